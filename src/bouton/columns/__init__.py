@@ -1,0 +1,1 @@
+"""Learn a table's encoding once; apply it to any later table."""

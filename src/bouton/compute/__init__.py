@@ -1,0 +1,1 @@
+"""Compiling, vectors, the matrix product, random numbers and threads."""

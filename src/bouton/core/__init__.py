@@ -1,0 +1,1 @@
+"""Errors, notices, progress and checks of options: what every other folder may use."""

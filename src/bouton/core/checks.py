@@ -1,0 +1,41 @@
+"""Checks of options. Each returns the value, or raises an error that says what would do."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+import psutil
+
+from bouton.core.errors import InputError, suggestion
+
+
+def one_of(option: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{option} cannot be {value!r}. {suggestion(value, choices)}")
+    return value
+
+
+def whole(option: str, value: object, least: int = 1) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(f"{option} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
+
+
+def positive(option: str, value: object) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{option} must be a number above 0, not {value!r}.")
+    return float(value)
+
+
+def not_negative(option: str, value: object, below: float = math.inf) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < below:
+        limit = f" and below {below:g}" if below < math.inf else ""
+        raise InputError(f"{option} must be a number, at least 0{limit}, not {value!r}.")
+    return float(value)
+
+
+def require_memory(size: int, what: str, cure: str) -> None:
+    """Refuse a job of `size` bytes that would only end in swapping."""
+    if size > 2**28 and size > (free := psutil.virtual_memory().available):
+        amounts = f"{size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free"
+        raise InputError(f"{what} needs {amounts}. {cure}")

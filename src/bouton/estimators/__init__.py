@@ -1,0 +1,1 @@
+"""scikit-learn's contract, over the same code as `bouton.train`."""

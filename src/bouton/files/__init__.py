@@ -1,0 +1,1 @@
+"""Reading tables, writing files safely, and the container of a model file."""

@@ -1,0 +1,1 @@
+"""The default recipe, the trained model and its scores."""

@@ -1,0 +1,1 @@
+"""The engine: layers of neurons and the one training loop. Arrays in, arrays out."""
