@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bouton.core.errors import InputError as InputError
+    from bouton.files.table import read_table as read_table
 
 # Names load on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
     "InputError": "core.errors",
+    "read_table": "files.table",
 }
 __all__ = list(_HOMES)
 

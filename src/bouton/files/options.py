@@ -1,0 +1,167 @@
+"""What a user can say about a table that its cells cannot."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, Self
+
+from bouton.core.checks import one_of, whole
+from bouton.core.errors import InputError, suggestion
+
+_SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_DECIMAL_WORDS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_DATE_ORDERS = ("dmy", "mdy", "ymd")
+# How many parts a setting has after its optional column name.
+_PARTS = {"decimal": 1, "date_order": 1, "missing": 1, "mark_value": 2}
+_COLUMN_LISTS = ("as_text", "as_number", "keep_case")
+_SAVED = ("missing", "mark_value")
+
+
+class ColumnOptions(NamedTuple):
+    """The options as they bear on one column."""
+
+    kind: str | None
+    decimal: str | None
+    date_order: str | None
+    missing: tuple[str, ...]
+    values: dict[str, float]
+    keep_case: bool
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. In Python, a dict by column may stand for the `COL=...` spellings."""
+
+    encoding: str | None = None
+    """The encoding of a text file, such as cp1251 or shift_jis."""
+    sheet: str | None = None
+    """The sheet of a workbook, by name or by number from 1. The default is the first."""
+    separator: str | None = None
+    """The character between cells, or 'tab', or 'space' for aligned columns."""
+    header: bool | None = None
+    """Whether a row of column names stands above the data."""
+    skip_lines: int | None = None
+    """How many lines stand above the table and its header."""
+    decimal: tuple[str, ...] = ()
+    """The decimal mark, 'point' or 'comma'; COL=comma for one column."""
+    date_order: tuple[str, ...] = ()
+    """The order of dates: dmy, mdy or ymd. COL=ymd also makes dates of digits like 20240131."""
+    missing: tuple[str, ...] = ()
+    """A mark that means missing, such as M; COL=-9 for one column. May be repeated."""
+    mark_value: tuple[str, ...] = ()
+    """The number that a mark stands for, such as T=0; COL=T=0 for one column. May be repeated."""
+    as_text: tuple[str, ...] = ()
+    """A column to read as labels, though it looks like numbers or dates. May be repeated."""
+    as_number: tuple[str, ...] = ()
+    """A column to read as numbers, its other cells being missing. May be repeated."""
+    keep_case: tuple[str, ...] = ()
+    """A column in which 'a' and 'A' are different labels. May be repeated."""
+
+    def __post_init__(self) -> None:
+        tidy: dict[str, Any] = {
+            option: tuple(_spellings(getattr(self, option))) for option in (*_PARTS, *_COLUMN_LISTS)
+        }
+        if self.sheet is not None:
+            tidy["sheet"] = str(self.sheet)
+        if self.separator is not None:
+            tidy["separator"] = _separator(str(self.separator))
+        if self.skip_lines is not None:
+            tidy["skip_lines"] = whole("--skip-lines", self.skip_lines, least=0)
+        if self.header not in (None, True, False):
+            cure = "To pass over lines above the header, use --skip-lines."
+            raise InputError(f"header must be True or False, not {self.header!r}. {cure}")
+        for option, value in tidy.items():
+            object.__setattr__(self, option, value)
+        for _, (mark,) in self._settings("decimal"):
+            one_of("--decimal", mark, _DECIMAL_WORDS)
+        for _, (order,) in self._settings("date_order"):
+            one_of("--date-order", order, _DATE_ORDERS)
+        for _, parts in self._settings("mark_value"):
+            if len(parts) < 2 or not _is_number(parts[1]):
+                wanted = "MARK=NUMBER or COL=MARK=NUMBER, such as T=0"
+                raise InputError(f"--mark-value must be {wanted}, not {'='.join(parts)!r}.")
+
+    @classmethod
+    def from_keywords(cls, **keywords: Any) -> Self:
+        known = [field.name for field in fields(cls)]
+        for name in keywords:
+            if name not in known:
+                raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")
+        return cls(**keywords)
+
+    def to_json(self) -> dict[str, list[str]]:
+        """What is true of the data, not just of one file, and so is saved with a model."""
+        return {option: list(getattr(self, option)) for option in _SAVED}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(**{option: saved.get(option, ()) for option in _SAVED})
+
+    def including(self, saved: "ReadOptions") -> Self:
+        """These options for a later table, on top of the marks that were declared at training."""
+        marks = {option: getattr(saved, option) + getattr(self, option) for option in _SAVED}
+        return replace(self, **marks)
+
+    def named_columns(self) -> Iterator[tuple[str, str]]:
+        """Each (flag, column) that is mentioned."""
+        for option in (*_PARTS, *_COLUMN_LISTS):
+            for column, _ in self._settings(option):
+                if column is not None:
+                    yield "--" + option.replace("_", "-"), column
+
+    def for_column(self, spellings: Iterable[str]) -> ColumnOptions:
+        """The options for the column that goes by any of these names. Its own come last and win."""
+        names = set(spellings)
+
+        def own(option: str) -> list[list[str]]:
+            return [parts for column, parts in self._settings(option) if column in names]
+
+        def every(option: str) -> list[list[str]]:
+            general = [parts for column, parts in self._settings(option) if column is None]
+            return general + own(option)
+
+        forced = {"as_text": "text", "as_number": "number", "date_order": "date"}
+        decimals, orders = every("decimal"), every("date_order")
+        return ColumnOptions(
+            kind=next((kind for option, kind in forced.items() if own(option)), None),
+            decimal=_DECIMAL_WORDS[decimals[-1][0]] if decimals else None,
+            date_order=orders[-1][0] if orders else None,
+            missing=tuple(mark for (mark,) in every("missing")),
+            values={mark: float(value) for mark, value in every("mark_value")},
+            keep_case=bool(own("keep_case")),
+        )
+
+    def _settings(self, option: str) -> Iterator[tuple[str | None, list[str]]]:
+        """Each setting as its column, or None for all columns, and its other parts."""
+        for setting in getattr(self, option):
+            # The = of a mark such as <=5 divides nothing.
+            pieces = re.split(r"(?<![<>])=", setting)
+            cut = max(len(pieces) - _PARTS.get(option, 0), 0)
+            yield "=".join(pieces[:cut]).strip() or None, [part.strip() for part in pieces[cut:]]
+
+
+def _spellings(value: object) -> Iterator[str]:
+    """Dicts, lists and single values as the command line would spell them."""
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from (f"{key}={rest}" for rest in _spellings(inner))
+    elif isinstance(value, Iterable) and not isinstance(value, str):
+        for item in value:
+            yield from _spellings(item)
+    elif value is not None:
+        yield str(value)
+
+
+def _separator(word: str) -> str:
+    character = _SEPARATOR_WORDS.get(word.lower(), word)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n':
+        raise InputError(f"--separator must be one character, 'tab' or 'space', not {word!r}.")
+    return character
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False

@@ -1,0 +1,105 @@
+"""Write a table in the format that its name asks for."""
+
+import gzip
+import io
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from bouton.core.errors import InputError
+from bouton.files.formulas import guard
+from bouton.files.writing import PathLike, check_output, is_stream, whole_file
+
+_FORMATS = {
+    "": "csv",
+    ".csv": "csv",
+    ".txt": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+}
+_BATCH_CELLS = 2_000_000
+
+
+def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
+    """Write the whole table or nothing. No path, or "-", means CSV on standard output."""
+    if path is None or path == "-":
+        _print(_chunks(frame, "csv"))
+        return
+    form, zipped = _format(path)
+    with whole_file(path) as stream:
+        for chunk in _chunks(frame, form):
+            stream.write(gzip.compress(chunk, compresslevel=6, mtime=0) if zipped else chunk)
+
+
+def check_table_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
+    """`check_output`, and that the name asks for a format that can be written."""
+    if path is not None and path != "-":
+        check_output(path, inputs)
+        _format(path)
+
+
+def _format(path: PathLike) -> tuple[str, bool]:
+    name = Path(path).name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix not in _FORMATS and not is_stream(path):
+        cure = "End the name in .csv, which spreadsheets open, .tsv, .parquet or .jsonl."
+        raise InputError(f"Cannot write {path}: bouton does not write {suffix} tables. {cure}")
+    return _FORMATS.get(suffix, "csv"), name.endswith(".gz")
+
+
+def _chunks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
+    """The file's bytes, in pieces. Python writes them, so a full disk is a plain OSError."""
+    rows = frame.height if form == "parquet" else _BATCH_CELLS // max(frame.width, 1)
+    for start in range(0, max(frame.height, 1), max(rows, 1)):
+        batch, buffer = frame.slice(start, rows), io.BytesIO()
+        if form == "parquet":
+            batch.write_parquet(buffer)
+        elif form == "jsonl":
+            pl.DataFrame([_plain(column, nested=True) for column in batch]).write_ndjson(buffer)
+        else:
+            separator = "\t" if form == "tsv" else ","
+            _for_spreadsheets(batch).write_csv(
+                buffer, separator=separator, include_header=not start
+            )
+        yield buffer.getvalue()
+
+
+def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
+    names = guard(pl.Series(frame.columns, dtype=pl.String))
+    columns = (_plain(column, nested=False) for column in frame)
+    return pl.DataFrame(
+        (guard(column) if column.dtype == pl.String else column).alias(name)
+        for name, column in zip(names, columns, strict=True)
+    )
+
+
+def _plain(column: pl.Series, nested: bool) -> pl.Series:
+    """A column that passed through from Parquet or a frame, as a type that text can hold."""
+    if column.dtype in (pl.Categorical, pl.Enum):
+        return column.cast(pl.String)
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype.is_nested() and not nested:
+        cells = [
+            None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()
+        ]
+        return pl.Series(column.name, cells, pl.String)
+    return column
+
+
+def _print(chunks: Iterable[bytes]) -> None:
+    sys.stdout.flush()
+    for chunk in chunks:
+        # Notebooks replace standard output by a stream that takes only text.
+        if hasattr(sys.stdout, "buffer"):
+            sys.stdout.buffer.write(chunk)
+        else:
+            sys.stdout.write(chunk.decode())
+    sys.stdout.flush()
