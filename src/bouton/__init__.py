@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bouton.core.errors import InputError as InputError
+    from bouton.core.errors import Interrupted as Interrupted
     from bouton.files.table import read_table as read_table
+    from bouton.network.network import Network as Network
 
 # Names load on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
     "InputError": "core.errors",
+    "Interrupted": "core.errors",
+    "Network": "network.network",
     "read_table": "files.table",
 }
 __all__ = list(_HOMES)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
-import psutil
+import numpy as np
 
 from bouton.core.errors import InputError, suggestion
 
@@ -34,8 +34,17 @@ def not_negative(option: str, value: object, below: float = math.inf) -> float:
     return float(value)
 
 
+def seeded(seed: int | None) -> np.random.Generator:
+    """A generator that repeats for a given seed, and differs each time for None."""
+    return np.random.default_rng(None if seed is None else whole("seed", seed, least=0))
+
+
 def require_memory(size: int, what: str, cure: str) -> None:
     """Refuse a job of `size` bytes that would only end in swapping."""
-    if size > 2**28 and size > (free := psutil.virtual_memory().available):
+    if size < 2**28:
+        return
+    import psutil
+
+    if size > (free := psutil.virtual_memory().available):
         amounts = f"{size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free"
         raise InputError(f"{what} needs {amounts}. {cure}")

@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
     """An input or option is wrong. The message names the place, the cause and the cure."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the best result so far. Left uncaught, it ends a program as Ctrl-C does."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__("the best result so far is this exception's `result`")
+        self.result = result
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

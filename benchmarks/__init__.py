@@ -1,0 +1,1 @@
+"""Races against peers. Each module with a `main` is one benchmark."""

@@ -1,0 +1,102 @@
+"""Keep compiled kernels between runs, in the user's cache folder.
+
+Numba's own cache goes stale when a function called from another file changes, and needs a
+writable install. Here the folder's name is a hash of everything that shapes the machine code.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching
+from platformdirs import user_cache_path
+
+from bouton.compute.processor import FEATURES
+from bouton.core.notices import notify
+
+
+def _home() -> Path:
+    return Path(os.environ.get("BOUTON_CACHE_DIR") or user_cache_path("bouton"))
+
+
+@cache
+def _fingerprint(folder: Path) -> str:
+    """A hash of the compiler's settings and of all code that a kernel in `folder` can reach.
+
+    Compiled code lives in compute/ and in the kernels/ folders, which import only from each other.
+    """
+    package, config = Path(__file__).parents[1], numba.config
+    compiler = sys.version, numba.__version__, config.CPU_NAME, FEATURES, config.BOUNDSCHECK
+    digest = hashlib.sha256(repr(compiler).encode())
+    folders = [package / "compute", folder]
+    for reached in folders:
+        code = b"".join(source.read_bytes() for source in sorted(reached.glob("*.py")))
+        digest.update(code)
+        for name in re.findall(rb"bouton\.(\w+)\.kernels", code):
+            if (other := package / name.decode() / "kernels") not in folders:
+                folders.append(other)
+    return digest.hexdigest()[:20]
+
+
+@cache
+def _announce_compiling() -> None:
+    notify("Compiling for this processor. That takes some seconds, and is needed only once.")
+
+
+class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get_cache_path(self) -> str:
+        return str(_home() / _fingerprint(self._folder))
+
+    def get_source_stamp(self) -> str:
+        return _fingerprint(self._folder)
+
+    def get_disambiguator(self) -> str:
+        return "kernel"
+
+    @classmethod
+    def from_function(cls, function: object, file: str) -> "_Locator":
+        return cls(Path(file).parent)
+
+
+class _Store(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache whose failures cost a compile, and nothing more."""
+
+    _impl_class = _Store
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            compiled = super().load_overload(signature, context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            compiled = None
+            with contextlib.suppress(OSError):
+                self.flush()
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:
+            _announce_unwritable()
+
+
+@cache
+def _announce_unwritable() -> None:
+    notify(
+        f"Compiled code cannot be kept in {_home()}, so each run compiles it again. "
+        "Set BOUTON_CACHE_DIR to a folder that you can write to."
+    )

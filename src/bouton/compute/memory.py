@@ -1,0 +1,143 @@
+"""Memory as kernels see it: one long row of four-byte cells.
+
+An address counts cells, so `at + 1` is the next float32. Kernels take addresses, not arrays:
+a call then costs a few registers, and no array's flags can ask for a second compile. Nothing
+checks an address. Whoever hands one to a kernel has checked the shape, and keeps the array alive.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+from bouton.compute.jit import emitted, inline
+from bouton.compute.processor import IS_X86, LANES, LINE
+from bouton.compute.vector import FLOATS, VectorType, call_llvm, splat
+
+Floats: TypeAlias = NDArray[np.float32]
+
+QUAD = 4
+_QUAD = VectorType(types.float32, QUAD)
+_INT = ir.IntType(32)
+
+
+def aligned_zeros(size: int) -> Floats:
+    """Zeros that start on a cache line: a load that straddles two lines costs double."""
+    room = np.zeros(size + LINE, np.float32)
+    start = -address(room) % LINE
+    return room[start : start + size]
+
+
+def address(array: NDArray[Any] | None) -> int:
+    """Where a contiguous array starts; 0 stands for none."""
+    return 0 if array is None else array.ctypes.data // 4
+
+
+def packed(values: Any, dtype: type[np.generic] = np.float32) -> NDArray[Any]:
+    """The values in the form whose address a kernel can take, copied only if need be."""
+    array = np.ascontiguousarray(values, dtype)
+    return array if array.flags.aligned else array.copy()
+
+
+@inline
+def round_up(count: int, multiple: int) -> int:
+    return (count + multiple - 1) // multiple * multiple
+
+
+def row_stride(width: int) -> int:
+    """An odd number of cache lines, so that a column's cells do not evict each other."""
+    return (round_up(width, LINE) // LINE | 1) * LINE
+
+
+def pointer(builder: Any, at: Any, kind: Any) -> Any:
+    return builder.inttoptr(builder.shl(at, at.type(2)), kind.as_pointer())
+
+
+@emitted(FLOATS, types.intp)
+def load(builder: Any, at: Any) -> Any:
+    return builder.load(pointer(builder, at, FLOATS.llvm), align=4)
+
+
+@emitted(_QUAD, types.intp)
+def load_quad(builder: Any, at: Any) -> Any:
+    """A vector of four cells, on any processor."""
+    return builder.load(pointer(builder, at, _QUAD.llvm), align=4)
+
+
+@emitted(types.void, types.intp, None)
+def store(builder: Any, at: Any, vector: Any) -> None:
+    builder.store(vector, pointer(builder, at, vector.type), align=4)
+
+
+@emitted(types.float32, types.intp)
+def read(builder: Any, at: Any) -> Any:
+    return builder.load(pointer(builder, at, ir.FloatType()))
+
+
+@emitted(types.int32, types.intp)
+def read_integer(builder: Any, at: Any) -> Any:
+    return builder.load(pointer(builder, at, _INT))
+
+
+@emitted(types.void, types.intp, types.float32)
+def write(builder: Any, at: Any, number: Any) -> None:
+    builder.store(number, pointer(builder, at, ir.FloatType()))
+
+
+@emitted(types.void, types.intp)
+def _prefetch_line(builder: Any, at: Any) -> None:
+    line = pointer(builder, at, ir.IntType(8))
+    for_reading, into_level_2, as_data = _INT(0), _INT(2), _INT(1)
+    call_llvm(builder, "prefetch.p0", ir.VoidType(), line, for_reading, into_level_2, as_data)
+
+
+@inline
+def prefetch(at: int, count: int) -> None:
+    """Ask for cells that will be wanted soon. Any address is harmless."""
+    for cell in range(at, at + count, LINE):
+        _prefetch_line(cell)
+
+
+@inline
+def copy(target: int, source: int, count: int) -> None:
+    """Copy exactly `count` cells."""
+    if count < LANES:
+        for cell in range(count):
+            write(target + cell, read(source + cell))
+        return
+    for cell in range(0, count - LANES, LANES):
+        store(target + cell, load(source + cell))
+    store(target + count - LANES, load(source + count - LANES))
+
+
+@inline
+def clear(at: int, count: int) -> None:
+    """Zero `count` cells, rounded up to whole vectors."""
+    for cell in range(at, at + count, LANES):
+        store(cell, splat(0.0))
+
+
+@emitted(types.int32)
+def flush_denormals(builder: Any) -> Any:
+    """Treat the tiniest numbers as zero, which x86 is very slow on. Returns the mode before."""
+    if not IS_X86:
+        return _INT(0)
+    cell = cgutils.alloca_once(builder, _INT)
+    call_llvm(builder, "x86.sse.stmxcsr", ir.VoidType(), builder.bitcast(cell, cgutils.voidptr_t))
+    before = builder.load(cell)
+    _set_mode(builder, builder.or_(before, _INT(0x8040)))
+    return before
+
+
+@emitted(types.void, types.int32)
+def restore_denormals(builder: Any, mode: Any) -> None:
+    if IS_X86:
+        _set_mode(builder, mode)
+
+
+def _set_mode(builder: Any, mode: Any) -> None:
+    cell = builder.bitcast(cgutils.alloca_once_value(builder, mode), cgutils.voidptr_t)
+    call_llvm(builder, "x86.sse.ldmxcsr", ir.VoidType(), cell)

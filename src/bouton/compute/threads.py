@@ -1,0 +1,60 @@
+"""Share jobs between threads. Kernels free the interpreter, so plain threads use every core."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from time import perf_counter
+
+from bouton.core.checks import whole
+
+# Long enough to fill a core's cache many times over, short enough to even out the last turns.
+_TURN_SECONDS = 0.03
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else the cores that this process may use."""
+    if threads is not None:
+        return whole("threads", threads)
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
+def take_turns(
+    jobs: Iterable[Iterator[object]], threads: int, watch: Callable[[], None] = lambda: None
+) -> None:
+    """Run each job, an iterator of short slices of work, to its end.
+
+    Jobs take turns, so that five of them keep two threads busy to the last, and all have come
+    equally far when time runs out. The calling thread calls `watch` now and then. An error or
+    Ctrl-C there or in a job ends all of them after their present slice.
+    """
+    waiting = deque(jobs)
+    stopping = threading.Event()
+
+    def work() -> None:
+        try:
+            while not stopping.is_set():
+                try:
+                    job = waiting.popleft()
+                except IndexError:
+                    return
+                turn_ends = perf_counter() + _TURN_SECONDS
+                for _ in job:
+                    if stopping.is_set() or perf_counter() > turn_ends:
+                        waiting.append(job)
+                        break
+        except BaseException:
+            stopping.set()
+            raise
+
+    with ThreadPoolExecutor(threads, thread_name_prefix="bouton") as pool:
+        try:
+            workers = [pool.submit(work) for _ in range(min(threads, len(waiting)))]
+            while wait(workers, timeout=0.1).not_done:
+                watch()
+        finally:
+            stopping.set()
+    for worker in workers:
+        worker.result()

@@ -1,0 +1,138 @@
+"""A network's shape, and where each of its parameters lies in one flat buffer."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from bouton.compute.memory import QUAD, Floats, aligned_zeros, round_up
+from bouton.compute.processor import LANES, LINE
+from bouton.compute.tiles import PANEL
+from bouton.core.checks import one_of, require_memory, whole
+from bouton.core.errors import InputError, counted
+from bouton.network.kernels.activations import ACTIVATIONS
+from bouton.network.kernels.records import panel_rows
+
+STEPS = ("step", "sign")
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Parameters have names: `weights.K` and `biases.K` feed layer K, counted from the input
+    layer's 0; `gains.K` belong to layer K; `curves` holds the embedding's points.
+    """
+
+    sizes: tuple[int, ...]
+    activations: tuple[str, ...]
+    """One for each layer but the input."""
+    curves: tuple[int, ...] = ()
+    """The last inputs are positions on learned curves, with this many points each."""
+    gains: bool = False
+    """Whether each input has a learned scale, and each hidden neuron a learned bend."""
+
+    def __post_init__(self) -> None:
+        if len(self.sizes) < 2:
+            raise InputError(
+                f"A network needs a size for its input and for its output, as in [2, 1], not "
+                f"{list(self.sizes)}."
+            )
+        for size in self.sizes:
+            whole("A layer's size", size)
+        if len(self.activations) != len(self.sizes) - 1:
+            raise InputError(
+                f"The network has {counted(len(self.sizes) - 2, 'hidden layer')} but "
+                f"{counted(len(self.activations) - 1, 'activation')}. Give one, or one each."
+            )
+        for name in self.activations:
+            one_of("An activation", name, ACTIVATIONS)
+        if "softmax" in self.activations[:-1]:
+            raise InputError("softmax can only be the activation of the output layer.")
+        if self.curves and not (self.gains and len(self.curves) <= self.sizes[0]):
+            raise InputError("Curves need gains, and an input each.")
+        for points in self.curves:
+            whole("A curve's length", points)
+
+    @property
+    def output(self) -> str:
+        return self.activations[-1]
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """The layers' sizes, with the input's as it is after the embedding."""
+        return self.sizes[0] + (QUAD - 1) * len(self.curves), *self.sizes[1:]
+
+    @cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        shapes: dict[str, tuple[int, ...]] = {}
+        for layer, (inputs, neurons) in enumerate(pairwise(self.widths), start=1):
+            shapes |= {f"weights.{layer}": (inputs, neurons), f"biases.{layer}": (neurons,)}
+            if self.gains:
+                shapes[f"gains.{layer - 1}"] = (inputs,)
+        if self.curves:
+            shapes["curves"] = (sum(self.curves), QUAD)
+        return shapes
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(math.prod(shape) for shape in self.shapes.values())
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """The cells that each block takes. Biases lie inside their weights' block."""
+        spans, end = {}, 0
+        for name, shape in self.shapes.items():
+            if name.startswith("weights"):
+                cells = panel_rows(shape[0]) * round_up(shape[1], LANES)
+            elif name.startswith("biases"):
+                continue
+            else:  # Mixing reads one point past the last curve's end.
+                cells = math.prod(shape) + (QUAD if name == "curves" else 0)
+            spans[name] = slice(end, end := end + round_up(cells, LINE))
+        return spans
+
+    @cached_property
+    def cells(self) -> int:
+        return max(int(span.stop) for span in self.spans.values())
+
+    def require_room(self, copies: int = 2) -> None:
+        what = f"A network of {self.parameter_count:,} weights"
+        require_memory(4 * self.cells * copies, what, "Use smaller layers.")
+
+    def new_buffer(self) -> Floats:
+        return aligned_zeros(self.cells)
+
+    def _pieces(self, buffer: Floats) -> Iterator[tuple[str, Any, Floats]]:
+        """Each parameter's name, an index into it, and the part of the buffer that holds that."""
+        for name, span in self.spans.items():
+            shape, cells = self.shapes[name], buffer[span]
+            if not name.startswith("weights"):
+                yield name, ..., cells[: math.prod(shape)].reshape(shape)
+                continue
+            (inputs, neurons), height = shape, panel_rows(shape[0])
+            for first in range(0, neurons, PANEL):
+                count = min(PANEL, neurons - first)
+                size = height * round_up(count, LANES)
+                panel = cells[first * height :][:size].reshape(height, -1)
+                index = np.s_[..., first : first + count]
+                yield name.replace("weights", "biases"), index, panel[0, :count]
+                yield name, index, panel[1 : 1 + inputs, :count]
+
+    def unpack(self, buffer: Floats) -> dict[str, Floats]:
+        """Plain arrays, which are the same on every processor."""
+        arrays = {name: np.empty(shape, np.float32) for name, shape in self.shapes.items()}
+        for name, index, piece in self._pieces(buffer):
+            arrays[name][index] = piece
+        return arrays
+
+    def pack(self, arrays: Mapping[str, Any]) -> Floats:
+        given = {name: np.shape(array) for name, array in arrays.items()}
+        if given != self.shapes:
+            raise InputError(f"The network needs parameters of shapes {self.shapes}, not {given}.")
+        buffer = self.new_buffer()
+        for name, index, piece in self._pieces(buffer):
+            piece[...] = arrays[name][index]
+        return buffer

@@ -1,0 +1,100 @@
+"""Check a caller's arrays against a network. Kernels trust whatever passes here."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bouton.compute.memory import Floats, packed
+from bouton.core.errors import InputError, counted
+from bouton.network.architecture import STEPS, Architecture
+from bouton.network.sources import Block
+
+
+def finite_floats(name: str, values: Any) -> Floats:
+    try:
+        with np.errstate(over="ignore"):
+            array: Floats = packed(values)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must be numbers, in rows of one length ({error}). For a table with text, "
+            "use bouton.train."
+        ) from error
+    # The extremes show any NaN or infinity, and need no second array.
+    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+        place = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise InputError(
+            f"{name}{place} is {array[tuple(place)]} as a float32. A network needs finite numbers; "
+            "bouton.train takes missing cells."
+        )
+    return array
+
+
+def checked_inputs(architecture: Architecture, x: ArrayLike) -> Floats:
+    """One row or many. For a network of one input, a flat list is many."""
+    inputs, width = finite_floats("x", x), architecture.sizes[0]
+    if inputs.ndim == 1 and (len(inputs) == width or width == 1):
+        inputs = inputs.reshape(-1, width)
+    if inputs.ndim != 2 or inputs.shape[1] != width:
+        raise InputError(
+            f"The network has {counted(width, 'input')}, so x needs the shape (rows, {width}), "
+            f"not {inputs.shape}."
+        )
+    if architecture.curves and len(inputs):
+        positions = inputs[:, -len(architecture.curves) :]
+        if positions.min() < 0 or (positions.max(axis=0) + 1 > architecture.curves).any():
+            raise InputError("A position in x lies off its curve.")
+    return inputs
+
+
+def _checked_targets(architecture: Architecture, y: ArrayLike, rows: int) -> Floats:
+    targets, outputs, kind = finite_floats("y", y), architecture.sizes[-1], architecture.output
+    if kind == "softmax" and targets.shape in ((rows,), (rows, 1)):
+        targets = targets.reshape(rows)
+        wrong = (targets != np.floor(targets)) | (targets < 0) | (targets >= outputs)
+        if wrong.any():
+            raise InputError(
+                f"y[{wrong.argmax()}] is {targets[wrong.argmax()]:g}, but a softmax of {outputs} "
+                f"outputs takes class indices from 0 to {outputs - 1}."
+            )
+        return targets
+    if targets.ndim == 1 and targets.size == rows * outputs and 1 in (rows, outputs):
+        targets = targets.reshape(rows, outputs)
+    if targets.shape != (rows, outputs):
+        raise InputError(
+            f"x has {counted(rows, 'row')} and the network {counted(outputs, 'output')}, so y "
+            f"needs the shape ({rows}, {outputs}), not {targets.shape}."
+        )
+    low = -1 if kind in ("sign", "tanh") else 0
+    if kind in STEPS and not np.isin(targets, (low, 1)).all():
+        raise InputError(f"A {kind} neuron answers {low} or 1, so y may hold only those.")
+    if kind in ("sigmoid", "tanh", "softmax") and (targets.min() < low or targets.max() > 1):
+        raise InputError(
+            f"A {kind} output lies between {low} and 1, but y runs from {targets.min():g} to "
+            f'{targets.max():g}. Scale y, or use output="linear".'
+        )
+    if kind == "softmax" and not np.allclose(targets.sum(axis=1), 1, atol=1e-3):
+        raise InputError("For a softmax, y holds class indices, or rows that each sum to 1.")
+    return targets
+
+
+def checked_weights(weights: ArrayLike, rows: int) -> Floats:
+    """Row weights, scaled to a mean of 1 so that they do not change the learning rate."""
+    array = finite_floats("sample_weight", weights)
+    if array.shape != (rows,):
+        raise InputError(f"sample_weight needs the shape ({rows},), not {array.shape}.")
+    if array.min() < 0 or array.max() == 0:
+        raise InputError("A sample weight must not be negative, nor may all weights be zero.")
+    return packed(array / array.mean(dtype=np.float64))
+
+
+def checked_rows(
+    architecture: Architecture, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None
+) -> Block:
+    inputs = checked_inputs(architecture, x)
+    if not len(inputs):
+        raise InputError("x has no rows.")
+    targets = _checked_targets(architecture, y, len(inputs))
+    return Block(
+        inputs, targets, None if weights is None else checked_weights(weights, len(inputs))
+    )

@@ -1,0 +1,187 @@
+"""`Network`: layers of neurons, with arrays in and arrays out."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bouton.compute.memory import Floats, address
+from bouton.core.checks import one_of, positive, seeded
+from bouton.core.notices import warn
+from bouton.core.progress import Progress
+from bouton.network.architecture import Architecture
+from bouton.network.arrays import checked_inputs, checked_rows
+from bouton.network.kernels.passes import answer
+from bouton.network.run import Run
+from bouton.network.settings import Settings
+from bouton.network.sources import Block, Memory
+from bouton.network.state import State
+from bouton.network.training import Training
+from bouton.network.workspace import Workspace
+
+_ANSWER_ROWS = 96
+
+
+class Network:
+    """A feed-forward network.
+
+    Args:
+        sizes: The number of inputs, then of neurons in each layer.
+        activation: For the hidden layers, one name or a name each: "relu", "silu", "sigmoid",
+            "tanh", "linear", "step" (0 or 1) or "sign" (-1 or 1).
+        output: The output layer's activation: any of those, or "softmax".
+        seed: Fixes the first weights, and every shuffle and dropout mask after them.
+        weight_range: Draw the first weights and thresholds from within this distance of 0. By
+            default the weights' range suits each layer's size, and thresholds are 0.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str | Sequence[str] = "relu",
+        output: str = "linear",
+        seed: int | None = None,
+        weight_range: float | None = None,
+    ) -> None:
+        hidden = [activation] * (len(sizes) - 2) if isinstance(activation, str) else activation
+        architecture = Architecture(tuple(sizes), (*hidden, output))
+        architecture.require_room()
+        rng = seeded(seed)
+        self._start(architecture, _first_weights(architecture, rng, weight_range), rng)
+
+    def _start(
+        self, architecture: Architecture, parameters: Mapping[str, Any], rng: np.random.Generator
+    ) -> None:
+        self.state = State(architecture, architecture.pack(parameters), int(rng.integers(2**62)))
+        self._idle_workspaces: list[Workspace] = []
+
+    @classmethod
+    def from_parameters(
+        cls, architecture: Architecture, parameters: Mapping[str, Any], seed: int | None = None
+    ) -> Self:
+        network = cls.__new__(cls)
+        network._start(architecture, parameters, seeded(seed))
+        return network
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.state.architecture
+
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        """A copy of every parameter, by the names that `Architecture` explains."""
+        return self.architecture.unpack(self.state.parameters)
+
+    @property
+    def weights(self) -> list[Floats]:
+        """A copy of the weights: `weights[layer][input][neuron]`."""
+        return [array for name, array in self.parameters.items() if name.startswith("weights")]
+
+    @property
+    def thresholds(self) -> list[Floats]:
+        """A copy of the thresholds, the biases with the other sign: `thresholds[layer][neuron]`."""
+        return [0 - array for name, array in self.parameters.items() if name.startswith("biases")]
+
+    def train(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        validation: tuple[ArrayLike, ...] | None = None,
+        shuffle: bool = True,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> Run:
+        """Go on training from where the last call ended.
+
+        Args:
+            x: A row of inputs for each example.
+            y: A row of wanted outputs for each; for a softmax, class indices.
+            sample_weight: How much each row counts.
+            validation: `(x, y)` or `(x, y, sample_weight)`, scored after each epoch.
+            shuffle: Whether each epoch takes the rows in a new order.
+            progress: Called with the share of the run that is done.
+            **settings: `epochs`, `batch_size`, `optimizer`, `learning_rate`, `momentum`, `loss`,
+                `dropout`, `weight_decay`, `schedule`, `warmup`, `calming`, `stop_error`,
+                `stop_accuracy`, `patience`, `seconds` and the others in docs/network.md.
+        """
+        for name in settings:
+            one_of("An option of train", name, [item.name for item in fields(Settings)])
+        rows = Memory(checked_rows(self.architecture, x, y, sample_weight), shuffle)
+        held_out = (
+            Memory(checked_rows(self.architecture, *validation), False) if validation else None
+        )
+        training = Training(self.state, rows, Settings(**settings), held_out)
+        try:
+            for _ in training.slices():
+                if progress:
+                    progress(training.progress)
+        finally:
+            run = training.finish()
+        if run.stopped_by == "diverged":
+            warn(
+                f"Training diverged in epoch {run.epochs + 1}: the numbers grew without bound. The "
+                f"network has the weights of epoch {run.kept_epoch}. Lower the learning rate, or "
+                "scale the inputs and targets."
+            )
+        return run
+
+    def predict(self, x: ArrayLike) -> Floats:
+        """The output layer's values: a row for each row of x, or one flat row for one."""
+        outputs = self.answer(checked_inputs(self.architecture, x))
+        return outputs[0] if len(outputs) == 1 and np.ndim(x) < 2 else outputs
+
+    def answer(self, inputs: Floats, sums: bool = False) -> Floats:
+        """For rows that `checked_inputs` has passed: the outputs, or the sums behind them."""
+        answers = np.empty((len(inputs), self.architecture.sizes[-1]), np.float32)
+        try:
+            workspace = self._idle_workspaces.pop()
+        except IndexError:
+            workspace = Workspace(self.architecture, self.state.parameters, _ANSWER_ROWS)
+        workspace.point_at(Block(inputs))
+        workspace.job["answers"], workspace.job["answers_are_sums"] = address(answers), sums
+        for start in range(0, len(inputs), workspace.slice_rows):
+            end = min(start + workspace.slice_rows, len(inputs))
+            answer(workspace.jobs, workspace.layers, start, end)
+        workspace.point_at(None)
+        self._idle_workspaces.append(workspace)
+        return answers
+
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, Floats]]:
+        return asdict(self.architecture), self.parameters
+
+    @classmethod
+    def from_saved(cls, facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        sizes, activations, curves = (tuple(facts[n]) for n in ("sizes", "activations", "curves"))
+        architecture = Architecture(sizes, activations, curves, bool(facts["gains"]))
+        return cls.from_parameters(architecture, arrays, seed=0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"state": self.state, "_idle_workspaces": []}
+
+    def __repr__(self) -> str:
+        *hidden, output = self.architecture.activations
+        return f"Network({list(self.architecture.sizes)}, activation={hidden}, output={output!r})"
+
+
+def _first_weights(
+    architecture: Architecture, rng: np.random.Generator, weight_range: float | None
+) -> dict[str, Floats]:
+    def within(reach: float, name: str) -> Floats:
+        return (rng.random(architecture.shapes[name], np.float32) - 0.5) * np.float32(2 * reach)
+
+    parameters = {}
+    for layer, kind in enumerate(architecture.activations, start=1):
+        inputs, neurons = architecture.shapes[f"weights.{layer}"]
+        # He's range for the rectifiers and Glorot's for the rest keep the signal's size steady.
+        fan = inputs if kind in ("relu", "silu") else inputs + neurons
+        reach = (
+            math.sqrt(6 / fan) if weight_range is None else positive("weight_range", weight_range)
+        )
+        parameters[f"weights.{layer}"] = within(reach, f"weights.{layer}")
+        parameters[f"biases.{layer}"] = within(weight_range or 0.0, f"biases.{layer}")
+    return parameters

@@ -1,0 +1,97 @@
+"""The options of one run of training, checked against the network that they are for."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from bouton.core.checks import not_negative, one_of, positive, whole
+from bouton.core.errors import InputError
+from bouton.network.architecture import STEPS, Architecture
+from bouton.network.kernels.losses import LOSSES
+from bouton.network.kernels.optimizers import OPTIMIZERS
+from bouton.network.kernels.schedules import SCHEDULES
+
+
+@dataclass(frozen=True)
+class Paces:
+    """What the learning rate is multiplied by, for each kind of parameter."""
+
+    by_fan_in: bool = False
+    """Whether weights move at 1 / sqrt(inputs), so that one rate suits layers of any width."""
+    biases: float = 1.0
+    input_gains: float = 1.0
+    gains: float = 1.0
+    curves: float = 1.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/network.md explains each. A None takes the value that suits the network."""
+
+    epochs: int = 100
+    batch_size: int | Literal["all"] | None = None
+    loss: str | None = None
+    optimizer: str = "sgd"
+    learning_rate: float | None = None
+    momentum: float | None = None
+    variance_momentum: float = 0.999
+    schedule: str = "constant"
+    warmup: float = 0.0
+    calming: float = 1.0
+    dropout: float = 0.0
+    weight_decay: float = 0.0
+    fade: bool = False
+    paces: Paces = Paces()
+    stop_error: float | None = None
+    stop_accuracy: float | None = None
+    tolerance: float | None = None
+    patience: int | None = None
+    keep_best: bool | None = None
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        whole("epochs", self.epochs)
+        one_of("optimizer", self.optimizer, OPTIMIZERS)
+        one_of("schedule", self.schedule, SCHEDULES)
+        not_negative("weight_decay", self.weight_decay)
+        positive("calming", self.calming)
+        if self.batch_size not in (None, "all"):
+            whole('batch_size, unless it is "all",', self.batch_size)
+        if self.loss is not None:
+            one_of("loss", self.loss, LOSSES)
+        for share in "momentum", "variance_momentum", "warmup", "dropout":
+            not_negative(share, getattr(self, share) or 0, below=1)
+        for amount in "learning_rate", "tolerance", "seconds", "stop_accuracy":
+            if getattr(self, amount) is not None:
+                positive(amount, getattr(self, amount))
+        if (self.stop_accuracy or 0) > 1:
+            raise InputError(f"stop_accuracy is a share, at most 1, not {self.stop_accuracy}.")
+        if self.stop_error is not None:
+            not_negative("stop_error", self.stop_error)
+        if self.patience is not None:
+            whole("patience", self.patience)
+
+    def fitted_to(self, architecture: Architecture) -> "Settings":
+        """These settings with every None that depends on the network filled in."""
+        output, adam = architecture.output, self.optimizer == "adam"
+        if len(architecture.sizes) > 2 and set(architecture.activations) & set(STEPS):
+            raise InputError(
+                "A step neuron has no slope, so gradient descent cannot train a network that has "
+                "step neurons and hidden layers. Use sigmoid or tanh in their place."
+            )
+        if self.loss == "cross_entropy" and output not in ("sigmoid", "softmax"):
+            raise InputError(f"cross_entropy needs a sigmoid or softmax output, not {output}.")
+        # Half the distance between an output's two answers. Softmax takes the highest instead.
+        halfway = {"softmax": 0.0, "tanh": 1.0, "sign": 1.0}.get(output, 0.5)
+        return replace(
+            self,
+            batch_size=self.batch_size or (1 if output in STEPS else 32),
+            loss=self.loss or ("cross_entropy" if output == "softmax" else "squared"),
+            learning_rate=self.learning_rate or (0.001 if adam else 0.1),
+            momentum=(0.9 if adam else 0.0) if self.momentum is None else self.momentum,
+            tolerance=self.tolerance or halfway or None,
+            keep_best=(
+                self.patience is not None or output in STEPS
+                if self.keep_best is None
+                else self.keep_best
+            ),
+        )

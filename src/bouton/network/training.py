@@ -1,0 +1,201 @@
+"""The training loop. Python decides when to stop and what to keep; the kernels calculate."""
+
+import math
+from collections.abc import Generator, Iterator
+from time import perf_counter
+
+import numpy as np
+
+from bouton.compute.memory import address
+from bouton.core.errors import InputError
+from bouton.network.architecture import STEPS
+from bouton.network.kernels.losses import LOSSES
+from bouton.network.kernels.optimizers import OPTIMIZERS
+from bouton.network.kernels.passes import answer, learn
+from bouton.network.kernels.schedules import SCHEDULES
+from bouton.network.run import Epoch, Measures, Run
+from bouton.network.settings import Settings
+from bouton.network.sources import Source
+from bouton.network.state import State
+from bouton.network.workspace import PIECE_ROWS, Workspace
+
+_POSITION = "row", "step", "momentum_power", "variance_power"
+# A time limit leaves the schedule alone for this share of the time, so that a limit which is
+# never near changes no bit of the result.
+_CLOCK_GRACE = 0.1
+
+
+class Training:
+    """One run: step through `slices()`, on any thread, and then call `finish()`."""
+
+    def __init__(
+        self, state: State, source: Source, settings: Settings, validation: Source | None = None
+    ) -> None:
+        architecture = state.architecture
+        self._state, self._source, self._validation = state, source, validation
+        self._settings = settings = settings.fitted_to(architecture)
+        self._is_perceptron = architecture.output in STEPS
+        if validation is None and settings.keep_best and not self._is_perceptron:
+            raise InputError(
+                "patience and keep_best need rows to judge by: give validation=(x, y)."
+            )
+        # Beside the parameters: two moments, a gradient, and the weights to go back to.
+        architecture.require_room(copies=4)
+        batch = settings.batch_size
+        batch = min(batch, source.rows) if isinstance(batch, int) else source.rows
+        piece_rows = math.ceil(batch / math.ceil(batch / PIECE_ROWS))
+        self._learner = Workspace(architecture, state.parameters, piece_rows)
+        self._judge = Workspace(architecture, state.parameters, max(piece_rows, 48))
+        self._describe_job(batch)
+        # A run that was cut short goes on from the start of the batch that it was in.
+        state.row = state.row // batch * batch if state.row < source.rows else 0
+
+        self.history: list[Epoch] = []
+        self.progress = 0.0
+        self._stopped_by = "interrupted"
+        self._first_step, self._corrections = state.step, 0
+        self._kept, self._kept_epoch, self._kept_cost = state.parameters.copy(), 0, math.inf
+        # With no rows these only compile, which is no part of the time allowed.
+        learn(self._learner.jobs, self._learner.layers, 0)
+        answer(self._judge.jobs, self._judge.layers, 0, 0)
+        self._started = perf_counter()
+
+    def _describe_job(self, batch: int) -> None:
+        state, settings, job = self._state, self._settings, self._learner.job
+        if state.optimizer != settings.optimizer:
+            state.reset_optimizer(settings.optimizer)
+        needs = {"velocity": settings.momentum, "variance": settings.optimizer == "adam"}
+        state.moments = {
+            name: state.moments[name] if name in state.moments else state.architecture.new_buffer()
+            for name, needed in needs.items()
+            if needed or needs["variance"]
+        }
+        self._gradient = state.architecture.new_buffer()
+        for name, buffer in (state.moments | {"gradient": self._gradient}).items():
+            job[f"to_{name}"] = address(buffer) - address(state.parameters)
+        for name in "momentum", "variance_momentum", "dropout", "weight_decay", "warmup":
+            job[name] = getattr(settings, name)
+        job["optimizer"] = OPTIMIZERS.index(settings.optimizer)
+        job["schedule"], job["fades"] = SCHEDULES.index(settings.schedule), settings.fade
+        job["loss"] = self._judge.job["loss"] = LOSSES.index(settings.loss)
+        self._judge.job["tolerance"] = settings.tolerance or 0.0
+        job["batch_size"], job["epoch_rows"] = batch, self._source.rows
+        job["progress_per_row"] = 1 / (settings.epochs * self._source.rows)
+
+        paces, layers = settings.paces, self._learner.layers
+        job["curve_pace"], layers["bias_pace"] = paces.curves, paces.biases
+        layers["weight_pace"][1:] = layers["width"][:-1] ** -0.5 if paces.by_fan_in else 1
+        layers["gain_pace"] = [paces.input_gains] + [paces.gains] * (len(layers) - 1)
+
+    def slices(self) -> Iterator[None]:
+        """Train, pausing every few hundredths of a second at most."""
+        if self._settings.keep_best and self._validation:
+            self._kept_cost = (yield from self._measure(self._validation)).loss
+        while not (reason := (yield from self._learn_epoch()) or (yield from self._review())):
+            pass
+        self._stopped_by, self.progress = reason, 1.0
+
+    def _learn_epoch(self) -> Generator[None, None, str | None]:
+        """Go on to the end of the epoch, unless there is a reason to stop sooner."""
+        state, settings, learner, job = (
+            self._state,
+            self._settings,
+            self._learner,
+            self._learner.job,
+        )
+        key = (state.key + state.epoch * 0x5851F42D4C957F2D) % 2**62
+        job["random_key"] = key + 1
+        job["learning_rate"] = (settings.learning_rate or 0) * (
+            1.0 if settings.calming == 1 else state.calmed
+        )
+        learner.clear_totals()
+        block_end, by_epochs = 0, len(self.history) / settings.epochs
+        while state.row < self._source.rows:
+            if state.row >= block_end:
+                block = self._source.block(key, state.row)
+                learner.point_at(block)
+                block_end = block.start + block.rows
+            # Where the clock is ahead of the epochs it drives the schedule, which so ends in time.
+            into_epoch, time_used = state.row * float(job["progress_per_row"]), self._time_used()
+            by_clock = (time_used - _CLOCK_GRACE) / (1 - _CLOCK_GRACE)
+            job["progress"] = max(by_epochs, by_clock - into_epoch)
+            self.progress = min(1.0, max(by_epochs + into_epoch, time_used))
+            for name in _POSITION:
+                job[name] = getattr(state, name)
+            try:
+                learn(learner.jobs, learner.layers, state.row + learner.slice_rows)
+            finally:  # Ctrl-C arrives just as the kernel returns.
+                for name in _POSITION:
+                    setattr(state, name, job[name].item())
+            if not math.isfinite(job["total_loss"]):
+                return "diverged"
+            if state.row < self._source.rows and self._time_used() >= 1:
+                return "seconds"
+            yield
+        state.epoch, state.row = state.epoch + 1, 0
+        state.calmed *= settings.calming
+        self._corrections += int(job["corrections"])
+        return None if np.isfinite(state.parameters).all() else "diverged"
+
+    def _review(self) -> Generator[None, None, str | None]:
+        """Record the epoch, keep its weights if they are wanted, and apply the stop rules."""
+        settings, number = self._settings, len(self.history) + 1
+        exact = self._is_perceptron or settings.stop_error is not None or settings.stop_accuracy
+        own = (yield from self._measure(self._source)) if exact else _means(self._learner)
+        held_out = (yield from self._measure(self._validation)) if self._validation else None
+        if not math.isfinite(own.loss):
+            return "diverged"
+        accuracy = own.accuracy if exact else None
+        self.history.append(Epoch(number, own.loss, own.error, accuracy, *held_out or ()))
+        cost = (held_out or own).loss
+        if not settings.keep_best or cost < self._kept_cost:
+            self._keep(number, cost)
+        rules = {
+            "converged": self._is_perceptron and own.error == 0,
+            "error": settings.stop_error is not None and own.error <= settings.stop_error,
+            "accuracy": settings.stop_accuracy and own.accuracy >= settings.stop_accuracy,
+            "patience": settings.patience and number - self._kept_epoch >= settings.patience,
+            "epochs": number >= settings.epochs,
+            "seconds": self._time_used() >= 1,
+        }
+        return next((reason for reason, holds in rules.items() if holds), None)
+
+    def _keep(self, epoch: int, cost: float) -> None:
+        self._kept[:] = self._state.parameters
+        self._kept_epoch, self._kept_cost = epoch, cost
+
+    def _time_used(self) -> float:
+        return (perf_counter() - self._started) / (self._settings.seconds or math.inf)
+
+    def _measure(self, source: Source) -> Generator[None, None, Measures]:
+        judge, row = self._judge, 0
+        judge.clear_totals()
+        while row < source.rows:
+            block = source.block(0, row)
+            judge.point_at(block)
+            for start in range(0, block.rows, judge.slice_rows):
+                answer(judge.jobs, judge.layers, start, min(start + judge.slice_rows, block.rows))
+                yield
+            row += block.rows
+        return _means(judge)
+
+    def finish(self) -> Run:
+        """Leave the network with the weights that it should keep. Safe after any slice."""
+        state, settings = self._state, self._settings
+        if not np.isfinite(state.parameters).all():
+            self._stopped_by = "diverged"
+        # A run that was cut off in its first epoch has nothing better to go back to.
+        if self._stopped_by == "diverged" or (settings.keep_best and self.history):
+            state.parameters[:] = self._kept
+        steps = self._corrections if self._is_perceptron else state.step - self._first_step
+        if self._stopped_by == "diverged":
+            state.reset_optimizer()
+            state.row = 0
+        seconds = perf_counter() - self._started
+        return Run(self._stopped_by, self.history, self._kept_epoch, steps, seconds)
+
+
+def _means(workspace: Workspace) -> Measures:
+    job = workspace.job
+    weight = float(job["total_weight"]) or 1.0
+    return Measures(*(float(job[f"total_{name}"]) / weight for name in ("loss", "error", "right")))

@@ -1,0 +1,92 @@
+"""Working memory for a piece of rows, and the records that show it to the kernels."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from bouton.compute.memory import Floats, address, aligned_zeros, packed, round_up, row_stride
+from bouton.compute.processor import LANES, LINE
+from bouton.network.architecture import Architecture
+from bouton.network.kernels.activations import ACTIVATIONS
+from bouton.network.kernels.backward import SCRATCH_CELLS
+from bouton.network.kernels.records import JOB, LAYER
+from bouton.network.sources import Block
+
+# Enough rows to pay for fetching a weight, few enough for their outputs to stay in the cache.
+PIECE_ROWS = 256
+# Weights times rows in one call of a kernel: some tens of milliseconds at most.
+_SLICE_WORK = 3 * 10**8
+
+
+class Workspace:
+    """One thread's memory. It serves one thread at a time."""
+
+    def __init__(self, architecture: Architecture, parameters: Floats, piece_rows: int) -> None:
+        self.jobs = np.zeros(1, JOB)
+        self.job = self.jobs[0]
+        self.layers = np.zeros(len(architecture.widths), LAYER)
+        self.piece_rows = piece_rows
+        # A step's update costs about as much as 16 more rows do.
+        piece_work = (architecture.cells + 2000) * (piece_rows + 16)
+        self.slice_rows = piece_rows * max(1, _SLICE_WORK // piece_work)
+        self._architecture = architecture
+        self._sheets: dict[tuple[str, int], Floats] = {}
+        self._held: list[object] = [parameters]
+        self._block: Block | None = None
+
+        def place(name: str) -> int:
+            span = architecture.spans.get(name)
+            return address(parameters[span]) if span else 0
+
+        for number, kind in enumerate(("linear", *architecture.activations)):
+            layer, width = self.layers[number], architecture.widths[number]
+            layer["width"], layer["activation"] = width, ACTIVATIONS.index(kind)
+            layer["weights"], layer["gains"] = place(f"weights.{number}"), place(f"gains.{number}")
+            # The stride leaves a cell for the constant 1 before the next row.
+            layer["stride"] = row_stride(round_up(width, LANES) + 1)
+            for name in "sums", "outputs", "deltas", *["gain_slopes"] * bool(layer["gains"]):
+                layer[name] = self._new_sheet(name, number)
+
+        job = self.job
+        job["piece_rows"], job["input_width"] = piece_rows, architecture.sizes[0]
+        job["wanted"] = self._new_sheet("wanted", number)
+        job["piece_weights"] = self._hold(aligned_zeros(piece_rows))
+        job["scratch"] = self._hold(aligned_zeros(SCRATCH_CELLS))
+        if architecture.curves:
+            starts = packed([0, *accumulate(architecture.curves)], np.int32)
+            job["lookups"], job["curve_starts"] = len(architecture.curves), self._hold(starts)
+            job["curves"] = place("curves")
+            job["curve_cells"] = len(parameters[architecture.spans["curves"]])
+
+    def _hold(self, array: Floats) -> int:
+        self._held.append(array)
+        return address(array)
+
+    def _new_sheet(self, name: str, number: int) -> int:
+        stride = int(self.layers[number]["stride"])
+        cells = aligned_zeros(LINE + self.piece_rows * stride)
+        if name == "outputs":
+            cells[LINE - 1 :: stride] = 1
+        self._sheets[name, number] = cells[LINE:].reshape(self.piece_rows, stride)
+        return address(self._sheets[name, number])
+
+    def sheet(self, name: str, number: int) -> Floats:
+        """What the last piece left in a layer's "sums", "outputs" or "deltas"."""
+        return self._sheets[name, number][:, : self._architecture.widths[number]]
+
+    def point_at(self, block: Block | None) -> None:
+        """Make `block` the rows that the kernels read; None lets go of the last one."""
+        self._block, job = block, self.job
+        if block is None:
+            return
+        job["inputs"], job["order"] = address(block.inputs), address(block.order)
+        job["block_start"], job["block_rows"] = block.start, block.rows
+        job["targets"], job["row_weights"] = address(block.targets), address(block.weights)
+        if block.targets is not None:
+            job["by_class"] = block.targets.ndim == 1
+            job["target_width"] = 1 if block.targets.ndim == 1 else block.targets.shape[1]
+
+    def clear_totals(self) -> None:
+        job = self.job
+        job["total_loss"] = job["total_error"] = job["total_right"] = job["total_weight"] = 0
+        job["corrections"] = 0
