@@ -1,0 +1,1 @@
+"""Searches that need no gradient, and the spaces that they search."""
