@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ import polars as pl
 
 from bouton.core.errors import InputError
 from bouton.files.formulas import guard
+from bouton.files.frames import as_flat
 from bouton.files.writing import PathLike, check_output, is_stream, whole_file
 
 _FORMATS = {
@@ -60,7 +60,9 @@ def _chunks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
         if form == "parquet":
             batch.write_parquet(buffer)
         elif form == "jsonl":
-            pl.DataFrame([_plain(column, nested=True) for column in batch]).write_ndjson(buffer)
+            pl.DataFrame(c if c.dtype.is_nested() else _as_writable(c) for c in batch).write_ndjson(
+                buffer
+            )
         else:
             separator = "\t" if form == "tsv" else ","
             _for_spreadsheets(batch).write_csv(
@@ -71,27 +73,20 @@ def _chunks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
     names = guard(pl.Series(frame.columns, dtype=pl.String))
-    columns = (_plain(column, nested=False) for column in frame)
+    columns = map(_as_writable, frame)
     return pl.DataFrame(
         (guard(column) if column.dtype == pl.String else column).alias(name)
         for name, column in zip(names, columns, strict=True)
     )
 
 
-def _plain(column: pl.Series, nested: bool) -> pl.Series:
+def _as_writable(column: pl.Series) -> pl.Series:
     """A column that passed through from Parquet or a frame, as a type that text can hold."""
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
     if column.dtype == pl.Duration:
         return column.dt.to_string("iso")
-    if column.dtype == pl.Binary:
-        return column.bin.encode("hex")
-    if column.dtype.is_nested() and not nested:
-        cells = [
-            None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()
-        ]
-        return pl.Series(column.name, cells, pl.String)
-    return column
+    return as_flat(column)
 
 
 def _print(chunks: Iterable[bytes]) -> None:

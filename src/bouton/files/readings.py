@@ -13,12 +13,18 @@ class ColumnReading:
     """A "date" may have a time of day; a "time" has no day. An "empty" column is String."""
     decimal: str | None = None
     """The decimal mark, where the column was written as text."""
+    grouped: bool = False
+    """Whether the other mark stood between thousands."""
     percent: bool = False
     """Whether the numbers bore percent signs. 12% is 0.12."""
     date_order: str | None = None
-    """dmy, mdy or ymd, where the dates were written as text."""
+    """dmy, mdy or ymd, where the spelling of the dates needed one."""
     keep_case: bool = False
     """Whether case tells labels apart, as in a column of letters."""
+    no_and_yes: tuple[str, ...] | None = None
+    """The two words of a yes/no column, which a later table may spell as 0 and 1 or as booleans."""
+    code_width: int | None = None
+    """The length of codes such as 00501, to which later ones are padded."""
     marks: dict[str, int] = field(default_factory=dict)
     """How many cells of each mark were taken as missing. Blank cells are not counted."""
     unclear_marks: tuple[str, ...] = ()
@@ -27,8 +33,14 @@ class ColumnReading:
     """The number of columns of the file, if it had no header."""
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"unclear_marks": list(self.unclear_marks)}
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(**{**saved, "unclear_marks": tuple(saved.get("unclear_marks", ()))})
+        fields: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()
+        }
+        return cls(**fields)
+
+
+Expected = Mapping[str, ColumnReading]

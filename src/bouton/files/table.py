@@ -1,78 +1,190 @@
 """The one reader: any source of a table in, typed columns out."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import polars as pl
 
-from bouton.core.errors import InputError
+from bouton.core.errors import InputError, counted, suggestion
 from bouton.core.notices import notify
+from bouton.files import marks
+from bouton.files.cells import Column, Finished
+from bouton.files.frames import read_frame
+from bouton.files.grid import Written
 from bouton.files.labels import label_key as label_key
-from bouton.files.options import ReadOptions
+from bouton.files.names import match_names, numbered
+from bouton.files.options import ColumnOptions, ReadOptions
 from bouton.files.readings import ColumnReading as ColumnReading
-from bouton.files.readings import Kind
+from bouton.files.readings import Expected
+from bouton.files.sources import read_file
 
 _DEFAULTS = ReadOptions()
+_UNCLEAR_SHARE = 0.05
+_ROWS_WORTH_THREADS = 50_000
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Table:
     frame: pl.DataFrame
+    """The typed cells, with null for missing."""
     written: pl.DataFrame
+    """The same rows and names, with the cells as they were written."""
     name: str
     readings: dict[str, ColumnReading]
-    notices: list[str] = field(default_factory=list)
+    notices: list[str]
+    row_name: Callable[[int], str]
+    """A row of the frame as a message should name it: "line 171", or "row 3" if it has no line."""
 
-    def row_name(self, index: int) -> str:
-        return f"row {index + 1}"
+
+def read_table(source: Any, **options: Any) -> pl.DataFrame:
+    """A file, frame or dict as a typed Polars frame. The options are those of `ReadOptions`."""
+    table = read(source, ReadOptions.from_keywords(**options))
+    for notice in table.notices:
+        notify(notice)
+    # Labels that would read as numbers or dates keep their kind when the frame is read in turn.
+    labels = [name for name, reading in table.readings.items() if reading.kind == "text"]
+    forced = options.get("as_text") or not isinstance(source, str | os.PathLike)
+    if not (forced and labels):
+        return table.frame
+    again = read(table.frame[labels]).readings
+    return table.frame.cast({name: pl.Categorical for name in labels if again[name].kind != "text"})
 
 
 def read(
     source: Any,
     options: ReadOptions = _DEFAULTS,
-    expected: Mapping[str, ColumnReading] | None = None,
+    expected: Expected | None = None,
     may_lack: str | None = None,
 ) -> Table:
-    """`may_lack` names the target, which a later file without a header may have left out."""
-    name = "the table"
-    if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        if name.endswith(".parquet"):
-            written = pl.read_parquet(name)
-        else:
-            written = pl.read_csv(name, infer_schema_length=None, try_parse_dates=True)
-    elif isinstance(source, pl.DataFrame | pl.LazyFrame):
-        written = source.lazy().collect()
-    elif hasattr(source, "iloc"):
-        written = pl.DataFrame({str(n): source[n].tolist() for n in source}, strict=False)
-    else:
-        written = pl.DataFrame(source, strict=False)
-    frame = written.with_columns(
-        pl.col(pl.Float32, pl.Float64).cast(pl.Float64).fill_nan(None),
-        pl.selectors.integer().cast(pl.Int64),
-        pl.col(pl.Categorical).cast(pl.String),
+    """Read a path, "-" for standard input, a frame, a dict or a list of dicts.
+
+    `expected` is how the columns were read at training. Those that are present get the same names
+    and kinds, and the others cause no error. `may_lack` names the target, which a later file
+    without a header may have left out.
+    """
+    expected = expected or {}
+    is_file = isinstance(source, str | os.PathLike)
+    written = read_file(source, options, expected) if is_file else read_frame(source)
+    if expected:
+        written = _named_as_trained(written, expected, may_lack)
+    own_options = _options_by_column(written, options, are_all_present=not expected)
+    done = _finish_columns(written, own_options, expected)
+    width = None if written.has_header else written.frame.width
+    readings = {name: replace(done[name].reading, headerless_width=width) for name in done}
+    used = {name: readings[name] for name in readings if name in expected or not expected}
+    notices = [f"column {name!r} {notice}" for name in used for notice in done[name].notices]
+    if not expected:
+        notices += _doubts_about_na(done)
+    notices = [f"{written.name}: {notice}" for notice in notices + marks.summary(used)]
+    frame = pl.DataFrame(column.values.alias(name) for name, column in done.items())
+    return Table(
+        frame, written.frame, written.name, readings, written.notices + notices, written.row_name
     )
-    readings = {column.name: ColumnReading(_kind(column.dtype)) for column in frame}
-    return Table(frame, written, name, readings)
-
-
-def _kind(dtype: pl.DataType) -> Kind:
-    if dtype.is_numeric():
-        return "number"
-    return "boolean" if dtype == pl.Boolean else "date" if dtype.is_temporal() else "text"
 
 
 def require_clear_target(table: Table, column: str) -> None:
-    """Stop where over 5% of a target is a mark that may or may not mean missing."""
+    """Stop where over 5% of a target is a mark that may be a value as well as a gap."""
     reading = table.readings[column]
-    if sum(reading.marks[mark] for mark in reading.unclear_marks) > 0.05 * table.frame.height:
-        raise InputError(f"Column {column!r} holds unclear marks. Use --missing or --mark-value.")
+    unclear = {mark: reading.marks.get(mark, 0) for mark in reading.unclear_marks}
+    if sum(unclear.values()) > _UNCLEAR_SHARE * table.frame.height:
+        mark = next(iter(unclear))
+        raise InputError(
+            f"{table.name}: the target {column!r} has {marks.describe(unclear)} in "
+            f"{sum(unclear.values()) / table.frame.height:.0%} of its rows. If that means missing, "
+            f"use --missing '{column}={mark}'; if it stands for a number, such as 0, "
+            f"--mark-value '{column}={mark}=0'; if it is a class, --as-text '{column}'."
+        )
 
 
-def read_table(source: Any, **options: Any) -> pl.DataFrame:
-    table = read(source, ReadOptions.from_keywords(**options))
-    for notice in table.notices:
-        notify(notice)
-    return table.frame
+def _named_as_trained(written: Written, expected: Expected, may_lack: str | None) -> Written:
+    frame = written.frame
+    if written.has_header:
+        found = match_names(expected, frame.columns)
+        return replace(written, frame=frame.rename({old: new for new, old in found.items()}))
+    width = next(iter(expected.values())).headerless_width
+    if width is None:
+        raise InputError(
+            f"{written.name} has no header, and columns are matched by name. "
+            f"Add a first row with names such as {next(iter(expected))!r}."
+        )
+    names = [numbered(position) for position in range(width)]
+    if frame.width == width - 1:
+        names = [name for name in names if name != may_lack]
+    if frame.width != len(names):
+        raise InputError(
+            f"{written.name} has {counted(frame.width, 'column')} and no header, and the training "
+            f"data had {width}. Give it the same columns, or a header of names like {names[0]}."
+        )
+    return replace(written, frame=frame.rename(dict(zip(frame.columns, names, strict=True))))
+
+
+def _options_by_column(
+    written: Written, options: ReadOptions, are_all_present: bool
+) -> dict[str, ColumnOptions]:
+    names = written.frame.columns
+    spellings: dict[str, list[str]] = {}
+    for flag, column in options.named_columns():
+        if found := match_names([column], names):
+            spellings.setdefault(found[column], []).append(column)
+        elif are_all_present:
+            hint = suggestion(column, names)
+            raise InputError(f"{written.name} has no column {column!r}, which {flag} names. {hint}")
+    general = options.for_column([])
+    return {
+        name: options.for_column(spellings[name]) if name in spellings else general
+        for name in names
+    }
+
+
+def _finish_columns(
+    written: Written, options: dict[str, ColumnOptions], expected: Expected
+) -> dict[str, Finished]:
+    def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        if written.frame.height < _ROWS_WORTH_THREADS:
+            return list(map(work, items))
+        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+            return list(threads.map(work, items))
+
+    def start(cells: pl.Series) -> Column:
+        return Column(cells, written, options[cells.name], expected.get(cells.name))
+
+    def finish(column: Column) -> Finished:
+        name = column.column.name
+        try:
+            return column.finish(decimals, orders)
+        except InputError as error:
+            if name in expected or not expected:
+                raise InputError(f"{written.name}: column {name!r} {error}") from None
+        as_text = options[name]._replace(kind="text")
+        return Column(written.frame[name], written, as_text, None).finish((), ())
+
+    columns = each(start, written.frame)
+    if any(column.suggests_commas() for column in columns):
+        each(Column.doubt_points, columns)
+    decimals = _shown(columns, Column.shown_decimal, "decimal")
+    orders = _shown(columns, Column.shown_order, "date_order")
+    return dict(zip(written.frame.columns, each(finish, columns), strict=True))
+
+
+def _shown(columns: list[Column], show: Callable[[Column], str | None], field: str) -> set[str]:
+    """The conventions that the columns show, unless they only show the training's style again."""
+    shown = [(found, column.trained) for column in columns if (found := show(column))]
+    styles = {getattr(column.trained, field, None) for column in columns} - {None}
+    if len(styles) > 1 and all(found == getattr(trained, field, found) for found, trained in shown):
+        return set()
+    return {found for found, _ in shown}
+
+
+def _doubts_about_na(done: dict[str, Finished]) -> list[str]:
+    """NA stays a label, though beside numbers with NA for a gap it may well be one too."""
+    if not any("NA" in column.reading.marks for column in done.values()):
+        return []
+    texts = (name for name, column in done.items() if column.reading.kind == "text")
+    counts = {name: count for name in texts if (count := int((done[name].values == "NA").sum()))}
+    cure = "If it means missing there too, use --missing NA."
+    return [f"'NA' was kept as a label in {marks.describe(counts)}. {cure}"] if counts else []

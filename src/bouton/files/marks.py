@@ -1,0 +1,52 @@
+"""Marks: cells such as ? or M that stand where a value should."""
+
+import polars as pl
+
+from bouton.core.errors import listed
+from bouton.files.readings import ColumnReading
+
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv")
+_NEVER_LABELS = ("?", "n/a", "<na>", "\\n", *_SPREADSHEET_ERRORS)
+# "NA" may be North America, "None" a kind of garage, and "Nan" or "Null" a name.
+MISSING_AMONG_LABELS = (
+    *_NEVER_LABELS,
+    *(mark.upper() for mark in _NEVER_LABELS),
+    *("N/a", "NaN", "nan", "NAN", "NULL", "null"),
+)
+PLAIN_MARKS = frozenset(
+    (*_NEVER_LABELS, "na", "n.a.", "nan", "nat", "null", "none", "missing", "unknown", "??", ".")
+)
+# Instruments write these for missing, trace or nothing, and may do so in nearly every row.
+_GAUGE_SIGNS = ("m", "t", "-", "--", "---", "–", "—", "*")
+
+
+def are_gauge_signs(text: pl.Series) -> bool:
+    return bool(text.str.to_lowercase().is_in(_GAUGE_SIGNS).all())
+
+
+def is_plain(text: pl.Series) -> pl.Series:
+    """Which cells plainly mean missing, in a column of numbers or dates."""
+    return text.str.to_lowercase().is_in(PLAIN_MARKS)
+
+
+def describe(marks: dict[str, int], most: int = 4) -> str:
+    """'M' (120), 'T' (3)."""
+    shown = [f"{listed([mark[:30]])} ({count:,})" for mark, count in list(marks.items())[:most]]
+    return ", ".join(shown) + (f" and {len(marks) - most:,} more" if len(marks) > most else "")
+
+
+def summary(readings: dict[str, ColumnReading]) -> list[str]:
+    """Notices that count the marks of a whole table, however many columns have them."""
+    columns: dict[str, dict[str, int]] = {}
+    for name, reading in readings.items():
+        for mark, count in reading.marks.items():
+            columns.setdefault(mark, {})[name] = count
+    if not columns:
+        return []
+    parts = [f"{mark[:30]!r} in {describe(counts)}" for mark, counts in list(columns.items())[:8]]
+    if len(columns) > len(parts):
+        parts.append(f"and {len(columns) - len(parts):,} other marks")
+    notice = f"read as missing: {'; '.join(parts)}."
+    if any(reading.unclear_marks for reading in readings.values()):
+        notice += " If a mark is a number, use --mark-value MARK=NUMBER; if a label, --as-text COL."
+    return [notice]

@@ -1,0 +1,55 @@
+"""Make the names of columns unique, and match them to the names that a model or option uses."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+from bouton.core.errors import listed
+
+
+def tidy_name(name: str | None) -> str:
+    """Without the line breaks, doubled spaces and invisible marks that headers gather."""
+    text = (name or "").replace("\ufeff", "").encode(errors="backslashreplace").decode()
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def name_key(name: str | None) -> str:
+    return tidy_name(name).casefold()
+
+
+def numbered(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def unique_names(written: Sequence[str | None], table: str) -> tuple[list[str], list[str]]:
+    """The names and a notice of any change: a blank is column_3, a second 'a' is a_2."""
+    wanted = [tidy_name(name) or numbered(i) for i, name in enumerate(written)]
+    taken, seen = set(wanted), Counter[str]()
+    names, renamed = [], []
+    for name in wanted:
+        seen[name] += 1
+        unique = name
+        if seen[name] > 1:
+            while (unique := f"{name}_{seen[name]}") in taken:
+                seen[name] += 1
+            taken.add(unique)
+            renamed.append(unique)
+        names.append(unique)
+    return names, [f"{table}: repeated names became {listed(renamed)}."] if renamed else []
+
+
+def match_names(wanted: Iterable[str], present: Collection[str]) -> dict[str, str]:
+    """The present column that each wanted name means. Case is ignored where no doubt results."""
+    wanted, exact = list(dict.fromkeys(wanted)), set(present)
+    found = {name: tidy_name(name) for name in wanted if tidy_name(name) in exact}
+    used = set(found.values())
+    free: dict[str, list[str]] = {}
+    for column in present:
+        if column not in used:
+            free.setdefault(name_key(column), []).append(column)
+    claims = Counter(name_key(name) for name in wanted if name not in found)
+    for name in wanted:
+        key = name_key(name)
+        if name not in found and claims[key] == 1 and len(free.get(key, ())) == 1:
+            found[name] = free[key][0]
+    return found
