@@ -6,14 +6,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bouton.core.errors import InputError as InputError
     from bouton.core.errors import Interrupted as Interrupted
+    from bouton.estimators.classifier import Classifier as Classifier
+    from bouton.estimators.perceptron import Perceptron as Perceptron
+    from bouton.estimators.regressor import Regressor as Regressor
     from bouton.files.table import read_table as read_table
+    from bouton.loading import load as load
+    from bouton.models.model import Model as Model
+    from bouton.models.training import train as train
     from bouton.network.network import Network as Network
+    from bouton.search.minimize import minimize as minimize
 
 # Names load on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
     "InputError": "core.errors",
     "Interrupted": "core.errors",
     "Network": "network.network",
+    "Model": "models.model",
+    "train": "models.training",
+    "load": "loading",
+    "Classifier": "estimators.classifier",
+    "Regressor": "estimators.regressor",
+    "Perceptron": "estimators.perceptron",
+    "minimize": "search.minimize",
     "read_table": "files.table",
 }
 __all__ = list(_HOMES)

@@ -8,11 +8,17 @@ from numba import njit
 from numba.extending import intrinsic, register_jitable
 
 from bouton.compute.cache import KernelCache
+from bouton.compute.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime there is no reference counting, and no way to make an array.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Compiler,
+}
 
 
 def kernel(function: Function) -> Function:

@@ -29,9 +29,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def suggestion(name: object, known: Iterable[str]) -> str:
+def suggestion(name: object, known: Iterable[str], otherwise: str | None = None) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
     by_lower_case = {option.lower(): option for option in known}
     if nearest := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    if otherwise is not None:
+        return otherwise
     return f"Choose from {listed(by_lower_case.values(), most=20)}."

@@ -40,8 +40,7 @@ class Architecture:
                 f"A network needs a size for its input and for its output, as in [2, 1], not "
                 f"{list(self.sizes)}."
             )
-        for size in self.sizes:
-            whole("A layer's size", size)
+        object.__setattr__(self, "sizes", tuple(whole("A layer's size", n) for n in self.sizes))
         if len(self.activations) != len(self.sizes) - 1:
             raise InputError(
                 f"The network has {counted(len(self.sizes) - 2, 'hidden layer')} but "
@@ -132,6 +131,8 @@ class Architecture:
         given = {name: np.shape(array) for name, array in arrays.items()}
         if given != self.shapes:
             raise InputError(f"The network needs parameters of shapes {self.shapes}, not {given}.")
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise InputError("A network's weights and thresholds must be finite numbers.")
         buffer = self.new_buffer()
         for name, index, piece in self._pieces(buffer):
             piece[...] = arrays[name][index]

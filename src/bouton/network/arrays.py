@@ -1,5 +1,6 @@
 """Check a caller's arrays against a network. Kernels trust whatever passes here."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,34 @@ def finite_floats(name: str, values: Any) -> Floats:
             "bouton.train takes missing cells."
         )
     return array
+
+
+def checked_layers(
+    weights: Sequence[ArrayLike], thresholds: Sequence[ArrayLike] | None
+) -> tuple[list[int], dict[str, Floats]]:
+    """The sizes and parameters of a network that is set by hand."""
+    if thresholds is not None and len(thresholds) != len(weights):
+        given = f"{counted(len(weights), 'layer')} of weights but {len(thresholds)} of thresholds"
+        raise InputError(f"There {'is' if len(weights) == 1 else 'are'} {given}.")
+    sizes, parameters = list[int](), dict[str, Floats]()
+    for layer, values in enumerate(weights):
+        matrix = finite_floats(f"weights[{layer}]", values)
+        if matrix.ndim != 2 or sizes[-1:] not in ([], [len(matrix)]):
+            inputs = sizes[-1] if sizes else "inputs"
+            raise InputError(
+                f"weights[{layer}] needs a row for each input and a column for each neuron: the "
+                f"shape ({inputs}, neurons), not {matrix.shape}."
+            )
+        sizes[-1:] = matrix.shape
+        own = np.zeros(sizes[-1]) if thresholds is None else thresholds[layer]
+        limits = finite_floats(f"thresholds[{layer}]", own)
+        if limits.shape != (sizes[-1],):
+            neurons = counted(sizes[-1], "neuron")
+            raise InputError(
+                f"weights[{layer}] has {neurons}, but thresholds[{layer}] has {limits.size}."
+            )
+        parameters |= {f"weights.{layer + 1}": matrix, f"biases.{layer + 1}": 0 - limits}
+    return sizes, parameters
 
 
 def checked_inputs(architecture: Architecture, x: ArrayLike) -> Floats:

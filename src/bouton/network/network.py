@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +12,17 @@ from bouton.compute.memory import Floats, address
 from bouton.core.checks import one_of, positive, seeded
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
-from bouton.network.architecture import Architecture
-from bouton.network.arrays import checked_inputs, checked_rows
+from bouton.files.container import Saved, write_container
+from bouton.files.writing import PathLike
+from bouton.network.architecture import STEPS, Architecture
+from bouton.network.arrays import checked_inputs, checked_layers, checked_rows
 from bouton.network.kernels.passes import answer
 from bouton.network.run import Run
+from bouton.network.separability import is_separable
 from bouton.network.settings import Settings
 from bouton.network.sources import Block, Memory
 from bouton.network.state import State
+from bouton.network.trace import Trace, trace_row
 from bouton.network.training import Training
 from bouton.network.workspace import Workspace
 
@@ -46,8 +50,7 @@ class Network:
         seed: int | None = None,
         weight_range: float | None = None,
     ) -> None:
-        hidden = [activation] * (len(sizes) - 2) if isinstance(activation, str) else activation
-        architecture = Architecture(tuple(sizes), (*hidden, output))
+        architecture = _architecture(sizes, activation, output)
         architecture.require_room()
         rng = seeded(seed)
         self._start(architecture, _first_weights(architecture, rng, weight_range), rng)
@@ -65,6 +68,23 @@ class Network:
         network = cls.__new__(cls)
         network._start(architecture, parameters, seeded(seed))
         return network
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Sequence[ArrayLike],
+        thresholds: Sequence[ArrayLike] | None = None,
+        activation: str | Sequence[str] = "step",
+        output: str = "step",
+        seed: int | None = None,
+    ) -> Self:
+        """A network set by hand: `weights[layer][input][neuron]` and `thresholds[layer][neuron]`.
+
+        A neuron's activation is applied to its weighted sum less its threshold, which is 0 by
+        default. A step neuron so fires when its sum reaches its threshold.
+        """
+        sizes, parameters = checked_layers(weights, thresholds)
+        return cls.from_parameters(_architecture(sizes, activation, output), parameters, seed)
 
     @property
     def architecture(self) -> Architecture:
@@ -111,11 +131,11 @@ class Network:
         """
         for name in settings:
             one_of("An option of train", name, [item.name for item in fields(Settings)])
-        rows = Memory(checked_rows(self.architecture, x, y, sample_weight), shuffle)
+        rows = checked_rows(self.architecture, x, y, sample_weight)
         held_out = (
             Memory(checked_rows(self.architecture, *validation), False) if validation else None
         )
-        training = Training(self.state, rows, Settings(**settings), held_out)
+        training = Training(self.state, Memory(rows, shuffle), Settings(**settings), held_out)
         try:
             for _ in training.slices():
                 if progress:
@@ -128,7 +148,22 @@ class Network:
                 f"network has the weights of epoch {run.kept_epoch}. Lower the learning rate, or "
                 "scale the inputs and targets."
             )
-        return run
+        return _perceptron_verdict(run, rows) if self.architecture.output in STEPS else run
+
+    def trace(
+        self,
+        row: ArrayLike,
+        target: ArrayLike | None = None,
+        *,
+        learning_rate: float = 0.1,
+        loss: str | None = None,
+    ) -> Trace:
+        """Every neuron's sum, threshold and output for one row. Print it to see them.
+
+        With a target, also the error gradients, and the change of each weight that one step of
+        plain gradient descent would make. The network itself does not change.
+        """
+        return trace_row(self.state, row, target, Settings(learning_rate=learning_rate, loss=loss))
 
     def predict(self, x: ArrayLike) -> Floats:
         """The output layer's values: a row for each row of x, or one flat row for one."""
@@ -151,14 +186,19 @@ class Network:
         self._idle_workspaces.append(workspace)
         return answers
 
-    def to_saved(self) -> tuple[dict[str, Any], dict[str, Floats]]:
-        return asdict(self.architecture), self.parameters
+    def save(self, path: PathLike) -> None:
+        """Write the shape and the weights, for `bouton.load`."""
+        write_container(path, self.to_saved())
+
+    def to_saved(self) -> Saved:
+        return Saved("network", asdict(self.architecture), self.parameters)
 
     @classmethod
-    def from_saved(cls, facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+    def from_saved(cls, saved: Saved) -> Self:
+        facts = saved.facts
         sizes, activations, curves = (tuple(facts[n]) for n in ("sizes", "activations", "curves"))
         architecture = Architecture(sizes, activations, curves, bool(facts["gains"]))
-        return cls.from_parameters(architecture, arrays, seed=0)
+        return cls.from_parameters(architecture, saved.arrays, seed=0)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"state": self.state, "_idle_workspaces": []}
@@ -166,6 +206,26 @@ class Network:
     def __repr__(self) -> str:
         *hidden, output = self.architecture.activations
         return f"Network({list(self.architecture.sizes)}, activation={hidden}, output={output!r})"
+
+
+def _architecture(
+    sizes: Sequence[int], activation: str | Sequence[str], output: str
+) -> Architecture:
+    hidden = [activation] * (len(sizes) - 2) if isinstance(activation, str) else activation
+    return Architecture(tuple(sizes), (*hidden, output))
+
+
+def _perceptron_verdict(run: Run, rows: Block) -> Run:
+    separable: bool | None = run.stopped_by == "converged" or None
+    if run.stopped_by == "epochs" and run.epochs > 1:
+        separable = is_separable(rows)
+        why = {
+            False: "No line separates these classes, so a perceptron cannot learn them",
+            True: "A line separates these classes, but the perceptron needs more epochs to find it",
+            None: "The perceptron has not converged: perhaps no line separates these classes",
+        }
+        warn(f"{why[separable]}. It keeps its best weights, those of epoch {run.kept_epoch}.")
+    return replace(run, separable=separable)
 
 
 def _first_weights(

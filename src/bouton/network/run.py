@@ -39,6 +39,8 @@ class Run:
     steps: int
     """Updates of the weights. For the perceptron rule, the times that a neuron was corrected."""
     seconds: float
+    separable: bool | None = None
+    """For a perceptron: whether any line parts the classes, where that is known."""
 
     @property
     def epochs(self) -> int:

@@ -46,12 +46,14 @@ class Settings:
     tolerance: float | None = None
     patience: int | None = None
     keep_best: bool | None = None
+    best_by: Literal["loss", "error"] = "loss"
     seconds: float | None = None
 
     def __post_init__(self) -> None:
         whole("epochs", self.epochs)
         one_of("optimizer", self.optimizer, OPTIMIZERS)
         one_of("schedule", self.schedule, SCHEDULES)
+        one_of("best_by", self.best_by, ("loss", "error"))
         not_negative("weight_decay", self.weight_decay)
         positive("calming", self.calming)
         if self.batch_size not in (None, "all"):

@@ -33,7 +33,7 @@ class Training:
     ) -> None:
         architecture = state.architecture
         self._state, self._source, self._validation = state, source, validation
-        self._settings = settings = settings.fitted_to(architecture)
+        self.settings = settings = settings.fitted_to(architecture)
         self._is_perceptron = architecture.output in STEPS
         if validation is None and settings.keep_best and not self._is_perceptron:
             raise InputError(
@@ -44,7 +44,7 @@ class Training:
         batch = settings.batch_size
         batch = min(batch, source.rows) if isinstance(batch, int) else source.rows
         piece_rows = math.ceil(batch / math.ceil(batch / PIECE_ROWS))
-        self._learner = Workspace(architecture, state.parameters, piece_rows)
+        self.learner = Workspace(architecture, state.parameters, piece_rows)
         self._judge = Workspace(architecture, state.parameters, max(piece_rows, 48))
         self._describe_job(batch)
         # A run that was cut short goes on from the start of the batch that it was in.
@@ -56,12 +56,12 @@ class Training:
         self._first_step, self._corrections = state.step, 0
         self._kept, self._kept_epoch, self._kept_cost = state.parameters.copy(), 0, math.inf
         # With no rows these only compile, which is no part of the time allowed.
-        learn(self._learner.jobs, self._learner.layers, 0)
+        learn(self.learner.jobs, self.learner.layers, 0)
         answer(self._judge.jobs, self._judge.layers, 0, 0)
         self._started = perf_counter()
 
     def _describe_job(self, batch: int) -> None:
-        state, settings, job = self._state, self._settings, self._learner.job
+        state, settings, job = self._state, self.settings, self.learner.job
         if state.optimizer != settings.optimizer:
             state.reset_optimizer(settings.optimizer)
         needs = {"velocity": settings.momentum, "variance": settings.optimizer == "adam"}
@@ -82,15 +82,16 @@ class Training:
         job["batch_size"], job["epoch_rows"] = batch, self._source.rows
         job["progress_per_row"] = 1 / (settings.epochs * self._source.rows)
 
-        paces, layers = settings.paces, self._learner.layers
+        paces, layers = settings.paces, self.learner.layers
         job["curve_pace"], layers["bias_pace"] = paces.curves, paces.biases
         layers["weight_pace"][1:] = layers["width"][:-1] ** -0.5 if paces.by_fan_in else 1
         layers["gain_pace"] = [paces.input_gains] + [paces.gains] * (len(layers) - 1)
 
     def slices(self) -> Iterator[None]:
         """Train, pausing every few hundredths of a second at most."""
-        if self._settings.keep_best and self._validation:
-            self._kept_cost = (yield from self._measure(self._validation)).loss
+        if self.settings.keep_best and self._validation:
+            at_start = yield from self._measure(self._validation)
+            self._kept_cost = getattr(at_start, self.settings.best_by)
         while not (reason := (yield from self._learn_epoch()) or (yield from self._review())):
             pass
         self._stopped_by, self.progress = reason, 1.0
@@ -99,9 +100,9 @@ class Training:
         """Go on to the end of the epoch, unless there is a reason to stop sooner."""
         state, settings, learner, job = (
             self._state,
-            self._settings,
-            self._learner,
-            self._learner.job,
+            self.settings,
+            self.learner,
+            self.learner.job,
         )
         key = (state.key + state.epoch * 0x5851F42D4C957F2D) % 2**62
         job["random_key"] = key + 1
@@ -139,15 +140,15 @@ class Training:
 
     def _review(self) -> Generator[None, None, str | None]:
         """Record the epoch, keep its weights if they are wanted, and apply the stop rules."""
-        settings, number = self._settings, len(self.history) + 1
+        settings, number = self.settings, len(self.history) + 1
         exact = self._is_perceptron or settings.stop_error is not None or settings.stop_accuracy
-        own = (yield from self._measure(self._source)) if exact else _means(self._learner)
+        own = (yield from self._measure(self._source)) if exact else _means(self.learner)
         held_out = (yield from self._measure(self._validation)) if self._validation else None
         if not math.isfinite(own.loss):
             return "diverged"
         accuracy = own.accuracy if exact else None
         self.history.append(Epoch(number, own.loss, own.error, accuracy, *held_out or ()))
-        cost = (held_out or own).loss
+        cost = getattr(held_out or own, settings.best_by)
         if not settings.keep_best or cost < self._kept_cost:
             self._keep(number, cost)
         rules = {
@@ -165,7 +166,7 @@ class Training:
         self._kept_epoch, self._kept_cost = epoch, cost
 
     def _time_used(self) -> float:
-        return (perf_counter() - self._started) / (self._settings.seconds or math.inf)
+        return (perf_counter() - self._started) / (self.settings.seconds or math.inf)
 
     def _measure(self, source: Source) -> Generator[None, None, Measures]:
         judge, row = self._judge, 0
@@ -181,7 +182,7 @@ class Training:
 
     def finish(self) -> Run:
         """Leave the network with the weights that it should keep. Safe after any slice."""
-        state, settings = self._state, self._settings
+        state, settings = self._state, self.settings
         if not np.isfinite(state.parameters).all():
             self._stopped_by = "diverged"
         # A run that was cut off in its first epoch has nothing better to go back to.

@@ -10,7 +10,7 @@ from bouton.compute.memory import clear, load, round_up, store
 from bouton.compute.processor import LANES
 from bouton.compute.tiles import PANEL, STRIP, multiply, transpose_square
 from bouton.network.kernels.optimizers import Update, descend
-from bouton.network.kernels.records import Record, panel_rows
+from bouton.network.kernels.records import Record, neuron_weights, panel_rows
 
 # The transposed weights for this many neurons stay in the nearest cache.
 _TURNED_ROWS = 128
@@ -27,9 +27,7 @@ def _pass_down(job: Record, below: Record, layer: Record, rows: int) -> None:
         for first_neuron in range(0, layer.width, _TURNED_ROWS):
             depth = min(_TURNED_ROWS, layer.width - first_neuron)
             for neuron in range(first_neuron, first_neuron + depth, LANES):
-                panel_start = neuron - neuron % PANEL
-                panel_width = min(PANEL, neurons - panel_start)
-                weights = layer.weights + panel_start * height + neuron - panel_start
+                weights, panel_width = neuron_weights(layer.weights, height, neurons, neuron)
                 for column in range(0, columns, LANES):
                     transpose_square(
                         turned + (neuron - first_neuron) * columns + column, columns,

@@ -1,13 +1,13 @@
 """The forward pass: each layer's sums, then its outputs."""
 
 from bouton.compute.jit import inline, routine
-from bouton.compute.memory import load, round_up, store
+from bouton.compute.memory import load, read, round_up, store
 from bouton.compute.processor import LANES
 from bouton.compute.random import mix, uniform_lanes
 from bouton.compute.tiles import PANEL, multiply
-from bouton.compute.vector import where
-from bouton.network.kernels.activations import SOFTMAX, activation, softmax
-from bouton.network.kernels.records import Record, panel_rows
+from bouton.compute.vector import magnitude, splat, where
+from bouton.network.kernels.activations import SIGN, SOFTMAX, STEP, activation, softmax
+from bouton.network.kernels.records import Record, neuron_weights, panel_rows
 
 
 @inline
@@ -22,6 +22,21 @@ def _weigh(below: Record, layer: Record, rows: int) -> None:
             panel, columns,
             rows, columns, below.width + 1, False,
         )  # fmt: skip
+
+
+@inline
+def _settle_ties(below: Record, layer: Record, rows: int) -> None:
+    """A sum that misses its threshold by no more than rounding reaches it: 0.7 + 0.2 is 0.9."""
+    padded, height = round_up(layer.width, LANES), panel_rows(below.width)
+    for row in range(rows):
+        inputs = below.outputs + row * below.stride - 1
+        for neuron in range(0, padded, LANES):
+            weights, columns = neuron_weights(layer.weights, height, padded, neuron)
+            size = splat(0.0)
+            for k in range(below.width + 1):
+                size += magnitude(load(weights + k * columns) * read(inputs + k))
+            at = layer.sums + row * layer.stride + neuron
+            store(at, where(magnitude(load(at)) <= size * 2.0**-22, 0.0, load(at)))
 
 
 @routine
@@ -61,6 +76,8 @@ def forward(layers: Record, rows: int, learns: bool, dropout: float, key: int) -
         layer = layers[number]
         if number:
             _weigh(layers[number - 1], layer, rows)
+            if layer.activation in (STEP, SIGN):
+                _settle_ties(layers[number - 1], layer, rows)
         if layer.activation == SOFTMAX:
             softmax(layer.outputs, layer.sums, layer.stride, rows, layer.width)
         elif number or layer.gains:

@@ -12,6 +12,7 @@ import numpy as np
 from bouton.compute.jit import inline
 from bouton.compute.memory import round_up
 from bouton.compute.processor import LANES
+from bouton.compute.tiles import PANEL
 
 # In annotations: one record, or an array of them, inside a kernel.
 Record: TypeAlias = Any
@@ -107,3 +108,10 @@ JOB = _record(
 @inline
 def panel_rows(inputs: int) -> int:
     return 1 + round_up(inputs, LANES)
+
+
+@inline
+def neuron_weights(weights: int, height: int, neurons: int, neuron: int) -> tuple[int, int]:
+    """Where a neuron's bias lies, and the stride from there to each of its weights."""
+    first = neuron - neuron % PANEL
+    return weights + first * height + neuron - first, min(PANEL, neurons - first)

@@ -1,0 +1,35 @@
+"""`bouton demo`."""
+
+from importlib import import_module
+
+from bouton.cli import flags
+from bouton.cli.demos.stage import Stage
+from bouton.cli.naming import free_name
+from bouton.cli.terminal import notices, show
+from bouton.core.checks import one_of
+
+# Each is a module of `demos` with a function `perform(stage)`.
+DEMOS = ("rain",)
+
+
+def demo(
+    name: str = "rain",
+    /,
+    *,
+    output: flags.Output = None,
+    seed: flags.Seed = 0,
+    threads: flags.Threads = None,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Run an example on real data, and leave its files to play with.
+
+    Args:
+        name: Which example: rain.
+        output: The folder for its files. By default a new one, bouton-demo.
+    """
+    module = import_module(f"bouton.cli.demos.{one_of('The demo', name, DEMOS).replace('-', '_')}")
+    stage = Stage(output or free_name("bouton-demo"), seed, threads, quiet)
+    with notices(quiet):
+        module.perform(stage)
+    show()
+    show(f"The files are in {stage.folder}.")

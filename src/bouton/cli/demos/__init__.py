@@ -1,0 +1,1 @@
+"""The examples that `bouton demo` runs, one module each."""

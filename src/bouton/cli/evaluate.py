@@ -1,0 +1,42 @@
+"""`bouton evaluate`."""
+
+from bouton.cli import flags
+from bouton.cli.opening import open_model
+from bouton.cli.terminal import as_json, notices
+from bouton.core.errors import counted
+from bouton.files.writing import check_output, whole_file
+
+
+def evaluate(
+    model: str,
+    data: flags.Data,
+    /,
+    *,
+    output: flags.Output = None,
+    threads: flags.Threads = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+    reading: flags.Reading = flags.AS_WRITTEN,
+) -> None:
+    """Score a trained model on rows whose answers are known.
+
+    Args:
+        model: A file that `bouton train` wrote.
+        data: A table that holds the target too, or - for standard input.
+        output: Also write the scores to this file, as JSON.
+    """
+    from bouton.cli.summary import show_evaluation
+
+    check_output(output, [model, data])
+    with notices(quiet):
+        trained = open_model(model, "score_answers", "be scored on a table", threads)
+        evaluation = trained.evaluate(data, **flags.keywords(reading))
+    if output:
+        with whole_file(output) as stream:
+            stream.write(as_json(evaluation).encode())
+    if json:
+        print(as_json(evaluation))
+    else:
+        show_evaluation(
+            f"On {counted(evaluation.rows, 'row')} of {data}", evaluation, trained.target
+        )

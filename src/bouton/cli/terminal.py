@@ -1,0 +1,95 @@
+"""What every command shows: results on standard output, progress and notices on standard error.
+
+Text from users' files is printed as text: neither Rich nor the terminal finds commands in it.
+"""
+
+import json
+import logging
+import re
+import shlex
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from bouton.core.notices import BoutonWarning, logger
+from bouton.core.progress import Progress
+
+_out, _err = (
+    Console(stderr=err, markup=False, emoji=False, highlight=False) for err in (False, True)
+)
+
+
+def _harmless(text: object) -> str:
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
+
+
+def show(text: str = "", style: str | None = None) -> None:
+    """Print a line of the result."""
+    _out.print(_harmless(text), style=style, soft_wrap=True)
+
+
+def tell(text: str, style: str | None = None) -> None:
+    """Print a line that is not the result."""
+    _err.print(_harmless(text), style=style, soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> None:
+    """`align` has an l or an r for each column; the default is left."""
+    table = Table(box=None, padding=(0, 0, 0, 2), header_style="dim", show_header=any(header))
+    for title, side in zip(header, align.ljust(len(header)), strict=True):
+        table.add_column(
+            _harmless(title), justify="right" if side == "r" else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*map(_harmless, row))
+    _out.print(table)
+
+
+def command_line(*words: object) -> str:
+    """A command that a shell will take as it stands."""
+    return shlex.join(["bouton", *map(str, words)])
+
+
+def as_json(record: Any, **more: Any) -> str:
+    facts = asdict(record) if is_dataclass(record) and not isinstance(record, type) else record
+    return json.dumps({**facts, **more}, indent=2, default=_jsonable)
+
+
+def _jsonable(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage(), style="dim")
+
+
+@contextmanager
+def notices(quiet: bool) -> Iterator[None]:
+    """Print notices, unless `quiet`, and warnings, which always matter, as plain lines."""
+    handler = logging.NullHandler() if quiet else _Notices()
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", BoutonWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}", "yellow")
+            yield
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def progress_bar(doing: str, quiet: bool) -> Iterator[Progress | None]:
+    if quiet or not _err.is_terminal:
+        yield None
+        return
+    from rich.progress import Progress as Bar
+
+    with Bar(console=_err, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(doing, total=None)
+        yield lambda done: bar.update(task, total=1, completed=done)

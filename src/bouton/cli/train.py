@@ -1,0 +1,77 @@
+"""`bouton train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+import bouton
+from bouton.cli import flags, summary
+from bouton.cli.naming import free_name, named_after
+from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show, tell
+from bouton.core.errors import Interrupted
+from bouton.files.writing import check_output
+from bouton.models.options import ClassicOptions, DataOptions, NetworkOptions
+
+Parts = Annotated[DataOptions, Parameter(name="*", group=Group("Columns and rows", sort_key=2))]
+Networks = Annotated[NetworkOptions, Parameter(name="*", group=Group("Networks", sort_key=3))]
+Classic = Annotated[
+    ClassicOptions,
+    Parameter(name="*", negative=(), group=Group("Classic backpropagation", sort_key=4)),
+]
+
+
+def train(
+    data: flags.Data,
+    /,
+    *,
+    target: Annotated[tuple[str, ...], Parameter(group=flags.MAIN)] = (),
+    output: flags.Output = None,
+    seed: flags.Seed = 0,
+    threads: flags.Threads = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+    parts: Parts = DataOptions(),
+    networks: Networks = NetworkOptions(),
+    textbook: Classic = ClassicOptions(),
+    reading: flags.Reading = flags.AS_WRITTEN,
+) -> None:
+    """Learn to predict a column of a table from its other columns.
+
+    Args:
+        data: The table's file, or - for standard input.
+        target: The column to predict. Repeat it for several numbers or several labels.
+        output: The model's file. By default it is named after the table, and replaces nothing.
+    """
+    output = output or named_after(data, ".bouton")
+    check_output(output, [data])
+    options = flags.keywords(parts, networks, textbook, reading)
+    try:
+        with notices(quiet), progress_bar("Training", quiet) as progress:
+            model = bouton.train(
+                data, target or None, seed=seed, threads=threads, progress=progress, **options
+            )
+    except Interrupted as interruption:
+        unfinished = free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
+        interruption.result.save(unfinished)
+        tell(f"Interrupted. The best model so far is in {unfinished}.")
+        raise
+    model.save(output)
+    if json:
+        print(
+            as_json(
+                model.summary,
+                scores=model.scores,
+                baseline=model.baseline,
+                classes=model.classes,
+                model=output,
+            )
+        )
+        return
+    summary.show_task(model.summary, model.target)
+    summary.show_columns(model.summary)
+    summary.show_scores(model.summary, model.target)
+    show()
+    show(f"Saved {output}. Next:")
+    show("  " + command_line("predict", output, "NEW_ROWS.csv", "-o", "answers.csv"), "cyan")
+    show("  " + command_line("evaluate", output, "LABELLED_ROWS.csv"), "cyan")

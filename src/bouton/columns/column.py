@@ -1,0 +1,65 @@
+"""One column as training saw it, and how its cells become numbers."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bouton.files.labels import label_key
+
+Cells = NDArray[np.float64]
+Kind = Literal["number", "boolean", "category", "date", "time"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    missing: int = 0
+    """How many training cells were missing."""
+    low: float = 0.0
+    high: float = 0.0
+    levels: tuple[str | None, ...] = ()
+    """A category's labels, commonest first. None stands for a missing cell."""
+    keep_case: bool = False
+    zone: str | None = None
+    """Dates are read off the clock of this time zone."""
+
+    def cells(self, values: pl.Series) -> Cells:
+        """Numbers, seconds or indices of levels, with NaN for what is missing or unseen."""
+        if values.null_count() == len(values) and self.kind != "category":
+            return np.full(len(values), np.nan)
+        if self.kind == "category":
+            values = self._indices(values.cast(pl.String))
+        elif self.kind == "date":
+            if self.zone and getattr(values.dtype, "time_zone", None):
+                values = values.dt.convert_time_zone(self.zone)
+            if values.dtype != pl.Date:
+                values = values.dt.replace_time_zone(None)
+            values = values.dt.epoch("ms") / 1000
+        elif self.kind == "time":
+            values = values.to_physical() / 1e9
+        cells = values.cast(pl.Float64).to_numpy()
+        return np.where(np.isinf(cells), np.nan, cells)
+
+    def _indices(self, labels: pl.Series) -> pl.Series:
+        # Keys are made for each spelling, not for each of a million cells.
+        spellings = labels.unique()
+        found = [self._by_key.get(key) for key in label_key(spellings, self.keep_case)]
+        return labels.replace_strict(spellings, pl.Series(found, dtype=pl.Float64))
+
+    @cached_property
+    def _by_key(self) -> dict[str | None, int]:
+        keys = label_key(pl.Series(self.levels, dtype=pl.String), self.keep_case)
+        return {key: index for index, key in enumerate(keys)}
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(**{**saved, "levels": tuple(saved["levels"])})

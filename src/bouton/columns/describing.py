@@ -1,0 +1,27 @@
+"""Say in a few words how a column was taken."""
+
+from datetime import UTC, datetime, timedelta
+
+from bouton.columns.column import Column
+from bouton.core.errors import counted, listed
+from bouton.core.wording import plain_number
+from bouton.files.readings import ColumnReading
+
+
+def describe_column(column: Column, reading: ColumnReading) -> str:
+    if column.kind == "category":
+        labels = [level for level in column.levels if level is not None]
+        shown = [label if len(label) <= 20 else label[:19] + "…" for label in labels]
+        words = f"category: {listed(shown, most=2 if len(labels) > 3 else 3)}"
+    elif column.kind == "date":
+        epoch = datetime(1970, 1, 1, tzinfo=UTC)
+        first, last = ((epoch + timedelta(seconds=s)).date() for s in (column.low, column.high))
+        words = f"date, {first} to {last}"
+    elif column.kind == "number":
+        words = f"number, {plain_number(column.low)} to {plain_number(column.high)}"
+    else:
+        words = "time of day" if column.kind == "time" else "true or false"
+    if column.missing:
+        marks = ", ".join(f"{count:,} {mark!r}" for mark, count in reading.marks.items())
+        words += f"; {counted(column.missing, 'cell')} missing" + (f" ({marks})" if marks else "")
+    return words

@@ -1,0 +1,45 @@
+"""Find the columns that a model should not learn from."""
+
+import re
+
+import polars as pl
+
+# "id", "user_id", "CustomerID", "row", "Unnamed: 0", but not "acid" or "paid".
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|serial)$|^(id[\W_].*|index|idx|row.?(number|num|no)?|no\.?|#"
+    r"|nr\.?|s\.?no\.?|instant|unnamed.*)$)|[a-z](Id|ID)$"
+)
+# Fewer rows than this can all differ by chance.
+_ENOUGH_ROWS = 20
+
+
+def reason_to_leave_out(values: pl.Series) -> str | None:
+    known = values.drop_nulls()
+    if not len(known):
+        return "empty"
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        return "neither numbers nor labels"
+    if values.dtype != pl.String:
+        if known.min() == known.max() and len(known) == len(values):
+            return "constant"
+        return "an identifier" if values.dtype.is_integer() and _numbers_rows(known) else None
+    distinct = values.n_unique()
+    if distinct == 1:
+        return "constant"
+    if len(known) >= _ENOUGH_ROWS and distinct > 0.5 * len(known):
+        words = known.head(1000).str.count_matches(r"\S+").to_numpy().mean()
+        if words >= 4:
+            return "free text"
+        if distinct > 0.95 * len(known):
+            return "an identifier"
+    return None
+
+
+def _numbers_rows(known: pl.Series) -> bool:
+    """Whether whole numbers only name their rows. A year counts up too, but not from 0 or 1."""
+    if len(known) < 3 or known.head(1000).n_unique() < min(len(known), 1000):
+        return False
+    if _IDENTIFIER_NAME.search(known.name):
+        return known.n_unique() > 0.95 * len(known)
+    is_unnamed = re.fullmatch(r"column.?\d+", known.name) is not None
+    return is_unnamed and known[0] in (0, 1) and bool((known.diff().drop_nulls() == 1).all())

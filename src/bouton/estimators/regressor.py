@@ -1,0 +1,37 @@
+"""`bouton.Regressor`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from bouton.estimators.tables import TableEstimator, checked_target, target_names
+from bouton.models.target import Reals, Target
+
+
+class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
+    """The default model for one or several numbers, as a scikit-learn estimator.
+
+    It takes the network options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
+    `threads`. The trained `bouton.Model` is `model_`.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, y, sample_weight, partial=False)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Make one pass over these rows. The first call fixes how columns are encoded."""
+        return self._fit(X, y, sample_weight, partial=True)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
+        y = checked_target(self, y, np.float64)
+        return self._learn(X, y, Target("regression", target_names(y)), sample_weight, partial)
+
+    def predict(self, X: Any) -> Reals:
+        estimates = self._estimates(X)
+        return self.model_.target.decide(estimates)

@@ -1,0 +1,28 @@
+"""`load`: open whatever was saved, by the file's kind."""
+
+from importlib import import_module
+from typing import Any
+
+from bouton.core.errors import InputError
+from bouton.files.container import read_container
+from bouton.files.writing import PathLike
+
+# A file chooses among these classes, and can name no other code.
+_KINDS = {
+    "network": ("bouton.network.network", "Network"),
+    "table model": ("bouton.models.model", "Model"),
+}
+
+
+def load(path: PathLike) -> Any:
+    """The model or network that `save` wrote to this file."""
+    try:
+        saved = read_container(path)
+        if saved.kind not in _KINDS:
+            raise InputError(f"{path} holds a {saved.kind!r}. Install a newer bouton to open it.")
+        module, name = _KINDS[saved.kind]
+        return getattr(import_module(module), name).from_saved(saved)
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path} is not a model as bouton writes them ({error!r}).") from error

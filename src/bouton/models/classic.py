@@ -1,0 +1,66 @@
+"""Backpropagation as the textbooks teach it: one plain network, and three separate sets of rows."""
+
+import numpy as np
+
+from bouton.compute.memory import packed
+from bouton.core.progress import Progress
+from bouton.models.ensemble import Ensemble, Member, Split, train_members
+from bouton.models.fitting import Fitted, Lesson
+from bouton.models.folds import NEVER_HELD_OUT, assign_folds
+from bouton.models.options import ClassicOptions, NetworkOptions
+from bouton.models.readout import Readout
+from bouton.network.network import Network
+from bouton.network.settings import Settings
+
+
+def fit_classic(
+    lesson: Lesson,
+    network: NetworkOptions,
+    classic: ClassicOptions,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> Fitted:
+    truth, is_numeric = lesson.truth, lesson.target.task == "regression"
+    tolerance = None if is_numeric else classic.tolerance or 0.1
+    readout = Readout.for_truth(lesson.target, truth, lesson.weights, tolerance)
+    sizes = lesson.inputs.shape[1], *network.hidden_sizes(default=(16,)), lesson.target.outputs
+    plain = Network(
+        sizes,
+        network.activation or "sigmoid",
+        "linear" if is_numeric else "sigmoid",
+        int(rng.integers(2**62)),
+        classic.weight_range,
+    )
+    fold = assign_folds(truth, lesson.groups, 100, rng)
+    # Folds are dealt in turn. Striding by the golden ratio spreads even a few over the three sets.
+    place = np.where(fold == NEVER_HELD_OUT, 0, fold * 61 % 100)
+    part = np.searchsorted(np.cumsum(classic.shares()), place, side="right")
+    learned, judged, tested = (packed(np.flatnonzero(part == n), np.int32) for n in range(3))
+    by_sgd = network.optimizer in (None, "sgd")
+    settings = Settings(
+        epochs=network.epochs or max(100, min(10_000, 1_000_000 // len(learned))),
+        batch_size=network.batch_size or 1,
+        optimizer=network.optimizer or "sgd",
+        learning_rate=network.learning_rate
+        or ((0.005 if is_numeric else 0.1) if by_sgd else 0.001),
+        momentum=0.9 if network.momentum is None else network.momentum,
+        calming=classic.calming or 1.0,
+        dropout=network.dropout or 0.0,
+        weight_decay=network.weight_decay or 0.0,
+        stop_error=classic.stop_error,
+        stop_accuracy=classic.stop_accuracy,
+        tolerance=tolerance,
+        patience=classic.patience,
+        # A stop rule asks for the weights that met it.
+        keep_best=bool(classic.patience)
+        or (classic.stop_error, classic.stop_accuracy) == (None, None),
+        seconds=network.seconds,
+    )
+    runs = train_members(
+        [Member(plain, settings)], [Split(learned, judged)], lesson.block(readout), 1, progress
+    )
+    ensemble = Ensemble((plain,), readout)
+    sums = ensemble.mean_sums(lesson.inputs[tested])
+    return Fitted(
+        ensemble, runs, readout.answers(sums, truth[tested], lesson.weights[tested]), None
+    )

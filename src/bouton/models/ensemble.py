@@ -1,0 +1,113 @@
+"""Train a model's networks side by side, each judged by rows that it does not train on."""
+
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bouton.compute.memory import Floats
+from bouton.compute.threads import take_turns
+from bouton.core.errors import InputError
+from bouton.core.progress import Progress
+from bouton.files.container import Saved, nest, unnest
+from bouton.models.readout import Readout
+from bouton.models.target import Reals
+from bouton.network.network import Network
+from bouton.network.run import Run
+from bouton.network.settings import Settings
+from bouton.network.sources import Block, Indices, Memory
+from bouton.network.training import Training
+
+_ROWS_A_SLICE = 4096
+
+
+class Member(NamedTuple):
+    network: Network
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    networks: tuple[Network, ...]
+    readout: Readout
+
+    def sums(self, inputs: Floats) -> Floats:
+        """The last layers' sums[member, row, output]."""
+        return np.stack([network.answer(inputs, sums=True) for network in self.networks])
+
+    def mean_sums(self, inputs: Floats, threads: int = 1) -> Reals:
+        """sums[row, output], which the readout turns into estimates."""
+        means = np.empty((len(inputs), len(self.readout.neutral)))
+
+        def fill(starts: range) -> Iterator[None]:
+            for start in starts:
+                rows = slice(start, start + _ROWS_A_SLICE)
+                means[rows] = self.sums(inputs[rows]).mean(axis=0, dtype=float)
+                yield
+
+        starts = range(0, len(inputs), _ROWS_A_SLICE)
+        if len(starts) > 1 and threads > 1:
+            take_turns((fill(starts[thread::threads]) for thread in range(threads)), threads)
+        else:
+            list(fill(starts))
+        return means
+
+    def to_saved(self) -> Saved:
+        members = [network.to_saved() for network in self.networks]
+        facts = {"readout": self.readout.to_json(), "members": [m.facts for m in members]}
+        arrays = (nest(f"member{n}", member.arrays) for n, member in enumerate(members))
+        return Saved("ensemble", facts, dict(ChainMap(*arrays)))
+
+    @classmethod
+    def from_saved(cls, saved: Saved, inputs: int, curves: tuple[int, ...]) -> Self:
+        readout = Readout.from_json(saved.facts["readout"])
+        networks = tuple(
+            Network.from_saved(Saved("network", facts, unnest(f"member{number}", saved.arrays)))
+            for number, facts in enumerate(saved.facts["members"])
+        )
+        # The kernels trust these shapes, so a file must not be able to lie about them.
+        shapes = {(a.sizes[0], a.curves, a.sizes[-1]) for a in (n.architecture for n in networks)}
+        if shapes != {(inputs, curves, len(readout.neutral))}:
+            raise ValueError("the networks do not fit the encoding")
+        return cls(networks, readout)
+
+
+class Split(NamedTuple):
+    """The rows that a member trains on, and those that choose its best epoch."""
+
+    learned: Indices
+    judged: Indices
+
+
+def train_members(
+    members: Sequence[Member],
+    splits: Sequence[Split],
+    rows: Block,
+    threads: int,
+    progress: Progress | None = None,
+) -> list[Run]:
+    """Ctrl-C leaves each member its best weights so far, and shows in its run's `stopped_by`."""
+    trainings = []
+    for (network, settings), (learned, judged) in zip(members, splits, strict=True):
+        validation = Memory(rows._replace(order=judged), shuffled=False) if len(judged) else None
+        if not validation:
+            settings = replace(settings, keep_best=False, patience=None)
+        source = Memory(rows._replace(order=learned))
+        trainings.append(Training(network.state, source, settings, validation))
+
+    def watch() -> None:
+        if progress:
+            progress(sum(training.progress for training in trainings) / len(trainings))
+
+    with suppress(KeyboardInterrupt):
+        take_turns((training.slices() for training in trainings), threads, watch)
+    runs = [training.finish() for training in trainings]
+    if any(run.stopped_by == "diverged" for run in runs):
+        raise InputError(
+            "Training diverged: the weights grew without bound. Lower the learning rate, which "
+            f"was {members[0].settings.learning_rate:g}."
+        )
+    return runs

@@ -1,0 +1,156 @@
+"""Give each column of a table its part, and keep the rows that can be learned from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bouton.columns.screening import reason_to_leave_out
+from bouton.core.errors import InputError, counted, listed, suggestion
+from bouton.core.notices import notify
+from bouton.files.options import ReadOptions
+from bouton.files.readings import ColumnReading
+from bouton.files.table import Table, read, require_clear_target
+from bouton.models.folds import Codes
+from bouton.models.intake import frame_of_rows, is_bare_rows
+from bouton.models.options import DataOptions
+from bouton.models.target import Reals, Target, learn_target
+from bouton.models.weights import row_weights
+
+
+@dataclass(frozen=True)
+class Examples:
+    source: str
+    features: pl.DataFrame
+    """The columns to learn from."""
+    target: Target
+    truth: Reals
+    weights: Reals
+    readings: Mapping[str, ColumnReading]
+    positions: tuple[str, ...]
+    """Every column that has no other part, left-out ones too."""
+    marks: ReadOptions = field(default_factory=ReadOptions)
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Why each unused column is unused."""
+    groups: Codes | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def find_column(table: Table, name: object, option: str) -> str:
+    """The column that a user means. Case and outer spaces do not matter, if only one fits."""
+    columns, wanted = table.frame.columns, str(name).strip()
+    alike = [column for column in columns if column.lower() == wanted.lower()]
+    if wanted in columns or len(alike) == 1:
+        return wanted if wanted in columns else alike[0]
+    raise InputError(
+        f"{table.name} has no column {name!r} for {option}. {suggestion(name, columns)}"
+    )
+
+
+def gather_examples(
+    data: Any,
+    target: str | Sequence[str] | Target | None,
+    labels: Any,
+    options: DataOptions,
+    reading: ReadOptions,
+    screen: bool = True,
+) -> Examples:
+    """The answers are the `target` columns of the data, or else `labels`, which stand beside it.
+
+    With labels, a ready `Target` may be given, whose classes then stand. `screen` allows columns
+    to be left out; those of a bare array never are.
+    """
+    if is_bare_rows(data):
+        data, screen = frame_of_rows(data), False
+    table = read(data, reading)
+    for notice in table.notices:
+        notify(notice)
+    answers, names = _answers(table, None if isinstance(target, Target) else target, labels)
+    parts = {find_column(table, name, "--ignore"): "ignored" for name in options.ignore}
+    if options.group is not None:
+        parts[group := find_column(table, options.group, "--group")] = "groups the rows"
+    weights: Any = options.sample_weight
+    if isinstance(weights, str):
+        parts[weighing := find_column(table, weights, "--sample-weight")] = "weighs the rows"
+        weights = table.frame[weighing]
+    weights = row_weights(table, weights)
+
+    targets = pl.DataFrame([answers.frame[name] for name in names])
+    known = np.all([_is_known(values) for values in targets], axis=0)
+    if not (usable := known & (weights > 0)).any():
+        raise InputError(f"No row of {table.name} has a value for the target {listed(names)}.")
+    if not known.all():
+        first = table.row_name(int(known.argmin()))
+        notify(f"Left out {counted(int((~known).sum()), 'row')} without a target, first {first}.")
+    frame, targets = table.frame.filter(usable), targets.filter(usable)
+    if not isinstance(target, Target):
+        target = learn_target(targets, options.task, answers.readings[names[0]].keep_case)
+
+    positions = [
+        n for n in frame.columns if n not in parts and not (answers is table and n in names)
+    ]
+    kept = {find_column(table, name, "--keep") for name in options.keep}
+    reasons = {n: reason_to_leave_out(frame[n]) for n in positions if screen and n not in kept}
+    unfit = {name: reason for name, reason in reasons.items() if reason}
+    if not (used := [name for name in positions if name not in unfit]):
+        why = "".join(f" {name!r} is {reason}." for name, reason in list(unfit.items())[:5])
+        raise InputError(f"{table.name} has no column to learn {listed(names)} from.{why}")
+    for reason in dict.fromkeys(unfit.values()):
+        alike = [name for name in unfit if unfit[name] == reason]
+        notify(f"Left out as {reason}: {listed(alike)}. To use such a column, give --keep.")
+    if clash := set(names) & set(used):
+        raise InputError(
+            f"The labels have the name of a column, {listed(clash)}. Use target instead."
+        )
+    return Examples(
+        source=table.name,
+        features=pl.DataFrame([frame[name] for name in used]),
+        target=target,
+        truth=target.truth(targets),
+        weights=weights[usable],
+        readings={n: table.readings[n] for n in used} | {n: answers.readings[n] for n in names},
+        positions=tuple(positions),
+        marks=ReadOptions.from_json(reading.to_json()),
+        left_out=parts | {name: f"left out: {reason}" for name, reason in unfit.items()},
+        groups=None if options.group is None else _group_codes(frame[group]),
+    )
+
+
+def _answers(
+    table: Table, target: str | Sequence[str] | None, labels: Any
+) -> tuple[Table, list[str]]:
+    """The table that holds the answers, and their columns' names."""
+    if (target is None) == (labels is None):
+        raise InputError(
+            "Say what to predict: a column as the target, or else labels beside the data. The "
+            f"columns are {listed(table.frame.columns, most=20)}."
+        )
+    if target is not None:
+        wanted = target if isinstance(target, list | tuple) else [target]
+        names = list(dict.fromkeys(find_column(table, name, "--target") for name in wanted))
+        for name in names:
+            require_clear_target(table, name)
+        return table, names
+    if np.ndim(labels) == 1:
+        labels = {"label": labels}
+    elif is_bare_rows(labels):
+        labels = frame_of_rows(labels, [f"label{column}" for column in range(np.shape(labels)[1])])
+    answers = read(labels)
+    if answers.frame.height != table.frame.height:
+        rows = counted(table.frame.height, "row")
+        raise InputError(f"There are {rows} but {counted(answers.frame.height, 'label')}.")
+    return answers, answers.frame.columns
+
+
+def _is_known(values: pl.Series) -> Any:
+    return (
+        values.is_finite().fill_null(False) if values.dtype.is_float() else values.is_not_null()
+    ).to_numpy()
+
+
+def _group_codes(values: pl.Series) -> Codes:
+    """A row without a group is a group of its own."""
+    codes = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return np.where(codes > 0, codes, -np.arange(len(codes)))

@@ -1,0 +1,112 @@
+"""From encoded rows to a calibrated ensemble, with the answers that score it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bouton.compute.memory import Floats, packed
+from bouton.core.progress import Progress
+from bouton.models.ensemble import Ensemble, Member, Split, train_members
+from bouton.models.folds import FOLDS, Codes, assign_folds
+from bouton.models.readout import Readout
+from bouton.models.records import Answers
+from bouton.models.target import Reals, Target
+from bouton.network.run import Run
+from bouton.network.sources import Block, Indices
+
+# After Ctrl-C the wait must be short, so a member is scored on no more rows than this.
+_HURRIED_ROWS = 4000
+
+
+class Lesson(NamedTuple):
+    """What there is to learn."""
+
+    inputs: Floats
+    target: Target
+    truth: Reals
+    weights: Reals
+    """How much each row counts, in the scores too."""
+    emphasis: Reals | float = 1.0
+    """A further factor on the weights, for training alone."""
+    groups: Codes | None = None
+    time_order: Codes | None = None
+
+    def block(self, readout: Readout) -> Block:
+        weights = self.weights * self.emphasis
+        scaled = None if weights.min() == weights.max() else packed(weights / weights.mean())
+        return Block(self.inputs, readout.wanted(self.truth), scaled)
+
+
+class Fitted(NamedTuple):
+    ensemble: Ensemble
+    runs: list[Run]
+    held_out: Answers
+    latest: tuple[Answers, Indices] | None
+    """The answers to the latest rows, and the earlier rows that they were learned from."""
+
+
+Recipe = Callable[[Readout, int], Sequence[Member]]
+"""Makes fresh members, given how many rows each will train on."""
+
+
+def fit(
+    lesson: Lesson,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    threads: int,
+    progress: Progress | None,
+) -> Fitted:
+    truth, weights = lesson.truth, lesson.weights * lesson.emphasis
+    readout = Readout.for_truth(lesson.target, truth, weights)
+    fold = assign_folds(truth, lesson.groups, FOLDS, rng)
+    members = list(recipe(readout, int(np.sum(fold != 0))))
+    splits = [_split(fold, number % FOLDS, np.arange(len(truth))) for number in range(len(members))]
+    count = len(members)
+    if lesson.time_order is not None:  # One more network, which never sees the latest fifth.
+        earlier, latest = np.split(packed(lesson.time_order, np.int32), [len(truth) * 4 // 5])
+        splits.append(_split(fold, 0, earlier))
+        early_readout = Readout.for_truth(lesson.target, truth[earlier], weights[earlier])
+        start = early_readout if readout.task != "regression" else readout
+        members.append(recipe(start, len(splits[-1].learned))[0])
+
+    runs = train_members(members, splits, lesson.block(readout), threads, progress)
+    hurried = any(run.stopped_by == "interrupted" for run in runs)
+
+    def sums(member: Member, rows: Indices) -> Floats:
+        return member.network.answer(lesson.inputs[rows], sums=True)
+
+    judged = [
+        s.judged[:: 1 + len(s.judged) // _HURRIED_ROWS if hurried else 1] for s in splits[:count]
+    ]
+    rows, held_out = _mean_by_row(
+        judged, [sums(*pair) for pair in zip(members, judged, strict=False)]
+    )
+    if len(rows):
+        readout = readout.calibrated(held_out, truth[rows], weights[rows])
+    late = None
+    if lesson.time_order is not None and not hurried:
+        foreseen = sums(members[-1], latest).astype(float)
+        late = readout.answers(foreseen, truth[latest], lesson.weights[latest]), earlier
+    return Fitted(
+        Ensemble(tuple(member.network for member in members[:count]), readout),
+        runs[:count],
+        readout.answers(held_out, truth[rows], lesson.weights[rows]),
+        late,
+    )
+
+
+def _split(fold: Codes, held_out: int, among: Codes | Indices) -> Split:
+    out = fold[among] == held_out
+    if out.all():
+        out = ~out
+    return Split(packed(among[~out], np.int32), packed(among[out], np.int32))
+
+
+def _mean_by_row(rows: Sequence[Indices], sums: Sequence[Floats]) -> tuple[Indices, Reals]:
+    """Each row that any member held out, and the mean of those members' sums."""
+    distinct, counts = np.unique(np.concatenate(rows), return_counts=True)
+    totals = np.zeros((len(distinct), sums[0].shape[1]))
+    for own, values in zip(rows, sums, strict=True):
+        totals[np.searchsorted(distinct, own)] += values
+    return distinct, totals / counts[:, None]

@@ -1,0 +1,61 @@
+"""Decide which rows each member trains on, and which it is judged by."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bouton.models.target import Reals
+
+Codes = NDArray[np.intp]
+
+FOLDS = 5
+# With fewer rows or groups than this, none can be spared for scoring.
+_FEWEST_ROWS, _FEWEST_GROUPS = 10, 2
+NEVER_HELD_OUT = -1
+
+
+def assign_folds(truth: Reals, groups: Codes | None, folds: int, rng: np.random.Generator) -> Codes:
+    """A fold for each row. Every fold gets its share of each class, or of each range of values."""
+    rows, by_class = len(truth), truth.ndim == 1
+    first, group, sizes = np.arange(rows), np.arange(rows), np.ones(rows, np.intp)
+    if groups is not None:
+        _, first, group, sizes = np.unique(groups, True, True, True)
+    if rows < _FEWEST_ROWS or len(first) < _FEWEST_GROUPS:
+        return np.full(rows, NEVER_HELD_OUT)
+    values = (truth if by_class else truth[:, 0])[first]
+    # Large groups are dealt first, so that the folds come out about equal.
+    order = np.lexsort((rng.random(len(first)), values, -np.log2(sizes).astype(int)))
+    deals = np.argsort(rng.random((-(-len(first) // folds), folds)), axis=1)
+    fold_of_group = np.empty(len(first), np.intp)
+    fold_of_group[order] = (
+        np.arange(len(first)) % folds if by_class else deals.ravel()[: len(first)]
+    )
+    fold = fold_of_group[group]
+    if by_class and groups is None:
+        # A class of one row is lost to the member that holds that row out.
+        classes = truth.astype(np.intp)
+        fold[np.bincount(classes)[classes] == 1] = NEVER_HELD_OUT
+    return fold
+
+
+def copies(cells: Reals, truth: Reals, rng: np.random.Generator) -> Codes | None:
+    """A code that is the same for rows that are copies of each other, if the table has any.
+
+    A table of a few coarse columns repeats its rows by nature, and new rows will too. Such
+    repeats are no copies: they stay just as common when each column is shuffled on its own.
+    """
+    columns = [*cells, *truth.reshape(len(truth), -1).T]
+    hashes, distinct = _row_hashes(columns)
+    repeats = len(truth) - distinct
+    if not repeats or distinct < 50:
+        return None
+    by_chance = len(truth) - _row_hashes([rng.permutation(column) for column in columns])[1]
+    return hashes if by_chance < repeats / 4 else None
+
+
+def _row_hashes(columns: list[Reals]) -> tuple[Codes, int]:
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes ^= (column + 0.0).view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    return hashes.view(np.int64), 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))

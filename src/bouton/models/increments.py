@@ -1,0 +1,72 @@
+"""Learning a batch at a time. The encoding is fixed by the first, and nothing is held out."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bouton.columns.learning import learn_encoding
+from bouton.compute.threads import thread_count
+from bouton.core.checks import seeded
+from bouton.core.errors import InputError
+from bouton.files.options import ReadOptions
+from bouton.models.ensemble import Ensemble, Member, Split, train_members
+from bouton.models.examples import Examples
+from bouton.models.fitting import Lesson
+from bouton.models.intake import TableIntake
+from bouton.models.model import Model
+from bouton.models.options import DataOptions, NetworkOptions
+from bouton.models.readout import Readout
+from bouton.models.recipe import default_members, encoding_detail, steady_settings
+from bouton.models.records import Summary
+from bouton.models.scores import usual_answer
+from bouton.models.target import Reals
+from bouton.models.weights import class_weights, row_weights
+
+# The length of the stream is unknown. The networks are sized as for this many rows.
+_LIKELY_ROWS = 10_000
+
+
+def untrained_model(
+    examples: Examples, network: NetworkOptions, seed: int, threads: int | None
+) -> Model:
+    features, target = examples.features, examples.target
+    encoding, _ = learn_encoding(features, encoding_detail(_LIKELY_ROWS, features.width))
+    readout = Readout.for_truth(target, examples.truth, examples.weights)
+    # A first batch may lack a class, which says little about its share.
+    readout = replace(readout, neutral=np.zeros(target.outputs))
+    members = default_members(encoding, readout, _LIKELY_ROWS, network, seeded(seed))
+    usual = usual_answer(target, examples.truth, examples.weights).tolist()
+    return Model(
+        TableIntake(encoding, examples.readings, examples.marks, examples.positions),
+        target,
+        Ensemble(tuple(member.network for member in members), readout),
+        Summary(examples.source, 0, target.task, list(target.names), {}, usual, seed=seed),
+        threads,
+    )
+
+
+def learn_more(
+    model: Model, data: Any, truth: Reals, parts: DataOptions, network: NetworkOptions
+) -> None:
+    """One pass of every member over these rows. The model's old scores no longer hold."""
+    target, readout, summary = model.target, model.ensemble.readout, model.summary
+    table, inputs = model.intake.take(data, ReadOptions(), target.names, scored=False, wary=False)
+    if target.task != "classification":
+        truth = truth.reshape(len(truth), -1)
+    if truth.shape != (len(inputs), len(target.names))[: truth.ndim]:
+        raise InputError(f"y has the shape {truth.shape}, which does not fit X and the model.")
+    weights = row_weights(table, parts.sample_weight)
+    if target.task == "regression":
+        low, high = np.minimum(readout.low, truth.min(0)), np.maximum(readout.high, truth.max(0))
+        readout = replace(readout, low=low, high=high)
+    emphasis = class_weights(target, truth, weights, parts.class_weight)
+    rows = Lesson(inputs, target, truth.astype(float), weights, emphasis).block(readout)
+    settings = steady_settings(target.task, len(inputs), network)
+    members = [Member(member, settings) for member in model.ensemble.networks]
+    whole = Split(np.arange(len(inputs), dtype=np.int32), np.arange(0, dtype=np.int32))
+    model.runs = train_members(members, [whole] * len(members), rows, thread_count(model.threads))
+    model.ensemble = replace(model.ensemble, readout=replace(readout, temperature=1.0))
+    model.summary, model.answers = summary.after_more(len(inputs)), None
+    if any(run.stopped_by == "interrupted" for run in model.runs):
+        raise KeyboardInterrupt

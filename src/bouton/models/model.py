@@ -1,0 +1,171 @@
+"""`Model`: what `bouton.train` returns."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bouton.compute.threads import thread_count
+from bouton.core.errors import InputError, counted, listed
+from bouton.core.notices import notify, warn
+from bouton.files.container import Saved, write_container
+from bouton.files.options import ReadOptions
+from bouton.files.table import Table, require_clear_target
+from bouton.files.writing import PathLike
+from bouton.models.ensemble import Ensemble
+from bouton.models.intake import TableIntake
+from bouton.models.records import Answers, Evaluation, Summary
+from bouton.models.scores import Scores
+from bouton.models.target import Reals, Target
+from bouton.network.run import Run
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """Its methods take a path, a Polars or pandas frame, a dict or an array, and the reader's
+    options as keywords. Columns are found by name.
+    """
+
+    intake: TableIntake
+    target: Target
+    ensemble: Ensemble
+    summary: Summary
+    threads: int | None = None
+    """How many threads answer a large table. None is one for each core."""
+    runs: list[Run] = field(default_factory=list)
+    """The members' runs of training. Like `answers`, they are not saved."""
+    answers: Answers | None = None
+    """The held-out estimates behind `scores`."""
+
+    @property
+    def task(self) -> str:
+        return self.target.task
+
+    @property
+    def scores(self) -> Scores:
+        """From rows that the answering member did not train on. Empty if none could be spared."""
+        return self.summary.held_out.scores
+
+    @property
+    def baseline(self) -> Scores:
+        """The scores of always giving the usual answer."""
+        return self.summary.held_out.baseline
+
+    @property
+    def classes(self) -> list[Any]:
+        """What each column of `predict_proba` stands for: a class, or one of several labels."""
+        if self.task == "regression":
+            return []
+        return list(self.target.names if self.task == "multilabel" else self.target.classes[0])
+
+    def predict(self, data: Any, **options: Any) -> NDArray[Any]:
+        """An answer for each row; with several targets, a row of answers."""
+        return self.target.decide(self.estimate(data, **options))
+
+    def predict_proba(self, data: Any, **options: Any) -> Reals:
+        """probabilities[row, class], in the order of `classes`."""
+        if self.task == "regression":
+            raise InputError(
+                f"This model predicts {listed(self.target.names)} as a number, so it has no "
+                'probabilities. Use predict, or train with task="classification".'
+            )
+        return self.estimate(data, **options)
+
+    def estimate(self, data: Any, **options: Any) -> Reals:
+        """estimates[row, output]: probabilities or numbers, whatever the task."""
+        return self.ensemble.readout.estimates(self._sums(data, options)[1])
+
+    def predict_table(self, data: Any, **options: Any) -> pl.DataFrame:
+        """The input as it was written, then `predicted_COL` and any `probability_CLASS`."""
+        table, sums = self._sums(data, options)
+        taken = set(table.written.columns)
+        added = []
+        for name, values in self._answer_columns(sums):
+            while name in taken:  # An earlier prediction in the input stays as it is.
+                name += "_new"
+            taken.add(name)
+            added.append(pl.Series(name, values))
+        return table.written.hstack(added)
+
+    def _answer_columns(self, sums: Reals) -> Iterator[tuple[str, Any]]:
+        names, estimates = self.target.names, self.ensemble.readout.estimates(sums)
+        decided = self.target.decide(estimates).reshape(len(estimates), len(names))
+        for number, (name, values) in enumerate(zip(names, decided.T, strict=True)):
+            if self.task == "regression":
+                yield f"predicted_{name}", values
+            else:
+                dtype = pl.Series(self.target.classes[number]).dtype
+                yield f"predicted_{name}", pl.Series(values.tolist(), dtype=dtype)
+        for label, probabilities in zip(self.classes, estimates.T, strict=False):
+            spelled = str(label).lower() if isinstance(label, bool) else label
+            yield f"probability_{spelled}", probabilities.astype(np.float32)
+        if (undecided := self.ensemble.readout.undecided(sums)) is not None:
+            yield "undecided", undecided
+
+    def evaluate(self, data: Any, **options: Any) -> Evaluation:
+        """Score the model on rows that hold the target too."""
+        return self.score_answers(self.answer(data, **options))
+
+    def score_answers(self, answers: Answers) -> Evaluation:
+        return Evaluation.of(self.target, answers, np.array(self.summary.usual_answer))
+
+    def answer(self, data: Any, **options: Any) -> Answers:
+        """The estimates beside the truth, for those rows that have a target."""
+        table, sums = self._sums(data, options, scored=True)
+        for name in self.target.names:
+            if name not in table.frame.columns:
+                raise InputError(f"To be scored, {table.name} needs the target column {name!r}.")
+            require_clear_target(table, name)
+        truth = self.target.truth(table.frame)
+        by_row = truth.reshape(len(truth), len(self.target.names))
+        known = ~np.isnan(by_row).any(axis=1)
+        if not known.any():
+            raise InputError(f"No row of {table.name} has a value for {listed(self.target.names)}.")
+        if not known.all():
+            notify(f"Left out {counted(int((~known).sum()), 'row')} without a target.")
+        if self.task != "regression":
+            for name, indices in zip(self.target.names, by_row.T, strict=True):
+                if len(new := table.frame[name].filter(indices < 0)):
+                    warn(
+                        f"{name!r} has classes that training did not: {listed(new.unique().sort())}"
+                        f", in {counted(len(new), 'row')}. Those count as wrong."
+                    )
+        return self.ensemble.readout.answers(sums[known], truth[known], np.ones(known.sum()))
+
+    def _sums(
+        self, data: Any, options: dict[str, Any], scored: bool = False
+    ) -> tuple[Table, Reals]:
+        reading = ReadOptions.from_keywords(**options)
+        table, inputs = self.intake.take(data, reading, self.target.names, scored)
+        threads = thread_count(self.threads) if len(inputs) > 10_000 else 1
+        return table, self.ensemble.mean_sums(inputs, threads)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, whole or not at all, for `bouton.load`."""
+        write_container(path, self.to_saved())
+
+    def to_saved(self) -> Saved:
+        ensemble = self.ensemble.to_saved()
+        facts = {
+            "intake": self.intake.to_json(),
+            "target": self.target.to_json(),
+            "ensemble": ensemble.facts,
+            "summary": asdict(self.summary),
+        }
+        return Saved("table model", facts, ensemble.arrays)
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        facts, intake = saved.facts, TableIntake.from_json(saved.facts["intake"])
+        members, encoding = Saved("ensemble", facts["ensemble"], saved.arrays), intake.encoding
+        ensemble = Ensemble.from_saved(members, encoding.width, encoding.curves)
+        return cls(
+            intake, Target.from_json(facts["target"]), ensemble, Summary.from_json(facts["summary"])
+        )
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {value:.4g}" for name, value in self.scores.items())
+        return f"<Model: {self.task} of {listed(self.target.names)}; {scores or 'not scored'}>"

@@ -1,0 +1,140 @@
+"""What a user can ask of `train`. The command line has a flag for each."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from bouton.core.checks import not_negative, one_of, positive, whole
+from bouton.core.errors import InputError
+
+TASKS = ("classification", "multilabel", "regression")
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Which part each column and row plays."""
+
+    task: Literal["classification", "multilabel", "regression"] | None = None
+    """What to make of the target. By default its values decide."""
+    ignore: tuple[str, ...] = ()
+    """A column to leave out. May be repeated."""
+    keep: tuple[str, ...] = ()
+    """A column to use though it looks like an identifier or a giveaway. May be repeated."""
+    group: str | None = None
+    """A column, such as the patient, whose rows are never split between training and scoring."""
+    sample_weight: str | None = None
+    """A column that says how much each row counts; in Python, also an array."""
+    class_weight: str | None = None
+    """'balanced', to count rare classes as much as common ones, or weights such as yes=5,no=1."""
+
+    def __post_init__(self) -> None:
+        if self.task is not None:
+            one_of("task", self.task, TASKS)
+        for option in "ignore", "keep":
+            names = getattr(self, option)
+            object.__setattr__(self, option, (names,) if isinstance(names, str) else tuple(names))
+
+
+@dataclass(frozen=True)
+class NetworkOptions:
+    """The networks and their training. What is not given follows from the table's shape."""
+
+    hidden: str | None = None
+    """The sizes of the hidden layers, such as 128,128,128, or 'none'. In Python, also a list."""
+    activation: str | None = None
+    """The hidden neurons' activation: silu, relu, tanh, sigmoid or linear."""
+    members: int | None = None
+    """How many networks to train and average."""
+    optimizer: str | None = None
+    """adam or sgd."""
+    learning_rate: float | None = None
+    """The learning rate at its highest."""
+    momentum: float | None = None
+    """The share of the last change that is made again. The default is 0.9."""
+    epochs: int | None = None
+    """How many passes to make over the rows."""
+    batch_size: int | Literal["all"] | None = None
+    """The rows in one update of the weights, or 'all'."""
+    dropout: float | None = None
+    """The share of hidden neurons that sit out each update."""
+    weight_decay: float | None = None
+    """How strongly the weights are drawn towards zero."""
+    seconds: float | None = None
+    """A limit on the training time. The schedule is shortened to fit."""
+
+    def __post_init__(self) -> None:
+        self.hidden_sizes(default=())
+        checks: Mapping[str, Any] = {
+            "members": whole,
+            "epochs": whole,
+            "learning_rate": positive,
+            "seconds": positive,
+            "dropout": not_negative,
+            "weight_decay": not_negative,
+        }
+        for option, check in checks.items():
+            if getattr(self, option) is not None:
+                object.__setattr__(self, option, check(option, getattr(self, option)))
+
+    def hidden_sizes(self, default: tuple[int, ...]) -> tuple[int, ...]:
+        if str(self.hidden).lower() == "none":
+            return default if self.hidden is None else ()
+        return _whole_numbers("A hidden layer's size", self.hidden)
+
+
+@dataclass(frozen=True)
+class ClassicOptions:
+    """Any of these asks for the textbook's network in place of the default ones."""
+
+    classic: bool = False
+    """Train one plain network of sigmoid units by backpropagation, a row at a time."""
+    weight_range: float | None = None
+    """Draw the first weights and thresholds from within this distance of 0."""
+    calming: float | None = None
+    """Multiply the learning rate by this after each epoch."""
+    stop_error: float | None = None
+    """Stop once the training rows' mean squared error is this low."""
+    stop_accuracy: float | None = None
+    """Stop once this share of the training rows is right, such as 0.95."""
+    patience: int | None = None
+    """Stop once the validation rows have not improved for this many epochs."""
+    tolerance: float | None = None
+    """An output this near to 0 or 1 reads as that; any other is undecided. The default is 0.1."""
+    split: str | None = None
+    """The percentages of training, validation and test rows. The default is 60,20,20."""
+
+    def __post_init__(self) -> None:
+        self.shares()
+        for option in "weight_range", "calming", "tolerance":
+            if getattr(self, option) is not None:
+                positive(option, getattr(self, option))
+        if (self.tolerance or 0) > 0.5:
+            raise InputError(f"tolerance can be at most 0.5, not {self.tolerance}.")
+
+    def __bool__(self) -> bool:
+        return self != ClassicOptions()
+
+    def shares(self) -> tuple[int, ...]:
+        shares = _whole_numbers("A share of split", self.split or (60, 20, 20), least=0)
+        if len(shares) != 3 or sum(shares) != 100 or not shares[0]:
+            raise InputError(f"split needs three percentages such as 60,20,20, not {self.split!r}.")
+        return shares
+
+
+def _whole_numbers(what: str, given: Any, least: int = 1) -> tuple[int, ...]:
+    if isinstance(given, str):
+        given = [
+            int(word) if word.isdecimal() else word for word in given.replace(",", " ").split()
+        ]
+    return tuple(whole(what, n, least) for n in (given if isinstance(given, Iterable) else [given]))
+
+
+def sort_options(keywords: Mapping[str, Any], *kinds: type[Any]) -> list[Any]:
+    """One record of each kind, filled from the keywords that are its fields."""
+    names = [[field.name for field in fields(kind)] for kind in kinds]
+    for keyword in keywords:
+        one_of("An option", keyword, [name for own in names for name in own])
+    return [
+        kind(**{name: keywords[name] for name in own if name in keywords})
+        for kind, own in zip(kinds, names, strict=True)
+    ]

@@ -1,0 +1,87 @@
+"""What training and scoring found, as plain data for summaries, reports and the model file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bouton.models.scores import Scores, score, score_each
+from bouton.models.target import Reals, Target, choose
+
+
+class Answers(NamedTuple):
+    """Estimates for rows that were not trained on, beside the truth."""
+
+    truth: Reals
+    estimates: Reals
+    weights: Reals
+    undecided: NDArray[np.bool] | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    rows: int = 0
+    scores: Scores = field(default_factory=dict)
+    baseline: Scores = field(default_factory=dict)
+    """The scores of always giving the training rows' usual answer."""
+    parts: dict[str, Scores] = field(default_factory=dict)
+    """The scores of each class or, with several targets, of each target."""
+
+    @classmethod
+    def of(
+        cls, target: Target, answers: Answers, usual: Reals, cutoff: float | None = None
+    ) -> Self:
+        truth, estimates, weights, undecided = answers
+        if not weights.any():
+            return cls()
+        scores = score(target, truth, estimates, weights, cutoff)
+        if undecided is not None:
+            right = (choose(target.task, estimates) == truth).reshape(len(truth), -1).all(axis=1)
+            scores |= {
+                "accuracy": float(np.average(right & ~undecided, weights=weights)),
+                "undecided": float(np.average(undecided, weights=weights)),
+                "best_guess_accuracy": scores["accuracy"],
+            }
+        return cls(
+            len(truth),
+            scores,
+            score(target, truth, usual + 0 * estimates, weights),
+            score_each(target, truth, estimates, weights, cutoff),
+        )
+
+
+@dataclass(frozen=True)
+class Summary:
+    source: str
+    rows: int
+    """The rows that were learned from."""
+    task: str
+    targets: list[str]
+    columns: dict[str, str]
+    """How each column was taken, in words."""
+    usual_answer: list[float]
+    held_out: Evaluation = field(default_factory=Evaluation)
+    """Each row is answered by a member that did not train on it."""
+    latest: Evaluation | None = None
+    """Where rows have an order in time: the latest fifth, answered from the earlier rows."""
+    latest_is_worse: bool = False
+    members: int = 0
+    layers: list[int] = field(default_factory=list)
+    parameters: int = 0
+    epochs: int = 0
+    stopped_by: str = "epochs"
+    seconds: float = 0.0
+    seed: int | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def after_more(self, rows: int) -> Self:
+        """For a model that has since learned from more rows, and was not scored again."""
+        unscored = replace(self, held_out=Evaluation(), latest=None, latest_is_worse=False)
+        return replace(unscored, rows=self.rows + rows)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        parts = {name: Evaluation(**saved[name]) for name in ("held_out", "latest") if saved[name]}
+        return cls(**{**saved, **parts})

@@ -1,0 +1,98 @@
+"""How good a set of estimates is. The definitions are scikit-learn's."""
+
+import numpy as np
+
+from bouton.models.target import Reals, Target, choose
+
+Scores = dict[str, float]
+
+
+def score(
+    target: Target,
+    truth: Reals,
+    estimates: Reals,
+    weights: Reals | None = None,
+    cutoff: float | None = None,
+) -> Scores:
+    """With several targets, each score is the mean over them."""
+    weights = np.ones(len(truth)) if weights is None else weights
+    if target.task == "classification":
+        return _class_scores(truth.astype(np.intp), estimates, weights, cutoff)
+    each = list(score_each(target, truth, estimates, weights).values())
+    shared = [name for name in each[0] if all(name in scores for scores in each)]
+    return {name: float(np.mean([scores[name] for scores in each])) for name in shared}
+
+
+def score_each(
+    target: Target, truth: Reals, estimates: Reals, weights: Reals, cutoff: float | None = None
+) -> dict[str, Scores]:
+    """The scores of each class, of each numeric target, or of each of several labels."""
+    if target.task == "classification":
+        true, chosen = truth.astype(np.intp), choose(target.task, estimates, cutoff)
+        real, called, hits = (
+            np.bincount(classes + 1, counts, target.outputs + 1)[1:]
+            for classes, counts in (
+                (true, weights),
+                (chosen, weights),
+                (true, weights * (true == chosen)),
+            )
+        )
+        return {
+            str(label): {"share": float(real[n] / weights.sum())}
+            | ({"recall": float(hits[n] / real[n])} if real[n] else {})
+            | ({"precision": float(hits[n] / called[n])} if called[n] else {})
+            for n, label in enumerate(target.classes[0])
+        }
+    return {
+        name: _number_scores(true, guess, weights)
+        if target.task == "regression"
+        else _class_scores(true.astype(np.intp), np.column_stack([1 - guess, guess]), weights)
+        for name, true, guess in zip(target.names, truth.T, estimates.T, strict=True)
+    }
+
+
+def usual_answer(target: Target, truth: Reals, weights: Reals | None = None) -> Reals:
+    """What to guess for every row when nothing is known of it: the mean, or the classes' shares."""
+    if target.task == "classification":
+        totals = np.bincount(truth.astype(np.intp), weights, target.outputs)
+        return np.asarray(totals / totals.sum())
+    return np.asarray(np.average(truth, axis=0, weights=weights))
+
+
+def _number_scores(truth: Reals, estimates: Reals, weights: Reals) -> Scores:
+    def mean(values: Reals) -> float:
+        return float(np.average(values, weights=weights))
+
+    unit = float(np.abs(truth).max()) or 1.0  # Squares of very large or small numbers are lost.
+    errors, truth = (estimates - truth) / unit, truth / unit
+    squared, variance = mean(errors**2), mean((truth - mean(truth)) ** 2)
+    r2 = 1 - squared / variance if variance else float(squared == 0)
+    return {"rmse": squared**0.5 * unit, "mae": mean(np.abs(errors)) * unit, "r2": r2}
+
+
+def _class_scores(
+    truth: np.ndarray, probabilities: Reals, weights: Reals, cutoff: float | None = None
+) -> Scores:
+    """A true class of -1 is one that the model does not know, and so gives no probability."""
+    classes, shares = probabilities.shape[1], weights / weights.sum()
+    right = choose("classification", probabilities, cutoff) == truth
+    given = np.where(truth < 0, 0.0, probabilities[np.arange(len(truth)), truth])
+    squared = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * given + 1
+    totals, hits = np.bincount(truth + 1, shares), np.bincount(truth + 1, shares * right)
+    scores = {
+        "accuracy": float(np.average(right, weights=weights)),
+        "balanced_accuracy": float(np.mean(hits[totals > 0] / totals[totals > 0])),
+        "brier": float(np.sum(shares * squared)) / (2 if classes == 2 else 1),
+        "log_loss": float(np.sum(shares * -np.log(np.maximum(given, np.finfo(float).eps)))),
+    }
+    positives, negatives = shares * (truth == 1), shares * (truth != 1)
+    if classes == 2 and positives.any() and negatives.any():
+        scores["auc"] = _area_under_curve(probabilities[:, 1], positives, negatives)
+    return scores
+
+
+def _area_under_curve(estimates: Reals, positives: Reals, negatives: Reals) -> float:
+    """The chance that a positive row outranks a negative one; a tie counts half."""
+    rank = np.unique(estimates, return_inverse=True)[1]
+    above, below = np.bincount(rank, positives), np.bincount(rank, negatives)
+    return float(np.sum(above * (np.cumsum(below) - below / 2)) / (above.sum() * below.sum()))

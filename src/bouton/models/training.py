@@ -1,0 +1,167 @@
+"""`train`: a table goes in, a model comes out."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from bouton.columns.describing import describe_column
+from bouton.columns.learning import Detail, learn_encoding
+from bouton.compute.threads import thread_count
+from bouton.core.checks import seeded
+from bouton.core.errors import Interrupted, counted, listed
+from bouton.core.notices import warn
+from bouton.core.progress import Progress
+from bouton.files.options import ReadOptions
+from bouton.models.classic import fit_classic
+from bouton.models.drift import is_much_worse, time_order
+from bouton.models.examples import Examples, gather_examples
+from bouton.models.fitting import Fitted, Lesson, fit
+from bouton.models.folds import copies
+from bouton.models.giveaways import find_giveaways
+from bouton.models.intake import TableIntake
+from bouton.models.model import Model
+from bouton.models.options import ClassicOptions, DataOptions, NetworkOptions, sort_options
+from bouton.models.recipe import default_members, encoding_detail
+from bouton.models.records import Evaluation, Summary
+from bouton.models.scores import usual_answer
+from bouton.models.weights import class_weights
+
+
+def train(
+    data: Any,
+    target: str | Sequence[str] | None = None,
+    *,
+    labels: Any = None,
+    seed: int | None = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Model:
+    """Learn to predict the target from a table's other columns.
+
+    Args:
+        data: A path, a Polars or pandas frame, a dict of columns or an array.
+        target: The column to predict, or a list of them.
+        labels: In place of a target, the answers as an array beside the data.
+        seed: The same seed gives the same model, on any number of threads.
+        threads: By default, one for each core.
+        progress: Called with the share of the training that is done.
+        **options: The fields of the records in `models/options.py` and of `ReadOptions`, which
+            docs/tables.md lists: `task`, `ignore`, `hidden`, `members`, `epochs`, `seconds`, ...
+
+    Raises:
+        InputError: The data or an option is wrong.
+        Interrupted: On Ctrl-C. Its `result` is the best model so far.
+    """
+    kinds = DataOptions, NetworkOptions, ClassicOptions, ReadOptions
+    parts, network, classic, reading = sort_options(options, *kinds)
+    examples = gather_examples(data, target, labels, parts, reading)
+    model = train_on(examples, parts, network, seed, threads, progress, classic=classic)
+    for warning in model.summary.warnings:
+        warn(warning)
+    return model
+
+
+def train_on(
+    examples: Examples,
+    parts: DataOptions,
+    network: NetworkOptions,
+    seed: int | None,
+    threads: int | None,
+    progress: Progress | None = None,
+    audit: bool = True,
+    classic: ClassicOptions | None = None,
+) -> Model:
+    """`audit` looks for giveaways and for drift, which change the summary but not the networks."""
+    started, rng, workers = perf_counter(), seeded(seed), thread_count(threads)
+    features, target, truth = examples.features, examples.target, examples.truth
+    cased = [name for name, reading in examples.readings.items() if reading.keep_case]
+    detail = Detail(bins=0, most_one_hot=200) if classic else encoding_detail(*features.shape)
+    encoding, cells = learn_encoding(features, detail, cased)
+    columns = encoding.columns
+    lesson = Lesson(
+        encoding.inputs(cells),
+        target,
+        truth,
+        examples.weights,
+        class_weights(target, truth, examples.weights, parts.class_weight),
+        copies(cells, truth, rng) if examples.groups is None else examples.groups,
+        time_order(columns, cells, truth) if audit else None,
+    )
+    warnings = list(find_giveaways(columns, cells, target, truth, parts.keep)) if audit else []
+    del cells
+    if classic:
+        fitted = fit_classic(lesson, network, classic, rng, progress)
+    else:
+        recipe = partial(default_members, encoding, options=network, rng=rng)
+        fitted = fit(lesson, recipe, rng, workers, progress)
+    taken = {c.name: describe_column(c, examples.readings[c.name]) for c in columns}
+    summary = summarize(
+        lesson, fitted, examples.source, taken | dict(examples.left_out), warnings, started, seed
+    )
+    intake = TableIntake(encoding, examples.readings, examples.marks, examples.positions)
+    model = Model(intake, target, fitted.ensemble, summary, threads, fitted.runs, fitted.held_out)
+    if summary.stopped_by == "interrupted":
+        raise Interrupted(model)
+    return model
+
+
+def summarize(
+    lesson: Lesson,
+    fitted: Fitted,
+    source: str,
+    columns: dict[str, str],
+    warnings: list[str],
+    started: float,
+    seed: int | None,
+) -> Summary:
+    target, truth, weights = lesson.target, lesson.truth, lesson.weights
+    usual = usual_answer(target, truth, weights)
+    held_out, latest = Evaluation.of(target, fitted.held_out, usual), None
+    if fitted.latest:
+        answers, earlier = fitted.latest
+        latest = Evaluation.of(
+            target, answers, usual_answer(target, truth[earlier], weights[earlier])
+        )
+    is_worse = latest is not None and is_much_worse(latest, held_out)
+    architectures = [network.architecture for network in fitted.ensemble.networks]
+    reasons = {run.stopped_by for run in fitted.runs}
+    return Summary(
+        source=source,
+        rows=len(truth),
+        task=target.task,
+        targets=list(target.names),
+        columns=columns,
+        usual_answer=usual.tolist(),
+        held_out=held_out,
+        latest=latest,
+        latest_is_worse=is_worse,
+        members=len(architectures),
+        layers=list(architectures[0].widths),
+        parameters=sum(architecture.parameter_count for architecture in architectures),
+        epochs=max(run.epochs for run in fitted.runs),
+        stopped_by=min(
+            reasons, key=lambda reason: (reason != "interrupted", reason != "seconds", reason)
+        ),
+        seconds=perf_counter() - started,
+        seed=seed,
+        warnings=[*warnings, *_cautions(lesson, held_out, is_worse)],
+    )
+
+
+def _cautions(lesson: Lesson, held_out: Evaluation, latest_is_worse: bool) -> Iterator[str]:
+    if not held_out.rows:
+        few = counted(len(lesson.truth), "row")
+        yield f"Of {few}, none were held out, so the model has no score."
+    if latest_is_worse:
+        yield (
+            "The rows change over time: the latest fifth is predicted much worse from the earlier "
+            "rows than shuffled rows are. Expect that score on future rows."
+        )
+    if lesson.target.task == "classification":
+        counts = np.bincount(lesson.truth.astype(np.intp), minlength=lesson.target.outputs)
+        if lone := [c for c, n in zip(lesson.target.classes[0], counts, strict=True) if n == 1]:
+            yield f"Only one row shows {listed(lone)}: too few to learn or to score that class."

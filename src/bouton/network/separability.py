@@ -1,0 +1,36 @@
+"""Whether a perceptron that has not converged ever could."""
+
+import numpy as np
+
+from bouton.network.sources import Block
+
+# A linear programme of this many cells is solved in a fraction of a second.
+_MOST_CELLS = 50_000
+_SOLVED, _INFEASIBLE = 0, 2
+
+
+def is_separable(rows: Block) -> bool | None:
+    """Whether a line (or plane) parts the rows on which each neuron should fire from the rest.
+
+    Of a large table only a sample is tried, which can prove "no" but leaves "yes" open: None.
+    """
+    from scipy.optimize import linprog
+
+    assert rows.targets is not None
+    counted = np.arange(rows.rows) if rows.weights is None else np.flatnonzero(rows.weights)
+    room = _MOST_CELLS // (rows.inputs.shape[1] + 1)
+    sample = np.random.default_rng(0).permutation(counted)[: max(room, 1)]
+    inputs = rows.inputs[sample] - rows.inputs[sample].mean(axis=0, dtype=float)
+    inputs /= np.maximum(np.abs(inputs).max(axis=0), 1e-300)
+    points = np.column_stack([inputs, np.ones(len(sample))])
+    proved = len(sample) == len(counted)
+    for fires in rows.targets[sample].T > 0:
+        # Weights that put every row on its own side, by a margin of at least 1.
+        sides = np.where(fires, -1.0, 1.0)[:, None] * points
+        found = linprog(
+            np.zeros(points.shape[1]), sides, -np.ones(len(sample)), bounds=(None, None)
+        )
+        if found.status == _INFEASIBLE:
+            return False
+        proved &= found.status == _SOLVED
+    return True if proved else None

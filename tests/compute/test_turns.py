@@ -1,0 +1,30 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from bouton.compute.random import shuffle
+from bouton.compute.threads import take_turns
+
+
+@pytest.mark.parametrize("threads", [1, 2, 9])
+def test_every_job_runs_to_its_end(threads):
+    done = []
+    take_turns([map(done.append, itertools.product([job], range(50))) for job in range(5)], threads)
+    assert sorted(done) == list(itertools.product(range(5), range(50)))
+
+
+def test_an_error_in_one_job_ends_the_endless_others():
+    with pytest.raises(ZeroDivisionError):
+        take_turns([itertools.count(), itertools.count(), (1 / n for n in (1, 0))], threads=2)
+
+
+def test_all_orders_are_about_equally_likely():
+    orders = Counter()
+    for key in range(12_000):
+        items = np.arange(4, dtype=np.int32)
+        shuffle(items, key)
+        orders[tuple(items)] += 1
+    assert len(orders) == 24
+    assert 400 < min(orders.values()) <= max(orders.values()) < 600

@@ -1,0 +1,102 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from sklearn.datasets import load_iris, make_multilabel_classification
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from bouton import Classifier, InputError, Perceptron, Regressor
+
+QUICK = {"hidden": (16,), "members": 2, "epochs": 30, "random_state": 0, "n_jobs": 1}
+X, Y = load_iris(return_X_y=True)
+
+
+def excused(_estimator):
+    why = "a weighted row and a repeated row fall into different batches and folds"
+    return {f"check_sample_weight_equivalence_on_{kind}_data": why for kind in ("dense", "sparse")}
+
+
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks(
+    [Classifier(**QUICK), Regressor(**QUICK), Perceptron()], expected_failed_checks=excused
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_arrays_sparse_matrices_and_frames_give_the_same_model():
+    names = ["a", "b", "c", "d"]
+    forms = [
+        scipy.sparse.csr_array(X),
+        pd.DataFrame(X, columns=names),
+        pd.DataFrame(X),
+        pl.DataFrame(X, names),
+    ]
+    expected = Regressor(**QUICK).fit(X, Y + 100).predict(X)
+    for form in forms:
+        np.testing.assert_array_equal(Regressor(**QUICK).fit(form, Y + 100).predict(form), expected)
+
+
+def test_a_pandas_frame_may_hold_text_and_gaps():
+    rng = np.random.default_rng(0)
+    wood = rng.choice(["oak", "elm", None], 300)
+    frame = pd.DataFrame(
+        {
+            "wood": pd.Categorical(wood),
+            "size": pd.array([None, *rng.integers(9, size=299)], "Int64"),
+        }
+    )
+    labels = np.where(wood == "oak", "hard", "soft")
+    assert Classifier(**QUICK).fit(frame, labels).predict(frame).tolist() == labels.tolist()
+
+
+def test_no_column_of_an_array_is_dropped():
+    x = np.column_stack([np.arange(100), np.full(100, 7)])
+    fitted = Regressor(**QUICK).fit(x, 2 * x[:, 0])
+    assert len(fitted.model_.intake.encoding.columns) == 2
+    assert fitted.score(x, 2 * x[:, 0]) > 0.98
+
+
+def test_several_labels_are_independent():
+    x, y = make_multilabel_classification(400, n_classes=4, random_state=0)
+    predicted = Classifier(**QUICK).fit(x, y).predict(x)
+    assert predicted.shape == y.shape
+    assert np.mean(predicted == y) > 0.8
+    assert predicted.sum(axis=1).max() > 1
+
+
+def test_pipelines_and_grid_search():
+    pipeline = make_pipeline(StandardScaler(), Classifier(**QUICK))
+    search = GridSearchCV(pipeline, {"classifier__learning_rate": [1e-9, 0.05]}, cv=2).fit(X, Y)
+    assert search.best_params_ == {"classifier__learning_rate": 0.05}
+    assert search.best_score_ > 0.9
+
+
+@pytest.mark.parametrize("estimator", [Classifier(**QUICK), Perceptron(random_state=0)])
+def test_partial_fit_learns_a_late_class_and_refuses_an_undeclared_one(estimator):
+    names = np.array(["x", "y", "z"])[Y]
+    x = np.eye(3)[Y] + X[:, :3] / 10
+    estimator.partial_fit(x[:100], names[:100], classes=["x", "y", "z"])
+    for _ in range(30):
+        estimator.partial_fit(x, names)
+    assert estimator.score(x, names) > 0.95
+    with pytest.raises(InputError, match="'w', not among"):
+        estimator.partial_fit(x[:1], ["w"])
+
+
+def test_partial_fit_goes_on_alike_after_a_pickle_and_the_model_does_not_grow():
+    live = Regressor(**QUICK).fit(X, Y)
+    frozen = pickle.dumps(live)
+    revived = pickle.loads(frozen)
+    for _ in range(60):
+        live.partial_fit(X, -Y)
+        revived.partial_fit(X, -Y)
+    np.testing.assert_array_equal(live.predict(X), revived.predict(X))
+    assert live.score(X, -Y) > 0.8
+    assert len(pickle.dumps(live)) <= len(frozen)

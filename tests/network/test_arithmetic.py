@@ -1,0 +1,204 @@
+"""The kernels against finite differences and a plain NumPy network, on shapes that fill no tile."""
+
+import copy
+import math
+
+import naive_network as naive
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bouton import Network
+from bouton.network.architecture import Architecture
+
+HIDDEN = ["linear", "relu", "silu", "sigmoid", "tanh"]
+HEADS = [(name, "squared") for name in [*HIDDEN, "softmax"]]
+HEADS += [("sigmoid", "cross_entropy"), ("softmax", "cross_entropy")]
+
+
+def problem(sizes, output, rows, seed=0):
+    """Inputs, targets as the engine and as the reference take them, and row weights."""
+    rng = np.random.default_rng(seed)
+    x, weights = rng.normal(size=(rows, sizes[0])), rng.uniform(0.2, 2, rows)
+    y = wanted = rng.random((rows, sizes[-1]))
+    if output == "softmax":
+        y = rng.integers(sizes[-1], size=rows)
+        wanted = np.eye(sizes[-1])[y]
+    return x, y, wanted, weights / weights.mean()
+
+
+def gradient_of(network, x, y, **options):
+    """One step of plain gradient descent at rate 1 changes each parameter by its gradient."""
+    moved = copy.deepcopy(network)
+    moved.train(x, y, learning_rate=1, batch_size="all", epochs=1, shuffle=False, **options)
+    return {name: before - moved.parameters[name] for name, before in network.parameters.items()}
+
+
+def assert_matches_differences(gradient, parameters, loss_of):
+    p, rng = {name: a.astype(float) for name, a in parameters.items()}, np.random.default_rng(1)
+    for name, values in p.items():
+        for index in {0, values.size - 1, *rng.integers(values.size, size=6)}:
+            values.flat[index] += 1e-6
+            above = loss_of(p)
+            values.flat[index] -= 2e-6
+            below = loss_of(p)
+            values.flat[index] += 1e-6
+            expected = pytest.approx((above - below) / 2e-6, rel=1e-3, abs=3e-6)
+            assert gradient[name].flat[index] == expected, (name, index)
+
+
+@pytest.mark.parametrize(("output", "loss"), HEADS)
+@pytest.mark.parametrize("hidden", HIDDEN)
+def test_gradients_agree_with_finite_differences(hidden, output, loss):
+    sizes = [7, 67, 19, 3]
+    network = Network(sizes, hidden, output, seed=0, weight_range=0.4)
+    x, y, wanted, weights = problem(sizes, output, rows=13)
+    assert_matches_differences(
+        gradient_of(network, x, y, loss=loss, sample_weight=weights),
+        network.parameters,
+        lambda p: naive.mean_loss(p, [hidden, hidden, output], loss, x, wanted, weights),
+    )
+
+
+@pytest.mark.parametrize("rows", [11, 301])
+@pytest.mark.parametrize("hidden", [(), (21, 70)])
+def test_gradients_of_curves_and_gains_agree_with_finite_differences(rows, hidden):
+    curves, activations, rng = (
+        (5, 1, 9),
+        (*["silu"] * len(hidden), "softmax"),
+        np.random.default_rng(0),
+    )
+    architecture = Architecture((5, *hidden, 3), activations, curves, gains=True)
+    parameters = {name: rng.normal(0, 0.5, shape) for name, shape in architecture.shapes.items()}
+    network = Network.from_parameters(architecture, parameters)
+    x, y, wanted, _ = problem([5, 3], "softmax", rows)
+    x[:, 2:] = np.column_stack(
+        [rng.uniform(0, 4, rows), np.zeros(rows), rng.integers(9, size=rows)]
+    )
+    assert_matches_differences(
+        gradient_of(network, x, y),
+        network.parameters,
+        lambda p: naive.mean_loss(p, activations, "cross_entropy", x, wanted, 1, curves),
+    )
+
+
+def assert_trains_as_reference(
+    sizes, hidden, output, loss, rows, rate=lambda *_: 1, extra=None, **options
+):
+    network = Network(sizes, hidden, output, seed=1)
+    activations = network.architecture.activations
+    x, y, wanted, weights = problem(sizes, output, rows)
+    base = 0.002 if options["optimizer"] == "adam" else 0.03 / math.sqrt(max(sizes))
+    expected = naive.train(
+        network.parameters,
+        activations,
+        x,
+        wanted,
+        weights,
+        loss=loss,
+        rate=lambda *at: base * rate(*at),
+        **options,
+    )
+    network.train(
+        x,
+        y,
+        sample_weight=weights,
+        shuffle=False,
+        loss=loss,
+        learning_rate=base,
+        **options,
+        **extra or {},
+    )
+    for name, values in network.parameters.items():
+        # Adam turns the rounding of a gradient near zero into a whole step, in a rare weight.
+        assert np.mean(np.abs(values - expected[name]) > 2e-5) <= 1e-3 * (base == 0.002), name
+    answers = naive.forward(network.parameters, activations, x)[1][-1]
+    np.testing.assert_allclose(network.predict(x), answers, atol=2e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("optimizer", "momentum"), [("sgd", 0), ("sgd", 0.9), ("adam", 0.9)])
+@pytest.mark.parametrize(("output", "loss"), HEADS)
+@pytest.mark.parametrize("hidden", HIDDEN)
+def test_training_agrees_with_the_reference(hidden, output, loss, optimizer, momentum):
+    options = {"optimizer": optimizer, "momentum": momentum, "weight_decay": 0.1}
+    assert_trains_as_reference(
+        [5, 37, 18, 3], hidden, output, loss, 23, batch_size=7, epochs=2, **options
+    )
+
+
+@settings(max_examples=40)
+@given(
+    sizes=st.lists(st.integers(1, 40) | st.integers(60, 300), min_size=2, max_size=4),
+    rows=st.integers(1, 30) | st.integers(250, 600),
+    batches=st.integers(1, 3),
+    output=st.sampled_from(["softmax", "linear"]),
+)
+def test_any_widths_and_batch_agree_with_the_reference(sizes, rows, batches, output):
+    options = {"optimizer": "sgd", "momentum": 0.5, "batch_size": math.ceil(rows / batches)}
+    assert_trains_as_reference(sizes, "tanh", output, "squared", rows, epochs=2, **options)
+
+
+@pytest.mark.parametrize(
+    ("extra", "rate"),
+    [
+        ({"schedule": "linear"}, lambda _, t: 1 - t),
+        ({"schedule": "cosine"}, lambda _, t: math.cos(math.pi * t / 2) ** 2),
+        ({"warmup": 0.5}, lambda _, t: min(2 * t, 1)),
+        ({"calming": 0.5}, lambda epoch, _: 0.5**epoch),
+    ],
+)
+def test_schedules_set_the_rate(extra, rate):
+    options = {"optimizer": "sgd", "batch_size": 3, "epochs": 4}
+    assert_trains_as_reference([3, 5, 2], "tanh", "linear", "squared", 10, rate, extra, **options)
+
+
+def test_dropout_silences_its_share_and_scales_the_rest():
+    neurons, share = 4001, 0.3
+    architecture = Architecture((1, neurons, 1), ("linear", "linear"))
+    parameters = {name: np.zeros(shape) for name, shape in architecture.shapes.items()}
+    parameters["weights.1"] += 1
+    parameters["weights.2"] += 1e-9
+    found = gradient_of(
+        Network.from_parameters(architecture, parameters, 0), [[1]], [-1], dropout=share
+    )
+    outputs = found["weights.2"].ravel()
+    assert np.mean(outputs == 0) == pytest.approx(share, abs=0.025)
+    np.testing.assert_allclose(outputs[outputs != 0], 1 / (1 - share), rtol=1e-4)
+    np.testing.assert_allclose(found["biases.1"], 1e-9 * outputs, rtol=1e-4)
+
+
+def test_a_row_gets_the_same_bits_alone_as_in_a_batch():
+    network = Network([9, 77, 33, 5], "silu", "softmax", seed=0)
+    x = np.random.default_rng(0).normal(size=(215, 9))
+    np.testing.assert_array_equal(network.predict(x), [network.predict(row) for row in x])
+
+
+@pytest.mark.parametrize("name", ["sigmoid", "tanh", "silu"])
+def test_activations_are_accurate_from_tiny_to_huge_sums(name):
+    x = np.float32([0, *np.geomspace(1e-20, 1e30, 500), *np.linspace(0, 20, 2001)])
+    x = np.concatenate([x, -x[x < 1e20]])
+    identity = {"weights.1": np.ones((1, 1)), "biases.1": np.zeros(1)}
+    network = Network.from_parameters(Architecture((1, 1), (name,)), identity)
+    expected = naive.FUNCTIONS[name](x.astype(float))
+    np.testing.assert_allclose(network.predict(x)[:, 0], expected, rtol=1e-6, atol=1e-17)
+
+
+@pytest.mark.parametrize(("output", "loss"), HEADS)
+def test_history_measures_what_the_reference_does(output, loss):
+    network = Network([4, 9, 19], "tanh", output, seed=0)
+    x, y, wanted, weights = problem([4, 19], output, rows=301)
+    last = network.train(x, y, epochs=1, loss=loss, validation=(x, y, weights)).history[-1]
+    p, activations = network.parameters, ["tanh", output]
+    answers = naive.forward(p, activations, x)[1][-1]
+    right = (np.abs(answers - wanted) < (1 if output == "tanh" else 0.5)).all(axis=1)
+    if output == "softmax":
+        right = answers.argmax(axis=1) == y
+    assert last[-3:] == pytest.approx(
+        [
+            naive.mean_loss(p, activations, loss, x, wanted, weights),
+            np.mean((answers - wanted) ** 2 * weights[:, None]),
+            np.mean(right * weights),
+        ],
+        rel=1e-5,
+    )
