@@ -20,6 +20,10 @@ Json = Annotated[bool, Parameter(group=GENERAL, negative=(), help="Print the res
 Quiet = Annotated[
     bool, Parameter(group=GENERAL, negative=(), help="Show no progress and no notices.")
 ]
+Report = Annotated[
+    str | None,
+    Parameter(group=GENERAL, help="Also write the result, with pictures, to this HTML file."),
+]
 Reading = Annotated[ReadOptions, Parameter(name="*", group=Group("Reading the table", sort_key=9))]
 AS_WRITTEN = ReadOptions()
 

@@ -1,0 +1,1 @@
+"""What a network or a model does inside, as data. Drawing is for `report`."""

@@ -1,0 +1,1 @@
+"""Pictures, and the HTML page that holds them. Nothing imports this folder until it draws."""

@@ -1,0 +1,110 @@
+"""One self-contained HTML page, or a notebook's view, from plain parts. Their text stays text."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bouton.files.writing import PathLike, whole_file
+from bouton.report.style import SIZE
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The few figures to read first: each a name, a value and a remark, which may be empty."""
+
+    items: Sequence[tuple[str, str, str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    align: str = ""
+    """An l or an r for each column; the default is left."""
+    title: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    """A sentence on how to read it."""
+    draw: Callable[[Axes], object]
+    size: tuple[float, float] = SIZE
+
+    def svg(self) -> Markup:
+        drawing = io.StringIO()
+        # Text is left to the browser, which has fonts for the letters that Matplotlib lacks.
+        as_text = {"svg.fonttype": "none", "svg.hashsalt": self.title}
+        with style.context(["default", as_text]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure = Figure(self.size, layout="constrained")
+            self.draw(figure.add_subplot())
+            unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            figure.savefig(drawing, format="svg", dpi=200, metadata=unsigned)
+        return Markup("<svg" + drawing.getvalue().partition("<svg")[2])
+
+
+Block = str | Facts | Table | Picture
+"""A string is a paragraph."""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    """Tables and pictures stand two abreast where there is room."""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    lead: str = ""
+    sections: Sequence[Section] = ()
+    """Those without blocks are left out."""
+    warnings: Sequence[str] = ()
+
+    def html(self) -> str:
+        return _templates().get_template("page.html").render(page=self)
+
+    def fragment(self) -> str:
+        """For `_repr_html_`. Its styles reach nothing else in the notebook."""
+        return _templates().get_template("body.html").render(page=self)
+
+    def write(self, path: PathLike) -> None:
+        # A file's name, as the system gave it, may hold bytes that are no text.
+        document = self.html().encode(errors="replace")
+        with whole_file(path) as stream:
+            stream.write(document)
+
+    _repr_html_ = fragment
+
+
+def _rows(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
+    """Runs of blocks, and whether each is one of figures."""
+    runs = groupby(blocks, lambda block: isinstance(block, Table | Picture))
+    return [(are_figures, list(run)) for are_figures, run in runs]
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("bouton.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["rows"] = _rows
+    templates.tests["picture"] = lambda block: isinstance(block, Picture)
+    return templates

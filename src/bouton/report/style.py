@@ -1,0 +1,104 @@
+"""The look that all pictures share. It is set on each `ax`, so a user's rcParams stay their own."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from bouton.core.wording import plain_number
+
+INK, MUTED, FAINT = "#1f2933", "#66717e", "#e3e7ec"
+# Blue against orange can be told apart with any common colour blindness.
+BLUE, ORANGE = "#2166ac", "#d9631e"
+SERIES = (
+    *(BLUE, ORANGE, "#1b9e77", "#8856a7", "#c9a400"),
+    *("#d6458f", "#56b4e9", "#8c5a2b", "#7fa62b", MUTED),
+)
+SIGNED = LinearSegmentedColormap.from_list("signed", ["#8c3408", ORANGE, "white", BLUE, "#0b3563"])
+AMOUNT = LinearSegmentedColormap.from_list("amount", ["white", "#8fb8de", BLUE, "#0b3563"])
+
+# In inches. At this width the text can still be read when a phone shrinks the picture.
+SIZE = 5.0, 3.6
+SMALL = 9
+
+
+@contextmanager
+def canvas(
+    ax: Axes | None, size: tuple[float, float] = SIZE, x: str = "", y: str = ""
+) -> Iterator[Axes]:
+    """Styled axes to draw on: those given, or a new pyplot figure's. `x` and `y` label them.
+
+    All text that is drawn inside stays text: `$a_b$` is no formula.
+    """
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=size, layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(MUTED)
+    ax.tick_params(which="both", color=MUTED, labelcolor=INK, labelsize=SMALL)
+    ax.set_axisbelow(True)
+    ax.set_xlabel(short(x, 50), color=INK, fontsize=10)
+    ax.set_ylabel(short(y, 40), color=INK, fontsize=10)
+    yield ax
+    for text in ax.findobj(Text):
+        text.set(parse_math=False, usetex=False)
+
+
+def short(text: object, most: int = 18) -> str:
+    """A label on one line. The middle gives way, as names often differ only at their ends."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    tail = most // 3
+    return line if len(line) <= most else f"{line[: most - tail - 1]}…{line[-tail:]}"
+
+
+def grid(ax: Axes) -> None:
+    ax.grid(color=FAINT, linewidth=0.7)
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 3) -> None:
+    """Above the axes, where it hides nothing."""
+    ax.legend(
+        [handle for handle, _ in entries],
+        [label for _, label in entries],
+        loc="lower left",
+        bbox_to_anchor=(0, 1.01),
+        ncols=columns,
+        frameon=False,
+        fontsize=SMALL,
+        labelcolor=INK,
+        borderpad=0,
+        borderaxespad=0,
+        handlelength=1.5,
+        handletextpad=0.5,
+        columnspacing=1.2,
+    )
+
+
+def number_ticks(axis: Axis, whole: bool = False) -> None:
+    """Ticks that are written out, with no offset or factor in the corner."""
+    axis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:z,.10g}"))
+
+
+def log_ticks(axis: Axis) -> None:
+    """For a logarithmic axis, whose usual labels are formulas. Call it once the data is drawn."""
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: plain_number(value)))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def share_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:z.4g}%"))
+
+
+def note(ax: Axes, text: str, **style: Any) -> None:
+    """A remark above the right corner, such as what the picture leaves out."""
+    ax.set_title(text, loc="right", fontsize=SMALL, color=MUTED, **style)
