@@ -12,9 +12,10 @@ if TYPE_CHECKING:
     from bouton.files.table import read_table as read_table
     from bouton.loading import load as load
     from bouton.models.model import Model as Model
-    from bouton.models.training import train as train
     from bouton.network.network import Network as Network
+    from bouton.routes.route import route as route
     from bouton.search.minimize import minimize as minimize
+    from bouton.training import train as train
 
 # Names load on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
@@ -22,13 +23,14 @@ _HOMES = {
     "Interrupted": "core.errors",
     "Network": "network.network",
     "Model": "models.model",
-    "train": "models.training",
+    "train": "training",
     "load": "loading",
     "Classifier": "estimators.classifier",
     "Regressor": "estimators.regressor",
     "Perceptron": "estimators.perceptron",
     "minimize": "search.minimize",
     "read_table": "files.table",
+    "route": "routes.route",
 }
 __all__ = list(_HOMES)
 

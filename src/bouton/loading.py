@@ -10,6 +10,7 @@ from bouton.files.writing import PathLike
 # A file chooses among these classes, and can name no other code.
 _KINDS = {
     "network": ("bouton.network.network", "Network"),
+    "image model": ("bouton.images.model", "ImageModel"),
     "table model": ("bouton.models.model", "Model"),
 }
 

@@ -12,6 +12,7 @@ def evaluate(
     data: flags.Data,
     /,
     *,
+    labels: flags.Labels = None,
     output: flags.Output = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -22,15 +23,17 @@ def evaluate(
 
     Args:
         model: A file that `bouton train` wrote.
-        data: A table that holds the target too, or - for standard input.
+        data: A table that holds the target too, or - for standard input. Or images: a folder with
+            a subfolder for each class, or an IDX file.
         output: Also write the scores to this file, as JSON.
     """
     from bouton.cli.summary import show_evaluation
 
-    check_output(output, [model, data])
+    check_output(output, [model, data, labels or data])
+    beside = {"labels": labels} if labels else {}
     with notices(quiet):
         trained = open_model(model, "score_answers", "be scored on a table", threads)
-        evaluation = trained.evaluate(data, **flags.keywords(reading))
+        evaluation = trained.evaluate(data, **beside, **flags.keywords(reading))
     if output:
         with whole_file(output) as stream:
             stream.write(as_json(evaluation).encode())
@@ -38,5 +41,7 @@ def evaluate(
         print(as_json(evaluation))
     else:
         show_evaluation(
-            f"On {counted(evaluation.rows, 'row')} of {data}", evaluation, trained.target
+            f"On {counted(evaluation.rows, trained.summary.unit)} of {data}",
+            evaluation,
+            trained.target,
         )

@@ -24,6 +24,10 @@ Report = Annotated[
     str | None,
     Parameter(group=GENERAL, help="Also write the result, with pictures, to this HTML file."),
 ]
+Labels = Annotated[
+    str | None,
+    Parameter(group=MAIN, help="For IDX images, their labels' file, if it is not found by name."),
+]
 Reading = Annotated[ReadOptions, Parameter(name="*", group=Group("Reading the table", sort_key=9))]
 AS_WRITTEN = ReadOptions()
 

@@ -10,8 +10,8 @@ from bouton.core.errors import InputError
 
 COMMANDS = {
     "demo": "Run an example on real data, and leave its files to play with.",
-    "train": "Learn to predict a column of a table from its other columns.",
-    "predict": "Answer each row of a table with a trained model.",
+    "train": "Learn to predict a column of a table, or the class of an image.",
+    "predict": "Answer each row of a table, or each image, with a trained model.",
     "evaluate": "Score a trained model on rows whose answers are known.",
 }
 

@@ -19,13 +19,13 @@ def predict(
     quiet: flags.Quiet = False,
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Answer each row of a table with a trained model.
+    """Answer each row of a table, or each image, with a trained model.
 
     Writes the table as it came, then `predicted_COL` and a `probability_CLASS` for each class.
 
     Args:
         model: A file that `bouton train` wrote.
-        data: The table's file, or - for standard input.
+        data: The table's file, or - for standard input. Or an image, a folder or an IDX file.
         output: A .csv, .tsv, .parquet or .jsonl file. By default, CSV goes to standard output.
     """
     check_table_output(output, [model, data])

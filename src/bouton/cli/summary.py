@@ -20,8 +20,9 @@ def show_task(summary: Summary, target: Target) -> None:
         goal = f"{names}, each a label that holds or not"
     else:
         goal = f"{names}, as {'a number' if len(summary.targets) == 1 else 'numbers'}"
-    show(f"Learned {goal}, from {counted(summary.rows, 'row')} of {summary.source}.", "bold")
-    show(f"The task is {target.task}; --task overrides that.")
+    show(f"Learned {goal}, from {counted(summary.rows, summary.unit)} of {summary.source}.", "bold")
+    if summary.unit == "row":
+        show(f"The task is {target.task}; --task overrides that.")
     cut = {
         "seconds": ", cut short by the time limit",
         "interrupted": ", cut short by Ctrl-C",
@@ -41,13 +42,12 @@ def show_columns(summary: Summary) -> None:
     if rest := len(summary.columns) - len(rows):
         rows.append((f"and {rest:,} more", "--json lists them all"))
     show()
-    show_table(("Column", "Taken as"), rows)
+    show_table(("Column" if summary.unit == "row" else "Input", "Taken as"), rows)
 
 
 def show_scores(summary: Summary, target: Target) -> None:
-    shuffled = (
-        f"On {counted(summary.held_out.rows, 'row')} that the answering network did not train on"
-    )
+    held_out = counted(summary.held_out.rows, summary.unit)
+    shuffled = f"On {held_out} that the answering network did not train on"
     sections = [(shuffled, summary.held_out)]
     if summary.latest:
         latest = (

@@ -11,6 +11,7 @@ from bouton.cli.naming import free_name, named_after
 from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show, tell
 from bouton.core.errors import Interrupted
 from bouton.files.writing import check_output
+from bouton.images.options import ImageOptions
 from bouton.models.options import ClassicOptions, DataOptions, NetworkOptions
 
 Parts = Annotated[DataOptions, Parameter(name="*", group=Group("Columns and rows", sort_key=2))]
@@ -19,6 +20,9 @@ Classic = Annotated[
     ClassicOptions,
     Parameter(name="*", negative=(), group=Group("Classic backpropagation", sort_key=4)),
 ]
+Images = Annotated[
+    ImageOptions, Parameter(name="*", negative=(), group=Group("Images", sort_key=5))
+]
 
 
 def train(
@@ -26,6 +30,7 @@ def train(
     /,
     *,
     target: Annotated[tuple[str, ...], Parameter(group=flags.MAIN)] = (),
+    labels: flags.Labels = None,
     output: flags.Output = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
@@ -34,18 +39,20 @@ def train(
     parts: Parts = DataOptions(),
     networks: Networks = NetworkOptions(),
     textbook: Classic = ClassicOptions(),
+    images: Images = ImageOptions(),
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Learn to predict a column of a table from its other columns.
+    """Learn to predict a column of a table, or the class of an image.
 
     Args:
-        data: The table's file, or - for standard input.
+        data: The table's file, or - for standard input. Or images: a folder with a subfolder for
+            each class, or an IDX file.
         target: The column to predict. Repeat it for several numbers or several labels.
         output: The model's file. By default it is named after the table, and replaces nothing.
     """
     output = output or named_after(data, ".bouton")
-    check_output(output, [data])
-    options = flags.keywords(parts, networks, textbook, reading)
+    check_output(output, [data, labels or data])
+    options = flags.keywords(parts, networks, textbook, images, reading) | {"labels": labels}
     try:
         with notices(quiet), progress_bar("Training", quiet) as progress:
             model = bouton.train(
@@ -73,5 +80,6 @@ def train(
     summary.show_scores(model.summary, model.target)
     show()
     show(f"Saved {output}. Next:")
-    show("  " + command_line("predict", output, "NEW_ROWS.csv", "-o", "answers.csv"), "cyan")
-    show("  " + command_line("evaluate", output, "LABELLED_ROWS.csv"), "cyan")
+    more = "IMAGES" if model.summary.unit == "image" else "ROWS.csv"
+    show("  " + command_line("predict", output, f"NEW_{more}", "-o", "answers.csv"), "cyan")
+    show("  " + command_line("evaluate", output, f"LABELLED_{more}"), "cyan")

@@ -1,7 +1,7 @@
 """Train a model's networks side by side, each judged by rows that it does not train on."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -18,7 +18,7 @@ from bouton.models.target import Reals
 from bouton.network.network import Network
 from bouton.network.run import Run
 from bouton.network.settings import Settings
-from bouton.network.sources import Block, Indices, Memory
+from bouton.network.sources import Block, Indices, Memory, Source
 from bouton.network.training import Training
 
 _ROWS_A_SLICE = 4096
@@ -82,20 +82,25 @@ class Split(NamedTuple):
     judged: Indices
 
 
+Serving = Callable[[Block, bool], Source]
+"""Makes a source of the rows in a block's `order`, given whether they are to be learned from."""
+
+
 def train_members(
     members: Sequence[Member],
     splits: Sequence[Split],
     rows: Block,
     threads: int,
     progress: Progress | None = None,
+    serve: Serving = Memory,
 ) -> list[Run]:
     """Ctrl-C leaves each member its best weights so far, and shows in its run's `stopped_by`."""
     trainings = []
     for (network, settings), (learned, judged) in zip(members, splits, strict=True):
-        validation = Memory(rows._replace(order=judged), shuffled=False) if len(judged) else None
+        validation = serve(rows._replace(order=judged), False) if len(judged) else None
         if not validation:
             settings = replace(settings, keep_best=False, patience=None)
-        source = Memory(rows._replace(order=learned))
+        source = serve(rows._replace(order=learned), True)
         trainings.append(Training(network.state, source, settings, validation))
 
     def watch() -> None:

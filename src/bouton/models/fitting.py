@@ -7,13 +7,13 @@ import numpy as np
 
 from bouton.compute.memory import Floats, packed
 from bouton.core.progress import Progress
-from bouton.models.ensemble import Ensemble, Member, Split, train_members
+from bouton.models.ensemble import Ensemble, Member, Serving, Split, train_members
 from bouton.models.folds import FOLDS, Codes, assign_folds
 from bouton.models.readout import Readout
 from bouton.models.records import Answers
 from bouton.models.target import Reals, Target
 from bouton.network.run import Run
-from bouton.network.sources import Block, Indices
+from bouton.network.sources import Block, Indices, Memory
 
 # After Ctrl-C the wait must be short, so a member is scored on no more rows than this.
 _HURRIED_ROWS = 4000
@@ -56,12 +56,14 @@ def fit(
     rng: np.random.Generator,
     threads: int,
     progress: Progress | None,
+    folds: int = FOLDS,
+    serve: Serving = Memory,
 ) -> Fitted:
     truth, weights = lesson.truth, lesson.weights * lesson.emphasis
     readout = Readout.for_truth(lesson.target, truth, weights)
-    fold = assign_folds(truth, lesson.groups, FOLDS, rng)
+    fold = assign_folds(truth, lesson.groups, folds, rng)
     members = list(recipe(readout, int(np.sum(fold != 0))))
-    splits = [_split(fold, number % FOLDS, np.arange(len(truth))) for number in range(len(members))]
+    splits = [_split(fold, number % folds, np.arange(len(truth))) for number in range(len(members))]
     count = len(members)
     if lesson.time_order is not None:  # One more network, which never sees the latest fifth.
         earlier, latest = np.split(packed(lesson.time_order, np.int32), [len(truth) * 4 // 5])
@@ -70,7 +72,7 @@ def fit(
         start = early_readout if readout.task != "regression" else readout
         members.append(recipe(start, len(splits[-1].learned))[0])
 
-    runs = train_members(members, splits, lesson.block(readout), threads, progress)
+    runs = train_members(members, splits, lesson.block(readout), threads, progress, serve)
     hurried = any(run.stopped_by == "interrupted" for run in runs)
 
     def sums(member: Member, rows: Indices) -> Floats:

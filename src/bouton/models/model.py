@@ -159,12 +159,18 @@ class Model:
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        facts, intake = saved.facts, TableIntake.from_json(saved.facts["intake"])
-        members, encoding = Saved("ensemble", facts["ensemble"], saved.arrays), intake.encoding
-        ensemble = Ensemble.from_saved(members, encoding.width, encoding.curves)
+        facts, (intake, width, curves) = saved.facts, cls._load_intake(saved.facts["intake"])
+        members = Saved("ensemble", facts["ensemble"], saved.arrays)
+        ensemble = Ensemble.from_saved(members, width, curves)
         return cls(
             intake, Target.from_json(facts["target"]), ensemble, Summary.from_json(facts["summary"])
         )
+
+    @staticmethod
+    def _load_intake(facts: Any) -> tuple[Any, int, tuple[int, ...]]:
+        """The intake, and the number of inputs and the curves that it feeds."""
+        intake = TableIntake.from_json(facts)
+        return intake, intake.encoding.width, intake.encoding.curves
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {value:.4g}" for name, value in self.scores.items())

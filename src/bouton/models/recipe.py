@@ -35,20 +35,14 @@ def default_members(
     rng: np.random.Generator,
 ) -> list[Member]:
     """Untrained members, each of which is to train on about this many rows."""
-    hidden = options.hidden_sizes(default=(128, 128, 128))
-    activation = one_of("activation", options.activation or "silu", _ACTIVATIONS)
-    architecture = Architecture(
-        (encoding.width, *hidden, len(readout.neutral)),
-        (*[activation] * len(hidden), OUTPUTS[readout.task]),
-        encoding.curves,
-        gains=True,
-    )
+    plain = default_architecture(encoding.width, (128, 128, 128), readout, options)
+    architecture = replace(plain, curves=encoding.curves, gains=True)
     count = options.members or 5
     architecture.require_room(copies=5 * count)
-    settings = _settings(readout.task, rows, options)
+    settings = default_settings(readout.task, rows, options)
     members = []
     for number in range(count):
-        parameters = _first_parameters(architecture, readout, rng)
+        parameters = first_parameters(architecture, readout, rng)
         if encoding.curves:
             parameters["curves"] = _first_curves(encoding, _FREQUENCIES[number % 5], rng)
         network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
@@ -56,7 +50,18 @@ def default_members(
     return members
 
 
-def _first_parameters(
+def default_architecture(
+    inputs: int, usual_hidden: tuple[int, ...], readout: Readout, options: NetworkOptions
+) -> Architecture:
+    hidden = options.hidden_sizes(default=usual_hidden)
+    activation = one_of("activation", options.activation or "silu", _ACTIVATIONS)
+    return Architecture(
+        (inputs, *hidden, len(readout.neutral)),
+        (*[activation] * len(hidden), OUTPUTS[readout.task]),
+    )
+
+
+def first_parameters(
     architecture: Architecture, readout: Readout, rng: np.random.Generator
 ) -> dict[str, Reals]:
     parameters = {}
@@ -86,7 +91,7 @@ def _first_curves(encoding: Encoding, frequency: float, rng: np.random.Generator
     return np.concatenate(curves)
 
 
-def _settings(task: str, rows: int, options: NetworkOptions) -> Settings:
+def default_settings(task: str, rows: int, options: NetworkOptions) -> Settings:
     adam = options.optimizer in (None, "adam")
     batch = options.batch_size
     if batch is None:  # Equal batches, as a short last one makes a noisy step.
@@ -116,7 +121,7 @@ def _settings(task: str, rows: int, options: NetworkOptions) -> Settings:
 
 def steady_settings(task: str, rows: int, options: NetworkOptions) -> Settings:
     """For one pass that more may follow, where no schedule can know the end."""
-    settings = _settings(task, rows, options)
+    settings = default_settings(task, rows, options)
     rate = options.learning_rate or (settings.learning_rate or 0) / 4
     return replace(
         settings, epochs=1, learning_rate=rate, schedule="constant", warmup=0, fade=False

@@ -75,6 +75,8 @@ class Summary:
     seconds: float = 0.0
     seed: int | None = None
     warnings: list[str] = field(default_factory=list)
+    unit: str = "row"
+    """What one example is called: a row, or an image."""
 
     def after_more(self, rows: int) -> Self:
         """For a model that has since learned from more rows, and was not scored again."""

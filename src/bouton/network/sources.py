@@ -33,8 +33,11 @@ class Source(Protocol):
     def rows(self) -> int:
         """The length of an epoch."""
 
-    def block(self, key: int, row: int) -> Block:
-        """The block that holds this position of an epoch. All its chance comes from `key`."""
+    def block(self, key: int, row: int, progress: float = 0.0) -> Block:
+        """The block that holds this position of an epoch, good until the next is asked for.
+
+        All its chance comes from `key`. `progress` is how far the schedule has come, from 0 to 1.
+        """
 
 
 class Memory:
@@ -44,7 +47,7 @@ class Memory:
         self._block, self._shuffled = block, shuffled
         self.rows = block.rows
 
-    def block(self, key: int, row: int) -> Block:
+    def block(self, key: int, row: int, progress: float = 0.0) -> Block:
         if not self._shuffled:
             return self._block
         chosen = self._block.order

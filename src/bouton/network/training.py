@@ -112,15 +112,15 @@ class Training:
         learner.clear_totals()
         block_end, by_epochs = 0, len(self.history) / settings.epochs
         while state.row < self._source.rows:
-            if state.row >= block_end:
-                block = self._source.block(key, state.row)
-                learner.point_at(block)
-                block_end = block.start + block.rows
             # Where the clock is ahead of the epochs it drives the schedule, which so ends in time.
             into_epoch, time_used = state.row * float(job["progress_per_row"]), self._time_used()
             by_clock = (time_used - _CLOCK_GRACE) / (1 - _CLOCK_GRACE)
             job["progress"] = max(by_epochs, by_clock - into_epoch)
             self.progress = min(1.0, max(by_epochs + into_epoch, time_used))
+            if state.row >= block_end:
+                block = self._source.block(key, state.row, float(job["progress"]) + into_epoch)
+                learner.point_at(block)
+                block_end = block.start + block.rows
             for name in _POSITION:
                 job[name] = getattr(state, name)
             try:

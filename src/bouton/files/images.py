@@ -1,0 +1,100 @@
+"""Image files as a viewer shows them: upright, and with values from 0 to 1 at any bit depth."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from bouton.core.errors import InputError
+
+Picture: TypeAlias = Path | Image.Image
+
+MOST_PIXELS = 80_000_000
+# Pillow knows more, but hands some of them to other programs.
+_FORMATS = {
+    "PNG": ".png",
+    "JPEG": ".jpg .jpeg .jpe .jfif",
+    "BMP": ".bmp",
+    "GIF": ".gif",
+    "TIFF": ".tif .tiff",
+    "WEBP": ".webp",
+    "PPM": ".pbm .pgm .ppm",
+}
+SUFFIXES = frozenset(" ".join(_FORMATS.values()).split())
+# An image with more pixels than this is thinned out as it is decoded.
+_PLENTY = 2**20
+_SIDEWAYS = (5, 6, 7, 8)  # Of EXIF's eight orientations.
+
+
+@contextmanager
+def _opened(picture: Picture) -> Iterator[Image.Image]:
+    """Any fault, in the header or in the pixels that the caller decodes, names the file."""
+    if isinstance(picture, Image.Image):
+        yield picture
+        return
+    try:
+        with Image.open(picture, formats=list(_FORMATS)) as image:
+            if math.prod(image.size) > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError as error:
+        raise InputError(
+            f"{picture} has more than the limit of {MOST_PIXELS:,} pixels. Shrink or remove it."
+        ) from error
+    except UnidentifiedImageError as error:
+        raise InputError(
+            f"{picture} is not a PNG, JPEG or other image that can be read, or it is empty or "
+            "damaged. Save it again as PNG or JPEG, or remove it."
+        ) from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:  # Pillow raises each of these.
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {picture}: {cause}. Replace or remove it.") from error
+
+
+def upright_shape(picture: Picture) -> tuple[int, int, int]:
+    """Height, width and channels (1 or 3), from the header alone."""
+    with warnings.catch_warnings():
+        # Our own limit is lower than the one that Pillow warns at.
+        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+        with _opened(picture) as image:
+            # Asked for EXIF data that its header lacks, a PNG would decode all its pixels.
+            turn = image.getexif().get(ExifTags.Base.Orientation) if "exif" in image.info else None
+            width, height = image.size[::-1] if turn in _SIDEWAYS else image.size
+            return height, width, 1 if Image.getmodebase(image.mode) == "L" else 3
+
+
+def read_image(picture: Picture, least_side: int) -> NDArray[np.float32]:
+    """values[row, column, channel]: grey or red, green and blue, then any opacity.
+
+    A large image comes back smaller, but with sides of `least_side` pixels or more.
+    """
+    with _opened(picture) as opened:
+        is_large = math.prod(opened.size) > _PLENTY
+        if is_large and opened is not picture:
+            opened.draft(None, (least_side, least_side))
+        image, white = _in_plain_mode(ImageOps.exif_transpose(opened))
+        if is_large:
+            across, down = (max(1, side // least_side) for side in image.size)
+            image = image.reduce((across, down))
+        values = np.atleast_3d(np.asarray(image, np.float32))
+    if not np.isfinite(values).all():
+        raise InputError(f"{picture} has pixels that are not numbers. Replace or remove it.")
+    if image.mode == "I" and "transparency" in image.info:
+        values = np.dstack([values, np.float32(white) * (values != image.info["transparency"])])
+    return values / np.float32(white)
+
+
+def _in_plain_mode(image: Image.Image) -> tuple[Image.Image, int]:
+    """The image without a palette or printer's inks, and the value of white in it."""
+    if image.mode == "F":
+        return image, 1
+    if image.mode.startswith("I"):  # Pillow's own way from 16 bits to 8 cuts off at 255.
+        return image.convert("I"), 65535
+    base = "L" if Image.getmodebase(image.mode) == "L" else "RGB"
+    return image.convert(base + "A" * image.has_transparency_data), 255

@@ -1,0 +1,84 @@
+"""Find the images in a folder, and the class that each one's subfolder names."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+from bouton.core.errors import InputError, counted, listed
+from bouton.core.notices import notify
+from bouton.files.idx import idx_axes
+from bouton.files.images import SUFFIXES
+
+_LITTER = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r"}
+_PART_OF_A_SET = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
+
+
+def find_images(folder: Path, by_class: bool) -> list[Path]:
+    """In an order that is the same on any system. `by_class` takes only those in subfolders."""
+    files = sorted(_files(folder), key=lambda file: _as_people_sort(file.relative_to(folder)))
+    images = [file for file in files if file.suffix.lower() in SUFFIXES]
+    strays = [file for file in files if file.suffix.lower() not in SUFFIXES]
+    if not images:
+        packs = [file for file in strays[:100] if idx_axes(file) > 2]
+        cure = f"Give one of its IDX files, such as {packs[-1]}." if packs else ""
+        raise InputError(f"{folder} holds no PNG or JPEG images. {cure}".strip())
+    _pass_over(strays, folder, "not named as images")
+    if not by_class:
+        return images
+    loose = [image for image in images if image.parent == folder]
+    if len(loose) == len(images):
+        raise InputError(
+            f"{folder} has no subfolders of images, so their classes are not known. Put each "
+            f"image in a subfolder named after its class, as in {folder / 'cat' / loose[0].name}."
+        )
+    _pass_over(loose, folder, "in no class's subfolder")
+    images = [image for image in images if image.parent != folder]
+    _require_classes(folder, [image.relative_to(folder).parts for image in images])
+    return images
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """A class's folder may be a link. Links further down are not followed, as they may loop."""
+
+    def refuse(error: OSError) -> NoReturn:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+    def walk(top: Path) -> Iterator[tuple[Path, list[str], list[Path]]]:
+        for place, folders, names in os.walk(top, onerror=refuse):
+            folders[:] = filter(_is_meant, folders)
+            yield Path(place), folders, [Path(place, name) for name in names if _is_meant(name)]
+
+    _, subfolders, loose = next(walk(folder))
+    yield from loose
+    for subfolder in subfolders:
+        for _, _, files in walk(folder / subfolder):
+            yield from files
+
+
+def _is_meant(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _LITTER
+
+
+def _as_people_sort(path: Path) -> tuple[list[str | int], str]:
+    """9.png comes before 10.png."""
+    pieces = re.split(r"(\d+)", "\0".join(path.parts))
+    return [int(piece) if n % 2 else piece for n, piece in enumerate(pieces)], path.as_posix()
+
+
+def _pass_over(files: list[Path], folder: Path, reason: str) -> None:
+    if files:
+        names = listed((file.relative_to(folder).as_posix() for file in files), most=3)
+        notify(f"Passed over {counted(len(files), 'file')} of {folder}, {reason}: {names}.")
+
+
+def _require_classes(folder: Path, paths: list[tuple[str, ...]]) -> None:
+    """A downloaded set often has train/cat and test/cat, and those are not two classes."""
+    parts = sorted({path[0] for path in paths if len(path) > 2})
+    if parts and all(_PART_OF_A_SET.fullmatch(part) for part in parts):
+        likeliest = next((part for part in parts if part.lower().startswith("train")), parts[0])
+        raise InputError(
+            f"{folder} holds parts of a set ({listed(parts)}), not classes. Give one part, such "
+            f"as {folder / likeliest}."
+        )
