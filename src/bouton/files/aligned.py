@@ -31,7 +31,8 @@ def split(text: str, name: str, first_line: int) -> Grid:
     if misfits := [i for i in body if len(rows[i]) != width]:
         # A gap or a name with a space in it: counting words would shift the cells.
         table = [lines[i] for i in body]
-        if cells := _by_wide_gaps(table) or _by_position(table):
+        is_lined_up = any(map(_WIDE_GAP.search, table))
+        if cells := is_lined_up and (_by_wide_gaps(table) or _by_position(table)):
             for i, row in zip(body, cells, strict=True):
                 rows[i] = row
         elif misfits := [i for i in misfits if i != body[0]]:

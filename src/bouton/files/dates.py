@@ -30,26 +30,25 @@ _CLEAR_DAYS = (
 )
 _THREE_NUMBERS = r"^(?<a>\d\d?)(?<mark>[-/.]) ?(?<b>\d\d?)[-/.] ?(?<c>\d{4}|\d\d)$"
 _VERSION = r"^(?:\d\.\d\d?|\d\d\.\d)\.\d\d$"
-_ISO_FORMATS = {
-    r"\d{4}-\d\d-\d\d": "%Y-%m-%d",
-    r"\d{4}-\d\d-\d\d \d\d:\d\d": "%Y-%m-%d %H:%M",
-    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d": "%Y-%m-%d %H:%M:%S",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d": "%Y-%m-%dT%H:%M:%S",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}": "%Y-%m-%dT%H:%M:%S%.6f",
-}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d)?(\.\d{3}|\.\d{6})?(Z|\+00:00)?)?")
 
 
 def iso_dates(column: pl.Series) -> pl.Series | None:
-    """The column as dates, if every cell has the same standard spelling."""
-    first = column.drop_nulls().first()
-    for pattern, spelling in _ISO_FORMATS.items():
-        if isinstance(first, str) and re.fullmatch(pattern, first):
-            kind = pl.Datetime("us") if "%H" in spelling else pl.Date()
-            moments = column.str.strptime(kind, spelling, strict=False, cache=False)
-            is_whole = moments.null_count() == column.null_count()
-            if is_whole and (column.str.len_bytes() == len(first)).all():
-                return _date_if_midnight(moments)
-    return None
+    """The column as dates, if every cell has the same standard spelling as the first."""
+    first = _ISO.fullmatch(str(column.drop_nulls().first()))
+    if not first or not (column.str.len_bytes() == len(first[0])).all():
+        return None
+    between, seconds, fraction, utc = first.groups("")
+    if between:
+        spelling = f"%Y-%m-%d{between}%H:%M{seconds and ':%S'}"
+        spelling += (fraction and f"%.{len(fraction) - 1}f") + utc
+        zone = "UTC" if utc else None
+        moments = column.str.to_datetime(
+            spelling, time_unit="us", time_zone=zone, strict=False, cache=False
+        )
+    else:
+        moments = column.str.to_date("%Y-%m-%d", strict=False, cache=False)
+    return _date_if_midnight(moments) if moments.null_count() == column.null_count() else None
 
 
 def times_of_day(text: pl.Series) -> pl.Series:
@@ -89,8 +88,9 @@ class Moments:
         a, b, c = three["a"], three["b"], three["c"]
         ordered = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c)}
         index = parts["day"].replace_strict(days, pl.int_range(len(days), eager=True), default=None)
+        clock = _clock(parts)
         by_order = {
-            order: _with_clock(clear.fill_null(dates).gather(index), parts)
+            order: _with_clock(clear.fill_null(dates).gather(index), clock, parts)
             for order, dates in ordered.items()
         }
         marks = set(three["mark"].drop_nulls())
@@ -137,15 +137,17 @@ def _nanoseconds(last_hour: int = 23) -> pl.Expr:
     return pl.when((hour <= last_hour) & (minute < 60) & (second < 60)).then(total)
 
 
-def _with_clock(days: pl.Series, parts: pl.DataFrame) -> pl.Series:
+def _clock(parts: pl.DataFrame) -> pl.Series:
+    """Microseconds to add to the day, less the offset of the zone."""
     # Meter readings often end their day at 24:00.
     clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(_nanoseconds(last_hour=24) // 1000)
     minutes = _number("zone_hour") * 60 + _number("zone_minute").fill_null(0)
     offset = pl.when(pl.col("sign") == "-").then(-minutes).otherwise(minutes).fill_null(0)
-    start = pl.lit(days).cast(pl.Datetime("us")).cast(pl.Int64)
-    moments = parts.select(
-        (start + clock - offset * 60_000_000).cast(pl.Datetime("us"))
-    ).to_series()
+    return parts.select(clock - offset * 60_000_000).to_series()
+
+
+def _with_clock(days: pl.Series, clock: pl.Series, parts: pl.DataFrame) -> pl.Series:
+    moments = (days.cast(pl.Datetime("us")).cast(pl.Int64) + clock).cast(pl.Datetime("us"))
     is_zoned = parts["zone"].is_not_null().any() or parts["sign"].is_not_null().any()
     return moments.dt.replace_time_zone("UTC") if is_zoned else moments
 

@@ -25,6 +25,8 @@ _SAMPLE_BYTES = 2**20
 
 
 def split(data: bytes, name: str, options: ReadOptions) -> Grid:
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     hint = _EXCEL_HINT.match(data)
     skipped = options.skip_lines or int(bool(hint))
     if skipped:

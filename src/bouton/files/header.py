@@ -77,15 +77,15 @@ class _Sample:
 
     def row_above_values(self) -> int | None:
         """The fullest row that has names where the rows below it have numbers or dates."""
-        best, best_rank, data_rows = None, (0, False, False), 0
+        best, best_rank, data_rows = None, (False, 0, False), 0
         for i in self.filled:
             row = self.rows[i]
             if i > 0 and not any(self.rows[i - 1]):
                 # Details such as "Exported,2024-01-31" look like data, but end at an empty row.
                 data_rows = 0 if data_rows < 10 and i < self.filled[-1] else data_rows
-            if data_rows == 0 and self._names_values(i) and not self._is_lone_cell(row):
+            if data_rows == 0 and self._names_values(i) and not self._is_title(row):
                 after_gap = i > 0 and not any(self.rows[i - 1])
-                rank = (len(set(row) - {""}), not row[0].startswith("#"), after_gap)
+                rank = (not row[0].startswith(("# ", "##")), len(set(row) - {""}), after_gap)
                 if rank > best_rank and (best is None or row != self.rows[best]):
                     best, best_rank = i, rank
             elif _size(row) >= self.usual_size and not self._is_title(row):
@@ -104,7 +104,7 @@ class _Sample:
         row = self.rows[i]
         if all(map(_RULE.fullmatch, row)) and max(map(len, row)) >= 3:
             return True
-        words = self._words_among_values(row)
+        words = [word for word in self._words_among_values(row) if word not in ("M", "T", "-")]
         if not words or any(
             is_value(cell) or self.counts[k][cell] > 1 for k, cell in enumerate(row) if cell
         ):

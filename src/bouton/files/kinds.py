@@ -44,7 +44,7 @@ def parse(cells: Spellings, kind: str | None, options: ColumnOptions) -> Parsed:
         numerals = Numerals.of(text)
         if (verdict := _as_numbers(cells, numerals, options)) is not None:
             return verdict
-    if sample.str.contains(r"\d[-/.: ]\w|[a-zA-Z][- ]?\d{4}").any():
+    if sample.str.contains(r"\d[-/.:,]|\d{4}|\d ?[a-zA-Z]{3,9} ?\d").any():
         if Moments.of(sample).readable.any():
             moments = Moments.of(text)
             if _has_few_strays(cells, moments.readable):
@@ -66,7 +66,7 @@ def _as_numbers(cells: Spellings, numerals: Numerals, options: ColumnOptions) ->
     text, readable = cells.text, numerals.readable
     if options.values:
         readable = readable | has_value(text, options).is_not_null()
-    if not readable.any() or (not numerals.readable.any() and not readable.all()):
+    if not readable.any():
         return None
     if has_codes(text):
         return Labels()
@@ -74,6 +74,8 @@ def _as_numbers(cells: Spellings, numerals: Numerals, options: ColumnOptions) ->
     marks, numbers = text.filter(strays), numerals.bare.filter(numerals.readable)
     if are_gauge_signs(marks):
         return numerals
+    if numbers.is_empty():
+        return None
     is_varied = len(numbers) >= 10
     has_decimals = bool(numbers.str.contains(r"[.,]").any())
     # 0, 1, 2 and 3+ are four labels, however rare the last one is.

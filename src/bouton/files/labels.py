@@ -15,8 +15,10 @@ _PAIRS = (("no", "yes"), ("n", "y"), ("false", "true"))
 
 def label_key(text: Text, keep_case: bool = False) -> Text:
     """What two spellings of one label have in common. `keep_case` comes from the reading."""
-    spaced = text.str.normalize("NFC").str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars()
-    return spaced if keep_case else spaced.str.to_lowercase()
+    if isinstance(text, pl.Expr) or text.str.contains(r"[^ -~]|  |^ | $").any():
+        text = text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+        text = text.str.replace_all("\u2019", "'", literal=True)  # As autocorrect curls it.
+    return text if keep_case else text.str.to_lowercase()
 
 
 def truth_values(text: pl.Series) -> pl.Series:
@@ -49,7 +51,7 @@ def case_tells_apart(text: pl.Series, counts: pl.Series) -> bool:
 def unify(text: pl.Series, counts: pl.Series, keep_case: bool) -> pl.Series:
     """Each label in the commonest of its spellings."""
     keys = label_key(text, keep_case)
-    if keys.n_unique() == len(keys):
+    if keys.equals(text) or keys.n_unique() == len(keys):
         return text
     frame = pl.DataFrame({"text": text, "key": keys, "rows": counts})
     frame = frame.with_columns(pl.col("rows").sum().over("text"))

@@ -1,8 +1,10 @@
 """Turn a grid into data rows under names. Whatever is left out, but for empty rows, is named."""
 
 import math
+import operator
 import re
 from collections.abc import Iterable
+from functools import reduce
 
 import polars as pl
 
@@ -47,8 +49,9 @@ def arrange(grid: Grid, name: str, options: ReadOptions, expected: Expected) -> 
         raise InputError(
             f"{name} has names but no rows of data. If it has no header, use --no-header."
         )
-    filled = [k for k, column in enumerate(cells) if _has_text(column)]
+    filled = [k for k, column in enumerate(cells) if _has_text(column)] or [0]
     if header is None:
+        rows.check_widths(cells, filled)
         width = max([filled[-1] + 1, *(r.headerless_width or 0 for r in expected.values())])
         positions = list(range(min(width, cells.width)))
         if options.header is None and not expected:
@@ -63,7 +66,7 @@ def arrange(grid: Grid, name: str, options: ReadOptions, expected: Expected) -> 
     rows.note_short_rows(cells, filled[-1])
     unique, renamed = unique_names([names[k] for k in positions], name)
     frame = pl.DataFrame(
-        cells.to_series(k).alias(label) for k, label in zip(positions, unique, strict=True)
+        [cells.to_series(k).alias(label) for k, label in zip(positions, unique, strict=True)]
     )
     is_sheet = grid.separator is None
     return Written(
@@ -132,9 +135,14 @@ class _Rows:
                 self.notices.append(f"{place} was read as data. If it is a total, delete it.")
 
     def kept(self) -> tuple[pl.DataFrame, pl.Series]:
-        return self._without_dropped(self.grid.cells), self._without_dropped(
-            self.grid.lines.to_frame()
-        ).to_series()
+        return self._without_dropped(self.grid.cells), self._of_kept(self.grid.lines)
+
+    def check_widths(self, cells: pl.DataFrame, filled: list[int]) -> None:
+        """With no header, the usual row sets the width."""
+        if cells.to_series(filled[-1]).has_nulls():
+            usual = max(self._of_kept(self.grid.count_cells()).mode())
+            if (long := _filled_beyond(cells, filled, usual)).any():
+                raise self._too_many(long, f"the usual {usual}")
 
     def fit_names(
         self, header: int, names: list[str], cells: pl.DataFrame, filled: list[int]
@@ -143,32 +151,37 @@ class _Rows:
         if filled[-1] < len(names) and any(names[filled[-1] :]):
             return names
         width = int(self.grid.count_cells()[header])
-        beyond = [cells.to_series(k) for k in filled if k >= width]
-        if not beyond:
+        if not (long := _filled_beyond(cells, filled, width)).any():
             return names
-        is_long = pl.DataFrame(beyond).select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
-        long = is_long.to_series().fill_null(False)
         # R writes the labels of rows with no name above them.
         is_labelled = self.grid.separator in (" ", "\t") and cells.to_series(0).is_unique().all()
         if long.all() and filled[-1] == width and is_labelled:
             self.notices.append(f"{self.name} has one name too few, so the first column has none.")
             return ["", *names[:-1]]
-        raise InputError(
-            f"{self.name} has more cells in {self._places(self.kept()[1].filter(long))} than the "
-            f"{counted(width, 'name')} in line {self.grid.lines[header]}. Put quotes around cells "
-            f"that hold {self.grid.separator!r}, or give --separator or --skip-lines."
+        raise self._too_many(
+            long, f"the {counted(width, 'name')} in line {self.grid.lines[header]}"
         )
 
     def note_short_rows(self, cells: pl.DataFrame, last_filled: int) -> None:
         if not cells.to_series(last_filled).has_nulls():
             return
-        widths = self._without_dropped(self.grid.count_cells().to_frame()).to_series()
+        widths = self._of_kept(self.grid.count_cells())
         short = self.kept()[1].filter(widths <= last_filled)
         if len(short) and last_filled:
             self.notices.append(
                 f"{self.name} has fewer than {last_filled + 1} cells in {self._places(short)}. The "
                 "last ones were taken as missing; if a separator was lost, cells have shifted."
             )
+
+    def _too_many(self, long: pl.Series, than: str) -> InputError:
+        return InputError(
+            f"{self.name} has more cells in {self._places(self.kept()[1].filter(long))} than "
+            f"{than}. Put quotes around cells that hold {self.grid.separator!r}, "
+            "or give --separator or --skip-lines."
+        )
+
+    def _of_kept(self, by_row: pl.Series) -> pl.Series:
+        return self._without_dropped(by_row.to_frame()).to_series()
 
     def _without_dropped(self, frame: pl.DataFrame) -> pl.DataFrame:
         dropped = self.left_out | self.empty
@@ -196,7 +209,12 @@ class _Rows:
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
-    return (cells.str.strip_chars() == "").fill_null(True)
+    return (cells.str.strip_chars_start().str.len_bytes() == 0).fill_null(True)
+
+
+def _filled_beyond(cells: pl.DataFrame, filled: list[int], width: int) -> pl.Series:
+    beyond = (~_is_blank(cells.to_series(k)) for k in filled if k >= width)
+    return reduce(operator.or_, beyond, pl.Series([False]))
 
 
 def _has_text(cells: pl.Series) -> bool:

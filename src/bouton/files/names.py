@@ -10,7 +10,9 @@ from bouton.core.errors import listed
 def tidy_name(name: str | None) -> str:
     """Without the line breaks, doubled spaces and invisible marks that headers gather."""
     text = (name or "").replace("\ufeff", "").encode(errors="backslashreplace").decode()
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    # Polars would take these names for patterns.
+    return text + "_" if text == "*" or (text.startswith("^") and text.endswith("$")) else text
 
 
 def name_key(name: str | None) -> str:

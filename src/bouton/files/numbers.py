@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import cast
 
 import polars as pl
 
@@ -46,14 +47,17 @@ def plain_numbers(column: pl.Series, may_be_codes: bool) -> pl.Series | None:
         if whole.null_count() == blanks:
             return None if blanks == len(column) or (may_be_codes and has_codes(column)) else whole
     numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() > blanks or not numbers.is_finite().all():
+    if may_be_codes and not head.str.contains(".", literal=True).any() and has_codes(column):
         return None
-    return None if may_be_codes and (numbers.abs() >= 1e19).any() else numbers
+    # Long codes, infinities and NaN all fail this comparison, and get a closer look.
+    return numbers if numbers.null_count() == blanks and (numbers.abs() < 1e19).all() else None
 
 
 def has_codes(text: pl.Series) -> bool:
     """Whether digits are a code: 00501, or too long to count anything. 01 is just a day."""
     length = text.str.len_bytes()
+    if cast(int, length.max() or 0) <= 2:
+        return False
     suspects = text.filter((text.str.starts_with("0") & (length > 2)) | (length >= 20))
     return (
         bool(suspects.str.contains(_CODE).any()) and not text.str.contains(r"[0-9][.,][0-9]").any()
@@ -74,8 +78,9 @@ class Numerals:
     def of(cls, text: pl.Series) -> "Numerals":
         bare = text.str.replace_many(_LOOKALIKES)
         percent, currencies = bare.str.ends_with("%"), bare.clear()
-        if bare.str.contains(r"[^0-9.,\-]").any():
-            bare = bare.str.replace(r" ?%$", "").str.replace(r"^\((.+)\)$", "-${1}")
+        if bare.str.contains(r"[^0-9.,\-]|-$").any():
+            # Accountants write (300) or 300- for -300.
+            bare = bare.str.replace(r" ?%$", "").str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
             currencies = bare.str.extract(f"({_CURRENCY})")
             bare = bare.str.replace(rf"^([+-]?){_CURRENCY} *| *{_CURRENCY}$", "${1}")
         with_point, with_comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)

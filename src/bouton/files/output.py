@@ -60,9 +60,9 @@ def _chunks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
         if form == "parquet":
             batch.write_parquet(buffer)
         elif form == "jsonl":
-            pl.DataFrame(c if c.dtype.is_nested() else _as_writable(c) for c in batch).write_ndjson(
-                buffer
-            )
+            pl.DataFrame(
+                [c if c.dtype.is_nested() else _as_writable(c) for c in batch]
+            ).write_ndjson(buffer)
         else:
             separator = "\t" if form == "tsv" else ","
             _for_spreadsheets(batch).write_csv(
@@ -75,8 +75,10 @@ def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
     names = guard(pl.Series(frame.columns, dtype=pl.String))
     columns = map(_as_writable, frame)
     return pl.DataFrame(
-        (guard(column) if column.dtype == pl.String else column).alias(name)
-        for name, column in zip(names, columns, strict=True)
+        [
+            (guard(column) if column.dtype == pl.String else column).alias(name)
+            for name, column in zip(names, columns, strict=True)
+        ]
     )
 
 

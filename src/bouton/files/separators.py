@@ -84,6 +84,8 @@ def _is_aligned(lines: list[str], rival: str | None, rival_fit: float) -> bool:
     if rival is not None:
         bare = (word for row in body for word in row if not word.startswith('"'))
         return all(LOOKS_NUMERIC.fullmatch(word) for word in bare if rival in word)
+    if all(len(word) > 1 and word[0] == word[-1] == '"' for word in rows[0]) and len(rows[0]) > 1:
+        return True
     # Single spaces also stand inside the cells of a lone column: New York, 1 200, 3 May 2024.
     numeric = [bool(LOOKS_NUMERIC.fullmatch(word)) for row in body for word in row]
     if len({len(row) for row in rows}) == 1:

@@ -26,6 +26,7 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _MARKUP_START = re.compile(rb"(?i)\s*<(!doctype|html|\?xml)")
 _BLOCK = 2**24
+_JUDGED = 2**20
 
 
 def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Written:
@@ -34,20 +35,12 @@ def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Writt
     if data.startswith(_WORKBOOK_STARTS):
         grid, name, notices = workbooks.read_sheet(data, name, options)
         written = layout.arrange(grid, name, options, expected)
-    elif options.sheet is not None:
+        return replace(written, notices=notices + written.notices)
+    if options.sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
-    elif data.startswith(b"PAR1") and b"\0" in data:
+    if data.startswith(b"PAR1") and b"\0" in data:
         return frames.read_frame(_parquet(data, name), name)
-    else:
-        data, notices = _as_utf8(data, name, options.encoding)
-        if _MARKUP_START.match(data):
-            raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV or xlsx.")
-        if _JSON_START.match(data):
-            written = frames.read_json(data, name)
-        else:
-            grid = delimited.split(data, name, options)
-            written = layout.arrange(grid, name, options, expected)
-    return replace(written, notices=notices + written.notices)
+    return _read_text(data, name, options, expected)
 
 
 def _load(path: PathLike, name: str) -> bytes:
@@ -93,36 +86,49 @@ def _nearest_file(path: Path) -> str:
     return hint if hint.endswith("?") else ""
 
 
-def _as_utf8(data: bytes, name: str, declared: str | None) -> tuple[bytes, list[str]]:
+def _read_text(data: bytes, name: str, options: ReadOptions, expected: Expected) -> Written:
     import chardet
 
+    # ASCII tells no encoding from another, so chardet is shown where the file goes beyond it.
+    blocks = (data[start : start + _JUDGED] for start in range(0, len(data), _JUDGED // 2))
+    is_ascii = data.isascii()
+    judged = data if is_ascii else next(b for b in blocks if not b[: _JUDGED // 2].isascii())
     encoding = (
-        declared
-        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+        options.encoding
+        or chardet.detect(judged, max_bytes=_JUDGED - 4, include_encodings=_ENCODINGS)["encoding"]
     )
-    not_text = InputError(
-        f"{name} is not text, xlsx or Parquet, or it is damaged. "
-        "If it is text, name its encoding with --encoding."
-    )
-    if encoding is None:
-        raise not_text
+    cure = "If it is text, name its encoding with --encoding."
     notices = []
     try:
-        codec = codecs.lookup(encoding).name
-        if not (codec in ("utf-8", "cp1252") and data.isascii()):
-            text = data.decode(encoding)
-            data = data if codec == "utf-8" else text.encode()
-            if codec == "cp1252" and not declared:
+        codec = codecs.lookup(encoding).name if encoding else None
+        if codec and not codec.startswith("utf-8") and not (is_ascii and codec == "cp1252"):
+            text = data.decode(codec)
+            data = text.encode()
+            if codec == "cp1252" and not options.encoding:
                 notices.append(_western_notice(name, text))
     except LookupError as error:
         raise InputError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        cure = "Name its encoding with --encoding."
-        raise InputError(f"{name}, line {line}, is not valid {encoding}. {cure}") from error
-    if b"\0" in data:
-        raise not_text
-    return data.removeprefix(codecs.BOM_UTF8), notices
+        raise _undecodable(name, encoding, error) from error
+    if codec is None or b"\0" in data:
+        raise InputError(f"{name} is not text, xlsx or Parquet, or it is damaged. {cure}")
+    if _MARKUP_START.match(data):
+        raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV or xlsx.")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        if _JSON_START.match(data):
+            written = frames.read_json(data, name)
+        else:
+            written = layout.arrange(delimited.split(data, name, options), name, options, expected)
+    except UnicodeDecodeError as error:
+        raise _undecodable(name, encoding, error) from error
+    return replace(written, notices=notices + written.notices)
+
+
+def _undecodable(name: str, encoding: str | None, error: UnicodeError) -> InputError:
+    lines = getattr(error, "object", b"")[: getattr(error, "start", 0) + 1].splitlines()
+    place = f"{name}, line {len(lines)},"
+    return InputError(f"{place} is not valid {encoding}. Name its encoding with --encoding.")
 
 
 def _western_notice(name: str, text: str) -> str:

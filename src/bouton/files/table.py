@@ -81,7 +81,7 @@ def read(
     if not expected:
         notices += _doubts_about_na(done)
     notices = [f"{written.name}: {notice}" for notice in notices + marks.summary(used)]
-    frame = pl.DataFrame(column.values.alias(name) for name, column in done.items())
+    frame = pl.DataFrame([column.values.alias(name) for name, column in done.items()])
     return Table(
         frame, written.frame, written.name, readings, written.notices + notices, written.row_name
     )

@@ -51,7 +51,7 @@ def read_sheet(data: bytes, name: str, options: ReadOptions) -> tuple[Grid, str,
             notices.append(f"{name}: read the first sheet, {sheet!r}. --sheet chooses {others}.")
         name = f"{name}, sheet {sheet!r}"
     skipped = options.skip_lines or 0
-    cells = pl.DataFrame(map(_exact, text, numbers)).slice(skipped)
+    cells = pl.DataFrame(list(map(_exact, text, numbers))).slice(skipped)
     lines = pl.int_range(cells.height, eager=True) + skipped + 1
     return Grid(cells, lines, lambda: pl.repeat(cells.width, len(lines), eager=True)), name, notices
 
