@@ -1,10 +1,12 @@
 """`bouton evaluate`."""
 
 from bouton.cli import flags
+from bouton.cli.naming import check_outputs
 from bouton.cli.opening import open_model
+from bouton.cli.pages import write_report
 from bouton.cli.terminal import as_json, notices
 from bouton.core.errors import counted
-from bouton.files.writing import check_output, whole_file
+from bouton.files.writing import whole_file
 
 
 def evaluate(
@@ -14,6 +16,7 @@ def evaluate(
     *,
     labels: flags.Labels = None,
     output: flags.Output = None,
+    report: flags.Report = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
@@ -29,11 +32,16 @@ def evaluate(
     """
     from bouton.cli.summary import show_evaluation
 
-    check_output(output, [model, data, labels or data])
+    check_outputs([output, report], [model, data, labels or data])
     beside = {"labels": labels} if labels else {}
     with notices(quiet):
         trained = open_model(model, "score_answers", "be scored on a table", threads)
-        evaluation = trained.evaluate(data, **beside, **flags.keywords(reading))
+        answers = trained.answer(data, **beside, **flags.keywords(reading))
+    evaluation = trained.score_answers(answers)
+    if report:
+        from bouton.report.models import evaluation_page
+
+        write_report(evaluation_page(trained, answers, data), report, quiet)
     if output:
         with whole_file(output) as stream:
             stream.write(as_json(evaluation).encode())

@@ -13,6 +13,8 @@ COMMANDS = {
     "train": "Learn to predict a column of a table, or the class of an image.",
     "predict": "Answer each row of a table, or each image, with a trained model.",
     "evaluate": "Score a trained model on rows whose answers are known.",
+    "inspect": "Look inside a model: its layers, one row's trace, its fault tolerance.",
+    "route": "Find the shortest route that visits each place once.",
 }
 
 

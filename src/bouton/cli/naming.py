@@ -1,7 +1,12 @@
-"""Names for files that the user did not name. They never replace one that exists."""
+"""The names of a command's files. Those that the user did not give never replace a file."""
 
+import os
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+
+from bouton.core.errors import InputError
+from bouton.files.writing import check_output, is_stream
 
 
 def free_name(stem: str, suffix: str = "") -> str:
@@ -13,3 +18,13 @@ def named_after(data: str, suffix: str) -> str:
     """In the current folder: `tables/houses.csv.gz` gives `houses` and the suffix."""
     stem = Path(Path(data).name.removesuffix(".gz")).stem.lstrip("-.")
     return free_name(stem or "model", suffix)
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[object]) -> None:
+    """Refuse, before the work, files that cannot be written or that would replace each other."""
+    places = set()
+    for path in filter(None, outputs):
+        check_output(path, inputs)
+        if (place := os.path.realpath(Path(path).expanduser())) in places and not is_stream(path):
+            raise InputError(f"Two outputs are both named {path}. Give each a name of its own.")
+        places.add(place)

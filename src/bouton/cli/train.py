@@ -7,10 +7,10 @@ from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags, summary
-from bouton.cli.naming import free_name, named_after
+from bouton.cli.naming import check_outputs, free_name, named_after
+from bouton.cli.pages import write_report
 from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show, tell
 from bouton.core.errors import Interrupted
-from bouton.files.writing import check_output
 from bouton.images.options import ImageOptions
 from bouton.models.options import ClassicOptions, DataOptions, NetworkOptions
 
@@ -32,6 +32,7 @@ def train(
     target: Annotated[tuple[str, ...], Parameter(group=flags.MAIN)] = (),
     labels: flags.Labels = None,
     output: flags.Output = None,
+    report: flags.Report = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -51,7 +52,7 @@ def train(
         output: The model's file. By default it is named after the table, and replaces nothing.
     """
     output = output or named_after(data, ".bouton")
-    check_output(output, [data, labels or data])
+    check_outputs([output, report], [data, labels or data])
     options = flags.keywords(parts, networks, textbook, images, reading) | {"labels": labels}
     try:
         with notices(quiet), progress_bar("Training", quiet) as progress:
@@ -64,6 +65,10 @@ def train(
         tell(f"Interrupted. The best model so far is in {unfinished}.")
         raise
     model.save(output)
+    if report:
+        from bouton.report.models import training_page
+
+        write_report(training_page(model), report, quiet)
     if json:
         print(
             as_json(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,10 @@ from bouton.models.records import Answers, Evaluation, Summary
 from bouton.models.scores import Scores
 from bouton.models.target import Reals, Target
 from bouton.network.run import Run
+
+if TYPE_CHECKING:
+    from bouton.explain.damage import Damage
+    from bouton.explain.tracing import ModelTrace
 
 
 @dataclass(eq=False, repr=False)
@@ -115,6 +119,11 @@ class Model:
     def answer(self, data: Any, **options: Any) -> Answers:
         """The estimates beside the truth, for those rows that have a target."""
         table, sums = self._sums(data, options, scored=True)
+        known, truth = self.known_truth(table)
+        return self.ensemble.readout.answers(sums[known], truth, np.ones(len(truth)))
+
+    def known_truth(self, table: Table) -> tuple[NDArray[np.bool], Reals]:
+        """Which rows of a table that the intake has read have a target, and the truth of those."""
         for name in self.target.names:
             if name not in table.frame.columns:
                 raise InputError(f"To be scored, {table.name} needs the target column {name!r}.")
@@ -133,7 +142,7 @@ class Model:
                         f"{name!r} has classes that training did not: {listed(new.unique().sort())}"
                         f", in {counted(len(new), 'row')}. Those count as wrong."
                     )
-        return self.ensemble.readout.answers(sums[known], truth[known], np.ones(known.sum()))
+        return np.asarray(known), truth[known]
 
     def _sums(
         self, data: Any, options: dict[str, Any], scored: bool = False
@@ -142,6 +151,37 @@ class Model:
         table, inputs = self.intake.take(data, reading, self.target.names, scored)
         threads = thread_count(self.threads) if len(inputs) > 10_000 else 1
         return table, self.ensemble.mean_sums(inputs, threads)
+
+    def trace(
+        self, row: Any, target: Any = None, *, member: int = 1, learning_rate: float = 0.1
+    ) -> "ModelTrace":
+        """One row's way through one of the networks, counted from 1, as in `Network.trace`."""
+        from bouton.explain.tracing import trace_model
+
+        return trace_model(self, row, target, member, learning_rate)
+
+    def knock_out(self, *names: str, member: int = 1) -> "Model":
+        """A copy in which one network lacks these neurons ("1:2") and links ("0:1-1:2")."""
+        from bouton.explain.damage import knock_out_of_model
+
+        return knock_out_of_model(self, names, member)
+
+    def damage(self, data: Any, **options: Any) -> "Damage":
+        """The score as ever more neurons and links are knocked out. See docs/inspecting.md."""
+        from bouton.explain.damage import damage_model
+
+        return damage_model(self, data, **options)
+
+    def report(self, path: PathLike) -> None:
+        """Write the scores, and the pictures that fit the task, as one HTML page."""
+        from bouton.report.models import training_page
+
+        training_page(self).write(path)
+
+    def _repr_html_(self) -> str:
+        from bouton.report import notebook
+
+        return notebook.model(self)
 
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all, for `bouton.load`."""

@@ -51,6 +51,11 @@ class Evaluation:
             score_each(target, truth, estimates, weights, cutoff),
         )
 
+    def _repr_html_(self) -> str:
+        from bouton.report import notebook
+
+        return notebook.evaluation(self)
+
 
 @dataclass(frozen=True)
 class Summary:

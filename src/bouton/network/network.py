@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +25,12 @@ from bouton.network.state import State
 from bouton.network.trace import Trace, trace_row
 from bouton.network.training import Training
 from bouton.network.workspace import Workspace
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from bouton.explain.damage import Damage
+    from bouton.explain.surface import Surface
 
 _ANSWER_ROWS = 96
 
@@ -185,6 +191,35 @@ class Network:
         workspace.point_at(None)
         self._idle_workspaces.append(workspace)
         return answers
+
+    def knock_out(self, *names: str) -> "Network":
+        """A copy without these neurons, such as "1:2", and links, such as "0:1-1:2"."""
+        from bouton.explain.damage import knock_out
+
+        return knock_out(self, names)
+
+    def damage(self, x: ArrayLike, y: ArrayLike, **options: Any) -> "Damage":
+        """The score as ever more neurons and links are knocked out. See docs/inspecting.md."""
+        from bouton.explain.damage import damage_network
+
+        return damage_network(self, x, y, **options)
+
+    def error_surface(self, x: ArrayLike, y: ArrayLike, **options: Any) -> "Surface":
+        """Train a copy, and map the error over two `weights`, with the path that they took."""
+        from bouton.explain.surface import error_surface
+
+        return error_surface(self, x, y, **options)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the neurons, and each weight's sign and size."""
+        from bouton.report import plots
+
+        return plots.network(self, ax)
+
+    def _repr_html_(self) -> str:
+        from bouton.report import notebook
+
+        return notebook.network(self)
 
     def save(self, path: PathLike) -> None:
         """Write the shape and the weights, for `bouton.load`."""

@@ -1,7 +1,10 @@
 """The record of one run of training."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Measures(NamedTuple):
@@ -46,3 +49,14 @@ class Run:
     def epochs(self) -> int:
         """The number of whole passes made."""
         return len(self.history)
+
+    def plot(self, ax: "Axes | None" = None, measure: str = "loss") -> "Axes":
+        """Draw the learning curves of the "loss", the "error" or the "accuracy"."""
+        from bouton.report import plots
+
+        return plots.learning(self, ax, measure)
+
+    def _repr_html_(self) -> str:
+        from bouton.report import notebook
+
+        return notebook.run(self)

@@ -45,6 +45,11 @@ class Trace:
     def outputs(self) -> Floats:
         return self.layers[-1].outputs
 
+    def _repr_html_(self) -> str:
+        from bouton.report import notebook
+
+        return notebook.trace(self)
+
     def __str__(self) -> str:
         def line(*cells: object) -> str:
             texts = (f"{cell:z.4g}" if isinstance(cell, np.floating) else cell for cell in cells)

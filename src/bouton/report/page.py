@@ -1,20 +1,19 @@
-"""One self-contained HTML page, or a notebook's view, from plain parts. Their text stays text."""
+"""One self-contained HTML page, or a notebook's view, from plain parts. Their text stays text.
 
-import io
-import warnings
+Describing a page imports neither Matplotlib nor Jinja, so a command can print one at no cost.
+"""
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-from matplotlib import style
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from bouton.files.writing import PathLike, whole_file
-from bouton.report.style import SIZE
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -39,20 +38,14 @@ class Picture:
     title: str
     caption: str
     """A sentence on how to read it."""
-    draw: Callable[[Axes], object]
-    size: tuple[float, float] = SIZE
+    draw: Callable[["Axes"], object]
+    size: tuple[float, float] | None = None
+    """In inches, where the usual size does not suit."""
 
-    def svg(self) -> Markup:
-        drawing = io.StringIO()
-        # Text is left to the browser, which has fonts for the letters that Matplotlib lacks.
-        as_text = {"svg.fonttype": "none", "svg.hashsalt": self.title}
-        with style.context(["default", as_text]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure = Figure(self.size, layout="constrained")
-            self.draw(figure.add_subplot())
-            unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            figure.savefig(drawing, format="svg", dpi=200, metadata=unsigned)
-        return Markup("<svg" + drawing.getvalue().partition("<svg")[2])
+    def svg(self) -> str:
+        from bouton.report.style import SIZE, as_svg
+
+        return as_svg(self.draw, self.size or SIZE, salt=self.title)
 
 
 Block = str | Facts | Table | Picture
@@ -97,7 +90,9 @@ def _rows(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
 
 
 @cache
-def _templates() -> Environment:
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     templates = Environment(
         loader=PackageLoader("bouton.report"),
         autoescape=True,

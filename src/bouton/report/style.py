@@ -1,15 +1,22 @@
 """The look that all pictures share. It is set on each `ax`, so a user's rcParams stay their own."""
 
-from collections.abc import Iterator, Sequence
+import io
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from numpy.typing import NDArray
 
 from bouton.core.wording import plain_number
 
@@ -49,6 +56,25 @@ def canvas(
     yield ax
     for text in ax.findobj(Text):
         text.set(parse_math=False, usetex=False)
+
+
+def as_svg(draw: Callable[[Axes], object], size: tuple[float, float], salt: str) -> str:
+    """An element for a page, which looks the same whatever the user's settings are."""
+    drawing = io.StringIO()
+    # Text is left to the browser, which has fonts for the letters that Matplotlib lacks.
+    as_text = {"svg.fonttype": "none", "svg.hashsalt": salt}
+    with matplotlib.style.context(["default", as_text]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(size, layout="constrained")
+        draw(figure.add_subplot())
+        unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(drawing, format="svg", dpi=200, metadata=unsigned)
+    return "<svg" + drawing.getvalue().partition("<svg")[2]
+
+
+def sample(rows: int, most: int) -> NDArray[np.intp]:
+    """Rows to draw, the same each time. They are shuffled, so no class lies over the others."""
+    return np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
 
 
 def short(text: object, most: int = 18) -> str:
@@ -93,6 +119,24 @@ def log_ticks(axis: Axis) -> None:
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda value, _: plain_number(value)))
     axis.set_minor_formatter(NullFormatter())
+
+
+def fit_scale(ax: Axes, values: NDArray[Any]) -> None:
+    """A logarithmic y axis for values that are positive and far apart; else a plain one."""
+    finite = values[np.isfinite(values)]
+    if len(finite) and 0 < 30 * finite.min() < finite.max():
+        ax.set_yscale("log")
+        log_ticks(ax.yaxis)
+    else:
+        number_ticks(ax.yaxis)
+
+
+def color_bar(ax: Axes, colors: ScalarMappable, label: str, ticks: Any = None) -> None:
+    plain = FuncFormatter(lambda value, _: plain_number(float(f"{value:z.3g}")))
+    bar = ax.figure.colorbar(colors, ax=ax, ticks=ticks, format=plain, aspect=28, pad=0.02)
+    bar.ax.spines[:].set_visible(False)
+    with canvas(bar.ax, y=label):
+        bar.ax.tick_params(length=2)
 
 
 def share_ticks(axis: Axis) -> None:

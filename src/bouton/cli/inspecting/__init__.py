@@ -1,0 +1,1 @@
+"""What `bouton inspect` finds, one module for each kind of saved thing."""

@@ -1,0 +1,45 @@
+"""A report's page: written to its file, or printed without its pictures."""
+
+from bouton.cli.terminal import notices, show, show_table
+from bouton.core.notices import notify
+from bouton.report.page import Block, Facts, Page, Picture, Section, Table
+
+
+def write_report(page: Page, path: str, quiet: bool) -> None:
+    with notices(quiet):
+        page.write(path)
+        notify(f"Wrote the report {path}.")
+
+
+def show_page(page: Page) -> None:
+    show(page.title, "bold")
+    if page.lead:
+        show(page.lead)
+    for warning in page.warnings:
+        show(f"Warning: {warning}", "yellow")
+    for section in page.sections:
+        show_section(section)
+
+
+def show_section(section: Section) -> None:
+    blocks = [block for block in section.blocks if not isinstance(block, Picture)]
+    if blocks and section.title:
+        show()
+        show(f"{section.title}:", "bold")
+    for place, block in enumerate(blocks):
+        if place and isinstance(block, Table):
+            show()
+        _show_block(block)
+
+
+def _show_block(block: Block) -> None:
+    if isinstance(block, Facts):
+        show_table(("", "", ""), block.items, align="lrl")
+    elif isinstance(block, Table):
+        if block.title:
+            show(f"  {block.title}", "italic")
+        show_table(block.header, [[str(cell) for cell in row] for row in block.rows], block.align)
+        if block.caption:
+            show(f"  {block.caption}", "dim")
+    else:
+        show(f"  {block}")

@@ -1,0 +1,44 @@
+"""Names for a network's parts, which count from 1 as a trace does.
+
+`1:2` is the second neuron of layer 1, `0:1` the first input, and `0:1-1:2` the link between them.
+"""
+
+import re
+from typing import NamedTuple
+
+from bouton.core.errors import InputError, counted
+from bouton.network.architecture import Architecture
+
+_NAME = re.compile(r"(\d{1,9}):(\d{1,9})(?:->?(\d{1,9}):(\d{1,9}))?")
+
+
+class Part(NamedTuple):
+    """A neuron or, with a `source`, the link into it. Neurons and sources are indices from 0."""
+
+    layer: int
+    neuron: int
+    source: int | None = None
+
+    def __str__(self) -> str:
+        start = "" if self.source is None else f"{self.layer - 1}:{self.source + 1}-"
+        return f"{start}{self.layer}:{self.neuron + 1}"
+
+
+def find_part(name: object, architecture: Architecture) -> Part:
+    if not (found := _NAME.fullmatch(str(name).replace(" ", ""))):
+        raise InputError(
+            f"{name!r} names no neuron or link. Write 1:2 for the second neuron of layer 1, 0:1 "
+            "for the first input, and 0:1-1:2 for the link between them."
+        )
+    numbers, widths = [int(number) for number in found.groups() if number], architecture.widths
+    for layer, neuron in zip(numbers[::2], numbers[1::2], strict=True):
+        if layer >= len(widths):
+            raise InputError(f"There is no {name}: the layers are 0 to {len(widths) - 1}.")
+        if not 1 <= neuron <= widths[layer]:
+            size = counted(widths[layer], "neuron" if layer else "input")
+            raise InputError(f"There is no {name}: layer {layer} has {size}, counted from 1.")
+    if len(numbers) == 2:
+        return Part(numbers[0], numbers[1] - 1)
+    if numbers[2] != numbers[0] + 1:
+        raise InputError(f"There is no {name}: a link leads from one layer to the next.")
+    return Part(numbers[2], numbers[3] - 1, numbers[1] - 1)

@@ -1,0 +1,128 @@
+"""The network itself: neurons as circles, and weights as lines with a sign and a size."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
+
+from bouton.compute.memory import Floats
+from bouton.explain.members import input_names, member_of, output_names
+from bouton.models.model import Model
+from bouton.network.network import Network
+from bouton.report.style import BLUE, INK, MUTED, ORANGE, SMALL, canvas, legend, short
+
+_MOST_NEURONS = 12
+_MOST_NAMED_LAYERS = 6
+
+
+def network(subject: Network | Model, ax: Axes | None = None, member: int = 1) -> Axes:
+    """Of a wide layer, it draws the neurons with the largest weights. A small one has numbers."""
+    own = member_of(subject, member)
+    weights, widths = own.weights, own.architecture.widths
+    shown = [strongest(weights, layer, _MOST_NEURONS) for layer in range(len(widths))]
+    tallest = max(map(len, shown))
+    heights = [((len(kept) - 1) / 2 - np.arange(len(kept))) for kept in shown]
+    # Short layers spread out, up to the height of the tallest.
+    heights = [h * min(2.0, tallest / len(h)) if tallest > 4 else h for h in heights]
+    boldness = min(1.0, 4 / len(weights))
+    is_small = len(widths) <= 4 and max(matrix.size for matrix in weights) <= 9 and tallest <= 4
+    diameter = 30 if is_small else min(16, 120 / tallest, 130 / len(widths))
+    with canvas(ax) as ax:
+        for layer, matrix in enumerate(weights):
+            part = matrix[np.ix_(shown[layer], shown[layer + 1])]
+            _draw_links(ax, layer, part, heights[layer], heights[layer + 1], boldness, is_small)
+        for layer, ys in enumerate(heights):
+            face, marker = ("white", "o") if layer else ("#e9edf1", "s")
+            area = (diameter * (1 if layer else 0.75)) ** 2
+            ax.scatter([layer] * len(ys), ys, area, face, marker=marker, ec=INK, lw=0.9, zorder=3)
+        for layer, thresholds in enumerate(own.thresholds if is_small else (), start=1):
+            for y, threshold in zip(heights[layer], thresholds, strict=True):
+                _write(ax, layer, y, threshold, color=INK)
+        names = input_names(subject) or [f"x{n + 1}" for n in range(widths[0])]
+        _name_ends(ax, 0, heights[0], [names[n] for n in shown[0]], -diameter / 2 - 3)
+        names = output_names(subject) or [f"y{n + 1}" for n in range(widths[-1])]
+        _name_ends(ax, len(weights), heights[-1], [names[n] for n in shown[-1]], diameter / 2 + 3)
+        _name_layers(ax, own)
+        margin = len(weights) * (0.07 if is_small else 0.03)
+        reach = max(tallest / 2 - (0.2 if is_small else 0), 0.8)
+        ax.set(xlim=(-margin, len(weights) + margin), ylim=(-reach, reach), yticks=[])
+        ax.spines[:].set_visible(False)
+        signs = (BLUE, "positive weight"), (ORANGE, "negative")
+        keys = [(Line2D([], [], color=color, lw=2.5), sign) for color, sign in signs]
+        circle = Line2D([], [], ls="", marker="o", color="white", mec=INK, ms=9)
+        legend(ax, keys + [(circle, "threshold")] * is_small)
+    return ax
+
+
+def strongest(weights: Sequence[Floats], layer: int, most: int) -> NDArray[np.intp]:
+    """The neurons of a layer whose weights, in and out, are the largest. They keep their order."""
+    incoming = np.linalg.norm(weights[layer - 1], axis=0) if layer else 1
+    outgoing = np.linalg.norm(weights[layer], axis=1) if layer < len(weights) else 1
+    return np.sort(np.argsort(-np.multiply(incoming, outgoing), kind="stable")[:most])
+
+
+def _draw_links(
+    ax: Axes,
+    layer: int,
+    weights: Floats,
+    starts: Floats,
+    ends: Floats,
+    boldness: float,
+    is_small: bool,
+) -> None:
+    sizes = np.abs(weights) / (np.abs(weights).max() or 1)
+    # The largest are drawn last, and a weight of 0 is no link at all.
+    links = sorted(zip(*np.nonzero(weights), strict=True), key=lambda link: sizes[link])
+    size = np.array([sizes[link] for link in links])
+    colors = to_rgba_array([BLUE if weights[link] > 0 else ORANGE for link in links])
+    colors[:, 3] = 0.9 if is_small else 0.08 + 0.8 * size**1.5
+    segments = [[(layer, starts[a]), (layer + 1, ends[b])] for a, b in links]
+    thickness = boldness * (0.3 + size * (3.5 if weights.size < 30 else 1.8))
+    ax.add_collection(LineCollection(segments, colors=colors, linewidths=thickness))
+    along = _roomiest(starts, ends) if is_small else 0
+    plate = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none"}
+    for a, b in links if is_small else ():
+        y, color = starts[a] + along * (ends[b] - starts[a]), BLUE if weights[a, b] > 0 else ORANGE
+        _write(ax, layer + along, y, weights[a, b], color=color, bbox=plate)
+
+
+def _roomiest(starts: Floats, ends: Floats) -> float:
+    """How far along the links their numbers stand furthest apart."""
+
+    def closest(along: float) -> float:
+        heights = np.sort(np.add.outer((1 - along) * starts, along * ends), axis=None)
+        return float(np.diff(heights).min(initial=0.5))
+
+    return max((0.5, 0.27, 0.3, 0.33, 0.36, 0.64, 0.67, 0.7, 0.73), key=closest)
+
+
+def _write(ax: Axes, x: float, y: float, number: float, **style: Any) -> None:
+    text = f"{number:z.2f}".rstrip("0").rstrip(".") if abs(number) < 1 else f"{number:.3g}"
+    ax.text(x, y, text.replace("-", "−"), ha="center", va="center_baseline", size=SMALL, **style)
+
+
+def _name_ends(ax: Axes, layer: int, ys: Floats, names: Sequence[str], shift: float) -> None:
+    side = {"ha": "right" if shift < 0 else "left", "va": "center_baseline"}
+    style: dict[str, Any] = {"textcoords": "offset points", "size": SMALL, "color": INK, **side}
+    for y, name in zip(ys, names, strict=True):
+        ax.annotate(short(name, 20 if shift < 0 else 14), (layer, y), (shift, 0), **style)
+
+
+def _name_layers(ax: Axes, network: Network) -> None:
+    widths, kinds = network.architecture.widths, ("input", *network.architecture.activations)
+    stride = math.ceil(len(widths) / _MOST_NAMED_LAYERS)
+    places = [*range(0, len(widths), stride), len(widths) - 1]
+    places = [a for a, b in pairwise(places) if b - a >= stride] + places[-1:]
+    labels = [
+        f"{kinds[n]}\n" + f"{_MOST_NEURONS} of\n" * (widths[n] > _MOST_NEURONS) + f"{widths[n]:,}"
+        for n in places
+    ]
+    ax.set_xticks(places, labels)
+    ax.tick_params(length=0, labelcolor=MUTED)
