@@ -1,0 +1,122 @@
+"""`bouton route`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter
+
+import bouton
+from bouton.cli import flags
+from bouton.cli.terminal import as_json, notices, progress_bar, show, show_table, tell
+from bouton.core.errors import Interrupted, counted
+from bouton.files.writing import check_output
+from bouton.routes.options import Columns, MethodOptions
+
+if TYPE_CHECKING:
+    from bouton.routes.result import Route
+
+_MAIN, _LIMITS = Parameter(group=flags.MAIN), Parameter(group=Group("When to stop", sort_key=2))
+Named = Annotated[Columns, Parameter(name="*", group=Group("Columns", sort_key=3))]
+Classic = Annotated[MethodOptions, Parameter(name="*", group=Group("Classic methods", sort_key=4))]
+_MOST_SHOWN = 60
+
+
+def route(
+    places: flags.Data,
+    /,
+    *,
+    start: Annotated[str | None, _MAIN] = None,
+    end: Annotated[str | None, _MAIN] = None,
+    open: Annotated[bool, _MAIN, Parameter(negative=())] = False,
+    required: Annotated[tuple[tuple[str, str], ...], _MAIN] = (),
+    method: Annotated[str, _MAIN] = "auto",
+    seconds: Annotated[float | None, _LIMITS] = None,
+    iterations: Annotated[int | None, _LIMITS] = None,
+    stop_cost: Annotated[float | None, _LIMITS] = None,
+    patience: Annotated[int | None, _LIMITS] = None,
+    output: flags.Output = None,
+    report: flags.Report = None,
+    seed: flags.Seed = 0,
+    threads: flags.Threads = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+    columns: Named = Columns(),
+    settings: Classic = MethodOptions(),
+    reading: flags.Reading = flags.AS_WRITTEN,
+) -> None:
+    """Find the shortest route that visits each place once.
+
+    Args:
+        places: A table of coordinates, a square matrix, from-to-cost rows, or a TSPLIB file.
+        start: Where to start, by name or by row from 0. A round trip starts at the first row.
+        end: Where to end. This makes the route an open path.
+        open: Do not come back to the start.
+        required: Two places that must follow each other. May be repeated.
+        method: auto, nearest, climb, anneal, genetic or swarm.
+        seconds: The most time to take. Without a limit, the search stops by itself.
+        iterations: The most kicks, matings or tours to try. With a seed, the run repeats exactly.
+        stop_cost: A length that is short enough.
+        patience: How many iterations may pass without a shorter route.
+        output: Write the route: .csv or another table, .geojson, .gpx, .tour, .png, .svg or .pdf.
+    """
+    from bouton.routes import saving
+
+    saving.check(output, [places])
+    check_output(report, [places])
+    try:
+        with notices(quiet), progress_bar("Searching", quiet) as progress:
+            found = bouton.route(
+                places,
+                method,
+                start=start,
+                end=end,
+                open=open,
+                required=required,
+                seconds=seconds,
+                iterations=iterations,
+                stop_cost=stop_cost,
+                patience=patience,
+                seed=seed,
+                threads=threads,
+                progress=progress,
+                on_read=lambda read: saving.check(output, places=read),
+                **flags.keywords(columns, settings, reading),
+            )
+    except Interrupted as interruption:
+        tell("Interrupted. This is the best route so far.")
+        _deliver(interruption.result, output, report, json)
+        raise
+    _deliver(found, output, report, json)
+
+
+def _deliver(found: "Route", output: str | None, report: str | None, json: bool) -> None:
+    if output:
+        found.save(output)
+    if report:
+        found.report(report)
+    if output == "-":
+        tell(f"{found.in_units(found.length)}, {found.verdict}.")
+    elif json:
+        print(as_json(_record(found)))
+    else:
+        _show(found, [path for path in (output, report) if path], with_stops=not output)
+
+
+def _record(found: "Route") -> dict[str, Any]:
+    names = ["length", "bound", "optimal", "verdict", "round_trip", "method", "stopped_by"]
+    names += ["iterations", "seconds", "order", "names", "legs"]
+    return {name: getattr(found, name) for name in names} | {"unit": found.places.unit}
+
+
+def _show(found: "Route", written: list[str], with_stops: bool) -> None:
+    show(f"{found.description}:")
+    show(f"{found.in_units(found.length)}, {found.verdict}.", "bold")
+    if found.caveat:
+        show(found.caveat)
+    if with_stops:
+        rows, rest = found.stops(_MOST_SHOWN)
+        show()
+        show_table(("Stop", "Place", "Leg", "So far"), rows, "rlrr")
+        if rest:
+            show(f"  ... and {counted(rest, 'more stop')}. Write them all with -o route.csv.")
+    if written:
+        show(f"Saved {' and '.join(written)}.")

@@ -1,0 +1,88 @@
+"""The distances between places: a matrix, or coordinates with a rule."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bouton.routes.kernels import costs
+from bouton.routes.kernels.candidates import Survey, survey
+from bouton.routes.kernels.structs import Reals
+
+_SURVEY_ROWS = 64
+# A value this many times any route's length without it, such as 1e18, stands for "avoid".
+_PROHIBITIVE = 100
+_HALF_THE_GLOBE_KM = 20_040.0
+
+
+@dataclass(frozen=True, eq=False)
+class Distances:
+    rule: int
+    values: Reals
+    """A square matrix, or three coordinates a place."""
+    longest: float
+    """No distance that matters to the search is greater."""
+    whole: bool
+    one_way: bool = False
+    has_missing: bool = False
+    has_invalid: bool = False
+
+    @classmethod
+    def from_matrix(cls, matrix: ArrayLike) -> Self:
+        """Infinity is a missing link. The matrix is not copied if it holds 64-bit floats."""
+        values = np.require(matrix, np.float64, ["C", "A"])
+        found = Survey(count=len(values), values=values)
+        for first in range(0, len(values), _SURVEY_ROWS):
+            survey(found, first, min(first + _SURVEY_ROWS, len(values)))
+        prohibitive = _PROHIBITIVE * len(values) * found.second_longest
+        return cls(
+            costs.MATRIX,
+            values,
+            longest=min(found.longest, prohibitive or found.longest),
+            whole=not found.fractions,
+            one_way=bool(found.one_way),
+            has_missing=bool(found.missing),
+            has_invalid=bool(found.invalid),
+        )
+
+    @classmethod
+    def from_points(cls, points: Reals, rule: int = costs.STRAIGHT) -> Self:
+        values = np.zeros((len(points), 3))
+        values[:, : points.shape[1]] = points
+        whole = rule != costs.STRAIGHT
+        return cls(rule, values, longest=float(np.ptp(values, axis=0).sum()) + whole, whole=whole)
+
+    @classmethod
+    def from_globe(cls, latitudes: Reals, longitudes: Reals, rule: int = costs.SPHERE) -> Self:
+        """Both in radians."""
+        across = np.cos(latitudes)
+        axes = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
+        return cls(rule, np.column_stack(axes), _HALF_THE_GLOBE_KM, whole=rule != costs.SPHERE)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_matrix(self) -> bool:
+        return self.rule == costs.MATRIX
+
+    @property
+    def on_globe(self) -> bool:
+        return self.rule in (costs.SPHERE, costs.GEO)
+
+    @cached_property
+    def metric(self) -> costs.Metric:
+        return costs.Metric(rule=self.rule, count=len(self), values=self.values)
+
+    def between(self, origins: ArrayLike, destinations: ArrayLike) -> Reals:
+        """The distance of each pair. From a place to itself it is 0, whatever a diagonal says."""
+        pairs = np.array(np.broadcast_arrays(origins, destinations), np.int64)
+        lengths = np.empty(pairs.shape[1:])
+        costs.measure(self.metric, pairs[0].ravel(), pairs[1].ravel(), lengths.ravel())
+        return np.where(pairs[0] == pairs[1], 0.0, lengths)
+
+    def among(self, places: ArrayLike) -> Self:
+        """The same coordinates, for these places in this order."""
+        return replace(self, values=self.values[np.asarray(places)])

@@ -1,0 +1,92 @@
+"""Find a table's columns by what their names mean, and take numbers from them."""
+
+import re
+from collections.abc import Collection
+
+import polars as pl
+
+from bouton.core.errors import InputError, counted, listed, suggestion
+from bouton.files.names import match_names
+from bouton.files.table import Table
+from bouton.routes.kernels.structs import Reals
+
+WORDS = {
+    "latitude": {"lat", "latitude", "latitud", "breitengrad"},
+    "longitude": {"lon", "long", "lng", "longitude", "longitud", "längengrad"},
+    "x": {"x", "easting"},
+    "y": {"y", "northing"},
+    "from": {"from", "origin", "source"},
+    "to": {"to", "destination", "dest", "target"},
+}
+_NAME_WORDS, _ID_WORDS = {"name", "label", "place"}, {"id", "stop", "city", "node", "number"}
+
+
+def _words(column: str) -> set[str]:
+    """'stop_lat', 'StopLat' and 'Lat (deg)' all hold the word 'lat'."""
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()))
+
+
+def named(table: Table, option: str, wanted: str) -> str:
+    if found := match_names([wanted], table.frame.columns):
+        return found[wanted]
+    hint = suggestion(wanted, table.frame.columns)
+    raise InputError(f"--{option}: {table.name} has no column {wanted!r}. {hint}")
+
+
+def meaning(table: Table, role: str) -> list[str]:
+    """The columns that are called by one of the role's words, or else those that hold one."""
+    columns = [column for column in table.frame.columns if _words(column) & WORDS[role]]
+    return [column for column in columns if column.lower() in WORDS[role]] or columns
+
+
+def pair(table: Table, **roles: str | None) -> list[str] | None:
+    """The column for each of two roles, as given or as found. None if there is no such pair."""
+    found = {
+        role: meaning(table, role) if wanted is None else [named(table, role, wanted)]
+        for role, wanted in roles.items()
+    }
+    if not all(found.values()) and not any(roles.values()):
+        return None
+    for role, columns in found.items():
+        if len(columns) != 1:
+            fault = f"has {listed(columns)}" if columns else f"has no column called {role}"
+            raise InputError(f"{table.name} {fault}. Say which column is meant with --{role}.")
+    return [columns[0] for columns in found.values()]
+
+
+def name_column(table: Table, wanted: str | None, but: Collection[str]) -> str | None:
+    if wanted is not None:
+        return named(table, "name", wanted)
+    columns = [column for column in table.frame.columns if column not in but]
+    likely = [column for column in columns if _words(column) & _NAME_WORDS]
+    likely += [column for column in columns if table.readings[column].kind == "text"]
+    likely += [column for column in columns if _words(column) & _ID_WORDS]
+    return next(iter(likely), None)
+
+
+def as_numbers(table: Table, column: str) -> pl.Series:
+    """With null for each cell that is no number."""
+    if table.readings[column].kind == "number":
+        return table.frame[column].cast(pl.Float64)
+    return as_text(table, column).cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def as_text(table: Table, column: str) -> pl.Series:
+    return table.written[column].cast(pl.String).str.strip_chars()
+
+
+def numbers_in(table: Table, column: str, what: str) -> Reals:
+    """A column in which every cell must be a number."""
+    values = as_numbers(table, column)
+    if rows := values.is_null().arg_true().to_list():
+        cell = as_text(table, column)[rows[0]]
+        fault = f"{column!r} is {f'{cell!r}, not a number' if cell else 'empty'}"
+        more = f" ({counted(len(rows), 'row')} in all)" * (len(rows) > 1)
+        cure = f"Fill in the {what}, or leave the row out."
+        raise InputError(f"{table.name}, {table.row_name(rows[0])}: {fault}{more}. {cure}")
+    return values.to_numpy()
+
+
+def is_plain(ends: list[str]) -> bool:
+    """Whether the columns are called just 'from' and 'to', or the like."""
+    return all(column.lower() in WORDS["from"] | WORDS["to"] for column in ends)

@@ -1,0 +1,98 @@
+"""The options of `route` that say what is wanted, and those that belong to single methods."""
+
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias
+
+from bouton.core.checks import not_negative, one_of, positive, whole
+from bouton.core.errors import InputError, listed
+from bouton.search.temperature import cooling_factor
+
+METHODS = ("auto", "nearest", "climb", "anneal", "genetic", "swarm")
+MOVES = ("swap", "reverse", "shift", "mixed")
+# A name, or a row counted from 0.
+Place: TypeAlias = str | int
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Which column is which, where the names do not tell."""
+
+    x: str | None = None
+    """The column of x coordinates."""
+    y: str | None = None
+    """The column of y coordinates."""
+    latitude: str | None = None
+    """The column of latitudes, in degrees."""
+    longitude: str | None = None
+    """The column of longitudes, in degrees."""
+    name: str | None = None
+    """The column that names the places."""
+    cost: str | None = None
+    """The column of costs, in a table of from-to rows that has several."""
+    one_way: bool | None = None
+    """Whether a from-to row holds only in its own direction. By default the rows tell."""
+
+
+@dataclass(frozen=True)
+class MethodOptions:
+    """The settings of the classic methods. Each has a default that suits the problem."""
+
+    move: str | None = None
+    """For climb and anneal: swap, reverse, shift or mixed."""
+    temperature: float | None = None
+    """For anneal: the first temperature, in units of distance."""
+    cooling_rate: float | None = None
+    """For anneal: the share of the temperature that each move takes away, such as 0.003."""
+    population: int | None = None
+    """For genetic and swarm: how many tours or ants."""
+    generations: int | None = None
+    """For genetic and swarm: how many rounds."""
+    tournament: int | None = None
+    """For genetic: how many tours compete to be a parent."""
+    elitism: int | None = None
+    """For genetic: how many of the best tours live on unchanged."""
+    mutation_rate: float | None = None
+    """For genetic: each place's chance of being swapped."""
+    evaporation: float | None = None
+    """For swarm: the share of the trails that fades each round."""
+    alpha: float | None = None
+    """For swarm: the power of a trail's strength in an ant's choice."""
+    beta: float | None = None
+    """For swarm: the power of nearness in an ant's choice."""
+
+    def check(self, method: str) -> None:
+        for name, value in vars(self).items():
+            if value is None:
+                continue
+            users, check = _RULES[name]
+            if method not in users:
+                cure = f"Leave it out, or choose from {listed(users)}."
+                raise InputError(f"The method {method!r} has no use for {name}. {cure}")
+            check(name, value)
+
+
+def _share(option: str, value: object) -> None:
+    if not_negative(option, value) > 1:
+        raise InputError(f"{option} is a share, at most 1, not {value}.")
+
+
+_RULES: dict[str, tuple[tuple[str, ...], Any]] = {
+    "move": (("climb", "anneal"), lambda option, value: one_of(option, value, MOVES)),
+    "temperature": (("anneal",), positive),
+    "cooling_rate": (("anneal",), lambda _, value: cooling_factor(value)),
+    "population": (("genetic", "swarm"), lambda option, value: whole(option, value, least=2)),
+    "generations": (("genetic", "swarm"), whole),
+    "tournament": (("genetic",), whole),
+    "elitism": (("genetic",), lambda option, value: whole(option, value, least=0)),
+    "mutation_rate": (("genetic",), _share),
+    "evaporation": (("swarm",), _share),
+    "alpha": (("swarm",), lambda option, value: not_negative(option, value, below=20)),
+    "beta": (("swarm",), lambda option, value: not_negative(option, value, below=20)),
+}
+
+
+def take(record: type[Any], keywords: dict[str, Any]) -> dict[str, Any]:
+    """Remove from `keywords` those that are fields of this record, and return them."""
+    return {
+        field.name: keywords.pop(field.name) for field in fields(record) if field.name in keywords
+    }

@@ -1,0 +1,102 @@
+"""Check what the user asks of a route, and turn it into a problem."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from bouton.core.errors import InputError, counted
+from bouton.routes.kernels.structs import Wholes
+from bouton.routes.options import Place
+from bouton.routes.places import Places
+from bouton.routes.problem import Problem
+
+
+def pose(
+    places: Places,
+    start: Place | None,
+    end: Place | None,
+    is_open: bool,
+    required: Iterable[tuple[Place, Place]],
+) -> Problem:
+    first = None if start is None else places.find("start", start)
+    last = None if end is None else places.find("end", end)
+    if is_open and last is not None and last == first and len(places) > 1:
+        raise InputError("An open path cannot end where it starts. Leave out --open or --end.")
+    closed = not is_open and last in (None, first)
+    legs = [*places.required]
+    for leg in required:
+        if isinstance(leg, str) or not hasattr(leg, "__len__") or len(leg) != 2:
+            raise InputError(f"required takes pairs of places, like [(0, 2)], not {leg!r}.")
+        legs.append((places.find("required", leg[0]), places.find("required", leg[1])))
+    if not places.distances.one_way:
+        legs = [(min(leg), max(leg)) for leg in legs]
+    problem = Problem(
+        places.distances,
+        closed,
+        (first or 0) if closed else first,
+        None if closed or last == first else last,
+        tuple(dict.fromkeys(legs)),
+    )
+    _check_required(places, problem)
+    if places.distances.has_missing:
+        _check_reach(places, problem)
+    return problem
+
+
+def _check_required(places: Places, problem: Problem) -> None:
+    """The legs must form paths, which the route can run through from end to end."""
+    one_way, uses, far_end = (
+        problem.distances.one_way,
+        Counter[tuple[int, bool]](),
+        dict[int, int](),
+    )
+    for a, b in problem.tied_legs[::-1] if problem.required else []:
+        uses.update([(a, False), (b, one_way)])
+        fault = None
+        if max(uses[a, False], uses[b, one_way]) > 2 - one_way:
+            fault = "gives a place more legs than a route can"
+        elif far_end.get(a, a) == b:
+            fault = "closes a ring"
+        elif len(places) not in (a, b) and not np.isfinite(problem.distances.between(a, b)):
+            fault = "is a missing link"
+        if fault:
+            leg = f"from {places.describe(a)} to {places.describe(b)}"
+            raise InputError(f"The required leg {leg} {fault}. Leave it out.")
+        one, other = far_end.get(a, a), far_end.get(b, b)
+        far_end[one], far_end[other] = other, one
+
+
+def _check_reach(places: Places, problem: Problem) -> None:
+    linked = np.isfinite(problem.distances.values)
+    np.fill_diagonal(linked, False)
+    kind = "strong" if problem.closed else "weak"
+    parts = connected_components(csr_array(linked), connection=kind)[1]
+    cut_off = np.flatnonzero(parts != np.bincount(parts).argmax())
+    fault = (
+        "cannot be reached from the other places" + ", or left for them" * places.distances.one_way
+    )
+    if not len(cut_off) and problem.closed and len(places) > 2:
+        cut_off = np.flatnonzero((linked | linked.T).sum(axis=1) < 2)
+        fault = "is linked to only one place, and a round trip visits each place once"
+    if len(cut_off):
+        more = f", like {counted(len(cut_off) - 1, 'other')}" * (len(cut_off) > 1)
+        raise InputError(
+            f"In {places.source}, {places.describe(cut_off[0])} {fault}{more}. "
+            "Add links, or leave it out."
+        )
+
+
+def initial_order(places: Places, initial: Iterable[Place]) -> Wholes:
+    """Each place once. A round trip may name its first place again at the end."""
+    order = [places.find("initial", place) for place in initial]
+    if len(order) == len(places) + 1 and order[0] == order[-1]:
+        order.pop()
+    visits = np.bincount(np.array(order, np.int64), minlength=len(places))
+    if (visits != 1).any():
+        place = int(visits.argmax() if visits.max() > 1 else visits.argmin())
+        fault = "repeats" if visits[place] else "leaves out"
+        raise InputError(f"initial {fault} {places.describe(place)}. List each place once.")
+    return np.array(order)

@@ -1,0 +1,116 @@
+"""What `bouton route` prints and writes."""
+
+import json
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+from matplotlib.figure import Figure
+
+import bouton
+from bouton.cli.main import main
+
+ISLANDS = """name,lat,lon,leg
+Suva,-18.14,178.44,007
+Apia,-13.83,-171.76,008
+<b>Nuku'alofa & $co_$,-21.14,-175.2,009
+=Funafuti,-8.52,179.2,010
+"""
+
+
+@pytest.fixture
+def islands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "islands.csv").write_text(ISLANDS)
+    return "islands.csv"
+
+
+def test_the_command_says_how_good_the_route_is_and_what_it_assumes(islands, capsys):
+    assert main(["route", islands, "--start", "Apia", "--open"]) == 0
+    printed = capsys.readouterr().out
+    for words in "A path through 4 places, from Apia", "km, proved optimal", "straight lines":
+        assert words in printed
+
+
+def test_json_holds_the_record(islands, capsys):
+    assert main(["route", islands, "--json", "--required", "Suva", "Apia"]) == 0
+    record, tour = json.loads(capsys.readouterr().out), bouton.route(islands, required=[(0, 1)])
+    assert (record["order"], record["length"]) == (tour.order.tolist(), tour.length)
+    assert tour.length > bouton.route(islands).length
+
+
+def test_the_table_keeps_the_rows_and_adds_legs(islands):
+    assert main(["route", islands, "-o", "route.csv"]) == 0
+    table, tour = pl.read_csv("route.csv", infer_schema=False), bouton.route(islands)
+    assert table.columns == ["stop", "name", "lat", "lon", "leg", "leg_2", "running"]
+    assert table["leg"].to_list() == [f"{7 + row:03}" for row in tour.order]
+    assert float(table["running"][-1]) == pytest.approx(tour.length)
+    assert not table["name"].str.starts_with("=").any()
+
+
+def test_geojson_is_cut_at_the_date_line(islands, tmp_path):
+    bouton.route(islands).save("route.geojson")
+    line, *stops = json.loads((tmp_path / "route.geojson").read_text())["features"]
+    parts = [np.array(part) for part in line["geometry"]["coordinates"]]
+    assert len(parts) == 3
+    assert all(abs(np.diff(part[:, 0])).max() < 10 for part in parts)
+    assert parts[0][-1].tolist() == [180, parts[1][0, 1]]
+    assert stops[0]["geometry"]["coordinates"] == [178.44, -18.14]
+
+
+def test_gpx_and_tsplib_tours(islands, tmp_path):
+    tour = bouton.route(islands)
+    tour.save("route.gpx")
+    points = ElementTree.parse("route.gpx").findall(".//{*}rtept")
+    assert [point.findtext("{*}name") for point in points] == [*tour.names, "Suva"]
+    assert points[0].attrib == {"lat": "-18.1400000", "lon": "178.4400000"}
+    tour.save("route.tour")
+    ids = (tmp_path / "route.tour").read_text().split("TOUR_SECTION")[1].split()
+    assert ids == [*(str(row + 1) for row in tour.order), "-1", "EOF"]
+
+
+def test_the_picture_crosses_the_date_line_the_short_way(islands):
+    ax = bouton.route(islands).plot(Figure().add_subplot())
+    assert np.ptp(ax.lines[0].get_xdata()) == pytest.approx(360 - 178.44 - 171.76)
+    assert ax.xaxis.get_major_formatter()(185, 0) == "175°W"
+
+
+def test_the_report_shows_route_and_progress_and_keeps_names_as_text(islands, tmp_path):
+    assert main(["route", islands, "--report", "route.html", "-o", "route.png"]) == 0
+    page = (tmp_path / "route.html").read_text()
+    assert page.count("<svg") == 2
+    assert "<b>" not in page
+    assert (tmp_path / "route.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        ("r.gpx", "no latitudes"),
+        ("r.png", "no coordinates"),
+        ("r.kml", ".geojson"),
+        ("m.csv", "input"),
+    ],
+)
+def test_an_output_that_cannot_be_made_is_refused(islands, tmp_path, capsys, output, message):
+    (tmp_path / "m.csv").write_text("from,to,km\nA,B,1\n")
+    assert main(["route", "m.csv", "-o", output]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("length", "words"), [(100.801, "0.81%"), (100.0004321, "0.00044%"), (122.2, "23%")]
+)
+def test_the_verdict_rounds_up(islands, length, words):
+    tour = replace(bouton.route(islands), length=length, bound=100, optimal=False)
+    assert tour.verdict == f"at most {words} above the best possible"
+
+
+def test_the_demo_races_every_method(tmp_path, capsys):
+    assert main(["demo", "cities", "-o", str(tmp_path)]) == 0
+    printed = capsys.readouterr().out
+    for words in "nearest", "climb", "anneal", "genetic", "swarm", "proved optimal":
+        assert words in printed
+    assert (tmp_path / "cities.html").exists()
