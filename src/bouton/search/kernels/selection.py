@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.compute.jit import inline, routine
+from bouton.compute.jit import inline, kernel, routine
 from bouton.search.kernels.random import RandomState, below, uniform
 
 # Past this many temperatures, the chance of a rise is below the smallest random number.
@@ -29,3 +29,8 @@ def tournament(costs: NDArray[np.float64], size: int, state: RandomState) -> int
         if costs[rival] < costs[winner]:
             winner = rival
     return winner
+
+
+# For loops in Python, which would draw their random numbers ten times slower.
+compiled_accepts = kernel(accepts)
+compiled_tournament = kernel(tournament)

@@ -1,0 +1,1 @@
+"""The search methods. Each proposes points, and leaves the contract to `Run`."""

@@ -1,0 +1,39 @@
+"""What a search reports, while it runs and at its end."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bouton.search.kernels.genes import Floats
+
+
+@dataclass(frozen=True)
+class Found:
+    best: Any
+    """The best point that was evaluated, in the form that the function got it."""
+    cost: float
+    violation: float
+    """By how much `best` breaks the constraints, summed over them."""
+    evaluations: int
+    stopped_by: str
+    """docs/search.md lists the reasons."""
+    method: str
+    seconds: float
+    history: np.recarray[Any, Any] = field(repr=False, compare=False)
+    """Rows of evaluation, cost, best, current, temperature and acceptance."""
+
+    @property
+    def feasible(self) -> bool:
+        return self.violation == 0
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a callback sees: the points that were just evaluated, and the best of all so far."""
+
+    points: list[Any]
+    costs: Floats
+    best: Any
+    cost: float
+    evaluations: int
