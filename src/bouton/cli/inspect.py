@@ -30,6 +30,7 @@ def inspect(
     output: flags.Output = None,
     report: flags.Report = None,
     seed: flags.Seed = 0,
+    threads: flags.Threads = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
     tracing: Traced = Tracing(),
@@ -50,7 +51,9 @@ def inspect(
         subject = bouton.load(model)
         with progress_bar("Damaging", quiet or not damaging.damage) as progress:
             options = flags.keywords(reading)
-            request = Request(model, data, options, member, tracing, damaging, seed, progress)
+            request = Request(
+                model, data, options, member, tracing, damaging, seed, threads, progress
+            )
             findings = _examine(subject, request)
     if report:
         write_report(findings.page, report, quiet)

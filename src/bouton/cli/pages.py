@@ -1,6 +1,8 @@
 """A report's page: written to its file, or printed without its pictures."""
 
-from bouton.cli.terminal import notices, show, show_table
+import textwrap
+
+from bouton.cli.terminal import notices, show, show_paragraph, show_table
 from bouton.core.notices import notify
 from bouton.report.page import Block, Facts, Page, Picture, Section, Table
 
@@ -22,12 +24,12 @@ def show_page(page: Page) -> None:
 
 
 def show_section(section: Section) -> None:
-    blocks = [block for block in section.blocks if not isinstance(block, Picture)]
+    blocks = [block for block in section.blocks if not isinstance(block, Picture) or block.text]
     if blocks and section.title:
         show()
         show(f"{section.title}:", "bold")
     for place, block in enumerate(blocks):
-        if place and isinstance(block, Table):
+        if place:
             show()
         _show_block(block)
 
@@ -41,5 +43,7 @@ def _show_block(block: Block) -> None:
         show_table(block.header, [[str(cell) for cell in row] for row in block.rows], block.align)
         if block.caption:
             show(f"  {block.caption}", "dim")
+    elif isinstance(block, Picture):
+        show(textwrap.indent(block.text, "  "))
     else:
-        show(f"  {block}")
+        show_paragraph(block)

@@ -7,6 +7,7 @@ import json
 import logging
 import re
 import shlex
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,6 +32,13 @@ def _harmless(text: object) -> str:
 def show(text: str = "", style: str | None = None) -> None:
     """Print a line of the result."""
     _out.print(_harmless(text), style=style, soft_wrap=True)
+
+
+def show_paragraph(text: str) -> None:
+    """Print prose, indented and wrapped to a width that is easy to read."""
+    lines = textwrap.wrap(text, min(_out.width, 100) - 2, break_on_hyphens=False)
+    for line in lines:
+        show(f"  {line}")
 
 
 def tell(text: str, style: str | None = None) -> None:
@@ -73,14 +81,15 @@ class _Notices(logging.Handler):
 def notices(quiet: bool) -> Iterator[None]:
     """Print notices, unless `quiet`, and warnings, which always matter, as plain lines."""
     handler = logging.NullHandler() if quiet else _Notices()
-    logger.addHandler(handler)
+    # A demo runs commands inside its own notices, and each is still printed once.
+    outer, logger.handlers = logger.handlers, [handler]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", BoutonWarning)
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}", "yellow")
             yield
     finally:
-        logger.removeHandler(handler)
+        logger.handlers = outer
 
 
 @contextmanager

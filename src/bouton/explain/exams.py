@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bouton.compute.memory import Floats
+from bouton.compute.threads import thread_count
 from bouton.explain.members import image_shape, with_members
 from bouton.files.options import ReadOptions
 from bouton.models.intake import Taken
@@ -74,8 +75,8 @@ def take_rows(model: Model, data: Any, labelled: bool = False, **options: Any) -
 
 
 def answers_to(model: Model, inputs: Floats, truth: Reals) -> Answers:
-    ensemble = model.ensemble
-    return ensemble.readout.answers(ensemble.mean_sums(inputs), truth, np.ones(len(truth)))
+    sums = model.ensemble.mean_sums(inputs, thread_count(model.threads))
+    return model.ensemble.readout.answers(sums, truth, np.ones(len(truth)))
 
 
 def known_rows(model: Model, taken: Taken) -> tuple[Floats, Reals]:

@@ -32,9 +32,10 @@ def layer_table(network: Network, title: str = "Layers") -> Table:
     for layer, weights in enumerate(network.weights, start=1):
         sizes = f"{weights.shape[1]:,}", f"{weights.size:,}", _figure(np.abs(weights).max())
         rows.append((layer, architecture.activations[layer - 1], *sizes))
-    caption = f"{counted(architecture.parameter_count, 'parameter')}, with the thresholds"
-    caption += " and the learned gains" * architecture.gains
-    caption += " and embeddings" * bool(architecture.curves)
+    kinds = ["weights", "thresholds"]
+    kinds += ["gains"] * architecture.gains + ["embeddings"] * bool(architecture.curves)
+    count = counted(architecture.parameter_count, "parameter")
+    caption = f"{count}: {', '.join(kinds[:-1])} and {kinds[-1]}"
     header = "Layer", "Activation", "Neurons", "Weights", "Largest"
     return Table(header, rows, "llrrr", title, caption + ".")
 
@@ -55,6 +56,8 @@ def weight_tables(network: Network, most: int = MOST_ROWS) -> Iterator[Table]:
 
 def weight_pictures(subject: Network | Model, member: int = 1) -> Iterator[Picture]:
     caption = "A line's width shows its weight's size, beside the largest in its layer."
+    if member_of(subject, member).architecture.curves:
+        caption += " Inputs marked # are the values that a column's learned embedding gives."
     if image_shape(subject):
         yield Picture(
             "What the first layer looks for",
@@ -78,7 +81,7 @@ def region_picture(subject: Network | Model, draw: Callable[[Any], object]) -> P
 
 
 def learning_picture(runs: Sequence[Run]) -> Picture:
-    caption = "The loss is what training lowers"
+    caption = "The loss is the error that training lowers, one pass over the rows at a time"
     if any(epoch.validation_loss is not None for run in runs for epoch in run.history[:1]):
         caption += "; where it rises for the validation rows, the network has begun to memorise"
     several = f" of the {len(runs)} networks" * (len(runs) > 1)

@@ -41,6 +41,8 @@ class Picture:
     draw: Callable[["Axes"], object]
     size: tuple[float, float] | None = None
     """In inches, where the usual size does not suit."""
+    text: str = ""
+    """A drawing in characters, which the terminal shows in its place."""
 
     def svg(self) -> str:
         from bouton.report.style import SIZE, as_svg

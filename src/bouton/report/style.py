@@ -31,7 +31,7 @@ SIGNED = LinearSegmentedColormap.from_list("signed", ["#8c3408", ORANGE, "white"
 AMOUNT = LinearSegmentedColormap.from_list("amount", ["white", "#8fb8de", BLUE, "#0b3563"])
 
 # In inches. At this width the text can still be read when a phone shrinks the picture.
-SIZE = 5.0, 3.6
+SIZE = 4.7, 3.5
 SMALL = 9
 
 

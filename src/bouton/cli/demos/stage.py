@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from bouton.cli.main import run
+from bouton.cli.pages import show_page
 from bouton.cli.terminal import command_line, show
 from bouton.core.errors import InputError
+from bouton.report.page import Page
 
 
 class Stage:
@@ -14,6 +16,16 @@ class Stage:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+    def present(self, page: Page, name: str) -> None:
+        """Print a page, and leave it in the folder with its pictures."""
+        show_page(page)
+        page.write(self.folder / name)
+        show()
+        show(f"The same with pictures: {self.folder / name}")
+
+    def suggest(self, *words: object) -> None:
+        show(f"Try: {command_line(*words)}", "cyan")
 
     def run(self, *words: object, seeded: bool = False) -> None:
         """Print a `bouton` command, then run it. Only a `seeded` one takes the seed."""

@@ -27,6 +27,7 @@ from bouton.report.page import Facts
 
 def examine(whole: Model, request: Request) -> Findings:
     tracing, damaging, probes = request.tracing, request.damaging, Probes(request)
+    whole.threads = request.threads
     model = (
         whole.knock_out(*damaging.knock_out, member=request.member) if damaging.knock_out else whole
     )

@@ -11,6 +11,7 @@ from bouton.explain.exams import network_exam
 from bouton.explain.members import member_of
 from bouton.files.table import read_table
 from bouton.models.target import Reals
+from bouton.network.architecture import STEPS
 from bouton.network.network import Network
 from bouton.report import plots
 from bouton.report.networks import (
@@ -50,7 +51,8 @@ def examine(whole: Network, request: Request) -> Findings:
                 raise InputError(f"The network has {inputs}, but --row has {len(row)}.")
         else:
             row = x[index := request.row_index(len(x))]
-            target = y[index] if target is None and y is not None else target
+            if target is None and y is not None and _can_learn(network):
+                target = y[index]
         probes.trace(network.trace(row, target, learning_rate=tracing.learning_rate))
 
     blocks: list[Block] = list(weight_pictures(network))
@@ -60,6 +62,11 @@ def examine(whole: Network, request: Request) -> Findings:
     sections = [Section("Inside", blocks), *probes.sections]
     page = Page(f"A network of {shape_of(whole)} neurons", f"From {request.name}.", sections)
     return Findings(page, {"kind": "network", **network_facts(whole), **probes.facts})
+
+
+def _can_learn(network: Network) -> bool:
+    activations = network.architecture.activations
+    return len(activations) == 1 or not set(activations) & set(STEPS)
 
 
 def _read(network: Network, request: Request) -> tuple[Reals, Reals | None]:

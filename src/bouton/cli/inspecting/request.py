@@ -48,6 +48,7 @@ class Request:
     tracing: Tracing
     damaging: Damaging
     seed: int
+    threads: int | None
     progress: Progress | None
 
     def __post_init__(self) -> None:

@@ -105,7 +105,7 @@ def _roomiest(starts: Floats, ends: Floats) -> float:
 
 def _write(ax: Axes, x: float, y: float, number: float, **style: Any) -> None:
     text = f"{number:z.2f}".rstrip("0").rstrip(".") if abs(number) < 1 else f"{number:.3g}"
-    ax.text(x, y, text.replace("-", "−"), ha="center", va="center_baseline", size=SMALL, **style)
+    ax.text(x, y, text.replace("-", "−"), ha="center", va="center_baseline", size=8, **style)
 
 
 def _name_ends(ax: Axes, layer: int, ys: Floats, names: Sequence[str], shift: float) -> None:

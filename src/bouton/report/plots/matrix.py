@@ -12,7 +12,6 @@ from bouton.report.plots.answers import answers_of
 from bouton.report.style import AMOUNT, INK, SMALL, canvas, short
 
 _MOST_CLASSES = 12
-SIZE = 5.0, 4.2
 
 
 def confusion(model: Model, data: Any = None, ax: Axes | None = None) -> Axes:
@@ -41,7 +40,7 @@ def confusion(model: Model, data: Any = None, ax: Axes | None = None) -> Axes:
         # Right and wrong answers among the others would fall in one cell, which tells nothing.
         shares[-1, len(shown)] = counts[-1, len(shown)] = 0
 
-    with canvas(ax, SIZE, x="Answered", y="True") as ax:
+    with canvas(ax, x="Answered", y="True") as ax:
         edges = (np.arange(len(side) + 1) - 0.5 for side in (columns, rows))
         ax.pcolormesh(*edges, shares, cmap=AMOUNT, vmin=0, vmax=1.15, ec=style.FAINT, lw=0.5)
         size = SMALL + 3 if len(columns) <= 5 else SMALL - (counts.max() >= 1000) * 2
@@ -55,7 +54,7 @@ def confusion(model: Model, data: Any = None, ax: Axes | None = None) -> Axes:
         ax.set_xticks(range(len(columns)), across, **(slant if is_tight else {}))
         ax.set_yticks(range(len(rows)), [short(names[n], 14) for n in rows])
         ax.set_ylim(len(rows) - 0.5, -0.5)
-        ax.tick_params(length=0)
+        ax.tick_params(length=0, pad=5)
         ax.spines[:].set_visible(False)
         if len(shown) < len(model.classes):
             style.note(ax, f"the {len(shown)} most confused of {len(model.classes):,} classes")

@@ -1,0 +1,147 @@
+"""One perceptron learns the letter T, and others, set by hand, find edges and corners."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from bouton.cli.demos.stage import Stage
+from bouton.core.errors import counted
+from bouton.core.notices import BoutonWarning
+from bouton.network.network import Network
+from bouton.report import plots
+from bouton.report.page import Block, Page, Picture, Section
+
+_ALPHABET = """
+##### ##### ##### #...# .###. #.... .###. #...# #...# #...# #####
+..#.. #.... #.... #...# ..#.. #.... #...# #...# #...# #...# ....#
+..#.. #.... #.... #...# ..#.. #.... #...# #...# .#.#. .#.#. ...#.
+..#.. ####. ####. ##### ..#.. #.... #...# #...# ..#.. ..#.. ..#..
+..#.. #.... #.... #...# ..#.. #.... #...# #...# .#.#. ..#.. .#...
+..#.. #.... #.... #...# ..#.. #.... #...# #...# #...# ..#.. #....
+..#.. ##### #.... #...# .###. ##### .###. .###. #...# ..#.. #####
+"""
+_NAMES = "TEFHILOUXYZ"
+_SCENE = """
+............
+.#########..
+.#########..
+.#########..
+....###.....
+....###.###.
+....###.###.
+....###.###.
+....###.....
+............
+"""
+_NOISE, _ROWS = 0.1, 1000
+
+
+def perform(stage: Stage) -> None:
+    neuron = Network([35, 1], output="step", seed=stage.seed, weight_range=0.05)
+    sections = _letters(neuron, np.random.default_rng(stage.seed)), _features()
+    stage.present(Page("What can one neuron see?", sections=sections), "letter-t.html")
+    neuron.save(saved := stage.folder / "letter-t.bouton")
+    stage.suggest("inspect", saved)
+
+
+def _bitmaps(drawing: str) -> np.ndarray:
+    """[image][row][column], from images that stand side by side."""
+    rows = [[list(word) for word in line.split()] for line in drawing.strip().splitlines()]
+    return np.asarray(np.array(rows) == "#").swapaxes(0, 1)
+
+
+def _noisy_letters(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels, and each one's place in the alphabet. Every other letter is a T."""
+    letters = rng.integers(1, len(_NAMES), _ROWS) * (np.arange(_ROWS) % 2)
+    clean = _bitmaps(_ALPHABET)[letters]
+    return clean ^ (rng.random(clean.shape) < _NOISE), letters
+
+
+def _letters(neuron: Network, rng: np.random.Generator) -> Section:
+    (lessons, taught), (tests, letters) = _noisy_letters(rng), _noisy_letters(rng)
+    # Noise may make an I that no line parts from the Ts. The best weights are kept then.
+    with warnings.catch_warnings(action="ignore", category=BoutonWarning):
+        run = neuron.train(lessons.reshape(_ROWS, -1), taught == 0, epochs=50)
+    fires = neuron.predict(tests.reshape(_ROWS, -1))[:, 0] == 1
+    story = (
+        f"A perceptron with a weight for each of 35 pixels saw {_ROWS:,} letters, half of them a "
+        f"T, with {_NOISE:.0%} of their pixels flipped. After {counted(run.steps, 'correction')} "
+        f"it is right on {np.mean(fires == (letters == 0)):.1%} of {_ROWS:,} new ones, such as:"
+    )
+    verdicts = [
+        f"{_NAMES[n]}: {'yes' if yes else 'no'}" for n, yes in zip(letters, fires, strict=True)
+    ]
+    weights = neuron.weights[0].reshape(7, 5)
+    strong = np.abs(weights) > np.abs(weights).max() / 4
+    signs = np.where(strong, np.where(weights > 0, " +", " -"), " ·")
+    blocks: list[Block] = [
+        story,
+        Picture(
+            "",
+            "New letters, and whether the neuron takes each for a T.",
+            partial(plots.images, tests[:8], verdicts[:8]),
+            text=_side_by_side(verdicts[:6], _inked(tests[:6])),
+        ),
+        Picture(
+            "",
+            "Its weights: ink on blue speaks for a T, and ink on orange against it.",
+            partial(plots.first_layer, neuron, (7, 5)),
+            text=_side_by_side(
+                ["Its larger weights: ink there speaks for (+) or against (-) a T"], [signs]
+            ),
+        ),
+    ]
+    return Section("The letter T, learned", blocks)
+
+
+def _features() -> Section:
+    # A pixel is on an edge if it is inked and not all of its eight neighbours are.
+    edge = np.array([[-1, -1, -1], [-1, 8, -1], [-1, -1, -1]])
+    edges = Network.from_weights([edge.reshape(9, 1)], [[1]])
+    # Four neurons, one for each way that a corner can point, and a fifth that is their OR.
+    corner = np.array([[0, -1, 0], [-1, 1, 1], [0, 1, 0]])
+    turned = np.column_stack([np.rot90(corner, turns).ravel() for turns in range(4)])
+    corners = Network.from_weights([turned, np.ones((4, 1))], [[3] * 4, [1]])
+    (scene,) = _bitmaps(_SCENE)
+    patches = sliding_window_view(np.pad(scene, 1), (3, 3)).reshape(-1, 9)
+    found = [network.predict(patches).reshape(scene.shape) for network in (edges, corners)]
+    story = (
+        "Slide a neuron over an image, three pixels by three at a time. With the weight 8 in the "
+        "middle, -1 around it and the threshold 1, it fires on edges. One that wants ink in the "
+        "middle and on two adjacent sides, and none on the other two, fires on a corner; four of "
+        "those find every outer corner."
+    )
+    titles, views = ["The image", "Edges", "Corners"], np.array([scene, *found])
+    filters = np.array([edge, *turned.T.reshape(4, 3, 3)])
+    names = ["edge", "top left", "bottom left", "bottom right", "top right"]
+    blocks: list[Block] = [
+        story,
+        Picture(
+            "",
+            "Where the neurons fire.",
+            partial(plots.images, views, titles),
+            text=_side_by_side(titles, _inked(views)),
+        ),
+        Picture(
+            "",
+            "Their weights, blue above 0 and orange below.",
+            partial(plots.images, filters, names),
+        ),
+    ]
+    return Section("Edges and corners, set by hand", blocks)
+
+
+def _inked(images: np.ndarray) -> np.ndarray:
+    # Two characters make a pixel that is about square.
+    return np.where(images, "██", "· ")
+
+
+def _side_by_side(titles: Sequence[str], images: Iterable[np.ndarray]) -> str:
+    panels = [
+        [title.ljust(2 * image.shape[1]), *map("".join, image)]
+        for title, image in zip(titles, images, strict=True)
+    ]
+    return "\n".join("  ".join(line).rstrip() for line in zip(*panels, strict=True))

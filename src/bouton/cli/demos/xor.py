@@ -1,0 +1,118 @@
+"""From OR, which one neuron learns, to XOR, which takes a hidden layer."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bouton.cli.demos.stage import Stage
+from bouton.core.errors import counted
+from bouton.core.notices import BoutonWarning
+from bouton.files.output import write_table
+from bouton.network.network import Network
+from bouton.report import plots
+from bouton.report.networks import learning_picture, surface_picture
+from bouton.report.page import Block, Page, Picture, Section, Table
+
+INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+OR, XOR = np.array([0, 1, 1, 1]), np.array([0, 1, 1, 0])
+_BACKPROPAGATION: dict[str, Any] = {
+    "learning_rate": 0.7,
+    "momentum": 0.9,
+    "batch_size": 1,
+    "stop_error": 0.001,
+}
+
+
+def perform(stage: Stage) -> None:
+    # The first hidden neuron is OR and the second is AND.
+    by_hand = Network.from_weights([[[1, 1], [1, 1]], [[1], [-1]]], [[0.5, 1.5], [0.5]])
+    learner = Network([2, 4, 1], activation="sigmoid", output="sigmoid", seed=stage.seed)
+    sections = _or(stage.seed), _failure(stage.seed), _by_hand(by_hand), _learned(learner)
+    lead = "XOR is 1 where exactly one input is. It is the smallest rule that needs a hidden layer."
+    stage.present(Page("One neuron learns OR. What does XOR take?", lead, sections), "xor.html")
+    by_hand.save(stage.folder / "xor-by-hand.bouton")
+    learner.save(saved := stage.folder / "xor-learned.bouton")
+    table = pl.DataFrame({"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], "xor": XOR})
+    write_table(table, rows := stage.folder / "xor.csv")
+    stage.suggest("inspect", saved, rows, "--row", 2, "--damage")
+
+
+def _or(seed: int) -> Section:
+    neuron = Network.from_weights([[[-0.24], [0.13]]], [[0.37]], seed=seed)
+    run = neuron.train(INPUTS, OR, epochs=1000)
+    (first, second), (threshold,) = neuron.weights[0][:, 0], neuron.thresholds[0]
+    story = (
+        f"A neuron fires when its weighted sum reaches its threshold. From a poor start, the "
+        f"perceptron rule made {counted(run.steps, 'correction')} and ended with the weights "
+        f"{first:.2f} and {second:.2f} and the threshold {threshold:.2f}."
+    )
+    sums = [neuron.trace(row).layers[0].sums[0] for row in INPUTS]
+    table = _truth_table(neuron, OR, Sum=[f"{total:z.2f}" for total in sums])
+    picture = _regions(neuron, OR, "One line parts the ones from the zero.")
+    return Section("OR, by one neuron", [story, table, picture])
+
+
+def _failure(seed: int) -> Section:
+    neuron = Network([2, 1], output="step", seed=seed)
+    with warnings.catch_warnings(action="ignore", category=BoutonWarning):  # It is meant to fail.
+        run = neuron.train(INPUTS, XOR, epochs=100)
+    right = int(np.sum(neuron.predict(INPUTS)[:, 0] == XOR))
+    story = (
+        f"After {counted(run.steps, 'correction')}, its best weights get {right} of the 4 rows "
+        "right, and no more training would mend that. Each weight alone must reach the threshold, "
+        "which is above 0, so the two together reach it too: the neuron must fire for 1, 1."
+    )
+    picture = _regions(neuron, XOR, "No one line parts the ones from the zeros.")
+    return Section("Why one neuron fails at XOR", [story, _truth_table(neuron, XOR), picture])
+
+
+def _by_hand(network: Network) -> Section:
+    story = (
+        "Two lines do. Give two hidden neurons the weights 1 and 1: with the threshold 0.5 one is "
+        "OR, and with 1.5 the other is AND. The output weighs them 1 and -1: OR, but not AND."
+    )
+    either, both = np.array([network.trace(row).layers[0].outputs for row in INPUTS], int).T
+    return Section(
+        "XOR, set by hand",
+        [
+            story,
+            _truth_table(network, XOR, OR=either.tolist(), AND=both.tolist()),
+            _regions(network, XOR, "The output fires between the hidden neurons' lines."),
+            Picture("The network", "Each neuron holds its threshold.", network.plot),
+        ],
+    )
+
+
+def _learned(network: Network) -> Section:
+    surface = network.error_surface(INPUTS, XOR, epochs=2000, **_BACKPROPAGATION)
+    run = network.train(INPUTS, XOR, epochs=2000, **_BACKPROPAGATION)
+    outcome = (
+        f"learned XOR in {counted(run.epochs, 'epoch')}"
+        if run.stopped_by == "error"
+        else f"was still caught in a hollow after {run.epochs:,} epochs; try another --seed"
+    )
+    story = (
+        "A sigmoid is a step with a slope, so backpropagation can tell each weight which way to "
+        f"move. With four hidden neurons, the rate 0.7 and momentum 0.9, it {outcome}."
+    )
+    blocks: list[Block] = [
+        story,
+        _truth_table(network, XOR),
+        _regions(network, XOR, "It found lines of its own."),
+        learning_picture([run]),
+        surface_picture(surface),
+    ]
+    return Section("XOR, learned", blocks)
+
+
+def _truth_table(network: Network, wanted: np.ndarray, **between: list[Any]) -> Table:
+    outputs = [f"{round(float(output), 3):g}" for output in network.predict(INPUTS)[:, 0]]
+    columns = {"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], **between, "Output": outputs}
+    rows = list(zip(*columns.values(), wanted, strict=True))
+    return Table((*columns, "Wanted"), rows, "r" * (len(columns) + 1))
+
+
+def _regions(network: Network, wanted: np.ndarray, caption: str) -> Picture:
+    return Picture("", caption, lambda ax: plots.regions(network, INPUTS, wanted, ax))

@@ -1,0 +1,74 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from examples import QUICK, houses, sales
+from matplotlib.figure import Figure
+
+import bouton
+from bouton.report import plots
+from bouton.report.models import training_page
+
+X, XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+SMALL = QUICK | {"members": 1, "epochs": 3}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return bouton.train(sales(), "dear", **SMALL)
+
+
+def pictures(page):
+    return [b.title for section in page.sections for b in section.blocks if hasattr(b, "draw")]
+
+
+def test_a_report_has_the_pictures_that_fit_the_task(model):
+    inside = ["Learning curves", "The network"]
+    assert pictures(training_page(model)) == ["Confusion matrix", "Calibration", *inside]
+    table = houses().with_columns(large=pl.col("area") > 99, old=pl.col("district") == "old town")
+    numbers = training_page(bouton.train(table, ["price", "area"], **SMALL))
+    assert pictures(numbers) == ["Predicted against actual"] * 2 + inside
+    labels = training_page(bouton.train(table.drop("area", "district"), ["large", "old"], **SMALL))
+    assert pictures(labels) == ["Calibration", *inside]
+    assert (numbers.html().count("<svg"), labels.html().count("<svg")) == (4, 3)
+
+
+def test_a_model_of_colour_images_shows_the_pixel_that_it_looks_at():
+    images = np.random.default_rng(0).integers(0, 256, (400, 3, 4, 3), np.uint8)
+    is_green = images[:, 2, 1, 1] > 127
+    model = bouton.train(images, labels=is_green * 1, hidden="none", members=1, epochs=60, warp=0)
+    assert "What the first layer looks for" in pictures(training_page(model))
+    tile = plots.first_layer(model, ax=Figure().add_subplot()).images[1].get_array()
+    assert np.unravel_index(tile.argmax(), tile.shape) == (2, 1, 1)
+
+
+@pytest.mark.parametrize("is_worse", [False, True])
+def test_warnings_are_repeated_and_the_latest_rows_lead_when_they_are_worse(model, is_worse):
+    latest = replace(model.summary.held_out, rows=80)
+    summary = replace(model.summary, latest=latest, latest_is_worse=is_worse, warnings=["Beware."])
+    page = training_page(replace(model, summary=summary))
+    assert page.warnings == ["Beware."]
+    assert page.sections[0 if is_worse else 1].title.startswith("On the latest 80 rows")
+
+
+def test_results_show_themselves_in_a_notebook(model):
+    network = bouton.Network([2, 2, 1], "sigmoid", "sigmoid", seed=0)
+    evaluation = model.evaluate(sales(50, seed=1))
+    views = [
+        (model, f"{model.scores['accuracy']:.1%}"),
+        (evaluation, f"{evaluation.scores['accuracy']:.1%}"),
+        (network, "9 parameters"),
+        (network.train(X, XOR, epochs=7), "stopped by epochs"),
+        (network.trace(X[1], 1), f"{network.predict(X[1])[0]:.4g}"),
+        (network.damage(X, XOR), "hidden neurons"),
+        (network.error_surface(X, XOR, epochs=3), "epoch 3"),
+    ]
+    for result, expected in views:
+        html = result._repr_html_()
+        assert expected in html
+    # Its styles must not reach the rest of the notebook.
+    styles = re.sub(r"/\*.*?\*/|@media[^{]*{", "", re.search("<style>(.*?)</style>", html, re.S)[1])
+    selectors = [part for rule in re.findall(r"([^{}]+){", styles) for part in rule.split(",")]
+    assert {selector.split()[0] for selector in selectors} == {".bouton"}
