@@ -2,6 +2,7 @@
 
 import copy
 import math
+from unittest.mock import patch
 
 import naive_network as naive
 import numpy as np
@@ -10,6 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bouton import Network
+from bouton.compute.processor import HAS_BF16
+from bouton.network import team
 from bouton.network.architecture import Architecture
 
 HIDDEN = ["linear", "relu", "silu", "sigmoid", "tanh"]
@@ -107,6 +110,7 @@ def assert_trains_as_reference(
         shuffle=False,
         loss=loss,
         learning_rate=base,
+        precision="float32",
         **options,
         **extra or {},
     )
@@ -151,6 +155,43 @@ def test_any_widths_and_batch_agree_with_the_reference(sizes, rows, batches, out
 def test_schedules_set_the_rate(extra, rate):
     options = {"optimizer": "sgd", "batch_size": 3, "epochs": 4}
     assert_trains_as_reference([3, 5, 2], "tanh", "linear", "squared", 10, rate, extra, **options)
+
+
+@pytest.mark.skipif(not HAS_BF16, reason="the processor has no bfloat16")
+@settings(max_examples=25)
+@given(
+    sizes=st.lists(st.integers(40, 70) | st.integers(250, 530), min_size=2, max_size=3),
+    rows=st.integers(16, 70) | st.integers(257, 300),
+)
+def test_bfloat16_gradients_are_near_those_of_float32(sizes, rows):
+    network = Network([*sizes, 3], "tanh", seed=0, weight_range=0.1)
+    x, y, _, _ = problem([*sizes, 3], "linear", rows)
+    exact, rough = (gradient_of(network, x, y, precision=name) for name in ("float32", "bf16"))
+    for name, values in exact.items():
+        assert 0 < np.abs(rough[name] - values).max() < 0.02 * np.abs(values).max(), name
+
+
+@settings(max_examples=20)
+@given(
+    sizes=st.lists(st.integers(3, 300), min_size=2, max_size=4),
+    batch_size=st.integers(1, 40) | st.integers(100, 400),
+    threads=st.integers(2, 5),
+    embedded=st.booleans(),
+    precision=st.sampled_from(["float32", "bf16"]),
+)
+def test_any_number_of_threads_gives_the_same_bits(sizes, batch_size, threads, embedded, precision):
+    rng, activations = np.random.default_rng(0), (*["silu"] * (len(sizes) - 2), "softmax")
+    architecture = Architecture(tuple(sizes), activations, (4, 7) * embedded, gains=embedded)
+    parameters = {name: rng.normal(0, 0.2, shape) for name, shape in architecture.shapes.items()}
+    x, y, _, _ = problem(sizes, "softmax", rows=batch_size * 3 // 2)
+    x[:, -2:] = rng.uniform(0, 3, (len(x), 2))
+    options = {"optimizer": "adam", "dropout": 0.1, "batch_size": batch_size, "epochs": 2}
+    alone, together = (Network.from_parameters(architecture, parameters, seed=0) for _ in range(2))
+    history = alone.train(x, y, threads=1, precision=precision, **options).history
+    with patch.object(team, "_LEAST_SHARE", 1), patch.object(team.Team, "_judge"):
+        run = together.train(x, y, threads=threads, precision=precision, **options)
+    np.testing.assert_equal(together.parameters, alone.parameters)
+    assert run.history == history
 
 
 def test_dropout_silences_its_share_and_scales_the_rest():

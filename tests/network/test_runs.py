@@ -1,5 +1,6 @@
 """What `Network.train` promises about starting, stopping and going on."""
 
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -119,7 +120,7 @@ def test_a_source_may_cut_an_epoch_into_blocks_anywhere():
     class Blocks:
         rows = len(X)
 
-        def block(self, key, row):
+        def block(self, key, row, progress=0):
             part = slice(start := row // 45 * 45, start + 45)
             return rows._replace(inputs=rows.inputs[part], targets=rows.targets[part], start=start)
 
@@ -179,6 +180,23 @@ def test_predict_takes_one_row_or_many_on_many_threads():
         )
 
 
+def test_threaded_training_is_safe_beside_itself_and_after_a_fork():
+    x = np.tile(X, 100)
+
+    def trained(_=None):
+        network = Network([400, 200, 2], output="softmax", seed=0)
+        network.train(x, CLASSES, learning_rate=0.001, batch_size=64, epochs=3, threads=2)
+        return network.parameters
+
+    expected = trained()
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_equal(list(pool.map(trained, range(3))), [expected] * 3)
+    if hasattr(os, "fork"):
+        if not (child := os.fork()):
+            os._exit(not np.array_equal(trained()["weights.1"], expected["weights.1"]))
+        assert os.waitpid(child, 0)[1] == 0
+
+
 def test_a_saved_network_answers_with_the_same_bits(tmp_path):
     network = Network(np.array([4, 70, 3]), "tanh", seed=0)
     network.save(tmp_path / "net.bouton")
@@ -197,7 +215,8 @@ def test_a_saved_network_answers_with_the_same_bits(tmp_path):
         (lambda: Network([3, 4, 1], ["relu", "tanh"]), "1 hidden layer but 2 activations"),
         (lambda: Network([10**6, 10**6, 1]), "GB of memory"),
         (lambda: classifier().predict(X[:, :3]), r"\(rows, 4\)"),
-        (lambda: classifier().predict([1, 2, np.nan, 4]), r"x\[2\] is nan"),
+        (lambda: classifier().predict([1, 2, np.nan, 4]), r"x\[0, 2\] is nan"),
+        (lambda: classifier().predict(np.array([1, 2, np.inf, 4])), r"x\[0, 2\] is inf"),
         (lambda: classifier().predict([["a"] * 4]), "must be numbers"),
         (lambda: classifier().train(X, CLASSES + 1), "indices from 0 to 1"),
         (lambda: classifier().train(X, CLASSES[:9]), "200 rows"),

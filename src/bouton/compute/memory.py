@@ -13,9 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from bouton.compute.jit import emitted, inline
+from bouton.compute.jit import emitted, inline, kernel
 from bouton.compute.processor import IS_X86, LANES, LINE
-from bouton.compute.vector import FLOATS, VectorType, call_llvm, splat
+from bouton.compute.vector import FLOATS, VectorType, call_llvm, lane_sum, splat
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -87,11 +87,13 @@ def write(builder: Any, at: Any, number: Any) -> None:
     builder.store(number, pointer(builder, at, ir.FloatType()))
 
 
-@emitted(types.void, types.intp)
-def _prefetch_line(builder: Any, at: Any) -> None:
+def emit_prefetch(builder: Any, at: Any) -> None:
     line = pointer(builder, at, ir.IntType(8))
     for_reading, into_level_2, as_data = _INT(0), _INT(2), _INT(1)
     call_llvm(builder, "prefetch.p0", ir.VoidType(), line, for_reading, into_level_2, as_data)
+
+
+_prefetch_line = emitted(types.void, types.intp)(emit_prefetch)
 
 
 @inline
@@ -111,6 +113,17 @@ def copy(target: int, source: int, count: int) -> None:
     for cell in range(0, count - LANES, LANES):
         store(target + cell, load(source + cell))
     store(target + count - LANES, load(source + count - LANES))
+
+
+@kernel
+def all_finite(at: int, count: int) -> bool:
+    """Only an infinity or a NaN, times zero, is not zero."""
+    whole, products, rest = count - count % LANES, splat(0.0), 0.0
+    for cell in range(at, at + whole, LANES):
+        products += load(cell) * 0.0
+    for cell in range(at + whole, at + count):
+        rest += read(cell) * 0.0
+    return bool(lane_sum(products) + rest == 0.0)
 
 
 @inline

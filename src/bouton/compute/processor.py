@@ -23,3 +23,7 @@ def _vector_registers() -> tuple[int, int]:
 LANES, REGISTERS = _vector_registers()
 # float32 values in one cache line.
 LINE = 16
+HAS_BF16 = LANES == 16 and "+avx512bf16" in FEATURES
+# AMD's bfloat16 products are twice as fast as its float32 ones. Intel's are not, and only AMD has
+# SSE4a.
+HAS_FAST_BF16 = HAS_BF16 and "+sse4a" in FEATURES

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from time import perf_counter
 
 from bouton.core.checks import whole
@@ -14,8 +15,11 @@ _TURN_SECONDS = 0.03
 
 def thread_count(threads: int | None) -> int:
     """The number asked for, or else the cores that this process may use."""
-    if threads is not None:
-        return whole("threads", threads)
+    return _cores() if threads is None else whole("threads", threads)
+
+
+@cache
+def _cores() -> int:
     import joblib
 
     return int(joblib.cpu_count())

@@ -5,15 +5,17 @@ result is summed in the same order, whichever tile it falls in, so a row gets th
 as in a batch.
 """
 
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from bouton.compute.halves import emit_dot
 from bouton.compute.jit import emitted, routine
-from bouton.compute.memory import pointer
-from bouton.compute.processor import LANES, REGISTERS
+from bouton.compute.memory import emit_prefetch, pointer
+from bouton.compute.processor import HAS_BF16, LANES, LINE, REGISTERS
 from bouton.compute.vector import FLOATS, broadcast, call_llvm
 
 # The widest tile, in vectors and in columns. Its sums fill three quarters of the registers.
@@ -33,8 +35,12 @@ def _step(builder: Any, start: Any, count: Any, stride: Any) -> Any:
     return builder.add(start, builder.mul(count, stride))
 
 
-def _emit_tile(builder: Any, height: int, vectors: int, *operands: Any) -> None:
-    out, out_row, left, left_row, left_step, right, right_row, depth, adds = operands
+def _emit_multiply_add(builder: Any, *terms: Any) -> Any:
+    return call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS.llvm, *terms)
+
+
+def _emit_tile(builder: Any, halves: bool, height: int, vectors: int, *operands: Any) -> None:
+    out, out_row, left, left_row, left_step, right, right_row, depth, adds, ahead, pace = operands
     kind = FLOATS.llvm
 
     def vector_at(start: Any, row: Any, stride: Any, vector: int) -> Any:
@@ -55,17 +61,20 @@ def _emit_tile(builder: Any, height: int, vectors: int, *operands: Any) -> None:
             for vector in range(vectors)
         ]
         along = builder.mul(loop.index, left_step)
+        coming = _step(builder, ahead, loop.index, builder.add(pace, pace))
+        for at in coming, builder.add(coming, pace):
+            emit_prefetch(builder, at)
         for row in range(height):
             factor = broadcast(builder, builder.load(builder.gep(left_rows[row], [along])))
             for vector, column in enumerate(columns):
                 total = sums[row, vector]
                 terms = factor, column, builder.load(total)
-                builder.store(call_llvm(builder, f"fmuladd.v{LANES}f32", kind, *terms), total)
+                builder.store((emit_dot if halves else _emit_multiply_add)(builder, *terms), total)
     for (row, vector), total in sums.items():
         builder.store(builder.load(total), vector_at(out, row, out_row, vector), align=4)
 
 
-@emitted(types.void, *[types.intp] * 10, types.boolean)
+@emitted(types.void, *[types.intp] * 10, types.boolean, *[types.intp] * 3)
 def _tiles(
     builder: Any,
     out: Any,
@@ -79,10 +88,14 @@ def _tiles(
     columns: Any,
     depth: Any,
     adds: Any,
+    in_halves: Any,
+    ahead: Any,
+    pace: Any,
 ) -> None:
     whole = rows.type
-    for vectors in range(1, _VECTORS + 1):
-        with builder.if_then(builder.icmp_signed("==", columns, whole(vectors * LANES))):
+    shape = builder.add(columns, in_halves)
+    for halves, vectors in product(range(1 + HAS_BF16), range(1, _VECTORS + 1)):
+        with builder.if_then(builder.icmp_signed("==", shape, whole(vectors * LANES + halves))):
             first = whole(0)
             for height in _heights(vectors):
                 count = builder.udiv(builder.sub(rows, first), whole(height))
@@ -91,30 +104,74 @@ def _tiles(
                     block = _step(builder, out, row, out_row), out_row
                     strip = _step(builder, left, row, left_row), left_row, left_step
                     panel = right, right_row
-                    _emit_tile(builder, height, vectors, *block, *strip, *panel, depth, adds)
+                    _emit_tile(
+                        builder,
+                        bool(halves),
+                        height,
+                        vectors,
+                        *block,
+                        *strip,
+                        *panel,
+                        depth,
+                        adds,
+                        ahead,
+                        pace,
+                    )
                 first = _step(builder, first, height, count)
+
+
+class Matrix(NamedTuple):
+    at: int
+    stride: int
+    """From one row to the next."""
+
+
+class Ahead(NamedTuple):
+    """Memory that is wanted after a product: some stretches of cells, a stride apart."""
+
+    at: int
+    cells: int
+    stretches: int
+    stride: int
 
 
 @routine
 def multiply(
-    out: int,
-    out_row: int,
-    left: int,
-    left_row: int,
+    out: Matrix,
+    left: Matrix,
     left_step: int,
-    right: int,
-    right_row: int,
+    right: Matrix,
     rows: int,
     columns: int,
     depth: int,
     adds: bool,
+    halves: int,
+    ahead: Ahead,
 ) -> None:
     """out[i, j] = the sum over k of left[i, k] * right[k, j]; with `adds`, on top of out.
 
-    Each matrix is an address and its strides. Both strides of `left` are free, so its transpose
-    costs nothing. `columns` is a whole number of vectors, and at most a PANEL.
+    The step along a row of `left` is free, so its transpose costs nothing. `columns` is a whole
+    number of vectors, and at most a PANEL. With `halves` 1, each cell of the operands holds two
+    bfloat16 values. What lies `ahead` is fetched a little at a time, while the tiles calculate.
     """
-    _tiles(out, out_row, left, left_row, left_step, right, right_row, rows, columns, depth, adds)
+    height, share, pace = rows, 0, 0
+    if ahead.cells and ahead.stretches:
+        height = 6 if columns == PANEL else 8
+        share = ahead.cells // max(rows // height // ahead.stretches, 1)
+        pace = min(share // (2 * depth) + 1, LINE)
+    stretch, fetched = 0, 0
+    for row in range(0, rows, max(height, 1)):
+        _tiles(
+            out.at + row * out.stride, out.stride,
+            left.at + row * left.stride, left.stride, left_step,
+            right.at, right.stride,
+            min(height, rows - row), columns, depth, adds, halves,
+            ahead.at + stretch * ahead.stride + fetched, pace,
+        )  # fmt: skip
+        stretch += 1
+        if stretch == ahead.stretches:
+            stretch, fetched = 0, fetched + share
+            pace *= fetched < ahead.cells
 
 
 @emitted(types.void, *[types.intp] * 4)

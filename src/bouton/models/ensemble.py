@@ -101,7 +101,9 @@ def train_members(
         if not validation:
             settings = replace(settings, keep_best=False, patience=None)
         source = serve(rows._replace(order=learned), True)
-        trainings.append(Training(network.state, source, settings, validation))
+        trainings.append(
+            Training(network.state, source, settings, validation, threads // len(members) or 1)
+        )
 
     def watch() -> None:
         if progress:

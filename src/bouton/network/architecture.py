@@ -101,9 +101,6 @@ class Architecture:
         what = f"A network of {self.parameter_count:,} weights"
         require_memory(4 * self.cells * copies, what, "Use smaller layers.")
 
-    def new_buffer(self) -> Floats:
-        return aligned_zeros(self.cells)
-
     def _pieces(self, buffer: Floats) -> Iterator[tuple[str, Any, Floats]]:
         """Each parameter's name, an index into it, and the part of the buffer that holds that."""
         for name, span in self.spans.items():
@@ -127,13 +124,19 @@ class Architecture:
             arrays[name][index] = piece
         return arrays
 
-    def pack(self, arrays: Mapping[str, Any]) -> Floats:
-        given = {name: np.shape(array) for name, array in arrays.items()}
-        if given != self.shapes:
-            raise InputError(f"The network needs parameters of shapes {self.shapes}, not {given}.")
-        if not all(np.isfinite(array).all() for array in arrays.values()):
-            raise InputError("A network's weights and thresholds must be finite numbers.")
-        buffer = self.new_buffer()
-        for name, index, piece in self._pieces(buffer):
-            piece[...] = arrays[name][index]
-        return buffer
+    def pack(self, *sets: Mapping[str, Any]) -> Floats:
+        """A state's three buffers, the first ones filled. Until written to, one takes no memory."""
+        # A stride of a third of a page more keeps the three off each other's cache sets.
+        stride = round_up(self.cells, 1024) + 21 * LINE
+        buffers = aligned_zeros(3 * stride).reshape(3, stride)[:, : self.cells]
+        for buffer, arrays in zip(buffers, sets, strict=False):
+            given = {name: np.shape(array) for name, array in arrays.items()}
+            if given != self.shapes:
+                raise InputError(
+                    f"The network needs parameters of shapes {self.shapes}, not {given}."
+                )
+            if not all(np.isfinite(array).all() for array in sets[0].values()):
+                raise InputError("A network's weights and thresholds must be finite numbers.")
+            for name, index, piece in self._pieces(buffer):
+                piece[...] = arrays[name][index]
+        return buffers

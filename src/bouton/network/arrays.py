@@ -6,28 +6,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bouton.compute.memory import Floats, packed
+from bouton.compute.memory import Floats, address, all_finite, packed
 from bouton.core.errors import InputError, counted
 from bouton.network.architecture import STEPS, Architecture
 from bouton.network.sources import Block
 
 
-def finite_floats(name: str, values: Any) -> Floats:
+def _floats(name: str, values: Any) -> Floats:
     try:
         with np.errstate(over="ignore"):
-            array: Floats = packed(values)
+            return packed(values)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must be numbers, in rows of one length ({error}). For a table with text, "
             "use bouton.train."
         ) from error
-    # The extremes show any NaN or infinity, and need no second array.
-    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
-        place = np.argwhere(~np.isfinite(array))[0].tolist()
-        raise InputError(
-            f"{name}{place} is {array[tuple(place)]} as a float32. A network needs finite numbers; "
-            "bouton.train takes missing cells."
-        )
+
+
+def not_finite(name: str, array: Floats) -> InputError:
+    place = np.argwhere(~np.isfinite(array))[0].tolist()
+    return InputError(
+        f"{name}{place} is {array[tuple(place)]} as a float32. A network needs finite numbers; "
+        "bouton.train takes missing cells."
+    )
+
+
+def finite_floats(name: str, values: Any) -> Floats:
+    array = _floats(name, values)
+    if not all_finite(address(array), array.size):
+        raise not_finite(name, array)
     return array
 
 
@@ -59,9 +66,12 @@ def checked_layers(
     return sizes, parameters
 
 
-def checked_inputs(architecture: Architecture, x: ArrayLike) -> Floats:
-    """One row or many. For a network of one input, a flat list is many."""
-    inputs, width = finite_floats("x", x), architecture.sizes[0]
+def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True) -> Floats:
+    """One row or many. For a network of one input, a flat list is many.
+
+    A caller that will see for itself whether the numbers are `finite` can save that pass.
+    """
+    inputs, width = (finite_floats if finite else _floats)("x", x), architecture.sizes[0]
     if inputs.ndim == 1 and (len(inputs) == width or width == 1):
         inputs = inputs.reshape(-1, width)
     if inputs.ndim != 2 or inputs.shape[1] != width:

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bouton.compute.memory import Floats, address
+from bouton.compute.memory import Floats
+from bouton.compute.threads import thread_count
 from bouton.core.checks import one_of, positive, seeded
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.files.container import Saved, write_container
 from bouton.files.writing import PathLike
+from bouton.network.answering import Answerer
 from bouton.network.architecture import STEPS, Architecture
-from bouton.network.arrays import checked_inputs, checked_layers, checked_rows
-from bouton.network.kernels.passes import answer
+from bouton.network.arrays import checked_inputs, checked_layers, checked_rows, not_finite
 from bouton.network.run import Run
 from bouton.network.separability import is_separable
 from bouton.network.settings import Settings
@@ -24,15 +25,12 @@ from bouton.network.sources import Block, Memory
 from bouton.network.state import State
 from bouton.network.trace import Trace, trace_row
 from bouton.network.training import Training
-from bouton.network.workspace import Workspace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from bouton.explain.damage import Damage
     from bouton.explain.surface import Surface
-
-_ANSWER_ROWS = 96
 
 
 class Network:
@@ -64,8 +62,8 @@ class Network:
     def _start(
         self, architecture: Architecture, parameters: Mapping[str, Any], rng: np.random.Generator
     ) -> None:
-        self.state = State(architecture, architecture.pack(parameters), int(rng.integers(2**62)))
-        self._idle_workspaces: list[Workspace] = []
+        key = int(rng.integers(2**62))
+        self.__setstate__(State(architecture, architecture.pack(parameters), key))
 
     @classmethod
     def from_parameters(
@@ -119,6 +117,7 @@ class Network:
         sample_weight: ArrayLike | None = None,
         validation: tuple[ArrayLike, ...] | None = None,
         shuffle: bool = True,
+        threads: int | None = None,
         progress: Progress | None = None,
         **settings: Any,
     ) -> Run:
@@ -130,6 +129,7 @@ class Network:
             sample_weight: How much each row counts.
             validation: `(x, y)` or `(x, y, sample_weight)`, scored after each epoch.
             shuffle: Whether each epoch takes the rows in a new order.
+            threads: At most this many; by default, one for each core. The result is the same.
             progress: Called with the share of the run that is done.
             **settings: `epochs`, `batch_size`, `optimizer`, `learning_rate`, `momentum`, `loss`,
                 `dropout`, `weight_decay`, `schedule`, `warmup`, `calming`, `stop_error`,
@@ -141,7 +141,9 @@ class Network:
         held_out = (
             Memory(checked_rows(self.architecture, *validation), False) if validation else None
         )
-        training = Training(self.state, Memory(rows, shuffle), Settings(**settings), held_out)
+        training = Training(
+            self.state, Memory(rows, shuffle), Settings(**settings), held_out, thread_count(threads)
+        )
         try:
             for _ in training.slices():
                 if progress:
@@ -171,25 +173,24 @@ class Network:
         """
         return trace_row(self.state, row, target, Settings(learning_rate=learning_rate, loss=loss))
 
-    def predict(self, x: ArrayLike) -> Floats:
+    def predict(self, x: ArrayLike, threads: int | None = None) -> Floats:
         """The output layer's values: a row for each row of x, or one flat row for one."""
-        outputs = self.answer(checked_inputs(self.architecture, x))
+        # One row of floats, as a server sends them, goes the short way.
+        if type(x) is np.ndarray and x.shape in self._row_shapes and x.dtype.kind == "f":
+            outputs = self._answerer.one(x)
+            if outputs is not None:
+                return outputs if x.ndim == 1 else outputs[None]
+        inputs = checked_inputs(self.architecture, x, finite=bool(self.architecture.curves))
+        outputs = self.answer(inputs, threads=thread_count(threads))
         return outputs[0] if len(outputs) == 1 and np.ndim(x) < 2 else outputs
 
-    def answer(self, inputs: Floats, sums: bool = False) -> Floats:
+    def answer(self, inputs: Floats, sums: bool = False, threads: int = 1) -> Floats:
         """For rows that `checked_inputs` has passed: the outputs, or the sums behind them."""
-        answers = np.empty((len(inputs), self.architecture.sizes[-1]), np.float32)
-        try:
-            workspace = self._idle_workspaces.pop()
-        except IndexError:
-            workspace = Workspace(self.architecture, self.state.parameters, _ANSWER_ROWS)
-        workspace.point_at(Block(inputs))
-        workspace.job["answers"], workspace.job["answers_are_sums"] = address(answers), sums
-        for start in range(0, len(inputs), workspace.slice_rows):
-            end = min(start + workspace.slice_rows, len(inputs))
-            answer(workspace.jobs, workspace.layers, start, end)
-        workspace.point_at(None)
-        self._idle_workspaces.append(workspace)
+        if len(inputs) == 1 and (one := self._answerer.one(inputs, sums)) is not None:
+            return one[None]
+        answers = self._answerer.many(inputs, sums, threads)
+        if answers is None:
+            raise not_finite("x", inputs)
         return answers
 
     def knock_out(self, *names: str) -> "Network":
@@ -235,8 +236,12 @@ class Network:
         architecture = Architecture(sizes, activations, curves, bool(facts["gains"]))
         return cls.from_parameters(architecture, saved.arrays, seed=0)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"state": self.state, "_idle_workspaces": []}
+    def __getstate__(self) -> State:
+        return self.state
+
+    def __setstate__(self, state: State) -> None:
+        self.state, self._answerer, width = state, Answerer(state), state.architecture.sizes[0]
+        self._row_shapes = () if state.architecture.curves else ((width,), (1, width))
 
     def __repr__(self) -> str:
         *hidden, output = self.architecture.activations

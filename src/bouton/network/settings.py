@@ -1,14 +1,18 @@
 """The options of one run of training, checked against the network that they are for."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
+from bouton.compute.processor import HAS_BF16, HAS_FAST_BF16
 from bouton.core.checks import not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
 from bouton.network.architecture import STEPS, Architecture
 from bouton.network.kernels.losses import LOSSES
 from bouton.network.kernels.optimizers import OPTIMIZERS
 from bouton.network.kernels.schedules import SCHEDULES
+
+_LARGE_NETWORK = 40_000
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,10 @@ class Settings:
     warmup: float = 0.0
     calming: float = 1.0
     dropout: float = 0.0
+    input_dropout: float = 0.0
     weight_decay: float = 0.0
     fade: bool = False
+    precision: str = "auto"
     paces: Paces = Paces()
     stop_error: float | None = None
     stop_accuracy: float | None = None
@@ -53,6 +59,7 @@ class Settings:
         whole("epochs", self.epochs)
         one_of("optimizer", self.optimizer, OPTIMIZERS)
         one_of("schedule", self.schedule, SCHEDULES)
+        one_of("precision", self.precision, ("auto", "float32", "bf16"))
         one_of("best_by", self.best_by, ("loss", "error"))
         not_negative("weight_decay", self.weight_decay)
         positive("calming", self.calming)
@@ -60,7 +67,7 @@ class Settings:
             whole('batch_size, unless it is "all",', self.batch_size)
         if self.loss is not None:
             one_of("loss", self.loss, LOSSES)
-        for share in "momentum", "variance_momentum", "warmup", "dropout":
+        for share in "momentum", "variance_momentum", "warmup", "dropout", "input_dropout":
             not_negative(share, getattr(self, share) or 0, below=1)
         for amount in "learning_rate", "tolerance", "seconds", "stop_accuracy":
             if getattr(self, amount) is not None:
@@ -72,6 +79,14 @@ class Settings:
         if self.patience is not None:
             whole("patience", self.patience)
 
+    def halved_layers(self, architecture: Architecture, rows: int) -> list[int]:
+        """The layers whose products are made in bfloat16: hidden ones, where it saves time."""
+        is_large = HAS_FAST_BF16 and architecture.cells >= _LARGE_NETWORK
+        if not {"float32": False, "bf16": HAS_BF16, "auto": is_large}[self.precision] or rows < 16:
+            return []
+        shapes = enumerate(pairwise(architecture.widths[:-1]), start=1)
+        return [number for number, shape in shapes if min(shape) >= 40]
+
     def fitted_to(self, architecture: Architecture) -> "Settings":
         """These settings with every None that depends on the network filled in."""
         output, adam = architecture.output, self.optimizer == "adam"
@@ -82,6 +97,8 @@ class Settings:
             )
         if self.loss == "cross_entropy" and output not in ("sigmoid", "softmax"):
             raise InputError(f"cross_entropy needs a sigmoid or softmax output, not {output}.")
+        if self.input_dropout and not architecture.gains:
+            raise InputError("input_dropout needs a network whose inputs have gains.")
         # Half the distance between an output's two answers. Softmax takes the highest instead.
         halfway = {"softmax": 0.0, "tanh": 1.0, "sign": 1.0}.get(output, 0.5)
         return replace(

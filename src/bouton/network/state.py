@@ -1,7 +1,9 @@
 """Everything that training changes, in one record. Given the same, a run goes on the same way."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import astuple, dataclass
 from typing import Any
+
+import numpy as np
 
 from bouton.compute.memory import Floats
 from bouton.network.architecture import Architecture
@@ -10,7 +12,8 @@ from bouton.network.architecture import Architecture
 @dataclass
 class State:
     architecture: Architecture
-    parameters: Floats
+    buffers: Floats
+    """Three rows of one layout: the parameters, and the optimiser's velocity and variance."""
     key: int
     """With the position, this fixes every shuffle and dropout mask."""
     epoch: int = 0
@@ -21,24 +24,24 @@ class State:
     step: int = 0
     momentum_power: float = 1.0
     variance_power: float = 1.0
-    moments: dict[str, Floats] = field(default_factory=dict)
-    """The optimiser's "velocity" and "variance", laid out as the parameters are."""
+
+    @property
+    def parameters(self) -> Floats:
+        return np.asarray(self.buffers[0])
 
     def reset_optimizer(self, optimizer: str | None = None) -> None:
-        self.optimizer, self.moments = optimizer, {}
-        self.step, self.momentum_power, self.variance_power = 0, 1.0, 1.0
+        if self.optimizer is not None:
+            self.buffers[1:] = 0
+        self.optimizer, self.step, self.momentum_power, self.variance_power = optimizer, 0, 1.0, 1.0
 
     # The buffers' layout depends on the processor, so a pickle holds plain arrays.
     def __getstate__(self) -> dict[str, Any]:
-        unpack = self.architecture.unpack
-        return {item.name: getattr(self, item.name) for item in fields(self)} | {
-            "architecture": tuple(getattr(self.architecture, f.name) for f in fields(Architecture)),
-            "parameters": unpack(self.parameters),
-            "moments": {name: unpack(buffer) for name, buffer in self.moments.items()},
+        used = self.buffers[: 3 if self.optimizer else 1]
+        return vars(self) | {
+            "architecture": astuple(self.architecture),
+            "buffers": [self.architecture.unpack(buffer) for buffer in used],
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved, architecture=Architecture(*saved["architecture"]))
-        pack = self.architecture.pack
-        self.parameters = pack(saved["parameters"])
-        self.moments = {name: pack(arrays) for name, arrays in saved["moments"].items()}
+        self.buffers = self.architecture.pack(*saved["buffers"])

@@ -4,9 +4,7 @@ import math
 from collections.abc import Generator, Iterator
 from time import perf_counter
 
-import numpy as np
-
-from bouton.compute.memory import address
+from bouton.compute.memory import address, aligned_zeros, all_finite
 from bouton.core.errors import InputError
 from bouton.network.architecture import STEPS
 from bouton.network.kernels.losses import LOSSES
@@ -17,6 +15,7 @@ from bouton.network.run import Epoch, Measures, Run
 from bouton.network.settings import Settings
 from bouton.network.sources import Source
 from bouton.network.state import State
+from bouton.network.team import Team
 from bouton.network.workspace import PIECE_ROWS, Workspace
 
 _POSITION = "row", "step", "momentum_power", "variance_power"
@@ -29,7 +28,12 @@ class Training:
     """One run: step through `slices()`, on any thread, and then call `finish()`."""
 
     def __init__(
-        self, state: State, source: Source, settings: Settings, validation: Source | None = None
+        self,
+        state: State,
+        source: Source,
+        settings: Settings,
+        validation: Source | None = None,
+        threads: int = 1,
     ) -> None:
         architecture = state.architecture
         self._state, self._source, self._validation = state, source, validation
@@ -44,12 +48,19 @@ class Training:
         batch = settings.batch_size
         batch = min(batch, source.rows) if isinstance(batch, int) else source.rows
         piece_rows = math.ceil(batch / math.ceil(batch / PIECE_ROWS))
-        self.learner = Workspace(architecture, state.parameters, piece_rows)
+        self.learner = Workspace(
+            architecture,
+            state.parameters,
+            piece_rows,
+            settings.halved_layers(architecture, piece_rows),
+        )
+        self._team = Team(self.learner, threads)
         self._judge = Workspace(architecture, state.parameters, max(piece_rows, 48))
         self._describe_job(batch)
         # A run that was cut short goes on from the start of the batch that it was in.
         state.row = state.row // batch * batch if state.row < source.rows else 0
 
+        self._weights = address(state.parameters)
         self.history: list[Epoch] = []
         self.progress = 0.0
         self._stopped_by = "interrupted"
@@ -64,16 +75,11 @@ class Training:
         state, settings, job = self._state, self.settings, self.learner.job
         if state.optimizer != settings.optimizer:
             state.reset_optimizer(settings.optimizer)
-        needs = {"velocity": settings.momentum, "variance": settings.optimizer == "adam"}
-        state.moments = {
-            name: state.moments[name] if name in state.moments else state.architecture.new_buffer()
-            for name, needed in needs.items()
-            if needed or needs["variance"]
-        }
-        self._gradient = state.architecture.new_buffer()
-        for name, buffer in (state.moments | {"gradient": self._gradient}).items():
-            job[f"to_{name}"] = address(buffer) - address(state.parameters)
-        for name in "momentum", "variance_momentum", "dropout", "weight_decay", "warmup":
+        self._gradient = aligned_zeros(state.architecture.cells)
+        job["to_gradient"] = address(self._gradient) - address(state.parameters)
+        job["to_moment"] = address(state.buffers[1]) - address(state.parameters)
+        job["moments"] = 2 if settings.optimizer == "adam" else bool(settings.momentum)
+        for name in "momentum", "variance_momentum", "weight_decay", "warmup":
             job[name] = getattr(settings, name)
         job["optimizer"] = OPTIMIZERS.index(settings.optimizer)
         job["schedule"], job["fades"] = SCHEDULES.index(settings.schedule), settings.fade
@@ -85,6 +91,8 @@ class Training:
         paces, layers = settings.paces, self.learner.layers
         job["curve_pace"], layers["bias_pace"] = paces.curves, paces.biases
         layers["weight_pace"][1:] = layers["width"][:-1] ** -0.5 if paces.by_fan_in else 1
+        layers["gain_decay"][0] = 1
+        layers["dropout"][:-1] = [settings.input_dropout] + [settings.dropout] * (len(layers) - 2)
         layers["gain_pace"] = [paces.input_gains] + [paces.gains] * (len(layers) - 1)
 
     def slices(self) -> Iterator[None]:
@@ -124,7 +132,7 @@ class Training:
             for name in _POSITION:
                 job[name] = getattr(state, name)
             try:
-                learn(learner.jobs, learner.layers, state.row + learner.slice_rows)
+                self._team.learn()
             finally:  # Ctrl-C arrives just as the kernel returns.
                 for name in _POSITION:
                     setattr(state, name, job[name].item())
@@ -136,7 +144,7 @@ class Training:
         state.epoch, state.row = state.epoch + 1, 0
         state.calmed *= settings.calming
         self._corrections += int(job["corrections"])
-        return None if np.isfinite(state.parameters).all() else "diverged"
+        return None if self._is_finite() else "diverged"
 
     def _review(self) -> Generator[None, None, str | None]:
         """Record the epoch, keep its weights if they are wanted, and apply the stop rules."""
@@ -165,6 +173,9 @@ class Training:
         self._kept[:] = self._state.parameters
         self._kept_epoch, self._kept_cost = epoch, cost
 
+    def _is_finite(self) -> bool:
+        return all_finite(self._weights, self._state.architecture.cells)
+
     def _time_used(self) -> float:
         return (perf_counter() - self._started) / (self.settings.seconds or math.inf)
 
@@ -183,7 +194,8 @@ class Training:
     def finish(self) -> Run:
         """Leave the network with the weights that it should keep. Safe after any slice."""
         state, settings = self._state, self.settings
-        if not np.isfinite(state.parameters).all():
+        self._team.disband()
+        if not self._is_finite():
             self._stopped_by = "diverged"
         # A run that was cut off in its first epoch has nothing better to go back to.
         if self._stopped_by == "diverged" or (settings.keep_best and self.history):

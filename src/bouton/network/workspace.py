@@ -1,34 +1,43 @@
 """Working memory for a piece of rows, and the records that show it to the kernels."""
 
+from collections.abc import Collection
 from itertools import accumulate
 
 import numpy as np
 
+from bouton.compute.halves import TWO_ONES
 from bouton.compute.memory import Floats, address, aligned_zeros, packed, round_up, row_stride
 from bouton.compute.processor import LANES, LINE
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
-from bouton.network.kernels.backward import SCRATCH_CELLS
-from bouton.network.kernels.records import JOB, LAYER
+from bouton.network.kernels.records import JOB, LAYER, SCRATCH_CELLS
 from bouton.network.sources import Block
 
 # Enough rows to pay for fetching a weight, few enough for their outputs to stay in the cache.
 PIECE_ROWS = 256
 # Weights times rows in one call of a kernel: some tens of milliseconds at most.
 _SLICE_WORK = 3 * 10**8
+# With their moments, more parameters than this overflow a core's own cache.
+_CACHED_CELLS = 100_000
 
 
 class Workspace:
     """One thread's memory. It serves one thread at a time."""
 
-    def __init__(self, architecture: Architecture, parameters: Floats, piece_rows: int) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        parameters: Floats,
+        piece_rows: int,
+        halved: Collection[int] = (),
+    ) -> None:
         self.jobs = np.zeros(1, JOB)
         self.job = self.jobs[0]
         self.layers = np.zeros(len(architecture.widths), LAYER)
         self.piece_rows = piece_rows
         # A step's update costs about as much as 16 more rows do.
-        piece_work = (architecture.cells + 2000) * (piece_rows + 16)
-        self.slice_rows = piece_rows * max(1, _SLICE_WORK // piece_work)
+        self.piece_work = (architecture.cells + 2000) * (piece_rows + 16)
+        self.slice_rows = piece_rows * max(1, _SLICE_WORK // self.piece_work)
         self._architecture = architecture
         self._sheets: dict[tuple[str, int], Floats] = {}
         self._held: list[object] = [parameters]
@@ -44,11 +53,15 @@ class Workspace:
             layer["weights"], layer["gains"] = place(f"weights.{number}"), place(f"gains.{number}")
             # The stride leaves a cell for the constant 1 before the next row.
             layer["stride"] = row_stride(round_up(width, LANES) + 1)
-            for name in "sums", "outputs", "deltas", *["gain_slopes"] * bool(layer["gains"]):
+            layer["halves"] = number in halved
+            names = ["sums", "outputs", "deltas", *["gain_slopes"] * bool(layer["gains"])]
+            names += ["paired_deltas", "stacked_deltas"] * (number in halved)
+            for name in names + ["paired_outputs", "stacked_outputs"] * (number + 1 in halved):
                 layer[name] = self._new_sheet(name, number)
 
         job = self.job
         job["piece_rows"], job["input_width"] = piece_rows, architecture.sizes[0]
+        job["threads"], job["prefetches"] = 1, architecture.cells > _CACHED_CELLS
         job["wanted"] = self._new_sheet("wanted", number)
         job["piece_weights"] = self._hold(aligned_zeros(piece_rows))
         job["scratch"] = self._hold(aligned_zeros(SCRATCH_CELLS))
@@ -67,6 +80,8 @@ class Workspace:
         cells = aligned_zeros(LINE + self.piece_rows * stride)
         if name == "outputs":
             cells[LINE - 1 :: stride] = 1
+        elif name.endswith("outputs"):
+            cells.view(np.int32)[LINE - 1 :: stride] = TWO_ONES
         self._sheets[name, number] = cells[LINE:].reshape(self.piece_rows, stride)
         return address(self._sheets[name, number])
 

@@ -5,77 +5,80 @@ memory until the last piece. Otherwise no whole gradient is ever stored: each st
 while it is still in the nearest cache.
 """
 
-from bouton.compute.jit import inline, routine
+from bouton.compute.halves import pair_rows
+from bouton.compute.jit import inline
 from bouton.compute.memory import clear, load, round_up, store
 from bouton.compute.processor import LANES
-from bouton.compute.tiles import PANEL, STRIP, multiply, transpose_square
+from bouton.compute.tiles import PANEL, STRIP, Ahead, Matrix, multiply, transpose_square
 from bouton.network.kernels.optimizers import Update, descend
-from bouton.network.kernels.records import Record, neuron_weights, panel_rows
-
-# The transposed weights for this many neurons stay in the nearest cache.
-_TURNED_ROWS = 128
-SCRATCH_CELLS = _TURNED_ROWS * PANEL
+from bouton.network.kernels.records import SCRATCH_ROWS, Record, panel_rows
+from bouton.network.kernels.sharing import GRAIN, end_stage, halve, own_rows
 
 
 @inline
-def _pass_down(job: Record, below: Record, layer: Record, rows: int) -> None:
-    """deltas below = this layer's deltas, times its transposed weights."""
-    inputs, neurons = round_up(below.width, LANES), round_up(layer.width, LANES)
-    height, turned = panel_rows(below.width), job.scratch
-    for first_input in range(0, inputs, PANEL):
-        columns = min(PANEL, inputs - first_input)
-        for first_neuron in range(0, layer.width, _TURNED_ROWS):
-            depth = min(_TURNED_ROWS, layer.width - first_neuron)
-            for neuron in range(first_neuron, first_neuron + depth, LANES):
-                weights, panel_width = neuron_weights(layer.weights, height, neurons, neuron)
-                for column in range(0, columns, LANES):
-                    transpose_square(
-                        turned + (neuron - first_neuron) * columns + column, columns,
-                        weights + (1 + first_input + column) * panel_width, panel_width,
-                    )  # fmt: skip
-            multiply(
-                below.deltas + first_input, below.stride,
-                layer.deltas + first_neuron, layer.stride, 1,
-                turned, columns,
-                rows, columns, depth, first_neuron > 0,
-            )  # fmt: skip
-
-
-@inline
-def _learn_weights(
-    job: Record, update: Update, below: Record, layer: Record, rows: int, opens: bool, closes: bool
+def _turn_weights(
+    job: Record, layer: Record, height: int, first_input: int, inputs: int, start: int, count: int
 ) -> None:
-    """gradient = the transposed outputs below, times this layer's deltas."""
-    padded, height = round_up(layer.width, LANES), panel_rows(below.width)
-    for neuron in range(0, padded, PANEL):
-        columns, panel = min(PANEL, padded - neuron), layer.weights + neuron * height
-        for first in range(0, below.width + 1, STRIP):
-            strip, count = panel + first * columns, min(STRIP, below.width + 1 - first)
-            gradient = job.scratch if opens and closes else strip + job.to_gradient
-            multiply(
-                gradient, columns,
-                below.outputs - 1 + first, 1, below.stride,
-                layer.deltas + neuron, layer.stride,
-                count, columns, rows, not opens,
-            )  # fmt: skip
-            if not closes:
-                continue
-            biases = 0 if first else columns
-            if biases:
-                descend(job, update, strip, gradient, biases, layer.bias_pace, False)
-            weights = count * columns - biases
-            descend(
-                job, update, strip + biases, gradient + biases, weights, layer.weight_pace, True
-            )
+    """Transpose the weights from some inputs to some neurons into the scratch."""
+    padded, halves = round_up(layer.width, LANES), layer.halves
+    spare = job.scratch + SCRATCH_ROWS * PANEL
+    for neuron in range(start, start + count, PANEL):
+        stride = columns = min(PANEL, padded - neuron)
+        weights = layer.weights + neuron * height + (1 + first_input) * columns
+        if halves:
+            pair_rows(spare, PANEL // 2, weights, stride, inputs, columns)
+            weights, stride, columns = spare, PANEL // 2, columns >> 1
+        turned = job.scratch + ((neuron - start) >> halves) * inputs
+        for row in range(0, inputs, LANES):
+            for column in range(0, columns, LANES):
+                transpose_square(
+                    turned + column * inputs + row, inputs, weights + row * stride + column, stride
+                )
 
 
 @inline
-def _through_activation(job: Record, layer: Record, rows: int) -> None:
+def _pass_down(
+    job: Record, below: Record, layer: Record, first: int, last: int, column: int, columns: int
+) -> None:
+    """A panel of the deltas below = this layer's deltas, times its transposed weights."""
+    height, halves = panel_rows(below.width), layer.halves
+    out = Matrix(below.deltas + first * below.stride + column, below.stride)
+    deltas = (layer.paired_deltas if halves else layer.deltas) + first * layer.stride
+    block = SCRATCH_ROWS << halves
+    for start in range(0, layer.width, block):
+        count = min(block, layer.width - start)
+        _turn_weights(job, layer, height, column, columns, start, count)
+        coming = (start + block) * height if start + block < layer.width else PANEL * PANEL
+        ahead = Ahead(
+            layer.weights + coming + column * PANEL,
+            job.prefetches * PANEL * PANEL,
+            block // PANEL,
+            height * PANEL,
+        )
+        left, right = Matrix(deltas + (start >> halves), layer.stride), Matrix(job.scratch, columns)
+        multiply(
+            out,
+            left,
+            1,
+            right,
+            last - first,
+            columns,
+            (count + halves) >> halves,
+            start > 0,
+            halves,
+            ahead,
+        )
+
+
+@inline
+def _through_activation(
+    job: Record, layer: Record, first: int, last: int, start: int, columns: int
+) -> None:
     """Turn deltas at the outputs into deltas at the sums, and add to the gains' gradient."""
-    width, stride, deltas, slopes = layer.width, layer.stride, layer.deltas, layer.sums
+    stride, deltas, slopes = layer.stride, layer.deltas, layer.sums
     gains, gradient, gain_slopes = layer.gains, layer.gains + job.to_gradient, layer.gain_slopes
-    for row in range(0, rows * stride, stride):
-        for neuron in range(0, width, LANES):
+    for row in range(first * stride, last * stride, stride):
+        for neuron in range(start, start + columns, LANES):
             delta = load(deltas + row + neuron)
             store(deltas + row + neuron, delta * load(slopes + row + neuron))
             if gains:
@@ -83,19 +86,87 @@ def _through_activation(job: Record, layer: Record, rows: int) -> None:
                 store(gradient + neuron, load(gradient + neuron) + pull)
 
 
-@routine
-def backward(
-    job: Record, layers: Record, update: Update, rows: int, opens: bool, closes: bool
-) -> None:
-    """Learn from a piece of rows, which `opens` its batch, `closes` it, both or neither."""
+@inline
+def _find_deltas(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
+    """The deltas below, from this layer's. The gains below learn on the way."""
+    padded, gains = round_up(below.width, LANES), below.gains
+    for column in range(0, padded, PANEL):
+        # A gain's gradient is a sum over all the rows, so those are not shared out.
+        first, last = own_rows(job, column, padded, rows, rows if gains else GRAIN)
+        if first == last:
+            continue
+        columns, gradient = min(PANEL, padded - column), gains + column + job.to_gradient
+        _pass_down(job, below, layer, first, last, column, columns)
+        if gains and update.opens:
+            clear(gradient, columns)
+        _through_activation(job, below, first, last, column, columns)
+        if gains and update.closes:
+            descend(
+                job, update, gains + column, gradient, columns, below.gain_pace, below.gain_decay
+            )
+        if below.halves:
+            halve(
+                below.deltas,
+                below.paired_deltas,
+                below.stacked_deltas,
+                below.stride,
+                first,
+                last,
+                column,
+                columns,
+            )
+
+
+@inline
+def _learn_weights(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
+    """gradient = the transposed outputs below, times this layer's deltas."""
+    padded, height, halves = round_up(layer.width, LANES), panel_rows(below.width), layer.halves
+    inputs = (below.stacked_outputs if halves else below.outputs) - 1
+    deltas, depth = layer.stacked_deltas if halves else layer.deltas, (rows + halves) >> halves
+    is_whole = update.opens and update.closes
+    # The parameters and their moments lie equally far apart.
+    arrays = job.moments + 1 if update.closes else 0
+    for neuron in range(0, padded, PANEL):
+        columns, panel = min(PANEL, padded - neuron), layer.weights + neuron * height
+        first, last = own_rows(job, neuron, padded, below.width + 1, GRAIN)
+        for start in range(first, last, STRIP):
+            strip, count = panel + start * columns, min(STRIP, last - start)
+            gradient = job.scratch if is_whole else strip + job.to_gradient
+            ahead = Ahead(
+                strip + STRIP * columns, job.prefetches * STRIP * columns, arrays, job.to_moment
+            )
+            out, left, right = (
+                Matrix(gradient, columns),
+                Matrix(inputs + start, 1),
+                Matrix(deltas + neuron, layer.stride),
+            )
+            multiply(
+                out,
+                left,
+                below.stride,
+                right,
+                count,
+                columns,
+                depth,
+                not update.opens,
+                halves,
+                ahead,
+            )
+            if not update.closes:
+                continue
+            biases = 0 if start else columns
+            if biases:
+                descend(job, update, strip, gradient, biases, layer.bias_pace, 0.0)
+            weights = count * columns - biases
+            descend(job, update, strip + biases, gradient + biases, weights, layer.weight_pace, 1.0)
+
+
+@inline
+def backward(job: Record, layers: Record, update: Update, rows: int) -> None:
+    """A layer learns in the stage after its weights have carried the deltas down."""
     for number in range(len(layers) - 1, 0, -1):
         layer, below = layers[number], layers[number - 1]
         if number > 1 or below.gains:
-            _pass_down(job, below, layer, rows)
-            gradient = below.gains + job.to_gradient
-            if below.gains and opens:
-                clear(gradient, below.width)
-            _through_activation(job, below, rows)
-            if below.gains and closes:
-                descend(job, update, below.gains, gradient, below.width, below.gain_pace, True)
-        _learn_weights(job, update, below, layer, rows, opens, closes)
+            _find_deltas(job, update, below, layer, rows)
+            end_stage(job)
+        _learn_weights(job, update, below, layer, rows)

@@ -1,47 +1,74 @@
-"""The forward pass: each layer's sums, then its outputs."""
+"""The forward pass: each layer's sums, then its outputs, a panel of neurons at a time."""
 
+from bouton.compute.halves import stack_rows
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, read, round_up, store
 from bouton.compute.processor import LANES
 from bouton.compute.random import mix, uniform_lanes
-from bouton.compute.tiles import PANEL, multiply
+from bouton.compute.tiles import PANEL, Ahead, Matrix, multiply
 from bouton.compute.vector import magnitude, splat, where
 from bouton.network.kernels.activations import SIGN, SOFTMAX, STEP, activation, softmax
-from bouton.network.kernels.records import Record, neuron_weights, panel_rows
+from bouton.network.kernels.records import SCRATCH_ROWS, Record, panel_rows
+from bouton.network.kernels.sharing import GRAIN, end_stage, halve, own_rows
 
 
 @inline
-def _weigh(below: Record, layer: Record, rows: int) -> None:
-    """sums = the constant 1 and the outputs below, times the biases and weights."""
-    padded, height = round_up(layer.width, LANES), panel_rows(below.width)
-    for neuron in range(0, padded, PANEL):
-        columns, panel = min(PANEL, padded - neuron), layer.weights + neuron * height
-        multiply(
-            layer.sums + neuron, layer.stride,
-            below.outputs - 1, below.stride, 1,
-            panel, columns,
-            rows, columns, below.width + 1, False,
-        )  # fmt: skip
+def _weigh(
+    job: Record, below: Record, layer: Record, first: int, last: int, neuron: int, columns: int
+) -> None:
+    """sums = the constant 1 and the outputs below, times a panel of biases and weights."""
+    panel = layer.weights + neuron * panel_rows(below.width)
+    sums = Matrix(layer.sums + first * layer.stride + neuron, layer.stride)
+    halves = layer.halves
+    inputs = (below.paired_outputs if halves else below.outputs) + first * below.stride - 1
+    # In halves the biases take a row of cells to themselves, as the constant takes a cell.
+    depth = 1 + ((below.width + 1) >> halves if halves else below.width)
+    block = SCRATCH_ROWS if halves else 2 * SCRATCH_ROWS
+    for start in range(0, depth, block):
+        count, weights = min(block, depth - start), panel + start * columns
+        if halves:
+            biases, weights = int(start == 0), job.scratch
+            stack_rows(weights, columns, panel, columns, biases, columns)
+            source = panel + (2 * (start + biases) - 1) * columns
+            stack_rows(
+                weights + biases * columns, columns, source, columns, 2 * (count - biases), columns
+            )
+        ahead = Ahead(
+            panel + ((start + count) << halves) * columns,
+            job.prefetches * 2 * SCRATCH_ROWS * columns,
+            1,
+            0,
+        )
+        left, right = Matrix(inputs + start, below.stride), Matrix(weights, columns)
+        multiply(sums, left, 1, right, last - first, columns, count, start > 0, halves, ahead)
 
 
 @inline
-def _settle_ties(below: Record, layer: Record, rows: int) -> None:
+def _settle_ties(
+    below: Record, layer: Record, first: int, last: int, neuron: int, columns: int
+) -> None:
     """A sum that misses its threshold by no more than rounding reaches it: 0.7 + 0.2 is 0.9."""
-    padded, height = round_up(layer.width, LANES), panel_rows(below.width)
-    for row in range(rows):
+    panel = layer.weights + neuron * panel_rows(below.width)
+    for row in range(first, last):
         inputs = below.outputs + row * below.stride - 1
-        for neuron in range(0, padded, LANES):
-            weights, columns = neuron_weights(layer.weights, height, padded, neuron)
+        for column in range(0, columns, LANES):
             size = splat(0.0)
             for k in range(below.width + 1):
-                size += magnitude(load(weights + k * columns) * read(inputs + k))
-            at = layer.sums + row * layer.stride + neuron
+                size += magnitude(load(panel + k * columns + column) * read(inputs + k))
+            at = layer.sums + row * layer.stride + neuron + column
             store(at, where(magnitude(load(at)) <= size * 2.0**-22, 0.0, load(at)))
 
 
 @routine
-def activate(
-    layer: Record, rows: int, is_input: bool, learns: bool, dropout: float, key: int
+def _activate(
+    layer: Record,
+    first: int,
+    last: int,
+    start: int,
+    columns: int,
+    learns: bool,
+    dropout: float,
+    key: int,
 ) -> None:
     """Turn sums into outputs. If the layer `learns`, keep the slopes for the way back.
 
@@ -49,9 +76,9 @@ def activate(
     """
     width, stride, kind, gains = layer.width, layer.stride, layer.activation, layer.gains
     sums, outputs, gain_slopes = layer.sums, layer.outputs, layer.gain_slopes
-    straight, boost = 0.0 if is_input else 1.0, 1.0 / (1.0 - dropout)
-    for row in range(rows):
-        for neuron in range(0, width, LANES):
+    straight, boost = 1.0 if layer.weights else 0.0, 1.0 / (1.0 - dropout)
+    for row in range(first, last):
+        for neuron in range(start, start + columns, LANES):
             cell = row * stride + neuron
             x = load(sums + cell)
             y, slope = activation(kind, x)
@@ -69,17 +96,50 @@ def activate(
                     store(gain_slopes + cell, gain_slope)
 
 
-@routine
-def forward(layers: Record, rows: int, learns: bool, dropout: float, key: int) -> None:
-    last = len(layers) - 1
-    for number in range(last + 1):
-        layer = layers[number]
-        if number:
-            _weigh(layers[number - 1], layer, rows)
-            if layer.activation in (STEP, SIGN):
-                _settle_ties(layers[number - 1], layer, rows)
-        if layer.activation == SOFTMAX:
-            softmax(layer.outputs, layer.sums, layer.stride, rows, layer.width)
-        elif number or layer.gains:
-            share = dropout if 0 < number < last else 0.0
-            activate(layer, rows, number == 0, learns and number < last, share, mix(key, number))
+@inline
+def forward(
+    job: Record,
+    layers: Record,
+    first_own: int,
+    last_own: int,
+    rows: int,
+    learns: bool,
+    fade: float,
+    key: int,
+) -> None:
+    """Of the `rows` in the input layer, this thread has just gathered its own."""
+    final = len(layers) - 1
+    for number in range(final + 1):
+        layer, below = layers[number], layers[max(number - 1, 0)]
+        padded, kind = round_up(layer.width, LANES), layer.activation
+        dropout = layer.dropout * fade
+        mask = mix(key, number) if dropout else 0
+        for neuron in range(0, padded, PANEL if number else padded):
+            first, last, columns = first_own, last_own, padded
+            if number:
+                first, last = own_rows(job, neuron, padded, rows, GRAIN)
+                columns = min(PANEL, padded - neuron)
+                if first == last:
+                    continue
+                _weigh(job, below, layer, first, last, neuron, columns)
+            if kind in (STEP, SIGN):
+                _settle_ties(below, layer, first, last, neuron, columns)
+            if kind != SOFTMAX and (number or layer.gains):
+                _activate(
+                    layer, first, last, neuron, columns, learns and number < final, dropout, mask
+                )
+            if layer.stacked_outputs:
+                halve(
+                    layer.outputs,
+                    layer.paired_outputs,
+                    layer.stacked_outputs,
+                    layer.stride,
+                    first,
+                    last,
+                    neuron,
+                    columns,
+                )
+        end_stage(job)
+    top = layers[final]
+    if top.activation == SOFTMAX and job.thread == 0:
+        softmax(top.outputs, top.sums, top.stride, rows, top.width)

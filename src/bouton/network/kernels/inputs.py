@@ -37,13 +37,15 @@ def _point(job: Record, positions: int, lookup: int) -> tuple[int, float]:
     return job.curves + (read_integer(job.curve_starts + lookup) + whole) * QUAD, position - whole
 
 
-@routine
-def gather(job: Record, first: Record, last: Record, start: int, rows: int) -> None:
-    """Fetch the inputs, targets and weights of `rows` rows, from position `start` of the block."""
+@inline
+def gather(
+    job: Record, first: Record, last: Record, start: int, first_row: int, last_row: int
+) -> None:
+    """Fetch inputs, targets and weights into these rows of the piece that begins at `start`."""
     width, lookups = job.input_width, job.lookups
     plain = width - lookups
     sheet = first.sums if first.gains else first.outputs
-    for row in range(rows):
+    for row in range(first_row, last_row):
         if job.order and start + row + _ROWS_AHEAD < job.block_rows:
             coming = _row_index(job, start + row + _ROWS_AHEAD)
             prefetch(job.inputs + coming * width, width + LANES - 1)

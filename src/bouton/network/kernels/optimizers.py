@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from bouton.compute.jit import inline, routine
-from bouton.compute.memory import load, prefetch, store
+from bouton.compute.memory import load, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import sqrt
 from bouton.network.kernels.records import Record
@@ -15,8 +15,10 @@ _ADAM_EPSILON = 1e-8
 
 
 class Update(NamedTuple):
-    """What all parameters share in one step."""
+    """What all parameters share in one piece of a batch."""
 
+    opens: bool
+    closes: bool  # only a batch's last piece moves the parameters
     rate: float
     decay: float  # the share of each weight that is taken away
     per_row: float  # turns the batch's sum of gradients into its mean
@@ -24,26 +26,28 @@ class Update(NamedTuple):
 
 
 @inline
-def begin_update(job: Record, rate: float, weight_decay: float, rows: int) -> Update:
-    job.step += 1
-    if job.optimizer == SGD:
-        return Update(rate, rate * weight_decay, 1.0 / rows, 0.0)
-    # Adam's moments start at zero. Correcting the rate instead of them saves work on each weight.
-    job.momentum_power *= job.momentum
-    job.variance_power *= job.variance_momentum
-    root = math.sqrt(1.0 - job.variance_power)
-    corrected = rate * root / (1.0 - job.momentum_power)
-    return Update(corrected, rate * weight_decay, 1.0 / rows, _ADAM_EPSILON * root)
+def begin_update(
+    job: Record, rate: float, weight_decay: float, rows: int, opens: bool, closes: bool
+) -> Update:
+    job.step += closes
+    decay, epsilon = rate * weight_decay, 0.0
+    if job.optimizer == ADAM and closes:
+        # The moments start at zero. Correcting the rate instead of them saves work on each weight.
+        job.momentum_power *= job.momentum
+        job.variance_power *= job.variance_momentum
+        root = math.sqrt(1.0 - job.variance_power)
+        rate, epsilon = rate * root / (1.0 - job.momentum_power), _ADAM_EPSILON * root
+    return Update(opens, closes, rate, decay, 1.0 / rows, epsilon)
 
 
 @routine
 def descend(
-    job: Record, update: Update, at: int, gradients: int, count: int, pace: float, decays: bool
+    job: Record, update: Update, at: int, gradients: int, count: int, pace: float, decay: float
 ) -> None:
-    """Move `count` parameters against their gradients, at `pace` times the rate."""
-    rate, kept = update.rate * pace, 1.0 - update.decay if decays else 1.0
+    """Move `count` parameters against their gradients, with these shares of rate and decay."""
+    rate, kept = update.rate * pace, 1.0 - update.decay * decay
     momentum, variance_momentum = job.momentum, job.variance_momentum
-    velocities, variances = at + job.to_velocity, at + job.to_variance
+    velocities, variances = at + job.to_moment, at + 2 * job.to_moment
     if job.optimizer == ADAM:
         for cell in range(0, count, LANES):
             gradient = load(gradients + cell) * update.per_row
@@ -61,13 +65,3 @@ def descend(
             change += momentum * load(velocities + cell)
             store(velocities + cell, change)
         store(at + cell, kept * load(at + cell) - change)
-
-
-@inline
-def prefetch_state(job: Record, at: int, count: int) -> None:
-    """Fetch what `descend` will need, while the gradient is being calculated."""
-    prefetch(at, count)
-    if job.momentum:
-        prefetch(at + job.to_velocity, count)
-    if job.optimizer == ADAM:
-        prefetch(at + job.to_variance, count)

@@ -1,62 +1,92 @@
 """The entries from Python: learn from rows, or only answer them."""
 
-from bouton.compute.jit import kernel
-from bouton.compute.memory import clear, copy, flush_denormals, restore_denormals
+from bouton.compute.jit import kernel, routine
+from bouton.compute.meeting import CALLED_OFF, shared_integer
+from bouton.compute.memory import all_finite, clear, copy, flush_denormals, restore_denormals
+from bouton.compute.processor import LANES
 from bouton.compute.random import mix
 from bouton.network.kernels.backward import backward
 from bouton.network.kernels.forward import forward
 from bouton.network.kernels.inputs import add_curve_gradients, gather
 from bouton.network.kernels.losses import compare, count_right
-from bouton.network.kernels.optimizers import Update, begin_update, descend
+from bouton.network.kernels.optimizers import begin_update, descend
 from bouton.network.kernels.records import Record
 from bouton.network.kernels.schedules import fading_share, rate_share
+from bouton.network.kernels.sharing import GRAIN, end_stage, own_rows
+
+
+@routine
+def _answer_piece(
+    job: Record, layers: Record, start: int, rows: int, learns: bool, fade: float
+) -> None:
+    """Run rows of the block forward, and compare the outputs with any targets."""
+    first, last = own_rows(job, 0, LANES, rows, GRAIN)
+    gather(job, layers[0], layers[-1], start, first, last)
+    forward(
+        job, layers, first, last, rows, learns, fade, mix(job.random_key, job.block_start + start)
+    )
+    if job.targets and job.thread == 0:
+        compare(job, layers[-1], rows)
 
 
 @kernel
 def learn(jobs: Record, layers: Record, pause: int) -> None:
-    """Train on from the job's row to the block's end, or until a piece ends past `pause`."""
-    job, first, last = jobs[0], layers[0], layers[-1]
+    """Train on from the job's row to the block's end, or until a piece ends past `pause`.
+
+    Each of the job's threads makes this call, with a job record of its own.
+    """
+    job = jobs[0]
+    end_stage(job)
+    if job.threads > 1 and shared_integer(job.meeting + CALLED_OFF):
+        return
     mode = flush_denormals()
     block_end = job.block_start + job.block_rows
     batch_start = job.row - job.row % job.batch_size
     while job.row < min(pause, block_end):
         batch_end = min(batch_start + job.batch_size, job.epoch_rows)
-        start, rows = job.row, min(job.piece_rows, min(batch_end, block_end) - job.row)
-        opens, closes = start == batch_start, start + rows == batch_end
+        start, rows = (
+            job.row - job.block_start,
+            min(job.piece_rows, min(batch_end, block_end) - job.row),
+        )
         progress = job.progress + job.progress_per_row * 0.5 * (batch_start + batch_end)
         fade = fading_share(progress) if job.fades else 1.0
-        update = Update(0.0, 0.0, 0.0, 0.0)
-        if closes:
-            rate = job.learning_rate * rate_share(job.schedule, job.warmup, progress)
-            update = begin_update(job, rate, job.weight_decay * fade, batch_end - batch_start)
-            batch_start = batch_end
+        rate = job.learning_rate * rate_share(job.schedule, job.warmup, progress)
+        opens, closes = job.row == batch_start, job.row + rows == batch_end
+        update = begin_update(
+            job, rate, job.weight_decay * fade, batch_end - batch_start, opens, closes
+        )
 
-        gather(job, first, last, start - job.block_start, rows)
-        forward(layers, rows, True, job.dropout * fade, mix(job.random_key, start))
-        compare(job, last, rows)
-        backward(job, layers, update, rows, opens, closes)
-        if job.lookups:
+        _answer_piece(job, layers, start, rows, True, fade)
+        end_stage(job)
+        backward(job, layers, update, rows)
+        if job.lookups and job.thread == 0:
             gradient = job.curves + job.to_gradient
             if opens:
                 clear(gradient, job.curve_cells)
-            add_curve_gradients(job, first, start - job.block_start, rows)
+            add_curve_gradients(job, layers[0], start, rows)
             if closes:
-                descend(job, update, job.curves, gradient, job.curve_cells, job.curve_pace, True)
-        job.row = start + rows
+                descend(job, update, job.curves, gradient, job.curve_cells, job.curve_pace, 0.0)
+        end_stage(job)
+        job.row += rows
+        if closes:
+            batch_start = batch_end
     restore_denormals(mode)
 
 
 @kernel
-def answer(jobs: Record, layers: Record, start: int, end: int) -> None:
-    """Run rows of the block forward. Write their outputs, or score them against the targets."""
-    job, first, last = jobs[0], layers[0], layers[-1]
-    mode = flush_denormals()
+def answer(jobs: Record, layers: Record, start: int, end: int) -> bool:
+    """Run rows of the block forward. Write their outputs, or score them against the targets.
+
+    Returns whether all their inputs were finite.
+    """
+    job, last = jobs[0], layers[-1]
+    mode, finite = flush_denormals(), True
     for piece in range(start, end, job.piece_rows):
         rows = min(job.piece_rows, end - piece)
-        gather(job, first, last, piece, rows)
-        forward(layers, rows, False, 0.0, 0)
+        if not job.order:
+            finite &= all_finite(job.inputs + piece * job.input_width, rows * job.input_width)
+        _answer_piece(job, layers, piece, rows, False, 0.0)
         if job.targets:
-            compare(job, last, rows)
             count_right(job, last, rows)
         if job.answers:
             sheet = last.sums if job.answers_are_sums else last.outputs
@@ -65,3 +95,4 @@ def answer(jobs: Record, layers: Record, start: int, end: int) -> None:
                     job.answers + (piece + row) * last.width, sheet + row * last.stride, last.width
                 )
     restore_denormals(mode)
+    return finite

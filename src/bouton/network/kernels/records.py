@@ -18,6 +18,12 @@ from bouton.compute.tiles import PANEL
 Record: TypeAlias = Any
 
 
+# A thread's scratch holds this many rows of a panel, which stay in the nearest cache, and a spare
+# square.
+SCRATCH_ROWS = 128
+SCRATCH_CELLS = (SCRATCH_ROWS + PANEL) * PANEL
+
+
 def _record(integers: list[str], reals: list[str]) -> np.dtype[np.void]:
     fields = [(name, np.int64) for name in integers] + [(name, np.float64) for name in reals]
     return np.dtype(fields, align=True)
@@ -37,8 +43,15 @@ LAYER = _record(
         "outputs",
         "gain_slopes",
         "deltas",  # the loss's gradient at the outputs, and then at the sums
+        # 1 if the products with this layer's weights are made in bfloat16. Then the outputs below
+        # and this layer's deltas have copies in that form, as compute/halves.py describes.
+        "halves",
+        "paired_outputs",
+        "stacked_outputs",
+        "paired_deltas",
+        "stacked_deltas",
     ],
-    reals=["weight_pace", "bias_pace", "gain_pace"],
+    reals=["weight_pace", "bias_pace", "gain_pace", "gain_decay", "dropout"],
 )
 
 JOB = _record(
@@ -64,10 +77,15 @@ JOB = _record(
         "wanted",
         "piece_weights",
         "scratch",
-        # Each parameter's gradient and moments lie this far from it.
+        "prefetches",  # 1 if the network is too large for the cache
+        # A parameter's gradient lies this far from it, and its moments once and twice this far.
         "to_gradient",
-        "to_velocity",
-        "to_variance",
+        "to_moment",
+        "moments",
+        # Which of how many threads reads this record, and where they meet.
+        "thread",
+        "threads",
+        "meeting",
         # Settings.
         "loss",
         "optimizer",
@@ -87,7 +105,6 @@ JOB = _record(
         "learning_rate",
         "momentum",
         "variance_momentum",
-        "dropout",
         "weight_decay",
         "warmup",
         "tolerance",
@@ -108,10 +125,3 @@ JOB = _record(
 @inline
 def panel_rows(inputs: int) -> int:
     return 1 + round_up(inputs, LANES)
-
-
-@inline
-def neuron_weights(weights: int, height: int, neurons: int, neuron: int) -> tuple[int, int]:
-    """Where a neuron's bias lies, and the stride from there to each of its weights."""
-    first = neuron - neuron % PANEL
-    return weights + first * height + neuron - first, min(PANEL, neurons - first)

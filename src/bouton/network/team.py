@@ -1,0 +1,92 @@
+"""Several threads on one network, for as long as that is faster than one.
+
+The bits are the same either way, so the choice can be left to the clock. That also covers a
+machine that is busy, or that has fewer cores to give than it shows.
+"""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from time import perf_counter
+
+import numpy as np
+
+from bouton.compute.meeting import CALLED_OFF, MEETING_CELLS
+from bouton.compute.memory import address, aligned_zeros
+from bouton.network.kernels.passes import learn
+from bouton.network.kernels.records import SCRATCH_CELLS
+from bouton.network.workspace import Workspace
+
+# Weights times rows in one stage, below which a thread's share is not worth a meeting.
+_LEAST_SHARE = 150_000
+_LONGEST_WAIT = 64
+
+
+class Team:
+    def __init__(self, workspace: Workspace, threads: int) -> None:
+        self._workspace = workspace
+        self.size = max(
+            1, min(threads, workspace.piece_work // len(workspace.layers) // _LEAST_SHARE)
+        )
+        self._pool = ThreadPoolExecutor(self.size, thread_name_prefix="bouton")
+        self._meeting = aligned_zeros(MEETING_CELLS).view(np.int32)
+        self._scratches = [aligned_zeros(SCRATCH_CELLS) for _ in range(self.size - 1)]
+        # Rows a second, by the number of threads.
+        self._pace = {1: 0.0, self.size: 0.0}
+        self._favoured, self._slices_to_trial, self._wait = self.size, 1, 4
+        # On a busy machine each meeting may cost milliseconds, so a team starts with short slices.
+        self._pieces_together = 1
+
+    def learn(self) -> None:
+        """Train for one slice."""
+        workspace, job = self._workspace, self._workspace.job
+        row = int(job["row"])
+        if self.size == 1:
+            learn(workspace.jobs, workspace.layers, row + workspace.slice_rows)
+            return
+        is_trial = self._slices_to_trial == 0
+        threads = 1 + self.size - self._favoured if is_trial else self._favoured
+        rows, started = workspace.slice_rows, perf_counter()
+        if threads > 1:
+            rows = min(rows, self._pieces_together * workspace.piece_rows)
+            self._learn_together(row + rows)
+        else:
+            learn(workspace.jobs, workspace.layers, row + (rows // 4 + 1 if is_trial else rows))
+        seconds = perf_counter() - started
+        if threads > 1:
+            self._pieces_together = max(
+                1, int(rows / workspace.piece_rows * min(4, 0.03 / seconds))
+            )
+            if seconds < 0.002 and rows < workspace.slice_rows and job["row"] == row + rows:
+                return  # Too short to judge by.
+        self._judge(threads, (int(job["row"]) - row) / seconds, is_trial)
+
+    def _judge(self, threads: int, pace: float, was_trial: bool) -> None:
+        self._pace[threads] = (
+            pace if was_trial else (self._pace[threads] + pace) / 2 if self._pace[threads] else pace
+        )
+        faster = max(self._pace, key=self._pace.__getitem__)
+        if faster != self._favoured:
+            self._favoured, self._wait, self._slices_to_trial = faster, 4, 2
+        elif was_trial:
+            self._wait = self._slices_to_trial = min(2 * self._wait, _LONGEST_WAIT)
+        else:
+            self._slices_to_trial -= 1
+
+    def _learn_together(self, pause: int) -> None:
+        jobs, layers = self._workspace.jobs, self._workspace.layers
+        self._meeting[:] = 0
+        jobs["threads"], jobs["meeting"] = self.size, address(self._meeting)
+        others = []
+        try:
+            for thread, scratch in enumerate(self._scratches, start=1):
+                own = jobs.copy()
+                own["thread"], own["scratch"] = thread, address(scratch)
+                others.append(self._pool.submit(learn, own, layers, pause))
+            learn(jobs, layers, pause)
+        finally:
+            # After Ctrl-C this thread may never have come to the first meeting.
+            self._meeting[CALLED_OFF] = 1
+            jobs["threads"] = 1
+            wait(others)
+
+    def disband(self) -> None:
+        self._pool.shutdown()
