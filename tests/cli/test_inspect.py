@@ -119,4 +119,4 @@ def test_commands_that_draw_nothing_do_not_import_matplotlib(folder):
         "    assert main(line.split()) == 0\n"
         "assert not {'matplotlib', 'jinja2'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", program], check=True, cwd=folder, capture_output=True)
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=folder)

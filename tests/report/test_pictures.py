@@ -103,6 +103,20 @@ def test_predicted_stands_against_actual(ax):
         plots.confusion(model, ax=ax)
 
 
+@pytest.mark.parametrize(
+    ("low", "high"), [(0, 9e5), (-1e9, 1e9), (0, 1e15), (0, 3e-7), (1e6, 1e6 + 1), (1990, 2030)]
+)
+def test_numbers_of_any_size_are_legible(ax, low, high):
+    with style.canvas(ax):
+        ax.set(xlim=(low, high), ylim=(low, high))
+        for axis in ax.xaxis, ax.yaxis:
+            style.number_ticks(axis)
+            axis.set_ticks([tick for tick in axis.get_ticklocs() if low <= tick <= high])
+    labels = [label.get_text() for label in ax.get_xticklabels()]
+    assert len(set(labels)) == len(labels) > 1
+    assert_legible(ax)
+
+
 def test_a_loaded_model_says_what_its_pictures_need(ax, model, tmp_path):
     model.save(tmp_path / "model.bouton")
     loaded = bouton.load(tmp_path / "model.bouton")

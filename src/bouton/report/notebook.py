@@ -41,7 +41,7 @@ def network(subject: Network) -> str:
 def run(subject: Run) -> str:
     facts = [
         ("Epochs", f"{subject.epochs:,}", f"stopped by {subject.stopped_by}"),
-        ("Steps", f"{subject.steps:,}", f"in {plain_number(round(subject.seconds, 3))} s"),
+        ("Steps", f"{subject.steps:,}", f"in {subject.seconds:,.3f} s"),
     ]
     if 0 < subject.kept_epoch <= subject.epochs:
         error = plain_number(subject.history[subject.kept_epoch - 1].error)

@@ -109,8 +109,27 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 3) ->
 
 def number_ticks(axis: Axis, whole: bool = False) -> None:
     """Ticks that are written out, with no offset or factor in the corner."""
-    axis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:z,.10g}"))
+
+    def text(value: float, _: int | None) -> str:
+        return _tick_text(value, max(map(abs, axis.get_view_interval())))
+
+    axis.set_major_locator(_Roomy(integer=whole, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
+    axis.set_major_formatter(FuncFormatter(text))
+
+
+class _Roomy(MaxNLocator):
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        # Numbers that differ only in their last digits are long, so fewer fit.
+        self.set_params(nbins=3 if abs(vmax - vmin) < 1e-3 * abs(vmax) else 6)
+        return super().tick_values(vmin, vmax)
+
+
+def _tick_text(value: float, largest: float) -> str:
+    """250k, 1.5M or 2B, on an axis that reaches so far."""
+    for least, unit, suffix in (1e12, 1, ""), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (5e4, 1e3, "k"):
+        if largest >= least and value:
+            return f"{value / unit:z,.10g}{suffix}"
+    return f"{value:z,.10g}"
 
 
 def log_ticks(axis: Axis) -> None:
@@ -132,7 +151,7 @@ def fit_scale(ax: Axes, values: NDArray[Any]) -> None:
 
 
 def color_bar(ax: Axes, colors: ScalarMappable, label: str, ticks: Any = None) -> None:
-    plain = FuncFormatter(lambda value, _: plain_number(float(f"{value:z.3g}")))
+    plain = FuncFormatter(lambda value, _: _tick_text(float(f"{value:.3g}"), abs(value)))
     bar = ax.figure.colorbar(colors, ax=ax, ticks=ticks, format=plain, aspect=28, pad=0.02)
     bar.ax.spines[:].set_visible(False)
     with canvas(bar.ax, y=label):

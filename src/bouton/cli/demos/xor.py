@@ -109,7 +109,7 @@ def _learned(network: Network) -> Section:
 
 def _truth_table(network: Network, wanted: np.ndarray, **between: list[Any]) -> Table:
     outputs = [f"{round(float(output), 3):g}" for output in network.predict(INPUTS)[:, 0]]
-    columns = {"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], **between, "Output": outputs}
+    columns: dict[str, Any] = {"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], **between, "Output": outputs}
     rows = list(zip(*columns.values(), wanted, strict=True))
     return Table((*columns, "Wanted"), rows, "r" * (len(columns) + 1))
 

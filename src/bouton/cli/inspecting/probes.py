@@ -24,7 +24,8 @@ class Probes:
 
     def trace(self, trace: Trace, *opening: Block) -> None:
         row, without = self._request.tracing.row, self._without()
-        which = f"row {row} of {self._request.data}" if self._request.data else row
+        data = self._request.data
+        which = f"row {row} of {data}" if data else row if len(str(row)) < 60 else "the given row"
         blocks = [*opening, *trace_blocks(trace, self._request.tracing.most)]
         self.sections.append(Section(f"The trace of {which}{without}", blocks))
         self.facts["trace"] = asdict(trace)
