@@ -57,7 +57,8 @@ def train(
 def holds_images(data: Any) -> bool:
     if isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
-        return data != "-" and (os.path.isdir(path) or idx_axes(path) > 0)  # noqa: PTH112
+        is_picture = path.suffix.lower() in (".png", ".jpg", ".jpeg")
+        return data != "-" and (is_picture or os.path.isdir(path) or idx_axes(path) > 0)  # noqa: PTH112
     if isinstance(data, list | tuple) and data:
         first = data[0]
         is_nested = isinstance(first, list) and bool(first) and isinstance(first[0], list)

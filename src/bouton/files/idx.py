@@ -46,7 +46,9 @@ def read_idx(path: Path) -> NDArray[Any]:
             start = stream.read(4)
             if not (axes := _axes(start)):
                 raise InputError(f"{path} is not an IDX file, plain or gzipped.")
-            shape = [int.from_bytes(stream.read(4), "big") for _ in range(axes)]
+            if len(header := stream.read(4 * axes)) < 4 * axes:
+                raise InputError(f"{path} is cut short in its header. Copy it again.")
+            shape = np.frombuffer(header, ">u4").tolist()
             kind = np.dtype(_TYPES[start[2]])
             size, lengths = math.prod(shape) * kind.itemsize, " × ".join(map(str, shape))
             require_memory(size, f"{path}, whose header gives {lengths} values,", "Use a part.")

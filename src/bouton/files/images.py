@@ -47,6 +47,8 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         raise InputError(
             f"{picture} has more than the limit of {MOST_PIXELS:,} pixels. Shrink or remove it."
         ) from error
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file or folder {picture}.") from error
     except UnidentifiedImageError as error:
         raise InputError(
             f"{picture} is not a PNG, JPEG or other image that can be read, or it is empty or "
@@ -69,22 +71,24 @@ def upright_shape(picture: Picture) -> tuple[int, int, int]:
             return height, width, 1 if Image.getmodebase(image.mode) == "L" else 3
 
 
-def read_image(picture: Picture, least_side: int) -> NDArray[np.float32]:
+def read_image(picture: Picture, side: int) -> NDArray[np.float32]:
     """values[row, column, channel]: grey or red, green and blue, then any opacity.
 
-    A large image comes back smaller, but with sides of `least_side` pixels or more.
+    A large image comes back smaller, with no side longer than `side`.
     """
     with _opened(picture) as opened:
         is_large = math.prod(opened.size) > _PLENTY
         if is_large and opened is not picture:
-            opened.draft(None, (least_side, least_side))
+            opened.draft(None, (side, side))
         image, white = _in_plain_mode(ImageOps.exif_transpose(opened))
         if is_large:
-            across, down = (max(1, side // least_side) for side in image.size)
-            image = image.reduce((across, down))
+            size = min(image.width, side), min(image.height, side)
+            image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
         values = np.atleast_3d(np.asarray(image, np.float32))
-    if not np.isfinite(values).all():
-        raise InputError(f"{picture} has pixels that are not numbers. Replace or remove it.")
+    if not 0 <= values.min() <= values.max() <= white:
+        raise InputError(
+            f"{picture} has pixels outside 0 to {white}. Give such images as an array."
+        )
     if image.mode == "I" and "transparency" in image.info:
         values = np.dstack([values, np.float32(white) * (values != image.info["transparency"])])
     return values / np.float32(white)

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 from PIL import Image
 
-from bouton.compute.memory import Floats
+from bouton.compute.memory import Floats, packed
 from bouton.compute.threads import take_turns
 from bouton.core.errors import InputError, counted
 from bouton.files.idx import idx_axes, labels_beside, read_idx
@@ -25,8 +25,10 @@ Stack = NDArray[Any]
 """values[image, row, column, channel], in the user's own numbers."""
 
 _CELLS_A_SLICE = 2**17
-# Shrinking by whole factors is coarse, so it stops this many times above the wanted size.
+# A large file is first shrunk the quick way, to this many times the wanted size.
 _SHRINKING_MARGIN = 8
+# Each may hold a whole decoded photograph.
+_MOST_READERS = 4
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,13 @@ class Album:
             for part in self.parts
         ]
 
+    @property
+    def stacks(self) -> list[Stack]:
+        return [part for part in self.parts if isinstance(part, np.ndarray)]
+
     def value_range(self) -> tuple[float, float] | None:
         """The lowest and highest number in its arrays, if it has any."""
-        stacks = [part for part in self.parts if isinstance(part, np.ndarray) and part.size]
-        ends = [float(end) for stack in stacks for end in (stack.min(), stack.max())]
+        ends = [float(end) for stack in self.stacks for end in (stack.min(), stack.max())]
         return (min(ends), max(ends)) if ends else None
 
     def levels(
@@ -76,7 +81,8 @@ class Album:
                 fill_levels(place, _values(pieces[number], shape, span))
                 yield
 
-        take_turns((fill(range(n, len(pieces), threads)) for n in range(threads)), threads)
+        readers = min(threads, _MOST_READERS)
+        take_turns((fill(range(n, len(pieces), readers)) for n in range(readers)), readers)
         return levels
 
     def _pieces(self) -> Iterator[Picture | Stack]:
@@ -94,7 +100,9 @@ def _count(part: Picture | Stack) -> int:
 def _values(piece: Picture | Stack, shape: Shape, span: tuple[float, float]) -> Floats:
     if not isinstance(piece, np.ndarray):
         return read_image(piece, _SHRINKING_MARGIN * max(shape))[None]
-    return (piece.astype(np.float32) - np.float32(span[0])) / np.float32(span[1] - span[0])
+    black, white = span
+    lifted = np.subtract(piece, black, dtype=np.result_type(piece, np.float32))
+    return packed(lifted / (white - black))
 
 
 def open_album(

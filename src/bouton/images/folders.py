@@ -35,7 +35,7 @@ def find_images(folder: Path, by_class: bool) -> list[Path]:
         )
     _pass_over(loose, folder, "in no class's subfolder")
     images = [image for image in images if image.parent != folder]
-    _require_classes(folder, [image.relative_to(folder).parts for image in images])
+    _check_classes(folder, {image.relative_to(folder).parts[0] for image in images})
     return images
 
 
@@ -73,12 +73,15 @@ def _pass_over(files: list[Path], folder: Path, reason: str) -> None:
         notify(f"Passed over {counted(len(files), 'file')} of {folder}, {reason}: {names}.")
 
 
-def _require_classes(folder: Path, paths: list[tuple[str, ...]]) -> None:
-    """A downloaded set often has train/cat and test/cat, and those are not two classes."""
-    parts = sorted({path[0] for path in paths if len(path) > 2})
-    if parts and all(_PART_OF_A_SET.fullmatch(part) for part in parts):
+def _check_classes(folder: Path, classes: set[str]) -> None:
+    # A downloaded set often has train/cat and test/cat. A lone "train" may be one that has wheels.
+    parts = sorted(filter(_PART_OF_A_SET.fullmatch, classes))
+    if len(parts) >= min(2, len(classes)):
         likeliest = next((part for part in parts if part.lower().startswith("train")), parts[0])
         raise InputError(
             f"{folder} holds parts of a set ({listed(parts)}), not classes. Give one part, such "
-            f"as {folder / likeliest}."
+            f"as {folder / likeliest}, or rename the subfolders if they are classes."
         )
+    subfolders = {path.name for path in folder.iterdir() if _is_meant(path.name) and path.is_dir()}
+    if empty := sorted(subfolders - classes):
+        notify(f"Passed over the subfolders of {folder} that hold no images: {listed(empty)}.")

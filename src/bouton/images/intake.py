@@ -37,6 +37,8 @@ class ImageIntake:
     """An input is a pixel's level less `center`, over `spread`."""
     lightness: tuple[float, float]
     """The mean levels of the darkest and of the lightest image in training."""
+    has_text_labels: bool
+    """If not, a subfolder such as 7 spells a number."""
 
     @property
     def width(self) -> int:
@@ -49,30 +51,40 @@ class ImageIntake:
     def read(self, album: Album, threads: int) -> Pixels:
         """A later album, with a warning where it is unlike that of training."""
         levels = album.levels(album.shapes(), self.shape, self.span, threads)
-        (black, white), (darkest, lightest) = self.span, self.lightness
-        low, high = album.value_range() or self.span
-        if max(black - low, high - white) > white - black or 0 < high - low < (white - black) / 200:
-            warn(
-                f"The pixels of {album.name} run from {low:g} to {high:g}, but this model takes "
-                f"{black:g} as black and {white:g} as white. Scale them alike."
-            )
-        else:
-            means, margin = mean_levels(levels), max((lightest - darkest) / 2, WHITE / 4)
-            unlike = {"lighter": means > lightest + margin, "darker": means < darkest - margin}
-            for word, found in unlike.items():
-                if found.any():
-                    warn(
-                        f"Far {word} than any image in training: "
-                        f"{counted(int(found.sum()), 'image')} of {album.name}, first "
-                        f"{album.names[int(found.argmax())]}. If black and white are swapped, "
-                        "invert them."
-                    )
+        if surprise := self._other_scale(album) or self._other_lightness(album, levels):
+            warn(surprise)
         return self.pixels(levels)
+
+    def _other_scale(self, album: Album) -> str | None:
+        (black, white), (low, high) = self.span, album.value_range() or self.span
+        reach = white - black
+        is_scaled_down = 0 < high <= 1 < black + reach * self.center / WHITE
+        if not is_scaled_down and black - reach <= low and high <= white + reach:
+            return None
+        return (
+            f"The pixels of {album.name} run from {low:g} to {high:g}, but this model takes "
+            f"{black:g} as black and {white:g} as white. Scale them alike."
+        )
+
+    def _other_lightness(self, album: Album, levels: Levels) -> str | None:
+        (darkest, lightest), means = self.lightness, mean_levels(levels)
+        margin = max((lightest - darkest) / 2, WHITE / 4)
+        unlike = (means < darkest - margin) | (means > lightest + margin)
+        if not unlike.any():
+            return None
+        first = int(unlike.argmax())
+        return (
+            f"Far {'lighter' if means[first] > lightest else 'darker'} than any image in training: "
+            f"{counted(int(unlike.sum()), 'image')} of {album.name}, first {album.names[first]}. "
+            "If black and white are swapped, invert them."
+        )
 
     def take(self, data: Any, options: ReadOptions, targets: Sequence[str], scored: bool) -> Taken:
         """As a table's intake does: all inputs at once, for tools that look inside a model."""
         album = open_album(data, labelled=scored, known=self.shape)
-        return Taken(table_of(album, targets[0]), self.read(album, threads=1)[:])
+        return Taken(
+            table_of(album, targets[0], self.has_text_labels), self.read(album, threads=1)[:]
+        )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -81,9 +93,18 @@ class ImageIntake:
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         # The kernel trusts the shape, so a file must not be able to lie about it.
         shape = Shape(*(whole("An image's side", side) for side in saved["shape"]))
+        if shape.channels not in (1, 3):
+            raise ValueError("an image has 1 or 3 channels")
         (black, white), (darkest, lightest) = saved["span"], saved["lightness"]
         spread = positive("The pixels' spread", saved["spread"])
-        return cls(shape, (black, white), saved["center"], spread, (darkest, lightest))
+        return cls(
+            shape,
+            (black, white),
+            saved["center"],
+            spread,
+            (darkest, lightest),
+            saved["has_text_labels"],
+        )
 
 
 def learn_intake(album: Album, options: ImageOptions, threads: int) -> tuple[ImageIntake, Levels]:
@@ -100,6 +121,7 @@ def learn_intake(album: Album, options: ImageOptions, threads: int) -> tuple[Ima
         float(means.mean()),
         max(float(sample.std()), 1.0),
         (float(means.min()), float(means.max())),
+        album.labels is not None and album.labels.dtype == pl.String,
     ), levels
 
 
@@ -110,8 +132,11 @@ def _usual_sides(shapes: Sequence[Shape]) -> tuple[int, int]:
 
 
 def _span(album: Album) -> tuple[float, float]:
-    """Arrays that fill most of a usual range have that range, and any others their own."""
-    low, high = album.value_range() or (0.0, 255.0)
+    """Bytes, and arrays that fill most of a usual range, have that range; others have their own."""
+    ends = album.value_range()
+    if ends is None or all(stack.dtype == np.uint8 for stack in album.stacks):
+        return 0.0, 255.0
+    low, high = ends
     usual = [white for white in _USUAL_WHITES if low >= 0 and white / 2 < high <= white]
     black, white = min(low, 0.0), float(usual[0]) if usual else high
     return black, white if white > black else black + 1
@@ -121,8 +146,8 @@ def mean_levels(levels: Levels) -> Reals:
     return np.asarray(levels.mean(axis=(1, 2, 3)))
 
 
-def table_of(album: Album, target: str, as_text: bool = False) -> Table:
-    """A row for each image: its name and any label. Subfolders such as 7 may spell numbers."""
+def table_of(album: Album, target: str, as_text: bool) -> Table:
+    """A row for each image: its name and any label."""
     frame, readings = pl.DataFrame(album.names), {}
     if (labels := album.labels) is not None:
         typed = labels if as_text else read({target: labels}).frame[target]

@@ -34,7 +34,7 @@ class ImageModel(Model):
         album = open_album(data, options.get("labels"), scored, self.intake.shape)
         # The ensemble takes a slice of its inputs at a time, so they are never all made at once.
         inputs = cast(Floats, self.intake.read(album, threads))
-        table = table_of(album, self.target.names[0], as_text=isinstance(self.classes[0], str))
+        table = table_of(album, self.target.names[0], self.intake.has_text_labels)
         return table, self.ensemble.mean_sums(inputs, threads)
 
     def to_saved(self) -> Saved:

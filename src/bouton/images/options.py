@@ -8,7 +8,7 @@ from typing import Any
 from bouton.core.checks import not_negative, whole
 from bouton.core.errors import InputError
 
-LONGEST_SIDE = 512
+LONGEST_SIDE = 256
 FOR_TABLES = "is for tables, and these are images"
 
 

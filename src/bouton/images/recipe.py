@@ -12,10 +12,11 @@ from bouton.models.options import NetworkOptions
 from bouton.models.readout import Readout
 from bouton.models.recipe import default_architecture, default_settings, first_parameters
 from bouton.network.network import Network
+from bouton.network.settings import Settings
 
 # From this many images on, a twentieth of them give a sound score, and one network will do.
 _MANY = 10_000
-_EPOCHS, _FEWEST_STEPS = 20, 400
+_EPOCHS, _FEWEST_STEPS = 20, 2000
 
 
 def fold_count(images: int) -> int:
@@ -31,26 +32,26 @@ def image_members(
     rows: int,
 ) -> list[Member]:
     """Untrained members, each of which is to train on about `rows` of the images."""
-    is_many = images >= _MANY
-    hidden = (384, 192) if is_many else (128, 128)
-    architecture = default_architecture(shape.cells, hidden, readout, options)
-    count = options.members or (1 if is_many else FOLDS)
-    architecture.require_room(copies=5 * count)
-    batch = options.batch_size or (128 if is_many else None)
-    settings = default_settings(readout.task, rows, replace(options, batch_size=batch))
-    batch = settings.batch_size
-    steps = math.ceil(rows / batch) if isinstance(batch, int) else 1
-    settings = replace(
-        settings,
-        epochs=options.epochs or max(_EPOCHS, math.ceil(_FEWEST_STEPS / steps)),
-        dropout=options.dropout or 0.0,
+    hidden, count, batch = (
+        ((256, 256, 128), 1, 256) if images >= _MANY else ((128,) * 3, FOLDS, None)
     )
-    return [
-        Member(
-            Network.from_parameters(
-                architecture, first_parameters(architecture, readout, rng), int(rng.integers(2**62))
-            ),
-            settings,
-        )
-        for _ in range(count)
-    ]
+    architecture = default_architecture(shape.cells, hidden, readout, options)
+    count = options.members or count
+    architecture.require_room(copies=5 * count)
+    if options.batch_size is None:
+        options = replace(options, batch_size=batch)
+    settings = _settings(rows, options)
+    members = []
+    for _ in range(count):
+        parameters = first_parameters(architecture, readout, rng)
+        network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
+        members.append(Member(network, settings))
+    return members
+
+
+def _settings(rows: int, options: NetworkOptions) -> Settings:
+    """Those of a table, but the warps take the place of dropout and of choosing the best epoch."""
+    settings = default_settings("classification", rows, options)
+    steps = math.ceil(rows / settings.batch_size) if isinstance(settings.batch_size, int) else 1
+    epochs = options.epochs or max(_EPOCHS, math.ceil(_FEWEST_STEPS / steps))
+    return replace(settings, epochs=epochs, dropout=options.dropout or 0.0, keep_best=False)

@@ -14,7 +14,11 @@ from bouton.network.kernels.schedules import fading_share
 from bouton.network.sources import Block, Indices
 
 # The most that each move does at strength 1. Lengths are shares of half the image's side.
-SHIFT, TURN, STRETCH, SHEAR, BEND = 0.1, 0.2, 0.12, 0.12, 0.05
+SHIFT, TURN, STRETCH, SHEAR, BEND = 0.12, 0.25, 0.15, 0.15, 0.07
+# Where images are well aligned, a network that sees only warped ones learns less than with none.
+WARPED_SHARE = 0.5
+# Of those. A warp leaves colour alone, so a network would learn to know each image by its colour.
+GREY_SHARE = 0.5
 _CONSTANT, _ACROSS, _DOWN, _FIRST_WAVE = range(4)
 _COLUMN, _ROW = range(2)
 # A block of inputs stays in the cache between the kernel that writes it and those that read it.
@@ -63,6 +67,7 @@ class Warper:
             job[name] = address(array)
         job["height"], job["width"], job["channels"] = height, width, channels
         job["cells"], job["move_count"] = pixels.shape.cells, len(moves)
+        job["grey_share"] = GREY_SHARE
         job["gain"], job["offset"] = 1 / pixels.spread, -pixels.center / pixels.spread
 
     def write(self, inputs: Floats, chosen: Indices, key: int = 0, strength: float = 0.0) -> None:
@@ -101,7 +106,7 @@ def _moves(aspect: float) -> np.ndarray:
 class WarpedImages:
     """A `Source` of the images that `rows` names. Those that are only judged by stay as they are.
 
-    Warps fade with dropout, so that training ends on images like those that it will be asked about.
+    Ever fewer are warped in the second half of a run, so that it ends on images as they really are.
     """
 
     def __init__(self, pixels: Pixels, strength: float, rows: Block, learns: bool) -> None:
@@ -121,8 +126,10 @@ class WarpedImages:
         start = row - row % len(self._inputs)
         chosen = self._order[start : start + len(self._inputs)]
         inputs = self._inputs[: len(chosen)]
+        warped = round(len(chosen) * WARPED_SHARE * fading_share(progress))
         # The numbers next to the key are taken, by the shuffle and by dropout.
-        self._warper.write(inputs, chosen, key + 2 + start, self._strength * fading_share(progress))
+        self._warper.write(inputs[:warped], chosen[:warped], key + 2 + start, self._strength)
+        self._warper.write(inputs[warped:], chosen[warped:])
         targets, weights = (
             None if part is None else part[chosen]
             for part in (self._given.targets, self._given.weights)

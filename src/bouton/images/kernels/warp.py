@@ -35,6 +35,7 @@ WARP = np.dtype(
         ("moves", np.int64),  # [move, weight]: what each move adds to them, at its strongest
         ("move_count", np.int64),
         ("weights", np.int64),  # room for one warp's weights, and one vector after them
+        ("grey_share", np.float32),  # of the warped images, which show one channel in all three
         ("gain", np.float32),
         ("offset", np.float32),
     ],
@@ -76,7 +77,7 @@ def _draw_weights(job: Any, key: int, strength: float) -> None:
 
 
 @inline
-def _sample(job: Any, first: int, fields: int) -> Vec:
+def _sample(job: Any, first: int, fields: int, colourful: int) -> Vec:
     """One vector of inputs, each mixed from its four nearest pixels. Edges go on for ever."""
     x, y = splat(0.0), splat(0.0)
     for number in range(FIELDS):
@@ -85,7 +86,7 @@ def _sample(job: Any, first: int, fields: int) -> Vec:
         y += field * read(job.weights + FIELDS + number)
     x, y = min(max(x, 0.0), job.width - 1), min(max(y, 0.0), job.height - 1)
     column, row = _whole(x), _whole(y)
-    places = bits_of(load(fields + FIELDS * LANES)) + row * job.width + column
+    places = bits_of(load(fields + FIELDS * LANES)) * colourful + row * job.width + column
     across = x - to_floats(column)
     upper = _between(_pairs(job.levels, first, places), across)
     lower = _between(_pairs(job.levels, first + job.width, places), across)
@@ -100,9 +101,13 @@ def warp(jobs: Any, chosen: int, count: int, inputs: int, key: int, strength: fl
     for turn in range(count):
         coming = read_integer(chosen + min(turn + _IMAGES_AHEAD, count - 1))
         prefetch(job.levels + coming * size // 2, size // 2)
-        _draw_weights(job, mix(key, turn), strength)
+        own_key = mix(key, turn)
+        _draw_weights(job, own_key, strength)
         first, row = read_integer(chosen + turn) * size, inputs + turn * cells
+        draw = mix(own_key, job.move_count)
+        colourful = int(not strength or draw * 2.0**-63 >= job.grey_share)
+        first += (1 - colourful) * (draw % job.channels) * job.height * job.width
         for cell in range(0, cells, LANES):
-            values = _sample(job, first, job.fields + cell * (FIELDS + 1))
+            values = _sample(job, first, job.fields + cell * (FIELDS + 1), colourful)
             store(row + cell if cell + LANES <= cells else spare, values)
         copy(row + cells - cells % LANES, spare, cells % LANES)
