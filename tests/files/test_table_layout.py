@@ -24,6 +24,7 @@ TEXT = "name,x,n\n" + BODY
         "# one, two, three, four\n# five\n" + TEXT,
         "who,measures,\n" + TEXT,
         "name,x,n\n,(m),(kg)\n" + BODY,
+        "name,x,n\n,$,-\n" + BODY,
         TEXT + "\nSource: a survey\n",
         TEXT + "Total,33.75,96\n",
         "name,x,n\nann,1.5,7\n\nPart two\nname,x,n\nbo b,2,80\ncy,30.25,9",
@@ -61,6 +62,13 @@ def test_a_layout_gives_the_clean_table(read_text, text):
         ("name,tags\nann,a;b\nbob,c;d\n", ["name", "tags"], 2),
         ('"x" "y"\n"1" 0.5 3\n"2" 0.7 4\n', ["column_1", "x", "y"], 2),
         ("name,x\nann,1\nbob,\n", ["name", "x"], 2),
+        ("x,y\n1,2\n3,4\n?,\n", ["x", "y"], 3),
+        ("name,10,20,30\na,1,5,2\nb,7,3,9\n", ["name", "10", "20", "30"], 2),
+        ("id,5,3\n1,2,3\n2,7,1\n", ["id", "5", "3"], 2),
+        ("name,x\nann,1\n\nbob,oops\ncy,3\ndi,4\ned,5\n", ["name", "x"], 5),
+        ("1,2\n\n3,x\n4,5\n6,7\n", ["column_1", "column_2"], 4),
+        ("By,Ann\nOn,2024-01-31\n\nname,x\nbo,1\ncy,2\n", ["name", "x"], 2),
+        ("By,Ann\n\na,b,c\nred,big,x\nblue,small,y\n", ["a", "b", "c"], 2),
     ],
 )
 def test_names_and_rows(read_text, text, names, rows):
@@ -79,6 +87,7 @@ def test_rows_are_named_by_their_lines(read_text):
     assert [table.row_name(i) for i in range(3)] == ["line 3", "line 6", "line 7"]
     assert "left out line 1 ('Title')" in table.notices[0]
     assert "fewer than 3 cells in line 6" in table.notices[1]
+    assert "fewer than 3 cells in lines 2, 3" in read_text("a,b,c\n1,2\n3,4\n").notices[0]
 
 
 @pytest.mark.parametrize(
@@ -92,6 +101,7 @@ def test_rows_are_named_by_their_lines(read_text):
         ('a,b\n1,"x\n2,y\n3,z"\n', "line 2, opens a quote"),
         ('a,b\n1,x\n2,"y', "line 3, opens a quote"),
         ("a b c\n1 2 3\n44 6\n7 88 9\n", "line 3, has 2 cells"),
+        ('name,x\n"Smith, J",1\nLee, K,2\n', "more cells in line 3"),
         ("a,b\n", "no rows"),
         ("\n \n", "empty"),
         (",,\n,,\n", "no filled cells"),

@@ -79,6 +79,8 @@ def test_a_sheet_keeps_its_exact_values(read_text):
         table = read_text(content, sheet=sheet)
         assert table.frame.row(0) == (*row, 0.5)
         assert table.row_name(0) == "row 3"
+    typed = workbook(text={"A1": ["a", "b"], "A2": ["1.200", "0,5"]})
+    assert read_text(typed).frame.row(0) == (1200, 0.5)
     with pytest.raises(InputError, match="Did you mean 'data'"):
         read_text(content, sheet="dta")
 

@@ -67,8 +67,12 @@ class Column:
         return isinstance(self.parsed, Numerals) and bool(self.parsed.bare.str.contains(",").any())
 
     def doubt_points(self) -> None:
-        if self.plain is not None and self.plain.dtype == pl.Float64 and not self.table.is_sheet:
+        if self.plain is not None and self.plain.dtype == pl.Float64 and not self._is_stored():
             self.plain, self.parsed = None, Numerals.of(self.cells.text)
+
+    def _is_stored(self) -> bool:
+        """Whether a workbook holds these points as numbers, which never end in 0 as 1.200 does."""
+        return self.table.is_sheet and not self.column.str.contains(r"\.\d*0$").any()
 
     def shown_decimal(self) -> str | None:
         if not isinstance(self.parsed, Numerals):
@@ -115,8 +119,8 @@ class Column:
 
     def _numbers(self, numerals: Numerals, decimals: Collection[str]) -> Finished:
         cells, declared = self.cells, self.options.decimal
-        if self.table.is_sheet and numerals.two_way(".").any():
-            declared = declared or "."  # These were stored as numbers, not typed as text.
+        if self._is_stored() and numerals.two_way(".").any() and not numerals.two_way(",").any():
+            declared = "."
         decimal, notice = conventions.settle_decimal(
             cells, numerals, declared, decimals, self.trained, self.table.separator
         )

@@ -47,7 +47,7 @@ def settle_decimal(
         if not odd.any():
             return Settled(own)
         found = f"has {cells.example(odd)}, with a decimal {_MARK_WORDS[other]}"
-        if declared and numerals.two_way().any():
+        if declared and numerals.two_way(other).any():
             cure = f"Use --decimal '{name}={_MARK_WORDS[other]}', or correct the cell."
             raise InputError(f"{found}, against --decimal {_MARK_WORDS[own]}. {cure}")
         return Settled(own, None if declared else f"{found} among decimal {_MARK_WORDS[own]}s.")

@@ -41,7 +41,7 @@ def iso_dates(column: pl.Series) -> pl.Series | None:
     between, seconds, fraction, utc = first.groups("")
     if between:
         spelling = f"%Y-%m-%d{between}%H:%M{seconds and ':%S'}"
-        spelling += (fraction and f"%.{len(fraction) - 1}f") + utc
+        spelling += (fraction and f".%{len(fraction) - 1}f") + utc
         zone = "UTC" if utc else None
         moments = column.str.to_datetime(
             spelling, time_unit="us", time_zone=zone, strict=False, cache=False
@@ -104,10 +104,13 @@ class Moments:
         return dmy | mdy | ymd
 
     def fitting_orders(self) -> list[str]:
-        """The orders that read the most cells, the likely ones if any of them does."""
+        """The orders that read the most cells, the likely ones unless those fail on most."""
         unread = {order: moments.null_count() for order, moments in self.by_order.items()}
-        best = [order for order in unread if unread[order] == min(unread.values())]
-        return [order for order in best if order in self.likely_orders] or best
+        # Otherwise one slip, 31/02/24, would put the whole column in the 2030s.
+        likely = {order: unread[order] for order in self.likely_orders}
+        if 2 * (min(likely.values()) - min(unread.values())) < self.needs_order.sum():
+            unread = likely
+        return [order for order in unread if unread[order] == min(unread.values())]
 
     def values(self, order: str | None) -> pl.Series:
         return _date_if_midnight(self.by_order[order or self.fitting_orders()[0]])

@@ -71,24 +71,33 @@ class _Sample:
         self.counts = [Counter[str](cells) for cells in zip(*distinct, strict=True)]
 
     def first_wide_row(self) -> int:
-        """The first row that is not a title or a comment."""
-        wide = (i for i in self.filled if not self._is_title(self.rows[i]))
-        return next(wide, self.filled[0])
+        """The first row that is not a title, a comment or a narrow line of details above a gap."""
+        wide = [i for i in self.filled if not self._is_title(self.rows[i])] or self.filled
+        full = next((i for i in wide if _size(self.rows[i]) >= self.usual_size), wide[0])
+        is_below_details = self._follows_gap(full) and not any(
+            map(self._values, wide[: wide.index(full)])
+        )
+        return full if is_below_details else wide[0]
 
     def row_above_values(self) -> int | None:
         """The fullest row that has names where the rows below it have numbers or dates."""
         best, best_rank, data_rows = None, (False, 0, False), 0
-        for i in self.filled:
+        for i in self.filled[:-1]:
             row = self.rows[i]
-            if i > 0 and not any(self.rows[i - 1]):
-                # Details such as "Exported,2024-01-31" look like data, but end at an empty row.
-                data_rows = 0 if data_rows < 10 and i < self.filled[-1] else data_rows
-            if data_rows == 0 and self._names_values(i) and not self._is_title(row):
-                after_gap = i > 0 and not any(self.rows[i - 1])
-                rank = (not row[0].startswith(("# ", "##")), len(set(row) - {""}), after_gap)
+            # Details such as "Rows,120" look like data. They are few, and end at an empty row.
+            may_end_details = data_rows < 10 and self._follows_gap(i) and not self._values(i)
+            if self._is_title(row):
+                continue
+            if (data_rows == 0 or may_end_details) and self._names_values(i):
+                is_comment = row[0].startswith(("# ", "##"))
+                rank = (
+                    not is_comment,
+                    len(set(row) - {""}),
+                    self._follows_gap(i) and not data_rows,
+                )
                 if rank > best_rank and (best is None or row != self.rows[best]):
                     best, best_rank = i, rank
-            elif _size(row) >= self.usual_size and not self._is_title(row):
+            elif self._is_like_data(i):
                 data_rows += 1
         return best
 
@@ -109,17 +118,36 @@ class _Sample:
             is_value(cell) or self.counts[k][cell] > 1 for k, cell in enumerate(row) if cell
         ):
             return False
-        return len(words) > 1 or _size(row) == 1 or bool(_BRACKETED.fullmatch(words[0]))
+        has_labels = _size(row) > sum(bool(row[k]) for k in self.value_columns)
+        return len(words) > 1 or not has_labels or bool(_BRACKETED.fullmatch(words[0]))
 
     def _names_values(self, i: int) -> bool:
         words = self._words_among_values(self.rows[i])
         values = self._values(i)
         if len(words) >= max(len(values), 1):
             return True
-        if not values or i == self.filled[-1]:
-            return False
-        below = self._values(next(k for k in self.filled if k > i))
-        return _count_up(values, bool(words)) and not _count_up(below, bool(words))
+        first = self.rows[i][0]
+        if words == [first] and len(first) > 1 and self.counts[0][first] == 1:
+            return True  # As in "id,10,20".
+        below = [self._values(k) for k in self.filled if k > i][:10]
+        is_labelled = bool(words) or (not is_value(first) and self.counts[0][first] == 1)
+        return _count_up(values, is_labelled) and not any(
+            _count_up(row, is_labelled) for row in below
+        )
+
+    def _follows_gap(self, i: int) -> bool:
+        return i > 0 and not any(self.rows[i - 1])
+
+    def _is_like_data(self, i: int) -> bool:
+        """Whether a row is full, with its numbers and dates where the last row has them."""
+        row, last = self.rows[i], self.rows[self.filled[-1]]
+        pairs = [
+            (row[k], last[k]) for k in self.value_columns if is_value(row[k]) and is_value(last[k])
+        ]
+        clash = any(
+            bool(LOOKS_NUMERIC.fullmatch(a)) != bool(LOOKS_NUMERIC.fullmatch(b)) for a, b in pairs
+        )
+        return _size(row) >= self.usual_size and not clash
 
     def _values(self, i: int) -> list[str]:
         return [self.rows[i][k] for k in self.value_columns if is_value(self.rows[i][k])]
@@ -153,19 +181,16 @@ def _mostly_values(cells: tuple[str, ...]) -> bool:
     return bool(clear) and 2 * sum(map(is_value, clear)) >= len(clear)
 
 
-def _count_up(cells: list[str], beside_a_name: bool) -> bool:
-    """Whether numbers run as names of columns do: years, 0 1 2, or wavelengths."""
+def _count_up(cells: list[str], is_labelled: bool) -> bool:
+    """Whether numbers run as names of columns do: years, 0 1 2, 10 20 30, or wavelengths."""
     try:
         numbers = [float(cell.replace(",", ".")) for cell in cells]
     except ValueError:
-        return beside_a_name and len(set(cells)) == len(cells) > 1
-    steps = {round(after - before, 9) for before, after in pairwise(numbers)}
+        return len(set(cells)) > 2 and all(map(_LOOKS_DATED.fullmatch, cells))
+    steps = {after - before for before, after in pairwise(numbers)}
     if not steps or min(steps) * max(steps) <= 0:
         return False
-    years = all(cell.isdigit() and 1900 <= int(cell) <= 2100 for cell in cells)
-    counted = all(map(str.isdigit, cells)) and steps == {1} and numbers[0] in (0, 1)
-    return (
-        years
-        or len(numbers) >= 12
-        or (counted and (beside_a_name or len(numbers) > 2 + numbers[0]))
-    )
+    are_whole = all(map(str.isdigit, cells))
+    years = are_whole and min(numbers) >= 1900 and max(numbers) <= 2100
+    even = are_whole and len(steps) == 1 and len(numbers) >= 3
+    return years or len(numbers) >= 12 or (even and (is_labelled or numbers[:2] == [0, 1]))

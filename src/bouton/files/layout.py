@@ -18,6 +18,7 @@ from bouton.files.readings import Expected
 _TOP_ROWS = 200
 _TOP_CELLS = 200_000
 _LAST_ROWS = 30
+_MARK = re.compile(r"(?i)[\w?-]{1,2}|n/a|nan|null|none")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal):?")
 
 
@@ -63,7 +64,10 @@ def arrange(grid: Grid, name: str, options: ReadOptions, expected: Expected) -> 
     else:
         names = rows.fit_names(header, names, cells, filled)
         positions = sorted({*filled, *(k for k, cell in enumerate(names) if cell)})
-    rows.note_short_rows(cells, filled[-1])
+        if options.header is None and not expected and any(map(is_value, names)):
+            place = f"{rows.unit} {grid.lines[header]}"
+            rows.notices.append(f"{name}: took {place} for names. If it is data, use --no-header.")
+    rows.note_short_rows(cells, filled[-1], positions[-1])
     unique, renamed = unique_names([names[k] for k in positions], name)
     frame = pl.DataFrame(
         [cells.to_series(k).alias(label) for k, label in zip(positions, unique, strict=True)]
@@ -162,15 +166,16 @@ class _Rows:
             long, f"the {counted(width, 'name')} in line {self.grid.lines[header]}"
         )
 
-    def note_short_rows(self, cells: pl.DataFrame, last_filled: int) -> None:
-        if not cells.to_series(last_filled).has_nulls():
+    def note_short_rows(self, cells: pl.DataFrame, last_filled: int, last_named: int) -> None:
+        if not last_named or not cells.to_series(last_named).has_nulls():
             return
         widths = self._of_kept(self.grid.count_cells())
-        short = self.kept()[1].filter(widths <= last_filled)
-        if len(short) and last_filled:
+        # Rows may stop before a column that is always empty, if some show that it is there.
+        needed = 1 + (last_filled if (widths > last_named).any() else last_named)
+        if len(short := self.kept()[1].filter(widths < needed)):
             self.notices.append(
-                f"{self.name} has fewer than {last_filled + 1} cells in {self._places(short)}. The "
-                "last ones were taken as missing; if a separator was lost, cells have shifted."
+                f"{self.name} has fewer than {needed} cells in {self._places(short)}. The last "
+                "ones were taken as missing; if a separator was lost, cells have shifted."
             )
 
     def _too_many(self, long: pl.Series, than: str) -> InputError:
@@ -198,7 +203,7 @@ class _Rows:
 
     def _is_note(self, i: int) -> bool:
         first, *rest = self.text(i, 1)[0]
-        return bool(rest) and not any(rest) and not is_value(first)
+        return bool(rest) and not any(rest) and not is_value(first) and not _MARK.fullmatch(first)
 
     def _is_fence(self, i: int) -> bool:
         return self.text(i, 1)[0][0].startswith(("```", "# ", "\x1a"))

@@ -24,6 +24,7 @@ from bouton.files.writing import PathLike
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_JSON_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?$")
 _MARKUP_START = re.compile(rb"(?i)\s*<(!doctype|html|\?xml)")
 _BLOCK = 2**24
 _JUDGED = 2**20
@@ -116,7 +117,7 @@ def _read_text(data: bytes, name: str, options: ReadOptions, expected: Expected)
         raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV or xlsx.")
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        if _JSON_START.match(data):
+        if _JSON_START.match(data) or _JSON_NAME.search(name):
             written = frames.read_json(data, name)
         else:
             written = layout.arrange(delimited.split(data, name, options), name, options, expected)

@@ -28,7 +28,12 @@ class Spellings:
     def of(
         cls, column: pl.Series, options: ColumnOptions, row_name: Callable[[int], str]
     ) -> "Spellings":
-        frame = column.to_frame("written").group_by("written", maintain_order=True).len()
+        frame = column.to_frame("written")
+        # Grouping identifiers costs far more than showing that no two are alike.
+        if column.head(1000).is_unique().all() and column.hash().n_unique() == len(column):
+            frame = frame.with_columns(len=1)
+        else:
+            frame = frame.group_by("written", maintain_order=True).len()
         frame = frame.with_columns(text=pl.col("written").str.strip_chars(_PADDING))
         frame = frame.filter(pl.col("text") != "")
         declared = {}
