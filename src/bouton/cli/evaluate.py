@@ -3,9 +3,8 @@
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs
 from bouton.cli.opening import open_model
-from bouton.cli.pages import write_report
+from bouton.cli.pages import show_section, write_report
 from bouton.cli.terminal import as_json, notices
-from bouton.core.errors import counted
 from bouton.files.writing import whole_file
 
 
@@ -30,7 +29,7 @@ def evaluate(
             a subfolder for each class, or an IDX file.
         output: Also write the scores to this file, as JSON.
     """
-    from bouton.cli.summary import show_evaluation
+    from bouton.report.models import data_section, evaluation_page
 
     check_outputs([output, report], [model, data, labels or data])
     beside = {"labels": labels} if labels else {}
@@ -39,8 +38,6 @@ def evaluate(
         answers = trained.answer(data, **beside, **flags.keywords(reading))
     evaluation = trained.score_answers(answers)
     if report:
-        from bouton.report.models import evaluation_page
-
         write_report(evaluation_page(trained, answers, data), report, quiet)
     if output:
         with whole_file(output) as stream:
@@ -48,8 +45,4 @@ def evaluate(
     if json:
         print(as_json(evaluation))
     else:
-        show_evaluation(
-            f"On {counted(evaluation.rows, trained.summary.unit)} of {data}",
-            evaluation,
-            trained.target,
-        )
+        show_section(data_section(trained, answers, data))

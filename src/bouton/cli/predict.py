@@ -1,5 +1,9 @@
 """`bouton predict`."""
 
+from typing import Annotated
+
+from cyclopts import Parameter
+
 from bouton.cli import flags
 from bouton.cli.opening import open_model
 from bouton.cli.terminal import as_json, notices
@@ -13,6 +17,7 @@ def predict(
     data: flags.Data,
     /,
     *,
+    coverage: Annotated[float | None, Parameter(group=flags.MAIN)] = None,
     output: flags.Output = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -26,12 +31,15 @@ def predict(
     Args:
         model: A file that `bouton train` wrote.
         data: The table's file, or - for standard input. Or an image, a folder or an IDX file.
+        coverage: For numbers, add the range that holds this share of true values, such as 0.9.
         output: A .csv, .tsv, .parquet or .jsonl file. By default, CSV goes to standard output.
     """
     check_table_output(output, [model, data])
     with notices(quiet):
         trained = open_model(model, "predict_table", "answer a table", threads)
-        answers = trained.predict_table(data, **flags.keywords(reading))
+        answers = trained.predict_table(
+            data, **flags.keywords(reading), **({} if coverage is None else {"coverage": coverage})
+        )
         to_file = output not in (None, "-")
         if to_file or not json:
             write_table(answers, output)

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 import bouton
-from bouton.cli import flags, summary
+from bouton.cli import flags
 from bouton.cli.naming import check_outputs, free_name, named_after
 from bouton.cli.pages import write_report
 from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show, tell
@@ -80,9 +80,9 @@ def train(
             )
         )
         return
-    summary.show_task(model.summary, model.target)
-    summary.show_columns(model.summary)
-    summary.show_scores(model.summary, model.target)
+    from bouton.cli.summary import show_summary
+
+    show_summary(model)
     show()
     show(f"Saved {output}. Next:")
     more = "IMAGES" if model.summary.unit == "image" else "ROWS.csv"

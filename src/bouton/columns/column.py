@@ -1,5 +1,6 @@
 """One column as training saw it, and how its cells become numbers."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from bouton.files.labels import label_key
 
 Cells = NDArray[np.float64]
 Kind = Literal["number", "boolean", "category", "date", "time"]
+_PLAIN_TYPES = {"number": (float, int, np.float64), "boolean": (bool,)}
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,21 @@ class Column:
             values = values.to_physical() / 1e9
         cells = values.cast(pl.Float64).to_numpy()
         return np.where(np.isinf(cells), np.nan, cells)
+
+    def familiar_cell(self, value: object) -> float | None:
+        """As `cells`, for a plain number near the training's, or a label spelled as it was then."""
+        if self.kind == "category":
+            return self._by_spelling.get(value) if value is None or type(value) is str else None
+        if value is None:
+            return math.nan if self.missing else None
+        if type(value) in _PLAIN_TYPES.get(self.kind, ()):
+            number, reach = float(value), self.high - self.low  # type: ignore[arg-type]
+            return number if self.low - reach <= number <= self.high + reach else None
+        return None
+
+    @cached_property
+    def _by_spelling(self) -> dict[str | None, int]:
+        return {level: index for index, level in enumerate(self.levels)}
 
     def _indices(self, labels: pl.Series) -> pl.Series:
         # Keys are made for each spelling, not for each of a million cells.

@@ -31,6 +31,11 @@ class Encoding:
         return len(self.steps)
 
     @property
+    def plain_width(self) -> int:
+        """The number of inputs before the look-ups."""
+        return self.width - len(self.curves)
+
+    @property
     def curves(self) -> tuple[int, ...]:
         return tuple(step.points for step in self.steps if step.kind in LOOKUPS)
 
@@ -48,6 +53,15 @@ class Encoding:
         for row, column in zip(cells, self.columns, strict=True):
             row[:] = column.cells(frame[column.name])
         return cells
+
+    def familiar_inputs(self, row: Mapping[str, Any]) -> Floats | None:
+        """The short way for one row whose cells need neither reading nor a warning; else None."""
+        cells = [column.familiar_cell(row.get(column.name, ...)) for column in self.columns]
+        if None in cells:
+            return None
+        inputs = np.empty((1, self.width), np.float32)
+        encode(self._records, self._knots, np.array(cells, np.float64)[:, None], inputs)
+        return inputs
 
     def inputs(self, cells: Cells) -> Floats:
         """inputs[row, step]."""
@@ -73,7 +87,7 @@ class Encoding:
                 if len(unseen := written.filter(blank).drop_nulls()):
                     examples = listed(unseen.unique(maintain_order=True), most=3)
                     kinds.append(
-                        f"{counted(len(unseen), 'cell')} with an unknown label ({examples})"
+                        f"{counted(len(unseen), 'cell')} with a new or very rare label ({examples})"
                     )
             else:
                 reach = column.high - column.low

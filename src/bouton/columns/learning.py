@@ -52,9 +52,10 @@ def learn_encoding(
             column = replace(column, missing=frame.height - len(known), low=low, high=high)
             if len(known) > _SAMPLE:
                 known = np.append(np.random.default_rng(0).choice(known, _SAMPLE), (low, high))
-            steps += _number_steps(
-                Step("scale", index), known if len(known) else np.zeros(1), detail
-            )
+            # A curve over dates would learn the past's accidents, which no later row shares.
+            fineness = replace(detail, bins=0) if column.kind == "date" else detail
+            known = known if len(known) else np.zeros(1)
+            steps += _number_steps(Step("scale", index), known, fineness)
             if column.kind in ("date", "time"):
                 steps += _calendar_steps(index, known, high - low, detail)
             if column.missing:

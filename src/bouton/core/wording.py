@@ -14,6 +14,8 @@ _SHARES = {
     "recall",
     "precision",
     "undecided",
+    "called_positive",
+    "importance",
     "best_guess_accuracy",
 }
 

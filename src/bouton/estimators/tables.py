@@ -42,6 +42,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self,
         hidden: Sequence[int] | None = None,
         *,
+        effort: str = "medium",
         activation: str | None = None,
         members: int | None = None,
         optimizer: str | None = None,
@@ -50,11 +51,14 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         batch_size: int | str | None = None,
         dropout: float | None = None,
         weight_decay: float | None = None,
+        precision: str = "auto",
         seconds: float | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.hidden = hidden
+        self.effort = effort
+        self.precision = precision
         self.activation = activation
         self.members = members
         self.optimizer = optimizer

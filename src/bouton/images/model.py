@@ -27,7 +27,7 @@ class ImageModel(Model):
 
     def _sums(
         self, data: Any, options: dict[str, Any], scored: bool = False
-    ) -> tuple[Table, Reals]:
+    ) -> tuple[Table, Floats, Reals]:
         for name in refuse_given(options, FOR_TABLES, ReadOptions):
             one_of("An option", name, ["labels"])
         threads = thread_count(self.threads)
@@ -35,7 +35,7 @@ class ImageModel(Model):
         # The ensemble takes a slice of its inputs at a time, so they are never all made at once.
         inputs = cast(Floats, self.intake.read(album, threads))
         table = table_of(album, self.target.names[0], self.intake.has_text_labels)
-        return table, self.ensemble.mean_sums(inputs, threads)
+        return table, inputs, self.ensemble.mean_sums(inputs, threads)
 
     def to_saved(self) -> Saved:
         return super().to_saved()._replace(kind="image model")

@@ -54,6 +54,7 @@ def fit_classic(
         # A stop rule asks for the weights that met it.
         keep_best=bool(classic.patience)
         or (classic.stop_error, classic.stop_accuracy) == (None, None),
+        precision=network.precision,
         seconds=network.seconds,
     )
     runs = train_members(
@@ -62,5 +63,10 @@ def fit_classic(
     ensemble = Ensemble((plain,), readout)
     sums = ensemble.mean_sums(lesson.inputs[tested])
     return Fitted(
-        ensemble, runs, readout.answers(sums, truth[tested], lesson.weights[tested]), None
+        ensemble,
+        runs,
+        readout.answers(sums, truth[tested], lesson.weights[tested]),
+        None,
+        [tested],
+        sums,
     )

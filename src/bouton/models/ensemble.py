@@ -4,6 +4,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,10 +34,21 @@ class Member(NamedTuple):
 class Ensemble:
     networks: tuple[Network, ...]
     readout: Readout
+    shares: tuple[float, ...] = ()
+    """Each member's say in the mean. None given, they are equal."""
 
     def sums(self, inputs: Floats) -> Floats:
         """The last layers' sums[member, row, output]."""
-        return np.stack([network.answer(inputs, sums=True) for network in self.networks])
+        return np.array([network.answer(inputs, sums=True) for network in self.networks])
+
+    def mean(self, sums: Floats) -> Reals:
+        # In the members' order, so that a row gets the same bits alone as among others.
+        return np.asarray(np.cumsum(sums * self._factors, axis=0)[-1])
+
+    @cached_property
+    def _factors(self) -> Reals:
+        count = len(self.networks)
+        return np.reshape(self.shares or [1 / count] * count, (count, 1, 1))
 
     def mean_sums(self, inputs: Floats, threads: int = 1) -> Reals:
         """sums[row, output], which the readout turns into estimates."""
@@ -45,7 +57,7 @@ class Ensemble:
         def fill(starts: range) -> Iterator[None]:
             for start in starts:
                 rows = slice(start, start + _ROWS_A_SLICE)
-                means[rows] = self.sums(inputs[rows]).mean(axis=0, dtype=float)
+                means[rows] = self.mean(self.sums(inputs[rows]))
                 yield
 
         starts = range(0, len(inputs), _ROWS_A_SLICE)
@@ -57,7 +69,11 @@ class Ensemble:
 
     def to_saved(self) -> Saved:
         members = [network.to_saved() for network in self.networks]
-        facts = {"readout": self.readout.to_json(), "members": [m.facts for m in members]}
+        facts = {
+            "readout": self.readout.to_json(),
+            "members": [m.facts for m in members],
+            "shares": self.shares,
+        }
         arrays = (nest(f"member{n}", member.arrays) for n, member in enumerate(members))
         return Saved("ensemble", facts, dict(ChainMap(*arrays)))
 
@@ -72,7 +88,7 @@ class Ensemble:
         shapes = {(a.sizes[0], a.curves, a.sizes[-1]) for a in (n.architecture for n in networks)}
         if shapes != {(inputs, curves, len(readout.neutral))}:
             raise ValueError("the networks do not fit the encoding")
-        return cls(networks, readout)
+        return cls(networks, readout, tuple(saved.facts["shares"]))
 
 
 class Split(NamedTuple):

@@ -87,6 +87,7 @@ def gather_examples(
     frame, targets = table.frame.filter(usable), targets.filter(usable)
     if not isinstance(target, Target):
         target = learn_target(targets, options.task, answers.readings[names[0]].keep_case)
+        target = target.leaning(options.positive, options.cutoff)
 
     positions = [
         n for n in frame.columns if n not in parts and not (answers is table and n in names)

@@ -1,5 +1,6 @@
 """From encoded rows to a calibrated ensemble, with the answers that score it."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from bouton.compute.memory import Floats, packed
 from bouton.core.progress import Progress
+from bouton.models.blending import shares_of_kinds
 from bouton.models.ensemble import Ensemble, Member, Serving, Split, train_members
 from bouton.models.folds import FOLDS, Codes, assign_folds
 from bouton.models.readout import Readout
@@ -16,7 +18,7 @@ from bouton.network.run import Run
 from bouton.network.sources import Block, Indices, Memory
 
 # After Ctrl-C the wait must be short, so a member is scored on no more rows than this.
-_HURRIED_ROWS = 4000
+_HURRIED_ROWS = 2000
 
 
 class Lesson(NamedTuple):
@@ -44,6 +46,10 @@ class Fitted(NamedTuple):
     held_out: Answers
     latest: tuple[Answers, Indices] | None
     """The answers to the latest rows, and the earlier rows that they were learned from."""
+    judged: list[Indices]
+    """The rows that each of the first members did not train on. Sorted, they are `held_out`'s."""
+    sums: Reals
+    """The sums behind `held_out`."""
 
 
 Recipe = Callable[[Readout, int], Sequence[Member]]
@@ -78,24 +84,32 @@ def fit(
     def sums(member: Member, rows: Indices) -> Floats:
         return member.network.answer(lesson.inputs[rows], sums=True)
 
-    judged = [
-        s.judged[:: 1 + len(s.judged) // _HURRIED_ROWS if hurried else 1] for s in splits[:count]
-    ]
-    rows, held_out = _mean_by_row(
-        judged, [sums(*pair) for pair in zip(members, judged, strict=False)]
-    )
+    judged = [split.judged for split in splits[: min(count, folds)]]
+    if hurried:
+        judged = [rows[:: 1 + len(rows) // _HURRIED_ROWS] for rows in judged]
+    rows = np.sort(np.concatenate(judged))
+    # Each round of the folds is one kind of member. A last, short round has no answer of its own
+    # to some rows, and so follows the first there.
+    by_kind = np.zeros((math.ceil(count / folds), len(rows), lesson.target.outputs))
+    for number, member in enumerate(members[:count]):
+        own = judged[number % folds]
+        kinds = slice(None) if number < folds else number // folds
+        by_kind[kinds, np.searchsorted(rows, own)] = sums(member, own)
+    shares = np.full(len(by_kind), 1 / len(by_kind))
+    if len(rows) and len(by_kind) > 1 and not hurried:
+        shares = shares_of_kinds(by_kind, readout, truth[rows], weights[rows])
+    held_out = np.einsum("k,kro->ro", shares, by_kind)
     if len(rows):
         readout = readout.calibrated(held_out, truth[rows], weights[rows])
     late = None
     if lesson.time_order is not None and not hurried:
         foreseen = sums(members[-1], latest).astype(float)
         late = readout.answers(foreseen, truth[latest], lesson.weights[latest]), earlier
-    return Fitted(
-        Ensemble(tuple(member.network for member in members[:count]), readout),
-        runs[:count],
-        readout.answers(held_out, truth[rows], lesson.weights[rows]),
-        late,
-    )
+    says = shares.repeat(folds)[:count]
+    networks = tuple(member.network for member in members[:count])
+    ensemble = Ensemble(networks, readout, tuple((says / says.sum()).tolist()))
+    answers = readout.answers(held_out, truth[rows], lesson.weights[rows])
+    return Fitted(ensemble, runs[:count], answers, late, judged, held_out)
 
 
 def _split(fold: Codes, held_out: int, among: Codes | Indices) -> Split:
@@ -103,12 +117,3 @@ def _split(fold: Codes, held_out: int, among: Codes | Indices) -> Split:
     if out.all():
         out = ~out
     return Split(packed(among[~out], np.int32), packed(among[out], np.int32))
-
-
-def _mean_by_row(rows: Sequence[Indices], sums: Sequence[Floats]) -> tuple[Indices, Reals]:
-    """Each row that any member held out, and the mean of those members' sums."""
-    distinct, counts = np.unique(np.concatenate(rows), return_counts=True)
-    totals = np.zeros((len(distinct), sums[0].shape[1]))
-    for own, values in zip(rows, sums, strict=True):
-        totals[np.searchsorted(distinct, own)] += values
-    return distinct, totals / counts[:, None]

@@ -67,6 +67,6 @@ def learn_more(
     whole = Split(np.arange(len(inputs), dtype=np.int32), np.arange(0, dtype=np.int32))
     model.runs = train_members(members, [whole] * len(members), rows, thread_count(model.threads))
     model.ensemble = replace(model.ensemble, readout=replace(readout, temperature=1.0))
-    model.summary, model.answers = summary.after_more(len(inputs)), None
+    model.summary, model.answers, model.ranges = summary.after_more(len(inputs)), None, None
     if any(run.stopped_by == "interrupted" for run in model.runs):
         raise KeyboardInterrupt

@@ -73,6 +73,11 @@ class TableIntake:
             warn(surprise)
         return Taken(table, self.encoding.inputs(cells))
 
+    def take_familiar(self, data: Any) -> Floats | None:
+        """The inputs of one row given as a dict, if it can go the short way."""
+        is_plain = type(data) is dict and not (self.marks.missing or self.marks.mark_value)
+        return self.encoding.familiar_inputs(data) if is_plain else None
+
     def to_json(self) -> dict[str, Any]:
         return {
             "encoding": self.encoding.to_json(),

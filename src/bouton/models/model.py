@@ -8,16 +8,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bouton.compute.memory import Floats
 from bouton.compute.threads import thread_count
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify, warn
-from bouton.files.container import Saved, write_container
+from bouton.files.container import Saved, nest, unnest, write_container
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table, require_clear_target
 from bouton.files.writing import PathLike
 from bouton.models.ensemble import Ensemble
 from bouton.models.intake import TableIntake
-from bouton.models.records import Answers, Evaluation, Summary
+from bouton.models.ranges import FEWEST_ERRORS, Ranges
+from bouton.models.records import Answers, Effect, Evaluation, Summary
 from bouton.models.scores import Scores
 from bouton.models.target import Reals, Target
 from bouton.network.run import Run
@@ -43,6 +45,7 @@ class Model:
     """The members' runs of training. Like `answers`, they are not saved."""
     answers: Answers | None = None
     """The held-out estimates behind `scores`."""
+    ranges: Ranges | None = None
 
     @property
     def task(self) -> str:
@@ -57,6 +60,16 @@ class Model:
     def baseline(self) -> Scores:
         """The scores of always giving the usual answer."""
         return self.summary.held_out.baseline
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """Each column's share in the model's skill on held-out rows, the largest first."""
+        return self.summary.importance
+
+    @property
+    def effects(self) -> list[Effect]:
+        """How the prediction moves with each of the most important columns."""
+        return self.summary.effects
 
     @property
     def classes(self) -> list[Any]:
@@ -80,14 +93,58 @@ class Model:
 
     def estimate(self, data: Any, **options: Any) -> Reals:
         """estimates[row, output]: probabilities or numbers, whatever the task."""
-        return self.ensemble.readout.estimates(self._sums(data, options)[1])
+        ensemble = self.ensemble
+        if (
+            type(data) is dict
+            and not options
+            and (row := self.intake.take_familiar(data)) is not None
+        ):
+            return ensemble.readout.estimates(ensemble.mean(ensemble.sums(row)))
+        return ensemble.readout.estimates(self._sums(data, options)[2])
 
-    def predict_table(self, data: Any, **options: Any) -> pl.DataFrame:
-        """The input as it was written, then `predicted_COL` and any `probability_CLASS`."""
-        table, sums = self._sums(data, options)
+    def predict_range(
+        self, data: Any, coverage: float = 0.9, **options: Any
+    ) -> tuple[Reals, Reals]:
+        """The low and high ends between which this share of true values should fall."""
+        low, high = self._range(*self._sums(data, options)[1:], coverage)
+        return self.target.decide(low), self.target.decide(high)
+
+    def _range(self, inputs: Floats, sums: Reals, coverage: float) -> tuple[Reals, Reals]:
+        if self.ranges is None:
+            raise InputError("Only a model of numbers, scored on ten rows or more, has ranges.")
+        readout, widths = self.ensemble.readout, self.ranges.widths(inputs, sums)
+        ends = (readout.estimates(sums) + reach * widths for reach in self.ranges.reach(coverage))
+        low, high = (np.clip(end, readout.low, readout.high) for end in ends)
+        return low, high
+
+    def recalibrate_ranges(self, data: Any, **options: Any) -> None:
+        """Fit the ranges' ends to the errors on rows that the model has not learned from."""
+        table, inputs, sums = self._sums(data, options, scored=True)
+        known, truth = self.known_truth(table)
+        if self.ranges is None or len(truth) < FEWEST_ERRORS:
+            raise InputError("That needs a model that has ranges, and ten rows or more.")
+        errors = truth - self.ensemble.readout.estimates(sums[known])
+        self.ranges = self.ranges.recalibrated(inputs[known], sums[known], errors)
+
+    def predict_table(
+        self, data: Any, coverage: float | None = None, **options: Any
+    ) -> pl.DataFrame:
+        """The input as it was written, then `predicted_COL` and any `probability_CLASS`.
+
+        With a `coverage`, also the ends of that range: `low_COL` and `high_COL`.
+        """
+        table, inputs, sums = self._sums(data, options)
+        columns = list(self._answer_columns(sums))
+        if coverage is not None:
+            for side, ends in zip(
+                ("low", "high"), self._range(inputs, sums, coverage), strict=True
+            ):
+                columns += zip(
+                    (f"{side}_{name}" for name in self.target.names), ends.T, strict=True
+                )
         taken = set(table.written.columns)
         added = []
-        for name, values in self._answer_columns(sums):
+        for name, values in columns:
             while name in taken:  # An earlier prediction in the input stays as it is.
                 name += "_new"
             taken.add(name)
@@ -118,7 +175,7 @@ class Model:
 
     def answer(self, data: Any, **options: Any) -> Answers:
         """The estimates beside the truth, for those rows that have a target."""
-        table, sums = self._sums(data, options, scored=True)
+        table, _, sums = self._sums(data, options, scored=True)
         known, truth = self.known_truth(table)
         return self.ensemble.readout.answers(sums[known], truth, np.ones(len(truth)))
 
@@ -146,11 +203,11 @@ class Model:
 
     def _sums(
         self, data: Any, options: dict[str, Any], scored: bool = False
-    ) -> tuple[Table, Reals]:
+    ) -> tuple[Table, Floats, Reals]:
         reading = ReadOptions.from_keywords(**options)
         table, inputs = self.intake.take(data, reading, self.target.names, scored)
         threads = thread_count(self.threads) if len(inputs) > 10_000 else 1
-        return table, self.ensemble.mean_sums(inputs, threads)
+        return table, inputs, self.ensemble.mean_sums(inputs, threads)
 
     def trace(
         self, row: Any, target: Any = None, *, member: int = 1, learning_rate: float = 0.1
@@ -195,16 +252,25 @@ class Model:
             "ensemble": ensemble.facts,
             "summary": asdict(self.summary),
         }
-        return Saved("table model", facts, ensemble.arrays)
+        arrays = dict(ensemble.arrays)
+        if self.ranges:
+            ranges = self.ranges.to_saved()
+            facts["ranges"], arrays = ranges.facts, arrays | nest("ranges", ranges.arrays)
+        return Saved("table model", facts, arrays)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         facts, (intake, width, curves) = saved.facts, cls._load_intake(saved.facts["intake"])
         members = Saved("ensemble", facts["ensemble"], saved.arrays)
         ensemble = Ensemble.from_saved(members, width, curves)
-        return cls(
-            intake, Target.from_json(facts["target"]), ensemble, Summary.from_json(facts["summary"])
-        )
+        target, summary = Target.from_json(facts["target"]), Summary.from_json(facts["summary"])
+        model = cls(intake, target, ensemble, summary)
+        if "ranges" in facts:
+            ranges = Saved("ranges", facts["ranges"], unnest("ranges", saved.arrays))
+            model.ranges = Ranges.from_saved(
+                ranges, width - len(curves), len(ensemble.readout.neutral)
+            )
+        return model
 
     @staticmethod
     def _load_intake(facts: Any) -> tuple[Any, int, tuple[int, ...]]:

@@ -27,7 +27,14 @@ class DataOptions:
     class_weight: str | None = None
     """'balanced', to count rare classes as much as common ones, or weights such as yes=5,no=1."""
 
+    positive: str | None = None
+    """Of two classes, the one to be found. By default 'yes', 'true', or the later in order."""
+    cutoff: float | None = None
+    """Answer with the positive class from this probability up. The default is 0.5."""
+
     def __post_init__(self) -> None:
+        if self.cutoff is not None:
+            not_negative("cutoff", positive("cutoff", self.cutoff), below=1)
         if self.task is not None:
             one_of("task", self.task, TASKS)
         for option in "ignore", "keep":
@@ -39,6 +46,8 @@ class DataOptions:
 class NetworkOptions:
     """The networks and their training. What is not given follows from the table's shape."""
 
+    effort: Literal["low", "medium", "high"] = "medium"
+    """Trade time for accuracy: low, medium (the default) or high."""
     hidden: str | None = None
     """The sizes of the hidden layers, such as 128,128,128, or 'none'. In Python, also a list."""
     activation: str | None = None
@@ -59,11 +68,14 @@ class NetworkOptions:
     """The share of hidden neurons that sit out each update."""
     weight_decay: float | None = None
     """How strongly the weights are drawn towards zero."""
+    precision: Literal["auto", "float32", "bf16"] = "auto"
+    """float32 turns off the bfloat16 products that training uses where they are faster."""
     seconds: float | None = None
     """A limit on the training time. The schedule is shortened to fit."""
 
     def __post_init__(self) -> None:
         self.hidden_sizes(default=())
+        one_of("effort", self.effort, ("low", "medium", "high"))
         checks: Mapping[str, Any] = {
             "members": whole,
             "epochs": whole,

@@ -48,8 +48,8 @@ class Readout:
 
     def wanted(self, truth: Reals) -> Floats:
         """The truth as a network's targets."""
-        if self.tolerance and self.task == "classification":
-            truth = truth[:, None] == np.arange(len(self.neutral))
+        if self.tolerance:
+            truth = self._perfect(truth)
         return packed((truth - self.center) / self.spread if self.task == "regression" else truth)
 
     def estimates(self, sums: Floats | Reals) -> Reals:
@@ -74,13 +74,22 @@ class Readout:
     def answers(self, sums: Reals, truth: Reals, weights: Reals) -> Answers:
         return Answers(truth, self.estimates(sums), weights, self.undecided(sums))
 
+    def _perfect(self, truth: Reals) -> Reals:
+        """The estimates of a model that is never wrong."""
+        return truth[:, None] == np.arange(len(self.neutral)) if truth.ndim == 1 else truth
+
+    def error(self, sums: Floats | Reals, truth: Reals, weights: Reals) -> float:
+        """The mean squared error, in spreads; for classes that is the Brier score."""
+        misses = (self.estimates(sums) - self._perfect(truth)) / self.spread
+        return float(np.average(np.einsum("ij,ij->i", misses, misses), weights=weights))
+
     def calibrated(self, sums: Reals, truth: Reals, weights: Reals) -> Self:
         """With the temperature that gives held-out rows the lowest log loss."""
         if self.task == "regression":
             return self
         every = slice(None, None, 1 + sums.size // _CALIBRATION_CELLS)
         sums, truth, weights = sums[every], truth[every], weights[every, None]
-        wanted = truth[:, None] == np.arange(sums.shape[1]) if truth.ndim == 1 else truth
+        wanted = self._perfect(truth)
         lean = (sums - self.neutral) * weights / weights.mean()
         # The loss is convex in 1 / temperature, so the sign of its slope finds the minimum. A
         # pull towards 1, worth about one row, keeps a faultless fold from making it certain.

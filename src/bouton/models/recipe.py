@@ -112,6 +112,7 @@ def default_settings(task: str, rows: int, options: NetworkOptions) -> Settings:
         dropout=0.1 if options.dropout is None else options.dropout,
         weight_decay=0.02 if options.weight_decay is None else options.weight_decay,
         fade=True,
+        precision=options.precision,
         paces=Paces(True, biases=0.1, input_gains=6, gains=0.1, curves=0.02) if adam else Paces(),
         keep_best=True,
         best_by="error",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.models.scores import Scores, score, score_each
+from bouton.models.scores import Scores, at_cutoffs, score, score_each
 from bouton.models.target import Reals, Target, choose
 
 
@@ -28,15 +28,15 @@ class Evaluation:
     """The scores of always giving the training rows' usual answer."""
     parts: dict[str, Scores] = field(default_factory=dict)
     """The scores of each class or, with several targets, of each target."""
+    cutoffs: dict[str, Scores] = field(default_factory=dict)
+    """For two classes: precision and recall by the probability that makes a row positive."""
 
     @classmethod
-    def of(
-        cls, target: Target, answers: Answers, usual: Reals, cutoff: float | None = None
-    ) -> Self:
+    def of(cls, target: Target, answers: Answers, usual: Reals) -> Self:
         truth, estimates, weights, undecided = answers
         if not weights.any():
             return cls()
-        scores = score(target, truth, estimates, weights, cutoff)
+        scores = score(target, truth, estimates, weights)
         if undecided is not None:
             right = (choose(target.task, estimates) == truth).reshape(len(truth), -1).all(axis=1)
             scores |= {
@@ -47,14 +47,34 @@ class Evaluation:
         return cls(
             len(truth),
             scores,
-            score(target, truth, usual + 0 * estimates, weights),
-            score_each(target, truth, estimates, weights, cutoff),
+            score(replace(target, cutoff=None), truth, usual + 0 * estimates, weights),
+            score_each(target, truth, estimates, weights),
+            at_cutoffs(target, truth, estimates, weights),
         )
+
+    @property
+    def has_skill(self) -> bool:
+        """Whether the model's squared error is below that of guessing, by more than a trifle."""
+        name = "rmse" if "rmse" in self.scores else "brier"
+        return bool(self.rows) and self.scores[name] < 0.99 * self.baseline[name]
 
     def _repr_html_(self) -> str:
         from bouton.report import notebook
 
         return notebook.evaluation(self)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """How the mean estimate moves when one column is set to each of some values."""
+
+    column: str
+    of: str
+    """The numeric target, or the class or label whose probability is shown."""
+    values: list[str]
+    positions: list[float] | None
+    """For a column of numbers, the values as numbers."""
+    estimates: list[float]
 
 
 @dataclass(frozen=True)
@@ -80,6 +100,9 @@ class Summary:
     seconds: float = 0.0
     seed: int | None = None
     warnings: list[str] = field(default_factory=list)
+    importance: dict[str, float] = field(default_factory=dict)
+    """Each column's share of the rise in held-out error as columns are shuffled in turn."""
+    effects: list[Effect] = field(default_factory=list)
     unit: str = "row"
     """What one example is called: a row, or an image."""
 
@@ -91,4 +114,5 @@ class Summary:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         parts = {name: Evaluation(**saved[name]) for name in ("held_out", "latest") if saved[name]}
-        return cls(**{**saved, **parts})
+        effects = [Effect(**effect) for effect in saved["effects"]]
+        return cls(**{**saved, **parts, "effects": effects})

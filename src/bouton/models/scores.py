@@ -7,28 +7,20 @@ from bouton.models.target import Reals, Target, choose
 Scores = dict[str, float]
 
 
-def score(
-    target: Target,
-    truth: Reals,
-    estimates: Reals,
-    weights: Reals | None = None,
-    cutoff: float | None = None,
-) -> Scores:
+def score(target: Target, truth: Reals, estimates: Reals, weights: Reals | None = None) -> Scores:
     """With several targets, each score is the mean over them."""
     weights = np.ones(len(truth)) if weights is None else weights
     if target.task == "classification":
-        return _class_scores(truth.astype(np.intp), estimates, weights, cutoff)
+        return _class_scores(truth.astype(np.intp), estimates, weights, target.cutoff)
     each = list(score_each(target, truth, estimates, weights).values())
     shared = [name for name in each[0] if all(name in scores for scores in each)]
     return {name: float(np.mean([scores[name] for scores in each])) for name in shared}
 
 
-def score_each(
-    target: Target, truth: Reals, estimates: Reals, weights: Reals, cutoff: float | None = None
-) -> dict[str, Scores]:
+def score_each(target: Target, truth: Reals, estimates: Reals, weights: Reals) -> dict[str, Scores]:
     """The scores of each class, of each numeric target, or of each of several labels."""
     if target.task == "classification":
-        true, chosen = truth.astype(np.intp), choose(target.task, estimates, cutoff)
+        true, chosen = truth.astype(np.intp), choose(target.task, estimates, target.cutoff)
         real, called, hits = (
             np.bincount(classes + 1, counts, target.outputs + 1)[1:]
             for classes, counts in (
@@ -49,6 +41,24 @@ def score_each(
         else _class_scores(true.astype(np.intp), np.column_stack([1 - guess, guess]), weights)
         for name, true, guess in zip(target.names, truth.T, estimates.T, strict=True)
     }
+
+
+def at_cutoffs(target: Target, truth: Reals, estimates: Reals, weights: Reals) -> dict[str, Scores]:
+    """For two classes: what comes of calling a row positive from each of several probabilities."""
+    if target.positive is None:
+        return {}
+    positives, found = weights * (truth == 1), {}
+    share = positives.sum() / weights.sum()
+    # A rare class seldom reaches a high probability, so its cut-offs lie near its own share.
+    rare = [float(f"{share * times:.1g}") for times in (1, 3) if 0 < share * times < 0.1]
+    for cutoff in sorted({*rare, 0.1, 0.25, 0.5, 0.75, 0.9, target.cutoff or 0.5}):
+        called = estimates[:, 1] >= cutoff
+        if called.any() and share:
+            hits, calls = positives[called].sum(), weights[called].sum()
+            ratios = calls / weights.sum(), hits / calls, hits / positives.sum()
+            names = "called_positive", "precision", "recall"
+            found[f"{cutoff:g}"] = dict(zip(names, map(float, ratios), strict=True))
+    return found
 
 
 def usual_answer(target: Target, truth: Reals, weights: Reals | None = None) -> Reals:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,21 @@ class Target:
     classes: tuple[tuple[Label, ...], ...] = ()
     """For each name. Of two classes, the second is the positive one."""
     keep_case: bool = False
+    cutoff: float | None = None
+    """The probability from which the positive class is the answer. None is the likelier class."""
+
+    @property
+    def positive(self) -> Label | None:
+        return self.classes[0][1] if self.task == "classification" and self.outputs == 2 else None
+
+    def leaning(self, positive: object, cutoff: float | None) -> Self:
+        """With a user's choice of the positive class, and of its cut-off."""
+        if positive is None and cutoff is None:
+            return self
+        if self.positive is None:
+            raise InputError("--positive and --cutoff are for a target of two classes.")
+        is_first = positive is not None and self.index_of(positive, "--positive") == 0
+        return replace(self, classes=(self.classes[0][:: -1 if is_first else 1],), cutoff=cutoff)
 
     @property
     def outputs(self) -> int:
@@ -65,16 +81,24 @@ class Target:
         typed = [str(known).lower() for known in classes]
         return typed.index(one_of(option, str(label).strip().lower(), typed))
 
-    def decide(self, estimates: Reals, cutoff: float | None = None) -> NDArray[Any]:
+    def decide(self, estimates: Reals) -> NDArray[Any]:
         """Numbers or labels, in the training data's own spelling and type."""
         if self.task == "regression":
             answers = estimates
+        elif self.task == "classification":
+            return np.asarray(self._labels[choose(self.task, estimates, self.cutoff)])
         else:
-            chosen = choose(self.task, estimates, cutoff).reshape(len(estimates), len(self.names))
+            chosen = choose(self.task, estimates, self.cutoff).reshape(
+                len(estimates), len(self.names)
+            )
             columns = [labels(own)[c] for own, c in zip(self.classes, chosen.T, strict=True)]
             alike = len({column.dtype for column in columns}) == 1
             answers = np.stack(columns, axis=1, dtype=None if alike else object)
         return answers[:, 0] if len(self.names) == 1 else answers
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        return labels(self.classes[0])
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,6 +1,7 @@
 """`train`: a table goes in, a model comes out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bouton.columns.describing import describe_column
+from bouton.columns.encoding import Encoding
 from bouton.columns.learning import Detail, learn_encoding
 from bouton.compute.threads import thread_count
 from bouton.core.checks import seeded
@@ -21,9 +23,11 @@ from bouton.models.examples import Examples, gather_examples
 from bouton.models.fitting import Fitted, Lesson, fit
 from bouton.models.folds import copies
 from bouton.models.giveaways import find_giveaways
+from bouton.models.importance import column_importance, leading_effects
 from bouton.models.intake import TableIntake
 from bouton.models.model import Model
 from bouton.models.options import ClassicOptions, DataOptions, NetworkOptions, sort_options
+from bouton.models.ranges import FEWEST_ERRORS, MOST_ERRORS, Ranges
 from bouton.models.recipe import default_members, encoding_detail
 from bouton.models.records import Evaluation, Summary
 from bouton.models.scores import usual_answer
@@ -75,7 +79,7 @@ def train_on(
     audit: bool = True,
     classic: ClassicOptions | None = None,
 ) -> Model:
-    """`audit` looks for giveaways and for drift, which change the summary but not the networks."""
+    """`audit` looks for giveaways, drift and importance, which fill the summary alone."""
     started, rng, workers = perf_counter(), seeded(seed), thread_count(threads)
     features, target, truth = examples.features, examples.target, examples.truth
     cased = [name for name, reading in examples.readings.items() if reading.keep_case]
@@ -92,6 +96,9 @@ def train_on(
         time_order(columns, cells, truth) if audit else None,
     )
     warnings = list(find_giveaways(columns, cells, target, truth, parts.keep)) if audit else []
+    # Its own generator, so that whether a table is audited changes nothing else.
+    chance = np.random.default_rng(0)
+    sample = cells[:, chance.permutation(len(truth))[:2000]]
     del cells
     if classic:
         fitted = fit_classic(lesson, network, classic, rng, progress)
@@ -106,7 +113,29 @@ def train_on(
     model = Model(intake, target, fitted.ensemble, summary, threads, fitted.runs, fitted.held_out)
     if summary.stopped_by == "interrupted":
         raise Interrupted(model)
+    try:
+        if target.task == "regression":
+            model.ranges = _learn_ranges(lesson, fitted, encoding, chance)
+        if audit and summary.held_out.has_skill:
+            importance = column_importance(encoding, lesson, fitted, chance)
+            effects = leading_effects(encoding, sample, target, fitted.ensemble, importance)
+            model.summary = replace(summary, importance=importance, effects=effects)
+    except KeyboardInterrupt:
+        raise Interrupted(model) from None
     return model
+
+
+def _learn_ranges(
+    lesson: Lesson, fitted: Fitted, encoding: Encoding, rng: np.random.Generator
+) -> Ranges | None:
+    rows = np.sort(np.concatenate(fitted.judged))
+    if len(rows) < FEWEST_ERRORS:
+        return None
+    chosen = rng.permutation(len(rows))[:MOST_ERRORS]
+    errors = fitted.held_out.truth[chosen] - fitted.held_out.estimates[chosen]
+    return Ranges.learn(
+        lesson.inputs[rows[chosen], : encoding.plain_width], fitted.sums[chosen], errors, rng
+    )
 
 
 def summarize(

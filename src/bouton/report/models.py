@@ -18,7 +18,8 @@ from bouton.report.networks import (
     weight_tables,
 )
 from bouton.report.page import Block, Page, Section, Table
-from bouton.report.scores import answer_pictures, part_tables, score_facts
+from bouton.report.reasons import reason_section
+from bouton.report.scores import detail_blocks, score_facts
 
 _MOST_COLUMNS = 60
 
@@ -42,7 +43,11 @@ def model_page(model: Model, *sections: Section) -> Page:
 
 def training_page(model: Model) -> Page:
     return model_page(
-        model, *held_out_sections(model), inside_section(model), column_section(model)
+        model,
+        *held_out_sections(model),
+        reason_section(model),
+        inside_section(model),
+        column_section(model),
     )
 
 
@@ -54,7 +59,7 @@ def data_section(model: Model, answers: Answers, source: str) -> Section:
     evaluation = model.score_answers(answers)
     return Section(
         f"On {counted(evaluation.rows, model.summary.unit)} of {source}",
-        [score_facts(evaluation), *answer_pictures(model, answers), *part_tables(evaluation)],
+        [score_facts(evaluation), *detail_blocks(model, answers, evaluation)],
     )
 
 
@@ -64,7 +69,7 @@ def held_out_sections(model: Model, in_full: bool = True) -> list[Section]:
     if summary.held_out.rows:
         blocks: list[Block] = [score_facts(summary.held_out)]
         if in_full:
-            blocks += [*answer_pictures(model, model.answers), *part_tables(summary.held_out)]
+            blocks += detail_blocks(model, model.answers, summary.held_out)
         rows = counted(summary.held_out.rows, summary.unit)
         sections.append(Section(f"On {rows} that the answering network did not train on", blocks))
     if summary.latest:

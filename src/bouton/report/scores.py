@@ -48,6 +48,29 @@ def part_tables(evaluation: Evaluation) -> list[Block]:
     return [Table((kind, *map(score_name, names)), rows, "l" + "r" * len(names), title, caption)]
 
 
+def cutoff_tables(model: Model, evaluation: Evaluation) -> list[Block]:
+    if not evaluation.cutoffs:
+        return []
+    names = list(next(iter(evaluation.cutoffs.values())))
+    rows = [
+        (at, *(score_text(n, scores[n]) for n in names))
+        for at, scores in evaluation.cutoffs.items()
+    ]
+    title = f"The positive class is {model.target.positive!r}"
+    caption = (
+        f"The model's cut-off is {model.target.cutoff or 0.5:g}; --cutoff and --positive set these."
+    )
+    return [Table(("Cut-off", *map(score_name, names)), rows, "rrrr", title, caption)]
+
+
+def detail_blocks(model: Model, answers: Answers | None, evaluation: Evaluation) -> list[Block]:
+    return [
+        *answer_pictures(model, answers),
+        *part_tables(evaluation),
+        *cutoff_tables(model, evaluation),
+    ]
+
+
 def answer_pictures(model: Model, answers: Answers | None) -> Iterator[Picture]:
     """Those that fit the task."""
     if answers is None or not len(answers.truth):

@@ -23,6 +23,7 @@ from bouton.report.models import (
     model_page,
 )
 from bouton.report.page import Facts
+from bouton.report.reasons import reason_section
 
 
 def examine(whole: Model, request: Request) -> Findings:
@@ -49,7 +50,12 @@ def examine(whole: Model, request: Request) -> Findings:
         probes.trace(trace, _answer(model, trace))
 
     inside = inside_section(model, request.member, taken)
-    sections = *held_out_sections(whole, in_full=False), column_section(whole), inside
+    sections = (
+        *held_out_sections(whole, in_full=False),
+        reason_section(whole),
+        column_section(whole),
+        inside,
+    )
     facts = {
         "kind": "image model" if image_shape(whole) else "table model",
         **asdict(whole.summary),

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from bouton.report.plots.matrix import confusion as confusion
     from bouton.report.plots.planes import regions as regions
     from bouton.report.plots.planes import surface as surface
+    from bouton.report.plots.reasons import effect as effect
+    from bouton.report.plots.reasons import importance as importance
     from bouton.report.plots.searches import cooling as cooling
     from bouton.report.plots.searches import search as search
     from bouton.report.plots.tiles import first_layer as first_layer
@@ -29,6 +31,8 @@ _HOMES = {
     "confusion": "matrix",
     "calibration": "answers",
     "predicted": "answers",
+    "importance": "reasons",
+    "effect": "reasons",
     "search": "searches",
     "cooling": "searches",
 }
