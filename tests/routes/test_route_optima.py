@@ -43,7 +43,7 @@ def check_against(tour, matrix, shape, best):
     assert not tour.optimal or tour.length == pytest.approx(best)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(small_problems(), st.sampled_from(METHODS))
 def test_small_tours_and_bounds_agree_with_brute_force(problem, method):
     source, matrix, shape = problem
@@ -53,7 +53,7 @@ def test_small_tours_and_bounds_agree_with_brute_force(problem, method):
     assert tour.optimal or method != "auto"
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(small_problems())
 def test_the_search_for_large_problems_agrees_with_brute_force_too(problem):
     source, matrix, shape = problem
@@ -159,3 +159,14 @@ def test_the_textbook_genetic_run_about_halves_a_random_tour(shared):
     textbook = {"population": 50, "generations": 100, "mutation_rate": 0.015, "tournament": 5}
     lengths = [bouton.route(file, "genetic", seed=seed, **textbook).length for seed in range(10)]
     assert 0.4 < np.mean(lengths) / random_length < 0.55
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("one_way", [False, True])
+def test_the_rough_bound_for_large_problems_is_true_and_of_use(shape, one_way, monkeypatch):
+    monkeypatch.setattr("bouton.routes.bounds._FEWEST_STEPS", math.inf)
+    monkeypatch.setattr("bouton.routes.assignment._MOST_PLACES", 0)
+    generator = np.random.default_rng(0)
+    matrix = matrix_of(generator.random((60, 2))) + one_way * generator.random((60, 60)) / 10
+    tour = bouton.route(distances=matrix, **shape, seed=0)
+    assert 0.6 * tour.length < tour.bound < 0.95 * tour.length

@@ -115,7 +115,7 @@ def _show(found: "Route", written: list[str], with_stops: bool) -> None:
     if with_stops:
         rows, rest = found.stops(_MOST_SHOWN)
         show()
-        show_table(("Stop", "Place", "Leg", "So far"), rows, "rlrr")
+        show_table(("Stop", "Place", "From the last", "So far"), rows, "rlrr")
         if rest:
             show(f"  ... and {counted(rest, 'more stop')}. Write them all with -o route.csv.")
     if written:

@@ -111,7 +111,7 @@ def route_page(route: "Route") -> Page:
     blocks: list[Block] = [Facts(facts), *filter(None, [route.caveat])]
     if route.places.coordinates is not None:
         caption = "Each line joins a place to the next."
-        blocks.append(Picture("The route", caption, lambda ax: draw_route(route, ax), (5.0, 4.0)))
+        blocks.append(Picture("The route", caption, lambda ax: draw_route(route, ax)))
     caption = "The shortest possible route lies between the two lines."
     blocks.append(Picture("The search", caption, lambda ax: draw_progress(route, ax)))
     return Page(
@@ -124,4 +124,4 @@ def route_page(route: "Route") -> Page:
 def _stops(route: "Route") -> Table:
     rows, rest = route.stops(_MOST_LISTED)
     caption = f"And {counted(rest, 'more stop')}, which a saved table holds." * bool(rest)
-    return Table(("Stop", "Place", "Leg", "So far"), rows, "rlrr", caption=caption)
+    return Table(("Stop", "Place", "From the last", "So far"), rows, "rlrr", caption=caption)

@@ -15,11 +15,11 @@ from bouton.routes.kernels.edge_assembly import breed, count_edges
 from bouton.routes.kernels.lin_kernighan import search
 from bouton.routes.kernels.structs import Indices
 from bouton.routes.local_search import BUILDERS, first_tour
-from bouton.routes.population import Population
+from bouton.routes.population import SMALLEST, Population
 from bouton.routes.run import Run
 from bouton.routes.stretches import Stretches
 
-_SMALLEST, _FIRST, _LARGEST = 12, 40, 2_560
+_FIRST, _LARGEST = 40, 2_560
 # Limits on members times nodes: for memory, and to end soon where no budget is given.
 _MOST_CELLS, _MOST_CELLS_WITHOUT_BUDGET = 20_000_000, 400_000
 _PASSES_WITHOUT_BUDGET = 4
@@ -70,7 +70,7 @@ class _Plan:
             fits = min(fits, (run.rules.steps - run.iterations) / self._matings)
         elif run.is_timed:
             fits = min(fits, run.seconds_left / (self._seeding + self._breeding))
-        if fits < max(_SMALLEST, self._size / 3) or self._size >= min(self._most, _LARGEST):
+        if fits < max(SMALLEST, self._size / 3) or self._size >= min(self._most, _LARGEST):
             return 0
         # Take all that fits, unless there is room for this population and a larger one after it.
         return min(wanted if fits >= 4 * wanted else int(fits), _LARGEST)
@@ -84,9 +84,9 @@ def _evolve(run: Run, plan: _Plan, bounds: Bounds, pool: Executor) -> bool:
     champions: list[Indices] = []
     agreeing, size = 0, _FIRST
     while next_size := plan.next_size():
-        size, population, record = next_size, Population(run, next_size), run.cost
+        population, record = Population(run, next_size), run.cost
         population.seed(beside=[] if champions else [bounds.first()])
-        started, matings = run.clock(), run.iterations
+        size, started, matings = len(population), run.clock(), run.iterations
         _converge(run, population, size, pool)
         champion, cost = population.best
         champions.append(champion.copy())
@@ -112,6 +112,6 @@ def _converge(run: Run, population: Population, size: int, pool: Executor) -> No
             run.check()
             spent = run.iterations / run.rules.steps if run.rules.steps else run.share
             left = (1 - spent) / (1 - _CLOSING_SHARE)
-            population.shrink(max(math.ceil(size * left), _SMALLEST))
+            population.shrink(max(math.ceil(size * left), SMALLEST))
             matings, improvements = population.breed(in_blocks, pool)
             idle = idle + matings if improvements <= idle_share * matings else 0

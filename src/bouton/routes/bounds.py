@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from bouton.routes.exact import MOST_NODES_FOR_BRANCHING, branch_and_bound
 from bouton.routes.held_karp import HeldKarp
 from bouton.routes.kernels.costs import NOBODY
@@ -17,7 +19,18 @@ _STEPS_A_ROUND, _FEWEST_STEPS, _MOST_ROUNDS = 80, 20, 5
 _SECONDS_OF_BRANCHING = 0.25
 
 
+def _two_nearest(run: Run) -> int:
+    """Each node has two edges, which cost no less than its two cheapest. Each is counted twice."""
+    graph, free_end = run.graph, run.problem.has_free_end
+    # With a free end the hub is each node's first candidate, but it serves only two of them.
+    cheapest = graph.near_costs[:, free_end : free_end + 2]
+    by_node = cheapest.sum(axis=1, where=graph.ties[:, ::-1] == NOBODY)
+    return int((np.sort(by_node)[:-2] if free_end else by_node).sum()) // 2
+
+
 class Bounds:
+    """The bounds of one run: at once a rough one, and Held and Karp's if there is time for it."""
+
     def __init__(self, run: Run) -> None:
         self._run, self._held_karp = run, None
         size, seconds = run.graph.size, run.rules.seconds
@@ -30,9 +43,7 @@ class Bounds:
         if self._steps >= _FEWEST_STEPS:
             run.clock.prepare(ascend, find_clusters, grow)
             self._held_karp = HeldKarp(run.graph)
-        # Each node has two edges, which cost no less than its two cheapest. Each is counted twice.
-        untied = run.graph.ties[:, ::-1] == NOBODY
-        run.raise_bound(int(run.graph.near_costs[:, :2].sum(where=untied)) // 2)
+        run.raise_bound(_two_nearest(run))
 
     def first(self) -> Iterator[None]:
         """A job for beside the search. It starts from the best tour as it is now."""

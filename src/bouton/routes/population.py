@@ -4,6 +4,7 @@ For a few rounds each thread breeds its own share of the members, against its ow
 edge counts. Then the counts are added up, and the members are dealt out anew.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
@@ -20,7 +21,10 @@ from bouton.routes.local_search import first_tour, improve, load, new_tour, own_
 from bouton.routes.problem import tour_cost
 from bouton.routes.run import Run, drained
 
+SMALLEST = 12
 _CHILDREN, _WHIM = 20, 0.1
+# Where seeding falls behind the plan, as on a busy machine, it ends with this share of time left.
+_SHARE_FOR_BREEDING = 0.35
 _ROUNDS_APART = 3
 _WORK_A_SLICE = 1_000_000
 # A thread needs this many members to mate, and this many nodes in them to be worth waking.
@@ -49,7 +53,8 @@ class Population:
     def seed(self, beside: Iterable[Iterator[None]] = ()) -> None:
         """Fill it with local optima, while other jobs run beside."""
         run = self._run
-        waiting = deque(enumerate(run.generator.spawn(len(self))))
+        waiting, made = deque(enumerate(run.generator.spawn(len(self)))), list[int]()
+        kept_for_breeding = _SHARE_FOR_BREEDING * run.seconds_left if run.is_timed else -math.inf
 
         def job() -> Iterator[None]:
             tour = new_tour(run.graph)
@@ -59,14 +64,17 @@ class Population:
                 yield from improve(tour)
                 self._orders[member], self._positions[member] = order, tour.position
                 self._lengths[member] = tour_cost(run.graph, order)
+                made.append(member)
+                if len(made) >= SMALLEST and run.seconds_left < kept_for_breeding:
+                    return
                 yield
 
         try:
             run.work(*beside, *(job() for _ in self._nurseries))
         finally:
-            if len(made := np.flatnonzero(self._lengths)):
-                run.offer(self._orders[made[self._lengths[made].argmin()]])
-        run.offer(*self.best)
+            self._alive = np.array(sorted(made), np.int32)
+            if made:
+                run.offer(*self.best)
         self._count(self._alive, 1)
 
     def breed(self, in_blocks: bool, pool: Executor) -> tuple[int, int]:

@@ -18,6 +18,7 @@ def perform(stage: Stage) -> None:
     table = stage.folder / "cities.csv"
     x, y = np.random.default_rng(stage.seed).integers(0, 201, (2, len(_NAMES)))
     write_table(pl.DataFrame({"name": _NAMES, "x": x, "y": y}), table)
+    bouton.route(table, "nearest")  # So that no method is timed with loading the libraries.
     routes = {
         method: bouton.route(table, method, seed=stage.seed, threads=stage.threads)
         for method in METHODS
