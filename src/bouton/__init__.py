@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bouton.routes.route import route as route
     from bouton.search.minimize import minimize as minimize
     from bouton.training import train as train
+    from bouton.tuning.optimize import optimize as optimize
 
 # Names load on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
@@ -29,6 +30,7 @@ _HOMES = {
     "Regressor": "estimators.regressor",
     "Perceptron": "estimators.perceptron",
     "minimize": "search.minimize",
+    "optimize": "tuning.optimize",
     "read_table": "files.table",
     "route": "routes.route",
 }

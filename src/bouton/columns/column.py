@@ -30,6 +30,8 @@ class Column:
     keep_case: bool = False
     zone: str | None = None
     """Dates are read off the clock of this time zone."""
+    whole: bool = False
+    """Whether every training cell was a whole number."""
 
     def cells(self, values: pl.Series) -> Cells:
         """Numbers, seconds or indices of levels, with NaN for what is missing or unseen."""

@@ -50,6 +50,7 @@ def learn_encoding(
             known = cells[index][~np.isnan(cells[index])]
             low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
             column = replace(column, missing=frame.height - len(known), low=low, high=high)
+            column = replace(column, whole=bool((known == np.floor(known)).all()))
             if len(known) > _SAMPLE:
                 known = np.append(np.random.default_rng(0).choice(known, _SAMPLE), (low, high))
             # A curve over dates would learn the past's accidents, which no later row shares.

@@ -49,7 +49,7 @@ class Ranges:
             epochs=max(12, min(50, 40_000 // len(learned))),
             batch_size=max(16, min(128, len(learned) // 32)),
             optimizer="adam",
-            learning_rate=0.005,
+            learning_rate=0.02,
             schedule="cosine",
             weight_decay=0.1,
             keep_best=True,
@@ -58,6 +58,7 @@ class Ranges:
         (run,) = train_members([Member(network, settings)], [Split(learned, judged)], block, 1)
         if run.stopped_by == "interrupted":
             raise KeyboardInterrupt
+        network = _stretched(network, clues[judged], sizes[judged])
         return cls(network, np.empty(0)).recalibrated(inputs, sums, errors)
 
     def recalibrated(self, inputs: Floats, sums: Reals, errors: Reals) -> Self:
@@ -98,6 +99,18 @@ class Ranges:
         if (ranges.plain_inputs, shape.sizes[-1], shape.curves) != (inputs, outputs, ()):
             raise ValueError("the ranges do not fit the encoding")
         return ranges
+
+
+def _stretched(network: Network, clues: Floats, sizes: Reals) -> Network:
+    """With its outputs scaled to make these errors likeliest, as the floor has flattened them."""
+    stretches = np.linspace(0, 2, 21)
+    logs = stretches[:, None, None] * network.answer(clues)
+    # Laplace's likelihood, at the best common factor on the widths.
+    costs = logs.mean(axis=1) + np.log((sizes / np.exp(logs)).mean(axis=1) + 1e-300)
+    parameters = network.parameters
+    for name in "weights.2", "biases.2":
+        parameters[name] *= stretches[costs.argmin(axis=0)]
+    return Network.from_parameters(network.architecture, parameters, seed=0)
 
 
 def _clues(inputs: Floats, sums: Reals) -> Floats:

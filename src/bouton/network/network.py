@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
     from bouton.explain.damage import Damage
     from bouton.explain.surface import Surface
+    from bouton.search.result import Found
 
 
 class Network:
@@ -157,6 +158,18 @@ class Network:
                 "scale the inputs and targets."
             )
         return _perceptron_verdict(run, rows) if self.architecture.output in STEPS else run
+
+    def search(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any
+    ) -> "Found":
+        """Train with no gradient: go on from the present weights, and keep the best found.
+
+        It lowers the mean squared error on x and y, or else `cost`, any function of the network.
+        docs/tuning.md has the options, which include those of `bouton.minimize`.
+        """
+        from bouton.tuning.weights import search_weights
+
+        return search_weights(self, x, y, **options)
 
     def trace(
         self,

@@ -93,7 +93,7 @@ class Settings:
         if len(architecture.sizes) > 2 and set(architecture.activations) & set(STEPS):
             raise InputError(
                 "A step neuron has no slope, so gradient descent cannot train a network that has "
-                "step neurons and hidden layers. Use sigmoid or tanh in their place."
+                "step neurons and hidden layers. Use its `search`, or sigmoid or tanh neurons."
             )
         if self.loss == "cross_entropy" and output not in ("sigmoid", "softmax"):
             raise InputError(f"cross_entropy needs a sigmoid or softmax output, not {output}.")

@@ -1,0 +1,154 @@
+"""Prediction beside ONNX Runtime and CatBoost; start-up, peak memory and the processor's peak.
+
+./dev bench serving [predict|row|start|memory|peak ...]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import timeit
+from time import perf_counter
+
+import numpy as np
+
+from benchmarks.common import SHARED, print_row
+
+CREDIT = SHARED / "data" / "tables" / "credit_g.csv.gz"
+CATBOOST_SCRIPT = """
+import sys, catboost, pandas
+x = pandas.read_csv(sys.argv[1])
+y, text = x.pop("class"), list(x.select_dtypes(exclude="number"))
+model = catboost.CatBoostClassifier(cat_features=text, verbose=0, allow_writing_files=False)
+model.fit(x, y).save_model("credit.cbm")
+"""
+MEMORY_SCRIPT = """
+import resource, sys
+from benchmarks import training as t
+work = t.WORKLOADS["large"]
+contestant, fastest = (t.ours, "auto") if sys.argv[1] == "bouton" else (t.pytorch, True)
+epoch, _ = contestant(work, *t.examples(work), 2, fastest)
+epoch()
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+"""
+
+
+def best_seconds(call, number):
+    call()
+    return min(timeit.repeat(call, number=number, repeat=9)) / number
+
+
+def compare(what, unit, scale, own, peer):
+    print_row(
+        what, f"{own * scale:,.2f} {unit}", f"{peer * scale:,.2f} {unit}", f"{peer / own:.2f}"
+    )
+
+
+def onnx_session(network):
+    import onnxruntime
+    from onnx import TensorProto, helper, numpy_helper
+
+    nodes, last = [], "x"
+    for layer, activation in enumerate(network.architecture.activations, start=1):
+        nodes.append(
+            helper.make_node(
+                "Gemm", [last, f"weights.{layer}", f"biases.{layer}"], [f"sums{layer}"]
+            )
+        )
+        nodes.append(
+            helper.make_node(activation.capitalize(), [f"sums{layer}"], [last := f"y{layer}"])
+        )
+    ends = [
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, size])]
+        for name, size in [("x", 20), (last, 2)]
+    ]
+    arrays = [numpy_helper.from_array(array, name) for name, array in network.parameters.items()]
+    graph = helper.make_graph(nodes, "network", *ends, arrays)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    return onnxruntime.InferenceSession(model.SerializeToString())
+
+
+def predict():
+    import bouton
+
+    network = bouton.Network([20, 64, 64, 2], output="softmax", seed=0)
+    x = np.random.default_rng(0).standard_normal((200_000, 20), np.float32)
+    cases = ("One row", x[:1], 2000), ("200,000 rows", x, 1)
+    # Ours goes first, as ONNX Runtime's threads spin on after a call.
+    own = [
+        best_seconds(lambda rows=rows: network.predict(rows), number) for _, rows, number in cases
+    ]
+    session = onnx_session(network)
+    np.testing.assert_allclose(session.run(None, {"x": x})[0], network.predict(x), atol=1e-5)
+    for seconds, (what, rows, number) in zip(own, cases, strict=True):
+        peer = best_seconds(lambda rows=rows: session.run(None, {"x": rows}), number)
+        compare(f"{what}, 20-64-64-2; ONNX Runtime", "µs", 1e6, seconds, peer)
+
+
+def row():
+    import catboost
+
+    import bouton
+
+    table = bouton.read_table(CREDIT)
+    model, features = bouton.train(table, "class"), table.drop("class")
+    text = [place for place, dtype in enumerate(features.dtypes) if not dtype.is_numeric()]
+    peer = catboost.CatBoostClassifier(cat_features=text, verbose=0, allow_writing_files=False)
+    peer.fit([list(cells) for cells in features.rows()], table["class"].to_list())
+    named, cells = features.row(0, named=True), list(features.row(0))
+    own = best_seconds(lambda: model.predict_proba(named), 200)
+    theirs = best_seconds(lambda: peer.predict_proba(cells, thread_count=1), 200)
+    compare("One raw row of credit_g; CatBoost", "µs", 1e6, own, theirs)
+
+
+def start():
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    train = "-m", "bouton", "train", CREDIT, "--target", "class", "-o", "credit.bouton"
+
+    def seconds(*words, **more):
+        started = perf_counter()
+        command = [sys.executable, *words]
+        subprocess.run(command, cwd=folder, env=environment | more, check=True, capture_output=True)
+        return perf_counter() - started
+
+    with tempfile.TemporaryDirectory() as folder:
+        first, *warm = (seconds(*train, BOUTON_CACHE_DIR=folder) for _ in range(4))
+        peer = min(seconds("-c", CATBOOST_SCRIPT, CREDIT) for _ in range(3))
+    compare("`bouton train` on credit_g; a pandas and CatBoost script", "s", 1, min(warm), peer)
+    print_row("The first compile", f"{first - min(warm):.1f} s", "", "")
+
+
+def memory():
+    peaks = (
+        float(subprocess.check_output([sys.executable, "-c", MEMORY_SCRIPT, who]))
+        for who in ("bouton", "pytorch")
+    )
+    compare("Peak memory of training the large network; PyTorch", "MB", 1, *peaks)
+
+
+def peak():
+    """What one core reaches on a product that stays in its nearest cache."""
+    from numba import njit
+
+    from bouton.compute.memory import address, aligned_zeros
+    from bouton.compute.processor import HAS_BF16
+    from bouton.compute.tiles import PANEL, Ahead, Matrix, multiply
+
+    @njit
+    def repeat(at, halves):
+        out, left, right = Matrix(at, PANEL), Matrix(at + 1024, 144), Matrix(at + 2048, PANEL)
+        for _ in range(10_000):
+            multiply(out, left, 1, right, 6, PANEL, 128, False, halves, Ahead(at, 0, 0, 0))
+
+    cells = aligned_zeros(2048 + 128 * PANEL)
+    for halves, name in enumerate(("float32", "bf16")[: 1 + HAS_BF16]):
+        seconds = best_seconds(lambda halves=halves: repeat(address(cells), halves), 1)
+        flops = 10_000 * 2 * 6 * PANEL * 128 * (1 + halves)
+        print_row(f"One core's peak in {name}", f"{flops / seconds / 1e9:.0f} GFLOP/s", "", "")
+
+
+def main(arguments):
+    parts = {part.__name__: part for part in (predict, row, start, memory, peak)}
+    print_row("What; peer", "bouton", "Peer", "Ratio", header=True)
+    for name in arguments or parts:
+        parts[name]()

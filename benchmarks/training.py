@@ -1,0 +1,159 @@
+"""Rows a second in training, beside scikit-learn, PyTorch and JAX.
+
+./dev bench training [NAME ...] [--one-core] [--random COUNT] [--avx2] [--compile]
+"""
+
+import argparse
+import os
+import sys
+from functools import partial
+from itertools import pairwise
+from time import perf_counter
+
+import numpy as np
+
+from benchmarks.common import geometric_mean, print_row
+from benchmarks.peers import Workload, jax_scan, pytorch, scikit_learn
+
+WORKLOADS = {
+    "online": Workload((16, 32, 4), 1, "sgd", 100_000),
+    "small": Workload((20, 64, 64, 2), 32, "adam", 128_000),
+    "image": Workload((784, 128, 10), 64, "adam", 51_200),
+    "table": Workload((50, 256, 256, 256, 2), 256, "adam", 51_200),
+    "large": Workload((2500, 1700, 1700, 1700, 10), 128, "adam", 1280),
+}
+EPOCHS = 4
+# Each library's own switch for an older processor. They must be set before it is imported.
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+64bit,+cmov,+cx8,+fxsr,+mmx,+sse,+sse2,+avx,+avx2,+fma",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
+
+
+def random_workloads(count, seed):
+    rng = np.random.default_rng(seed)
+
+    def between(low, high):
+        return int(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+    for number in range(count):
+        sizes = (*(between(5, 2000) | 1 for _ in range(rng.integers(2, 5))), between(2, 30))
+        batch, weights = between(1, 1000), sum(a * b for a, b in pairwise(sizes))
+        steps = max(8, min(50_000 // batch, 10**9 // (weights * (batch + 16))))
+        activation = ("relu", "silu", "tanh", "sigmoid")[number % 4]
+        work = Workload(
+            sizes, batch, ("adam", "sgd")[number // 4 % 2], steps * batch, activation, 0.1
+        )
+        yield f"{'-'.join(map(str, sizes))}, batch {batch}, {activation}, {work.optimizer}", work
+
+
+def ours(work, x, y, weights, threads, precision):
+    import bouton
+
+    network = bouton.Network.from_weights(weights, None, work.activation, "softmax", seed=0)
+    options = {"optimizer": work.optimizer, "learning_rate": work.rate, "batch_size": work.batch}
+    options |= {"dropout": work.dropout, "threads": threads, "precision": precision}
+    return lambda epochs=1: network.train(x, y, epochs=epochs, **options), network.predict
+
+
+def examples(work):
+    """Rows, their classes by a hidden linear rule, and first weights."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((work.rows, work.sizes[0]), np.float32)
+    y = (x @ rng.standard_normal((work.sizes[0], work.sizes[-1]), np.float32)).argmax(axis=1)
+    weights = [
+        np.float32(rng.uniform(-1, 1, s) * (6 / sum(s)) ** 0.5) for s in pairwise(work.sizes)
+    ]
+    return x, y, weights
+
+
+def race(contestant, work, data, threads):
+    """Rows a second, after an epoch that may compile, and the log loss at the end."""
+    x, y, weights = data
+    entry = contestant(work, x, y, weights, threads)
+    if entry is None:
+        return None
+    epoch, probabilities = entry
+    epoch()
+    started = perf_counter()
+    if getattr(contestant, "func", None) is ours:
+        epoch(EPOCHS - 1)
+    else:
+        for _ in range(EPOCHS - 1):
+            epoch()
+    speed = (EPOCHS - 1) * len(x) / (perf_counter() - started)
+    given = probabilities(x[:5000])[np.arange(len(y[:5000])), y[:5000]]
+    return speed, float(-np.log(np.maximum(given, 1e-9)).mean())
+
+
+def shortened(work):
+    """Fewer steps, for the peers that spend 100 microseconds of Python on each."""
+    return work._replace(rows=min(work.rows, 1000 * work.batch))
+
+
+def main(arguments):
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--one-core", action="store_true", help="and float32 for everyone")
+    parser.add_argument("--random", type=int, default=0, help="race on this many random shapes")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--avx2", action="store_true", help="hold everyone to AVX2")
+    parser.add_argument(
+        "--compile", action="store_true", help="add torch.compile, which is slow to start"
+    )
+    asked = parser.parse_args(arguments)
+    if asked.avx2:
+        os.environ.update(AVX2)
+    if asked.one_core:
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    threads, halves = len(os.sched_getaffinity(0)), not (asked.one_core or asked.avx2)
+    bouton = partial(ours, precision="auto" if halves else "float32")
+    peers = {"scikit-learn": scikit_learn, "PyTorch": pytorch, "JAX": jax_scan}
+    if halves:
+        peers |= {
+            "PyTorch bf16": partial(pytorch, bf16=True),
+            "JAX bf16": partial(jax_scan, bf16=True),
+        }
+    if asked.compile:
+        peers["PyTorch compiled"] = partial(pytorch, bf16=halves, compiled=True)
+    workloads = dict(random_workloads(asked.random, asked.seed)) or {
+        n: WORKLOADS[n] for n in asked.names or WORKLOADS
+    }
+
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(threads)
+    print_row("Workload", "bouton", *peers, "Ratio", "GFLOP/s", "Loss: ours, peers'", header=True)
+    ratios, unequal = [], []
+    for name, work in workloads.items():
+        # All are compared by loss on the same rows. The fast ones are timed on more, if need be.
+        short, speeds, losses = shortened(work), {}, {}
+        data, more = examples(short), examples(work) if short != work else None
+        for who, contestant in {"bouton": bouton, **peers}.items():
+            if result := race(contestant, short, data, threads):
+                speeds[who], losses[who] = result
+            if more and who.startswith(("bouton", "JAX")):
+                speeds[who] = race(contestant, work, more, threads)[0]
+        speed, loss = speeds.pop("bouton"), losses.pop("bouton")
+        ratios.append(speed / max(speeds.values()))
+        # Shuffles and dropout masks differ, so equal learning is equal within that noise.
+        if not min(losses.values()) / 1.25 - 0.02 < loss < max(losses.values()) * 1.25 + 0.02:
+            unequal.append(name)
+        print_row(
+            name,
+            f"{speed:,.0f}",
+            *(f"{speeds[peer]:,.0f}" if peer in speeds else "–" for peer in peers),
+            f"{ratios[-1]:.2f}",
+            f"{speed * work.flops_per_row / 1e9:.0f}",
+            f"{loss:.3f}, {min(losses.values()):.3f} to {max(losses.values()):.3f}",
+        )
+    print(
+        f"\nCores {threads}, geometric mean {geometric_mean(ratios):.2f}, least {min(ratios):.2f}"
+    )
+    if unequal:
+        sys.exit(f"bouton and the peers did not learn as much on: {'; '.join(unequal)}")
