@@ -10,7 +10,7 @@ from bouton.core.errors import InputError
 from bouton.files.grid import Grid
 from bouton.files.numbers import LOOKS_NUMERIC
 
-_WORD = re.compile(r'"(?:[^"]|"")*"(?!\S)|\S+')
+_WORD = re.compile(r'"[^"]*"(?:"[^"]*"|\S)*|\S+')
 _WIDE_GAP = re.compile(r"\s{2,}|\t")
 
 

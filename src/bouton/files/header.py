@@ -62,7 +62,7 @@ class _Sample:
         self.filled = [i for i, row in enumerate(rows) if any(row)]
         body = [rows[i] for i in self.filled[len(self.filled) // 2 :]]
         sizes = sorted(map(_size, body))
-        self.usual_size = sizes[len(sizes) // 2]
+        self.usual_size, self.full_size = sizes[len(sizes) // 2], sizes[len(sizes) * 9 // 10]
         self.value_columns = [
             k for k, cells in enumerate(zip(*body[-20:], strict=True)) if _mostly_values(cells)
         ]
@@ -161,7 +161,7 @@ class _Sample:
         ]
 
     def _is_lone_cell(self, row: Row) -> bool:
-        return _size(row) == 1 and self.usual_size > 1 and (bool(row[0]) or self.usual_size > 2)
+        return _size(row) == 1 and self.full_size > 1 and (bool(row[0]) or self.full_size > 2)
 
     def _is_title(self, row: Row) -> bool:
         is_comment = row[0].startswith("# ") and _size(row) != self.usual_size

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import groupby
 
 from bouton.files import aligned
 from bouton.files.numbers import LOOKS_NUMERIC
@@ -11,6 +12,7 @@ from bouton.files.numbers import LOOKS_NUMERIC
 # Where two fit equally, the rarer in ordinary text is the separator.
 _SEPARATORS = "\t;|,"
 ONE_COLUMN = "\0"  # No text that is read holds this.
+_QUOTED = re.compile('(?:"[^"]*")+')
 _WIDE_GAP = re.compile(r"\S {2,}\S")
 
 
@@ -18,7 +20,8 @@ def find_separator(lines: list[str]) -> str:
     """The separator of these first lines: " " for aligned columns, or ONE_COLUMN."""
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
-    fits = {mark: _fit(count_cells(lines, mark)) for mark in _SEPARATORS}
+    widths = {mark: count_cells(lines, mark) for mark in _SEPARATORS}
+    fits = {mark: _fit(widths[mark]) for mark in _SEPARATORS}
     best = max(fits, key=lambda mark: fits[mark])
     if _is_aligned(lines, best if fits[best] else None, fits[best]):
         return " "
@@ -32,6 +35,10 @@ def find_separator(lines: list[str]) -> str:
         and _commas_are_in_numbers(lines[len(lines) // 2 :], rivals)
     ):
         rivals.remove(",")
+    # A mark that is in every row but not in the header belongs to the cells.
+    runs = {mark: _even_share(widths[mark]) for mark in rivals}
+    if max(runs.values()) >= 0.5:
+        rivals = [mark for mark in rivals if runs[mark] == max(runs.values())]
     if len(rivals) == 1:
         return rivals[0]
     import clevercsv
@@ -59,6 +66,12 @@ def _fit(widths: list[int]) -> float:
     return (len(divided) + max(Counter(divided).values())) / len(widths)
 
 
+def _even_share(widths: list[int]) -> float:
+    """The share of lines in the longest run that is divided alike."""
+    runs = (len(list(run)) for width, run in groupby(widths) if width > 1)
+    return max(runs, default=0) / len(widths)
+
+
 def _commas_are_in_numbers(lines: list[str], rivals: list[str]) -> bool:
     others = "[" + re.escape("".join(mark for mark in rivals if mark != ",")) + "]"
     cells = (cell.strip(' "') for line in lines for cell in re.split(others, line))
@@ -75,16 +88,17 @@ def _is_one_column_of_decimals(lines: list[str]) -> bool:
 def _is_aligned(lines: list[str], rival: str | None, rival_fit: float) -> bool:
     rows = [aligned.words(line) for line in lines]
     fit = _fit([len(row) for row in rows])
-    has_gaps = sum(bool(_WIDE_GAP.search(line)) for line in lines) > len(lines) / 2
+    unquoted = (re.sub('"[^"]*"', "_", line) for line in lines)
+    has_gaps = sum(bool(_WIDE_GAP.search(line)) for line in unquoted) > len(lines) / 2
     body = rows[len(rows) // 2 :]
     if not fit or fit < rival_fit:
         return False
     if rival == "\t":
         return has_gaps
     if rival is not None:
-        bare = (word for row in body for word in row if not word.startswith('"'))
+        bare = (word for row in body for word in row if not _QUOTED.fullmatch(word))
         return all(LOOKS_NUMERIC.fullmatch(word) for word in bare if rival in word)
-    if all(len(word) > 1 and word[0] == word[-1] == '"' for word in rows[0]) and len(rows[0]) > 1:
+    if all(map(_QUOTED.fullmatch, rows[0])) and len(rows[0]) > 1:
         return True
     # Single spaces also stand inside the cells of a lone column: New York, 1 200, 3 May 2024.
     numeric = [bool(LOOKS_NUMERIC.fullmatch(word)) for row in body for word in row]
