@@ -83,6 +83,7 @@ def test_position_counts_only_if_the_training_had_no_header(read_text):
     with pytest.raises(InputError, match="has no header"):
         read_text("1,2\n", after=read_text("a,b\n1,2\n"))
     training = read_text("1,a,5\n2,b,6\n")
+    assert read(training.frame).readings["column_1"].headerless_width == 3
     assert read_text("7,c,\n", after=training).frame.rows() == [(7, "c", None)]
     without_target = read_text("c,8\n", after=training, may_lack="column_1")
     assert without_target.frame.rows(named=True) == [{"column_2": "c", "column_3": 8}]

@@ -74,7 +74,9 @@ def read(
         written = _named_as_trained(written, expected, may_lack)
     own_options = _options_by_column(written, options, are_all_present=not expected)
     done = _finish_columns(written, own_options, expected)
-    width = None if written.has_header else written.frame.width
+    # Judged by the names, so that a frame from `read_table` counts as its file does.
+    is_numbered = all(name == numbered(position) for position, name in enumerate(done))
+    width = len(done) if is_numbered else None
     readings = {name: replace(done[name].reading, headerless_width=width) for name in done}
     used = {name: readings[name] for name in readings if name in expected or not expected}
     notices = [f"column {name!r} {notice}" for name in used for notice in done[name].notices]
