@@ -14,6 +14,7 @@ COMMANDS = {
     "predict": "Answer each row of a table, or each image, with a trained model.",
     "evaluate": "Score a trained model on rows whose answers are known.",
     "inspect": "Look inside a model: its layers, one row's trace, its fault tolerance.",
+    "optimize": "Find the inputs that give a model's highest, lowest or a wanted prediction.",
     "route": "Find the shortest route that visits each place once.",
 }
 

@@ -1,11 +1,15 @@
 """What a search reports, while it runs and at its end."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bouton.core.checks import one_of
 from bouton.search.kernels.genes import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,18 @@ class Found:
     @property
     def feasible(self) -> bool:
         return self.violation == 0
+
+    def plot(self, ax: "Axes | None" = None, measure: str = "cost") -> "Axes":
+        """Draw the current and best "cost", or annealing's "temperature" and acceptance rate."""
+        from bouton.report import plots
+
+        is_cost = one_of("measure", measure, ("cost", "temperature")) == "cost"
+        return (plots.search if is_cost else plots.cooling)(self, ax)
+
+    def _repr_html_(self) -> str:
+        from bouton.report.searches import search_page
+
+        return search_page(self).fragment()
 
 
 @dataclass(frozen=True)

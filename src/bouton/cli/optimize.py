@@ -1,0 +1,118 @@
+"""`bouton optimize`."""
+
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Group, Parameter
+
+import bouton
+from bouton.cli import flags
+from bouton.cli.naming import check_outputs
+from bouton.cli.pages import show_page, write_report
+from bouton.cli.terminal import as_json, notices, progress_bar, tell
+from bouton.core.errors import InputError, Interrupted
+from bouton.core.notices import notify
+from bouton.files.output import check_table_output, write_table
+
+if TYPE_CHECKING:
+    from bouton.tuning.optimum import Optimum
+
+_GOAL = Parameter(group=flags.MAIN, negative=())
+_SEARCH = Parameter(group=Group("Where to search", sort_key=0.5))
+
+
+def optimize(
+    model: str,
+    /,
+    *,
+    maximize: Annotated[bool, _GOAL] = False,
+    minimize: Annotated[bool, _GOAL] = False,
+    wanted: Annotated[float | None, _GOAL] = None,
+    of: Annotated[str | None, _GOAL] = None,
+    fix: Annotated[tuple[str, ...], _SEARCH] = (),
+    bound: Annotated[tuple[str, ...], _SEARCH] = (),
+    caution: Annotated[float, _SEARCH] = 0.0,
+    evaluations: Annotated[int | None, _SEARCH] = None,
+    output: flags.Output = None,
+    report: flags.Report = None,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Find the inputs that give a model's highest, lowest or a wanted prediction.
+
+    Each column stays within the range or the categories seen in training.
+
+    Args:
+        model: A file that `bouton train` wrote.
+        maximize: Seek the highest prediction.
+        minimize: Seek the lowest prediction.
+        wanted: Seek this number, or this probability.
+        of: The class or the target that is meant, where the model has several.
+        fix: COL=VALUE, to hold a column still. May be repeated.
+        bound: COL=LOW..HIGH, with either end optional, or COL=LABEL,LABEL. May be repeated.
+        caution: Count this many of the networks' standard deviations against a prediction.
+        evaluations: How many rows to try. By default, 3,000 for each free column.
+        output: Write the inputs as a table of one row, which `bouton predict` takes.
+    """
+    check_table_output(output, [model])
+    check_outputs([None if output == "-" else output, report], [model])
+    trained = bouton.load(model)
+    columns = getattr(getattr(trained, "summary", None), "columns", {})
+    try:
+        with notices(quiet), progress_bar("Searching", quiet) as progress:
+            optimum = bouton.optimize(
+                trained,
+                maximize=maximize,
+                minimize=minimize,
+                wanted=wanted,
+                of=of,
+                fix=_by_column(fix, "--fix", columns),
+                bound=_by_column(bound, "--bound", columns),
+                caution=caution,
+                evaluations=evaluations,
+                seed=seed,
+                progress=progress,
+            )
+    except Interrupted as interruption:
+        tell("Interrupted. These are the best inputs so far.")
+        _deliver(interruption.result, output, report, json, quiet)
+        raise
+    _deliver(optimum, output, report, json, quiet)
+
+
+def _by_column(settings: tuple[str, ...], flag: str, columns: dict[str, str]) -> dict[str, str]:
+    values = {}
+    for setting in settings:
+        # A column's name may hold an equals sign, as may a label.
+        named = [name for name in columns if setting.startswith(f"{name}=")]
+        name = max(named, key=len, default=setting.partition("=")[0])
+        if name == setting:
+            raise InputError(f"{flag} takes COL=VALUE, with no space around '=', not {setting!r}.")
+        if name in values:
+            raise InputError(f"{flag} names {name!r} twice. Give each column once.")
+        values[name] = setting[len(name) + 1 :]
+    return values
+
+
+def _deliver(
+    optimum: "Optimum", output: str | None, report: str | None, json: bool, quiet: bool
+) -> None:
+    from bouton.report.optima import optimum_page
+
+    page = optimum_page(optimum)
+    if report:
+        write_report(page, report, quiet)
+    if output:
+        write_table(optimum.table, output)
+        if output == "-":
+            return
+        with notices(quiet):
+            notify(f"Wrote the inputs to {output}.")
+    if json:
+        record = {field.name: getattr(optimum, field.name) for field in fields(optimum)}
+        record["profiles"] = {name: vars(own) for name, own in optimum.profiles.items()}
+        search = record.pop("search")
+        print(as_json(record, evaluations=search.evaluations, seconds=search.seconds))
+    else:
+        show_page(replace(page, warnings=()))

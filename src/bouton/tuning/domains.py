@@ -1,0 +1,183 @@
+"""The values that `optimize` may give each column: those of training, less any ruled out."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from bouton.columns.column import Cells, Column
+from bouton.columns.learning import DAY
+from bouton.core.errors import InputError, listed, suggestion
+from bouton.core.notices import notify
+from bouton.files.names import match_names
+from bouton.files.table import read
+from bouton.models.intake import TableIntake
+from bouton.search import Choice, Integer, Real
+from bouton.tuning.optimum import value_text
+
+# Of a range's width. The search sees rounded numbers, so the printed ones give its prediction.
+_DIGITS = 5
+_MOST_STEPS = 10**9
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Cells from `low` to `high` or, for labels and for a fixed column, a few `choices`."""
+
+    column: Column
+    low: float
+    high: float
+    choices: tuple[float, ...] = ()
+
+    @property
+    def is_free(self) -> bool:
+        return len(self.choices) > 1 if self.choices else self.low < self.high
+
+    @property
+    def step(self) -> float:
+        """The distance between neighbouring values, or 0 where any number will do."""
+        column = self.column
+        if column.kind == "date" and not column.low % DAY and not column.high % DAY:
+            return DAY
+        return float(column.kind != "number" or column.whole)
+
+    def variable(self) -> Choice | Integer | Real:
+        """What the search varies. `cells` turns its values into the column's."""
+        if self.choices:
+            return Choice(self.choices)
+        if self.step and (steps := (self.high - self.low) / self.step) <= _MOST_STEPS:
+            return Integer(0, int(steps))
+        return Real(self.low, self.high)
+
+    def cells(self, values: Any) -> Cells:
+        values = np.asarray(values, float)
+        if self.choices:
+            return values  # type: ignore[no-any-return]
+        if self.step and (self.high - self.low) / self.step <= _MOST_STEPS:
+            return self.low + self.step * values  # type: ignore[no-any-return]
+        digits = _DIGITS - math.ceil(math.log10(self.high - self.low))
+        rounded = np.clip(np.round(values, digits), self.low, self.high)
+        for end in self.low, self.high:
+            rounded = np.where(np.abs(values - end) < 10.0**-digits / 2, end, rounded)
+        return rounded  # type: ignore[no-any-return]
+
+    def value(self, cell: float) -> Any:
+        """A cell as the Python value that `predict` takes."""
+        column = self.column
+        if math.isnan(cell):
+            return None
+        if column.kind == "category":
+            return column.levels[int(cell)]
+        if column.kind == "boolean":
+            return bool(cell)
+        if column.kind == "number":
+            return int(cell) if column.whole and cell == int(cell) else float(cell)
+        moment = datetime(1970, 1, 1) + timedelta(seconds=cell)
+        if column.kind == "time":
+            return moment.time()
+        return moment.date() if self.step == DAY and not cell % DAY else moment
+
+    def describe(self) -> str:
+        if not self.is_free:
+            return "fixed"
+        if self.choices == _as_trained(self.column).choices != ():
+            return f"any of {len(self.choices):,} labels"
+        if self.choices:
+            return listed(map(self.value, self.choices), most=3)
+        return " to ".join(value_text(self.value(end)) for end in (self.low, self.high))
+
+
+def domains_of(
+    intake: TableIntake, fix: Mapping[str, Any], bound: Mapping[str, Any]
+) -> list[Domain]:
+    domains = {column.name: _as_trained(column) for column in intake.encoding.columns}
+    fixed, bounded = _by_column(fix, "--fix", domains), _by_column(bound, "--bound", domains)
+    for name in fixed.keys() & bounded.keys():
+        raise InputError(f"{name!r} is both fixed and bounded. Give it one or the other.")
+    for name, value in fixed.items():
+        cell = _cell(intake, domains[name].column, value, "--fix")
+        domains[name] = replace(domains[name], choices=(cell,))
+    for name, limits in bounded.items():
+        narrow = _among if domains[name].column.kind == "category" else _between
+        domains[name] = narrow(intake, domains[name], limits)
+    return list(domains.values())
+
+
+def _as_trained(column: Column) -> Domain:
+    if column.kind == "category":
+        labelled = (float(n) for n, level in enumerate(column.levels) if level is not None)
+        return Domain(column, 0, 0, tuple(labelled) or (0.0,))
+    return Domain(column, column.low, column.high)
+
+
+def _by_column(given: Any, option: str, names: Mapping[str, Domain]) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"{option[2:]} must be a dict by column, not {given!r}.")
+    found = match_names(map(str, given), names)
+    for name in given:
+        if str(name) not in found:
+            hint = suggestion(name, names)
+            raise InputError(f"The model reads no column {name!r}, which {option} names. {hint}")
+    return {found[str(name)]: value for name, value in given.items()}
+
+
+def _cell(intake: TableIntake, column: Column, value: Any, option: str) -> float:
+    """A value, read as it would be in a table."""
+    name = column.name
+    try:
+        table = read({name: [value]}, intake.marks, {name: intake.readings[name]})
+    except InputError:
+        pass
+    else:
+        for notice in table.notices:
+            notify(notice)
+        cell = column.cells(table.frame[name]).item()
+        is_usual_gap = option == "--fix" and column.missing and table.frame[name].null_count()
+        if not math.isnan(cell) or is_usual_gap:
+            return float(cell)
+    if column.kind == "category":
+        cure = suggestion(value, filter(None, column.levels))
+    else:
+        cure = f"In training it ran from {_as_trained(column).describe()}."
+    raise InputError(f"{option} cannot give {name!r} the value {value!r}. {cure}")
+
+
+def _among(intake: TableIntake, domain: Domain, labels: Any) -> Domain:
+    if isinstance(labels, str):
+        labels = [labels] if labels in domain.column.levels else labels.split(",")
+    labels = list(labels) if isinstance(labels, Iterable) else [labels]
+    if not labels:
+        raise InputError(f"--bound leaves {domain.column.name!r} no label. Give at least one.")
+    cells = (_cell(intake, domain.column, label, "--bound") for label in labels)
+    return replace(domain, choices=tuple(dict.fromkeys(cells)))
+
+
+def _between(intake: TableIntake, domain: Domain, limits: Any) -> Domain:
+    column = domain.column
+    ends = limits.split("..") if isinstance(limits, str) else limits
+    if not isinstance(ends, list | tuple) or len(ends) != 2:
+        raise InputError(
+            f"--bound needs LOW..HIGH for {column.name!r}, or in Python a pair, not {limits!r}. "
+            "Either end may be left out."
+        )
+    low, high = (
+        usual if end in (None, "", open_end) else _cell(intake, column, end, "--bound")
+        for end, usual, open_end in zip(
+            ends, (domain.low, domain.high), (-math.inf, math.inf), strict=True
+        )
+    )
+    inner = max(low, domain.low), min(high, domain.high)
+    if step := domain.step:
+        inner = math.ceil(inner[0] / step) * step, math.floor(inner[1] / step) * step
+    if inner[0] > inner[1]:
+        raise InputError(
+            f"The bounds {limits!r} leave {column.name!r} no value: in training it ran from "
+            f"{domain.describe()}{', in whole steps' * bool(step)}. Give the low end first, or "
+            "use --fix to go outside."
+        )
+    if low < domain.low or high > domain.high:
+        notify(f"{column.name!r} is kept within its range in training, {domain.describe()}.")
+    return Domain(column, *inner)

@@ -1,0 +1,220 @@
+"""`optimize`: the inputs that give a model's highest, lowest or a wanted prediction."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bouton.columns.column import Cells
+from bouton.core.checks import whole
+from bouton.core.errors import InputError, Interrupted
+from bouton.core.notices import warn
+from bouton.core.progress import Progress
+from bouton.core.wording import plain_number
+from bouton.models.intake import TableIntake
+from bouton.models.model import Model
+from bouton.search import Integer
+from bouton.search.minimize import minimize as search
+from bouton.search.result import Found
+from bouton.tuning.domains import Domain, domains_of
+from bouton.tuning.goals import Goal
+from bouton.tuning.optimum import Optimum, Profile, value_text
+
+Constraint = Callable[[dict[str, Any]], Any]
+
+_CLIMBED_SHARE = 0.1
+_PROFILES, _PROFILE_POINTS, _PROFILE_LABELS = 6, 41, 12
+_WIDE_DISAGREEMENT = 0.15  # Between probabilities.
+
+
+def optimize(
+    model: Model,
+    *,
+    maximize: bool = False,
+    minimize: bool = False,
+    wanted: float | None = None,
+    of: Any = None,
+    fix: Mapping[str, Any] | None = None,
+    bound: Mapping[str, Any] | None = None,
+    constraints: Constraint | Iterable[Constraint] = (),
+    caution: float = 0.0,
+    evaluations: int | None = None,
+    seed: int | None = 0,
+    progress: Progress | None = None,
+) -> Optimum:
+    """Search the ranges and categories seen in training for the inputs that best meet one goal.
+
+    Args:
+        model: A model of a table.
+        maximize: Seek the highest prediction.
+        minimize: Seek the lowest.
+        wanted: Seek this number, or this probability.
+        of: The class or the target that is meant, where the model has several.
+        fix: A value for each of some columns.
+        bound: For each of some columns, a pair (low, high) or a list of labels.
+        constraints: Functions of a dict of inputs. One holds where it gives True, or at most 0.
+        caution: Count this many of the members' standard deviations against a prediction.
+        evaluations: How many rows to try. By default 3,000 for each free column, up to 60,000.
+        seed: The same seed gives the same answer.
+        progress: Called with the share of the search that is done.
+
+    Raises:
+        InputError: The model or an option is wrong.
+        Interrupted: On Ctrl-C. Its `result` has the best inputs so far.
+    """
+    if not isinstance(getattr(model, "intake", None), TableIntake):
+        cure = " Open the file with bouton.load." * isinstance(model, str | os.PathLike)
+        raise InputError(f"optimize needs a model of a table, not a {type(model).__name__}.{cure}")
+    goal = Goal.checked(model, maximize, minimize, wanted, of, caution)
+    domains = domains_of(model.intake, fix or {}, bound or {})
+    space = [domain.variable() for domain in domains if domain.is_free]
+    if not space:
+        raise InputError("Every column is fixed. Leave one free, or use predict.")
+    usual = min(3_000 * len(space), 60_000)
+    budget = usual if evaluations is None else whole("evaluations", evaluations, least=20)
+    rules = constraints if isinstance(constraints, Iterable) else [constraints]
+    run = partial(
+        search,
+        space=dict(enumerate(space)),
+        constraints=[partial(_check, r, domains) if callable(r) else r for r in rules],
+        vectorized=True,
+        seed=seed,
+    )
+    last_steps = int(_CLIMBED_SHARE * budget)
+    try:
+        # A population suits networks, which answer many rows at once. Climbing then takes each
+        # column to the very top, and a wanted value to the last digit.
+        found = run(
+            lambda points: goal.costs(_cells(domains, points)),
+            method="genetic",
+            evaluations=budget - last_steps,
+            progress=progress,
+        )
+    except Interrupted as interruption:
+        if interruption.result.best is None:
+            raise KeyboardInterrupt from None
+        raise Interrupted(_optimum(goal, domains, interruption.result)) from None
+    if found.feasible and found.stopped_by != "exhausted":
+        try:
+            top = run(
+                lambda points: goal.costs(_cells(domains, points), break_ties=False),
+                method="climb",
+                start=found.best,
+                evaluations=last_steps,
+            )
+        except Interrupted:
+            raise Interrupted(_optimum(goal, domains, found)) from None
+        spent = found.evaluations + top.evaluations, found.seconds + top.seconds
+        found = replace(found, best=top.best, cost=top.cost, evaluations=spent[0], seconds=spent[1])
+    optimum = _optimum(goal, domains, found)
+    for warning in optimum.warnings[not found.feasible :]:  # The search has given that one.
+        warn(warning)
+    return optimum
+
+
+def _cells(domains: Sequence[Domain], points: Mapping[int, Any]) -> Cells:
+    """cells[column, row], from the values of the free columns."""
+    free = iter(points.values())
+    cells = np.empty((len(domains), np.size(points[0])))
+    for row, domain in zip(cells, domains, strict=True):
+        row[:] = domain.cells(next(free)) if domain.is_free else (*domain.choices, domain.low)[0]
+    return cells
+
+
+def _rows(domains: Sequence[Domain], cells: Cells) -> Iterator[dict[str, Any]]:
+    for row in cells.T.tolist():
+        yield {d.column.name: d.value(cell) for d, cell in zip(domains, row, strict=True)}
+
+
+def _check(rule: Constraint, domains: Sequence[Domain], points: Mapping[int, Any]) -> list[Any]:
+    return [rule(row) for row in _rows(domains, _cells(domains, points))]
+
+
+def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
+    model, cells = goal.model, _cells(domains, found.best)
+    joint, members = goal.opinions(cells)
+    held_out, is_number = model.summary.held_out, model.task == "regression"
+    own_scores = held_out.parts.get(goal.name, held_out.scores)
+    at_best = list(zip(domains, cells[:, 0].tolist(), strict=True))
+    ranges = [(d, cell) for d, cell in at_best if d.is_free and not d.choices]
+    optimum = Optimum(
+        inputs=next(_rows(domains, cells)),
+        prediction=float(np.clip(joint.item(), *_limits(goal))),
+        of=goal.name,
+        is_probability=not is_number,
+        goal=goal.kind,
+        wanted=goal.wanted,
+        members=members.ravel().tolist(),
+        disagreement=float(members.std()),
+        usual_error=own_scores.get("rmse"),
+        allowed={domain.column.name: domain.describe() for domain in domains},
+        at_limit=[
+            d.column.name
+            for d, cell in ranges
+            if cell in (d.low, d.high) and d.high - d.low > d.step
+        ],
+        warnings=[],
+        profiles=_profiles(goal, domains, cells),
+        search=found,
+    )
+    return replace(optimum, warnings=list(_cautions(optimum, goal, joint.item(), at_best)))
+
+
+def _limits(goal: Goal) -> tuple[float, float]:
+    readout = goal.model.ensemble.readout
+    return readout.low[goal.output], readout.high[goal.output]
+
+
+def _profiles(goal: Goal, domains: Sequence[Domain], best: Cells) -> dict[str, Profile]:
+    profiles = {}
+    for place, domain in enumerate(domains):
+        if not domain.is_free:
+            continue
+        if domain.choices:
+            grid = np.array(domain.choices[:_PROFILE_LABELS])
+        else:
+            span: Any = domain.variable()
+            along = np.linspace(span.low, span.high, _PROFILE_POINTS)
+            grid = domain.cells(along.round() if isinstance(span, Integer) else along)
+        grid = np.unique(np.append(grid, best[place]))
+        cells = best.repeat(len(grid), axis=1)
+        cells[place] = grid
+        joint, members = goal.opinions(cells)
+        curves = np.clip(joint, *_limits(goal)), members.min(axis=0), members.max(axis=0)
+        values = [domain.value(cell) for cell in grid.tolist()]
+        profiles[domain.column.name] = Profile(values, *(curve.tolist() for curve in curves))
+    leading = sorted(profiles, key=lambda name: -np.ptp(profiles[name].predictions))
+    return {name: profiles[name] for name in leading[:_PROFILES]}
+
+
+def _cautions(
+    optimum: Optimum, goal: Goal, unbounded: float, at_best: Sequence[tuple[Domain, float]]
+) -> Iterator[str]:
+    if not optimum.search.feasible:
+        yield "No inputs met the constraints. These come nearest."
+    for domain, cell in at_best:
+        column = domain.column
+        if column.kind != "category" and (cell < column.low or cell > column.high):
+            seen = Domain(column, column.low, column.high).describe()
+            value = value_text(domain.value(cell))
+            yield f"{column.name!r} is fixed at {value}, outside its range in training, {seen}."
+    low, high = _limits(goal)
+    if (
+        optimum.wanted is not None
+        and abs(optimum.prediction - optimum.wanted) > (high - low) / 1000
+    ):
+        yield f"No inputs were found that give {plain_number(optimum.wanted)}. These come nearest."
+    if not low <= unbounded <= high:
+        yield (
+            f"The networks answer {plain_number(unbounded)}, beyond anything in training. The "
+            f"model holds that to {plain_number(optimum.prediction)}."
+        )
+    tolerable = _WIDE_DISAGREEMENT if optimum.is_probability else optimum.usual_error
+    if tolerable is not None and optimum.disagreement > tolerable:
+        yield (
+            "The networks disagree widely here, a sign that training had no rows like this. Try "
+            "the inputs before you trust them, narrow them with --bound, or raise --caution."
+        )
