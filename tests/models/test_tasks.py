@@ -176,7 +176,7 @@ def test_class_weights_raise_a_rare_classs_recall(weight):
 def test_other_networks_learn_too(options):
     model = bouton.train(houses(), "price", **QUICK | options)
     assert model.scores["r2"] > 0.95
-    assert len(model.ensemble.networks) == options.get("members", 5)
+    assert len(model.ensemble.networks) == options.get("members", 16)
 
 
 def test_a_time_limit_ends_with_a_usable_model():

@@ -33,7 +33,7 @@ def _show_task(summary: Summary, target: Target) -> None:
         "interrupted": ", cut short by Ctrl-C",
         "error": ", when the error was low enough",
         "accuracy": ", when the accuracy was high enough",
-        "patience": ", when the validation rows had stopped improving",
+        "patience": ", when the held-out rows had stopped improving",
     }
     show(
         f"{counted(summary.members, 'network')}, {counted(summary.parameters, 'parameter')}, "

@@ -41,6 +41,14 @@ class Ensemble:
         """The last layers' sums[member, row, output]."""
         return np.array([network.answer(inputs, sums=True) for network in self.networks])
 
+    def joined(self, networks: Sequence[Network], share: float) -> Self:
+        """With more members, which together have this share of the say."""
+        shares = [
+            *(self._factors.ravel() * (1 - share)).tolist(),
+            *[share / len(networks)] * len(networks),
+        ]
+        return replace(self, networks=(*self.networks, *networks), shares=tuple(shares))
+
     def mean(self, sums: Floats) -> Reals:
         # In the members' order, so that a row gets the same bits alone as among others.
         return np.asarray(np.cumsum(sums * self._factors, axis=0)[-1])

@@ -17,7 +17,7 @@ from bouton.models.intake import TableIntake
 from bouton.models.model import Model
 from bouton.models.options import DataOptions, NetworkOptions
 from bouton.models.readout import Readout
-from bouton.models.recipe import default_members, encoding_detail, steady_settings
+from bouton.models.recipe import TableRecipe, encoding_detail, steady_settings
 from bouton.models.records import Summary
 from bouton.models.scores import usual_answer
 from bouton.models.target import Reals
@@ -31,11 +31,11 @@ def untrained_model(
     examples: Examples, network: NetworkOptions, seed: int, threads: int | None
 ) -> Model:
     features, target = examples.features, examples.target
-    encoding, _ = learn_encoding(features, encoding_detail(_LIKELY_ROWS, features.width))
+    encoding, _ = learn_encoding(features, encoding_detail(features.width))
     readout = Readout.for_truth(target, examples.truth, examples.weights)
     # A first batch may lack a class, which says little about its share.
     readout = replace(readout, neutral=np.zeros(target.outputs))
-    members = default_members(encoding, readout, _LIKELY_ROWS, network, seeded(seed))
+    members = TableRecipe(encoding, network, seeded(seed)).members(readout, _LIKELY_ROWS)
     usual = usual_answer(target, examples.truth, examples.weights).tolist()
     return Model(
         TableIntake(encoding, examples.readings, examples.marks, examples.positions),

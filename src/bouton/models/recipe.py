@@ -1,60 +1,141 @@
 """The default networks for a table, as a rule of its shape. docs/model.md has the reasons."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from bouton.columns.encoding import Encoding
 from bouton.columns.learning import Detail
 from bouton.compute.memory import QUAD
+from bouton.compute.processor import HAS_FAST_BF16
 from bouton.core.checks import one_of
 from bouton.models.ensemble import Member
+from bouton.models.folds import FOLDS
 from bouton.models.options import NetworkOptions
 from bouton.models.readout import OUTPUTS, Readout
 from bouton.models.target import Reals
 from bouton.network.architecture import Architecture
 from bouton.network.network import Network
+from bouton.network.run import Run
 from bouton.network.settings import Paces, Settings
 
 _ACTIVATIONS = ("silu", "relu", "tanh", "sigmoid", "linear")
-# How many waves a member's curves start with, from end to end.
-_FREQUENCIES = (1.5, 0.7, 3.0, 0.3, 6.0)
 
 
-def encoding_detail(rows: int, columns: int) -> Detail:
+class Kind(NamedTuple):
+    """One way to build and train a member. Kinds err differently, so their mean errs less."""
+
+    hidden: tuple[int, ...] = (128, 128)
+    activation: str = "silu"
+    frequency: float = 1.0
+    """About how many waves a curve starts with, from end to end."""
+    amplitude: float = 1.0
+    curve_pace: float = 0.02
+    weight_size: float = 1.0
+    bias_size: float = 0.5
+    rate_share: float = 1.0
+    dropout: float = 0.1
+    input_dropout: float = 0.0
+    largest_batch: int = 256
+
+
+_PLAIN = Kind()
+_SMOOTH = Kind((128, 128), "silu", 0.4, 0.7, 0.003, 1.5, 1.0, dropout=0.15, largest_batch=128)
+_DEEP = Kind((96,) * 4, curve_pace=0.01, rate_share=0.7, dropout=0.05, largest_batch=128)
+_NOISY = Kind(frequency=1.5, curve_pace=0.01, input_dropout=0.08)
+_KINKED = Kind((128,) * 3, "relu", 0.7, 1.0, 0.005, 1.0, 1.0, rate_share=0.7, largest_batch=128)
+_FINE = Kind(frequency=3.5, amplitude=1.3, curve_pace=0.01, dropout=0.05, input_dropout=0.04)
+_KINDS = _SMOOTH, _DEEP, _NOISY, _KINKED, _FINE, _PLAIN
+
+
+class Effort(NamedTuple):
+    rounds: int
+    """How many kinds are trained on all the folds."""
+    encores: int
+    """How many members then train on all the rows."""
+    length: float
+    width: float = 1.0
+
+
+_EFFORTS = {"low": Effort(1, 0, 0.5), "medium": Effort(2, 6, 1.0), "high": Effort(4, 12, 1.5, 1.5)}
+# Times the folds' best epoch. A schedule that ends in a low rate can run longer than the best
+# stretch of a longer one, and a mean of members gains from some that have learned too closely.
+_ENCORE_LENGTHS = 2.5, 1.8, 2.5, 1.8, 1.5, 2.5, 3.0
+# Under a time limit, the share of it that the folds get.
+_FOLDS_TIME = 0.6
+
+
+def encoding_detail(columns: int) -> Detail:
     # Curves make the first layer five times as wide, which a very wide table cannot pay for.
     return Detail() if columns <= 250 else Detail(bins=0)
 
 
-def default_members(
-    encoding: Encoding,
-    readout: Readout,
-    rows: int,
-    options: NetworkOptions,
-    rng: np.random.Generator,
-) -> list[Member]:
-    """Untrained members, each of which is to train on about this many rows."""
-    plain = default_architecture(encoding.width, (128, 128, 128), readout, options)
-    architecture = replace(plain, curves=encoding.curves, gains=True)
-    count = options.members or 5
-    architecture.require_room(copies=5 * count)
-    settings = default_settings(readout.task, rows, options)
-    members = []
-    for number in range(count):
-        parameters = first_parameters(architecture, readout, rng)
+@dataclass(frozen=True)
+class TableRecipe:
+    encoding: Encoding
+    options: NetworkOptions
+    rng: np.random.Generator
+
+    @property
+    def encore_count(self) -> int:
+        return 0 if self.options.members else _EFFORTS[self.options.effort].encores
+
+    def members(self, readout: Readout, rows: int) -> list[Member]:
+        """A kind for each round of the folds. Each member is to train on about this many rows."""
+        options = self.options
+        count = options.members or FOLDS * _EFFORTS[options.effort].rounds
+        if options.seconds and self.encore_count:
+            options = replace(options, seconds=options.seconds * _FOLDS_TIME)
+        kinds = [_KINDS[number // FOLDS % len(_KINDS)] for number in range(count)]
+        return [self._member(kind, readout, rows, options, count) for kind in kinds]
+
+    def encores(self, readout: Readout, rows: int, runs: Sequence[Run]) -> list[Member]:
+        """Members for all the rows, trained for as long as the folds' `runs` showed to be good."""
+        options, count = self.options, self.encore_count
+        if not (best := float(np.mean([run.kept_epoch for run in runs]))):
+            return []
+        seconds = options.seconds and options.seconds * (1 - _FOLDS_TIME)
+        members = []
+        for kind, times in islice(zip(cycle(_KINDS), cycle(_ENCORE_LENGTHS)), count):
+            epochs = min(math.ceil(best * times), options.epochs or math.inf)
+            own = replace(options, epochs=int(epochs), seconds=seconds)
+            members.append(self._member(kind, readout, rows, own, count))
+        return members
+
+    def _member(
+        self, kind: Kind, readout: Readout, rows: int, options: NetworkOptions, count: int
+    ) -> Member:
+        encoding, rng, effort = self.encoding, self.rng, _EFFORTS[options.effort]
+        hidden = tuple(round(size * effort.width) for size in kind.hidden)
+        plain = default_architecture(encoding.width, hidden, readout, options, kind.activation)
+        architecture = replace(plain, curves=encoding.curves, gains=True)
+        architecture.require_room(copies=5 * count)
+        parameters = first_parameters(architecture, readout, rng, kind.weight_size, kind.bias_size)
         if encoding.curves:
-            parameters["curves"] = _first_curves(encoding, _FREQUENCIES[number % 5], rng)
+            parameters["curves"] = kind.amplitude * _first_curves(encoding, kind.frequency, rng)
         network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
-        members.append(Member(network, settings))
-    return members
+        settings = default_settings(readout.task, rows, options, kind)
+        if options.epochs is None:
+            epochs = math.ceil(settings.epochs * effort.length)
+            settings = replace(settings, epochs=epochs, patience=max(epochs // 2, 5))
+        if options.precision == "auto" and HAS_FAST_BF16:
+            settings = replace(settings, precision="bf16")
+        return Member(network, settings)
 
 
 def default_architecture(
-    inputs: int, usual_hidden: tuple[int, ...], readout: Readout, options: NetworkOptions
+    inputs: int,
+    usual_hidden: tuple[int, ...],
+    readout: Readout,
+    options: NetworkOptions,
+    usual_activation: str = "silu",
 ) -> Architecture:
     hidden = options.hidden_sizes(default=usual_hidden)
-    activation = one_of("activation", options.activation or "silu", _ACTIVATIONS)
+    activation = one_of("activation", options.activation or usual_activation, _ACTIVATIONS)
     return Architecture(
         (inputs, *hidden, len(readout.neutral)),
         (*[activation] * len(hidden), OUTPUTS[readout.task]),
@@ -62,12 +143,18 @@ def default_architecture(
 
 
 def first_parameters(
-    architecture: Architecture, readout: Readout, rng: np.random.Generator
+    architecture: Architecture,
+    readout: Readout,
+    rng: np.random.Generator,
+    weight_size: float = 1.0,
+    bias_size: float = 0.0,
 ) -> dict[str, Reals]:
     parameters = {}
     for name, shape in architecture.shapes.items():
         if name.startswith("weights"):
-            parameters[name] = rng.standard_normal(shape) / math.sqrt(shape[0])
+            parameters[name] = rng.standard_normal(shape) * (weight_size / math.sqrt(shape[0]))
+        elif name.startswith("biases") and bias_size:
+            parameters[name] = rng.standard_normal(shape) * bias_size
         else:
             parameters[name] = np.ones(shape) if name.startswith("gains") else np.zeros(shape)
     # A new network gives the usual answer, and training has to earn any other.
@@ -85,22 +172,28 @@ def _first_curves(encoding: Encoding, frequency: float, rng: np.random.Generator
             along = np.linspace(-0.5, 0.5, step.points)[:, None]
             turns = frequency * np.abs(rng.standard_normal(QUAD)) * along + rng.random(QUAD)
             waves = np.cos(2 * np.pi * turns)
-            curves.append(waves - waves.mean(axis=0))
+            curves.append(waves - waves.sum(axis=0) / len(waves))
         elif step.kind == "level":
             curves.append(np.zeros((step.points, QUAD)))
     return np.concatenate(curves)
 
 
-def default_settings(task: str, rows: int, options: NetworkOptions) -> Settings:
+def default_settings(
+    task: str, rows: int, options: NetworkOptions, kind: Kind = _PLAIN
+) -> Settings:
     adam = options.optimizer in (None, "adam")
     batch = options.batch_size
     if batch is None:  # Equal batches, as a short last one makes a noisy step.
-        steps = math.ceil(rows / min(max(rows / 16, 32), 256))
+        largest = min(max(kind.largest_batch, rows / 500), 1024)
+        steps = math.ceil(rows / min(max(rows / 16, 32), largest))
         batch = math.ceil((rows + 2) / steps)
     steps = math.ceil(rows / batch) if isinstance(batch, int) and batch > 0 else 1
-    rate = (0.1 if task == "regression" else 0.04) if adam else 0.01
+    # Past some ten thousand rows, a pass more teaches ever less.
+    epochs = max(math.ceil(48 * min(1, (12_000 / rows) ** 0.5)), 4, math.ceil(1200 / steps))
+    rate = (0.1 if task == "regression" else 0.04) * kind.rate_share if adam else 0.01
+    paces = Paces(True, biases=0.1, input_gains=6, gains=0.1, curves=kind.curve_pace)
     return Settings(
-        epochs=options.epochs or max(48, math.ceil(1200 / steps)),
+        epochs=options.epochs or epochs,
         batch_size=batch,
         loss="squared" if task == "regression" else "cross_entropy",
         optimizer=options.optimizer or "adam",
@@ -109,11 +202,12 @@ def default_settings(task: str, rows: int, options: NetworkOptions) -> Settings:
         variance_momentum=0.95,
         schedule="cosine",
         warmup=0.05,
-        dropout=0.1 if options.dropout is None else options.dropout,
+        dropout=kind.dropout if options.dropout is None else options.dropout,
+        input_dropout=0.0 if options.dropout == 0 else kind.input_dropout,
         weight_decay=0.02 if options.weight_decay is None else options.weight_decay,
         fade=True,
         precision=options.precision,
-        paces=Paces(True, biases=0.1, input_gains=6, gains=0.1, curves=0.02) if adam else Paces(),
+        paces=paces if adam else Paces(),
         keep_best=True,
         best_by="error",
         seconds=options.seconds,

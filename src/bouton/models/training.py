@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -19,8 +18,9 @@ from bouton.core.progress import Progress
 from bouton.files.options import ReadOptions
 from bouton.models.classic import fit_classic
 from bouton.models.drift import is_much_worse, time_order
+from bouton.models.encores import fit_with_encores
 from bouton.models.examples import Examples, gather_examples
-from bouton.models.fitting import Fitted, Lesson, fit
+from bouton.models.fitting import Fitted, Lesson
 from bouton.models.folds import copies
 from bouton.models.giveaways import find_giveaways
 from bouton.models.importance import column_importance, leading_effects
@@ -28,7 +28,7 @@ from bouton.models.intake import TableIntake
 from bouton.models.model import Model
 from bouton.models.options import ClassicOptions, DataOptions, NetworkOptions, sort_options
 from bouton.models.ranges import FEWEST_ERRORS, MOST_ERRORS, Ranges
-from bouton.models.recipe import default_members, encoding_detail
+from bouton.models.recipe import TableRecipe, encoding_detail
 from bouton.models.records import Evaluation, Summary
 from bouton.models.scores import usual_answer
 from bouton.models.weights import class_weights
@@ -83,7 +83,7 @@ def train_on(
     started, rng, workers = perf_counter(), seeded(seed), thread_count(threads)
     features, target, truth = examples.features, examples.target, examples.truth
     cased = [name for name, reading in examples.readings.items() if reading.keep_case]
-    detail = Detail(bins=0, most_one_hot=200) if classic else encoding_detail(*features.shape)
+    detail = Detail(bins=0, most_one_hot=200) if classic else encoding_detail(features.width)
     encoding, cells = learn_encoding(features, detail, cased)
     columns = encoding.columns
     lesson = Lesson(
@@ -103,8 +103,7 @@ def train_on(
     if classic:
         fitted = fit_classic(lesson, network, classic, rng, progress)
     else:
-        recipe = partial(default_members, encoding, options=network, rng=rng)
-        fitted = fit(lesson, recipe, rng, workers, progress)
+        fitted = fit_with_encores(lesson, TableRecipe(encoding, network, rng), workers, progress)
     taken = {c.name: describe_column(c, examples.readings[c.name]) for c in columns}
     summary = summarize(
         lesson, fitted, examples.source, taken | dict(examples.left_out), warnings, started, seed
