@@ -81,13 +81,20 @@ class TableRecipe:
     rng: np.random.Generator
 
     @property
+    def usual_count(self) -> int:
+        effort = _EFFORTS[self.options.effort]
+        return FOLDS * effort.rounds + effort.encores
+
+    @property
     def encore_count(self) -> int:
-        return 0 if self.options.members else _EFFORTS[self.options.effort].encores
+        """Of more members than usual, the usual share. Fewer are all needed for the folds."""
+        count, usual = self.options.members or self.usual_count, self.usual_count
+        return count * _EFFORTS[self.options.effort].encores // usual if count >= usual else 0
 
     def members(self, readout: Readout, rows: int) -> list[Member]:
         """A kind for each round of the folds. Each member is to train on about this many rows."""
         options = self.options
-        count = options.members or FOLDS * _EFFORTS[options.effort].rounds
+        count = (options.members or self.usual_count) - self.encore_count
         if options.seconds and self.encore_count:
             options = replace(options, seconds=options.seconds * _FOLDS_TIME)
         kinds = [_KINDS[number // FOLDS % len(_KINDS)] for number in range(count)]
