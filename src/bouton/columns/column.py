@@ -30,6 +30,8 @@ class Column:
     keep_case: bool = False
     zone: str | None = None
     """Dates are read off the clock of this time zone."""
+    spellings: tuple[str, ...] = ()
+    """The other ways in which training wrote a level or a missing cell."""
     whole: bool = False
     """Whether every training cell was a whole number."""
 
@@ -81,4 +83,4 @@ class Column:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(**{**saved, "levels": tuple(saved["levels"])})
+        return cls(**{key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()})

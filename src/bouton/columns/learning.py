@@ -1,6 +1,6 @@
 """Choose the steps for each column of a table."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bouton.columns.column import Cells, Column, Kind
 from bouton.columns.encoding import Encoding
+from bouton.columns.spellings import spellings_of
 from bouton.columns.steps import Step
 from bouton.core.errors import InputError
 
@@ -30,7 +31,10 @@ class Detail:
 
 
 def learn_encoding(
-    frame: pl.DataFrame, detail: Detail, keep_case: Collection[str] = ()
+    frame: pl.DataFrame,
+    detail: Detail,
+    keep_case: Collection[str] = (),
+    respelled: Mapping[str, pl.DataFrame] | None = None,
 ) -> tuple[Encoding, Cells]:
     """An encoding of every column of the frame, and the frame's cells."""
     columns, steps, cells = [], list[Step](), np.empty((frame.width, frame.height))
@@ -43,6 +47,8 @@ def learn_encoding(
         )
         if column.kind == "category":
             column = replace(column, levels=_levels(values, detail), missing=values.null_count())
+            if respelled and (pairs := respelled.get(column.name)) is not None:
+                column = replace(column, spellings=spellings_of(column.levels, pairs))
             cells[index] = column.cells(values)
             steps += _category_steps(index, cells[index], len(column.levels), detail)
         else:

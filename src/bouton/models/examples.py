@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bouton.columns.screening import reason_to_leave_out
+from bouton.columns.spellings import respellings
 from bouton.core.errors import InputError, counted, listed, suggestion
 from bouton.core.notices import notify
 from bouton.files.options import ReadOptions
@@ -36,6 +37,8 @@ class Examples:
     """Why each unused column is unused."""
     groups: Codes | None = None
     warnings: tuple[str, ...] = ()
+    respelled: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    """The `respellings` of each column of labels."""
 
 
 def find_column(table: Table, name: object, option: str) -> str:
@@ -116,6 +119,11 @@ def gather_examples(
         marks=ReadOptions.from_json(reading.to_json()),
         left_out=parts | {name: f"left out: {reason}" for name, reason in unfit.items()},
         groups=None if options.group is None else _group_codes(frame[group]),
+        respelled={
+            name: respellings(table.written[name], table.frame[name])
+            for name in used
+            if frame[name].dtype == pl.String
+        },
     )
 
 

@@ -31,7 +31,8 @@ def untrained_model(
     examples: Examples, network: NetworkOptions, seed: int, threads: int | None
 ) -> Model:
     features, target = examples.features, examples.target
-    encoding, _ = learn_encoding(features, encoding_detail(features.width))
+    detail = encoding_detail(features.width)
+    encoding, _ = learn_encoding(features, detail, respelled=examples.respelled)
     readout = Readout.for_truth(target, examples.truth, examples.weights)
     # A first batch may lack a class, which says little about its share.
     readout = replace(readout, neutral=np.zeros(target.outputs))

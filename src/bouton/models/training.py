@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bouton.columns.column import Cells
 from bouton.columns.describing import describe_column
 from bouton.columns.encoding import Encoding
 from bouton.columns.learning import Detail, learn_encoding
@@ -81,20 +82,9 @@ def train_on(
 ) -> Model:
     """`audit` looks for giveaways, drift and importance, which fill the summary alone."""
     started, rng, workers = perf_counter(), seeded(seed), thread_count(threads)
-    features, target, truth = examples.features, examples.target, examples.truth
-    cased = [name for name, reading in examples.readings.items() if reading.keep_case]
-    detail = Detail(bins=0, most_one_hot=200) if classic else encoding_detail(features.width)
-    encoding, cells = learn_encoding(features, detail, cased)
-    columns = encoding.columns
-    lesson = Lesson(
-        encoding.inputs(cells),
-        target,
-        truth,
-        examples.weights,
-        class_weights(target, truth, examples.weights, parts.class_weight),
-        copies(cells, truth, rng) if examples.groups is None else examples.groups,
-        time_order(columns, cells, truth) if audit else None,
-    )
+    encoding, cells, lesson = lesson_of(examples, parts, rng, bool(classic))
+    columns, target, truth = encoding.columns, lesson.target, lesson.truth
+    lesson = lesson._replace(time_order=time_order(columns, cells, truth) if audit else None)
     warnings = list(find_giveaways(columns, cells, target, truth, parts.keep)) if audit else []
     # Its own generator, so that whether a table is audited changes nothing else.
     chance = np.random.default_rng(0)
@@ -122,6 +112,24 @@ def train_on(
     except KeyboardInterrupt:
         raise Interrupted(model) from None
     return model
+
+
+def lesson_of(
+    examples: Examples, parts: DataOptions, rng: np.random.Generator, classic: bool = False
+) -> tuple[Encoding, Cells, Lesson]:
+    features, target, truth = examples.features, examples.target, examples.truth
+    cased = [name for name, reading in examples.readings.items() if reading.keep_case]
+    detail = Detail(bins=0, most_one_hot=200) if classic else encoding_detail(features.width)
+    encoding, cells = learn_encoding(features, detail, cased, examples.respelled)
+    lesson = Lesson(
+        encoding.inputs(cells),
+        target,
+        truth,
+        examples.weights,
+        class_weights(target, truth, examples.weights, parts.class_weight),
+        copies(cells, truth, rng) if examples.groups is None else examples.groups,
+    )
+    return encoding, cells, lesson
 
 
 def _learn_ranges(
