@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from bouton.compute.memory import Floats
+from bouton.compute.processor import LANES
 from bouton.core.checks import require_memory
 
 Levels: TypeAlias = NDArray[np.uint16]
 """levels[image, channel, row, column], from 0 for black to WHITE."""
 
 WHITE = 65535
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as in JPEG.
-_NEARLY_WHITE = 0.9
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as in JPEG.
+NEARLY_WHITE = 0.9
 
 
 class Shape(NamedTuple):
@@ -34,7 +35,7 @@ def new_levels(count: int, shape: Shape) -> Levels:
     """The kernel reads a pixel's neighbours even where they count for nothing, so room follows."""
     cells = count * shape.cells
     require_memory(2 * cells, f"Keeping {count:,} images of {shape}", "Give a smaller --size.")
-    room = np.zeros(cells + shape.width + 2, np.uint16)
+    room = np.zeros(cells + shape.width + LANES, np.uint16)
     return room[:cells].reshape(count, shape.channels, shape.height, shape.width)
 
 
@@ -44,7 +45,7 @@ def fill_levels(levels: Levels, values: Floats) -> None:
     if values.shape[-1] in (2, 4):
         values = _on_ground(values[..., :-1], values[..., -1:])
     if values.shape[-1] > channels:
-        values = (values * _LUMA).sum(axis=-1, keepdims=True)
+        values = (values * LUMA).sum(axis=-1, keepdims=True)
     planes = values.transpose(0, 3, 1, 2)
     if planes.shape[2:] != (height, width):
         planes = np.array([[_resized(plane, height, width) for plane in own] for own in planes])
@@ -55,7 +56,7 @@ def _on_ground(paint: Floats, opacity: Floats) -> Floats:
     """What is transparent shows white, unless the drawing is white itself and would vanish."""
     shown = paint * opacity
     lightness, cover = (part.mean(axis=(1, 2, 3), keepdims=True) for part in (shown, opacity))
-    return np.asarray(shown + (1 - opacity) * (lightness <= _NEARLY_WHITE * cover))
+    return np.asarray(shown + (1 - opacity) * (lightness <= NEARLY_WHITE * cover))
 
 
 def _resized(plane: Floats, height: int, width: int) -> Floats:
