@@ -61,7 +61,7 @@ def fashion(seeds="3"):
         run_bouton(f"bouton without warps, seed {seed}", train, test, seed=seed, warp=0)
 
 
-def large(epochs="3"):
+def large(epochs="4"):
     options = {"size": 50, "hidden": "1700,1700,1700", "epochs": int(epochs)}
     run_bouton(f"2500-1700-1700-1700-10, {epochs} epochs", *load(MNIST), **options)
     unit = 1 if sys.platform == "darwin" else 1024

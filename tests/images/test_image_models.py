@@ -195,6 +195,15 @@ def test_a_wrong_input_is_explained(digits, options, message):
         bouton.train(**{"data": digits[0][:4], "labels": [0, 1, 0, 1]} | options)
 
 
+def test_effort_sets_the_length_of_training(digits):
+    images, labels = digits[0][:200], digits[1][:200]
+    low, high = (
+        bouton.train(images, labels=labels, effort=effort, hidden="none", members=1).summary.epochs
+        for effort in ("low", "high")
+    )
+    assert high == pytest.approx(6 * low, rel=0.05)
+
+
 def test_blank_images_give_the_usual_answer():
     model = bouton.train(np.zeros((20, 4, 4)), labels=["a"] * 15 + ["b"] * 5, **QUICK)
     assert model.predict_proba(np.zeros((4, 4)))[0] == pytest.approx([0.75, 0.25], abs=0.05)
@@ -248,3 +257,10 @@ assert kernels and not any(kernel.signatures for kernel in kernels)
 assert "sklearn" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_mnist_is_learned_by_one_network_that_holds_out_a_twentieth(shared):
+    folder = shared / "data/digits"
+    model = bouton.train(folder / "train-images-idx3-ubyte.gz", epochs=2)
+    assert (model.summary.members, model.summary.held_out.rows) == (1, 3000)
+    assert model.evaluate(folder / "t10k-images-idx3-ubyte.gz").scores["accuracy"] > 0.97

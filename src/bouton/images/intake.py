@@ -73,10 +73,12 @@ class ImageIntake:
         if not unlike.any():
             return None
         first = int(unlike.argmax())
+        several = (
+            f"{counted(int(unlike.sum()), 'image')} of {album.name}, first {album.names[first]}"
+        )
         return (
             f"Far {'lighter' if means[first] > lightest else 'darker'} than any image in training: "
-            f"{counted(int(unlike.sum()), 'image')} of {album.name}, first {album.names[first]}. "
-            "If black and white are swapped, invert them."
+            f"{several if len(album) > 1 else album.name}. Are black and white swapped?"
         )
 
     def take(self, data: Any, options: ReadOptions, targets: Sequence[str], scored: bool) -> Taken:

@@ -16,11 +16,17 @@ from bouton.network.settings import Settings
 
 # From this many images on, a twentieth of them give a sound score, and one network will do.
 _MANY = 10_000
-_EPOCHS, _FEWEST_STEPS = 20, 2000
+_EPOCHS, _FEWEST_STEPS = 24, 2000
+_LENGTH_BY_EFFORT = {"low": 0.5, "medium": 1, "high": 3}
 
 
 def fold_count(images: int) -> int:
     return 20 if images >= _MANY else FOLDS
+
+
+def warp_strength(images: int, asked: float | None) -> float:
+    """Many images show much of their own variety, and need less that is made up."""
+    return (0.7 if images >= _MANY else 1.0) * (1.0 if asked is None else asked)
 
 
 def image_members(
@@ -53,5 +59,6 @@ def _settings(rows: int, options: NetworkOptions) -> Settings:
     """Those of a table, but the warps take the place of dropout and of choosing the best epoch."""
     settings = default_settings("classification", rows, options)
     steps = math.ceil(rows / settings.batch_size) if isinstance(settings.batch_size, int) else 1
-    epochs = options.epochs or max(_EPOCHS, math.ceil(_FEWEST_STEPS / steps))
+    usual = max(_EPOCHS, _FEWEST_STEPS / steps) * _LENGTH_BY_EFFORT[options.effort]
+    epochs = options.epochs or math.ceil(usual)
     return replace(settings, epochs=epochs, dropout=options.dropout or 0.0, keep_best=False)

@@ -22,7 +22,7 @@ from bouton.images.intake import learn_intake, table_of
 from bouton.images.levels import Levels
 from bouton.images.model import ImageModel
 from bouton.images.options import FOR_TABLES, ImageOptions, refuse_given
-from bouton.images.recipe import fold_count, image_members
+from bouton.images.recipe import fold_count, image_members, warp_strength
 from bouton.images.warps import WarpedImages
 from bouton.models.fitting import Lesson, fit
 from bouton.models.folds import copies
@@ -62,7 +62,7 @@ def train_images(
     groups = copies(_fingerprints(levels), truth, rng)
     lesson = Lesson(cast(Floats, pixels), goal, truth, weights, emphasis, groups)
     recipe = partial(image_members, intake.shape, len(pixels), network, rng)
-    warped = partial(WarpedImages, pixels, 1.0 if looks.warp is None else looks.warp)
+    warped = partial(WarpedImages, pixels, warp_strength(len(pixels), looks.warp))
     fitted = fit(lesson, recipe, rng, workers, progress, fold_count(len(pixels)), warped)
 
     summary = summarize(lesson, fitted, source, {"image": str(intake.shape)}, [], started, seed)

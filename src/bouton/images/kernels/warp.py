@@ -25,7 +25,7 @@ _IMAGES_AHEAD = 2
 # Python fills this record in. A field that is said to hold an array holds its address.
 WARP = np.dtype(
     [
-        ("levels", np.int64),  # uint16 [image, channel, row, column], and a spare row and pair
+        ("levels", np.int64),  # uint16 [image, channel, row, column], and a spare row and vector
         ("height", np.int64),
         ("width", np.int64),
         ("channels", np.int64),
@@ -60,6 +60,14 @@ def _pairs(builder: Any, at: Any, first: Any, places: Any) -> Any:
     return pairs
 
 
+@emitted(FLOATS, types.intp, types.intp)
+def _run(builder: Any, at: Any, first: Any) -> Any:
+    """The 16-bit values from this place on, one a lane."""
+    levels = builder.gep(pointer(builder, at, ir.IntType(16)), [first])
+    run = builder.bitcast(levels, ir.VectorType(ir.IntType(16), LANES).as_pointer())
+    return builder.uitofp(builder.load(run, align=2), FLOATS.llvm)
+
+
 @inline
 def _between(pairs: Vec, share: Vec) -> Vec:
     left, right = to_floats(pairs & 0xFFFF), to_floats(pairs >> 16)
@@ -90,7 +98,7 @@ def _sample(job: Any, first: int, fields: int, colourful: int) -> Vec:
     across = x - to_floats(column)
     upper = _between(_pairs(job.levels, first, places), across)
     lower = _between(_pairs(job.levels, first + job.width, places), across)
-    return (upper + (lower - upper) * (y - to_floats(row))) * job.gain + job.offset
+    return upper + (lower - upper) * (y - to_floats(row))
 
 
 @kernel
@@ -98,6 +106,7 @@ def warp(jobs: Any, chosen: int, count: int, inputs: int, key: int, strength: fl
     """Write a row of `inputs` for each of `count` images, whose numbers lie at `chosen`."""
     job = jobs[0]
     size, cells, spare = job.height * job.width * job.channels, job.cells, job.weights + WEIGHTS
+    is_plain_copy = not strength and job.channels == 1 and size == cells
     for turn in range(count):
         coming = read_integer(chosen + min(turn + _IMAGES_AHEAD, count - 1))
         prefetch(job.levels + coming * size // 2, size // 2)
@@ -108,6 +117,10 @@ def warp(jobs: Any, chosen: int, count: int, inputs: int, key: int, strength: fl
         colourful = int(not strength or draw * 2.0**-63 >= job.grey_share)
         first += (1 - colourful) * (draw % job.channels) * job.height * job.width
         for cell in range(0, cells, LANES):
-            values = _sample(job, first, job.fields + cell * (FIELDS + 1), colourful)
+            if is_plain_copy:
+                levels = _run(job.levels, first + cell)
+            else:
+                levels = _sample(job, first, job.fields + cell * (FIELDS + 1), colourful)
+            values = levels * job.gain + job.offset
             store(row + cell if cell + LANES <= cells else spare, values)
         copy(row + cells - cells % LANES, spare, cells % LANES)
