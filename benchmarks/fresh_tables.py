@@ -40,7 +40,9 @@ def main(arguments):
             for name in names:
                 table = read(data / task / name)
                 table.columns = [f"c{place}" for place in range(table.width - 1)] + ["y"]
-                Path(folder, f"{name}.csv.gz").write_bytes(gzip.compress(table.write_csv().encode()))
+                Path(folder, f"{name}.csv.gz").write_bytes(
+                    gzip.compress(table.write_csv().encode())
+                )
                 index.append(f"{name},{task},y")
         Path(folder, "index.csv").write_text("\n".join(index))
         tables.main([*arguments, "--folder", folder])

@@ -7,16 +7,19 @@ if TYPE_CHECKING:
     from bouton.core.errors import InputError as InputError
     from bouton.core.errors import Interrupted as Interrupted
     from bouton.estimators.classifier import Classifier as Classifier
+    from bouton.estimators.map import SelfOrganizingMap as SelfOrganizingMap
     from bouton.estimators.perceptron import Perceptron as Perceptron
     from bouton.estimators.regressor import Regressor as Regressor
     from bouton.files.table import read_table as read_table
     from bouton.loading import load as load
     from bouton.models.model import Model as Model
+    from bouton.network.hopfield import Hopfield as Hopfield
     from bouton.network.network import Network as Network
     from bouton.routes.route import route as route
     from bouton.search.minimize import minimize as minimize
     from bouton.training import train as train
     from bouton.tuning.optimize import optimize as optimize
+    from bouton.tuning.tune import tune as tune
 
 # Names load on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
@@ -29,7 +32,10 @@ _HOMES = {
     "Classifier": "estimators.classifier",
     "Regressor": "estimators.regressor",
     "Perceptron": "estimators.perceptron",
+    "SelfOrganizingMap": "estimators.map",
+    "Hopfield": "network.hopfield",
     "minimize": "search.minimize",
+    "tune": "tuning.tune",
     "optimize": "tuning.optimize",
     "read_table": "files.table",
     "route": "routes.route",

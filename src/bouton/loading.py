@@ -11,6 +11,8 @@ from bouton.files.writing import PathLike
 _KINDS = {
     "network": ("bouton.network.network", "Network"),
     "image model": ("bouton.images.model", "ImageModel"),
+    "map": ("bouton.maps.map", "Map"),
+    "hopfield": ("bouton.network.hopfield", "Hopfield"),
     "table model": ("bouton.models.model", "Model"),
 }
 

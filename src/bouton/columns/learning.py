@@ -110,8 +110,8 @@ def _number_steps(base: Step, known: Cells, detail: Detail) -> Iterator[Step]:
     # Halves, as the distance between the largest numbers of either sign overflows.
     reach = float(known[-1] / 2 - known[0] / 2)
     spread = min(high - low, 1e308)
-    if not spread and reach:
-        spread = reach * float(np.std(known / reach)) * 2
+    if not spread and reach:  # One value fills the middle. Even a small step from it may tell.
+        spread = 2 * float(np.quantile(np.abs(known[known != center] / 2 - center / 2), 0.25))
     yield base._replace(center=center, spread=min(spread, 1e308) or abs(center) or 1.0)
     values, counts = np.unique(known, return_counts=True)
     if detail.bins and len(values) > 2 and reach < 1e307:

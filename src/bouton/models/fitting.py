@@ -50,6 +50,8 @@ class Fitted(NamedTuple):
     """The rows that each of the first members did not train on. Sorted, they are `held_out`'s."""
     sums: Reals
     """The sums behind `held_out`."""
+    scatter: Reals | float = 0.0
+    """For each output, the variance of those sums that comes from the members' own chance."""
 
 
 Recipe = Callable[[Readout, int], Sequence[Member]]
@@ -109,7 +111,10 @@ def fit(
     networks = tuple(member.network for member in members[:count])
     ensemble = Ensemble(networks, readout, tuple((says / says.sum()).tolist()))
     answers = readout.answers(held_out, truth[rows], lesson.weights[rows])
-    return Fitted(ensemble, runs[:count], answers, late, judged, held_out)
+    scatter: Reals | float = 0.0
+    if len(rows) and count >= 2 * folds:
+        scatter = by_kind.var(axis=0, ddof=1).mean(axis=0) * np.sum(shares**2)
+    return Fitted(ensemble, runs[:count], answers, late, judged, held_out, scatter)
 
 
 def _split(fold: Codes, held_out: int, among: Codes | Indices) -> Split:

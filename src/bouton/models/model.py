@@ -27,6 +27,7 @@ from bouton.network.run import Run
 if TYPE_CHECKING:
     from bouton.explain.damage import Damage
     from bouton.explain.tracing import ModelTrace
+    from bouton.export.records import Exported
 
 
 @dataclass(eq=False, repr=False)
@@ -243,6 +244,12 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all, for `bouton.load`."""
         write_container(path, self.to_saved())
+
+    def to_onnx(self, path: PathLike, coverage: float | None = None) -> "Exported":
+        """Write the whole model as ONNX, with a contract beside it. See docs/onnx.md."""
+        from bouton.export import to_onnx
+
+        return to_onnx(self, path, coverage)
 
     def to_saved(self) -> Saved:
         ensemble = self.ensemble.to_saved()

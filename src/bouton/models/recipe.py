@@ -61,7 +61,7 @@ class Effort(NamedTuple):
     width: float = 1.0
 
 
-_EFFORTS = {"low": Effort(1, 0, 0.5), "medium": Effort(2, 6, 1.0), "high": Effort(4, 12, 1.5, 1.5)}
+_EFFORTS = {"low": Effort(1, 0, 0.5), "medium": Effort(2, 6, 1.0), "high": Effort(3, 7, 1.0, 1.5)}
 # Times the folds' best epoch. A schedule that ends in a low rate can run longer than the best
 # stretch of a longer one, and a mean of members gains from some that have learned too closely.
 _ENCORE_LENGTHS = 2.5, 1.8, 2.5, 1.8, 1.5, 2.5, 3.0
@@ -117,6 +117,9 @@ class TableRecipe:
         self, kind: Kind, readout: Readout, rows: int, options: NetworkOptions, count: int
     ) -> Member:
         encoding, rng, effort = self.encoding, self.rng, _EFFORTS[options.effort]
+        # Among many columns each is more likely noise, or said again by another.
+        crowding = 0.1 * min(max(len(encoding.columns) - 20, 0) / 30, 1)
+        kind = kind._replace(input_dropout=kind.input_dropout + crowding)
         hidden = tuple(round(size * effort.width) for size in kind.hidden)
         plain = default_architecture(encoding.width, hidden, readout, options, kind.activation)
         architecture = replace(plain, curves=encoding.curves, gains=True)

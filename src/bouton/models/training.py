@@ -140,6 +140,10 @@ def _learn_ranges(
         return None
     chosen = rng.permutation(len(rows))[:MOST_ERRORS]
     errors = fitted.held_out.truth[chosen] - fitted.held_out.estimates[chosen]
+    # The whole ensemble errs less than the few members that held a row out, as it averages away
+    # their scatter. On real tables it was seen to gain a little more than that.
+    squared = np.mean((errors / fitted.ensemble.readout.spread) ** 2, axis=0)
+    errors *= np.sqrt(1 - np.minimum(1.25 * fitted.scatter / (squared + 1e-300), 0.3))
     return Ranges.learn(
         lesson.inputs[rows[chosen], : encoding.plain_width], fitted.sums[chosen], errors, rng
     )

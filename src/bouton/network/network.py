@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
     from bouton.explain.damage import Damage
     from bouton.explain.surface import Surface
+    from bouton.export.records import Exported
     from bouton.search.result import Found
 
 
@@ -238,6 +239,12 @@ class Network:
     def save(self, path: PathLike) -> None:
         """Write the shape and the weights, for `bouton.load`."""
         write_container(path, self.to_saved())
+
+    def to_onnx(self, path: PathLike) -> "Exported":
+        """Write the network as ONNX, with a contract beside it. See docs/onnx.md."""
+        from bouton.export import to_onnx
+
+        return to_onnx(self, path)
 
     def to_saved(self) -> Saved:
         return Saved("network", asdict(self.architecture), self.parameters)
