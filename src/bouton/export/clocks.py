@@ -1,0 +1,36 @@
+"""A time zone's clock as a table in the graph, so that callers need only send the instant."""
+
+import numpy as np
+import polars as pl
+
+from bouton.columns.column import Cells, Column
+from bouton.columns.learning import DAY
+from bouton.export.graph import Value
+from bouton.export.steps import interval
+
+# The offsets at these two moments also serve before and after them.
+_FIRST, _LAST = (np.datetime64(year, "s").astype(float) for year in ("1900", "2100"))
+
+
+def moments(seconds: Cells, zone: str | None) -> pl.Series:
+    """Seconds since 1970 as dates, which are instants if the column had a zone."""
+    naive = pl.Series(seconds * 1000, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("ms"))
+    return naive.dt.replace_time_zone("UTC") if zone else naive
+
+
+def offsets(column: Column, seconds: Cells) -> Cells:
+    """How far the column's clock is ahead of UTC at these instants."""
+    return np.round(column.cells(moments(seconds, column.zone)) - seconds)
+
+
+def on_the_clock(seconds: Value, column: Column) -> Value:
+    days = np.arange(_FIRST, _LAST, DAY)
+    before = days[:-1][np.diff(offsets(column, days)) != 0]
+    after, old = before + DAY, offsets(column, before)
+    while (after - before > 1).any():
+        middle = np.floor((before + after) / 2)
+        has_changed = offsets(column, middle) != old
+        before, after = np.where(has_changed, before, middle), np.where(has_changed, middle, after)
+    changes, graph = np.append(_FIRST, after), seconds.graph
+    era = interval(seconds, graph.constant(changes), np.array(0), np.array(len(changes)))
+    return seconds + graph.constant(offsets(column, changes)).take(era)

@@ -1,0 +1,186 @@
+"""Build an ONNX graph as if writing NumPy: arithmetic on a `Value` adds nodes."""
+
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+# Old enough for most runtimes in service, and new enough for all that the graphs need.
+OPSETS, IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
+
+
+@dataclass(frozen=True)
+class Value:
+    """A tensor of the graph. A number or array that meets it becomes a constant of its type."""
+
+    graph: "Graph"
+    name: str
+    dtype: np.dtype[Any]
+
+    def apply(self, op: str, *others: "Operand", **attributes: Any) -> "Value":
+        return self.graph.node(op, [self, *map(self._alike, others)], self.dtype, **attributes)
+
+    def holds(self, op: str, *others: "Operand") -> "Value":
+        """As `apply`, for the operators that answer true or false."""
+        return self.graph.node(op, [self, *map(self._alike, others)], bool)
+
+    def along(self, op: str, integers: "Operand", **attributes: Any) -> "Value":
+        """As `apply`, for the operators whose second input is indices, axes or a shape."""
+        if not isinstance(integers, Value):
+            integers = self.graph.constant(integers, np.int64)
+        return self.apply(op, integers, **attributes)
+
+    def take(self, indices: "Operand", axis: int = 0) -> "Value":
+        return self.along("Gather", indices, axis=axis)
+
+    def astype(self, dtype: DTypeLike) -> "Value":
+        if self.dtype == dtype:
+            return self
+        return self.graph.node("Cast", [self], dtype, to=_tensor_type(dtype))
+
+    def unless(self, condition: "Value", instead: "Operand") -> "Value":
+        return self.graph.node("Where", [condition, self._alike(instead), self], self.dtype)
+
+    def clip(self, low: "Operand", high: "Operand") -> "Value":
+        return self.apply("Max", low).apply("Min", high)
+
+    def __add__(self, other: "Operand") -> "Value":
+        if _is_minute(other):
+            return self._alike(other) - self.apply("Neg")
+        return self.apply("Add", other)
+
+    def __sub__(self, other: "Operand") -> "Value":
+        if _is_minute(other):
+            return (self._alike(other) - self).apply("Neg")
+        return self.apply("Sub", other)
+
+    def __mul__(self, other: "Operand") -> "Value":
+        return self.apply("Mul", other)
+
+    def __truediv__(self, other: "Operand") -> "Value":
+        return self.apply("Div", other)
+
+    def __matmul__(self, other: "Operand") -> "Value":
+        return self.apply("MatMul", other)
+
+    def __lt__(self, other: "Operand") -> "Value":
+        return self.holds("Less", other)
+
+    def __le__(self, other: "Operand") -> "Value":
+        return self.holds("LessOrEqual", other)
+
+    def __gt__(self, other: "Operand") -> "Value":
+        return self.holds("Greater", other)
+
+    def __ge__(self, other: "Operand") -> "Value":
+        return self.holds("GreaterOrEqual", other)
+
+    def _alike(self, other: "Operand") -> "Value":
+        return other if isinstance(other, Value) else self.graph.constant(other, self.dtype)
+
+
+Operand = Value | ArrayLike
+
+
+def _is_minute(term: Operand) -> bool:
+    """ONNX Runtime's optimiser leaves out adding or taking a lone number that is 0 in 32 bits."""
+    if isinstance(term, Value) or np.size(term) != 1:
+        return False
+    return bool(0 < abs(np.asarray(term, float).item()) < np.finfo(np.float32).tiny)
+
+
+def joined(parts: Sequence[Value], axis: int = 1) -> Value:
+    return parts[0].apply("Concat", *parts[1:], axis=axis) if len(parts) > 1 else parts[0]
+
+
+def side_by_side(columns: Sequence[Value]) -> Value:
+    """table[row, column], from a value a row for each column."""
+    return joined([column.along("Unsqueeze", [1]) for column in columns])
+
+
+def count_in_rows(truths: Value) -> Value:
+    return truths.astype(np.int64).along("ReduceSum", [1], keepdims=0)
+
+
+class Port(NamedTuple):
+    """An input or output of the graph."""
+
+    name: str
+    shape: tuple[int | str, ...]
+    examples: NDArray[Any]
+    """Its values in the example rows, which have its type."""
+    facts: dict[str, Any]
+    """What else the contract says of it."""
+
+    def declaration(self) -> ValueInfoProto:
+        kind = _tensor_type(self.examples.dtype)
+        return helper.make_tensor_value_info(self.name, kind, self.shape, self.facts["meaning"])
+
+
+class Graph:
+    def __init__(self, input_names: Collection[str]) -> None:
+        """The inputs keep their names, and every other tensor's gives way."""
+        self.inputs, self.outputs = list[Port](), list[Port]()
+        self._nodes, self._constants = list[NodeProto](), list[TensorProto]()
+        self._names = set(input_names)
+        # What is asked for twice, as by each member of an ensemble, is made once.
+        self._made: dict[Hashable, Value] = {}
+
+    def input(
+        self, name: str, examples: NDArray[Any], shape: Sequence[int | str] = (), **facts: Any
+    ) -> Value:
+        """`shape` is that of one row."""
+        self.inputs.append(Port(name, ("rows", *shape), examples, facts))
+        return Value(self, name, examples.dtype)
+
+    def output(self, name: str, value: Value, expected: NDArray[Any], **facts: Any) -> None:
+        """`expected` is what the model itself answers to the inputs' examples."""
+        shape = "rows", *expected.shape[1:]
+        port = Port(self._free(name), shape, expected.astype(value.dtype), facts)
+        self._nodes.append(helper.make_node("Identity", [value.name], [port.name]))
+        self.outputs.append(port)
+
+    def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Value:
+        """Text is an array of objects."""
+        array = np.asarray(values, dtype)
+        key = array.dtype, array.shape, (*array.flat,) if array.dtype == object else array.tobytes()
+        if key not in self._made:
+            self._made[key] = value = self._new("constant", array.dtype)
+            self._constants.append(numpy_helper.from_array(array, value.name))
+        return self._made[key]
+
+    def node(self, op: str, inputs: Sequence[Value], dtype: DTypeLike, **attributes: Any) -> Value:
+        names = [value.name for value in inputs]
+        key = op, *names, repr(attributes)
+        if key not in self._made:
+            self._made[key] = value = self._new(op, dtype)
+            self._nodes.append(helper.make_node(op, names, [value.name], **attributes))
+        return self._made[key]
+
+    def _new(self, stem: str, dtype: DTypeLike) -> Value:
+        return Value(self, self._free(f"{stem}_{len(self._made)}"), np.dtype(dtype))
+
+    def _free(self, name: str) -> str:
+        while name in self._names:
+            name += "_"
+        self._names.add(name)
+        return name
+
+    def to_proto(self) -> ModelProto:
+        inputs, outputs = ([p.declaration() for p in own] for own in (self.inputs, self.outputs))
+        domains = {node.domain for node in self._nodes}
+        return helper.make_model(
+            helper.make_graph(self._nodes, "bouton", inputs, outputs, self._constants),
+            opset_imports=[helper.make_opsetid(name, OPSETS[name]) for name in sorted(domains)],
+            ir_version=IR_VERSION,
+            producer_name="bouton",
+            producer_version=version("bouton"),
+        )
+
+
+def _tensor_type(dtype: DTypeLike) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
