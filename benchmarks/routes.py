@@ -1,10 +1,11 @@
 """Routes against fast-tsp and LKH, and on the largest inputs.
 
-Usage: ./dev bench routes race|optima|lkh|large [NAME ...] [--seconds S] [--seeds N] [--threads N]
+Usage: ./dev bench routes race|optima|lkh|places|large [NAME ...] [--seconds S] [--seeds N]
 """
 
 import argparse
 import csv
+import logging
 import resource
 import sys
 import time
@@ -16,6 +17,7 @@ from scipy.spatial.distance import cdist
 import bouton
 from benchmarks.common import SHARED, print_row
 from bouton.routes import tsplib
+from bouton.routes.options import METHODS
 
 TSPLIB = SHARED / "data" / "tsplib"
 RACED = [
@@ -150,6 +152,33 @@ def lkh(options):
     print_row("Total", "", f"{total:.1f}")
 
 
+def places(options):
+    """Each method at its defaults on real places."""
+    print_row("Places", "Method", "Best", "Seeds at the best", "Mean", "Seconds", header=True)
+    cases = [("twenty-cities", method, {}) for method in METHODS]
+    cases += [
+        ("twenty-cities", "genetic", {"population": 50, "generations": 100}),
+        ("airports", "auto", {"seconds": 1}),
+        ("us-landmarks-roads", "auto", {}),
+        ("seattle-roads-directed", "auto", {"cost": "seconds"}),
+    ]
+    for name, method, settings in cases:
+        path = SHARED / "data" / "places" / f"{name}.csv"
+        tours = [
+            bouton.route(path, method, seed=seed, threads=options.threads, **settings)
+            for seed in range(options.seeds)
+        ]
+        best, lengths = min(tours, key=lambda tour: tour.length), [t.length for t in tours]
+        print_row(
+            name,
+            f"{method} {settings or ''}",
+            f"{best.in_units(best.length)}, {best.verdict}",
+            f"{np.isclose(lengths, best.length, rtol=1e-9).sum()} of {len(tours)}",
+            best.in_units(np.mean(lengths)),
+            f"{np.median([tour.seconds for tour in tours]):.3f}",
+        )
+
+
 def large(options):
     """Peak memory is the whole process's, so the smaller input goes first."""
     print_row("Input", "Seconds", "Percent above", "Verdict", "Peak MB", header=True)
@@ -179,7 +208,7 @@ def large(options):
 
 
 def main(arguments: list[str]):
-    parts = {"race": race, "optima": find_optima, "lkh": lkh, "large": large}
+    parts = {"race": race, "optima": find_optima, "lkh": lkh, "places": places, "large": large}
     parser = argparse.ArgumentParser("./dev bench routes")
     parser.add_argument("part", choices=parts)
     parser.add_argument("names", nargs="*")
@@ -188,6 +217,7 @@ def main(arguments: list[str]):
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args(arguments)
     warnings.simplefilter("ignore")
+    logging.getLogger("bouton").setLevel(logging.ERROR)
     if options.part != "lkh":
         warm_up()
     parts[options.part](options)

@@ -1,7 +1,8 @@
 """The textbook searches, on orders of places.
 
 An order is a round trip. Its positions from `low` up to `high` may change; the others hold the
-hub and the fixed ends. The graph has no ties here, and `cost` goes by direction.
+hub and the fixed ends. The graph has no ties here, and `cost` goes by direction. Adding 0 to a
+place makes it 64 bits wide, so that `cost` is compiled only once.
 """
 
 import math

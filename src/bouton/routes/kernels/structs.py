@@ -8,7 +8,7 @@ Signed integers of any width read as 64 bits, so that each routine is compiled o
 """
 
 import operator
-from typing import Any, ClassVar, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, get_args
 
 import numpy as np
 from llvmlite import ir
@@ -79,8 +79,8 @@ class Struct:
             raise AttributeError(name)
         return vars(self)["_words"].view(kind.name).item(at)
 
-    # Not written as a method, so that the type checker still refuses a misspelt field.
-    locals()["__getattr__"] = _number
+    if not TYPE_CHECKING:  # So that the type checker still refuses a misspelt field.
+        __getattr__ = _number
 
 
 def _numba_type(hint: Any) -> Any:
