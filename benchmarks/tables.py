@@ -66,6 +66,7 @@ def run_peer(peer, train, test, target, is_numeric):
     import polars as pl
 
     features = pl.concat([train, test]).drop(target).with_columns(pl.col(pl.String).fill_null("?"))
+    features.columns = [f"c{place}" for place in range(features.width)]  # LightGBM refuses some.
     text = features.select(pl.col(pl.String)).columns
     frame = pd.DataFrame({column.name: column.to_numpy() for column in features})
     frame = frame.astype(dict.fromkeys(text, "category"))

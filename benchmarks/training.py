@@ -20,7 +20,7 @@ WORKLOADS = {
     "small": Workload((20, 64, 64, 2), 32, "adam", 128_000),
     "image": Workload((784, 128, 10), 64, "adam", 51_200),
     "table": Workload((50, 256, 256, 256, 2), 256, "adam", 51_200),
-    "large": Workload((2500, 1700, 1700, 1700, 10), 128, "adam", 1280),
+    "large": Workload((2500, 1700, 1700, 1700, 10), 128, "adam", 3840),
 }
 EPOCHS = 4
 # Each library's own switch for an older processor. They must be set before it is imported.

@@ -83,4 +83,5 @@ class Column:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(**{key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()})
+        lists = {key: tuple(value) for key, value in saved.items() if isinstance(value, list)}
+        return cls(**{**saved, **lists})

@@ -78,7 +78,9 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            compiled = super().load_overload(signature, context)
+            # Numba's own method first imports all that a compile would need, SciPy among it: a
+            # quarter of a second and 45 MB. Kernels that do not allocate need none.
+            compiled = self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.
             compiled = None
             with contextlib.suppress(OSError):

@@ -56,5 +56,8 @@ def is_much_worse(latest: Evaluation, shuffled: Evaluation) -> bool:
     if "auc" in late and "auc" in mixed and late["auc"] < mixed["auc"] - 0.05 - noise:
         return True
     name, power = ("rmse", 1) if "rmse" in late else ("brier", 0.5)
-    margin = 1.2 + 2 * noise
-    return name in late and name in mixed and late[name] ** power > margin * mixed[name] ** power
+    if name not in late or name not in mixed:
+        return False
+    error, usual, guessing = (s[name] ** power for s in (late, mixed, shuffled.baseline))
+    # Twice a tiny error is still tiny.
+    return bool(error > (1.2 + 2 * noise) * usual and error - usual > 0.05 * guessing)

@@ -9,7 +9,7 @@ from bouton.models.ensemble import Split, train_members
 from bouton.models.fitting import Fitted, Lesson, fit
 from bouton.models.recipe import TableRecipe
 
-_ENCORES_SAY = 0.6
+ENCORES_SAY = 0.6
 
 
 def fit_with_encores(
@@ -31,7 +31,7 @@ def fit_with_encores(
         runs = train_members(members, splits, lesson.block(readout), threads, between(turn, 1))
         if all(run.stopped_by != "interrupted" for run in runs):
             networks = [member.network for member in members]
-            return fitted._replace(ensemble=fitted.ensemble.joined(networks, _ENCORES_SAY))
+            return fitted._replace(ensemble=fitted.ensemble.joined(networks, ENCORES_SAY))
     except KeyboardInterrupt:
         pass
     # Half-trained members that nothing has judged would only harm the finished ones.

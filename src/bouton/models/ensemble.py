@@ -16,6 +16,7 @@ from bouton.core.progress import Progress
 from bouton.files.container import Saved, nest, unnest
 from bouton.models.readout import Readout
 from bouton.models.target import Reals
+from bouton.network.answering import RowAnswerer
 from bouton.network.network import Network
 from bouton.network.run import Run
 from bouton.network.settings import Settings
@@ -39,6 +40,8 @@ class Ensemble:
 
     def sums(self, inputs: Floats) -> Floats:
         """The last layers' sums[member, row, output]."""
+        if len(inputs) == 1 and (sums := self._by_row.answer(inputs)) is not None:
+            return sums[:, None]
         return np.array([network.answer(inputs, sums=True) for network in self.networks])
 
     def joined(self, networks: Sequence[Network], share: float) -> Self:
@@ -51,7 +54,11 @@ class Ensemble:
 
     def mean(self, sums: Floats) -> Reals:
         # In the members' order, so that a row gets the same bits alone as among others.
-        return np.asarray(np.cumsum(sums * self._factors, axis=0)[-1])
+        return np.asarray(np.add.accumulate(sums * self._factors)[-1])
+
+    @cached_property
+    def _by_row(self) -> RowAnswerer:
+        return RowAnswerer([network.state for network in self.networks], sums=True)
 
     @cached_property
     def _factors(self) -> Reals:

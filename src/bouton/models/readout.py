@@ -61,8 +61,8 @@ class Readout:
             cooled = -np.logaddexp(0, -cooled)  # The logarithm of the sigmoid.
         if self.task == "multilabel":
             return np.asarray(np.exp(cooled))
-        odds = np.exp(cooled - cooled.max(axis=-1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+        odds = np.exp(cooled - np.maximum.reduce(cooled, -1, keepdims=True))
+        return np.asarray(odds / np.add.reduce(odds, -1, keepdims=True))
 
     def undecided(self, sums: Reals) -> NDArray[np.bool] | None:
         """The rows with an output that is near neither 0 nor 1, or that name no one class."""

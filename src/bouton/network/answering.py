@@ -1,6 +1,6 @@
 """Run rows through a network, from any number of threads at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from bouton.compute.memory import Floats, address
 from bouton.compute.threads import take_turns
 from bouton.network.kernels.passes import answer
+from bouton.network.kernels.records import JOB, LAYER
 from bouton.network.sources import Block
 from bouton.network.state import State
 from bouton.network.workspace import Workspace
@@ -17,36 +18,52 @@ _PIECE_ROWS = 96
 _WORTH_A_THREAD = 10**8
 
 
-class _SingleRow:
-    """A workspace that stays pointed at a row of its own, so that a call has nothing to set up."""
+class _Lane:
+    """Workspaces that stay pointed at a row of their own, so that a call has nothing to set up."""
 
-    def __init__(self, state: State, sums: bool) -> None:
-        sizes = state.architecture.sizes
-        self.row, self.answers = np.zeros(sizes[0], np.float32), np.zeros(sizes[-1], np.float32)
-        self._workspace = workspace = Workspace(state.architecture, state.parameters, 1)
-        workspace.point_at(Block(self.row[None]))
-        workspace.job["answers"], workspace.job["answers_are_sums"] = address(self.answers), sums
-        self.arguments = workspace.jobs, workspace.layers, 0, 1
+    def __init__(self, states: Sequence[State], sums: bool) -> None:
+        sizes = states[0].architecture.sizes
+        self.row = np.zeros(sizes[0], np.float32)
+        self.answers = np.zeros((len(states), sizes[-1]), np.float32)
+        self._workspaces = [Workspace(s.architecture, s.parameters, 1) for s in states]
+        for workspace, answers in zip(self._workspaces, self.answers, strict=True):
+            workspace.point_at(Block(self.row[None]))
+            workspace.job["answers"], workspace.job["answers_are_sums"] = address(answers), sums
+        # Joining arrays of records must keep their type to the letter: a kernel has one signature.
+        jobs = np.concatenate([workspace.jobs for workspace in self._workspaces], dtype=JOB)
+        layers = np.concatenate([workspace.layers for workspace in self._workspaces], dtype=LAYER)
+        jobs["first_layer"] = np.cumsum(jobs["layer_count"]) - jobs["layer_count"]
+        self.arguments = jobs, layers, 0, 1
+
+
+class RowAnswerer:
+    """Answers one row by several networks, of the same inputs and outputs, in one call."""
+
+    def __init__(self, states: Sequence[State], sums: bool) -> None:
+        self._states, self._sums, self._idle = states, sums, list[_Lane]()
+
+    def answer(self, row: Any) -> Floats | None:
+        """answers[network, output], or None if an input is not finite."""
+        try:
+            lane = self._idle.pop()
+        except IndexError:
+            lane = _Lane(self._states, self._sums)
+        lane.row[:] = row
+        answers = lane.answers.copy() if answer(*lane.arguments) else None
+        self._idle.append(lane)
+        return answers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The lanes hold addresses, which mean nothing in a copy.
+        return RowAnswerer, (self._states, self._sums)
 
 
 class Answerer:
     """Lends a workspace to one call at a time. An input that is not finite gives None."""
 
     def __init__(self, state: State) -> None:
-        self._state = state
-        self._idle: list[Workspace] = []
-        self._idle_singles: tuple[list[_SingleRow], ...] = ([], [])
-
-    def one(self, row: Any, sums: bool = False) -> Floats | None:
-        idle = self._idle_singles[sums]
-        try:
-            single = idle.pop()
-        except IndexError:
-            single = _SingleRow(self._state, sums)
-        single.row[:] = row
-        answers = single.answers.copy() if answer(*single.arguments) else None
-        idle.append(single)
-        return answers
+        self._state, self._idle = state, list[Workspace]()
+        self.one = RowAnswerer([state], sums=False).answer
 
     def many(self, inputs: Floats, sums: bool, threads: int) -> Floats | None:
         architecture, rows = self._state.architecture, len(inputs)

@@ -193,15 +193,13 @@ class Network:
         if type(x) is np.ndarray and x.shape in self._row_shapes and x.dtype.kind == "f":
             outputs = self._answerer.one(x)
             if outputs is not None:
-                return outputs if x.ndim == 1 else outputs[None]
+                return outputs if x.ndim == 2 else outputs[0]
         inputs = checked_inputs(self.architecture, x, finite=bool(self.architecture.curves))
         outputs = self.answer(inputs, threads=thread_count(threads))
         return outputs[0] if len(outputs) == 1 and np.ndim(x) < 2 else outputs
 
     def answer(self, inputs: Floats, sums: bool = False, threads: int = 1) -> Floats:
         """For rows that `checked_inputs` has passed: the outputs, or the sums behind them."""
-        if len(inputs) == 1 and (one := self._answerer.one(inputs, sums)) is not None:
-            return one[None]
         answers = self._answerer.many(inputs, sums, threads)
         if answers is None:
             raise not_finite("x", inputs)

@@ -62,6 +62,7 @@ class Workspace:
         job = self.job
         job["piece_rows"], job["input_width"] = piece_rows, architecture.sizes[0]
         job["threads"], job["prefetches"] = 1, architecture.cells > _CACHED_CELLS
+        job["layer_count"] = len(self.layers)
         job["wanted"] = self._new_sheet("wanted", number)
         job["piece_weights"] = self._hold(aligned_zeros(piece_rows))
         job["scratch"] = self._hold(aligned_zeros(SCRATCH_CELLS))

@@ -75,24 +75,26 @@ def learn(jobs: Record, layers: Record, pause: int) -> None:
 
 @kernel
 def answer(jobs: Record, layers: Record, start: int, end: int) -> bool:
-    """Run rows of the block forward. Write their outputs, or score them against the targets.
+    """Run rows forward through each job's network. Write their outputs, or score them.
 
     Returns whether all their inputs were finite.
     """
-    job, last = jobs[0], layers[-1]
     mode, finite = flush_denormals(), True
-    for piece in range(start, end, job.piece_rows):
-        rows = min(job.piece_rows, end - piece)
-        if not job.order:
-            finite &= all_finite(job.inputs + piece * job.input_width, rows * job.input_width)
-        _answer_piece(job, layers, piece, rows, False, 0.0)
-        if job.targets:
-            count_right(job, last, rows)
-        if job.answers:
-            sheet = last.sums if job.answers_are_sums else last.outputs
-            for row in range(rows):
-                copy(
-                    job.answers + (piece + row) * last.width, sheet + row * last.stride, last.width
-                )
+    for number in range(len(jobs)):
+        job = jobs[number]
+        own = layers[job.first_layer : job.first_layer + job.layer_count]
+        last = own[-1]
+        for piece in range(start, end, job.piece_rows):
+            rows = min(job.piece_rows, end - piece)
+            if not job.order:
+                finite &= all_finite(job.inputs + piece * job.input_width, rows * job.input_width)
+            _answer_piece(job, own, piece, rows, False, 0.0)
+            if job.targets:
+                count_right(job, last, rows)
+            if job.answers:
+                answers = job.answers + piece * last.width
+                sheet = last.sums if job.answers_are_sums else last.outputs
+                for row in range(rows):
+                    copy(answers + row * last.width, sheet + row * last.stride, last.width)
     restore_denormals(mode)
     return finite

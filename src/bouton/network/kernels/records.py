@@ -72,6 +72,9 @@ JOB = _record(
         "curve_starts",
         "curves",
         "curve_cells",
+        # The job's stretch of the layers, where those of several networks lie end to end.
+        "first_layer",
+        "layer_count",
         # Working memory.
         "piece_rows",
         "wanted",
