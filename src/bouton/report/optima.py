@@ -19,8 +19,7 @@ def optimum_page(optimum: Optimum) -> Page:
         (
             name,
             value_text(value),
-            optimum.allowed[name],
-            "at its limit" * (name in optimum.at_limit),
+            optimum.allowed[name] + " (at an end)" * (name in optimum.at_limit),
         )
         for name, value in optimum.inputs.items()
     ]
@@ -31,7 +30,7 @@ def optimum_page(optimum: Optimum) -> Page:
     ]
     sections = [
         Section("The answer", [_facts(optimum)]),
-        Section("The inputs", [Table(("Column", "Value", "Allowed", ""), inputs, "lr")]),
+        Section("The inputs", [Table(("Column", "Value", "Allowed"), inputs)]),
         Section("Around them", pictures),
     ]
     return Page(title, f"The best of {tried} that the model was asked.", sections, optimum.warnings)

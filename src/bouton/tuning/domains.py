@@ -84,7 +84,7 @@ class Domain:
         if not self.is_free:
             return "fixed"
         if self.choices == _as_trained(self.column).choices != ():
-            return f"any of {len(self.choices):,} labels"
+            return "any label"
         if self.choices:
             return listed(map(self.value, self.choices), most=3)
         return " to ".join(value_text(self.value(end)) for end in (self.low, self.high))

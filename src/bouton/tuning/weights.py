@@ -128,4 +128,4 @@ def _as_outputs(
 def _squared_error(rows: Block, network: Network) -> float:
     misses = network.answer(rows.inputs).astype(float) - np.asarray(rows.targets)
     weighed = misses if rows.weights is None else misses * rows.weights[:, None]
-    return float(np.vdot(weighed, misses)) / misses.size
+    return float(np.vdot(weighed, misses) / misses.size)

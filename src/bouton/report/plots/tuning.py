@@ -10,8 +10,10 @@ from bouton.core.checks import one_of
 from bouton.report import style
 from bouton.report.style import BLUE, MUTED, ORANGE, canvas
 from bouton.tuning.optimum import Optimum, value_text
+from bouton.tuning.tuned import Tuned
 
 _BAND = "#c5d9ec"
+_WORST_SHOWN = 0.25
 
 
 def profile(optimum: Optimum, ax: Axes | None = None, column: str | None = None) -> Axes:
@@ -46,5 +48,26 @@ def profile(optimum: Optimum, ax: Axes | None = None, column: str | None = None)
         style.number_ticks(ax.yaxis)
         if optimum.is_probability:
             style.share_ticks(ax.yaxis)
+        style.grid(ax)
+    return ax
+
+
+def trials(tuned: Tuned, ax: Axes | None = None) -> Axes:
+    """Each trial's error, as a change from the default's."""
+    looks = {"dropped": (MUTED, 3.5), "finished": (BLUE, 6), "chosen": (ORANGE, 8)}
+    entries: list[tuple[Artist, str]] = []
+    with canvas(ax, x="Trial", y="Error against the default") as ax:
+        ax.axhline(0, color=MUTED, ls="--", lw=1)
+        for status, (color, size) in looks.items():
+            if own := [trial for trial in tuned.trials if trial.status == status]:
+                changes = [min((trial.error or 0) - 1, _WORST_SHOWN) for trial in own]
+                (dots,) = ax.plot([t.number for t in own], changes, "o", color=color, ms=size)
+                entries.append((dots, status))
+        if any((trial.error or 0) - 1 > _WORST_SHOWN for trial in tuned.trials):
+            ax.set_xlabel(f"Trial (errors above +{_WORST_SHOWN:.0%} are drawn there)")
+        style.legend(ax, entries)
+        style.number_ticks(ax.xaxis, whole=True)
+        style.number_ticks(ax.yaxis)
+        style.share_ticks(ax.yaxis)
         style.grid(ax)
     return ax

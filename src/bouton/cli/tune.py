@@ -1,0 +1,97 @@
+"""`bouton tune`."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Group, Parameter
+
+import bouton
+from bouton.cli import flags
+from bouton.cli.naming import check_outputs, free_name, named_after
+from bouton.cli.pages import show_page, write_report
+from bouton.cli.terminal import as_json, notices, progress_bar, show, tell
+from bouton.cli.train import Parts
+from bouton.core.errors import InputError, Interrupted
+from bouton.models.options import DataOptions, NetworkOptions
+from bouton.training import holds_images
+
+if TYPE_CHECKING:
+    from bouton.tuning.tuned import Tuned
+
+_MAIN = Parameter(group=flags.MAIN)
+
+
+@dataclass(frozen=True)
+class _Options(NetworkOptions):
+    seconds: Annotated[float | None, _MAIN] = None
+    """The time for the search and the final training. The default is 60."""
+
+
+_Held = Annotated[_Options, Parameter(name="*", group=Group("Settings to hold still", sort_key=3))]
+_NONE_HELD = _Options()
+
+
+def tune(
+    data: flags.Data,
+    /,
+    *,
+    target: Annotated[tuple[str, ...], _MAIN] = (),
+    trials: Annotated[int | None, _MAIN] = None,
+    output: flags.Output = None,
+    report: flags.Report = None,
+    seed: flags.Seed = 0,
+    threads: flags.Threads = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+    parts: Parts = DataOptions(),
+    networks: _Held = _NONE_HELD,
+    reading: flags.Reading = flags.AS_WRITTEN,
+) -> None:
+    """Search for better settings than the default's, within a time limit.
+
+    Saves the best model, and prints the `train` command that repeats it.
+
+    Args:
+        data: The table's file, or - for standard input.
+        target: The column to predict. Repeat it for several numbers or several labels.
+        trials: The most settings to try. Without --seconds, a seed then repeats the search.
+        output: The model's file. By default it is named after the table, and replaces nothing.
+    """
+    if holds_images(data):
+        raise InputError(f"tune takes a table, and {data} is a folder or images. Use train.")
+    output = output or named_after(data, ".bouton")
+    check_outputs([output, report], [data])
+    options = flags.keywords(parts, networks, reading) | {"seed": seed, "threads": threads}
+    try:
+        with notices(quiet), progress_bar("Tuning", quiet) as progress:
+            tuned = bouton.tune(data, target or None, trials=trials, progress=progress, **options)
+    except Interrupted as interruption:
+        tell("Interrupted. These are the trials so far, and the model is the default one.")
+        unfinished = free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
+        _deliver(interruption.result, unfinished, None, json, quiet)
+        raise
+    _deliver(tuned, output, report, json, quiet)
+
+
+def _deliver(tuned: "Tuned", output: str, report: str | None, json: bool, quiet: bool) -> None:
+    from bouton.report.tuning import tuning_page
+
+    tuned.model.save(output)
+    page = tuning_page(tuned)
+    if report:
+        write_report(page, report, quiet)
+    if json:
+        record = vars(tuned) | {
+            "model": output,
+            "default": asdict(tuned.default),
+            "trials": list(map(asdict, tuned.trials)),
+            "warnings": page.warnings,
+        }
+        print(as_json(record, scores=tuned.scores, baseline=tuned.model.baseline))
+        return
+    # The command stays on one line, to be copied.
+    show_page(replace(page, sections=page.sections[:-1], warnings=()))
+    show()
+    show(f"Saved {output}. To train it again:")
+    show(f"  {tuned.command}", "cyan")

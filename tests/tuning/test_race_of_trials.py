@@ -1,0 +1,75 @@
+"""The search of `tune`, on made-up errors with a known best, and a made-up clock."""
+
+import math
+
+import numpy as np
+import pytest
+
+import bouton
+from bouton.models.ensemble import Member
+from bouton.models.options import NetworkOptions
+from bouton.network.settings import Settings
+from bouton.tuning.ladders import Ladders
+from bouton.tuning.race import race
+from bouton.tuning.study import Study
+from bouton.tuning.trials import Outcome
+
+DEFAULT_SECONDS, SECONDS = 9, 180
+
+
+def run(harm, noise, seed=0, at_once=1):
+    """`harm` gives the logarithm of some options' error. A fold takes a second for 75 epochs."""
+    rng, now = np.random.default_rng(seed), [DEFAULT_SECONDS]
+    settings = Settings(epochs=75, learning_rate=0.04, weight_decay=0.02)
+    ladders = Ladders(NetworkOptions(), Member(bouton.Network([60, 128, 128, 1]), settings))
+
+    def train(jobs):
+        works = [(options.epochs or 75) / 75 for options, _ in jobs]
+        now[0] += sum(works)
+        errors = (math.exp(harm(options) + fold + rng.normal(0, noise)) for options, fold in jobs)
+        return [
+            Outcome(e, None, work, work, None, ()) for e, work in zip(errors, works, strict=True)
+        ]
+
+    study = Study(ladders, train, 1000, lambda: now[0], SECONDS, DEFAULT_SECONDS, at_once=at_once)
+    study.advance([ladders.default] * 5)
+    race(study, rng)
+    return study, ladders.options(study.leader)
+
+
+def bowl(options):
+    rate, dropout = options.learning_rate or 0.04, options.dropout
+    return 0.03 * math.log2(rate / 0.01) ** 2 + ((0.1 if dropout is None else dropout) - 0.35) ** 2
+
+
+@pytest.mark.parametrize(("seed", "at_once"), [(0, 1), (1, 1), (2, 1), (3, 4)])
+def test_it_finds_most_of_the_gain_and_drops_poor_trials_early(seed, at_once):
+    study, best = run(bowl, 0.02, seed, at_once)
+    assert bowl(best) < 0.2 * bowl(NetworkOptions())
+    clearly_worse = bowl(NetworkOptions()) + 0.04
+    poor = [r for r in study.errors if bowl(study.ladders.options(r)) > clearly_worse]
+    assert all(len(study.errors[rungs]) == 1 for rungs in poor)
+    assert sum(len(errors) < 5 for errors in study.errors.values()) >= len(study.errors) / 2
+    assert len(study.errors[study.leader]) == 5
+
+
+def test_noise_alone_seldom_unseats_the_default():
+    kept = [run(lambda _: 0, 0.01, seed)[1] == NetworkOptions() for seed in range(4)]
+    assert sum(kept) >= 3
+
+
+def test_time_is_kept_for_the_winners_model_where_longer_is_always_better():
+    study, best = run(lambda options: -0.1 * math.log2((options.epochs or 75) / 75), 0.005)
+    assert best.epochs > 75
+    assert study.growth() >= 1
+    assert study.clock() + study.growth() * DEFAULT_SECONDS * best.epochs / 75 <= SECONDS
+
+
+def test_settings_that_fail_are_tried_once_and_never_chosen():
+    def cliff(options):
+        rate = options.learning_rate or 0.04
+        return math.inf if rate > 0.1 else -0.1 * math.log2(rate / 0.04)
+
+    study, best = run(cliff, 0.01)
+    assert best.learning_rate == 0.08
+    assert {len(study.errors[r]) for r in study.errors if not study.is_sound(r)} == {1}

@@ -1,0 +1,163 @@
+import json
+import pickle
+import shlex
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import polars as pl
+import pytest
+from examples import houses, sales
+
+import bouton
+from bouton.cli.main import main
+from bouton.files.options import ReadOptions
+from bouton.models.examples import gather_examples
+from bouton.models.options import DataOptions, NetworkOptions
+from bouton.models.training import lesson_of
+from bouton.tuning.trials import Job, Practice, train_folds
+from bouton.tuning.tune import Tuner
+
+SMALL = {"hidden": (16,), "epochs": 8, "threads": 1}
+QUICK = NetworkOptions(hidden="16", epochs=8)
+
+
+def examples_of(table, target, parts=DataOptions()):
+    return gather_examples(table, target, None, parts, ReadOptions())
+
+
+def practice_of(table, target, **parts):
+    parts, rng = DataOptions(**parts), np.random.default_rng(0)
+    encoding, _, lesson = lesson_of(examples_of(table, target, parts), parts, rng)
+    return Practice.of(lesson, encoding, rng)
+
+
+def test_tuning_makes_up_for_too_low_a_rate_with_the_settings_left_to_it():
+    options = {"epochs": 8, "learning_rate": 0.005, "threads": 1}
+    tuned = bouton.tune(houses(), "price", trials=8, **options)
+    default, new = bouton.train(houses(), "price", **options), houses(seed=1)
+    assert tuned.scores["rmse"] < 0.9 * tuned.default.scores["rmse"]
+    assert tuned.model.evaluate(new).scores["rmse"] < 0.9 * default.evaluate(new).scores["rmse"]
+    assert tuned.model.summary.held_out.rows == 80
+    assert tuned.trials[0].changes == {}
+    assert not any(set(options) & set(trial.changes) for trial in tuned.trials)
+    assert [trial.folds for trial in tuned.trials if trial.status == "chosen"] == [5]
+    again = bouton.train(houses(), "price", **tuned.options)
+    assert np.array_equal(again.predict(new), tuned.model.predict(new))
+
+
+def test_a_seed_repeats_the_trials_and_none_is_written_down():
+    def run(seed):
+        tuned = bouton.tune(sales(100), "dear", trials=3, members=5, seed=seed, **SMALL)
+        return tuned.options, [(trial.changes, trial.error) for trial in tuned.trials]
+
+    first = run(None)
+    assert first == run(first[0]["seed"])
+    assert first[0]["members"] == 5
+
+
+def test_the_truth_of_the_rows_set_aside_reaches_no_trial():
+    practice = practice_of(houses(), "price")
+    truth = practice.lesson.truth.copy()
+    truth[practice.exam] *= -3
+    spoiled = replace(practice, lesson=practice.lesson._replace(truth=truth))
+    jobs = [Job(QUICK, fold) for fold in range(5)]
+    for clean, other in zip(train_folds(practice, jobs), train_folds(spoiled, jobs), strict=True):
+        assert clean.error == other.error
+        assert np.array_equal(clean.exam, other.exam)
+
+
+def test_a_group_is_set_aside_whole():
+    table = houses().with_columns(street=pl.int_range(400) // 10)
+    practice = practice_of(table, "price", group="street")
+    assert all(len(set(folds)) == 1 for folds in practice.fold.reshape(40, 10))
+
+
+def test_a_trial_gives_the_same_alone_after_pickling_and_beside_one_that_fails():
+    practice, job = practice_of(sales(), "dear"), Job(QUICK, 2)
+    wild = Job(replace(QUICK, optimizer="sgd", learning_rate=1e30), 0)
+    (alone,) = train_folds(*pickle.loads(pickle.dumps((practice, [job]))))
+    failed, beside = train_folds(practice, [wild, job], threads=2)
+    assert (failed.error, beside.error) == (np.inf, alone.error)
+
+
+def test_a_leader_that_is_worse_as_a_whole_model_gives_way_to_the_default():
+    def blunder(study, _):
+        study.leader = (0, 0, 0, 0, -3, 0, 0)
+        study.advance([study.leader] * 5)
+
+    tuned = Tuner(examples_of(houses(), "price"), DataOptions(), QUICK, 0, 1, search=blunder).run()
+    assert [trial.status for trial in tuned.trials] == ["chosen", "finished"]
+    assert tuned.trials[1].changes == {"learning_rate": 0.01}
+    assert "learning_rate" not in tuned.options
+
+
+def test_with_no_time_for_trials_the_default_stands():
+    examples, limited = examples_of(houses(), "price"), replace(QUICK, seconds=1000)
+    clock = count(step=300).__next__
+    tuned = Tuner(examples, DataOptions(), limited, 0, 1, clock=clock).run()
+    assert (tuned.trials, tuned.scores) == ([], bouton.train(houses(), "price", **SMALL).scores)
+    assert "no time for trials" in tuned.warnings[0]
+    assert "The default stands" in tuned._repr_html_()
+
+
+def test_ctrl_c_keeps_the_trials_and_the_default_model():
+    def stop(done):
+        if done > 0.2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(bouton.Interrupted) as raised:
+        bouton.tune(houses(), "price", trials=10, progress=stop, **SMALL)
+    tuned = raised.value.result
+    assert (len(tuned.trials), tuned.stopped_by) == (3, "interrupted")
+    again = bouton.train(houses(), "price", **tuned.options)
+    assert np.array_equal(again.predict(houses()), tuned.model.predict(houses()))
+
+
+def test_labels_beside_an_array_have_options_but_no_command():
+    x = np.random.default_rng(0).normal(size=(80, 3))
+    tuned = bouton.tune(x, labels=x[:, :2] + x[:, 1:] > 0, trials=2, members=5, **SMALL)
+    assert tuned.command is None
+    assert np.array_equal(bouton.train(x, **tuned.options).estimate(x), tuned.model.estimate(x))
+    assert "labels=..." in tuned._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
+def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table = sales(200).rename({"dear": "-it's <b>dear"})
+    table.with_columns(area=pl.col("area").clip(upper_bound=190)).write_csv("my sales.csv")
+    words = ["tune", "my sales.csv", "--target=-it's <b>dear", "--missing", "area=190.0"]
+    words += shlex.split("--ignore garden --header --epochs 3 --trials 5 --seed 3 --threads 1")
+    assert main([*words, "-o", "tuned", "--report", "r.html"]) == 0
+    printed = capsys.readouterr().out
+    command = printed.splitlines()[-1].strip()
+    assert main([*shlex.split(command)[1:], "-o", "again", "--quiet"]) == 0
+    tuned, again = bouton.load("tuned"), bouton.load("again")
+    assert np.array_equal(tuned.predict_proba(table), again.predict_proba(table))
+    assert tuned.summary.members == 48
+    assert f"{tuned.scores['brier']:.4f}" in printed
+    page = (tmp_path / "r.html").read_text()
+    assert "<svg" in page
+    assert "<b>" not in page
+    capsys.readouterr()
+    assert main([*words, "--json"]) == 0
+    record = json.loads(capsys.readouterr().out)
+    assert (record["command"], record["scores"]) == (command, tuned.scores)
+    assert (len(record["trials"]), record["model"]) == (5, "my sales.bouton")
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (49, {}, "needs 50 rows"),
+        (400, {"group": "district"}, "7 groups"),
+        (400, {"seconds": 0}, "seconds must be"),
+        (400, {"trials": 0}, "trials must be"),
+        (400, {"classic": True}, "cannot be 'classic'"),
+        (400, {"activation": "step"}, "activation cannot be"),
+    ],
+)
+def test_a_wrong_request_is_named(rows, options, message):
+    with pytest.raises(bouton.InputError, match=message):
+        bouton.tune(houses(rows), "price", **options)
