@@ -147,7 +147,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return options, seed_of(self.random_state), threads
 
     def _rows(self, X: Any, reset: bool = False) -> Any:
-        is_frame = narwhals.dependencies.is_into_dataframe(X)
+        is_frame = not isinstance(X, np.ndarray) and narwhals.dependencies.is_into_dataframe(X)
         if is_frame and not reset and hasattr(self, "feature_names_in_"):
             return X  # The map finds its columns by name, and needs no label or identifier.
         if is_frame:

@@ -19,6 +19,7 @@ Reals = NDArray[np.float64]
 RULES, UPDATES = ("projection", "hebb"), ("one", "all")
 # A neuron whose input is this near to 0 stays as it is, so that rounding flips nothing.
 _TIE = 1e-9
+_GUESSES = 100
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Hopfield:
         ) @ signs
         self.weights = (weights + weights.T) / 2
         np.fill_diagonal(self.weights, 0)
-        if lost := int((signs * (signs @ self.weights) < -_TIE).any(axis=1).sum()):
+        if lost := int(_is_opposed(signs, signs @ self.weights).any(axis=1).sum()):
             warn(
                 f"Hebb's rule cannot hold {lost:,} of these {counted(count, 'pattern')} exactly: "
                 'they are too many or too alike. Use rule="projection".'
@@ -126,7 +127,7 @@ class Hopfield:
 
     @property
     def _off(self) -> int:
-        return -1 if self.patterns.min() < 0 else 0
+        return -1 if self.patterns.dtype.kind in "if" and self.patterns.all() else 0
 
     def _states(self, cues: NDArray[Any]) -> Reals:
         """states[cue, neuron], with 0 for unknown."""
@@ -143,19 +144,19 @@ class Hopfield:
 
     def _settle(self, state: Reals, *, hold: bool = False, sweeps: int = 100) -> Recall:
         free = state == 0 if hold else np.ones(len(state), bool)
+        state = self._guessed(state)
         inputs = self.weights @ state
-        energies, stopped_by, random = [-state @ inputs / 2], "sweeps", seeded(self.seed)
+        energies, stopped_by, random = [float(-state @ inputs / 2)], "sweeps", seeded(self.seed)
         before_last, last = None, state.copy()
         for _ in range(whole("sweeps", sweeps)):
             if self.update == "one":
-                turns = random.permutation(np.flatnonzero(free))
-                # The unknown go first, or their silence could sway what is known.
-                turns = turns[np.argsort(state[turns] != 0, kind="stable")]
-                energies += self._one_at_a_time(state, inputs, turns.tolist())
-            elif (state != (wanted := np.where(free, _wanted(state, inputs), state))).any():
-                state, inputs = wanted, self.weights @ wanted
-                energies.append(-state @ inputs / 2)
-            if (state == _wanted(state, inputs))[free].all():
+                turns = random.permutation(np.flatnonzero(free)).tolist()
+                energies += self._one_at_a_time(state, inputs, turns)
+            elif (flips := free & _is_opposed(state, inputs)).any():
+                state[flips] *= -1
+                inputs = self.weights @ state
+                energies.append(float(-state @ inputs / 2))
+            if not _is_opposed(state, inputs)[free].any():
                 stopped_by = "settled"
                 break
             if np.array_equal(state, before_last):  # type: ignore[arg-type]
@@ -168,13 +169,26 @@ class Hopfield:
         shaped = pattern.reshape(self.patterns.shape[1:])
         return Recall(shaped, np.array(energies), stopped_by, nearest, int(differences[nearest]))
 
+    def _guessed(self, cue: Reals) -> Reals:
+        """Unknown neurons take values between -1 and 1 for a while, before they take sides.
+
+        Forced to choose at once, the first few would lead the rest into a blend of patterns.
+        """
+        if not (unknown := cue == 0).any():
+            return cue
+        state, links, signs = cue.copy(), self.weights[unknown], self._signs
+        # Scaled so that a stored pattern gives each neuron an input of about its own size.
+        links /= np.maximum((signs @ links.T * signs[:, unknown]).mean(axis=0), 0.01)[:, None]
+        for _ in range(_GUESSES):
+            state[unknown] = np.clip(links @ state, -1, 1)
+        return np.where(state > 0, 1.0, -1.0)
+
     def _one_at_a_time(self, state: Reals, inputs: Reals, turns: list[int]) -> Iterator[float]:
         """Change `state` and the neurons' `inputs` in place, and yield each new energy."""
         for neuron in turns:
-            if state[neuron] == 0 or state[neuron] * inputs[neuron] < -_TIE:
-                wanted = 1.0 if inputs[neuron] > 0 else -1.0
-                inputs += (wanted - state[neuron]) * self.weights[neuron]
-                state[neuron] = wanted
+            if _is_opposed(state[neuron], inputs[neuron]):
+                state[neuron] *= -1
+                inputs += 2 * state[neuron] * self.weights[neuron]
                 yield float(-state @ inputs / 2)
 
     def save(self, path: PathLike) -> None:
@@ -198,9 +212,9 @@ class Hopfield:
         return f"Hopfield(rule={self.rule!r}, update={self.update!r}, seed={self.seed})"
 
 
-def _wanted(state: Reals, inputs: Reals) -> Reals:
-    """The sign of each neuron's input. At a tie a neuron stays, and an unknown one is off."""
-    return np.where(abs(inputs) > _TIE, np.sign(inputs), np.where(state > 0, 1.0, -1.0))
+def _is_opposed(state: Reals, inputs: Reals) -> NDArray[np.bool]:
+    """Whether a neuron's input has the other sign, and so would flip it."""
+    return state * inputs < -_TIE
 
 
 def _numbers(values: ArrayLike) -> NDArray[Any]:

@@ -1,0 +1,90 @@
+"""`bouton map`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from bouton.cli import flags
+from bouton.cli.naming import check_outputs, free_name, named_after
+from bouton.cli.pages import show_page, write_report
+from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show, tell
+from bouton.core.errors import InputError, Interrupted, counted
+from bouton.core.notices import notify
+from bouton.files.output import check_table_output, write_table
+from bouton.maps.making import gather, make_map
+from bouton.maps.options import MapOptions
+from bouton.report.maps import map_facts, map_page, unusual_section
+
+Columns = Annotated[tuple[str, ...], Parameter(group=flags.MAIN)]
+Options = Annotated[
+    MapOptions, Parameter(name="*", negative=(), group=Group("The map", sort_key=2))
+]
+_USUAL = MapOptions()
+
+
+def map(
+    data: flags.Data,
+    /,
+    *,
+    label: Annotated[str | None, Parameter(group=flags.MAIN)] = None,
+    ignore: Columns = (),
+    keep: Columns = (),
+    answers: Annotated[str | None, Parameter(group=flags.MAIN)] = None,
+    output: flags.Output = None,
+    report: flags.Report = None,
+    seed: flags.Seed = 0,
+    threads: flags.Threads = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+    options: Options = _USUAL,
+    reading: flags.Reading = flags.AS_WRITTEN,
+) -> None:
+    """Lay a table's rows out on a self-organising map, to find clusters and unusual rows.
+
+    Args:
+        data: The table's file, or - for standard input.
+        label: A column to colour the map by. The map does not learn from it.
+        ignore: A column to leave out. May be repeated.
+        keep: A column to use though it looks like an identifier or free text. May be repeated.
+        answers: Also write the table to this file, with each row's cell, cluster and unusualness,
+            and its gaps filled.
+        output: The map's file, for `bouton predict`. By default it is named after the table, and
+            replaces nothing.
+    """
+    if output and Path(output).suffix.lower() in (".csv", ".tsv", ".parquet", ".html", ".png"):
+        raise InputError(
+            f"-o names the map's own file, such as map.bouton, and not {output}. For the rows' "
+            "clusters use --answers, and for pictures --report."
+        )
+    if answers == "-":
+        raise InputError("--answers needs a file. `bouton predict` writes to standard output.")
+    output = output or named_after(data, ".bouton")
+    check_outputs([output, report, answers], [data])
+    check_table_output(answers)
+    with notices(quiet):
+        material = gather(data, reading, label, ignore, keep)
+        try:
+            with progress_bar("Mapping", quiet) as progress:
+                som, found = make_map(material, options, seed, threads, progress)
+        except Interrupted as interruption:
+            unfinished = free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
+            interruption.result.save(unfinished)
+            tell(f"Interrupted. The map so far is in {unfinished}.")
+            raise
+        som.save(output)
+        if answers:
+            write_table(som.answers(material.taken, found), answers)
+            notify(f"Wrote {counted(len(found.best), 'row')} to {answers}.")
+    page = map_page(som, unusual_section(som, material.taken, som.places(material.taken, found)))
+    if report:
+        write_report(page, report, quiet)
+    if json:
+        print(as_json(map_facts(som), model=output))
+        return
+    show_page(page)
+    show()
+    show(f"Saved {output}. Next:")
+    show("  " + command_line("predict", output, "ROWS.csv", "-o", "answers.csv"), "cyan")
+    if not report:
+        show("  " + command_line("inspect", output, "--report", "map.html"), "cyan")

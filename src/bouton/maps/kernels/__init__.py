@@ -1,0 +1,1 @@
+"""The compiled arithmetic of maps. Rows and cells are padded with zeros to whole vectors."""

@@ -1,0 +1,160 @@
+"""The kernels against a slow, obvious map, and the faults that users of other maps reported."""
+
+import math
+import tracemalloc
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bouton import SelfOrganizingMap
+from bouton.maps import points, training
+from bouton.maps.grid import Grid
+from bouton.maps.points import Points, matches
+from bouton.maps.start import cells_on, principal_plane
+from bouton.maps.training import Schedule, train_batch, train_online
+
+GRIDS = [
+    Grid(*shape, kind, wrap)
+    for shape in [(4, 9), (6, 3), (1, 7)]
+    for kind, wrap in product(("hexagonal", "rectangular"), (False, True))
+] + [Grid(9, 4), Grid(5, 1, "rectangular")]
+
+
+def naive_grid_distances(grid):
+    """To the nearest of the nine copies of each cell, where the grid wraps."""
+    pitch, shift = (math.sqrt(3) / 2, 0.5) if grid.kind == "hexagonal" else (1, 0)
+    places = [(c + shift * (r % 2), r * pitch) for r, c in np.ndindex(grid.shape)]
+    copies = list(product((-1, 0, 1), repeat=2)) if grid.wrap else [(0, 0)]
+
+    def distance(a, b):
+        ends = [(b[0] + i * grid.columns, b[1] + j * grid.rows * pitch) for i, j in copies]
+        return min(math.dist(a, end) for end in ends)
+
+    return np.array([[distance(a, b) for b in places] for a in places])
+
+
+def naive_distances(x, weights):
+    return np.sqrt(np.nansum((x[:, None].astype(float) - weights) ** 2, axis=2))
+
+
+def sample(rows, width, gaps=0.0, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, width)).astype(np.float32)
+    x[:, 1:][rng.random((rows, width - 1)) < gaps] = np.nan
+    return x
+
+
+@settings(max_examples=60)
+@given(st.integers(1, 150), st.integers(2, 120), st.integers(1, 70), st.sampled_from([0, 0.3]))
+def test_the_two_nearest_cells_are_found(rows, cells, width, gaps):
+    x, weights = sample(rows, width, gaps), sample(cells, width, seed=1)
+    found, distances = matches(Points.of(x), Points.of(weights), 1), naive_distances(x, weights)
+    chosen = np.take_along_axis(distances, np.column_stack([found.best, found.second]), axis=1)
+    np.testing.assert_allclose(chosen**2, np.sort(distances)[:, :2] ** 2, atol=1e-4)
+    np.testing.assert_allclose(found.distances, distances.min(axis=1), rtol=1e-5)
+    assert (found.known == np.isfinite(x).sum(axis=1)).all()
+
+
+def test_matching_keeps_its_digits_far_from_the_origin():
+    x, weights = sample(200, 3) + 1e4, sample(50, 3, seed=1) + 1e4
+    best = matches(Points.of(x), Points.of(weights), 1).best
+    assert (best == naive_distances(x, weights).argmin(axis=1)).all()
+
+
+@pytest.mark.parametrize("grid", GRIDS, ids=repr)
+def test_a_batch_epoch_moves_each_cell_to_its_neighbourhoods_mean(grid, monkeypatch):
+    monkeypatch.setattr(training, "_ROWS_A_TALLY", 128)
+    x, weights = sample(300, 37, gaps=0.2), sample(grid.cells, 37, seed=1)
+    best = naive_distances(x, weights).argmin(axis=1)
+    pulls = np.exp(-(naive_grid_distances(grid)[:, best] ** 2) / (2 * 1.3**2))
+    cells = Points.of(weights)
+    list(train_batch(Points.of(x), cells, grid, Schedule(3, 1.3, 0.5), epochs=1, threads=1))
+    expected = pulls @ np.nan_to_num(x) / (pulls @ np.isfinite(x))
+    np.testing.assert_allclose(cells.values, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("grid", GRIDS, ids=repr)
+def test_online_steps_follow_kohonens_rule(grid):
+    x, weights = sample(40, 19, gaps=0.2), sample(grid.cells, 19, seed=1).astype(float)
+    cells, apart, order = Points.of(weights), naive_grid_distances(grid), np.arange(40)[::-1]
+    list(train_online(Points.of(x), order, cells, grid, Schedule(2, 0.5, 0.4), 0, 1 / 40))
+    for step, row in enumerate(x[order], 1):
+        radius, rate = 2 * 0.25 ** (step / 40), 0.4 * 0.04 ** (step / 40)
+        pulls = np.exp(-(apart[naive_distances(row[None], weights).argmin()] ** 2) / 2 / radius**2)
+        weights += rate * pulls[:, None] * np.nan_to_num(row - weights)
+    np.testing.assert_allclose(cells.values, weights, atol=1e-4)
+
+
+def test_a_hexagon_has_six_neighbours_all_equally_far():
+    grid = Grid(3, 3)
+    around = grid.links[1, grid.links[0] == 4]
+    assert around.tolist() == [1, 2, 3, 5, 7, 8]
+    assert np.linalg.norm(grid.positions[around] - grid.positions[4], axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("grid", GRIDS, ids=repr)
+def test_errors_and_the_u_matrix_have_the_same_neighbours_on_any_shape(grid):
+    x = sample(400, 4).astype(float)
+    som = SelfOrganizingMap(grid.shape, grid=grid.kind, wrap=grid.wrap).fit(x)
+    weights, touch = som.weights_.reshape(-1, 4), np.isclose(naive_grid_distances(grid), 1)
+    distances = naive_distances(x, weights)
+    best, second = np.argsort(distances)[:, :2].T
+    assert som.topographic_error(x) == pytest.approx(1 - touch[best, second].mean())
+    assert som.quantization_error(x) == pytest.approx(distances.min(axis=1).mean())
+    assert list(som.map_.scores.values()) == [som.quantization_error(x), som.topographic_error(x)]
+    heights = (naive_distances(weights, weights) * touch).sum(axis=1) / touch.sum(axis=1)
+    np.testing.assert_allclose(som.map_.u_matrix.ravel(), heights, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("rows", "width"), [(200, 3), (20, 50)])
+def test_the_start_spans_the_principal_components_around_the_mean(rows, width):
+    x = 50 + sample(rows, width) + 10 * sample(rows, 1, seed=1) * (np.arange(width) < 2)
+    variances, vectors = np.linalg.eigh(np.cov(x, rowvar=False, bias=True))
+    start = cells_on(principal_plane(Points.of(x)), Grid(3, 5, "rectangular"))
+    cells = start.values.reshape(3, 5, width)
+    np.testing.assert_allclose(cells[1, 2], x.mean(axis=0), rtol=1e-5)
+    for end, rank in (cells[1, 4], -1), (cells[2, 2], -2):
+        expected = vectors[:, rank] * np.sqrt(variances[rank])
+        np.testing.assert_allclose(abs(end - cells[1, 2]), abs(expected), atol=1e-3)
+    stretch = cells[1, 4] - cells[1, 2]
+    assert stretch[:2] / np.linalg.norm(stretch) == pytest.approx(0.5**0.5, abs=0.1)
+
+
+def test_a_row_with_a_gap_is_matched_on_the_rest_and_filled_from_its_cell():
+    x = np.repeat([[1.0, 20, 3], [9, 0, 7]], 50, axis=0)
+    x[::5, 1] = np.nan
+    som = SelfOrganizingMap((2, 2), final_radius=0.1).fit(x)
+    assert som.predict([[1, np.nan, 3]]) == som.predict([[1, 20, 3]])
+    assert som.fill([[1, np.nan, 3]]) == pytest.approx(np.array([[1, 20, 3]]))
+
+
+@pytest.mark.parametrize("method", ["batch", "online"])
+def test_any_number_of_threads_gives_the_same_bits(method, monkeypatch):
+    monkeypatch.setattr(points, "_WORK_A_SLICE", 200_000)
+    x = sample(3000, 6, gaps=0.01).round()  # Rounded, so that there are ties.
+    one, four = (
+        SelfOrganizingMap((9, 8), method=method, epochs=3, random_state=1, n_jobs=threads).fit(x)
+        for threads in (1, 4)
+    )
+    assert one.weights_.tobytes() == four.weights_.tobytes()
+    assert one.place(x).equals(four.place(x))
+
+
+def test_memory_follows_the_rows_and_not_rows_times_cells():
+    x, som = sample(100_000, 16), SelfOrganizingMap((40, 40), epochs=1, n_jobs=1)
+    som.fit(x[:100])
+    tracemalloc.start()
+    som.fit(x).predict(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * x.nbytes  # A float32 for each row and cell would take 100 times.
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(2.0**-100, 0), (2.0**100, 0), (1, 2.0**40)])
+def test_the_unit_and_origin_of_an_array_do_not_matter(scale, offset):
+    x = (sample(300, 3).astype(float) * 256).round() / 256
+    moved = SelfOrganizingMap((5, 5)).fit_predict(x * scale + offset)
+    assert (moved == SelfOrganizingMap((5, 5)).fit_predict(x)).all()
