@@ -31,6 +31,8 @@ class Table:
     """An l or an r for each column; the default is left."""
     title: str = ""
     caption: str = ""
+    wide: bool = False
+    """Whether it takes the page's whole width, as one of many columns does."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bouton.report.plots.answers import calibration as calibration
     from bouton.report.plots.answers import predicted as predicted
+    from bouton.report.plots.cells import hits as hits
+    from bouton.report.plots.cells import labels as labels
+    from bouton.report.plots.cells import plane as plane
+    from bouton.report.plots.cells import u_matrix as u_matrix
     from bouton.report.plots.curves import damage as damage
     from bouton.report.plots.curves import learning as learning
     from bouton.report.plots.diagram import network as network
@@ -33,6 +37,10 @@ _HOMES = {
     "predicted": "answers",
     "importance": "reasons",
     "effect": "reasons",
+    "u_matrix": "cells",
+    "hits": "cells",
+    "labels": "cells",
+    "plane": "cells",
     "search": "searches",
     "cooling": "searches",
 }
