@@ -130,7 +130,7 @@ def test_places_are_found_by_name_or_row(route):
         (CITIES, {"seconds": 0}, "above 0"),
         (CITIES, {"cost": "lat"}, "Leave out --cost"),
         ("a,b\n1,2\n3,4\n5,7\n", {}, "--x and --y"),
-        ("0,1,9,4\n1,0,2\n9,2,0,3\n4,9,3,0\n", {}, "fewer than 4 cells in line 2"),
+        ("0,1,9,4\n1,0,2\n9,2,0,3\n4,9,3,0\n", {}, "line 2 ends early"),
         ("0,1,9,4\n1,0,2,9,5\n9,2,0,3\n4,9,3,0\n", {}, "line 2"),
         (",A,B\nA,0,1\nC,1,0\n", {}, "line 3: no column is called 'C'"),
         (",A,B\nA,0,-1\nB,1,0\n", {}, r"from 'A' \(line 2\) to 'B'.* is -1"),

@@ -43,6 +43,7 @@ class Written:
     is_sheet: bool = False
     has_header: bool = True
     notices: list[str] = field(default_factory=list)
+    short_rows: Sequence[int] = ()
 
     def row_name(self, index: int) -> str:
         if self.lines is None:

@@ -67,15 +67,13 @@ def arrange(grid: Grid, name: str, options: ReadOptions, expected: Expected) -> 
         if options.header is None and not expected and any(map(is_value, names)):
             place = f"{rows.unit} {grid.lines[header]}"
             rows.notices.append(f"{name}: took {place} for names. If it is data, use --no-header.")
-    rows.note_short_rows(cells, filled[-1], positions[-1])
+    short = rows.note_short_rows(cells, filled[-1], positions[-1])
     unique, renamed = unique_names([names[k] for k in positions], name)
     frame = pl.DataFrame(
         [cells.to_series(k).alias(label) for k, label in zip(positions, unique, strict=True)]
     )
-    is_sheet = grid.separator is None
-    return Written(
-        frame, name, lines, grid.separator, is_sheet, header is not None, rows.notices + renamed
-    )
+    is_sheet, notices = grid.separator is None, rows.notices + renamed
+    return Written(frame, name, lines, grid.separator, is_sheet, header is not None, notices, short)
 
 
 class _Rows:
@@ -166,9 +164,9 @@ class _Rows:
             long, f"the {counted(width, 'name')} in line {self.grid.lines[header]}"
         )
 
-    def note_short_rows(self, cells: pl.DataFrame, last_filled: int, last_named: int) -> None:
+    def note_short_rows(self, cells: pl.DataFrame, last_filled: int, last_named: int) -> list[int]:
         if not last_named or not cells.to_series(last_named).has_nulls():
-            return
+            return []
         widths = self._of_kept(self.grid.count_cells())
         # Rows may stop before a column that is always empty, if some show that it is there.
         needed = 1 + (last_filled if (widths > last_named).any() else last_named)
@@ -177,6 +175,7 @@ class _Rows:
                 f"{self.name} has fewer than {needed} cells in {self._places(short)}. The last "
                 "ones were taken as missing; if a separator was lost, cells have shifted."
             )
+        return (widths < needed).arg_true().to_list()
 
     def _too_many(self, long: pl.Series, than: str) -> InputError:
         return InputError(

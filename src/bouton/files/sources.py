@@ -32,7 +32,7 @@ _JUDGED = 2**20
 
 def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Written:
     name = "standard input" if path == "-" else os.fspath(path)
-    data = _load(path, name)
+    data = read_bytes(path, name)
     if data.startswith(_WORKBOOK_STARTS):
         grid, name, notices = workbooks.read_sheet(data, name, options)
         written = layout.arrange(grid, name, options, expected)
@@ -44,7 +44,8 @@ def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Writt
     return _read_text(data, name, options, expected)
 
 
-def _load(path: PathLike, name: str) -> bytes:
+def read_bytes(path: PathLike, name: str) -> bytes:
+    """All of a file or of standard input, unzipped."""
     try:
         if path == "-":
             if sys.stdin is None or sys.stdin.isatty():

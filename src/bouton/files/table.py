@@ -1,7 +1,7 @@
 """The one reader: any source of a table in, typed columns out."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -39,6 +39,8 @@ class Table:
     notices: list[str]
     row_name: Callable[[int], str]
     """A row of the frame as a message should name it: "line 171", or "row 3" if it has no line."""
+    short_rows: Sequence[int] = ()
+    """The rows of the frame whose lines ended early."""
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
@@ -84,9 +86,8 @@ def read(
         notices += _doubts_about_na(done)
     notices = [f"{written.name}: {notice}" for notice in notices + marks.summary(used)]
     frame = pl.DataFrame([column.values.alias(name) for name, column in done.items()])
-    return Table(
-        frame, written.frame, written.name, readings, written.notices + notices, written.row_name
-    )
+    notices, short = written.notices + notices, written.short_rows
+    return Table(frame, written.frame, written.name, readings, notices, written.row_name, short)
 
 
 def require_clear_target(table: Table, column: str) -> None:

@@ -111,12 +111,6 @@ def _has_numbers_as_names(cells: Reals) -> bool:
     return bool(blank[0] and not blank.all() and np.array_equal(cells[0, 1:], cells[1:, 0]))
 
 
-def short_rows(table: Table) -> str | None:
-    """The reader's sentence on rows that end early, if any do."""
-    short = (notice for notice in table.notices if " has fewer than " in notice)
-    return next((notice.rsplit(". ", 1)[0] for notice in short), None)
-
-
 def _completed(table: Table, matrix: Reals) -> Reals:
     """Mirror a triangle. In any other matrix a blank is a missing link, but a short row a slip."""
     blank, below = np.isnan(matrix), np.tri(len(matrix), k=-1, dtype=np.bool_)
@@ -126,8 +120,9 @@ def _completed(table: Table, matrix: Reals) -> Reals:
         ):
             notify(f"{table.name} holds half a matrix, so each cost counts in both directions.")
             return np.where(half, matrix.T, matrix)
-    if fault := short_rows(table):
-        raise InputError(f"{fault}. Give each row a cost for each place, or inf for no link.")
+    if table.short_rows:
+        cure = "Give it a cost for each place, or inf for no link."
+        raise InputError(f"{table.name}, {table.row_name(table.short_rows[0])} ends early. {cure}")
     if missing := int(blank.sum() - blank.trace()):
         notify(f"{table.name}: {counted(missing, 'cell')} without a cost, taken as no link.")
     return matrix

@@ -12,7 +12,7 @@ import polars as pl
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
 from bouton.files.options import ReadOptions
-from bouton.files.sources import _load
+from bouton.files.sources import read_bytes
 from bouton.files.table import Table, read
 from bouton.routes import coordinates, headings, matrices, tsplib
 from bouton.routes.options import Columns
@@ -23,7 +23,7 @@ def read_places(source: Any, is_costs: bool, columns: Columns, options: ReadOpti
     """`is_costs` says that the source was given as distances, and so holds no coordinates."""
     if isinstance(source, str | os.PathLike) and _is_tsplib(Path(source).expanduser()):
         name = os.fspath(source)
-        places = tsplib.read_places(name, _load(source, name).decode("latin-1"))
+        places = tsplib.read_places(name, read_bytes(source, name).decode("latin-1"))
         return matrices.checked(places) if places.distances.is_matrix else places
     if not _is_table(source):
         return matrices.from_array(source) if is_costs else coordinates.from_array(source)
@@ -93,4 +93,4 @@ def _has_empty_diagonal(table: Table) -> bool:
     """Or one of equal values, as where a large number bars a place from following itself."""
     columns = table.frame.columns[-table.frame.height :]
     cells = [headings.as_numbers(table, column)[row] or 0 for row, column in enumerate(columns)]
-    return len(np.unique(cells)) == 1 or bool(matrices.short_rows(table))
+    return len(np.unique(cells)) == 1 or bool(table.short_rows)
