@@ -118,6 +118,14 @@ def test_a_columns_unit_does_not_matter_in_a_table(people):
     assert (SelfOrganizingMap().fit_predict(in_thousands) == cells).all()
 
 
+def test_the_order_of_columns_does_not_matter():
+    # These load equally and oppositely on the first component, so neither can set its sign.
+    rise, other = np.random.default_rng(0).exponential(size=(2, 200))
+    x = np.column_stack([rise, -rise, other / 2])
+    swapped = SelfOrganizingMap().fit_predict(x[:, [1, 0, 2]])
+    assert (swapped == SelfOrganizingMap().fit_predict(x)).all()
+
+
 def test_gaps_of_every_kind_are_filled_in_kind(people):
     names = ["age", "work", "owner", "joined", "wakes"]
     holed = people.with_columns(

@@ -120,7 +120,7 @@ def test_the_start_spans_the_principal_components_around_the_mean(rows, width):
         expected = vectors[:, rank] * np.sqrt(variances[rank])
         np.testing.assert_allclose(abs(end - cells[1, 2]), abs(expected), atol=1e-3)
     stretch = cells[1, 4] - cells[1, 2]
-    assert stretch[:2] / np.linalg.norm(stretch) == pytest.approx(0.5**0.5, abs=0.1)
+    assert abs(stretch[:2]) / np.linalg.norm(stretch) == pytest.approx(0.5**0.5, abs=0.1)
 
 
 def test_a_row_with_a_gap_is_matched_on_the_rest_and_filled_from_its_cell():

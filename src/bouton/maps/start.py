@@ -35,10 +35,10 @@ def principal_plane(rows: Points) -> Plane:
             axes = (vectors * np.sqrt(np.maximum(variances, 0))).T[::-1][:2]
         else:  # The same axes, from the smaller of the two products.
             axes = np.linalg.eigh(sample @ sample.T)[1].T[::-1][:2] @ sample
-    axes = np.vstack([axes, np.zeros((2 - len(axes), rows.width))]) / np.sqrt(len(sample))
-    # An eigenvector's sign is arbitrary, and would mirror the map.
-    leading = axes[[0, 1], abs(axes).argmax(axis=1)]
-    return Plane(mean, axes * np.where(leading < 0, -1, 1)[:, None])
+        # An eigenvector's sign is an accident of the columns' order. Point it to the longer tail.
+        along = axes @ sample.T
+    axes *= np.where((along * along * along).sum(axis=1) < 0, -1, 1)[:, None] / np.sqrt(len(sample))
+    return Plane(mean, np.vstack([axes, np.zeros((2 - len(axes), rows.width))]))
 
 
 def cells_on(plane: Plane, grid: Grid) -> Points:

@@ -103,7 +103,7 @@ def _before_and_after(cues: Pictures, recalled: Pictures) -> Picture:
     draw = partial(plots.images, np.select([tiles > 0, tiles == 0], [1, -0.15]), ())
     text = "\n\n".join(map(_in_characters, strips))
     caption = "What is unknown is orange." if 0 in cues else ""
-    return Picture("Shown, and recalled", caption, draw, text=text)
+    return Picture("Shown, and recalled", caption, draw, (4.7, 2.3), text)
 
 
 def _in_characters(picture: Pictures) -> str:
