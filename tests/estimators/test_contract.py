@@ -5,13 +5,15 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
+from sklearn.base import clone
 from sklearn.datasets import load_iris, make_multilabel_classification
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bouton import Classifier, InputError, Perceptron, Regressor
+from bouton import Classifier, InputError, Perceptron, Regressor, load
 
 QUICK = {"hidden": (16,), "members": 2, "epochs": 30, "random_state": 0, "n_jobs": 1}
 X, Y = load_iris(return_X_y=True)
@@ -100,3 +102,69 @@ def test_partial_fit_goes_on_alike_after_a_pickle_and_the_model_does_not_grow():
     np.testing.assert_array_equal(live.predict(X), revived.predict(X))
     assert live.score(X, -Y) > 0.8
     assert len(pickle.dumps(live)) <= len(frozen)
+
+
+WORDS = np.array(["A", "a", "null"])[Y]
+BOTH = [Classifier(**QUICK), Perceptron(random_state=0, epochs=1)]
+
+
+def test_the_inner_model_answers_with_the_callers_classes_and_can_be_saved(tmp_path):
+    fitted = Classifier(**QUICK).fit(X, WORDS)
+    fitted.model_.save(tmp_path / "iris.bouton")
+    model = load(tmp_path / "iris.bouton")
+    assert model.classes == ["A", "a", "null"]
+    assert model.predict(X).tolist() == fitted.predict(X).tolist()
+    table = pl.DataFrame(X[:100], ["x0", "x1", "x2", "x3"]).hstack([pl.Series("(y)", WORDS[:100])])
+    assert model.evaluate(table).scores["accuracy"] == fitted.score(X[:100], WORDS[:100])
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("Int64", "i"), ("boolean", "b")])
+def test_pandas_classes_keep_their_type(dtype, kind):
+    assert Classifier(**QUICK).fit(X, pd.Series(Y > 0).astype(dtype)).predict(X).dtype.kind == kind
+
+
+@pytest.mark.parametrize(
+    "y", [[np.nan, *WORDS[1:]], pd.Series([None, *WORDS[1:]], dtype="string"), [None, *Y[1:]]]
+)
+def test_a_missing_class_is_refused_however_it_is_spelled(y):
+    with pytest.raises(InputError, match="missing values"):
+        Classifier(**QUICK).fit(X, y)
+
+
+@pytest.mark.parametrize("estimator", BOTH)
+def test_class_weights_name_classes_exactly_and_may_name_an_absent_one(estimator):
+    def fitted(class_weight, y):
+        return clone(estimator).set_params(class_weight=class_weight).fit(X, y).predict(X).tolist()
+
+    y = np.where(Y == 1, "yes", "no")
+    assert fitted({"no": 1, "yes": 9, "yesterday": 1}, y) == fitted({"yes": 9}, y)
+    for wrong, classes in ({"yesterday": 9}, y), ({0.5: 9}, Y), ("1=9", Y + 1):
+        with pytest.raises(ValueError, match="class_weight"):
+            fitted(wrong, classes)
+
+
+@pytest.mark.parametrize("estimator", BOTH)
+def test_a_failed_fit_leaves_no_old_model_under_new_classes(estimator):
+    estimator = clone(estimator).fit(X, WORDS)
+    with pytest.raises(InputError):
+        estimator.partial_fit(X, WORDS, sample_weight=[1])
+    assert set(estimator.predict(X)) <= set(WORDS)
+    with pytest.raises(InputError):
+        estimator.fit(X, Y, sample_weight=[1])
+    with pytest.raises(NotFittedError):
+        estimator.predict(X)
+
+
+def test_a_refused_batch_leaves_the_classes_alone():
+    estimator = Classifier(**QUICK).partial_fit(X, WORDS, classes=WORDS)
+    with pytest.raises(InputError, match="does not fit"):
+        estimator.partial_fit(X, np.eye(3, dtype=int)[Y])
+    assert estimator.classes_.tolist() == ["A", "a", "null"]
+
+
+def test_a_lone_rows_weights_scale_the_perceptrons_step():
+    estimator = Perceptron(learning_rate=0.5, class_weight={"yes": 3}, random_state=0)
+    before = estimator.partial_fit([[0, 0]], ["yes"], classes=["no", "yes"]).coef_.copy()
+    row = -100 * before
+    estimator.partial_fit(row, ["yes"], sample_weight=[2])
+    assert estimator.coef_ - before == pytest.approx(0.5 * 3 * 2 * row)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import column_or_1d
 
@@ -36,3 +37,15 @@ def class_indices(y: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
             f"declared: {listed(classes.tolist())}."
         )
     return np.asarray(np.searchsorted(classes, y))
+
+
+def weight_of_each(class_weight: Any, classes: NDArray[Any], y: Any, partial: bool) -> Any:
+    """By scikit-learn's rules, which allow a weight for a class that a fold happens to lack."""
+    if not (class_weight is None or isinstance(class_weight, dict) or class_weight == "balanced"):
+        raise InputError(f"class_weight must be 'balanced' or a dict, not {class_weight!r}.")
+    if partial and class_weight == "balanced":
+        raise InputError(
+            "partial_fit sees one batch at a time, and cannot balance the classes from that. "
+            "Give class_weight as a dict."
+        )
+    return compute_class_weight(class_weight, classes=classes, y=y)

@@ -9,9 +9,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 
 from bouton.core.errors import InputError
-from bouton.estimators.classes import class_indices, known_classes
+from bouton.estimators.classes import class_indices, known_classes, weight_of_each
 from bouton.estimators.tables import TableEstimator, checked_target, target_names
-from bouton.models.target import Reals, Target, choose
+from bouton.models.options import DataOptions
+from bouton.models.target import Label, Reals, Target, choose
 
 
 class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
@@ -30,6 +31,7 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         members: int | None = None,
         optimizer: str | None = None,
         learning_rate: float | None = None,
+        momentum: float | None = None,
         epochs: int | None = None,
         batch_size: int | str | None = None,
         dropout: float | None = None,
@@ -57,30 +59,25 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, declared: Any, sample_weight: Any, partial: bool) -> Self:
         y = checked_target(self, y, None)
+        weights: Any = self.class_weight
         if type_of_target(y) == "multilabel-indicator":
             if not np.isin(y, (0, 1)).all():
                 raise InputError("Several labels must each be 0 or 1.")
-            classes, indices, self._label_type = np.arange(y.shape[1]), y.astype(int), y.dtype
+            classes, indices = np.arange(y.shape[1]), y.astype(int)
             target = Target("multilabel", target_names(y), ((0, 1),) * y.shape[1])
         else:
             classes = known_classes(self, y, declared, partial)
             indices = class_indices(y, classes)
-            target = Target("classification", target_names(indices), (tuple(range(len(classes))),))
-        self.classes_ = classes
-        return self._learn(X, indices, target, sample_weight, partial)
-
-    def _class_weight(self, partial: bool) -> Any:
-        if self.class_weight == "balanced" and partial:
-            raise InputError(
-                "partial_fit sees one batch at a time, and cannot balance the classes from that. "
-                "Give class_weight as a dict."
-            )
-        if not isinstance(self.class_weight, Mapping):
-            return self.class_weight
-        indices = class_indices(
-            np.array(list(self.class_weight), self.classes_.dtype), self.classes_
-        )
-        return dict(zip(indices.tolist(), self.class_weight.values(), strict=True))
+            names = tuple(c if isinstance(c, Label) else str(c) for c in classes.tolist())
+            target = Target("classification", target_names(indices), (names,), keep_case=True)
+            # `bouton.train` balances by the rows' own weights too.
+            if weights is not None and (partial or weights != "balanced"):
+                each = weight_of_each(weights, classes, classes, partial)
+                weights = dict(zip(names, each.tolist(), strict=True))
+        parts = DataOptions(sample_weight=sample_weight, class_weight=weights)
+        self._learn(X, indices, target, parts, partial)
+        self.classes_, self._label_type = classes, y.dtype
+        return self
 
     def predict_proba(self, X: Any) -> Reals:
         return self._estimates(X)

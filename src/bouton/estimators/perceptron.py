@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bouton.compute.memory import Floats
-from bouton.estimators.classes import class_indices, known_classes
-from bouton.estimators.tables import dense, seed_of
+from bouton.core.checks import positive
+from bouton.estimators.classes import class_indices, known_classes, weight_of_each
+from bouton.estimators.tables import dense, forget, seed_of
 from bouton.network.arrays import checked_inputs, checked_weights
 from bouton.network.network import Network
 
@@ -51,23 +51,33 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, declared: Any, sample_weight: Any, partial: bool) -> Self:
         is_new = not (partial and hasattr(self, "network_"))
-        X, y = validate_data(self, X, y, reset=is_new, accept_sparse="csr")
-        self.classes_ = classes = known_classes(self, y, declared, partial)
-        fires = class_indices(y, classes)[:, None] == np.arange(len(classes) == 2, len(classes))
         if is_new:
-            sizes = X.shape[1], fires.shape[1]
-            self.network_ = Network(sizes, output="step", seed=seed_of(self.random_state))
-        weights = compute_sample_weight(self.class_weight, y)
+            forget(self)
+        X, y = validate_data(self, X, y, reset=is_new, accept_sparse="csr")
+        classes = known_classes(self, y, declared, partial)
+        indices = class_indices(y, classes)
+        fires = indices[:, None] == np.arange(len(classes) == 2, len(classes))
+        weights = weight_of_each(self.class_weight, classes, y, partial)[indices]
         if sample_weight is not None:
             weights = weights * checked_weights(sample_weight, len(y))
-        self.run_ = self.network_.train(
+            weights *= np.asarray(sample_weight, float).mean()
+        sizes = X.shape[1], fires.shape[1]
+        network = (
+            Network(sizes, output="step", seed=seed_of(self.random_state))
+            if is_new
+            else self.network_
+        )
+        self.run_ = network.train(
             dense(X),
             fires,
             sample_weight=weights,
             shuffle=self.shuffle,
-            learning_rate=self.learning_rate,
+            # The network scales weights to a mean of 1, which would undo those of a lone row.
+            learning_rate=positive("learning_rate", self.learning_rate) * weights.mean(),
             epochs=1 if partial else self.epochs,
         )
+        self.network_: Network = network
+        self.classes_ = classes
         self.n_iter_ = self.run_.epochs
         self.coef_, self.intercept_ = self.network_.weights[0].T, -self.network_.thresholds[0]
         return self

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from bouton.estimators.tables import TableEstimator, checked_target, target_names
+from bouton.models.options import DataOptions
 from bouton.models.target import Reals, Target
 
 
@@ -30,7 +31,9 @@ class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
         y = checked_target(self, y, np.float64)
-        return self._learn(X, y, Target("regression", target_names(y)), sample_weight, partial)
+        target = Target("regression", target_names(y))
+        self._learn(X, y, target, DataOptions(sample_weight=sample_weight), partial)
+        return self
 
     def predict(self, X: Any) -> Reals:
         estimates = self._estimates(X)

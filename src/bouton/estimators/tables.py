@@ -1,9 +1,9 @@
 """What `Classifier` and `Regressor` share: scikit-learn's checks, in front of `bouton.train`."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import joblib
 import narwhals.dependencies
@@ -16,8 +16,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
 from bouton.files.options import ReadOptions
-from bouton.models.examples import gather_examples
+from bouton.files.readings import ColumnReading
+from bouton.models.examples import Examples, gather_examples
 from bouton.models.increments import learn_more, untrained_model
+from bouton.models.model import Model
 from bouton.models.options import DataOptions, NetworkOptions
 from bouton.models.target import Reals, Target
 from bouton.models.training import train_on
@@ -37,6 +39,12 @@ def dense(X: Any) -> Any:
     return X.toarray()
 
 
+def forget(estimator: BaseEstimator) -> None:
+    """Before a new fit, so that one which fails leaves no mixture of the old and the new."""
+    for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
+        delattr(estimator, name)
+
+
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
@@ -47,6 +55,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         members: int | None = None,
         optimizer: str | None = None,
         learning_rate: float | None = None,
+        momentum: float | None = None,
         epochs: int | None = None,
         batch_size: int | str | None = None,
         dropout: float | None = None,
@@ -63,6 +72,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self.members = members
         self.optimizer = optimizer
         self.learning_rate = learning_rate
+        self.momentum = momentum
         self.epochs = epochs
         self.batch_size = batch_size
         self.dropout = dropout
@@ -89,46 +99,63 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return np.asarray(dense(X))
 
     def _learn(
-        self, X: Any, labels: Reals, target: Target, sample_weight: Any, partial: bool
-    ) -> Self:
+        self, X: Any, labels: Reals, target: Target, parts: DataOptions, partial: bool
+    ) -> None:
         """`labels` are numbers, or indices of the target's classes."""
         goes_on = partial and hasattr(self, "model_")
-        rows = self._rows(X, reset=not goes_on)
-        given = {
-            f.name: getattr(self, f.name) for f in fields(NetworkOptions) if hasattr(self, f.name)
-        }
-        network = NetworkOptions(**given)
-        parts = DataOptions(sample_weight=sample_weight, class_weight=self._class_weight(partial))
-        threads = None if self.n_jobs is None else joblib.effective_n_jobs(self.n_jobs)
-        answers = dict(zip(target.names, labels.reshape(len(labels), -1).T, strict=True))
         if not goes_on:
+            forget(self)
+        rows = self._rows(X, reset=not goes_on)
+        network = NetworkOptions(**{f.name: getattr(self, f.name) for f in fields(NetworkOptions)})
+        if goes_on:
+            model = replace(self.model_, threads=self._threads())
+        else:
             # A column that is constant in a first small batch may matter later.
-            examples = gather_examples(rows, target, answers, parts, ReadOptions(), not partial)
-            seed = seed_of(self.random_state)
+            examples = _examples(rows, labels, target, parts, screen=not partial)
+            seed, threads = seed_of(self.random_state), self._threads()
             if partial:
-                self.model_ = untrained_model(examples, network, seed, threads)
+                model = untrained_model(examples, network, seed, threads)
             else:
-                self.model_ = train_on(examples, parts, network, seed, threads, audit=False)
+                model = train_on(examples, parts, network, seed, threads, audit=False)
         if partial:
-            learn_more(self.model_, rows, labels, parts, network)
-        return self
+            learn_more(model, rows, labels, parts, network)
+        self.model_: Model = model
 
-    def _class_weight(self, partial: bool) -> Any:
-        return None
+    def _threads(self) -> int | None:
+        return None if self.n_jobs is None else int(joblib.effective_n_jobs(self.n_jobs))
 
     def _estimates(self, X: Any) -> Reals:
         check_is_fitted(self, "model_")
-        return self.model_.estimate(self._rows(X, reset=False))
+        return replace(self.model_, threads=self._threads()).estimate(self._rows(X, reset=False))
+
+
+def _examples(
+    rows: Any, labels: Reals, target: Target, parts: DataOptions, screen: bool
+) -> Examples:
+    """Classes pass the reader as indices: its rules for cells would merge "a" with "A"."""
+    answers = dict(zip(target.names, labels.reshape(len(labels), -1).T, strict=True))
+    by_index = replace(target, classes=tuple(tuple(range(len(own))) for own in target.classes))
+    examples = gather_examples(rows, by_index, answers, parts, ReadOptions(), screen)
+    readings = dict(examples.readings)
+    if target.classes and isinstance(target.classes[0][0], str):
+        readings[target.names[0]] = ColumnReading("text", keep_case=True)
+    return replace(examples, target=target, readings=readings)
 
 
 def checked_target(estimator: BaseEstimator, y: Any, dtype: Any) -> Any:
     if y is None:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    y = check_array(dense(y), ensure_2d=False, dtype=dtype, input_name="y", estimator=estimator)
-    if y.dtype == object and any(cell is None for cell in y.flat):
+    # NumPy would turn a NaN in a list of words into the word "nan".
+    cells = np.asarray(dense(y), object if isinstance(y, list | tuple) else None)
+    if cells.dtype == object and any(map(_is_missing, cells.flat)):
         raise InputError("y has missing values. Leave those rows out, as bouton.train does.")
-    return y
+    y = np.asarray(dense(y))  # scikit-learn would make floats of pandas' Int64 and boolean.
+    return check_array(y, ensure_2d=False, dtype=dtype, input_name="y", estimator=estimator)
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
 
 
 def target_names(y: Any) -> tuple[str, ...]:
