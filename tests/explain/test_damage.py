@@ -100,3 +100,13 @@ def test_a_model_loses_named_parts_in_one_member_and_with_them_its_scores():
 def test_wrong_options_are_refused(options):
     with pytest.raises(InputError):
         Network([2, 1], output="step").damage(X, XOR, **options)
+
+
+def test_one_share_will_do_and_a_slip_in_an_option_is_named():
+    assert xor_by_hand().damage(X, XOR, shares=0.5).curves["links"].shares.tolist() == [0.5]
+    with pytest.raises(InputError, match="shares must be numbers"):
+        xor_by_hand().damage(X, XOR, shares="half")
+    with pytest.raises(InputError, match="Did you mean 'repeats'"):
+        xor_by_hand().damage(X, XOR, repeat=2)
+    with pytest.raises(InputError, match="Did you mean 'repeats'"):
+        bouton.train(houses(), "price", members=1, **QUICK).damage(houses(), repeat=2)

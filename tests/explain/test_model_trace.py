@@ -38,3 +38,8 @@ def test_a_numeric_target_is_given_in_its_own_units():
     assert trace.layers[-1].gradients == pytest.approx(wanted - trace.outputs, abs=1e-5)
     with pytest.raises(InputError, match="is a number"):
         model.trace(ROW, "dear")
+
+
+def test_a_trace_passes_over_the_rows_own_target_as_predict_does():
+    model, row = bouton.train(houses(), "price", members=1, **QUICK), ROW | {"price": ["to come"]}
+    assert model.trace(row).estimates["price"] == pytest.approx(model.predict(row)[0])

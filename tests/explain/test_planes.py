@@ -21,10 +21,11 @@ def test_a_neurons_region_is_one_side_of_its_line(output, classes):
     assert (regions.classes, regions.truth.tolist()) == (classes, [0, 0, 1, 1])
 
 
-def test_a_models_regions_are_its_predictions_in_the_columns_own_units():
+@pytest.mark.parametrize("cutoff", [None, 0.1])
+def test_a_models_regions_are_its_predictions_in_the_columns_own_units(cutoff):
     a, b = np.random.default_rng(0).uniform([0, 500], [1, 900], (200, 2)).T
     table = {"a": a, "b": b, "side": np.where(a > (b - 500) / 200, "right", "left")}
-    model = bouton.train(table, "side", classic=True, hidden=2, epochs=20)
+    model = bouton.train(table, "side", classic=True, hidden=2, epochs=20, cutoff=cutoff)
     regions = model_regions(model, take_rows(model, table))
     across, up = np.meshgrid(regions.across[::20], regions.up[::20])
     predicted = model.predict({"a": across.ravel(), "b": up.ravel()})

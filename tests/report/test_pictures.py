@@ -76,6 +76,27 @@ def test_the_confusion_matrix_has_scikit_learns_counts(ax):
     assert_legible(ax)
 
 
+def test_the_confusion_matrix_counts_the_answers_of_a_cutoff(ax):
+    table = sales()
+    model = bouton.train(table, "dear", cutoff=0.02, hidden=4, epochs=2, members=1)
+    plots.confusion(model, table, ax)
+    counts = confusion_matrix(table["dear"], model.predict(table))
+    assert {place: int(count) for place, count in cells(ax).items() if count != "0"} == {
+        place: count for place, count in np.ndenumerate(counts) if count
+    }
+    assert (model.predict(table) == "yes").sum() > (model.predict_proba(table)[:, 1] > 0.5).sum()
+
+
+def test_pictures_of_answers_take_labels_beside_images_and_no_bare_network(ax):
+    labels = np.arange(30) % 2
+    images = np.random.default_rng(0).random((30, 4, 4))
+    model = bouton.train(images, labels=labels, hidden=4, epochs=1, members=1)
+    plots.confusion(model, images, ax, labels=labels)
+    assert sum(map(int, cells(ax).values())) == 30
+    with pytest.raises(InputError, match="for a model"):
+        plots.calibration(Network([2, 1]), ax=ax)
+
+
 def test_of_a_thousand_classes_the_matrix_shows_the_commonest_mistake(ax):
     truth = np.r_[np.arange(1000), [900] * 7]
     answers = Answers(truth * 1.0, np.eye(1000)[np.r_[np.arange(1000), [17] * 7]], np.ones(1007))

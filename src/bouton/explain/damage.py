@@ -4,7 +4,8 @@ A dead link has the weight 0. A dead neuron is silent, so all the links that lea
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from bouton.core.progress import Progress
 from bouton.explain.exams import Exam, known_rows, model_exam, network_exam, take_rows
 from bouton.explain.members import member_of, with_members
 from bouton.explain.names import find_part
+from bouton.files.options import ReadOptions
 from bouton.models.model import Model
 from bouton.models.target import Reals
 from bouton.network.network import Network
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 PARTS = ("neurons", "links")
+_OPTIONS = ("parts", "shares", "repeats", "rows", "seed", "progress")
 
 
 class Curve(NamedTuple):
@@ -76,13 +79,17 @@ def knock_out_of_model(model: Model, names: Iterable[str], member: int = 1) -> M
 
 
 def damage_network(network: Network, x: ArrayLike, y: ArrayLike, **options: Any) -> Damage:
+    for name in options:
+        one_of("An option of damage", name, _OPTIONS)
     return measure_damage(network_exam(network, x, y), **options)
 
 
 def damage_model(model: Model, data: Any, **options: Any) -> Damage:
     """Takes the options of `measure_damage`, and those of `Model.evaluate`."""
-    own = ("parts", "shares", "repeats", "rows", "seed", "progress")
-    chosen = {name: options.pop(name) for name in own if name in options}
+    known = [*_OPTIONS, "labels", *(field.name for field in fields(ReadOptions))]
+    for name in options:
+        one_of("An option of damage", name, known)
+    chosen = {name: options.pop(name) for name in _OPTIONS if name in options}
     if "labels" in options:  # Images in an array, whose labels stand beside them.
         rows = take_rows(model, data).inputs, model.answer(data, **options).truth
     else:
@@ -94,7 +101,7 @@ def measure_damage(
     exam: Exam,
     *,
     parts: str | Sequence[str] | None = None,
-    shares: Sequence[float] = SHARES,
+    shares: ArrayLike = SHARES,
     repeats: int = 5,
     rows: int = 2000,
     seed: int | None = 0,
@@ -108,8 +115,9 @@ def measure_damage(
         repeats: How many random orders to knock them out in.
         rows: Of more rows than this, a sample is scored.
     """
-    if not len(shares) or not all(0 <= share <= 1 for share in shares):
-        raise InputError(f"shares must be numbers from 0 to 1, not {list(shares)}.")
+    wanted = np.array(shares, object).ravel().tolist()
+    if not wanted or not all(isinstance(s, Real) and 0 <= float(s) <= 1 for s in wanted):
+        raise InputError(f"shares must be numbers from 0 to 1, not {shares!r}.")
     rng, repeats = seeded(seed), whole("repeats", repeats)
     sample = np.sort(rng.permutation(len(exam.truth))[: whole("rows", rows)])
     inputs, truth = exam.inputs[sample], exam.truth[sample]
@@ -117,7 +125,7 @@ def measure_damage(
     for done, kind in enumerate(kinds):
         sizes = np.array([_count(network, kind) for network in exam.networks])
         # In a small network several shares come to the same whole number.
-        counts = np.unique(np.rint(np.outer(shares, sizes)).astype(int), axis=0)
+        counts = np.unique(np.rint(np.outer(wanted, sizes)).astype(int), axis=0)
         scores = np.empty((len(counts), repeats))
         for repeat in range(repeats):
             turns = [rng.permutation(size) for size in sizes]

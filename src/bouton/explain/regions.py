@@ -80,6 +80,9 @@ def model_regions(model: Model, taken: Taken | None = None) -> Regions:
     across, up, plane = _plane(low, high, model.target.outputs, 0.05)
     inputs = encoding.inputs(plane.T)
     estimates = ensemble.readout.estimates(ensemble.mean_sums(inputs))
+    if cutoff := model.target.cutoff:  # So weighed, the two classes draw level at the cut-off.
+        estimates = estimates / (1 - cutoff, cutoff)
+        estimates /= estimates.sum(axis=1, keepdims=True)
     classes = output_names(model) if model.task == "classification" else []
     first, second = (column.name for column in encoding.columns)
     regions = _regions((first, second), across, up, estimates, classes)

@@ -8,8 +8,8 @@ import polars as pl
 
 from bouton.compute.memory import Floats
 from bouton.core.errors import InputError, counted, listed
-from bouton.explain.exams import take_rows
 from bouton.explain.members import input_names, member_of, output_names
+from bouton.files.options import ReadOptions
 from bouton.models.model import Model
 from bouton.models.target import Reals
 from bouton.network.trace import Trace
@@ -28,7 +28,7 @@ class ModelTrace(Trace):
 def trace_model(
     model: Model, row: Any, target: Any = None, member: int = 1, learning_rate: float = 0.1
 ) -> ModelTrace:
-    inputs = take_rows(model, row).inputs
+    inputs = model.intake.take(row, ReadOptions(), model.target.names, scored=False).inputs
     truth = None if target is None else truth_from(model, target)
     return trace_inputs(model, inputs, truth, member, learning_rate)
 

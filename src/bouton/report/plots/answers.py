@@ -15,20 +15,25 @@ from bouton.report.style import BLUE, MUTED, canvas, short
 _MOST_POINTS, _BINS = 5000, 10
 
 
-def answers_of(model: Model, data: Any, picture: str, *tasks: str) -> Answers:
+def answers_of(
+    model: Model, data: Any, options: dict[str, Any], picture: str, *tasks: str
+) -> Answers:
+    """The `options` are those of `Model.evaluate`."""
+    if not isinstance(model, Model):
+        raise InputError(f"{picture} is for a model from bouton.train, not {model!r}.")
     if model.task not in tasks:
         raise InputError(f"{picture} is for {' or '.join(tasks)}, and this is {model.task}.")
     if data is not None:
-        return data if isinstance(data, Answers) else model.answer(data)
+        return data if isinstance(data, Answers) else model.answer(data, **options)
     if model.answers is None or not len(model.answers.truth):
         raise InputError(f"{picture} needs rows with known answers. Give them as `data`.")
     return model.answers
 
 
-def calibration(model: Model, data: Any = None, ax: Axes | None = None) -> Axes:
+def calibration(model: Model, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
     """How often the model is right, against how sure it was, with 95% intervals."""
     truth, estimates, weights, _ = answers_of(
-        model, data, "Calibration", "classification", "multilabel"
+        model, data, options, "Calibration", "classification", "multilabel"
     )
     if model.task == "multilabel":
         said, held = estimates.ravel(), truth.ravel() == 1
@@ -62,10 +67,14 @@ def calibration(model: Model, data: Any = None, ax: Axes | None = None) -> Axes:
 
 
 def predicted(
-    model: Model, data: Any = None, ax: Axes | None = None, target: str | None = None
+    model: Model,
+    data: Any = None,
+    ax: Axes | None = None,
+    target: str | None = None,
+    **options: Any,
 ) -> Axes:
     """Predicted against actual. Of several targets, it shows the first unless one is named."""
-    answers = answers_of(model, data, "Predicted against actual", "regression")
+    answers = answers_of(model, data, options, "Predicted against actual", "regression")
     names = model.target.names
     name = names[0] if target is None else one_of("target", target, names)
     rows = style.sample(len(answers.truth), _MOST_POINTS)

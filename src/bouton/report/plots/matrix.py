@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from bouton.models.model import Model
+from bouton.models.target import choose
 from bouton.report import style
 from bouton.report.plots.answers import answers_of
 from bouton.report.style import AMOUNT, INK, SMALL, canvas, short
@@ -14,14 +15,15 @@ from bouton.report.style import AMOUNT, INK, SMALL, canvas, short
 _MOST_CLASSES = 12
 
 
-def confusion(model: Model, data: Any = None, ax: Axes | None = None) -> Axes:
+def confusion(model: Model, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
     """Rows by true and answered class, shaded by their share of the true class.
 
     Of many classes it shows those that are most confused. Without `data`, it shows the rows that
     training held out.
     """
-    answers = answers_of(model, data, "A confusion matrix", "classification")
-    true, chosen = answers.truth.astype(np.intp), answers.estimates.argmax(axis=1)
+    answers = answers_of(model, data, options, "A confusion matrix", "classification")
+    true = answers.truth.astype(np.intp)
+    chosen = choose(model.task, answers.estimates, model.target.cutoff)
     shown = _most_confused(true, chosen, len(model.classes))
     # The last place is for the other classes, and for -1, a class that the model does not know.
     place = np.full(len(model.classes) + 1, len(shown))
