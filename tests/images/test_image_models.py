@@ -264,3 +264,17 @@ def test_mnist_is_learned_by_one_network_that_holds_out_a_twentieth(shared):
     model = bouton.train(folder / "train-images-idx3-ubyte.gz", epochs=2)
     assert (model.summary.members, model.summary.held_out.rows) == (1, 3000)
     assert model.evaluate(folder / "t10k-images-idx3-ubyte.gz").scores["accuracy"] > 0.97
+
+
+@pytest.mark.parametrize("classes", [["01", "1"], ["A", "a", "null"], [False, True], [3, 7]])
+def test_labels_beside_images_keep_their_spelling_and_type(digits, classes):
+    images, labels = digits[0][:24], [classes[n % len(classes)] for n in range(24)]
+    model = bouton.train(images, labels=labels, hidden=4, **QUICK)
+    assert [(type(c), c) for c in model.classes] == [(type(c), c) for c in classes]
+    truth = model.answer(images, labels=labels).truth
+    assert truth.tolist() == [classes.index(label) for label in labels]
+
+
+def test_a_row_of_a_table_is_no_image(digit_model):
+    with pytest.raises(InputError, match="pixels as numbers"):
+        digit_model.predict({"area": 80})

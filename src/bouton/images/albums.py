@@ -15,9 +15,10 @@ from PIL import Image
 from bouton.compute.memory import Floats, packed
 from bouton.compute.threads import take_turns
 from bouton.core.errors import InputError, counted
+from bouton.files.frames import read_frame
 from bouton.files.idx import idx_axes, labels_beside, read_idx
 from bouton.files.images import Picture, read_image, upright_shape
-from bouton.files.table import read
+from bouton.files.typed import standard
 from bouton.images.folders import find_images
 from bouton.images.levels import Levels, Shape, fill_levels, new_levels
 
@@ -204,7 +205,9 @@ def _labels(album: Album, labels: Any) -> pl.Series:
             f"There are {counted(len(album), 'image')} in {album.name}, but the shape of {place} "
             f"is {np.shape(labels)}. Give one class for each image."
         )
-    values = read({"label": labels if np.ndim(labels) == 1 else np.ravel(labels)}).frame["label"]
+    # Like a subfolder's name, a label is taken as it is spelled: 01 is not 1, nor null missing.
+    given = read_frame({"label": labels if np.ndim(labels) == 1 else np.ravel(labels)})
+    values = standard(given.frame["label"], None)
     if values.has_nulls():
         raise InputError(f"Image {values.is_null().arg_max()} has no label. Leave it out.")
     return values

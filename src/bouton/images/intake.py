@@ -88,6 +88,9 @@ class ImageIntake:
             table_of(album, targets[0], self.has_text_labels), self.read(album, threads=1)[:]
         )
 
+    def take_familiar(self, data: Any) -> None:
+        """Images have no short way, as a table's row has."""
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
