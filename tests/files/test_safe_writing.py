@@ -107,3 +107,24 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, reaction):
     else:
         assert run.returncode < 0
         assert [draft.stat().st_size for draft in tmp_path.glob(".bouton-*")] == [1000]
+
+
+def test_files_that_are_read_with_an_input_are_not_replaced(tmp_path):
+    (tmp_path / "photos/cat").mkdir(parents=True)
+    image, answers = tmp_path / "photos/cat/1.PNG", tmp_path / "photos/answers.csv"
+    elsewhere = tmp_path / "map.png"
+    for file in image, answers, elsewhere:
+        file.touch()
+    (images := tmp_path / "t-images-idx3").write_bytes(b"\0\0\x08\x03")
+    (labels := tmp_path / "t-labels-idx1").write_bytes(b"\0\0\x08\x01")
+    for output, source in (image, tmp_path / "photos"), (labels, images):
+        with pytest.raises(InputError, match="is part of the input"):
+            check_output(output, [source])
+    for output in answers, elsewhere, tmp_path / "photos/../map.png":
+        check_output(output, [tmp_path / "photos", images])
+
+
+def test_no_file_is_named_after_standard_output():
+    check_table_output("-")
+    with pytest.raises(InputError, match="Only a table"):
+        check_output("-")

@@ -48,6 +48,8 @@ def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
             if target.exists() and _is_same_file(target, source):
                 name = "on standard input" if source == "-" else source
                 raise InputError(f"Writing {path} would replace the input {name}. Choose another.")
+            if target.exists() and _is_read_with(path, source):
+                raise InputError(f"{path} is part of the input {source}. Choose another name.")
         # Permissions do not tell of read-only disks, so try.
         with _draft(target) as draft:
             draft.touch(exist_ok=False)
@@ -62,6 +64,8 @@ def is_stream(path: PathLike) -> bool:
 
 
 def _target(path: PathLike) -> Path:
+    if path == "-":
+        raise InputError("Only a table can be written to -. Give the name of a file.")
     # Resolved, so that a link keeps pointing at the file.
     target = Path(os.path.realpath(Path(path).expanduser()))
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
@@ -81,6 +85,22 @@ def _is_same_file(target: Path, source: object) -> bool:
     except OSError:
         return False
     return stat.S_ISREG(found.st_mode) and os.path.samestat(found, target.stat())
+
+
+def _is_read_with(path: PathLike, source: object) -> bool:
+    """Whether this is an image in the source's folder, or the labels beside its IDX file."""
+    from bouton.files.idx import idx_axes, labels_beside
+
+    if not isinstance(source, str | os.PathLike):
+        return False
+    file, place = Path(path).expanduser().absolute(), Path(source).expanduser()
+    if not place.is_dir():
+        return idx_axes(place) > 1 and _is_same_file(file, labels_beside(place))
+    from bouton.files.images import SUFFIXES
+
+    # A class's folder may be a link, so the path counts both as given and as resolved.
+    folders = *Path(os.path.normpath(file)).parents, *file.resolve().parents
+    return file.suffix.lower() in SUFFIXES and any(map(place.samefile, folders))
 
 
 @contextmanager
