@@ -8,6 +8,7 @@ from typing import Any
 from bouton.core.errors import InputError
 from bouton.core.progress import Progress
 from bouton.files.idx import idx_axes
+from bouton.files.parts import parts_of
 from bouton.images.options import ImageOptions, refuse_given
 from bouton.models import training as tables
 from bouton.models.model import Model
@@ -58,7 +59,8 @@ def holds_images(data: Any) -> bool:
     if isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
         is_picture = path.suffix.lower() in (".png", ".jpg", ".jpeg")
-        return data != "-" and (is_picture or os.path.isdir(path) or idx_axes(path) > 0)  # noqa: PTH112
+        is_album = os.path.isdir(path) and not parts_of(path)  # noqa: PTH112
+        return data != "-" and (is_picture or is_album or idx_axes(path) > 0)
     if isinstance(data, list | tuple) and data:
         first = data[0]
         is_nested = isinstance(first, list) and bool(first) and isinstance(first[0], list)

@@ -1,7 +1,9 @@
 """`bouton predict`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
+import polars as pl
 from cyclopts import Parameter
 
 from bouton.cli import flags
@@ -9,7 +11,8 @@ from bouton.cli.opening import open_model
 from bouton.cli.terminal import as_json, notices
 from bouton.core.errors import counted
 from bouton.core.notices import notify
-from bouton.files.output import check_table_output, write_table
+from bouton.files.output import check_table_output, write_batches
+from bouton.files.parts import parts_of
 
 
 def predict(
@@ -30,21 +33,32 @@ def predict(
 
     Args:
         model: A file that `bouton train` wrote.
-        data: The table's file, or - for standard input. Or an image, a folder or an IDX file.
+        data: The table's file, a folder of its parts, or - for standard input. Or an image, a
+            folder of them or an IDX file.
         coverage: For numbers, add the range that holds this share of true values, such as 0.9.
         output: A .csv, .tsv, .parquet or .jsonl file. By default, CSV goes to standard output.
     """
-    check_table_output(output, [model, data])
+    check_table_output(output, [model, data, *parts_of(data)])
     with notices(quiet):
         trained = open_model(model, "predict_table", "answer a table", threads)
-        answers = trained.predict_table(
-            data, **flags.keywords(reading), **({} if coverage is None else {"coverage": coverage})
-        )
+        options = flags.keywords(reading) | ({} if coverage is None else {"coverage": coverage})
+        shape: dict[str, Any] = {"rows": 0}
+
+        def answers() -> Iterator[pl.DataFrame]:
+            by_batch = getattr(trained, "predict_batches", None)
+            for batch in (
+                by_batch(data, **options) if by_batch else [trained.predict_table(data, **options)]
+            ):
+                shape.update(rows=shape["rows"] + batch.height, columns=batch.columns)
+                yield batch
+
         to_file = output not in (None, "-")
-        if to_file or not json:
-            write_table(answers, output)
+        if json and not to_file:
+            predictions = [row for batch in answers() for row in batch.to_dicts()]
+            print(as_json(shape, predictions=predictions))
+            return
+        write_batches(answers(), output)
         if json:
-            result = {"output": output} if to_file else {"predictions": answers.to_dicts()}
-            print(as_json({"rows": answers.height, "columns": answers.columns, **result}))
+            print(as_json(shape, output=output))
         elif to_file:
-            notify(f"Wrote {counted(answers.height, 'row')} to {output}.")
+            notify(f"Wrote {counted(shape['rows'], 'row')} to {output}.")

@@ -46,8 +46,8 @@ def train(
     """Learn to predict a column of a table, or the class of an image.
 
     Args:
-        data: The table's file, or - for standard input. Or images: a folder with a subfolder for
-            each class, or an IDX file.
+        data: The table's file, a folder of its parts, or - for standard input. Or images: a folder
+            with a subfolder for each class, or an IDX file.
         target: The column to predict. Repeat it for several numbers or several labels.
         output: The model's file. By default it is named after the table, and replaces nothing.
     """

@@ -12,6 +12,7 @@ from bouton.columns.steps import LOOKUPS, Step, step_table
 from bouton.compute.memory import Floats
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, counted, listed, suggestion
+from bouton.core.tallies import Counting
 
 _CELLS_A_SLICE = 2_000_000
 
@@ -77,24 +78,24 @@ class Encoding:
 
     def surprises(self, frame: pl.DataFrame, cells: Cells) -> list[str]:
         """Count the cells that are unlike anything in training."""
-        found = []
+        found: list[str] = []
         for column, values in zip(self.columns, cells, strict=True):
             blank, written = np.isnan(values), frame[column.name]
             kinds = []
             if not column.missing and (gaps := written.null_count()):
-                kinds.append(f"{counted(gaps, 'missing cell')}, where training had none")
+                kinds.append((gaps, "missing cell", ", where training had none"))
             if column.kind == "category":
                 if len(unseen := written.filter(blank).drop_nulls()):
                     examples = listed(unseen.unique(maintain_order=True), most=3)
                     kinds.append(
-                        f"{counted(len(unseen), 'cell')} with a new or very rare label ({examples})"
+                        (len(unseen), "cell", f" with a new or very rare label ({examples})")
                     )
             else:
                 reach = column.high - column.low
                 far = (values < column.low - reach) | (values > column.high + reach)
                 if count := int(far.sum() + blank.sum()) - written.null_count():
-                    kinds.append(f"{counted(count, 'value')} far outside the range of training")
-            found += [f"Column {column.name!r} has {kind}." for kind in kinds]
+                    kinds.append((count, "value", " far outside the range of training"))
+            found += [_surprise(column.name, *kind) for kind in kinds]
         return found
 
     def to_json(self) -> dict[str, Any]:
@@ -105,3 +106,9 @@ class Encoding:
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         steps = [Step(**{**step, "knots": tuple(step["knots"])}) for step in saved["steps"]]
         return cls([Column.from_json(column) for column in saved["columns"]], steps)
+
+
+def _surprise(column: str, count: int, noun: str, rest: str) -> str:
+    return Counting.of(
+        (column, noun), count, lambda total: f"Column {column!r} has {counted(total, noun)}{rest}."
+    )

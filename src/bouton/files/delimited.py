@@ -13,7 +13,7 @@ import polars as pl
 from bouton.core.errors import InputError
 from bouton.files import aligned, limits
 from bouton.files.formulas import unguard
-from bouton.files.grid import Grid
+from bouton.files.grid import NO_GAP, Gap, Grid
 from bouton.files.options import ReadOptions
 from bouton.files.separators import ONE_COLUMN, count_cells, find_separator
 
@@ -24,23 +24,27 @@ _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 2**20
 
 
-def split(data: bytes, name: str, options: ReadOptions) -> Grid:
+def split(data: bytes, name: str, options: ReadOptions, gap: Gap = NO_GAP) -> Grid:
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     hint = _EXCEL_HINT.match(data)
     skipped = options.skip_lines or int(bool(hint))
     if skipped:
         data = b"".join(_LINE_END.split(data, maxsplit=skipped)[skipped:])
+    first = skipped + 1 + gap.lines
     with _long_cells_allowed():
         sample = _first_lines(data)
         separator = options.separator or (hint[1].decode() if hint else find_separator(sample))
         if separator == " ":
-            grid = aligned.split(data.decode(), name, skipped + 1)
+            grid = aligned.split(data.decode(), name, first)
         else:
             width = max(count_cells(sample, separator), default=1)
-            grid = _split_regular(data, name, separator, width, skipped + 1) or _split_any(
-                data, name, separator, skipped + 1
+            grid = _split_regular(data, name, separator, width, first) or _split_any(
+                data, name, separator, first
             )
+    if gap.lines:
+        above = grid.lines - gap.lines
+        grid = replace(grid, lines=above.zip_with(above <= gap.after, grid.lines))
     if _may_hold_long_cell(data):
         too_long = pl.any_horizontal(pl.all().str.len_bytes() > limits.LONGEST_CELL)
         for line in grid.lines.filter(grid.cells.select(too_long).to_series()):

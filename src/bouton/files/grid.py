@@ -2,10 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
 from bouton.files.limits import check_shape
+
+
+class Gap(NamedTuple):
+    """Lines of a file that a batch of it lacks, but that its line numbers must count."""
+
+    after: int = 0
+    lines: int = 0
+
+
+NO_GAP = Gap()
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,11 @@
 """Marks: cells such as ? or M that stand where a value should."""
 
+from collections import Counter
+
 import polars as pl
 
 from bouton.core.errors import listed
+from bouton.core.tallies import Counting
 from bouton.files.readings import ColumnReading
 
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv")
@@ -35,18 +38,26 @@ def describe(marks: dict[str, int], most: int = 4) -> str:
     return ", ".join(shown) + (f" and {len(marks) - most:,} more" if len(marks) > most else "")
 
 
-def summary(readings: dict[str, ColumnReading]) -> list[str]:
+def summary(table: str, readings: dict[str, ColumnReading]) -> list[str]:
     """Notices that count the marks of a whole table, however many columns have them."""
-    columns: dict[str, dict[str, int]] = {}
-    for name, reading in readings.items():
-        for mark, count in reading.marks.items():
-            columns.setdefault(mark, {})[name] = count
-    if not columns:
-        return []
+    found = Counter(
+        {
+            (mark, name, bool(reading.unclear_marks)): count
+            for name, reading in readings.items()
+            for mark, count in reading.marks.items()
+        }
+    )
+    return [Counting.of("marks", found, lambda all_: f"{table}: {_worded(all_)}")] if found else []
+
+
+def _worded(found: Counter[tuple[str, str, bool]]) -> str:
+    columns: dict[str, Counter[str]] = {}
+    for (mark, name, _), count in found.items():
+        columns.setdefault(mark, Counter())[name] += count
     parts = [f"{mark[:30]!r} in {describe(counts)}" for mark, counts in list(columns.items())[:8]]
     if len(columns) > len(parts):
         parts.append(f"and {len(columns) - len(parts):,} other marks")
     notice = f"read as missing: {'; '.join(parts)}."
-    if any(reading.unclear_marks for reading in readings.values()):
+    if any(is_unclear for *_, is_unclear in found):
         notice += " If a mark is a number, use --mark-value MARK=NUMBER; if a label, --as-text COL."
-    return [notice]
+    return notice

@@ -3,7 +3,9 @@
 import gzip
 import io
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -27,12 +29,17 @@ _BATCH_CELLS = 2_000_000
 
 def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
     """Write the whole table or nothing. No path, or "-", means CSV on standard output."""
+    write_batches([frame], path)
+
+
+def write_batches(batches: Iterable[pl.DataFrame], path: PathLike | None) -> None:
+    """As `write_table`, for a table that comes in parts with the same columns."""
     if path is None or path == "-":
-        _print(_chunks(frame, "csv"))
+        _print(_all_chunks(batches, "csv"))
         return
     form, zipped = _format(path)
     with whole_file(path) as stream:
-        for chunk in _chunks(frame, form):
+        for chunk in _all_chunks(batches, form):
             stream.write(gzip.compress(chunk, compresslevel=6, mtime=0) if zipped else chunk)
 
 
@@ -52,7 +59,33 @@ def _format(path: PathLike) -> tuple[str, bool]:
     return _FORMATS.get(suffix, "csv"), name.endswith(".gz")
 
 
-def _chunks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
+def _all_chunks(batches: Iterable[pl.DataFrame], form: str) -> Iterator[bytes]:
+    rest = iter(batches)
+    first = next(rest)
+    if form == "parquet" and (second := next(rest, None)) is not None:
+        yield from _as_one_parquet(chain([first, second], rest))
+        return
+    yield from _chunks(first, form)
+    for batch in rest:
+        yield from _chunks(batch, form, named=False)
+
+
+def _as_one_parquet(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """Polars cannot add to a Parquet file, but it joins several in little memory."""
+    with tempfile.TemporaryDirectory(prefix="bouton-") as folder:
+        scans, whole = [], Path(folder, "whole")
+        for number, batch in enumerate(batches):
+            (part := Path(folder, str(number))).write_bytes(next(_chunks(batch, "parquet")))
+            scans.append(pl.scan_parquet(part, glob=False))
+        try:
+            pl.concat(scans, how="vertical_relaxed").sink_parquet(whole)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(str(error)) from error
+        with whole.open("rb") as stream:
+            yield from iter(lambda: stream.read(2**24), b"")
+
+
+def _chunks(frame: pl.DataFrame, form: str, named: bool = True) -> Iterator[bytes]:
     """The file's bytes, in pieces. Python writes them, so a full disk is a plain OSError."""
     rows = frame.height if form == "parquet" else _BATCH_CELLS // max(frame.width, 1)
     for start in range(0, max(frame.height, 1), max(rows, 1)):
@@ -66,7 +99,7 @@ def _chunks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
         else:
             separator = "\t" if form == "tsv" else ","
             _for_spreadsheets(batch).write_csv(
-                buffer, separator=separator, include_header=not start
+                buffer, separator=separator, include_header=named and not start
             )
         yield buffer.getvalue()
 

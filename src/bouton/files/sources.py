@@ -15,7 +15,7 @@ import polars as pl
 
 from bouton.core.errors import InputError, suggestion
 from bouton.files import delimited, frames, layout, limits, workbooks
-from bouton.files.grid import Written
+from bouton.files.grid import NO_GAP, Gap, Written
 from bouton.files.options import ReadOptions
 from bouton.files.readings import Expected
 from bouton.files.writing import PathLike
@@ -41,7 +41,7 @@ def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Writt
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
     if data.startswith(b"PAR1") and b"\0" in data:
         return frames.read_frame(_parquet(data, name), name)
-    return _read_text(data, name, options, expected)
+    return read_text(data, name, options, expected)
 
 
 def read_bytes(path: PathLike, name: str) -> bytes:
@@ -88,7 +88,9 @@ def _nearest_file(path: Path) -> str:
     return hint if hint.endswith("?") else ""
 
 
-def _read_text(data: bytes, name: str, options: ReadOptions, expected: Expected) -> Written:
+def read_text(
+    data: bytes, name: str, options: ReadOptions, expected: Expected, gap: Gap = NO_GAP
+) -> Written:
     import chardet
 
     # ASCII tells no encoding from another, so chardet is shown where the file goes beyond it.
@@ -111,7 +113,7 @@ def _read_text(data: bytes, name: str, options: ReadOptions, expected: Expected)
     except LookupError as error:
         raise InputError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
     except UnicodeError as error:
-        raise _undecodable(name, encoding, error) from error
+        raise _undecodable(name, encoding, error, gap) from error
     if codec is None or b"\0" in data:
         raise InputError(f"{name} is not text, xlsx or Parquet, or it is damaged. {cure}")
     if _MARKUP_START.match(data):
@@ -121,15 +123,16 @@ def _read_text(data: bytes, name: str, options: ReadOptions, expected: Expected)
         if _JSON_START.match(data) or _JSON_NAME.search(name):
             written = frames.read_json(data, name)
         else:
-            written = layout.arrange(delimited.split(data, name, options), name, options, expected)
+            grid = delimited.split(data, name, options, gap)
+            written = layout.arrange(grid, name, options, expected)
     except UnicodeDecodeError as error:
-        raise _undecodable(name, encoding, error) from error
+        raise _undecodable(name, encoding, error, gap) from error
     return replace(written, notices=notices + written.notices)
 
 
-def _undecodable(name: str, encoding: str | None, error: UnicodeError) -> InputError:
+def _undecodable(name: str, encoding: str | None, error: UnicodeError, gap: Gap) -> InputError:
     lines = getattr(error, "object", b"")[: getattr(error, "start", 0) + 1].splitlines()
-    place = f"{name}, line {len(lines)},"
+    place = f"{name}, line {len(lines) + gap.lines},"
     return InputError(f"{place} is not valid {encoding}. Name its encoding with --encoding.")
 
 

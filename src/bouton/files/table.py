@@ -63,15 +63,16 @@ def read(
     expected: Expected | None = None,
     may_lack: str | None = None,
 ) -> Table:
-    """Read a path, "-" for standard input, a frame, a dict or a list of dicts.
+    """Read a path, "-" for standard input, a frame, a dict, a list of dicts or a batch.
 
     `expected` is how the columns were read at training. Those that are present get the same names
     and kinds, and the others cause no error. `may_lack` names the target, which a later file
     without a header may have left out.
     """
     expected = expected or {}
-    is_file = isinstance(source, str | os.PathLike)
-    written = read_file(source, options, expected) if is_file else read_frame(source)
+    if isinstance(source, str | os.PathLike):
+        source = read_file(source, options, expected)
+    written = source if isinstance(source, Written) else read_frame(source)
     if expected:
         written = _named_as_trained(written, expected, may_lack)
     own_options = _options_by_column(written, options, are_all_present=not expected)
@@ -84,7 +85,8 @@ def read(
     notices = [f"column {name!r} {notice}" for name in used for notice in done[name].notices]
     if not expected:
         notices += _doubts_about_na(done)
-    notices = [f"{written.name}: {notice}" for notice in notices + marks.summary(used)]
+    notices = [f"{written.name}: {notice}" for notice in notices]
+    notices += marks.summary(written.name, used)
     frame = pl.DataFrame([column.values.alias(name) for name, column in done.items()])
     notices, short = written.notices + notices, written.short_rows
     return Table(frame, written.frame, written.name, readings, notices, written.row_name, short)

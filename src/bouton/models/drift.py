@@ -16,14 +16,8 @@ def time_order(columns: Sequence[Column], cells: Cells, truth: Reals) -> Codes |
     """The rows from earliest to latest: by a date column, or as they lie if the target drifts."""
     if len(truth) < _FEWEST_ROWS:
         return None
-    dates = [
-        (column.high, values)
-        for column, values in zip(columns, cells, strict=True)
-        if column.kind == "date" and column.missing < 0.1 * len(truth) and column.high > column.low
-    ]
-    if dates:  # Of a birth date and an order date, the one that reaches nearest to today.
-        latest = max(dates, key=lambda date: date[0])[1]
-        return np.argsort(np.nan_to_num(latest, nan=-np.inf), kind="stable")
+    if (clock := time_column(columns, len(truth))) is not None:
+        return np.argsort(np.nan_to_num(cells[clock], nan=-np.inf), kind="stable")
     answers = truth.reshape(len(truth), -1).T
     if truth.ndim == 1:
         commonest = np.argsort(-np.bincount(truth.astype(np.intp)))[:5]
@@ -31,6 +25,16 @@ def time_order(columns: Sequence[Column], cells: Cells, truth: Reals) -> Codes |
     if not any(map(_drifts, answers)) or any(map(_is_sorted, truth.reshape(len(truth), -1).T)):
         return None
     return np.arange(len(truth))
+
+
+def time_column(columns: Sequence[Column], rows: int) -> int | None:
+    """Of a birth date and an order date, the one that reaches nearest to today."""
+    dates = [
+        number
+        for number, column in enumerate(columns)
+        if column.kind == "date" and column.missing < 0.1 * rows and column.high > column.low
+    ]
+    return max(dates, key=lambda number: columns[number].high, default=None)
 
 
 def _drifts(answers: Reals) -> bool:

@@ -5,22 +5,27 @@ from dataclasses import replace
 import numpy as np
 
 from bouton.core.progress import Progress
-from bouton.models.ensemble import Split, train_members
+from bouton.models.ensemble import Serving, Split, train_members
 from bouton.models.fitting import Fitted, Lesson, fit
 from bouton.models.recipe import TableRecipe
+from bouton.network.sources import Memory
 
 ENCORES_SAY = 0.6
 
 
 def fit_with_encores(
-    lesson: Lesson, recipe: TableRecipe, threads: int, progress: Progress | None
+    lesson: Lesson,
+    recipe: TableRecipe,
+    threads: int,
+    progress: Progress | None,
+    serve: Serving = Memory,
 ) -> Fitted:
     turn = 0.6 if recipe.encore_count else 1.0
 
     def between(start: float, end: float) -> Progress | None:
         return (lambda done: progress(start + done * (end - start))) if progress else None
 
-    fitted = fit(lesson, recipe.members, recipe.rng, threads, between(0, turn))
+    fitted = fit(lesson, recipe.members, recipe.rng, threads, between(0, turn), serve=serve)
     if not len(fitted.sums) or any(run.stopped_by == "interrupted" for run in fitted.runs):
         return fitted
     readout, rows = fitted.ensemble.readout, np.arange(len(lesson.truth), dtype=np.int32)
@@ -28,7 +33,8 @@ def fit_with_encores(
         if not (members := recipe.encores(readout, len(rows), fitted.runs)):
             return fitted
         splits = [Split(rows, rows[:0])] * len(members)
-        runs = train_members(members, splits, lesson.block(readout), threads, between(turn, 1))
+        block = lesson.block(readout)
+        runs = train_members(members, splits, block, threads, between(turn, 1), serve)
         if all(run.stopped_by != "interrupted" for run in runs):
             networks = [member.network for member in members]
             return fitted._replace(ensemble=fitted.ensemble.joined(networks, ENCORES_SAY))

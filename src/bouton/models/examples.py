@@ -39,6 +39,8 @@ class Examples:
     warnings: tuple[str, ...] = ()
     respelled: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     """The `respellings` of each column of labels."""
+    kept: Any = None
+    """For each row of the table, whether it is among these."""
 
 
 def find_column(table: Table, name: object, option: str) -> str:
@@ -114,6 +116,7 @@ def gather_examples(
         target=target,
         truth=target.truth(targets),
         weights=weights[usable],
+        kept=usable,
         readings={n: table.readings[n] for n in used} | {n: answers.readings[n] for n in names},
         positions=tuple(positions),
         marks=ReadOptions.from_json(reading.to_json()),

@@ -44,18 +44,22 @@ def copies(cells: Reals, truth: Reals, rng: np.random.Generator) -> Codes | None
     repeats are no copies: they stay just as common when each column is shuffled on its own.
     """
     columns = [*cells, *truth.reshape(len(truth), -1).T]
-    hashes, distinct = _row_hashes(columns)
+    distinct = _distinct(hashes := row_hashes(columns))
     repeats = len(truth) - distinct
     if not repeats or distinct < 50:
         return None
-    by_chance = len(truth) - _row_hashes([rng.permutation(column) for column in columns])[1]
+    by_chance = len(truth) - _distinct(row_hashes([rng.permutation(c) for c in columns]))
     return hashes if by_chance < repeats / 4 else None
 
 
-def _row_hashes(columns: list[Reals]) -> tuple[Codes, int]:
+def row_hashes(columns: list[Reals]) -> Codes:
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         hashes ^= (column + 0.0).view(np.uint64)
         hashes ^= hashes >> np.uint64(32)
         hashes *= np.uint64(0x9E3779B97F4A7C15)
-    return hashes.view(np.int64), 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
+    return hashes.view(np.int64)
+
+
+def _distinct(hashes: Codes) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))

@@ -1,7 +1,8 @@
 """`Model`: what `bouton.train` returns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from bouton.files.container import Saved, nest, unnest, write_container
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table, require_clear_target
 from bouton.files.writing import PathLike
+from bouton.models.batchwise import by_batch, only_columns, stacked
 from bouton.models.ensemble import Ensemble
 from bouton.models.intake import TableIntake
 from bouton.models.ranges import FEWEST_ERRORS, Ranges
@@ -101,13 +103,19 @@ class Model:
             and (row := self.intake.take_familiar(data)) is not None
         ):
             return ensemble.readout.estimates(ensemble.mean(ensemble.sums(row)))
-        return ensemble.readout.estimates(self._sums(data, options)[2])
+        batches = self._by_batch(
+            lambda _, __, sums: ensemble.readout.estimates(sums), data, options
+        )
+        return np.concatenate(list(batches))
 
     def predict_range(
         self, data: Any, coverage: float = 0.9, **options: Any
     ) -> tuple[Reals, Reals]:
         """The low and high ends between which this share of true values should fall."""
-        low, high = self._range(*self._sums(data, options)[1:], coverage)
+        ends = self._by_batch(
+            lambda _, rows, sums: self._range(rows, sums, coverage), data, options
+        )
+        low, high = np.concatenate(list(ends), axis=1)
         return self.target.decide(low), self.target.decide(high)
 
     def _range(self, inputs: Floats, sums: Reals, coverage: float) -> tuple[Reals, Reals]:
@@ -134,7 +142,18 @@ class Model:
 
         With a `coverage`, also the ends of that range: `low_COL` and `high_COL`.
         """
-        table, inputs, sums = self._sums(data, options)
+        batches = self.predict_batches(data, coverage, **options)
+        return pl.concat(batches, how="vertical_relaxed", rechunk=False)
+
+    def predict_batches(
+        self, data: Any, coverage: float | None = None, **options: Any
+    ) -> Iterator[pl.DataFrame]:
+        """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
+        return self._by_batch(partial(self._answered, coverage=coverage), data, options)
+
+    def _answered(
+        self, table: Table, inputs: Floats, sums: Reals, coverage: float | None
+    ) -> pl.DataFrame:
         columns = list(self._answer_columns(sums))
         if coverage is not None:
             for side, ends in zip(
@@ -176,8 +195,12 @@ class Model:
 
     def answer(self, data: Any, **options: Any) -> Answers:
         """The estimates beside the truth, for those rows that have a target."""
-        table, _, sums = self._sums(data, options, scored=True)
-        known, truth = self.known_truth(table)
+        names = self.target.names
+        batches = self._by_batch(
+            lambda table, _, sums: (only_columns(table, names), sums), data, options, scored=True
+        )
+        tables, parts = zip(*batches, strict=True)
+        sums, (known, truth) = np.concatenate(parts), self.known_truth(stacked(tables))
         return self.ensemble.readout.answers(sums[known], truth, np.ones(len(truth)))
 
     def known_truth(self, table: Table) -> tuple[NDArray[np.bool], Reals]:
@@ -201,6 +224,18 @@ class Model:
                         f", in {counted(len(new), 'row')}. Those count as wrong."
                     )
         return np.asarray(known), truth[known]
+
+    def _by_batch(
+        self,
+        use: Callable[[Table, Floats, Reals], Any],
+        data: Any,
+        options: dict[str, Any],
+        scored: bool = False,
+    ) -> Iterator[Any]:
+        unread = () if scored else self.target.names
+        return by_batch(
+            lambda rows: use(*self._sums(rows, options, scored)), data, self.intake, options, unread
+        )
 
     def _sums(
         self, data: Any, options: dict[str, Any], scored: bool = False

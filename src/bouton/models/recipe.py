@@ -79,6 +79,8 @@ class TableRecipe:
     encoding: Encoding
     options: NetworkOptions
     rng: np.random.Generator
+    table_rows: int | None = None
+    """Where the lesson is only a sample: how many rows the members really train on."""
 
     @property
     def usual_count(self) -> int:
@@ -128,7 +130,7 @@ class TableRecipe:
         if encoding.curves:
             parameters["curves"] = kind.amplitude * _first_curves(encoding, kind.frequency, rng)
         network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
-        settings = default_settings(readout.task, rows, options, kind)
+        settings = default_settings(readout.task, self.table_rows or rows, options, kind)
         if options.epochs is None:
             epochs = math.ceil(settings.epochs * effort.length)
             settings = replace(settings, epochs=epochs, patience=max(epochs // 2, 5))

@@ -1,6 +1,7 @@
 """`train`: a table goes in, a model comes out."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
@@ -17,6 +18,7 @@ from bouton.core.errors import Interrupted, counted, listed
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.files.options import ReadOptions
+from bouton.files.parts import is_streamed
 from bouton.models.classic import fit_classic
 from bouton.models.drift import is_much_worse, time_order
 from bouton.models.encores import fit_with_encores
@@ -32,6 +34,7 @@ from bouton.models.ranges import FEWEST_ERRORS, MOST_ERRORS, Ranges
 from bouton.models.recipe import TableRecipe, encoding_detail
 from bouton.models.records import Evaluation, Summary
 from bouton.models.scores import usual_answer
+from bouton.models.streaming import Spilled, Stream
 from bouton.models.weights import class_weights
 
 
@@ -63,8 +66,17 @@ def train(
     """
     kinds = DataOptions, NetworkOptions, ClassicOptions, ReadOptions
     parts, network, classic, reading = sort_options(options, *kinds)
-    examples = gather_examples(data, target, labels, parts, reading)
-    model = train_on(examples, parts, network, seed, threads, progress, classic=classic)
+    with ExitStack() as files:
+        # Arrays beside the table, and the textbook's network, need all the rows at once.
+        is_plain = labels is None and isinstance(parts.sample_weight, str | None) and not classic
+        if is_plain and target is not None and is_streamed(data):
+            stream = Stream(data, target, parts, reading, files)
+            examples, rest = stream.examples, stream if stream.is_sampled else None
+        else:
+            examples, rest = gather_examples(data, target, labels, parts, reading), None
+        model = train_on(
+            examples, parts, network, seed, threads, progress, classic=classic, stream=rest
+        )
     for warning in model.summary.warnings:
         warn(warning)
     return model
@@ -79,8 +91,12 @@ def train_on(
     progress: Progress | None = None,
     audit: bool = True,
     classic: ClassicOptions | None = None,
+    stream: Stream | None = None,
 ) -> Model:
-    """`audit` looks for giveaways, drift and importance, which fill the summary alone."""
+    """`audit` looks for giveaways, drift and importance, which fill the summary alone.
+
+    A `stream` is the table of which the examples are a sample.
+    """
     started, rng, workers = perf_counter(), seeded(seed), thread_count(threads)
     encoding, cells, lesson = lesson_of(examples, parts, rng, bool(classic))
     columns, target, truth = encoding.columns, lesson.target, lesson.truth
@@ -89,15 +105,18 @@ def train_on(
     # Its own generator, so that whether a table is audited changes nothing else.
     chance = np.random.default_rng(0)
     sample = cells[:, chance.permutation(len(truth))[:2000]]
+    spilled = stream.spill(encoding, cells, lesson) if stream else None
     del cells
     if classic:
         fitted = fit_classic(lesson, network, classic, rng, progress)
+    elif spilled:
+        recipe = TableRecipe(encoding, network, rng, spilled.rows)
+        fitted = spilled.widened(fit_with_encores(lesson, recipe, workers, progress, spilled.serve))
     else:
         fitted = fit_with_encores(lesson, TableRecipe(encoding, network, rng), workers, progress)
     taken = {c.name: describe_column(c, examples.readings[c.name]) for c in columns}
-    summary = summarize(
-        lesson, fitted, examples.source, taken | dict(examples.left_out), warnings, started, seed
-    )
+    taken |= examples.left_out
+    summary = summarize(lesson, fitted, examples.source, taken, warnings, started, seed, spilled)
     intake = TableIntake(encoding, examples.readings, examples.marks, examples.positions)
     model = Model(intake, target, fitted.ensemble, summary, threads, fitted.runs, fitted.held_out)
     if summary.stopped_by == "interrupted":
@@ -157,6 +176,7 @@ def summarize(
     warnings: list[str],
     started: float,
     seed: int | None,
+    spilled: Spilled | None = None,
 ) -> Summary:
     target, truth, weights = lesson.target, lesson.truth, lesson.weights
     usual = usual_answer(target, truth, weights)
@@ -171,7 +191,7 @@ def summarize(
     reasons = {run.stopped_by for run in fitted.runs}
     return Summary(
         source=source,
-        rows=len(truth),
+        rows=spilled.rows if spilled else len(truth),
         task=target.task,
         targets=list(target.names),
         columns=columns,
@@ -188,11 +208,13 @@ def summarize(
         ),
         seconds=perf_counter() - started,
         seed=seed,
-        warnings=[*warnings, *_cautions(lesson, held_out, is_worse)],
+        warnings=[*warnings, *_cautions(lesson, held_out, is_worse, spilled)],
     )
 
 
-def _cautions(lesson: Lesson, held_out: Evaluation, latest_is_worse: bool) -> Iterator[str]:
+def _cautions(
+    lesson: Lesson, held_out: Evaluation, latest_is_worse: bool, spilled: Spilled | None
+) -> Iterator[str]:
     if not held_out.rows:
         few = counted(len(lesson.truth), "row")
         yield f"Of {few}, none were held out, so the model has no score."
@@ -203,5 +225,6 @@ def _cautions(lesson: Lesson, held_out: Evaluation, latest_is_worse: bool) -> It
         )
     if lesson.target.task == "classification":
         counts = np.bincount(lesson.truth.astype(np.intp), minlength=lesson.target.outputs)
+        counts = spilled.class_counts if spilled else counts
         if lone := [c for c, n in zip(lesson.target.classes[0], counts, strict=True) if n == 1]:
             yield f"Only one row shows {listed(lone)}: too few to learn or to score that class."
