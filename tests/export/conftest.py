@@ -48,7 +48,7 @@ def sent(column):
     if column.dtype == pl.Time:
         column = column.to_physical() / 1e9
     elif column.dtype.is_temporal():
-        column = column.dt.epoch("ms") / 1000
+        column = column.dt.epoch("us") / 1e6
     return column.cast(pl.Float64).to_numpy()
 
 

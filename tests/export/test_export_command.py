@@ -78,7 +78,7 @@ def test_a_wrong_graph_is_caught_and_leaves_nothing(saved, monkeypatch, capsys, 
     ("words", "message"),
     [
         (["-o", "visits.bouton"], "would replace the input"),
-        (["-o", "-"], "Name a file"),
+        (["-o", "-"], "the name of a file"),
         (["-o", "absent/model.onnx"], "there is no folder"),
         (["--coverage", "90"], "a share below 1"),
     ],

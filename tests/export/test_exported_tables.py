@@ -193,3 +193,12 @@ def test_an_estimator_exports_through_its_model(serve):
     estimator = bouton.Classifier((8,), epochs=5, random_state=0).fit(rows, truth)
     found = serve(estimator.model_)(rows)
     np.testing.assert_allclose(found["probabilities"], estimator.predict_proba(rows), atol=1e-4)
+
+
+@pytest.mark.parametrize("as_time", [False, True])
+def test_moments_within_a_second_of_each_other_agree(serve, as_time):
+    ticks = np.random.default_rng(0).integers(20_000, size=200)
+    moments = pl.Series(1_700_000_000_000_000 + ticks).cast(pl.Datetime("us"))
+    frame = pl.DataFrame({"at": moments.dt.time() if as_time else moments, "y": ticks / 1e4})
+    model = bouton.train(frame, "y", epochs=3, threads=1)
+    serve(model).agrees(model, frame, frame["y"].std())

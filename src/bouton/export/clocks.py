@@ -1,4 +1,4 @@
-"""A time zone's clock as a table in the graph, so that callers need only send the instant."""
+"""Dates in the graph. A time zone's clock is a table there, so callers send only the instant."""
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,19 @@ from bouton.export.steps import interval
 
 # The offsets at these two moments also serve before and after them.
 _FIRST, _LAST = (np.datetime64(year, "s").astype(float) for year in ("1900", "2100"))
+# Half a microsecond, in milliseconds: more than a 64-bit count of seconds since 1970 is off by.
+_SLACK = 5e-4
+
+
+def whole_milliseconds(seconds: Value) -> Value:
+    """A model sees no finer part of a date."""
+    return (seconds * 1000 + _SLACK).apply("Floor") / 1000
 
 
 def moments(seconds: Cells, zone: str | None) -> pl.Series:
     """Seconds since 1970 as dates, which are instants if the column had a zone."""
-    naive = pl.Series(seconds * 1000, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("ms"))
+    milliseconds = pl.Series(np.floor(seconds * 1000 + _SLACK), nan_to_null=True)
+    naive = milliseconds.cast(pl.Int64).cast(pl.Datetime("ms"))
     return naive.dt.replace_time_zone("UTC") if zone else naive
 
 

@@ -59,7 +59,7 @@ def as_series(column: Column, examples: NDArray[Any]) -> pl.Series:
         return pl.Series(examples.tolist(), dtype=pl.String)
     if column.kind == "date":
         return moments(examples, column.zone)
-    if column.kind == "time":
-        return moments(examples, None).dt.time()
     numbers = pl.Series(examples, nan_to_null=True)
+    if column.kind == "time":
+        return (numbers * 1e9).round().cast(pl.Int64).cast(pl.Time)
     return numbers.cast(pl.Boolean) if column.kind == "boolean" else numbers

@@ -8,7 +8,7 @@ import polars as pl
 
 from bouton.columns.column import Column
 from bouton.columns.steps import Step
-from bouton.export.clocks import offsets, on_the_clock
+from bouton.export.clocks import offsets, on_the_clock, whole_milliseconds
 from bouton.export.examples import as_series, example_labels, example_numbers
 from bouton.export.graph import Graph, Value, count_in_rows, side_by_side
 from bouton.export.steps import encoded
@@ -110,4 +110,6 @@ def _numbers(
     )
     for mark, value in marks.items():
         cells = cells.unless(given.holds("Equal", mark), value)
+    if column.kind == "date":
+        cells = whole_milliseconds(cells)
     return on_the_clock(cells, column) if column.zone else cells

@@ -15,7 +15,7 @@ from bouton.models.model import Model
 
 def write_onnx(model: object, path: PathLike, coverage: float | None) -> Exported:
     path = os.fspath(path)
-    if path == "-" or is_stream(path):
+    if is_stream(path):
         raise InputError(f"Cannot export to {path}: a contract goes beside it. Name a file.")
     beside = contract_path(path)
     check_output(path)
