@@ -15,6 +15,7 @@ from bouton.routes import tsplib
 CITIES = "name,lat,lon\nParis,48.857,2.352\nRome,41.903,12.496\nOslo,59.914,10.752\n"
 # Its best round trip is A B C D, of length 10.
 SQUARE = ["0,1,9,4", "1,0,2,9", "9,2,0,3", "4,9,3,0"]
+MATRIX = np.array([row.split(",") for row in SQUARE], float)
 
 
 @pytest.fixture
@@ -48,6 +49,8 @@ def test_latitude_and_longitude_are_found_by_name(route, header):
         ("Name;X;Y\na;0,5;0\nb;3,5;0\nc;3,5;4\n", {}),
         ("5,0\n8,0\n8,4\n", {}),
         ("a,5,0\nb,8,0\nc,8,4\n", {}),
+        ("x,y,z\n0,0,0\n2,4,4\n", {"z": "z"}),
+        ("x,y,from,to\n0,0,8:00,9:00\n3,0,9:00,9:30\n3,4,8:00,9:30\n", {}),
         ("p,q,r\n7,0,0\n8,3,0\n9,3,4\n", {"x": "q", "y": "R"}),
     ],
 )
@@ -74,6 +77,9 @@ def test_frames_dicts_and_records():
         [",A,B,C,D", "A,0,1,inf,4", "B,1,0,2,x", "C,inf,2,0,3", "D,4,x,3,0"],
         [",A,B,C,D", "A,0", "B,1,0", "C,9,2,0", "D,4,9,3,0"],
         [",A,B,C,D", "A,,1,9,4", "B,,,2,9", "C,,,,3", "D,,,,"],
+        [",A,B,C,D", "A", "B,1", "C,9,2", "D,4,9,3"],
+        [",1,2,3,4", "1,,1,9,4", "2,,,2,9", "3,,,,3", "4,,,,"],
+        ["0,0,9,5", "0,0,2,9", "0,0,0,3", "0,0,0,0"],
         [",1,2,3,4", *(f"{name},{row}" for name, row in enumerate(SQUARE, 1))],
         [",70,15,33,8", *(f"{n},{row}" for n, row in zip((70, 15, 33, 8), SQUARE, strict=True))],
     ],
@@ -85,12 +91,68 @@ def test_square_matrices(route, lines):
 
 
 def test_a_labelled_frame_and_an_array_with_gaps_as_distances():
-    matrix = np.array([row.split(",") for row in SQUARE], float)
+    matrix = MATRIX.copy()
     frame = pd.DataFrame(matrix, index=list("ABCD"), columns=list("ABCD"))
     assert bouton.route(distances=frame, start="C").names[0] == "C"
     matrix[matrix == 9] = np.nan
     assert bouton.route(distances=matrix).length == 10
     assert np.isnan(matrix).sum() == 4
+
+
+@pytest.mark.parametrize(
+    ("index", "columns"), [(None, None), ([*"ABCD"], [*"ABCD"]), ([5, 6, 7, 8], [*"5678"])]
+)
+def test_the_rows_of_a_pandas_matrix_are_matched_to_its_columns(index, columns):
+    frame = pd.DataFrame(MATRIX, index, columns).iloc[[2, 0, 3, 1]]
+    tour = bouton.route(distances=frame)
+    assert tour.length == 10
+    assert tour.names == [str(frame.index[row]) for row in tour.order]
+
+
+def test_a_pandas_index_names_the_points():
+    frame = pd.DataFrame([(0, 0), (3, 0), (3, 4)], index=[*"abc"])
+    tour = bouton.route(frame, start="b", end="a")
+    assert (tour.names, tour.length) == (["b", "c", "a"], 9)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "options"),
+    [
+        (np.where(np.tri(4), MATRIX, np.nan), {}),
+        (np.triu(MATRIX), {"one_way": False}),
+        (MATRIX + np.tri(4), {"one_way": False}),
+        (np.ma.masked_equal(np.where(MATRIX == 9, 0, MATRIX), 0), {}),
+        (np.where(MATRIX == 9, np.finfo(float).max, MATRIX), {}),
+    ],
+)
+def test_arrays_that_are_half_filled_or_masked(matrix, options):
+    assert bouton.route(distances=matrix, **options).length == 10
+
+
+def test_half_a_matrix_is_one_way_if_told(route):
+    half = ",A,B,C\nA,0,1,2\nB,,0,3\nC,,,0\n"
+    assert route(half, open=True).length == 3
+    assert route(half, open=True, one_way=True).length == 4
+
+
+def test_links_by_named_columns_with_numbers_for_places(route):
+    links = "i,j,km\n1,2.0,1\n2,3.0,2\n3,4.0,3\n4,1.0,4\n1,3.0,closed\n"
+    assert route(links, origin="i", destination="j", missing="closed").length == 10
+
+
+def test_input_that_may_well_mean_something_else_gets_a_notice(route, caplog):
+    def notices(call, *arguments, **options):
+        caplog.clear()
+        call(*arguments, **options)
+        return caplog.text
+
+    assert "is a free link" in notices(bouton.route, distances=np.where(MATRIX == 9, 0, MATRIX))
+    assert "--no-one-way" in notices(bouton.route, distances=np.triu(MATRIX))
+    assert "distances=" in notices(bouton.route, MATRIX[:3, :3])
+    assert "--z" in notices(route, "x,y,z\n0,0,0\n3,4,12\n")
+    assert "--longitude" in notices(route, "X,Y\n10.7,59.9\n5.3,60.4\n")
+    assert not notices(route, "x,y\n10.7,0.2\n5.3,60.4\n")
+    assert not notices(bouton.route, distances=MATRIX[[0, 0, 1, 2]][:, [0, 0, 1, 2]])
 
 
 def test_links_listed_once_hold_both_ways_unless_told(route):
@@ -129,6 +191,15 @@ def test_places_are_found_by_name_or_row(route):
         (CITIES, {"secnds": 1}, "Did you mean 'seconds'"),
         (CITIES, {"seconds": 0}, "above 0"),
         (CITIES, {"cost": "lat"}, "Leave out --cost"),
+        (CITIES, {"one_way": False}, "Leave out --no-one-way"),
+        (CITIES, {"latitude": "lon"}, "'lon' would be both"),
+        (CITIES, {"required": 5}, "pairs of places"),
+        (CITIES, {"initial": 0}, "a list of places"),
+        (",A,B\nA,0,1\nB,1,0\n", {"name": "A"}, "Leave out --name"),
+        ("id,A,B,C\nA,0,1,2\nB,1,0,3\nB,2,3,0\n", {}, "line 4: an earlier row is called 'B'"),
+        (",A,B,C,D\nA,0\nB,1,0\nC,9,2,0\nD,9,3,0\n", {}, "line 5 ends early"),
+        ("from,to,m\nA,B,1\nB,C,1O\nC,A,2\n", {}, "line 3: 'm' is '1O', not a number"),
+        ("from,to,m\nA,B,0:35\nB,C,1:10\n", {}, "line 2: 'm' is '0:35', not a number"),
         ("a,b\n1,2\n3,4\n5,7\n", {}, "--x and --y"),
         ("0,1,9,4\n1,0,2\n9,2,0,3\n4,9,3,0\n", {}, "line 2 ends early"),
         ("0,1,9,4\n1,0,2,9,5\n9,2,0,3\n4,9,3,0\n", {}, "line 2"),
@@ -154,6 +225,10 @@ def test_a_wrong_input_is_named(route, text, options, message):
         ({"distances": np.ones((2, 3))}, "square"),
         ({"places": np.ones((5, 5))}, "distances="),
         ({"places": [(0, 0), (1, None)]}, "row 1"),
+        ({"places": np.array([0, 3, 3 + 4j])}, "complex"),
+        ({"places": [(48, 2), (41, 12)], "latitude": 0}, "Leave out --latitude"),
+        ({"places": np.arange(9), "method": "genetic", "tournament": 2**64}, "population"),
+        ({"distances": pd.DataFrame(MATRIX[:3])}, "no square matrix"),
         ({"places": []}, "no places"),
         ({}, "either places or distances"),
         ({"places": np.arange(20_001), "method": "swarm"}, "up to 20,000"),

@@ -108,13 +108,23 @@ def test_branch_and_bound_finds_the_optimum_that_the_search_missed(monkeypatch):
     assert tour.length == pytest.approx(integer_programme(matrix_of(points)))
 
 
-def test_a_huge_cost_that_means_avoid_does_not_blur_the_others():
+@pytest.mark.parametrize("huge", [1e18, 1e18 * np.arange(1, 21)])
+def test_a_huge_cost_that_means_avoid_does_not_blur_the_others(huge):
     generator = np.random.default_rng(0)
     matrix = matrix_of(generator.random((20, 2)))
     barred = np.triu(generator.random((20, 20)) < 0.2, 1)
     barred |= barred.T
-    tour = bouton.route(distances=np.where(barred, 1e18, matrix), seed=0)
+    tour = bouton.route(distances=np.where(barred, huge, matrix), seed=0)
     assert tour.length == pytest.approx(integer_programme(np.where(barred, np.inf, matrix)))
+
+
+@pytest.mark.parametrize("count", [6, 20])
+def test_a_route_that_cannot_avoid_a_huge_cost_is_still_proved(count):
+    matrix = np.round(10 * matrix_of(np.random.default_rng(0).random((count, 2))))
+    matrix[0, 1:] = matrix[1:, 0] = 1e6
+    tour = bouton.route(distances=matrix, seed=0)
+    assert tour.optimal
+    assert tour.length == 2e6 + round(integer_programme(matrix[1:, 1:], round_trip=False))
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags
+from bouton.cli.naming import check_outputs
 from bouton.cli.terminal import as_json, notices, progress_bar, show, show_table, tell
 from bouton.core.errors import Interrupted, counted
-from bouton.files.writing import check_output
 from bouton.routes.options import Columns, MethodOptions
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def route(
     from bouton.routes import saving
 
     saving.check(output, [places])
-    check_output(report, [places])
+    check_outputs([None if output == "-" else output, report], [places])
     try:
         with notices(quiet), progress_bar("Searching", quiet) as progress:
             found = bouton.route(

@@ -153,6 +153,8 @@ def genetic(board: Board, options: MethodOptions) -> None:
     if elite >= size:
         cure = f"Keep it below the population, {size}."
         raise InputError(f"elitism={elite} leaves no room for children. {cure}")
+    if (options.tournament or 0) > size:
+        raise InputError(f"tournament={options.tournament} is more than the population, {size}.")
     brood = kernels.Brood(
         frame=board.frame,
         tournament=options.tournament or (3 if size > 200 else 5),

@@ -11,9 +11,13 @@ from bouton.routes.kernels import costs
 from bouton.routes.kernels.candidates import Survey, survey
 from bouton.routes.kernels.structs import Reals
 
+# Past this, the square of a distance overflows.
+LARGEST = 1e150
 _SURVEY_ROWS = 64
 # A value this many times any route's length without it, such as 1e18, stands for "avoid".
 _PROHIBITIVE = 100
+# Several such values are told from true costs by this size, at which they would blur them.
+_HUGE = 1e15
 _HALF_THE_GLOBE_KM = 20_040.0
 
 
@@ -28,6 +32,9 @@ class Distances:
     one_way: bool = False
     has_missing: bool = False
     has_invalid: bool = False
+    """Whether a cost is negative, NaN or past `LARGEST`."""
+    surplus: float = 0.0
+    """By how much, at the least, the distances that stand for "avoid" exceed `longest`."""
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike) -> Self:
@@ -36,15 +43,21 @@ class Distances:
         found = Survey(count=len(values), values=values)
         for first in range(0, len(values), _SURVEY_ROWS):
             survey(found, first, min(first + _SURVEY_ROWS, len(values)))
-        prohibitive = _PROHIBITIVE * len(values) * found.second_longest
+        usual, avoided = found.second_longest, found.longest
+        if usual >= _HUGE:
+            usual = float(values.max(where=values < _HUGE, initial=0))
+            avoided = float(values.min(where=values >= _HUGE, initial=np.inf))
+        cap = _PROHIBITIVE * len(values) * usual
+        is_capped = 0 < cap < avoided
         return cls(
             costs.MATRIX,
             values,
-            longest=min(found.longest, prohibitive or found.longest),
+            longest=cap if is_capped else found.longest,
             whole=not found.fractions,
             one_way=bool(found.one_way),
             has_missing=bool(found.missing),
-            has_invalid=bool(found.invalid),
+            has_invalid=bool(found.invalid) or found.longest > LARGEST,
+            surplus=(avoided - cap) * is_capped,
         )
 
     @classmethod

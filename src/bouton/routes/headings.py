@@ -6,6 +6,7 @@ from collections.abc import Collection
 import polars as pl
 
 from bouton.core.errors import InputError, counted, listed, suggestion
+from bouton.files.marks import PLAIN_MARKS
 from bouton.files.names import match_names
 from bouton.files.table import Table
 from bouton.routes.kernels.structs import Reals
@@ -15,10 +16,11 @@ WORDS = {
     "longitude": {"lon", "long", "lng", "longitude", "longitud", "längengrad"},
     "x": {"x", "easting"},
     "y": {"y", "northing"},
-    "from": {"from", "origin", "source"},
-    "to": {"to", "destination", "dest", "target"},
+    "origin": {"from", "origin", "source"},
+    "destination": {"to", "destination", "dest", "target"},
 }
 _NAME_WORDS, _ID_WORDS = {"name", "label", "place"}, {"id", "stop", "city", "node", "number"}
+_NO_LINK = [*PLAIN_MARKS, "", "-", "--", "–", "—", "x", "∞", "inf", "infinity"]
 
 
 def _words(column: str) -> set[str]:
@@ -51,7 +53,17 @@ def pair(table: Table, **roles: str | None) -> list[str] | None:
         if len(columns) != 1:
             fault = f"has {listed(columns)}" if columns else f"has no column called {role}"
             raise InputError(f"{table.name} {fault}. Say which column is meant with --{role}.")
-    return [columns[0] for columns in found.values()]
+    first, second = (columns[0] for columns in found.values())
+    if first == second:
+        raise InputError(
+            f"In {table.name}, {first!r} would be both the {' and the '.join(roles)}. "
+            "Give each a column of its own."
+        )
+    return [first, second]
+
+
+def has_header(table: Table) -> bool:
+    return next(iter(table.readings.values())).headerless_width is None
 
 
 def name_column(table: Table, wanted: str | None, but: Collection[str]) -> str | None:
@@ -75,18 +87,32 @@ def as_text(table: Table, column: str) -> pl.Series:
     return table.written[column].cast(pl.String).str.strip_chars()
 
 
-def numbers_in(table: Table, column: str, what: str) -> Reals:
-    """A column in which every cell must be a number."""
+def coordinates_in(table: Table, column: str) -> Reals:
+    """Every cell must be a number."""
     values = as_numbers(table, column)
     if rows := values.is_null().arg_true().to_list():
         cell = as_text(table, column)[rows[0]]
         fault = f"{column!r} is {f'{cell!r}, not a number' if cell else 'empty'}"
         more = f" ({counted(len(rows), 'row')} in all)" * (len(rows) > 1)
-        cure = f"Fill in the {what}, or leave the row out."
+        cure = "Write a plain number, negative for south or west, or leave the row out."
         raise InputError(f"{table.name}, {table.row_name(rows[0])}: {fault}{more}. {cure}")
+    return values.to_numpy()
+
+
+def costs_in(table: Table, column: str) -> Reals:
+    """With NaN for a cell that is blank, or says that there is no link."""
+    values, reading = as_numbers(table, column), table.readings[column]
+    if values.has_nulls() and (reading.kind != "number" or reading.unclear_marks):
+        cells = as_text(table, column)
+        declared = [mark.lower() for mark in reading.marks if mark not in reading.unclear_marks]
+        is_gap = cells.str.to_lowercase().is_in([*_NO_LINK, *declared]).fill_null(True)
+        if rows := (values.is_null() & ~is_gap).arg_true().to_list():
+            fault = f"{column!r} is {cells[rows[0]]!r}, not a number"
+            cure = "Write a cost, or inf where there is no link."
+            raise InputError(f"{table.name}, {table.row_name(rows[0])}: {fault}. {cure}")
     return values.to_numpy()
 
 
 def is_plain(ends: list[str]) -> bool:
     """Whether the columns are called just 'from' and 'to', or the like."""
-    return all(column.lower() in WORDS["from"] | WORDS["to"] for column in ends)
+    return all(column.lower() in WORDS["origin"] | WORDS["destination"] for column in ends)

@@ -21,16 +21,29 @@ class Columns:
     """The column of x coordinates."""
     y: str | None = None
     """The column of y coordinates."""
+    z: str | None = None
+    """A column of heights, for distances in three dimensions."""
     latitude: str | None = None
     """The column of latitudes, in degrees."""
     longitude: str | None = None
     """The column of longitudes, in degrees."""
     name: str | None = None
     """The column that names the places."""
+    origin: str | None = None
+    """The column of the places that from-to rows leave."""
+    destination: str | None = None
+    """The column of the places that from-to rows reach."""
     cost: str | None = None
     """The column of costs, in a table of from-to rows that has several."""
     one_way: bool | None = None
-    """Whether a from-to row holds only in its own direction. By default the rows tell."""
+    """Whether a cost holds only in its own direction. By default the costs tell."""
+
+    def allow(self, found: str, *used: str) -> None:
+        """Refuse the options that mean nothing for the kind of input that was `found`."""
+        for name, value in vars(self).items():
+            if value is not None and name not in used:
+                flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+                raise InputError(f"{found}. Leave out {flag}.")
 
 
 @dataclass(frozen=True)

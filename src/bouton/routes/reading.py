@@ -11,10 +11,11 @@ import polars as pl
 
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
+from bouton.files.names import numbered
 from bouton.files.options import ReadOptions
 from bouton.files.sources import read_bytes
 from bouton.files.table import Table, read
-from bouton.routes import coordinates, headings, matrices, tsplib
+from bouton.routes import coordinates, headings, links, matrices, tsplib
 from bouton.routes.options import Columns
 from bouton.routes.places import Places
 
@@ -23,19 +24,34 @@ def read_places(source: Any, is_costs: bool, columns: Columns, options: ReadOpti
     """`is_costs` says that the source was given as distances, and so holds no coordinates."""
     if isinstance(source, str | os.PathLike) and _is_tsplib(Path(source).expanduser()):
         name = os.fspath(source)
+        columns.allow(f"{name} is a TSPLIB file")
         places = tsplib.read_places(name, read_bytes(source, name).decode("latin-1"))
         return matrices.checked(places) if places.distances.is_matrix else places
     if not _is_table(source):
-        return matrices.from_array(source) if is_costs else coordinates.from_array(source)
-    table = read(source, options)
+        from_array = matrices.from_array if is_costs else coordinates.from_array
+        return from_array(source, columns)
+    is_pandas = hasattr(source, "iloc") and source.ndim == 2
+    table = read(_with_index(source) if is_pandas else source, options)
     if table.frame.is_empty():
         raise InputError(f"There are no places in {table.name}. Give at least one.")
-    places = _from_table(table, is_costs, columns)
+    # First, since what the reader made of the file often explains an error that follows.
     for notice in table.notices:
         notify(notice)
-    if columns.cost is not None and not (places.unit and places.distances.is_matrix):
-        raise InputError(f"{table.name} has no columns 'from' and 'to'. Leave out --cost.")
-    return places
+    return _from_table(table, is_costs, columns)
+
+
+def _with_index(frame: Any) -> Any:
+    """The reader drops a pandas index, which may name the places or order a matrix's rows."""
+    rows, labels = frame.index, frame.columns
+    positions = {str(label): at for at, label in enumerate(labels)}
+    if len(rows) == len(positions) == len(labels) and set(map(str, rows)) == set(positions):
+        return frame.iloc[:, [positions[str(row)] for row in rows]]
+    is_named = rows.dtype.kind not in "iu" or rows.name is not None
+    if is_named and rows.name not in labels:
+        frame = frame.reset_index(allow_duplicates=True)
+    if list(labels) == list(range(len(labels))):
+        frame = frame.set_axis(list(map(numbered, range(frame.shape[1]))), axis=1)
+    return frame
 
 
 def _is_tsplib(path: Path) -> bool:
@@ -55,37 +71,53 @@ def _is_table(source: Any) -> bool:
 
 
 def _from_table(table: Table, is_costs: bool, columns: Columns) -> Places:
-    names, height = table.frame.columns, table.frame.height
+    """By the columns that the user names, then by those whose names tell, then by shape."""
+    if columns.origin or columns.destination:
+        found = headings.pair(table, origin=columns.origin, destination=columns.destination)
+        assert found
+        return links.from_table(table, found[0], found[1], columns)
     if matrices.has_matching_labels(table):
-        return matrices.from_square_table(table)
-    ends = headings.meaning(table, "from"), headings.meaning(table, "to")
-    links = [end[0] for end in ends if len(end) == 1]
-    is_links = len(set(links)) == 2
+        return matrices.from_square_table(table, columns)
+    ends = _ends_of_links(table)
     told = columns.x or columns.y or columns.latitude or columns.longitude
-    if not is_costs and (told or not is_links or not headings.is_plain(links)):
+    if not is_costs and (told or not ends or not headings.is_plain(ends)):
         if not (columns.x or columns.y) and (
             found := headings.pair(table, longitude=columns.longitude, latitude=columns.latitude)
         ):
-            return coordinates.from_table(table, found[0], found[1], True, columns.name)
+            return coordinates.from_table(table, found[0], found[1], True, columns)
         if found := headings.pair(table, x=columns.x, y=columns.y):
-            return coordinates.from_table(table, found[0], found[1], False, columns.name)
-    if is_links:
-        return matrices.from_links(table, links[0], links[1], columns)
+            return coordinates.from_table(table, found[0], found[1], False, columns)
+    if ends:
+        return links.from_table(table, ends[0], ends[1], columns)
+    return _by_shape(table, is_costs, columns)
 
+
+def _ends_of_links(table: Table) -> list[str]:
+    """The columns of from and to, unless they hold times, as a stop's opening hours do."""
+    meant = (headings.meaning(table, role) for role in ("origin", "destination"))
+    ends = [columns[0] for columns in meant if len(columns) == 1]
+    are_places = all(table.readings[end].kind not in ("date", "time") for end in ends)
+    return ends if len(set(ends)) == 2 and are_places else []
+
+
+def _by_shape(table: Table, is_costs: bool, columns: Columns) -> Places:
+    names, height = table.frame.columns, table.frame.height
     numbers = [name for name in names if headings.as_numbers(table, name).is_not_null().any()]
-    has_header = table.readings[names[0]].headerless_width is None
-    if len(names) - height in (0, 1) and (is_costs or _has_empty_diagonal(table)):
-        return matrices.from_square_table(table)
-    if not has_header and not is_costs and len(numbers) == 2:
+    # A first column of numbers may hold names, or show that the matrix has lost a row.
+    is_sure = is_costs and (len(names) == height or names[0] not in numbers)
+    if len(names) - height in (0, 1) and (is_sure or _has_empty_diagonal(table)):
+        return matrices.from_square_table(table, columns)
+    if not headings.has_header(table) and not is_costs and len(numbers) == 2:
         notify(f"{table.name}: {listed(numbers)} are taken as x and y. See also --latitude.")
-        return coordinates.from_table(table, numbers[0], numbers[1], False, columns.name)
+        return coordinates.from_table(table, numbers[0], numbers[1], False, columns)
     if len(names) == 3 and numbers == names[2:]:
-        return matrices.from_links(table, names[0], names[1], columns)
+        return links.from_table(table, names[0], names[1], columns)
     shape = f"{counted(height, 'row')} and {counted(len(numbers), 'column')} of numbers"
     raise InputError(
         f"{table.name} has no columns x and y, latitude and longitude, or from and to: it has "
         f"{listed(names)}. With {shape} it is no square matrix with a diagonal of zeros either. "
-        "Name its coordinates with --x and --y, or --latitude and --longitude."
+        "Name its columns with --x and --y, --latitude and --longitude, or --origin and "
+        "--destination."
     )
 
 

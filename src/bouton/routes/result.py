@@ -10,7 +10,7 @@ import polars as pl
 
 from bouton.core.errors import InputError, counted
 from bouton.files.names import unique_names
-from bouton.files.writing import PathLike
+from bouton.files.writing import PathLike, check_output
 from bouton.routes import saving
 from bouton.routes.kernels.structs import Reals, Wholes
 from bouton.routes.places import Places
@@ -128,6 +128,7 @@ class Route:
 
     def report(self, path: PathLike) -> None:
         """Write a page with the route, its stops and the search's progress."""
+        check_output(path, [self.places.source])
         _drawing().route_page(self).write(path)
 
     def _repr_html_(self) -> str:

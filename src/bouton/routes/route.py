@@ -115,7 +115,8 @@ def _answer(
         raise _no_route(places, order, int(legs.argmax()), proved=run.bound >= run.enough)
     length = math.fsum(legs)
     bound = run.length_of(run.bound)
-    optimal = bound >= length * (1 - TOLERANCE * (not places.distances.whole))
+    is_exact = places.distances.whole and length < 2**53
+    optimal = bound >= length * (1 - TOLERANCE * (not is_exact))
     return Route(
         order=order,
         length=length,

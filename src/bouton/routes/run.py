@@ -76,7 +76,10 @@ class Run:
         )
 
     def length_of(self, cost: int) -> float:
-        return cost / self.graph.scale + self._required_length
+        """A leg to avoid costs more than all the others together, so a cost tells their number."""
+        distances, scale = self.problem.distances, self.graph.scale
+        avoided = cost // int(distances.longest * scale) if distances.surplus else 0
+        return cost / scale + avoided * distances.surplus + self._required_length
 
     def offer(self, nodes: Indices, cost: int | None = None, or_equal: bool = False) -> None:
         cost = tour_cost(self.graph, nodes) if cost is None else int(cost)

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from bouton.core.errors import InputError, listed
-from bouton.routes.coordinates import LARGEST, axis_columns
-from bouton.routes.distances import Distances
+from bouton.routes.coordinates import axis_columns
+from bouton.routes.distances import LARGEST, Distances
 from bouton.routes.kernels import costs
 from bouton.routes.kernels.structs import Reals
 from bouton.routes.places import Places, numbered_rows

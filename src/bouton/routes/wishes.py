@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -27,10 +28,11 @@ def pose(
         raise InputError("An open path cannot end where it starts. Leave out --open or --end.")
     closed = not is_open and last in (None, first)
     legs = [*places.required]
-    for leg in required:
-        if isinstance(leg, str) or not hasattr(leg, "__len__") or len(leg) != 2:
-            raise InputError(f"required takes pairs of places, like [(0, 2)], not {leg!r}.")
-        legs.append((places.find("required", leg[0]), places.find("required", leg[1])))
+    wanted = "required takes pairs of places, like [(0, 2)]"
+    for leg in _items(required, wanted):
+        if len(pair := _items(leg, wanted)) != 2:
+            raise InputError(f"{wanted}, not {leg!r}.")
+        legs.append((places.find("required", pair[0]), places.find("required", pair[1])))
     if not places.distances.one_way:
         legs = [(min(leg), max(leg)) for leg in legs]
     problem = Problem(
@@ -46,13 +48,16 @@ def pose(
     return problem
 
 
+def _items(given: object, wanted: str) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError(f"{wanted}, not {given!r}.")
+    return list(given)
+
+
 def _check_required(places: Places, problem: Problem) -> None:
     """The legs must form paths, which the route can run through from end to end."""
-    one_way, uses, far_end = (
-        problem.distances.one_way,
-        Counter[tuple[int, bool]](),
-        dict[int, int](),
-    )
+    one_way = problem.distances.one_way
+    uses, far_end = Counter[tuple[int, bool]](), dict[int, int]()
     for a, b in problem.tied_legs[::-1] if problem.required else []:
         uses.update([(a, False), (b, one_way)])
         fault = None
@@ -91,7 +96,8 @@ def _check_reach(places: Places, problem: Problem) -> None:
 
 def initial_order(places: Places, initial: Iterable[Place]) -> Wholes:
     """Each place once. A round trip may name its first place again at the end."""
-    order = [places.find("initial", place) for place in initial]
+    given = _items(initial, "initial takes a list of places")
+    order = [places.find("initial", place) for place in given]
     if len(order) == len(places) + 1 and order[0] == order[-1]:
         order.pop()
     visits = np.bincount(np.array(order, np.int64), minlength=len(places))
