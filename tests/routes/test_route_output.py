@@ -77,6 +77,17 @@ def test_the_picture_crosses_the_date_line_the_short_way(islands):
     assert ax.xaxis.get_major_formatter()(185, 0) == "175°W"
 
 
+@pytest.mark.parametrize("longitudes", [(-70.3, -70.6, -70.9), (-70.3, 10.0, 150.0)])
+def test_a_narrow_map_keeps_its_width_and_its_words_apart(longitudes):
+    tour = bouton.route({"lat": (-18.5, -33.4, -53.2), "lon": longitudes}, open=True)
+    figure = Figure((4, 3), layout="constrained")
+    ax = tour.plot(figure.add_subplot())
+    figure.draw_without_rendering()
+    assert ax.get_position().width > 0.5
+    assert tour.verdict in ax.get_xlabel()
+    assert not ax.xaxis.label.get_window_extent().overlaps(ax.get_legend().get_window_extent())
+
+
 def test_the_report_shows_route_and_progress_and_keeps_names_as_text(islands, tmp_path):
     assert main(["route", islands, "--report", "route.html", "-o", "route.png"]) == 0
     page = (tmp_path / "route.html").read_text()
@@ -98,6 +109,13 @@ def test_an_output_that_cannot_be_made_is_refused(islands, tmp_path, capsys, out
     (tmp_path / "m.csv").write_text("from,to,km\nA,B,1\n")
     assert main(["route", "m.csv", "-o", output]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_report_replaces_neither_the_route_nor_the_places(islands, capsys):
+    assert main(["route", islands, "-o", "r.csv", "--report", "r.csv"]) == 2
+    assert "both named" in capsys.readouterr().err
+    with pytest.raises(bouton.InputError, match="replace the input"):
+        bouton.route(islands).report(islands)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from bouton.core.errors import counted
 from bouton.files.writing import PathLike, whole_file
@@ -25,13 +25,13 @@ _MAP_SIZE = 6.4, 4.8
 
 def draw_route(route: "Route", ax: Axes | None = None) -> Axes:
     path, count, on_globe = route.path, len(route.order), route.places.distances.on_globe
-    with style.canvas(ax, _MAP_SIZE, *("", "") if on_globe else ("x", "y")) as ax:
+    with style.canvas(ax, _MAP_SIZE, y="" if on_globe else "y") as ax:
         lines = [path]
         if on_globe:
             edge = emptiest_meridian(path[:, 0])
             path = np.column_stack([(path[:, 0] - edge) % 360 + edge - 360, path[:, 1]])
             lines = cut_at_date_line(path, edge)
-            _degrees(ax, path[:, 1])
+            _degrees(ax, *path.T)
         else:
             ax.set_aspect("equal", adjustable="datalim")
             style.number_ticks(ax.xaxis)
@@ -49,11 +49,13 @@ def draw_route(route: "Route", ax: Axes | None = None) -> Axes:
                 look = {"fontsize": 8, "color": style.INK, "textcoords": "offset points"}
                 ax.annotate(style.short(name), spot, (4, 4), **look)  # type: ignore[arg-type]
         style.legend(ax, marks)
-        style.note(ax, f"{route.in_units(route.length)}, {route.verdict}")
+        # Below the picture, since a small one has no room beside the legend.
+        summary = f"{route.in_units(route.length)}, {route.verdict}"
+        ax.set_xlabel(summary if on_globe else f"x\n{summary}", fontsize=style.SMALL)
     return ax
 
 
-def _degrees(ax: Axes, latitudes: Reals) -> None:
+def _degrees(ax: Axes, longitudes: Reals, latitudes: Reals) -> None:
     """Shapes are true at the middle latitude, and longitudes may run on past the date line."""
 
     def degrees(sides: str) -> FuncFormatter:
@@ -64,10 +66,15 @@ def _degrees(ax: Axes, latitudes: Reals) -> None:
         return FuncFormatter(label)
 
     middle = min(abs(latitudes.min() + latitudes.max()) / 2, 80)
-    ax.set_aspect(1 / math.cos(math.radians(middle)), adjustable="box")
+    aspect = 1 / math.cos(math.radians(middle))
+    is_world = np.ptp(longitudes) > 180
+    # A tall or flat region gets room around it. The whole world cannot: it ends at the poles.
+    ax.set_aspect(aspect, adjustable="box" if is_world else "datalim")
     for axis, sides in (ax.xaxis, "WE"), (ax.yaxis, "SN"):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
         axis.set_major_formatter(degrees(sides))
+    if is_world:
+        ax.xaxis.set_major_locator(MultipleLocator(60))
     style.grid(ax)
 
 
