@@ -9,9 +9,11 @@ from bouton.core.errors import InputError
 from bouton.core.progress import Progress
 from bouton.files.idx import idx_axes
 from bouton.files.parts import parts_of
+from bouton.files.writing import PathLike
 from bouton.images.options import ImageOptions, refuse_given
-from bouton.models import training as tables
+from bouton.models.checkpoints import checkpointing
 from bouton.models.model import Model
+from bouton.models.training import train_table
 
 
 def train(
@@ -22,6 +24,7 @@ def train(
     seed: int | None = 0,
     threads: int | None = None,
     progress: Progress | None = None,
+    checkpoint: PathLike | None = None,
     **options: Any,
 ) -> Model:
     """Learn to predict a column of a table from its other columns, or the class of an image.
@@ -36,6 +39,7 @@ def train(
         seed: The same seed gives the same model, on any number of threads.
         threads: By default, one for each core.
         progress: Called with the share of the training that is done.
+        checkpoint: A file to save to as training goes. The same call later goes on from it.
         **options: Those that docs/tables.md and docs/images.md list: `task`, `ignore`, `hidden`,
             `members`, `epochs`, `seconds`, `size`, `warp`, ...
 
@@ -43,16 +47,17 @@ def train(
         InputError: The data or an option is wrong.
         Interrupted: On Ctrl-C. Its `result` is the best model so far.
     """
-    if holds_images(data):
-        from bouton.images.training import train_images
+    with checkpointing(checkpoint, seed):
+        if holds_images(data):
+            from bouton.images.training import train_images
 
-        return train_images(data, target, labels, seed, threads, progress, options)
-    options = refuse_given(options, "is for images, and this is a table", ImageOptions)
-    if isinstance(labels, str | os.PathLike):
-        raise InputError("A file of labels goes with an IDX file of images. A table has a target.")
-    return tables.train(
-        data, target, labels=labels, seed=seed, threads=threads, progress=progress, **options
-    )
+            return train_images(data, target, labels, seed, threads, progress, options)
+        options = refuse_given(options, "is for images, and this is a table", ImageOptions)
+        if isinstance(labels, str | os.PathLike):
+            raise InputError(
+                "A file of labels goes with an IDX file of images. A table has a target."
+            )
+        return train_table(data, target, labels, seed, threads, progress, options)
 
 
 def holds_images(data: Any) -> bool:

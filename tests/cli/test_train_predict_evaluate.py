@@ -104,6 +104,15 @@ def test_a_mistake_gets_a_short_message_and_status_2(run, line, words):
     assert Path("sales.csv").read_bytes() == before
 
 
+def test_json_is_strict_where_a_cell_is_not_finite(run):
+    run(f"{TRAIN} --effort low")
+    sales(2).with_columns(extra=pl.Series([np.nan, np.inf])).write_parquet("new.parquet")
+    printed = json.loads(
+        run("predict sales.bouton new.parquet --json").out, parse_constant=pytest.fail
+    )
+    assert [row["extra"] for row in printed["predictions"]] == [None, None]
+
+
 def test_names_from_a_file_cannot_steer_the_terminal(run):
     sales().rename({"area": "[red]a\x1b[2J"}).write_parquet("odd.parquet")
     printed = run("train odd.parquet --target dear --epochs 1 --effort low").out

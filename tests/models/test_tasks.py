@@ -88,6 +88,7 @@ def test_several_labels_are_answered_one_by_one():
         ("y", np.random.default_rng(0).binomial(6, 0.5, 200) + 3, "regression"),
         ("y", np.random.default_rng(0).poisson(2, 200), "regression"),
         ("cover_type", np.random.default_rng(0).poisson(2, 200), "classification"),
+        ("classes_attended", np.random.default_rng(1).poisson(5, 200), "regression"),
         ("y", np.arange(200) % 4 / 2, "regression"),
     ],
 )
@@ -179,6 +180,14 @@ def test_other_networks_learn_too(options):
     assert len(model.ensemble.networks) == options.get("members", 16)
 
 
+def test_an_array_is_scored_on_labels_beside_it():
+    x, y = houses()["area", "garden"].to_numpy().astype(float), houses()["price"].to_numpy()
+    model = bouton.train(x, labels=y, batch_size=np.int64(32), **QUICK)
+    assert model.runs[0].steps >= 10 * model.runs[0].epochs
+    error = metrics.root_mean_squared_error(y, model.predict(x))
+    assert model.evaluate(x, labels=y).scores["rmse"] == pytest.approx(error)
+
+
 def test_a_time_limit_ends_with_a_usable_model():
     model = bouton.train(houses(), "price", hidden=16, epochs=10**7, seconds=0.5)
     assert model.summary.stopped_by == "seconds"
@@ -225,6 +234,13 @@ def test_the_classic_network_learns_xor_from_a_table(rule):
     ("options", "words"),
     [
         ({"target": "prize"}, "Did you mean 'price'"),
+        ({"target": []}, "Say what to predict"),
+        ({"target": np.ones(400)}, "as labels="),
+        ({"target": "price", "group": "price"}, "is the target"),
+        ({"target": "price", "ignore": "are"}, "which --ignore names"),
+        ({"target": "price", "members": 10**9}, "at most 1,000"),
+        ({"target": "price", "classic": True, "members": 3}, "one network"),
+        ({"target": "district", "class_weight": 3}, "or a dict"),
         ({}, "Say what to predict"),
         ({"target": "price", "epoch": 3}, "Did you mean 'epochs'"),
         ({"target": "price", "task": "classification"}, "too many"),

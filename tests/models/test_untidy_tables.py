@@ -138,6 +138,17 @@ def test_a_giveaway_is_warned_of_until_it_is_kept(table, target, leak, words, tm
     ).summary.warnings
 
 
+def test_ordinary_tables_raise_no_alarm():
+    rng = np.random.default_rng(0)
+    noise, with_outlier = rng.lognormal(size=(40, 30)), np.append(rng.random(39), 1000)
+    assert not bouton.train(noise, labels=with_outlier, **QUICK).summary.warnings
+    assert bouton.train(houses().sort("district"), "price", **QUICK).summary.latest is None
+    doubtful = houses().with_columns(when=pl.format("0{}/02/2024", pl.int_range(400) % 9 + 1))
+    assert (
+        bouton.train(doubtful, "price", ignore="when", **QUICK).summary.columns["when"] == "ignored"
+    )
+
+
 def test_a_class_of_one_row_keeps_its_column():
     table = sales().with_columns(
         dear=pl.when(pl.int_range(400) == 7).then(pl.lit("odd")).otherwise("dear")

@@ -1,5 +1,6 @@
 """What `Network.train` promises about starting, stopping and going on."""
 
+import copy
 import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -131,6 +132,22 @@ def test_a_source_may_cut_an_epoch_into_blocks_anywhere():
     assert_same_bits(whole, blocked)
 
 
+def test_nothing_stale_leaks_into_a_run_with_other_rows_or_rates():
+    network = classifier()
+    network.train(np.tile(X, (400, 1)), np.tile(CLASSES, 400), batch_size=1, seconds=1e-9)
+    assert network.state.row > 0
+    assert (
+        network.train(
+            np.tile(X, (300, 1)), np.tile(CLASSES, 300), epochs=1, batch_size=np.int64(100)
+        ).steps
+        == 600
+    )
+    network.train(X, CLASSES, calming=0.5, epochs=60)
+    before = copy.copy(network)
+    network.train(X, CLASSES, calming=0.99, epochs=1)
+    assert np.abs(network.weights[0] - before.weights[0]).max() > 1e-4
+
+
 def test_seeds_repeat_and_differ():
     networks = [classifier(seed) for seed in (1, 1, 2)]
     for network in networks:
@@ -209,6 +226,10 @@ def test_a_saved_network_answers_with_the_same_bits(tmp_path):
     ("mistake", "words"),
     [
         (lambda: Network([3]), "input and for its output"),
+        (lambda: Network(3), "must be a list"),
+        (lambda: Network.from_weights([[[1]]], 1.5), "Give lists"),
+        (lambda: classifier().answer(X[:, :3]), r"\(rows, 4\)"),
+        (lambda: classifier().train(X, CLASSES, validation=0.2), r"must be \(x, y\)"),
         (lambda: Network([3, 0]), "whole number"),
         (lambda: Network([3, 4, 1], "rellu"), "Did you mean 'relu'"),
         (lambda: Network([3, 4, 1], "softmax"), "output layer"),

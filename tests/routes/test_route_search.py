@@ -170,7 +170,7 @@ def test_ctrl_c_gives_the_best_tour_so_far(method):
     with pytest.raises(bouton.Interrupted) as caught:
         bouton.route(scattered(1000), method, iterations=10_000, progress=interrupt, seed=0)
     tour = caught.value.result
-    assert tour.stopped_by == "interrupt"
+    assert tour.stopped_by == "interrupted"
     assert is_permutation(tour.order)
 
 

@@ -1,5 +1,7 @@
 """The `bouton` program. A command's module is imported only when that command runs."""
 
+import errno
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,7 +16,11 @@ COMMANDS = {
     "predict": "Answer each row of a table, or each image, with a trained model.",
     "evaluate": "Score a trained model on rows whose answers are known.",
     "inspect": "Look inside a model: its layers, one row's trace, its fault tolerance.",
+    "export": "Write a model as ONNX, encoding included, for a program in any language.",
+    "tune": "Search for better settings than the default's, within a time limit.",
     "optimize": "Find the inputs that give a model's highest, lowest or a wanted prediction.",
+    "forecast": "Forecast a column of a log, and show how well that would have worked.",
+    "map": "Lay a table's rows out on a self-organising map, to find clusters and unusual rows.",
     "route": "Find the shortest route that visits each place once.",
 }
 
@@ -45,6 +51,8 @@ def run(arguments: Sequence[str]) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status: 0 when done, 2 for a wrong input or option, 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         run(sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()
@@ -55,6 +63,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # As in `bouton predict ... | head`. Python flushes again at exit.
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
+        # Python flushes again at exit. A closed pipe, as in `bouton predict | head`, is no fault.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.ENOSPC:
+            print(f"Error: Cannot write the result: {error.strerror}.", file=sys.stderr)
+            return 2
     return 0

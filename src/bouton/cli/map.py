@@ -6,10 +6,10 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, free_name, named_after
+from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import show_page, write_report
-from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show, tell
-from bouton.core.errors import InputError, Interrupted, counted
+from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show
+from bouton.core.errors import InputError, counted
 from bouton.core.notices import notify
 from bouton.files.output import check_table_output, write_table
 from bouton.maps.making import gather, make_map
@@ -64,14 +64,8 @@ def map(
     check_table_output(answers)
     with notices(quiet):
         material = gather(data, reading, label, ignore, keep)
-        try:
-            with progress_bar("Mapping", quiet) as progress:
-                som, found = make_map(material, options, seed, threads, progress)
-        except Interrupted as interruption:
-            unfinished = free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
-            interruption.result.save(unfinished)
-            tell(f"Interrupted. The map so far is in {unfinished}.")
-            raise
+        with saving_if_interrupted(output, "map"), progress_bar("Mapping", quiet) as progress:
+            som, found = make_map(material, options, seed, threads, progress)
         som.save(output)
         if answers:
             write_table(som.answers(material.taken, found), answers)

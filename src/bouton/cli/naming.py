@@ -1,11 +1,13 @@
 """The names of a command's files. Those that the user did not give never replace a file."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from bouton.core.errors import InputError
+from bouton.cli.terminal import tell
+from bouton.core.errors import InputError, Interrupted
 from bouton.files.writing import check_output, is_stream
 
 
@@ -18,6 +20,18 @@ def named_after(data: str, suffix: str) -> str:
     """In the current folder: `tables/houses.csv.gz` gives `houses` and the suffix."""
     stem = Path(Path(data).name.removesuffix(".gz")).stem.lstrip("-.")
     return free_name(stem or "model", suffix)
+
+
+@contextmanager
+def saving_if_interrupted(output: str, what: str) -> Iterator[None]:
+    """After Ctrl-C, save the result so far, under a name that replaces no finished one."""
+    try:
+        yield
+    except Interrupted as interruption:
+        unfinished = free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
+        interruption.result.save(unfinished)
+        tell(f"Interrupted. The {what} so far is in {unfinished}.")
+        raise
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[object]) -> None:

@@ -3,6 +3,7 @@
 Text from users' files is printed as text: neither Rich nor the terminal finds commands in it.
 """
 
+import errno
 import json
 import logging
 import re
@@ -20,8 +21,14 @@ from rich.table import Table
 from bouton.core.notices import BoutonWarning, logger
 from bouton.core.progress import Progress
 
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError(errno.EPIPE, "The output was closed")
+
+
 _out, _err = (
-    Console(stderr=err, markup=False, emoji=False, highlight=False) for err in (False, True)
+    _Console(stderr=err, markup=False, emoji=False, highlight=False) for err in (False, True)
 )
 
 
@@ -65,7 +72,11 @@ def command_line(*words: object) -> str:
 
 def as_json(record: Any, **more: Any) -> str:
     facts = asdict(record) if is_dataclass(record) and not isinstance(record, type) else record
-    return json.dumps({**facts, **more}, indent=2, default=_jsonable)
+    # JSON has no NaN or infinity, so a second pass turns those into null.
+    plain = json.loads(
+        json.dumps({**facts, **more}, default=_jsonable), parse_constant=lambda _: None
+    )
+    return json.dumps(plain, indent=2)
 
 
 def _jsonable(value: Any) -> Any:

@@ -1,16 +1,14 @@
 """`bouton train`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, free_name, named_after
+from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import write_report
-from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show, tell
-from bouton.core.errors import Interrupted
+from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.images.options import ImageOptions
 from bouton.models.options import ClassicOptions, DataOptions, NetworkOptions
 
@@ -35,6 +33,7 @@ def train(
     report: flags.Report = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
+    checkpoint: Annotated[str | None, Parameter(group=flags.GENERAL)] = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
     parts: Parts = DataOptions(),
@@ -50,20 +49,22 @@ def train(
             with a subfolder for each class, or an IDX file.
         target: The column to predict. Repeat it for several numbers or several labels.
         output: The model's file. By default it is named after the table, and replaces nothing.
+        checkpoint: Save to this file as training goes. The same command later goes on from it.
     """
     output = output or named_after(data, ".bouton")
-    check_outputs([output, report], [data, labels or data])
-    options = flags.keywords(parts, networks, textbook, images, reading) | {"labels": labels}
-    try:
-        with notices(quiet), progress_bar("Training", quiet) as progress:
-            model = bouton.train(
-                data, target or None, seed=seed, threads=threads, progress=progress, **options
-            )
-    except Interrupted as interruption:
-        unfinished = free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
-        interruption.result.save(unfinished)
-        tell(f"Interrupted. The best model so far is in {unfinished}.")
-        raise
+    check_outputs([output, report, checkpoint], [data, labels or data])
+    options = flags.keywords(parts, networks, textbook, images, reading) | {
+        "labels": labels,
+        "checkpoint": checkpoint,
+    }
+    with (
+        saving_if_interrupted(output, "best model"),
+        notices(quiet),
+        progress_bar("Training", quiet) as progress,
+    ):
+        model = bouton.train(
+            data, target or None, seed=seed, threads=threads, progress=progress, **options
+        )
     model.save(output)
     if report:
         from bouton.report.models import training_page

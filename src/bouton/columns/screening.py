@@ -1,8 +1,12 @@
 """Find the columns that a model should not learn from."""
 
 import re
+from collections.abc import Iterable
 
 import polars as pl
+
+from bouton.core.errors import listed
+from bouton.core.notices import notify
 
 # "id", "user_id", "CustomerID", "row", "Unnamed: 0", but not "acid" or "paid".
 _IDENTIFIER_NAME = re.compile(
@@ -13,12 +17,19 @@ _IDENTIFIER_NAME = re.compile(
 _ENOUGH_ROWS = 20
 
 
+def unfit_columns(frame: pl.DataFrame, names: Iterable[str]) -> dict[str, str]:
+    """Those of these columns to leave out, and why. Gives a notice for each reason."""
+    unfit = {name: reason for name in names if (reason := reason_to_leave_out(frame[name]))}
+    for reason in dict.fromkeys(unfit.values()):
+        alike = listed(name for name in unfit if unfit[name] == reason)
+        notify(f"Left out as {reason}: {alike}. The option `keep` uses such a column.")
+    return unfit
+
+
 def reason_to_leave_out(values: pl.Series) -> str | None:
     known = values.drop_nulls()
     if not len(known):
         return "empty"
-    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
-        return "neither numbers nor labels"
     if values.dtype != pl.String:
         if known.min() == known.max() and len(known) == len(values):
             return "constant"

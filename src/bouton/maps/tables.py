@@ -13,10 +13,9 @@ from bouton.columns.describing import cell_text
 from bouton.columns.encoding import Encoding
 from bouton.columns.kernels.encode import SOFT_LIMIT
 from bouton.columns.learning import Detail, learn_encoding
-from bouton.columns.screening import reason_to_leave_out
+from bouton.columns.screening import unfit_columns
 from bouton.columns.steps import Step
-from bouton.core.errors import InputError, listed
-from bouton.core.notices import notify
+from bouton.core.errors import InputError
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table
 from bouton.maps.arrays import Taken
@@ -27,11 +26,8 @@ from bouton.models.intake import TableIntake
 
 def fit_columns(table: Table, names: list[str], keep: Collection[str]) -> list[str]:
     """Those of the columns that say how alike rows are."""
-    reasons = {name: reason_to_leave_out(table.frame[name]) for name in names if name not in keep}
-    for reason in filter(None, dict.fromkeys(reasons.values())):
-        alike = listed(name for name in reasons if reasons[name] == reason)
-        notify(f"Left out as {reason}: {alike}. To use such a column, give --keep.")
-    return [name for name in names if not reasons.get(name)]
+    unfit = unfit_columns(table.frame, (name for name in names if name not in keep))
+    return [name for name in names if name not in unfit]
 
 
 def _measures_likeness(step: Step, column: Column) -> bool:

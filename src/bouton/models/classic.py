@@ -3,6 +3,7 @@
 import numpy as np
 
 from bouton.compute.memory import packed
+from bouton.core.errors import InputError
 from bouton.core.progress import Progress
 from bouton.models.ensemble import Ensemble, Member, Split, train_members
 from bouton.models.fitting import Fitted, Lesson
@@ -20,6 +21,8 @@ def fit_classic(
     rng: np.random.Generator,
     progress: Progress | None,
 ) -> Fitted:
+    if (network.members or 1, network.effort) != (1, "medium"):
+        raise InputError("The classic network is one network: it takes no --members or --effort.")
     truth, is_numeric = lesson.truth, lesson.target.task == "regression"
     tolerance = None if is_numeric else classic.tolerance or 0.1
     readout = Readout.for_truth(lesson.target, truth, lesson.weights, tolerance)

@@ -24,6 +24,10 @@ def time_order(columns: Sequence[Column], cells: Cells, truth: Reals) -> Codes |
         answers = (truth == commonest[:, None]).astype(float)
     if not any(map(_drifts, answers)) or any(map(_is_sorted, truth.reshape(len(truth), -1).T)):
         return None
+    by_label = (own for column, own in zip(columns, cells, strict=True) if column.levels)
+    # A file that holds one region or one shop after another has no order in time.
+    if any(0 < np.count_nonzero(np.diff(own)) < len(np.unique(own)) for own in by_label):
+        return None
     return np.arange(len(truth))
 
 

@@ -14,6 +14,7 @@ from bouton.compute.threads import take_turns
 from bouton.core.errors import InputError
 from bouton.core.progress import Progress
 from bouton.files.container import Saved, nest, unnest
+from bouton.models.checkpoints import active_checkpoint, fingerprint
 from bouton.models.readout import Readout
 from bouton.models.target import Reals
 from bouton.network.answering import RowAnswerer
@@ -126,22 +127,25 @@ def train_members(
     serve: Serving = Memory,
 ) -> list[Run]:
     """Ctrl-C leaves each member its best weights so far, and shows in its run's `stopped_by`."""
-    trainings = []
-    for (network, settings), (learned, judged) in zip(members, splits, strict=True):
-        validation = serve(rows._replace(order=judged), False) if len(judged) else None
-        if not validation:
-            settings = replace(settings, keep_best=False, patience=None)
-        source = serve(rows._replace(order=learned), True)
-        trainings.append(
-            Training(network.state, source, settings, validation, threads // len(members) or 1)
-        )
+    trainings = [
+        _training(member, split, rows, serve, threads // len(members) or 1)
+        for member, split in zip(members, splits, strict=True)
+    ]
+    keepers: list[Callable[[], None]] = [lambda: None] * len(members)
+    if checkpoint := active_checkpoint():
+        checkpoint.resume(fingerprint(_makings(members, splits, rows, serve)), trainings)
+        keepers = [checkpoint.keeper(*numbered) for numbered in enumerate(trainings)]
 
     def watch() -> None:
+        if checkpoint:
+            checkpoint.save_if_due()
         if progress:
             progress(sum(training.progress for training in trainings) / len(trainings))
 
     with suppress(KeyboardInterrupt):
-        take_turns((training.slices() for training in trainings), threads, watch)
+        take_turns(map(Training.slices, trainings, keepers), threads, watch)
+    if checkpoint:
+        checkpoint.save()
     runs = [training.finish() for training in trainings]
     if any(run.stopped_by == "diverged" for run in runs):
         raise InputError(
@@ -149,3 +153,27 @@ def train_members(
             f"was {members[0].settings.learning_rate:g}."
         )
     return runs
+
+
+def _training(member: Member, split: Split, rows: Block, serve: Serving, threads: int) -> Training:
+    network, settings = member
+    validation = serve(rows._replace(order=split.judged), False) if len(split.judged) else None
+    if not validation:
+        settings = replace(settings, keep_best=False, patience=None)
+    source = serve(rows._replace(order=split.learned), True)
+    return Training(network.state, source, settings, validation, threads)
+
+
+def _makings(
+    members: Sequence[Member], splits: Sequence[Split], rows: Block, serve: Serving
+) -> Iterator[object]:
+    """All that decides how these members turn out."""
+    starts = range(0, len(rows.inputs), _ROWS_A_SLICE)
+    yield from (rows.inputs[start : start + _ROWS_A_SLICE] for start in starts)
+    yield from (rows.targets, rows.weights)
+    for (network, settings), split in zip(members, splits, strict=True):
+        yield from (network.architecture, network.state.key, settings, *split)
+        yield from network.parameters.values()
+    # A source may hold more rows than the block does, or change them.
+    source = serve(rows._replace(order=splits[0].learned), True)
+    yield from (getattr(source, "digest", None), source.block(1, 0).inputs[:8])

@@ -1,21 +1,22 @@
 """Give each column of a table its part, and keep the rows that can be learned from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from bouton.columns.screening import reason_to_leave_out
+from bouton.columns.screening import unfit_columns
 from bouton.columns.spellings import respellings
 from bouton.core.errors import InputError, counted, listed, suggestion
 from bouton.core.notices import notify
+from bouton.files.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.readings import ColumnReading
 from bouton.files.table import Table, read, require_clear_target
 from bouton.models.folds import Codes
-from bouton.models.intake import frame_of_rows, is_bare_rows
+from bouton.models.intake import frame_of_rows, is_bare_rows, read_labels
 from bouton.models.options import DataOptions
 from bouton.models.target import Reals, Target, learn_target
 from bouton.models.weights import row_weights
@@ -36,7 +37,6 @@ class Examples:
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Why each unused column is unused."""
     groups: Codes | None = None
-    warnings: tuple[str, ...] = ()
     respelled: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     """The `respellings` of each column of labels."""
     kept: Any = None
@@ -45,10 +45,9 @@ class Examples:
 
 def find_column(table: Table, name: object, option: str) -> str:
     """The column that a user means. Case and outer spaces do not matter, if only one fits."""
-    columns, wanted = table.frame.columns, str(name).strip()
-    alike = [column for column in columns if column.lower() == wanted.lower()]
-    if wanted in columns or len(alike) == 1:
-        return wanted if wanted in columns else alike[0]
+    columns = table.frame.columns
+    if found := match_names([str(name)], columns):
+        return found[str(name)]
     raise InputError(
         f"{table.name} has no column {name!r} for {option}. {suggestion(name, columns)}"
     )
@@ -69,9 +68,7 @@ def gather_examples(
     """
     if is_bare_rows(data):
         data, screen = frame_of_rows(data), False
-    table = read(data, reading)
-    for notice in table.notices:
-        notify(notice)
+    table = _read(data, reading, options.ignore)
     answers, names = _answers(table, None if isinstance(target, Target) else target, labels)
     parts = {find_column(table, name, "--ignore"): "ignored" for name in options.ignore}
     if options.group is not None:
@@ -81,6 +78,10 @@ def gather_examples(
         parts[weighing := find_column(table, weights, "--sample-weight")] = "weighs the rows"
         weights = table.frame[weighing]
     weights = row_weights(table, weights)
+    if answers is table and (both := set(names) & set(parts)):
+        raise InputError(f"{listed(both)} is the target, so it cannot have another part too.")
+    if weightless := int(np.sum(weights == 0)):
+        notify(f"Left out {counted(weightless, 'row')} of weight 0.")
 
     targets = pl.DataFrame([answers.frame[name] for name in names])
     known = np.all([_is_known(values) for values in targets], axis=0)
@@ -98,14 +99,10 @@ def gather_examples(
         n for n in frame.columns if n not in parts and not (answers is table and n in names)
     ]
     kept = {find_column(table, name, "--keep") for name in options.keep}
-    reasons = {n: reason_to_leave_out(frame[n]) for n in positions if screen and n not in kept}
-    unfit = {name: reason for name, reason in reasons.items() if reason}
+    unfit = unfit_columns(frame, [name for name in positions if screen and name not in kept])
     if not (used := [name for name in positions if name not in unfit]):
         why = "".join(f" {name!r} is {reason}." for name, reason in list(unfit.items())[:5])
         raise InputError(f"{table.name} has no column to learn {listed(names)} from.{why}")
-    for reason in dict.fromkeys(unfit.values()):
-        alike = [name for name in unfit if unfit[name] == reason]
-        notify(f"Left out as {reason}: {listed(alike)}. To use such a column, give --keep.")
     if clash := set(names) & set(used):
         raise InputError(
             f"The labels have the name of a column, {listed(clash)}. Use target instead."
@@ -130,29 +127,39 @@ def gather_examples(
     )
 
 
+def _read(data: Any, reading: ReadOptions, ignored: Sequence[str]) -> Table:
+    """What is ignored is read as text, so that a doubt about its cells stops nothing."""
+    try:
+        table = read(data, replace(reading, as_text=(*reading.as_text, *map(str, ignored))))
+    except InputError as error:
+        if reading.as_text:
+            raise
+        raise InputError(
+            str(error).replace("which --as-text names", "which --ignore names")
+        ) from None
+    for notice in table.notices:
+        notify(notice)
+    return table
+
+
 def _answers(
     table: Table, target: str | Sequence[str] | None, labels: Any
 ) -> tuple[Table, list[str]]:
     """The table that holds the answers, and their columns' names."""
-    if (target is None) == (labels is None):
+    if isinstance(target, np.ndarray | pl.Series) or hasattr(target, "iloc"):
+        raise InputError("target is a column's name. Give an array of answers as labels=...")
+    if (target is None or target in ([], ())) == (labels is None):
         raise InputError(
             "Say what to predict: a column as the target, or else labels beside the data. The "
             f"columns are {listed(table.frame.columns, most=20)}."
         )
-    if target is not None:
+    if labels is None:
         wanted = target if isinstance(target, list | tuple) else [target]
         names = list(dict.fromkeys(find_column(table, name, "--target") for name in wanted))
         for name in names:
             require_clear_target(table, name)
         return table, names
-    if np.ndim(labels) == 1:
-        labels = {"label": labels}
-    elif is_bare_rows(labels):
-        labels = frame_of_rows(labels, [f"label{column}" for column in range(np.shape(labels)[1])])
-    answers = read(labels)
-    if answers.frame.height != table.frame.height:
-        rows = counted(table.frame.height, "row")
-        raise InputError(f"There are {rows} but {counted(answers.frame.height, 'label')}.")
+    answers = read_labels(labels, table)
     return answers, answers.frame.columns
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from bouton.columns.column import Cells, Column
 from bouton.core.errors import listed
+from bouton.files.names import match_names
 from bouton.models.target import Reals, Target
 
 _SAMPLE, _FEWEST_ROWS = 5000, 20
@@ -15,14 +16,15 @@ _ADVICE = "If it is not known at the time of a prediction, leave it out with --i
 def find_giveaways(
     columns: Sequence[Column], cells: Cells, target: Target, truth: Reals, trusted: Sequence[str]
 ) -> Iterator[str]:
-    if len(truth) < _FEWEST_ROWS:
+    if len(truth) < _FEWEST_ROWS or len(columns) < 2:
         return
     # In a random order, so that rows which tie in a column do not keep the file's order.
     sample = np.random.default_rng(0).permutation(len(truth))[:_SAMPLE]
+    kept = match_names(map(str, trusted), [column.name for column in columns]).values()
     suspects = {
         column.name: (column, values)
         for column, values in zip(columns, cells[:, sample], strict=True)
-        if column.name not in trusted
+        if column.name not in kept
     }
     are_classes = target.task != "regression"
     for name, answers in zip(target.names, truth[sample].reshape(len(sample), -1).T, strict=True):
@@ -54,7 +56,8 @@ def _values_tell(values: Reals, answers: Reals, are_classes: bool) -> bool:
     """Whether rows that are neighbours in this column have all but the same answer."""
     in_order = answers[np.argsort(values, kind="stable")]
     if not are_classes:
-        in_order = in_order / (np.abs(answers).max() or 1)
+        # By rank, or one outlier would make up all of the variance.
+        in_order = np.searchsorted(np.sort(answers), in_order).astype(float)
         # Even an exact copy leaves a step between neighbours.
         steps, least = (np.sum(np.diff(a) ** 2) for a in (in_order, np.sort(in_order)))
         return bool(0 < steps < least + 0.002 * np.sum(2 * (in_order - in_order.mean()) ** 2))

@@ -41,6 +41,22 @@ def frame_of_rows(rows: Any, names: Sequence[str] | None = None) -> dict[str, An
     return {name: column.tolist() for name, column in zip(names, array.T, strict=True)}
 
 
+def read_labels(
+    labels: Any, beside: Table, expected: Mapping[str, ColumnReading] | None = None
+) -> Table:
+    """Answers that are given apart from their rows: a column of them, or several."""
+    if np.ndim(labels) == 1:
+        labels = {next(iter(expected or ["label"])): labels}
+    elif is_bare_rows(labels):
+        names = list(expected or (f"label{column}" for column in range(np.shape(labels)[1])))
+        labels = frame_of_rows(labels, names)
+    answers = read(labels, expected=expected)
+    if answers.frame.height != beside.frame.height:
+        rows, given = counted(beside.frame.height, "row"), counted(answers.frame.height, "label")
+        raise InputError(f"The data has {rows} but {given}. One input needs the shape (rows, 1).")
+    return answers
+
+
 @dataclass(frozen=True)
 class TableIntake:
     encoding: Encoding

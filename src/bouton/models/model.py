@@ -1,7 +1,7 @@
 """`Model`: what `bouton.train` returns."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,7 +19,7 @@ from bouton.files.table import Table, require_clear_target
 from bouton.files.writing import PathLike
 from bouton.models.batchwise import by_batch, only_columns, stacked
 from bouton.models.ensemble import Ensemble
-from bouton.models.intake import TableIntake
+from bouton.models.intake import TableIntake, read_labels
 from bouton.models.ranges import FEWEST_ERRORS, Ranges
 from bouton.models.records import Answers, Effect, Evaluation, Summary
 from bouton.models.scores import Scores
@@ -187,7 +187,7 @@ class Model:
             yield "undecided", undecided
 
     def evaluate(self, data: Any, **options: Any) -> Evaluation:
-        """Score the model on rows that hold the target too."""
+        """Score the model on rows that hold the target too, or have `labels=` beside them."""
         return self.score_answers(self.answer(data, **options))
 
     def score_answers(self, answers: Answers) -> Evaluation:
@@ -240,8 +240,14 @@ class Model:
     def _sums(
         self, data: Any, options: dict[str, Any], scored: bool = False
     ) -> tuple[Table, Floats, Reals]:
-        reading = ReadOptions.from_keywords(**options)
-        table, inputs = self.intake.take(data, reading, self.target.names, scored)
+        options, names = dict(options), self.target.names
+        labels = options.pop("labels", None) if scored else None
+        table, inputs = self.intake.take(data, ReadOptions.from_keywords(**options), names, scored)
+        if labels is not None:
+            beside = read_labels(
+                labels, table, {name: self.intake.readings[name] for name in names}
+            )
+            table = replace(beside, name=table.name)
         threads = thread_count(self.threads) if len(inputs) > 10_000 else 1
         return table, inputs, self.ensemble.mean_sums(inputs, threads)
 

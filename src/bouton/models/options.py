@@ -8,6 +8,7 @@ from bouton.core.checks import not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
 
 TASKS = ("classification", "multilabel", "regression")
+_MOST_MEMBERS = 1000
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,12 @@ class DataOptions:
             one_of("task", self.task, TASKS)
         for option in "ignore", "keep":
             names = getattr(self, option)
-            object.__setattr__(self, option, (names,) if isinstance(names, str) else tuple(names))
+            is_many = isinstance(names, Iterable) and not isinstance(names, str)
+            object.__setattr__(
+                self, option, tuple(names if is_many else [names] * (names is not None))
+            )
+        if not isinstance(self.class_weight, str | Mapping | None):
+            raise InputError(f"class_weight is 'balanced' or a dict, not {self.class_weight!r}.")
 
 
 @dataclass(frozen=True)
@@ -75,17 +81,23 @@ class NetworkOptions:
 
     def __post_init__(self) -> None:
         self.hidden_sizes(default=())
+        if whole("members", self.members or 1) > _MOST_MEMBERS:
+            raise InputError(f"members can be at most {_MOST_MEMBERS:,}, not {self.members:,}.")
         one_of("effort", self.effort, ("low", "medium", "high"))
         checks: Mapping[str, Any] = {
             "members": whole,
             "epochs": whole,
+            "batch_size": whole,
             "learning_rate": positive,
             "seconds": positive,
             "dropout": not_negative,
             "weight_decay": not_negative,
         }
         for option, check in checks.items():
-            if getattr(self, option) is not None:
+            if getattr(self, option) is not None and (option, self.batch_size) != (
+                "batch_size",
+                "all",
+            ):
                 object.__setattr__(self, option, check(option, getattr(self, option)))
 
     def hidden_sizes(self, default: tuple[int, ...]) -> tuple[int, ...]:

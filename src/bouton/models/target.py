@@ -18,7 +18,10 @@ Reals = NDArray[np.float64]
 Label = str | int | float | bool
 
 MOST_CLASSES = 10_000
-_CLASS_NAME = re.compile(r"class|label|categor|type|kind|species|digit|cluster|code", re.IGNORECASE)
+_CLASS_NAME = re.compile(
+    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:class|label|category|type|kind|species|digit|cluster)"
+    r"(?i:[\W_]?id)?$"
+)
 _NO, _YES = ("no", "n", "false", "f", "off", "absent"), ("yes", "y", "true", "t", "on", "present")
 
 

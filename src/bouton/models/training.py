@@ -1,4 +1,4 @@
-"""`train`: a table goes in, a model comes out."""
+"""A table goes in, a model comes out."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -38,32 +38,16 @@ from bouton.models.streaming import Spilled, Stream
 from bouton.models.weights import class_weights
 
 
-def train(
+def train_table(
     data: Any,
-    target: str | Sequence[str] | None = None,
-    *,
-    labels: Any = None,
-    seed: int | None = 0,
-    threads: int | None = None,
-    progress: Progress | None = None,
-    **options: Any,
+    target: str | Sequence[str] | None,
+    labels: Any,
+    seed: int | None,
+    threads: int | None,
+    progress: Progress | None,
+    options: dict[str, Any],
 ) -> Model:
-    """Learn to predict the target from a table's other columns.
-
-    Args:
-        data: A path, a Polars or pandas frame, a dict of columns or an array.
-        target: The column to predict, or a list of them.
-        labels: In place of a target, the answers as an array beside the data.
-        seed: The same seed gives the same model, on any number of threads.
-        threads: By default, one for each core.
-        progress: Called with the share of the training that is done.
-        **options: The fields of the records in `models/options.py` and of `ReadOptions`, which
-            docs/tables.md lists: `task`, `ignore`, `hidden`, `members`, `epochs`, `seconds`, ...
-
-    Raises:
-        InputError: The data or an option is wrong.
-        Interrupted: On Ctrl-C. Its `result` is the best model so far.
-    """
+    """`bouton.train` explains the arguments."""
     kinds = DataOptions, NetworkOptions, ClassicOptions, ReadOptions
     parts, network, classic, reading = sort_options(options, *kinds)
     with ExitStack() as files:
@@ -220,8 +204,9 @@ def _cautions(
         yield f"Of {few}, none were held out, so the model has no score."
     if latest_is_worse:
         yield (
-            "The rows change over time: the latest fifth is predicted much worse from the earlier "
-            "rows than shuffled rows are. Expect that score on future rows."
+            "The rows change over time, or down the file: the latest fifth is predicted much worse "
+            "from the earlier rows than shuffled rows are. If that order is one of time, expect "
+            "the worse score on future rows."
         )
     if lesson.target.task == "classification":
         counts = np.bincount(lesson.truth.astype(np.intp), minlength=lesson.target.outputs)

@@ -38,7 +38,8 @@ def class_weights(
         raise InputError(f"class_weight is for classification, and the task is {target.task}.")
     classes = truth.astype(np.intp)
     if asked == "balanced":
-        return np.asarray(1 / np.bincount(classes, weights)[classes])
+        totals = np.bincount(classes, weights)[classes]
+        return np.asarray(1 / np.where(totals > 0, totals, 1))
     pairs = (
         [pair.rpartition("=")[::2] for pair in asked.split(",")]
         if isinstance(asked, str)
@@ -49,7 +50,7 @@ def class_weights(
         index = target.index_of(label, "class_weight, unless it is 'balanced',")
         try:
             factors[index] = float(weight)
-        except ValueError:
+        except (TypeError, ValueError):
             factors[index] = np.nan
         if not 0 < factors[index] < np.inf:
             raise InputError(f"The weight of class {label!r} must be above 0, not {weight!r}.")

@@ -65,6 +65,10 @@ class Architecture:
         return self.sizes[0] + (QUAD - 1) * len(self.curves), *self.sizes[1:]
 
     @cached_property
+    def curve_ends(self) -> Floats:
+        return np.array(self.curves, np.float32) - 1
+
+    @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         shapes: dict[str, tuple[int, ...]] = {}
         for layer, (inputs, neurons) in enumerate(pairwise(self.widths), start=1):

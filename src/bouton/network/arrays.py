@@ -1,6 +1,6 @@
 """Check a caller's arrays against a network. Kernels trust whatever passes here."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,8 @@ def checked_layers(
     weights: Sequence[ArrayLike], thresholds: Sequence[ArrayLike] | None
 ) -> tuple[list[int], dict[str, Floats]]:
     """The sizes and parameters of a network that is set by hand."""
+    if not (isinstance(weights, Sized) and isinstance(thresholds, Sized | None)):
+        raise InputError("Give lists: weights[layer][input][neuron] and thresholds[layer][neuron].")
     if thresholds is not None and len(thresholds) != len(weights):
         given = f"{counted(len(weights), 'layer')} of weights but {len(thresholds)} of thresholds"
         raise InputError(f"There {'is' if len(weights) == 1 else 'are'} {given}.")
@@ -81,7 +83,7 @@ def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True
         )
     if architecture.curves and len(inputs):
         positions = inputs[:, -len(architecture.curves) :]
-        if positions.min() < 0 or (positions.max(axis=0) + 1 > architecture.curves).any():
+        if positions.min() < 0 or (positions > architecture.curve_ends).any():
             raise InputError("A position in x lies off its curve.")
     return inputs
 

@@ -1,7 +1,8 @@
 """`Network`: layers of neurons, with arrays in and arrays out."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
+from copy import deepcopy
 from dataclasses import asdict, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from bouton.compute.memory import Floats
 from bouton.compute.threads import thread_count
 from bouton.core.checks import one_of, positive, seeded
+from bouton.core.errors import InputError
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.files.container import Saved, write_container
@@ -139,6 +141,10 @@ class Network:
         """
         for name in settings:
             one_of("An option of train", name, [item.name for item in fields(Settings)])
+        if validation is not None and not (
+            isinstance(validation, tuple | list) and len(validation) in (2, 3)
+        ):
+            raise InputError("validation must be (x, y) or (x, y, sample_weight).")
         rows = checked_rows(self.architecture, x, y, sample_weight)
         held_out = (
             Memory(checked_rows(self.architecture, *validation), False) if validation else None
@@ -194,12 +200,12 @@ class Network:
             outputs = self._answerer.one(x)
             if outputs is not None:
                 return outputs if x.ndim == 2 else outputs[0]
-        inputs = checked_inputs(self.architecture, x, finite=bool(self.architecture.curves))
-        outputs = self.answer(inputs, threads=thread_count(threads))
+        outputs = self.answer(x, threads=thread_count(threads))
         return outputs[0] if len(outputs) == 1 and np.ndim(x) < 2 else outputs
 
-    def answer(self, inputs: Floats, sums: bool = False, threads: int = 1) -> Floats:
-        """For rows that `checked_inputs` has passed: the outputs, or the sums behind them."""
+    def answer(self, inputs: ArrayLike, sums: bool = False, threads: int = 1) -> Floats:
+        """As `predict` for many rows, or the `sums` behind those outputs."""
+        inputs = checked_inputs(self.architecture, inputs, finite=bool(self.architecture.curves))
         answers = self._answerer.many(inputs, sums, threads)
         if answers is None:
             raise not_finite("x", inputs)
@@ -254,6 +260,9 @@ class Network:
         architecture = Architecture(sizes, activations, curves, bool(facts["gains"]))
         return cls.from_parameters(architecture, saved.arrays, seed=0)
 
+    def __copy__(self) -> Self:
+        return deepcopy(self)
+
     def __getstate__(self) -> State:
         return self.state
 
@@ -269,6 +278,8 @@ class Network:
 def _architecture(
     sizes: Sequence[int], activation: str | Sequence[str], output: str
 ) -> Architecture:
+    if not isinstance(sizes, Sized):
+        raise InputError(f"sizes must be a list, such as [2, 3, 1], not {sizes!r}.")
     hidden = [activation] * (len(sizes) - 2) if isinstance(activation, str) else activation
     return Architecture(tuple(sizes), (*hidden, output))
 

@@ -56,7 +56,7 @@ class Settings:
     seconds: float | None = None
 
     def __post_init__(self) -> None:
-        whole("epochs", self.epochs)
+        object.__setattr__(self, "epochs", whole("epochs", self.epochs))
         one_of("optimizer", self.optimizer, OPTIMIZERS)
         one_of("schedule", self.schedule, SCHEDULES)
         one_of("precision", self.precision, ("auto", "float32", "bf16"))
@@ -64,7 +64,8 @@ class Settings:
         not_negative("weight_decay", self.weight_decay)
         positive("calming", self.calming)
         if self.batch_size not in (None, "all"):
-            whole('batch_size, unless it is "all",', self.batch_size)
+            size = whole('batch_size, unless it is "all",', self.batch_size)
+            object.__setattr__(self, "batch_size", size)
         if self.loss is not None:
             one_of("loss", self.loss, LOSSES)
         for share in "momentum", "variance_momentum", "warmup", "dropout", "input_dropout":

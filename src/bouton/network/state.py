@@ -18,8 +18,12 @@ class State:
     """With the position, this fixes every shuffle and dropout mask."""
     epoch: int = 0
     row: int = 0
+    epoch_rows: int = 0
+    """The length of the epoch that `row` lies in."""
+    calming: tuple[float, ...] = ()
+    """The learning rate and the calming rate of the last run."""
     calmed: float = 1.0
-    """The product of the calming rates so far."""
+    """The product of that calming rate so far."""
     optimizer: str | None = None
     step: int = 0
     momentum_power: float = 1.0

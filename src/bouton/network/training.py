@@ -1,11 +1,12 @@
 """The training loop. Python decides when to stop and what to keep; the kernels calculate."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from time import perf_counter
 
-from bouton.compute.memory import address, aligned_zeros, all_finite
+from bouton.compute.memory import Floats, address, aligned_zeros, all_finite
 from bouton.core.errors import InputError
+from bouton.files.container import Saved, nest, unnest
 from bouton.network.architecture import STEPS
 from bouton.network.kernels.losses import LOSSES
 from bouton.network.kernels.optimizers import OPTIMIZERS
@@ -19,6 +20,9 @@ from bouton.network.team import Team
 from bouton.network.workspace import PIECE_ROWS, Workspace
 
 _POSITION = "row", "step", "momentum_power", "variance_power"
+_COUNTERS = (*_POSITION, "epoch", "calmed")
+_BOOKS = "_stopped_by", "_corrections", "_kept_epoch", "_kept_cost", "progress"
+_BUFFERS = "parameters", "velocity", "variance", "kept"
 # A time limit leaves the schedule alone for this share of the time, so that a limit which is
 # never near changes no bit of the result.
 _CLOCK_GRACE = 0.1
@@ -58,7 +62,10 @@ class Training:
         self._judge = Workspace(architecture, state.parameters, max(piece_rows, 48))
         self._describe_job(batch)
         # A run that was cut short goes on from the start of the batch that it was in.
-        state.row = state.row // batch * batch if state.row < source.rows else 0
+        goes_on = state.row < state.epoch_rows == source.rows
+        state.row, state.epoch_rows = state.row // batch * batch if goes_on else 0, source.rows
+        if state.calming != (calming := (settings.learning_rate or 0, settings.calming)):
+            state.calming, state.calmed = calming, 1.0
 
         self._weights = address(state.parameters)
         self.history: list[Epoch] = []
@@ -95,14 +102,50 @@ class Training:
         layers["dropout"][:-1] = [settings.input_dropout] + [settings.dropout] * (len(layers) - 2)
         layers["gain_pace"] = [paces.input_gains] + [paces.gains] * (len(layers) - 1)
 
-    def slices(self) -> Iterator[None]:
+    @property
+    def is_over(self) -> bool:
+        return self._stopped_by != "interrupted"
+
+    def slices(self, after_epoch: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Train, pausing every few hundredths of a second at most."""
-        if self.settings.keep_best and self._validation:
+        if self.is_over:
+            return
+        if self.settings.keep_best and self._validation and not self.history:
             at_start = yield from self._measure(self._validation)
             self._kept_cost = getattr(at_start, self.settings.best_by)
         while not (reason := (yield from self._learn_epoch()) or (yield from self._review())):
-            pass
+            after_epoch()
         self._stopped_by, self.progress = reason, 1.0
+        after_epoch()
+
+    def snapshot(self) -> Saved:
+        """All that the run has changed, in plain arrays. Take it only in `after_epoch`."""
+        state = self._state
+        arrays: dict[str, Floats] = {}
+        if not self._is_finite():
+            self._stopped_by = "diverged"
+        else:
+            for name, buffer in zip(_BUFFERS, (*state.buffers, self._kept), strict=True):
+                arrays |= nest(name, state.architecture.unpack(buffer))
+        facts = {
+            "state": {name: getattr(state, name) for name in _COUNTERS},
+            "books": {name: getattr(self, name) for name in _BOOKS},
+            "history": [list(epoch) for epoch in self.history],
+            "seconds": perf_counter() - self._started,
+        }
+        return Saved("snapshot", facts, arrays)
+
+    def resume(self, snapshot: Saved) -> None:
+        """Jump to where a run with the same start, rows and settings took this snapshot."""
+        state, facts = self._state, snapshot.facts
+        if snapshot.arrays:
+            *live, kept = (unnest(name, snapshot.arrays) for name in _BUFFERS)
+            state.buffers[:] = state.architecture.pack(*live)
+            self._kept[:] = state.architecture.pack(kept)[0]
+        vars(state).update({name: facts["state"][name] for name in _COUNTERS})
+        vars(self).update({name: facts["books"][name] for name in _BOOKS})
+        self.history = [Epoch(*epoch) for epoch in facts["history"]]
+        self._started = perf_counter() - facts["seconds"]
 
     def _learn_epoch(self) -> Generator[None, None, str | None]:
         """Go on to the end of the epoch, unless there is a reason to stop sooner."""
@@ -114,9 +157,7 @@ class Training:
         )
         key = (state.key + state.epoch * 0x5851F42D4C957F2D) % 2**62
         job["random_key"] = key + 1
-        job["learning_rate"] = (settings.learning_rate or 0) * (
-            1.0 if settings.calming == 1 else state.calmed
-        )
+        job["learning_rate"] = (settings.learning_rate or 0) * state.calmed
         learner.clear_totals()
         block_end, by_epochs = 0, len(self.history) / settings.epochs
         while state.row < self._source.rows:

@@ -81,7 +81,9 @@ def route(
     except KeyboardInterrupt as interrupt:
         if not run.has_route:
             raise
-        raise Interrupted(_answer(found, problem, run, numbers, method, "interrupt")) from interrupt
+        raise Interrupted(
+            _answer(found, problem, run, numbers, method, "interrupted")
+        ) from interrupt
     return _answer(found, problem, run, numbers, method, stopped_by)
 
 
