@@ -10,6 +10,7 @@ from bouton.files.writing import PathLike
 # A file chooses among these classes, and can name no other code.
 _KINDS = {
     "network": ("bouton.network.network", "Network"),
+    "forecaster": ("bouton.forecasting.forecaster", "Forecaster"),
     "image model": ("bouton.images.model", "ImageModel"),
     "map": ("bouton.maps.map", "Map"),
     "hopfield": ("bouton.network.hopfield", "Hopfield"),
@@ -21,6 +22,8 @@ def load(path: PathLike) -> Any:
     """The model or network that `save` wrote to this file."""
     try:
         saved = read_container(path)
+        if saved.kind == "checkpoint":
+            raise InputError(f"{path} is a checkpoint. Run its training again, to get the model.")
         if saved.kind not in _KINDS:
             raise InputError(f"{path} holds a {saved.kind!r}. Install a newer bouton to open it.")
         module, name = _KINDS[saved.kind]

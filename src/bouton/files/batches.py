@@ -125,7 +125,8 @@ def _of_text(
 
 def _full_row(top: bytes) -> bytes:
     """The longest of the last rows, which is the least like a note."""
-    rows, end = [], len(top)
+    rows: list[bytes] = []
+    end = len(top)
     while end > len(top) // 2 and len(rows) < 20:
         start = _last_row_end(top[: end - 1])
         rows.append(top[start:end])
