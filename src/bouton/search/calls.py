@@ -4,11 +4,13 @@ import math
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from bouton.core.cluster import sent
 from bouton.core.errors import InputError, counted
 from bouton.search.kernels.genes import Floats
 from bouton.search.spaces import Points, Space
@@ -78,11 +80,11 @@ class Caller:
         violations: list[float] = []
         outcomes.costs, outcomes.violations = costs, violations
         errors: list[Exception] = []
-        satisfied = False
+        satisfied, problem = False, sent(self.problem)
 
         def tasks() -> Iterator[Any]:
             for argument in self.space.arguments(points):
-                yield delayed(self.problem.outcome_or_error)(argument)
+                yield delayed(partial(Problem.outcome_or_error, argument=argument))(problem)
                 if errors or satisfied or perf_counter() >= self.deadline:
                     return
 
@@ -110,12 +112,12 @@ class Caller:
 
 
 def _floats(source: str, answer: Any) -> Floats:
-    if answer is not None and not isinstance(answer, str):
+    if answer is not None and not isinstance(answer, str) and not np.iscomplexobj(answer):
         try:
             return np.array(answer, dtype=np.float64)
         except (TypeError, ValueError):
             pass
-    raise InputError(f"The {source} returned {answer!r}. It must return a number.")
+    raise InputError(f"The {source} returned {answer!r}. It must return a real number.")
 
 
 def _number(answer: Any) -> float:

@@ -74,6 +74,8 @@ def minimize(
     require_memory(size, f"A population of {population:,}", "Choose a smaller population.")
     if evaluations is None and seconds is None and options.generations is None:
         evaluations = _default_budget(method, searched.width)
+    if not (callback is None or callable(callback)):
+        raise InputError(f"callback must be a function, not {callback!r}.")
     rules = StopRules(evaluations, seconds, stop_cost, patience, unit="evaluations")
     if seconds is not None:
         _compile(method)

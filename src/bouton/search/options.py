@@ -71,6 +71,8 @@ def options_for(method: str, given: Mapping[str, Any]) -> Options:
             chosen[name] = positive(name, value)
         if name in ("mutation_rate", "inertia", "step") and value > 1:
             raise InputError(f"{name} is a share, at most 1, not {value}.")
+    if chosen.get("tournament", 0) > 10_000:
+        raise InputError(f"tournament can be at most 10,000, not {chosen['tournament']}.")
     options = Options(**chosen)
     cooling_factor(options.cooling_rate)
     if options.population and (options.elitism or 0) >= options.population:
