@@ -16,6 +16,10 @@ Seed = Annotated[
     int, Parameter(group=GENERAL, help="The same seed gives the same result. The default is 0.")
 ]
 Threads = Annotated[int | None, Parameter(group=GENERAL, help="By default, one for each core.")]
+Cluster = Annotated[
+    str | None,
+    Parameter(group=GENERAL, help="Train on the Dask cluster whose scheduler has this address."),
+]
 Json = Annotated[bool, Parameter(group=GENERAL, negative=(), help="Print the result as JSON.")]
 Quiet = Annotated[
     bool, Parameter(group=GENERAL, negative=(), help="Show no progress and no notices.")

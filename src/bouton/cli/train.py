@@ -9,6 +9,7 @@ from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import write_report
 from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show
+from bouton.core.cluster import on_cluster
 from bouton.images.options import ImageOptions
 from bouton.models.options import ClassicOptions, DataOptions, NetworkOptions
 
@@ -34,6 +35,7 @@ def train(
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     checkpoint: Annotated[str | None, Parameter(group=flags.GENERAL)] = None,
+    cluster: flags.Cluster = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
     parts: Parts = DataOptions(),
@@ -53,13 +55,12 @@ def train(
     """
     output = output or named_after(data, ".bouton")
     check_outputs([output, report, checkpoint], [data, labels or data])
-    options = flags.keywords(parts, networks, textbook, images, reading) | {
-        "labels": labels,
-        "checkpoint": checkpoint,
-    }
+    options = flags.keywords(parts, networks, textbook, images, reading)
+    options |= {"labels": labels, "checkpoint": checkpoint}
     with (
         saving_if_interrupted(output, "best model"),
         notices(quiet),
+        on_cluster(cluster),
         progress_bar("Training", quiet) as progress,
     ):
         model = bouton.train(

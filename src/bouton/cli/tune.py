@@ -12,6 +12,7 @@ from bouton.cli.naming import check_outputs, free_name, named_after
 from bouton.cli.pages import show_page, write_report
 from bouton.cli.terminal import as_json, notices, progress_bar, show, tell
 from bouton.cli.train import Parts
+from bouton.core.cluster import on_cluster
 from bouton.core.errors import InputError, Interrupted
 from bouton.models.options import DataOptions, NetworkOptions
 from bouton.training import holds_images
@@ -42,6 +43,7 @@ def tune(
     report: flags.Report = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
+    cluster: flags.Cluster = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
     parts: Parts = DataOptions(),
@@ -64,7 +66,7 @@ def tune(
     check_outputs([output, report], [data])
     options = flags.keywords(parts, networks, reading) | {"seed": seed, "threads": threads}
     try:
-        with notices(quiet), progress_bar("Tuning", quiet) as progress:
+        with notices(quiet), on_cluster(cluster), progress_bar("Tuning", quiet) as progress:
             tuned = bouton.tune(data, target or None, trials=trials, progress=progress, **options)
     except Interrupted as interruption:
         tell("Interrupted. These are the trials so far, and the model is the default one.")

@@ -4,18 +4,21 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from bouton.compute.memory import Floats
+from bouton.compute.memory import Floats, packed
 from bouton.compute.threads import take_turns
+from bouton.core.cluster import cluster_threads, sent
 from bouton.core.errors import InputError
+from bouton.core.notices import notify
 from bouton.core.progress import Progress
 from bouton.files.container import Saved, nest, unnest
 from bouton.models.checkpoints import active_checkpoint, fingerprint
 from bouton.models.readout import Readout
+from bouton.models.remote import train_remotely
 from bouton.models.target import Reals
 from bouton.network.answering import RowAnswerer
 from bouton.network.network import Network
@@ -143,7 +146,16 @@ def train_members(
             progress(sum(training.progress for training in trainings) / len(trainings))
 
     with suppress(KeyboardInterrupt):
-        take_turns(map(Training.slices, trainings, keepers), threads, watch)
+        if (slots := cluster_threads()) and serve is Memory:
+            share = min(slots / len(members), 1.0)
+            makers = [partial(_twin, m, s, share) for m, s in zip(members, splits, strict=True)]
+            train_remotely(
+                trainings, makers, [a if a is None else sent(a) for a in rows[:3]], keepers, watch
+            )
+        else:
+            if slots:
+                notify("Images and streamed tables train on this machine, not on the cluster.")
+            take_turns(map(Training.slices, trainings, keepers), threads, watch)
     if checkpoint:
         checkpoint.save()
     runs = [training.finish() for training in trainings]
@@ -162,6 +174,16 @@ def _training(member: Member, split: Split, rows: Block, serve: Serving, threads
         settings = replace(settings, keep_best=False, patience=None)
     source = serve(rows._replace(order=split.learned), True)
     return Training(network.state, source, settings, validation, threads)
+
+
+def _twin(member: Member, split: Split, share: float, *arrays: Floats | None) -> Training:
+    """On a worker. Members that wait their turn get only a `share` of any time limit."""
+    if seconds := member.settings.seconds:
+        member = member._replace(settings=replace(member.settings, seconds=seconds * share))
+    # Arrays may arrive at any address.
+    inputs, targets, weights = (None if array is None else packed(array) for array in arrays)
+    aligned = Split(*(packed(order, np.int32) for order in split))
+    return _training(member, aligned, Block(packed(inputs), targets, weights), Memory, 1)
 
 
 def _makings(

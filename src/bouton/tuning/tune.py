@@ -11,6 +11,7 @@ import numpy as np
 
 from bouton.compute.threads import thread_count
 from bouton.core.checks import seeded, whole
+from bouton.core.cluster import cluster_threads
 from bouton.core.errors import Interrupted
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
@@ -120,7 +121,9 @@ class Tuner:
             seconds=self._seconds,
             default_seconds=self._spent(),
             most_trials=self.most_trials,
-            at_once=math.ceil(thread_count(self.threads) / len(usual[::FOLDS])),
+            at_once=math.ceil(
+                thread_count(self.threads or cluster_threads()) / len(usual[::FOLDS])
+            ),
         )
         try:
             study.advance([study.ladders.default] * FOLDS)
