@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from bouton.estimators.perceptron import Perceptron as Perceptron
     from bouton.estimators.regressor import Regressor as Regressor
     from bouton.files.table import read_table as read_table
+    from bouton.forecasting.training import forecast as forecast
     from bouton.loading import load as load
     from bouton.models.model import Model as Model
     from bouton.network.hopfield import Hopfield as Hopfield
@@ -28,6 +29,7 @@ _HOMES = {
     "Network": "network.network",
     "Model": "models.model",
     "train": "training",
+    "forecast": "forecasting.training",
     "load": "loading",
     "Classifier": "estimators.classifier",
     "Regressor": "estimators.regressor",

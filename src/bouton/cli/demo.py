@@ -9,7 +9,7 @@ from bouton.cli.terminal import notices, show
 from bouton.core.checks import one_of
 
 # Each is a module of `demos` with a function `perform(stage)`.
-DEMOS = ("rain", "xor", "letter-t", "digits", "memory", "map", "cities")
+DEMOS = ("rain", "xor", "letter-t", "digits", "forecast", "memory", "map", "cities")
 
 
 def demo(
@@ -24,7 +24,7 @@ def demo(
     """Run an example on real data, and leave its files to play with.
 
     Args:
-        name: Which example: rain, xor, letter-t, digits, memory, map or cities.
+        name: Which example: rain, xor, letter-t, digits, forecast, memory, map or cities.
         output: The folder for its files. By default a new one, bouton-demo.
     """
     module = import_module(f"bouton.cli.demos.{one_of('The demo', name, DEMOS).replace('-', '_')}")

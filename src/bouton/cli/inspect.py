@@ -15,7 +15,7 @@ from bouton.core.errors import InputError
 from bouton.files.writing import whole_file
 
 # For each class of saved thing, a module of `inspecting` with `examine(subject, request)`.
-_INSPECTORS = {"Network": "network", "Model": "model", "Map": "map"}
+_INSPECTORS = {"Network": "network", "Model": "model", "Map": "map", "Forecaster": "forecaster"}
 
 Traced = Annotated[Tracing, Parameter(name="*", group=Group("One row's trace", sort_key=2))]
 Damaged = Annotated[Damaging, Parameter(name="*", negative=(), group=Group("Damage", sort_key=3))]

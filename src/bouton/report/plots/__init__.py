@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bouton.report.plots.curves import damage as damage
     from bouton.report.plots.curves import learning as learning
     from bouton.report.plots.diagram import network as network
+    from bouton.report.plots.forecasts import forecast as forecast
     from bouton.report.plots.matrix import confusion as confusion
     from bouton.report.plots.planes import regions as regions
     from bouton.report.plots.planes import surface as surface
@@ -32,6 +33,7 @@ _HOMES = {
     "damage": "curves",
     "first_layer": "tiles",
     "images": "tiles",
+    "forecast": "forecasts",
     "confusion": "matrix",
     "calibration": "answers",
     "predicted": "answers",

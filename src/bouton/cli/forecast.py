@@ -1,0 +1,90 @@
+"""`bouton forecast`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+import bouton
+from bouton.cli import flags
+from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
+from bouton.cli.pages import show_page, write_report
+from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show
+from bouton.cli.train import Networks
+from bouton.files.output import check_table_output, write_table
+from bouton.forecasting.options import LogOptions
+from bouton.models.options import NetworkOptions
+
+Switch = Annotated[bool, Parameter(group=flags.MAIN, negative=())]
+Parts = Annotated[LogOptions, Parameter(name="*", group=Group("The log", sort_key=2))]
+
+
+def forecast(
+    log: flags.Data,
+    /,
+    *,
+    target: Annotated[str, Parameter(group=flags.MAIN)],
+    ahead: Annotated[str | None, Parameter(group=flags.MAIN)] = None,
+    above: Annotated[float | None, Parameter(group=flags.MAIN)] = None,
+    within: Switch = False,
+    every_step: Switch = False,
+    output: flags.Output = None,
+    backtest: Annotated[str | None, Parameter(group=flags.GENERAL)] = None,
+    report: flags.Report = None,
+    seed: flags.Seed = 0,
+    threads: flags.Threads = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+    parts: Parts = LogOptions(),
+    networks: Networks = NetworkOptions(),
+    reading: flags.Reading = flags.AS_WRITTEN,
+) -> None:
+    """Forecast a column of a log, and show how well that would have worked.
+
+    Args:
+        log: A table with a time in each row, or - for standard input.
+        target: The column to forecast: numbers, or a category.
+        ahead: How far, such as 15m, 1h, 7d or 3mo. By default one step of the log.
+        above: Give the chance that the target is above this number, in place of its value.
+        within: Ask whether it happens at any time until then, not at that time.
+        every_step: Forecast each step up to --ahead.
+        output: The forecaster's file. By default it is named after the log, and replaces nothing.
+        backtest: Also write each forecast of the backtest to this table.
+    """
+    from bouton.report.forecasts import forecast_page
+
+    output = output or named_after(log, ".bouton")
+    check_outputs([output, backtest, report], [log])
+    check_table_output(backtest)
+    with (
+        saving_if_interrupted(output, "forecaster"),
+        notices(quiet),
+        progress_bar("Training", quiet) as progress,
+    ):
+        forecaster = bouton.forecast(
+            log,
+            target,
+            ahead,
+            above=above,
+            within=within,
+            every_step=every_step,
+            seed=seed,
+            threads=threads,
+            progress=progress,
+            **flags.keywords(parts, networks, reading),
+        )
+    forecaster.save(output)
+    if backtest:
+        write_table(forecaster.backtest, backtest)
+    page = forecast_page(forecaster)
+    if report:
+        write_report(page, report, quiet)
+    if json:
+        coming = [] if (upcoming := forecaster.upcoming) is None else upcoming.to_dicts()
+        scores = {"scores": forecaster.scores, "baseline": forecaster.baseline}
+        print(as_json(forecaster.summary, **scores, forecast=coming, model=output))
+        return
+    show_page(replace(page, warnings=()))  # Those went to standard error.
+    show()
+    show(f"Saved {output}, which has learned from the whole log. Next:")
+    show("  " + command_line("predict", output, "NEWER_LOG.csv"), "cyan")

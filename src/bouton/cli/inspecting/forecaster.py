@@ -1,0 +1,18 @@
+"""`bouton inspect` for a forecaster: its question, its backtest and what it reads."""
+
+from dataclasses import asdict
+
+from bouton.cli.inspecting.request import Findings, Request
+from bouton.core.errors import InputError
+from bouton.forecasting.forecaster import Forecaster
+from bouton.report.forecasts import forecast_page
+
+
+def examine(forecaster: Forecaster, request: Request) -> Findings:
+    if request.data or request.tracing.row or request.damaging.knock_out:
+        raise InputError(
+            f"{request.name} holds a forecaster, which is inspected without DATA, --row or "
+            "--knock-out. To run it on a log, use bouton predict."
+        )
+    inputs = forecaster.predictor.model.summary.columns
+    return Findings(forecast_page(forecaster), asdict(forecaster.summary) | {"inputs": inputs})

@@ -1,0 +1,157 @@
+"""A log's clock: it numbers the steps in time, so that a lag is a difference of numbers.
+
+A reading belongs to the first step that ends at or after it. So no step holds a later reading.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bouton.core.errors import InputError
+from bouton.forecasting.durations import DAY, HOUR, MINUTE, WEEK, Duration
+
+Steps = NDArray[np.int64]
+
+MONDAY = 4 * DAY
+"""The first one after 1970 began."""
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+def micros_of(stamps: pl.Series, on_the_wall: bool) -> Steps:
+    """Since 1970: as a local clock shows them, or as they passed."""
+    if on_the_wall and stamps.dtype != pl.Date:
+        stamps = stamps.dt.replace_time_zone(None)
+    return stamps.dt.epoch("us").to_numpy()
+
+
+def months_of(micros: Steps) -> Steps:
+    return micros.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
+
+
+def month_starts(months: Steps) -> Steps:
+    return months.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Clock:
+    step: Duration
+    phase: int = 0
+    """When a step ends: microseconds after a round time or, for months, into its last month."""
+    month: int = 0
+    """For steps of several months, the remainder of the month in which one ends."""
+    days: tuple[int, ...] = ()
+    """The weekdays that have steps, from 0 for Monday. Empty for all."""
+    hours: tuple[int, ...] = ()
+    """Which of a day's steps exist, as in opening hours. Empty for all."""
+    zone: str | None = None
+    dates: bool = False
+    """Whether times are written as dates alone."""
+
+    @property
+    def on_the_wall(self) -> bool:
+        """Days and opening hours follow local clocks through daylight saving; hours just pass."""
+        return self.step.length >= DAY or bool(self.days or self.hours)
+
+    @cached_property
+    def _open(self) -> Steps:
+        """When the steps of a week end, after Monday began."""
+        daily = DAY // self.step.micros
+        days, hours = np.array(self.days or range(7)), np.array(self.hours or range(daily))
+        return np.asarray((days[:, None] * daily + hours).ravel() * self.step.micros + self.phase)
+
+    def steps(self, stamps: pl.Series) -> Steps:
+        micros = micros_of(stamps, self.on_the_wall)
+        if self.step.months:
+            steps = -((self.month - months_of(micros)) // self.step.months)
+            return np.asarray(steps + (micros > self._ends(steps)))
+        if self.days or self.hours:
+            weeks, within = np.divmod(micros - MONDAY, WEEK)
+            return np.asarray(weeks * len(self._open) + np.searchsorted(self._open, within))
+        return -((self.phase - micros) // self.step.micros)
+
+    def _ends(self, steps: Steps) -> Steps:
+        if self.step.months:
+            months = steps * self.step.months + self.month
+            last_days = month_starts(months + 1) - DAY + self.phase % DAY
+            return np.minimum(month_starts(months) + self.phase, last_days)
+        if self.days or self.hours:
+            weeks, place = np.divmod(steps, len(self._open))
+            return np.asarray(MONDAY + weeks * WEEK + self._open[place])
+        return steps * self.step.micros + self.phase
+
+    def times(self, steps: Steps) -> pl.Series:
+        """When each step ends."""
+        times = pl.Series("time", self._ends(steps)).cast(pl.Datetime("us"))
+        if self.dates:
+            return times.dt.date()
+        if self.zone is None:
+            return times
+        if not self.on_the_wall:
+            return times.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
+        local, later = (
+            wall.dt.replace_time_zone(self.zone, ambiguous="latest", non_existent="null")
+            for wall in (times, times.dt.offset_by("1h"))
+        )
+        return local.fill_null(later)
+
+    def time_text(self, step: int) -> str:
+        time = self.times(np.array([step]))
+        whole_minutes = self.step.micros % MINUTE == 0 and self.phase % MINUTE == 0
+        form = "%F" if self.dates else "%F %R" if whole_minutes else "%F %T%.f"
+        return str(time.dt.to_string(form + " %Z" * bool(self.zone and not self.dates))[0])
+
+    def count(self, length: Duration) -> int | None:
+        """How many steps make this length, if a whole number does. Closed times are not counted."""
+        if self.step.months:
+            whole, rest = divmod(length.months, self.step.months)
+            return None if rest or length.micros else whole
+        if length.months or length.micros % self.step.micros:
+            return None
+        if (self.days or self.hours) and length.micros % WEEK == 0:
+            return length.micros // WEEK * len(self._open)
+        if self.hours and length.micros % DAY == 0:
+            return length.micros // DAY * len(self.hours)
+        return length.micros // self.step.micros
+
+    def horizon(self, ahead: Duration) -> int:
+        """A month of a daily or finer log counts as 30 days, and a year as 365."""
+        fixed = ahead
+        if ahead.months and not self.step.months:
+            days = ahead.months * 365 // 12
+            in_weeks = self.days or self.step.micros % WEEK == 0
+            fixed = Duration(round(days / 7) * WEEK if in_weeks else days * DAY)
+        if steps := self.count(fixed):
+            return steps
+        raise InputError(
+            f"The log has steps of {self.step}, and --ahead {ahead} is no whole number of them. "
+            f"Ask for {self.step} or a multiple of it, or choose another --step."
+        )
+
+    def seasons(self) -> dict[str, int]:
+        """The cycles that a log with this clock may show, and their steps."""
+        # A year of 52 weeks keeps the weekday.
+        year = Duration(months=12) if self.step.months else Duration(52 * WEEK)
+        cycles = {"day": Duration(DAY), "week": Duration(WEEK), "year": year}
+        if self.step.length <= 5 * MINUTE and not self.hours:
+            cycles = {"hour": Duration(HOUR)} | cycles
+        counts = {name: self.count(length) or 0 for name, length in cycles.items()}
+        return {name: count for name, count in counts.items() if count > 1}
+
+    def __str__(self) -> str:
+        words = f"steps of {self.step}"
+        if self.days:
+            closed = [name for day, name in enumerate(WEEKDAYS) if day not in self.days]
+            words += f", with none on {' or '.join(closed)}"
+        if self.hours:
+            words += f", {len(self.hours):,} in a day"
+        return words
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        tuples = {name: tuple(saved[name]) for name in ("days", "hours")}
+        return cls(**{**saved, **tuples, "step": Duration(*saved["step"])})

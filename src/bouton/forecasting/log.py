@@ -1,0 +1,83 @@
+"""A log with one row for each step that has a reading, and ways to look back from a row."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bouton.forecasting.clock import Clock, Steps
+from bouton.models.target import Reals
+
+Rows = NDArray[np.intp]
+ABSENT = -1
+
+# Further than any lag, so that looking back never reaches another series.
+_SERIES_APART = 2**44
+
+
+@dataclass(frozen=True)
+class Log:
+    """Rows are sorted by series, then step. Gaps have no rows, so a long one costs nothing."""
+
+    name: str
+    clock: Clock
+    frame: pl.DataFrame
+    target: str
+    steps: Steps
+    series: Steps
+    """Indices of `labels`."""
+    labels: pl.Series
+    """The name of each series. A log of one series has one null."""
+
+    @cached_property
+    def _keys(self) -> Steps:
+        return self.series * _SERIES_APART + self.steps
+
+    @cached_property
+    def observed(self) -> Rows:
+        """The rows that have a value of the target."""
+        return np.flatnonzero(self.frame[self.target].is_not_null().to_numpy())
+
+    @cached_property
+    def latest(self) -> Rows:
+        """Each series' last observed row."""
+        return self.observed[np.flatnonzero(np.diff(self.series[self.observed], append=-1))]
+
+    @property
+    def length(self) -> int:
+        """How many observed steps the longest series has."""
+        return int(np.bincount(self.series[self.observed], minlength=1).max())
+
+    def until(self, step: int) -> Self:
+        kept = self.steps <= step
+        frame = self.frame.filter(kept)
+        return replace(self, frame=frame, steps=self.steps[kept], series=self.series[kept])
+
+    def shifted(self, rows: Rows, by: Steps | int) -> Rows:
+        """The rows so many steps after these, or ABSENT."""
+        wanted = self._keys[rows] + by
+        found = np.minimum(np.searchsorted(self._keys, wanted), len(self._keys) - 1)
+        return np.where(self._keys[found] == wanted, found, ABSENT)
+
+    def rolling(
+        self, values: Reals, how: Literal["mean", "min", "max", "sum"], window: int
+    ) -> Reals:
+        """For each row, a summary of the steps up to it. NaN is passed over."""
+        if window == 1 and how != "sum":
+            return values
+        summarize = getattr(pl.Series(values, nan_to_null=True), f"rolling_{how}_by")
+        return np.asarray(summarize(pl.Series(self._keys), f"{window}i").to_numpy())
+
+    def numbers(self, column: str) -> Reals:
+        return self.frame[column].cast(pl.Float64).to_numpy()
+
+
+def numbers_at(values: Reals, rows: Rows) -> Reals:
+    return np.where(rows == ABSENT, np.nan, values[rows])
+
+
+def labels_at(values: pl.Series, rows: Rows) -> pl.Series:
+    return values.gather(pl.Series(rows).replace(ABSENT, None))

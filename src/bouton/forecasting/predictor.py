@@ -1,0 +1,243 @@
+"""All that is learned from a stretch of a log, and the forecasts that it makes from any rows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from bouton.columns.screening import reason_to_leave_out
+from bouton.compute.memory import Floats
+from bouton.compute.threads import thread_count
+from bouton.core.checks import require_memory
+from bouton.core.errors import InputError
+from bouton.core.progress import Progress
+from bouton.files.container import Saved
+from bouton.files.readings import ColumnReading
+from bouton.forecasting.clock import Steps
+from bouton.forecasting.evidence import standard_error, time_blocks
+from bouton.forecasting.inputs import Lookback, as_frame
+from bouton.forecasting.layout import Layout
+from bouton.forecasting.log import Log
+from bouton.forecasting.question import Cases, Question
+from bouton.forecasting.reach import Reach
+from bouton.forecasting.reference import Reference
+from bouton.models.examples import Examples
+from bouton.models.model import Model
+from bouton.models.options import DataOptions, NetworkOptions
+from bouton.models.ranges import MOST_ERRORS, Ranges
+from bouton.models.target import Reals
+from bouton.models.training import train_on
+
+COVERAGES = (0.8, 0.95)
+# With every step forecast, a row teaches several horizons until there are this many cases.
+_ENOUGH_CASES = 20_000
+_BYTES_A_CELL = 40
+# Two for each fold. Short blocks are answered from their neighbours, as the future cannot be.
+_BLOCKS = 10
+# With fewer horizons' worth of steps than this, every held-out block overlaps the others.
+_FEWEST_STRETCHES = 20
+# Errors look too small in a log that is only a few horizons long, as the blend was fitted to them.
+_OPTIMISM = 3.0
+
+
+class Training(NamedTuple):
+    network: NetworkOptions
+    seed: int | None
+    threads: int | None
+    progress: Progress | None = None
+
+
+def lessons(log: Log, question: Question) -> tuple[Cases, Reals]:
+    """The cases whose outcome the log holds, and those outcomes."""
+    cases = question.cases(log.observed, _ENOUGH_CASES)
+    outcomes = question.outcomes(log, cases)
+    return cases.take(known := ~np.isnan(outcomes)), outcomes[known]
+
+
+@dataclass(frozen=True)
+class Tabulator:
+    """Turns cases into rows for the table model."""
+
+    question: Question
+    reach: Reach
+    others: tuple[str, ...]
+    known: tuple[str, ...]
+    reference: Reference | None
+    """None for a category."""
+
+    @classmethod
+    def learn(cls, log: Log, layout: Layout, question: Question, cases: Cases) -> Self:
+        reach, reference = Reach.of(log, question.horizon), None
+        if not question.classes:
+            values = Question(question.target, "", 0).outcomes(log, cases)
+            seen = ~np.isnan(values)
+            reference = Reference.learn(log, cases.take(seen), values[seen], reach)
+        others = [name for name in layout.others if not reason_to_leave_out(log.frame[name])]
+        known = tuple(name for name in layout.known if name in others)
+        return cls(question, reach, tuple(others), known, reference)
+
+    def table(self, log: Log, cases: Cases) -> tuple[pl.DataFrame, Reals, Reals]:
+        """The inputs; and the level and the unit from which a number is measured."""
+        cells = len(cases.rows) * (30 + 4 * len(self.others))
+        cure = "Give a longer --step, or leave columns out with --ignore."
+        require_memory(cells * _BYTES_A_CELL, f"Looking back over {log.name}", cure)
+        level, unit = np.zeros(len(cases.rows)), np.ones(len(cases.rows))
+        columns: dict[str, Any] = {}
+        if self.reference:
+            level, unit = self.reference(log, cases, self.reach)
+            columns = {"reference": level}
+            if self.question.is_number:
+                columns["unit"] = unit
+        lookback = Lookback(log, cases, self.reach)
+        for name, values, is_level in lookback.inputs(self.question, self.others, self.known):
+            is_measured = is_level and self.question.is_number
+            columns[name] = (values - level) / unit if is_measured else values
+        return as_frame(columns), level, unit
+
+
+@dataclass(frozen=True)
+class Predictor:
+    tabulator: Tabulator
+    model: Model
+    trust: float = 1.0
+    """For a number, how much of the networks' correction is added to the reference."""
+    widening: float = 0.0
+    """The share by which ranges grow for each step ahead."""
+    lowest: float | None = None
+
+    @classmethod
+    def learn(cls, log: Log, layout: Layout, question: Question, training: Training) -> Self:
+        cases, outcomes = lessons(log, question)
+        if not question.is_number and outcomes.min() == outcomes.max():
+            raise InputError(
+                f"Up to {log.clock.time_text(log.steps.max())}, {log.name} always gives the same "
+                f"answer to '{question}' Ask of something that both happens and fails to."
+            )
+        tabulator = Tabulator.learn(log, layout, question, cases)
+        table, level, unit = tabulator.table(log, cases)
+        truth = ((outcomes - level) / unit)[:, None] if question.is_number else outcomes
+        table = table[[v.name for v in table if v.n_unique() > 1] or table.columns[:1]]
+        steps = log.steps[cases.rows]
+        blocks = time_blocks(steps, question.horizon, most=_BLOCKS)
+        model = _train(table, truth, blocks, log, layout, question, training)
+        if not question.is_number:
+            return cls(tabulator, model)
+        trust, widening = _trust(model, steps, question.horizon), _OPTIMISM / len(log.observed)
+        return cls(tabulator, model, trust, widening, _lowest(log))._with_ranges(table, blocks)
+
+    def _with_ranges(self, table: pl.DataFrame, blocks: Steps) -> Self:
+        """The table model's ranges, learned again from the errors that are left after `trust`."""
+        model, readout = self.model, self.model.ensemble.readout
+        truth, said = _held_out(model)
+        sums, errors = (said - readout.center) / readout.spread, truth - self.trust * said
+        rng = np.random.default_rng(0)
+        rows = rng.permutation(len(truth))[:MOST_ERRORS]
+        # The first third judges the widths. Were it not whole blocks, they would be flattered.
+        rows = rows[np.argsort(blocks[rows] % 3 != 1, kind="stable")]
+        inputs = self._encoded(table[rows])[:, : model.intake.encoding.plain_width]
+        ranges = Ranges.learn(inputs, sums[rows], errors[rows], rng)
+        return replace(self, model=replace(model, ranges=ranges))
+
+    def _encoded(self, table: pl.DataFrame) -> Floats:
+        encoding = self.model.intake.encoding
+        return encoding.inputs(encoding.cells(table, "The log"))
+
+    def forecast(self, log: Log, cases: Cases, coverages: Sequence[float] = COVERAGES) -> Reals:
+        """For each case the classes' probabilities, or the number and the ends of each range."""
+        table, level, unit = self.tabulator.table(log, cases)
+        model, inputs = self.model, self._encoded(table)
+        sums = model.ensemble.mean_sums(inputs, thread_count(model.threads))
+        estimates = model.ensemble.readout.estimates(sums)
+        if model.ranges is None:
+            return estimates
+        widths = model.ranges.widths(inputs, sums) * (1 + self.widening * cases.ahead[:, None])
+        reaches = np.hstack([[0], *(end for c in coverages for end in model.ranges.reach(c))])
+        numbers = level[:, None] + unit[:, None] * (self.trust * estimates + widths * reaches)
+        return np.asarray(np.clip(numbers, self.lowest, None))
+
+    def to_saved(self) -> Saved:
+        model, tabulator = self.model.to_saved(), self.tabulator
+        facts = {
+            "question": asdict(tabulator.question),
+            "reach": asdict(tabulator.reach),
+            "others": tabulator.others,
+            "known": tabulator.known,
+            "reference": tabulator.reference and tabulator.reference.to_json(),
+            "model": model.facts,
+            "trust": self.trust,
+            "widening": self.widening,
+            "lowest": self.lowest,
+        }
+        return Saved("predictor", facts, model.arrays)
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        facts = saved.facts
+        tabulator = Tabulator(
+            Question(**facts["question"] | {"classes": tuple(facts["question"]["classes"])}),
+            Reach(**facts["reach"]),
+            tuple(facts["others"]),
+            tuple(facts["known"]),
+            facts["reference"] and Reference.from_json(facts["reference"]),
+        )
+        model = Model.from_saved(Saved("table model", facts["model"], saved.arrays))
+        return cls(tabulator, model, facts["trust"], facts["widening"], facts["lowest"])
+
+
+def _held_out(model: Model) -> tuple[Reals, Reals]:
+    """The truth of each case, and the estimate of networks that did not train on its block."""
+    assert model.answers is not None
+    return model.answers.truth, model.answers.estimates
+
+
+def _trust(model: Model, steps: Steps, horizon: int) -> float:
+    """The best factor on the held-out estimates, less what chance could have made of it."""
+    if len(np.unique(steps)) < _FEWEST_STRETCHES * horizon:
+        return 0.0
+    truth, said = _held_out(model)
+    agreement = (truth * said)[:, 0]
+    mean, doubt = agreement.mean(), 2.5 * standard_error(agreement, time_blocks(steps, horizon))
+    return (
+        float(min(mean / np.mean(said**2), 1) * (1 - (doubt / mean) ** 2)) if mean > doubt else 0.0
+    )
+
+
+def _train(
+    table: pl.DataFrame,
+    truth: Reals,
+    blocks: Steps,
+    log: Log,
+    layout: Layout,
+    question: Question,
+    training: Training,
+) -> Model:
+    # An input that is made from a column of labels minds case if that column does.
+    cased = tuple(f"{name}, " for name, reading in layout.readings.items() if reading.keep_case)
+    readings = {
+        values.name: ColumnReading(
+            "text" if values.dtype == pl.String else "number",
+            keep_case=values.name == "series" or values.name.startswith(cased),
+        )
+        for values in table
+    }
+    examples = Examples(
+        source=log.name,
+        features=table,
+        target=question.answer,
+        truth=truth,
+        weights=np.ones(len(truth)),
+        readings=readings,
+        positions=tuple(table.columns),
+        groups=blocks,
+    )
+    network, seed, threads, progress = training
+    return train_on(examples, DataOptions(), network, seed, threads, progress, audit=False)
+
+
+def _lowest(log: Log) -> float | None:
+    """0 for an amount that was never negative, unless it is falling and may yet be."""
+    values, steps = log.numbers(log.target)[log.observed], log.steps[log.observed]
+    is_falling = steps[values == values.min()].min() >= np.quantile(steps, 0.9)
+    return None if values.min() < 0 or is_falling else 0.0

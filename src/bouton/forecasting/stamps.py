@@ -1,0 +1,135 @@
+"""Find the columns that say when each row was logged, and make one stamp of them."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from bouton.core.errors import InputError, counted, listed
+from bouton.core.notices import notify
+from bouton.files.dates import Moments, spell_out_digits
+from bouton.files.table import Table
+from bouton.forecasting.durations import HOUR, MINUTE, SECOND
+from bouton.models.examples import find_column
+
+_TIME_NAME = re.compile(r"time|date|stamp|epoch|^(ts|tm|dt|t)$", re.IGNORECASE)
+_HOUR_NAME = re.compile(r"hour|^(hr|hh|h|time)$", re.IGNORECASE)
+_PART_NAMES = ("year|yr|yyyy", "month|mo|mm", "day|dy|dd", "hour|hr|hh", "minute|min|mn")
+_CLOCK_PARTS = ("hours", HOUR, 24), ("minutes", MINUTE, 59), ("seconds", SECOND, 59)
+
+
+def time_columns(table: Table, given: Sequence[str], taken: Collection[str]) -> tuple[str, ...]:
+    """Those given, or else the fullest column of dates that has no other part."""
+    frame = table.frame
+    if given:
+        if len(given) == 1 and given[0] not in frame.columns:
+            given = str(given[0]).split(",")
+        return tuple(find_column(table, name, "--time") for name in given)
+    free = [values for values in frame if values.name not in taken]
+    if dated := [values for values in free if values.dtype in (pl.Date, pl.Datetime)]:
+        day = min(dated, key=lambda values: round(10 * values.null_count() / len(values)))
+        clocks = [values.name for values in free if values.dtype == pl.Time]
+        return (day.name, clocks[0]) if day.dtype == pl.Date and clocks else (day.name,)
+    for place, values in enumerate(free):
+        # Any large number is some Unix time, so only a name can make it one.
+        is_named = bool(_TIME_NAME.search(values.name))
+        if (is_named or place == 0) and _from_number(values, is_named) is not None:
+            return (values.name,)
+    parts = []
+    for pattern in _PART_NAMES:
+        if not (found := [v.name for v in free if re.fullmatch(pattern, v.name.lower())]):
+            break
+        parts.append(found[0])
+    if not parts:
+        raise InputError(
+            f"{table.name} has no column of dates or times among {listed(frame.columns)}. Name "
+            "it with --time."
+        )
+    return tuple(parts)
+
+
+def hour_columns(table: Table) -> list[str]:
+    """Columns that may hold the time of day, to suggest where dates repeat."""
+    return [v.name for v in table.frame if v.dtype.is_integer() and _HOUR_NAME.search(v.name)]
+
+
+def read_stamps(table: Table, names: Sequence[str]) -> pl.Series:
+    """A date or a datetime for each row, or null."""
+    if absent := [name for name in names if name not in table.frame.columns]:
+        raise InputError(f"{table.name} lacks the time column {listed(absent)}.")
+    first, *rest = (table.frame[name] for name in names)
+    if first.dtype in (pl.Date, pl.Datetime):
+        stamps = first
+    elif first.dtype.is_integer() and first.is_between(1000, 2999).all():
+        month, day, *_ = (*(_part(table, part, "months or days", 31) for part in rest[:2]), 1, 1)
+        spelled = pl.format("{}-{}-{}", first, pl.lit(month), pl.lit(day))
+        stamps, rest = (
+            pl.select(spelled.str.to_date("%Y-%m-%d", strict=False)).to_series(),
+            rest[2:],
+        )
+    elif (read := _from_number(first, unix=True)) is not None:
+        stamps = read
+    else:
+        raise InputError(
+            f"{table.name}: the time column {first.name!r} holds {listed(first.drop_nulls()[:2])}, "
+            "which are no dates. They may be written as 2024-01-31 18:30, as 202401311830, as "
+            "years or as Unix time."
+        )
+    if len(rest) > len(_CLOCK_PARTS):
+        raise InputError(f"--time names too many columns: {listed(names)}.")
+    for values, (unit, size, most) in zip(rest, _CLOCK_PARTS, strict=False):
+        if values.dtype == pl.Time:
+            micros = values.to_physical() // 1000
+        else:
+            micros = _part(table, values, unit, most) * size
+        moments = stamps.cast(pl.Datetime("us")) if stamps.dtype == pl.Date else stamps
+        stamps = moments + micros.cast(pl.Duration("us"))
+    return stamps
+
+
+def _part(table: Table, values: pl.Series, unit: str, most: int) -> pl.Series:
+    if values.dtype.is_numeric() and (values.is_between(0, most) & (values % 1 == 0)).all():
+        return values.cast(pl.Int64)
+    raise InputError(
+        f"{table.name}: --time takes {values.name!r} for {unit}, but it holds more than whole "
+        f"numbers up to {most}. Name the largest unit first, as in --time Date --time Hour."
+    )
+
+
+def _from_number(values: pl.Series, unix: bool) -> pl.Series | None:
+    """202401, 20240131, 202401311830 and the like; or seconds or finer units since 1970."""
+    if not values.dtype.is_numeric() or not len(known := values.drop_nulls()):
+        return None
+    if values.dtype.is_integer() and str(known[0])[:2] in ("18", "19", "20"):
+        text = values.cast(pl.String).str.replace(r"^(\d{4})(\d\d)$", "${1}-${2}")
+        moments = Moments.of(spell_out_digits(text)).values("ymd")
+        if moments.count() >= 0.95 * len(known):
+            return moments
+    for micros in (SECOND, 1000, 1, 0.001) if unix else ():
+        scaled = values.cast(pl.Float64) * micros
+        if scaled.is_between(3e8 * SECOND, 5e9 * SECOND).all():
+            return scaled.round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    return None
+
+
+def in_zone(stamps: pl.Series, zone: str | None, series: pl.Series, source: str) -> pl.Series:
+    """Stamps as the clocks of a zone show them. The rows must run forwards in time."""
+    if stamps.dtype == pl.Date:
+        return stamps
+    stamps = stamps.dt.cast_time_unit("us")
+    if zone is None:
+        return stamps.dt.replace_time_zone(None)
+    if getattr(stamps.dtype, "time_zone", None):
+        return stamps.dt.convert_time_zone(zone)
+    # When clocks go back an hour comes twice, and only the order of the rows tells which is which.
+    wall = pl.col("wall")
+    is_new = wall == wall.cum_max().over("series")
+    is_first = (is_new & wall.is_first_distinct().over("series")).fill_null(True)
+    which = pl.when(is_first).then(pl.lit("earliest")).otherwise(pl.lit("latest"))
+    zoned = pl.DataFrame({"wall": stamps, "series": series}).select(
+        wall.dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
+    )["wall"]
+    if skipped := zoned.null_count() - stamps.null_count():
+        rows = counted(skipped, "row")
+        notify(f"{source}: {rows} fell in the hour that clocks in {zone} skip in spring.")
+    return zoned

@@ -1,0 +1,134 @@
+"""The report on a forecaster: what comes next, and how well that would have worked."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bouton.core.errors import counted, listed
+from bouton.core.wording import plain_number, score_name, score_text
+from bouton.forecasting.forecaster import Forecaster, Record
+from bouton.models.records import Answers
+from bouton.report import plots
+from bouton.report.page import Block, Page, Picture, Section, Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_ROWS, _MOST_CLASSES = 24, 6
+_WIDE = 7.0, 3.2
+
+
+def forecast_page(forecaster: Forecaster) -> Page:
+    summary, record = forecaster.summary, forecaster.record
+    several = f" in {summary.series:,} series" if forecaster.layout.series else ""
+    lead = f"Learned from {counted(summary.steps, 'reading')}{several} of {summary.source}"
+    sections = [
+        Section("The forecast", _forecast_blocks(forecaster, record) if record else []),
+        Section("The backtest", _backtest_blocks(forecaster)),
+        Section("What it reads", _reading_blocks(forecaster)),
+    ]
+    return Page(summary.question, f"{lead}, in {summary.clock}.", sections, summary.warnings)
+
+
+def _forecast_blocks(forecaster: Forecaster, record: Record) -> list[Block]:
+    question = forecaster.question
+    shown = "The shades are the 80% and 95% ranges." if question.is_number else ""
+    steps = max(100, 4 * question.horizon)
+    picture = Picture(
+        "The end of the log",
+        f"Each blue point was forecast {counted(question.horizon, 'step')} before. {shown}",
+        lambda ax: plots.forecast(forecaster, steps, ax=ax),
+        _WIDE,
+    )
+    if record.coming is None:
+        return [f"It needs future values of {listed(forecaster.layout.known)}.", picture]
+    log, ((origins, ahead), forecasts) = record.log, record.coming
+    if question.is_number:
+        header = ["Forecast", "80% range", "95% range"]
+        cells = [
+            [number, f"{low} to {high}", f"{lowest} to {highest}"]
+            for number, low, high, lowest, highest in (
+                map(plain_number, row) for row in forecasts[:_MOST_ROWS]
+            )
+        ]
+    else:
+        likely = sorted(forecasts.mean(axis=0).argsort()[::-1][:_MOST_CLASSES])
+        likely = [1] if forecasts.shape[1] == 2 else likely
+        header = ["Chance"] if len(likely) == 1 else [str(question.classes[c]) for c in likely]
+        cells = [[_chance(row[c]) for c in likely] for row in forecasts[:_MOST_ROWS]]
+    series = [forecaster.layout.series] if forecaster.layout.series else []
+    rows = [
+        [*[log.labels[int(log.series[row])]] * len(series), log.clock.time_text(step), *own]
+        for row, step, own in zip(origins, log.steps[origins] + ahead, cells, strict=False)
+    ]
+    rest = len(origins) - len(rows)
+    table = Table(
+        [*series, "Until" if question.within else "Time", *header],
+        rows,
+        "l" * (len(series) + 1) + "r" * len(header),
+        caption=f"And {rest:,} more, which bouton predict writes." if rest else "",
+    )
+    return [table, picture]
+
+
+def _chance(share: float) -> str:
+    """Nothing in the future is certain."""
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def _backtest_blocks(forecaster: Forecaster) -> list[Block]:
+    verdict, question = forecaster.summary.backtest, forecaster.question
+    measure = "error" if question.is_number else "Brier score"
+    change = f"{abs(verdict.skill):.0%} {'lower' if verdict.skill > 0 else 'higher'}"
+    beats = "beats" if verdict.result == "better" else "does not beat"
+    finding = f"It {beats} the best simple forecast, {verdict.rival!r}"
+    finding += (
+        ", by more than chance" if verdict.result == "level" else f": its {measure} is {change}"
+    )
+    account = (
+        f"A model that learned nothing from the last fifth of the log, {verdict.start} to "
+        f"{verdict.end}, made {counted(verdict.forecasts, 'forecast')} of it. {finding}."
+    )
+    if held := [f"the {c} range held {share:.0%}" for c, share in verdict.coverage.items()]:
+        account += f" Of the values, {' and '.join(held)}."
+    scores = {"this forecast": verdict.scores} | verdict.baselines
+    table = Table(
+        ["", *map(score_name, verdict.scores)],
+        [[name.capitalize(), *map(score_text, own, own.values())] for name, own in scores.items()],
+        "l" + "r" * len(verdict.scores),
+    )
+    blocks: list[Block] = [account, table]
+    if forecaster.record and not question.is_number:
+        caption = "On the dashed line, a chance of 30% comes true three times in ten."
+        blocks.append(Picture("Calibration", caption, partial(_calibration, forecaster)))
+    if forecaster.record:
+        caption = "The backtest's model learned from the part before the blue line."
+        whole = partial(plots.forecast, forecaster, None, None)
+        blocks.append(Picture("The whole log", caption, whole, _WIDE))
+    return blocks
+
+
+def _calibration(forecaster: Forecaster, ax: "Axes") -> None:
+    record, model = forecaster.remembered(), forecaster.predictor.model
+    if not forecaster.question.classes:
+        model = replace(model, target=replace(model.target, classes=(("no", "yes"),)))
+    answers = Answers(record.outcomes, record.tested.forecasts, 1 + 0 * record.outcomes)
+    plots.calibration(model, answers, ax)
+
+
+def _reading_blocks(forecaster: Forecaster) -> list[Block]:
+    predictor, by_part = forecaster.predictor, dict[str, list[str]]()
+    for name, part in forecaster.summary.columns.items():
+        by_part.setdefault(part, []).append(name)
+    reach, model = predictor.tabulator.reach, predictor.model.summary
+    seasons = f", the same time a {' and a '.join(reach.seasons)} before," if reach.seasons else ""
+    account = (
+        f"From the last {reach.lags} steps{seasons} and longer summaries it makes "
+        f"{counted(len(model.columns), 'input')} for {counted(model.members, 'network')}."
+    )
+    if forecaster.question.is_number and predictor.trust:
+        account += " They correct a blend of simple forecasts."
+    elif forecaster.question.is_number:
+        account += " The log did not show that they help, so a blend of simple forecasts answers."
+    rows = [(part.capitalize(), listed(names, most=6)) for part, names in by_part.items()]
+    return [account, Table(("", ""), rows)]

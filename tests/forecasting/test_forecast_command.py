@@ -1,0 +1,64 @@
+import io
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from logs import forecast, log_of, noise, wave
+from matplotlib.figure import Figure
+
+from bouton.cli.main import main
+
+TINY = ["--effort", "low", "--hidden", "16", "--epochs", "4", "--threads", "1"]
+NAME = "<b>$y_$"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    log_of(wave(500)).rename({"y": NAME}).write_csv("log.csv")
+
+    def run(*words, status=0):
+        assert main(words) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_the_command_saves_what_predict_and_inspect_then_use(run):
+    words = "forecast", "log.csv", "--target", NAME, "--ahead", "2h", "--every-step", *TINY
+    result = json.loads(run(*words, "--json", "--backtest", "past.csv").out)
+    predicted = pl.read_csv(io.StringIO(run("predict", "log.bouton", "log.csv").out))
+    assert predicted["forecast"].to_list() == [row["forecast"] for row in result["forecast"]]
+    past = pl.read_csv("past.csv")
+    assert (past["forecast"] - past["actual"]).abs().mean() == pytest.approx(
+        result["scores"]["mae"]
+    )
+    assert "It beats the best simple forecast" in " ".join(run("inspect", "log.bouton").out.split())
+    assert "lacks" in run("predict", "log.bouton", "past.csv", status=2).err
+
+
+@pytest.mark.parametrize("question", [(), ("--above", "5")])
+def test_the_report_has_pictures_and_keeps_names_as_text(run, tmp_path, question):
+    shown = run("forecast", "log.csv", "--target", NAME, *question, *TINY, "--report", "r.html").out
+    assert "2024-01-21 20:00" in shown
+    assert "Same as now" in shown
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert page.count("<svg") == 2 + bool(question)
+    assert NAME not in page
+
+
+def test_the_plot_shows_history_backtest_and_forecast():
+    forecaster = forecast(log_of(values := wave(300)), "3h", every_step=True)
+    history, tested, coming = forecaster.plot(Figure().add_subplot()).lines
+    furthest = forecaster.backtest.filter(steps_ahead=3)
+    assert history.get_ydata() == pytest.approx(values)
+    assert tested.get_ydata() == pytest.approx(furthest["forecast"].to_numpy())
+    assert np.array_equal(coming.get_xdata(), forecaster.upcoming["time"].to_numpy())
+
+
+def test_the_plot_of_a_long_log_keeps_its_peak_and_its_gap():
+    values = noise(6000)
+    values[1234], values[3000:3500] = 50, np.nan
+    drawn = forecast(log_of(values), epochs=1).plot(Figure().add_subplot()).lines[0].get_ydata()
+    assert (len(drawn) < 1600, np.nanmax(drawn), np.isnan(drawn).sum()) == (True, 50, 1)
