@@ -177,7 +177,7 @@ def test_class_weights_raise_a_rare_classs_recall(weight):
 def test_other_networks_learn_too(options):
     model = bouton.train(houses(), "price", **QUICK | options)
     assert model.scores["r2"] > 0.95
-    assert len(model.ensemble.networks) == options.get("members", 16)
+    assert len(model.ensemble.networks) == options.get("members", 15)
 
 
 def test_an_array_is_scored_on_labels_beside_it():

@@ -61,7 +61,7 @@ class Effort(NamedTuple):
     width: float = 1.0
 
 
-_EFFORTS = {"low": Effort(1, 0, 0.5), "medium": Effort(2, 6, 1.0), "high": Effort(3, 7, 1.0, 1.5)}
+_EFFORTS = {"low": Effort(1, 0, 0.5), "medium": Effort(2, 5, 1.0), "high": Effort(3, 7, 1.0, 1.5)}
 # Times the folds' best epoch. A schedule that ends in a low rate can run longer than the best
 # stretch of a longer one, and a mean of members gains from some that have learned too closely.
 _ENCORE_LENGTHS = 2.5, 1.8, 2.5, 1.8, 1.5, 2.5, 3.0
