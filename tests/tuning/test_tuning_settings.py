@@ -32,10 +32,11 @@ def practice_of(table, target, **parts):
     return Practice.of(lesson, encoding, rng)
 
 
-def test_tuning_makes_up_for_too_low_a_rate_with_the_settings_left_to_it():
-    options = {"epochs": 8, "learning_rate": 0.005, "threads": 1}
+def test_tuning_makes_up_for_too_low_a_rate_by_training_longer():
+    options = {"hidden": (16,), "learning_rate": 0.0005, "threads": 1}
     tuned = bouton.tune(houses(), "price", trials=8, **options)
     default, new = bouton.train(houses(), "price", **options), houses(seed=1)
+    assert tuned.options["epochs"] > default.summary.epochs
     assert tuned.scores["rmse"] < 0.9 * tuned.default.scores["rmse"]
     assert tuned.model.evaluate(new).scores["rmse"] < 0.9 * default.evaluate(new).scores["rmse"]
     assert tuned.model.summary.held_out.rows == 80
@@ -135,7 +136,7 @@ def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, caps
     assert main([*shlex.split(command)[1:], "-o", "again", "--quiet"]) == 0
     tuned, again = bouton.load("tuned"), bouton.load("again")
     assert np.array_equal(tuned.predict_proba(table), again.predict_proba(table))
-    assert tuned.summary.members == 48
+    assert tuned.summary.members == 3 * bouton.train(sales(), "dear", **SMALL).summary.members
     assert f"{tuned.scores['brier']:.4f}" in printed
     page = (tmp_path / "r.html").read_text()
     assert "<svg" in page

@@ -30,7 +30,7 @@ def optimum_page(optimum: Optimum) -> Page:
     ]
     sections = [
         Section("The answer", [_facts(optimum)]),
-        Section("The inputs", [Table(("Column", "Value", "Allowed"), inputs)]),
+        Section("The inputs", [Table(("Column", "Value", "Allowed"), inputs, wide=True)]),
         Section("Around them", pictures),
     ]
     return Page(title, f"The best of {tried} that the model was asked.", sections, optimum.warnings)

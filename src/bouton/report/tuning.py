@@ -93,7 +93,7 @@ def _score_section(tuned: Tuned) -> Section:
     blocks: list[Block] = [Table(("", *columns), rows, "l" + "r" * len(columns))] if rows else []
     if tuned.trials and tuned.stopped_by != "interrupted":
         blocks.append(
-            "These are the scores of the trial's own networks. The saved model has also learned "
-            "from these rows, so it should do a little better."
+            "These are the scores of the trial's own networks. The saved model has more, and has "
+            "learned from these rows too."
         )
     return Section(f"On {counted(held_out.rows, 'row')} that took no part in the choosing", blocks)

@@ -129,7 +129,7 @@ class Tuner:
             study.advance([study.ladders.default] * FOLDS)
             self.search(study, rng)
             _confirm_leader(study, practice, thread_count(self.threads))
-            members = _members(study, practice.recipe(given).usual_count, len(usual))
+            members = _members(study, practice)
             best = replace(study.ladders.options(study.leader), members=members)
             model = default if best == given else self._train(best, study)
         except KeyboardInterrupt:
@@ -191,13 +191,16 @@ def _confirm_leader(study: Study, practice: Practice, threads: int) -> None:
         study.leader = min(study.ladders.default, study.leader, key=error)
 
 
-def _members(study: Study, usual: int, on_folds: int) -> int | None:
+def _members(study: Study, practice: Practice) -> int | None:
     """As many as there is time for, in whole rounds of the folds."""
-    if given := study.ladders.given.members:
-        return given
-    in_a_round = usual * FOLDS // on_folds
-    affordable = int(study.growth() * usual / in_a_round) * in_a_round
-    return affordable if affordable > usual else None
+    if (given := study.ladders.given).members:
+        return given.members
+    usual = practice.recipe(given).usual_count
+    for count in range(int(study.growth() * usual), usual, -1):
+        on_all_rows = practice.recipe(replace(given, members=count)).encore_count
+        if (count - on_all_rows) % FOLDS == 0:
+            return count
+    return None
 
 
 def _trials(study: Study, chosen: Rungs) -> list[Trial]:
