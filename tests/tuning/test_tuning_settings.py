@@ -33,7 +33,7 @@ def practice_of(table, target, **parts):
 
 
 def test_tuning_makes_up_for_too_low_a_rate_by_training_longer():
-    options = {"hidden": (16,), "learning_rate": 0.0005, "threads": 1}
+    options = {"hidden": (16,), "learning_rate": 0.0005, "members": 5, "threads": 1}
     tuned = bouton.tune(houses(), "price", trials=8, **options)
     default, new = bouton.train(houses(), "price", **options), houses(seed=1)
     assert tuned.options["epochs"] > default.summary.epochs
