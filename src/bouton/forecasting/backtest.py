@@ -12,6 +12,7 @@ from bouton.forecasting.evidence import standard_error, time_blocks
 from bouton.forecasting.log import Log, numbers_at
 from bouton.forecasting.predictor import COVERAGES, lessons
 from bouton.forecasting.question import Cases, Question
+from bouton.forecasting.rates import Rates
 from bouton.models.ranges import FEWEST_ERRORS
 from bouton.models.scores import Scores, score
 from bouton.models.target import Reals
@@ -64,10 +65,10 @@ def simple_forecasts(log: Log, past: Log, cases: Cases, question: Question) -> d
         return columns | {"usual value": usual[log.series[rows]]}
     classes = np.arange(question.answer.outputs)
     taught, outcomes = lessons(past, question)
-    came, before = outcomes[:, None] == classes, question.states(past)[taught.rows].astype(int)
+    came, rates = outcomes[:, None] == classes, Rates.learn(past, question, taught, outcomes)
     return {name: (guess[:, None] == classes) * 1.0 for name, guess in guesses.items()} | {
         "usual rate": _means(came, past.series[taught.rows], len(log.labels))[log.series[rows]],
-        "usual rate after the same as now": _means(came, before, len(classes))[now.astype(int)],
+        "usual rate, given now": rates(log, question, cases),
     }
 
 

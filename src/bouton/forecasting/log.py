@@ -58,9 +58,13 @@ class Log:
 
     def shifted(self, rows: Rows, by: Steps | int) -> Rows:
         """The rows so many steps after these, or ABSENT."""
-        wanted = self._keys[rows] + by
-        found = np.minimum(np.searchsorted(self._keys, wanted), len(self._keys) - 1)
-        return np.where(self._keys[found] == wanted, found, ABSENT)
+        keys, found = self._keys, np.clip(rows + by, 0, len(self._keys) - 1)
+        wanted = keys[rows] + by
+        # Only where a gap or an end lies between is there any need to search.
+        astray = np.flatnonzero(keys[found] != wanted)
+        places = np.searchsorted(keys, wanted[astray])
+        found[astray] = np.where(keys.take(places, mode="clip") == wanted[astray], places, ABSENT)
+        return np.asarray(found)
 
     def rolling(
         self, values: Reals, how: Literal["mean", "min", "max", "sum"], window: int

@@ -13,7 +13,7 @@ from bouton.compute.threads import thread_count
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
 from bouton.core.progress import Progress
-from bouton.files.container import Saved
+from bouton.files.container import Saved, nest, unnest
 from bouton.files.readings import ColumnReading
 from bouton.forecasting.clock import Steps
 from bouton.forecasting.evidence import standard_error, time_blocks
@@ -21,6 +21,7 @@ from bouton.forecasting.inputs import Lookback, as_frame
 from bouton.forecasting.layout import Layout
 from bouton.forecasting.log import Log
 from bouton.forecasting.question import Cases, Question
+from bouton.forecasting.rates import Rates
 from bouton.forecasting.reach import Reach
 from bouton.forecasting.reference import Reference
 from bouton.models.examples import Examples
@@ -40,6 +41,8 @@ _BLOCKS = 10
 _FEWEST_STRETCHES = 20
 # Errors look too small in a log that is only a few horizons long, as the blend was fitted to them.
 _OPTIMISM = 3.0
+# In standard errors. A rare event comes in a few blocks, so even real skill is never very sure.
+_CAUTION_FOR_NUMBERS, _CAUTION_FOR_CLASSES = 2.5, 1.0
 
 
 class Training(NamedTuple):
@@ -101,8 +104,10 @@ class Tabulator:
 class Predictor:
     tabulator: Tabulator
     model: Model
-    trust: float = 1.0
-    """For a number, how much of the networks' correction is added to the reference."""
+    trust: float
+    """How far a forecast goes from the reference, or the rates, to the networks' answer."""
+    rates: Rates | None
+    """None for a number."""
     widening: float = 0.0
     """The share by which ranges grow for each step ahead."""
     lowest: float | None = None
@@ -121,11 +126,22 @@ class Predictor:
         table = table[[v.name for v in table if v.n_unique() > 1] or table.columns[:1]]
         steps = log.steps[cases.rows]
         blocks = time_blocks(steps, question.horizon, most=_BLOCKS)
+        if _is_too_short(steps, question.horizon):  # The networks will not be trusted.
+            training = training._replace(network=replace(training.network, effort="low"))
         model = _train(table, truth, blocks, log, layout, question, training)
+        said = _held_out(model)[1]
         if not question.is_number:
-            return cls(tabulator, model)
-        trust, widening = _trust(model, steps, question.horizon), _OPTIMISM / len(log.observed)
-        return cls(tabulator, model, trust, widening, _lowest(log))._with_ranges(table, blocks)
+            rates = Rates.learn(log, question, cases, outcomes)
+            usual, came = rates(log, question, cases), truth[:, None] == np.arange(said.shape[1])
+            trust = _trust(
+                came - usual, said - usual, steps, question.horizon, _CAUTION_FOR_CLASSES
+            )
+            return cls(tabulator, model, trust, rates)
+        trust = _trust(truth, said, steps, question.horizon, _CAUTION_FOR_NUMBERS)
+        widening = _OPTIMISM / len(log.observed)
+        return cls(tabulator, model, trust, None, widening, _lowest(log))._with_ranges(
+            table, blocks
+        )
 
     def _with_ranges(self, table: pl.DataFrame, blocks: Steps) -> Self:
         """The table model's ranges, learned again from the errors that are left after `trust`."""
@@ -150,8 +166,10 @@ class Predictor:
         model, inputs = self.model, self._encoded(table)
         sums = model.ensemble.mean_sums(inputs, thread_count(model.threads))
         estimates = model.ensemble.readout.estimates(sums)
-        if model.ranges is None:
-            return estimates
+        if self.rates:
+            usual = self.rates(log, self.tabulator.question, cases)
+            return usual + self.trust * (estimates - usual)
+        assert model.ranges is not None
         widths = model.ranges.widths(inputs, sums) * (1 + self.widening * cases.ahead[:, None])
         reaches = np.hstack([[0], *(end for c in coverages for end in model.ranges.reach(c))])
         numbers = level[:, None] + unit[:, None] * (self.trust * estimates + widths * reaches)
@@ -170,7 +188,8 @@ class Predictor:
             "widening": self.widening,
             "lowest": self.lowest,
         }
-        return Saved("predictor", facts, model.arrays)
+        rates = {"rates": self.rates.shares} if self.rates else {}
+        return Saved("predictor", facts, nest("model", model.arrays) | rates)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
@@ -182,8 +201,11 @@ class Predictor:
             tuple(facts["known"]),
             facts["reference"] and Reference.from_json(facts["reference"]),
         )
-        model = Model.from_saved(Saved("table model", facts["model"], saved.arrays))
-        return cls(tabulator, model, facts["trust"], facts["widening"], facts["lowest"])
+        model = Model.from_saved(
+            Saved("table model", facts["model"], unnest("model", saved.arrays))
+        )
+        rates = None if tabulator.question.is_number else Rates(saved.arrays["rates"])
+        return cls(tabulator, model, facts["trust"], rates, facts["widening"], facts["lowest"])
 
 
 def _held_out(model: Model) -> tuple[Reals, Reals]:
@@ -192,16 +214,17 @@ def _held_out(model: Model) -> tuple[Reals, Reals]:
     return model.answers.truth, model.answers.estimates
 
 
-def _trust(model: Model, steps: Steps, horizon: int) -> float:
-    """The best factor on the held-out estimates, less what chance could have made of it."""
-    if len(np.unique(steps)) < _FEWEST_STRETCHES * horizon:
+def _is_too_short(steps: Steps, horizon: int) -> bool:
+    return len(np.unique(steps)) < _FEWEST_STRETCHES * horizon
+
+
+def _trust(wanted: Reals, said: Reals, steps: Steps, horizon: int, caution: float) -> float:
+    """The best factor on the held-out corrections, less what chance could have made of it."""
+    agreement, size = np.sum(wanted * said, axis=1), np.mean(np.sum(said**2, axis=1))
+    mean, doubt = agreement.mean(), caution * standard_error(agreement, time_blocks(steps, horizon))
+    if mean <= doubt or _is_too_short(steps, horizon):
         return 0.0
-    truth, said = _held_out(model)
-    agreement = (truth * said)[:, 0]
-    mean, doubt = agreement.mean(), 2.5 * standard_error(agreement, time_blocks(steps, horizon))
-    return (
-        float(min(mean / np.mean(said**2), 1) * (1 - (doubt / mean) ** 2)) if mean > doubt else 0.0
-    )
+    return float(min(mean / size, 1) * (1 - (doubt / mean) ** 2))
 
 
 def _train(

@@ -14,7 +14,7 @@ from bouton.forecasting.durations import Duration
 from bouton.forecasting.log import ABSENT, Log, Rows, numbers_at
 from bouton.models.target import Label, Reals, Target, learn_target
 
-MOST_HORIZONS = 1000
+MOST_HORIZONS, MOST_CLASSES = 1000, 200
 # A stretch with more gaps than this cannot say that nothing happened in it.
 _LEAST_SEEN = 0.8
 
@@ -27,6 +27,11 @@ class Cases(NamedTuple):
 
     def take(self, which: np.ndarray | slice) -> "Cases":
         return Cases(self.rows[which], self.ahead[which])
+
+
+def band_of(ahead: Steps) -> Steps:
+    """Neighbouring horizons learn together: 1 step, 2 to 3, 4 to 7 and so on."""
+    return np.asarray(np.log2(ahead).astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,11 @@ class Question:
             above = float(above)
         elif not values.dtype.is_numeric() or set(values.unique().head(3)) == {0, 1}:
             classes = learn_target(values.to_frame(), "classification").classes[0]
+            if len(classes) > MOST_CLASSES:
+                raise InputError(
+                    f"{name!r} has {len(classes):,} different labels, and a forecast can have "
+                    f"{MOST_CLASSES}. If they are amounts, give --as-number."
+                )
         if within and above is None and len(classes) != 2:
             raise InputError(
                 "--within asks whether something happens at any time, so it needs --above, or a "

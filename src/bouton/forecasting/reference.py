@@ -11,9 +11,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import nnls
 
-from bouton.forecasting.clock import Steps
 from bouton.forecasting.log import ABSENT, Log, Rows, numbers_at
-from bouton.forecasting.question import Cases
+from bouton.forecasting.question import Cases, band_of
 from bouton.forecasting.reach import Reach
 from bouton.models.target import Reals
 
@@ -76,7 +75,7 @@ def _earlier_seasons(
 
 @dataclass(frozen=True)
 class Band:
-    """The reference for neighbouring horizons: 1 step, 2 to 3, 4 to 7 and so on."""
+    """The reference for one band of horizons."""
 
     horizon: int
     """The middle one."""
@@ -134,7 +133,7 @@ class Reference:
 
     @classmethod
     def learn(cls, log: Log, cases: Cases, outcomes: Reals, reach: Reach) -> Self:
-        bands, numbers = [], _bands(cases.ahead)
+        bands, numbers = [], band_of(cases.ahead)
         seen = cases.rows - np.searchsorted(log.series, log.series[cases.rows])
         for number in np.unique(numbers):
             # Early in a series the rules lack history, as they never will again.
@@ -148,13 +147,15 @@ class Reference:
     def __call__(self, log: Log, cases: Cases, reach: Reach) -> tuple[Reals, Reals]:
         """The reference for each case, and the size of error to expect of it."""
         middles = np.array([band.horizon for band in self.bands])
-        nearest = np.abs(_bands(cases.ahead)[:, None] - _bands(middles)).argmin(axis=1)
+        nearest = np.abs(band_of(cases.ahead)[:, None] - band_of(middles)).argmin(axis=1)
         level, unit = np.empty((2, len(nearest)))
         for number in np.unique(nearest):
             band, own = self.bands[number], nearest == number
             level[own] = band.levels(log, cases.take(own), reach)
             unit[own] = band.misses(log, cases.rows[own], reach)
-        return level, unit
+        # Errors grow with the horizon inside a band too.
+        sizes = np.array([np.mean([*band.usual_misses.values()] or 1) for band in self.bands])
+        return level, unit * np.interp(cases.ahead, middles, sizes) / sizes[nearest]
 
     def to_json(self) -> list[dict[str, Any]]:
         return [asdict(band) for band in self.bands]
@@ -162,11 +163,6 @@ class Reference:
     @classmethod
     def from_json(cls, saved: Sequence[Mapping[str, Any]]) -> Self:
         return cls(tuple(Band(**band) for band in saved))
-
-
-def _bands(ahead: Steps | Reals) -> Steps:
-    """1, 2 to 3, 4 to 7 and so on."""
-    return np.asarray(np.log2(ahead).astype(np.int64))
 
 
 def _blend(errors: Reals, evidence: float) -> Reals:

@@ -1,13 +1,17 @@
 """The report on a forecaster: what comes next, and how well that would have worked."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from bouton.core.errors import counted, listed
 from bouton.core.wording import plain_number, score_name, score_text
 from bouton.forecasting.forecaster import Forecaster, Record
 from bouton.models.records import Answers
+from bouton.models.target import Reals
 from bouton.report import plots
 from bouton.report.page import Block, Page, Picture, Section, Table
 
@@ -15,7 +19,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ROWS, _MOST_CLASSES = 24, 6
-_WIDE = 7.0, 3.2
 
 
 def forecast_page(forecaster: Forecaster) -> Page:
@@ -32,13 +35,12 @@ def forecast_page(forecaster: Forecaster) -> Page:
 
 def _forecast_blocks(forecaster: Forecaster, record: Record) -> list[Block]:
     question = forecaster.question
-    shown = "The shades are the 80% and 95% ranges." if question.is_number else ""
+    shown = "The shade is the 80% range, and ahead the 95% range too." if question.is_number else ""
     steps = max(100, 4 * question.horizon)
     picture = Picture(
         "The end of the log",
         f"Each blue point was forecast {counted(question.horizon, 'step')} before. {shown}",
         lambda ax: plots.forecast(forecaster, steps, ax=ax),
-        _WIDE,
     )
     if record.coming is None:
         return [f"It needs future values of {listed(forecaster.layout.known)}.", picture]
@@ -48,7 +50,7 @@ def _forecast_blocks(forecaster: Forecaster, record: Record) -> list[Block]:
         cells = [
             [number, f"{low} to {high}", f"{lowest} to {highest}"]
             for number, low, high, lowest, highest in (
-                map(plain_number, row) for row in forecasts[:_MOST_ROWS]
+                _rounded(row) for row in forecasts[:_MOST_ROWS]
             )
         ]
     else:
@@ -69,6 +71,15 @@ def _forecast_blocks(forecaster: Forecaster, record: Record) -> list[Block]:
         caption=f"And {rest:,} more, which bouton predict writes." if rest else "",
     )
     return [table, picture]
+
+
+def _rounded(row: Reals) -> list[str]:
+    """A forecast and its ranges, with the digits that the 80% range leaves meaningful."""
+    width = row[2] - row[1]
+    if width < 1e-9 or np.abs(row).max() >= 1e15:
+        return [plain_number(number) for number in row]
+    places = max(1 - math.floor(math.log10(width)), 0)
+    return [f"{number:z,.{places}f}" for number in row]
 
 
 def _chance(share: float) -> str:
@@ -104,7 +115,7 @@ def _backtest_blocks(forecaster: Forecaster) -> list[Block]:
     if forecaster.record:
         caption = "The backtest's model learned from the part before the blue line."
         whole = partial(plots.forecast, forecaster, None, None)
-        blocks.append(Picture("The whole log", caption, whole, _WIDE))
+        blocks.append(Picture("The whole log", caption, whole))
     return blocks
 
 
@@ -126,9 +137,10 @@ def _reading_blocks(forecaster: Forecaster) -> list[Block]:
         f"From the last {reach.lags} steps{seasons} and longer summaries it makes "
         f"{counted(len(model.columns), 'input')} for {counted(model.members, 'network')}."
     )
-    if forecaster.question.is_number and predictor.trust:
-        account += " They correct a blend of simple forecasts."
-    elif forecaster.question.is_number:
-        account += " The log did not show that they help, so a blend of simple forecasts answers."
+    simple = "a blend of simple forecasts" if forecaster.question.is_number else "the usual rates"
+    if predictor.trust:
+        account += f" They correct {simple}."
+    else:
+        account += f" The log did not show that they help, so the answer comes from {simple}."
     rows = [(part.capitalize(), listed(names, most=6)) for part, names in by_part.items()]
     return [account, Table(("", ""), rows)]
