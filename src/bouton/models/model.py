@@ -17,6 +17,7 @@ from bouton.files.container import Saved, nest, unnest, write_container
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table, require_clear_target
 from bouton.files.writing import PathLike
+from bouton.models.answer_table import prediction_columns, range_columns, with_answers
 from bouton.models.batchwise import by_batch, only_columns, stacked
 from bouton.models.ensemble import Ensemble
 from bouton.models.intake import TableIntake, read_labels
@@ -154,37 +155,10 @@ class Model:
     def _answered(
         self, table: Table, inputs: Floats, sums: Reals, coverage: float | None
     ) -> pl.DataFrame:
-        columns = list(self._answer_columns(sums))
+        columns = list(prediction_columns(self.target, self.classes, self.ensemble.readout, sums))
         if coverage is not None:
-            for side, ends in zip(
-                ("low", "high"), self._range(inputs, sums, coverage), strict=True
-            ):
-                columns += zip(
-                    (f"{side}_{name}" for name in self.target.names), ends.T, strict=True
-                )
-        taken = set(table.written.columns)
-        added = []
-        for name, values in columns:
-            while name in taken:  # An earlier prediction in the input stays as it is.
-                name += "_new"
-            taken.add(name)
-            added.append(pl.Series(name, values))
-        return table.written.hstack(added)
-
-    def _answer_columns(self, sums: Reals) -> Iterator[tuple[str, Any]]:
-        names, estimates = self.target.names, self.ensemble.readout.estimates(sums)
-        decided = self.target.decide(estimates).reshape(len(estimates), len(names))
-        for number, (name, values) in enumerate(zip(names, decided.T, strict=True)):
-            if self.task == "regression":
-                yield f"predicted_{name}", values
-            else:
-                dtype = pl.Series(self.target.classes[number]).dtype
-                yield f"predicted_{name}", pl.Series(values.tolist(), dtype=dtype)
-        for label, probabilities in zip(self.classes, estimates.T, strict=False):
-            spelled = str(label).lower() if isinstance(label, bool) else label
-            yield f"probability_{spelled}", probabilities.astype(np.float32)
-        if (undecided := self.ensemble.readout.undecided(sums)) is not None:
-            yield "undecided", undecided
+            columns += range_columns(self.target, *self._range(inputs, sums, coverage))
+        return with_answers(table, columns)
 
     def evaluate(self, data: Any, **options: Any) -> Evaluation:
         """Score the model on rows that hold the target too, or have `labels=` beside them."""
