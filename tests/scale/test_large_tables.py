@@ -250,3 +250,76 @@ def test_a_fault_in_a_late_batch_leaves_no_output(model_file, small, tmp_path):
     (path := tmp_path / "t.csv").write_text(classes().write_csv() + "1,2,red,0,extra\n")
     assert main(["predict", model_file, str(path), "-o", str(tmp_path / "a.csv")]) == 2
     assert list(tmp_path.iterdir()) == [path]
+
+
+def spoiled(rows, name, cells):
+    return rows.with_columns(rows[name].cast(pl.String).scatter(list(cells), list(cells.values())))
+
+
+def test_training_counts_strays_and_left_out_rows_over_the_whole_table(small, tmp_path, caplog):
+    rows = spoiled(table(), "a", dict.fromkeys((11, 2222, 4444), "oops") | {3333: "slip"})
+    rows = spoiled(rows, "y", dict.fromkeys(range(7, 5000, 100), "n/a"))
+    rows = rows.with_columns(w=(pl.int_range(5000) % 50 > 0).cast(int))
+    bouton.train(saved(rows, tmp_path / "t.csv"), "y", sample_weight="w", **QUICK)
+    (marks,) = (notice for notice in caplog.messages if "read as missing" in notice)
+    for count in "'oops' in 'a' (3)", "'slip' in 'a' (1)", "'n/a' in 'y' (50)":
+        assert count in marks
+    assert sum("'slip' (line 3335)" in notice for notice in caplog.messages) == 1
+    assert sorted(notice for notice in caplog.messages if notice.startswith("Left out")) == [
+        "Left out 100 rows of weight 0.",
+        "Left out 50 rows without a target, first line 9.",
+    ]
+
+
+def test_a_wild_target_outside_the_sample_is_named_and_does_little_harm(small, tmp_path):
+    path = saved(spoiled(table(), "y", {3000: "1e300"}), tmp_path / "t.csv")
+    with pytest.warns(UserWarning, match="extreme in 1 row, first line 3002"):
+        model = bouton.train(path, "y", **QUICK)
+    assert model.evaluate(table(seed=1)).scores["r2"] > 0.8
+
+
+def test_no_command_writes_over_a_part(model_file, tmp_path, capsys):
+    before = (part := saved(classes(50), tmp_path / "1.csv")).read_bytes()
+    for words in ["predict", model_file], ["evaluate", model_file], ["train", "--target", "y"]:
+        assert main([*words, str(tmp_path), "-o", str(part)]) == 2
+        assert "is part of the input" in " ".join(capsys.readouterr().err.split())
+    assert part.read_bytes() == before
+
+
+def test_files_that_are_not_read_are_named_once(tmp_path, caplog):
+    for name in "1.csv", "2.csv", "3.txt", "_SUCCESS":
+        saved(table(50), tmp_path / name)
+    bouton.train(tmp_path, "y", **QUICK).predict(tmp_path)
+    said = [notice for notice in caplog.messages if notice.startswith("Passed over 1 file")]
+    assert [notice[-8:] for notice in said] == ["'3.txt'."] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "options", "message"),
+    [
+        ("2.csv", {}, {"separator": ";", "decimal_comma": True}, r"2\.csv has decimal commas"),
+        ("2.csv", {}, {"include_header": False}, r"2\.csv has no header"),
+        ("1.csv", {}, {}, "one part twice"),
+        ("2.parquet", {"kind": pl.concat_list("kind")}, {}, "'kind' is List"),
+        ("2.parquet", {"day": pl.col("day").dt.replace_time_zone("UTC")}, {}, "'day' is Datetime"),
+        ("2.parquet", {"day": pl.col("day").cast(pl.Int64)}, {}, "'day' is Int64"),
+        ("year=2/2.parquet", {}, {}, "without subfolders"),
+    ],
+)
+def test_parts_that_make_no_one_table_are_refused(name, change, options, message, tmp_path):
+    rows = table(50).with_columns(day=pl.int_range(50).cast(pl.Date).cast(pl.Datetime))
+    saved(rows, tmp_path / "1.parquet")
+    (path := tmp_path / name).parent.mkdir(exist_ok=True)
+    rows.write_csv(path, **options) if options else saved(rows.with_columns(**change), path)
+    with pytest.raises(InputError, match=message):
+        bouton.train(tmp_path, "y", **QUICK)
+
+
+def test_parts_may_differ_in_form_and_in_width_of_type(tmp_path):
+    rows = table(150)
+    saved(rows[:50], tmp_path / "1.parquet")
+    rows[50:100].write_csv(tmp_path / "2.tsv", separator="\t")
+    saved(rows[100:].cast({"a": pl.Float32, "kind": pl.Categorical}), tmp_path / "3.parquet")
+    model = bouton.train(tmp_path, "y", **QUICK)
+    assert model.summary.rows == 150
+    assert model.predict(tmp_path) == pytest.approx(model.predict(rows), abs=1e-4)

@@ -12,7 +12,6 @@ from bouton.cli.terminal import as_json, notices
 from bouton.core.errors import counted
 from bouton.core.notices import notify
 from bouton.files.output import check_table_output, write_batches
-from bouton.files.parts import parts_of
 
 
 def predict(
@@ -38,7 +37,7 @@ def predict(
         coverage: For numbers, add the range that holds this share of true values, such as 0.9.
         output: A .csv, .tsv, .parquet or .jsonl file. By default, CSV goes to standard output.
     """
-    check_table_output(output, [model, data, *parts_of(data)])
+    check_table_output(output, [model, data])
     with notices(quiet):
         trained = open_model(model, "predict_table", "answer a table", threads)
         options = flags.keywords(reading) | ({} if coverage is None else {"coverage": coverage})

@@ -42,6 +42,14 @@ class Tally:
         elif len(self._held) < _MOST_KINDS:
             self._held[kind] = say, message
 
+    def forget_counts(self) -> None:
+        self._held = {
+            k: held for k, held in self._held.items() if not isinstance(held[1], Counting)
+        }
+
+    def forget_those_of(self, other: Self) -> None:
+        self._held = {k: held for k, held in self._held.items() if other._held.get(k) != held}
+
     def say(self) -> None:
         for kind, (say, message) in self._held.items():
             say(message + " The like comes again further on." * (kind in self._recurring))

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import polars as pl
 
-from bouton.core.errors import InputError, listed
+from bouton.core.errors import InputError
 from bouton.files import limits
+from bouton.files.agreement import Agreement
 from bouton.files.frames import read_frame
 from bouton.files.grid import Gap, Written
 from bouton.files.header import is_value
-from bouton.files.names import match_names
 from bouton.files.options import ReadOptions
-from bouton.files.parts import BYTES_PER_CELL, form_of, parts_of
+from bouton.files.parts import BYTES_PER_CELL, check_parts, form_of, parts_of
 from bouton.files.readings import Expected
 from bouton.files.sources import read_file, read_text
 from bouton.files.writing import PathLike
@@ -48,28 +48,18 @@ class Batch(Written):
 def read_batches(source: PathLike, options: ReadOptions, expected: Expected) -> Iterator[Batch]:
     """The rows of a file or of a folder's parts, in order, under the first batch's names."""
     name, parts = os.fspath(source), parts_of(source)
-    first: tuple[str, list[str]] | None = None
+    agreement: Agreement | None = None
+    notices = check_parts(name, parts) if parts else []
     for path in parts or [Path(source).expanduser()]:
         own = str(Path(source) / path.name) if parts else name
         for batch in _of_file(path, own, options, expected):
             if batch.frame.is_empty():
                 continue
-            first = first or (own, batch.frame.columns)
-            frame = _with_columns(batch, *first)
-            yield replace(batch, frame=frame, name=name, part=path.name if parts else None)
-    if first is None:
+            agreement = agreement or Agreement(batch, options, is_training=not expected)
+            part, said = path.name if parts else None, notices + batch.notices
+            yield replace(agreement.conformed(batch), name=name, part=part, notices=said)
+    if agreement is None:
         raise InputError(f"{name} has no rows of data. Save or export it again.")
-
-
-def _with_columns(batch: Batch, first_name: str, columns: list[str]) -> pl.DataFrame:
-    found = match_names(columns, batch.frame.columns)
-    extra = set(batch.frame.columns) - set(found.values())
-    if odd := [name for name in columns if name not in found] + sorted(extra):
-        raise InputError(
-            f"{batch.name} differs from the start of {first_name} in having or lacking "
-            f"{listed(odd)}. All the rows of a table need the same columns, each with a name."
-        )
-    return pl.DataFrame([batch.frame[found[name]].alias(name) for name in columns])
 
 
 def _of_file(path: Path, name: str, options: ReadOptions, expected: Expected) -> Iterator[Batch]:

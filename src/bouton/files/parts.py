@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 import polars as pl
 
+from bouton.core.errors import InputError, counted, listed
+
 # Fixed, so that a model never depends on how much memory happened to be free.
 LARGE_BYTES = 500_000_000
 # About what a cell takes as text, and how much gzip shrinks that text.
@@ -36,15 +38,40 @@ def is_streamed(source: Any) -> bool:
 
 
 def parts_of(source: Any) -> list[Path]:
-    """A folder's tables, with part-2 before part-10. None, if it may be a folder of images."""
+    """A folder's tables, with part-2 before part-10. Empty, if it may be a folder of images."""
     try:
-        found = [p for p in Path(source).expanduser().iterdir() if p.name[0] not in "._"]
+        found = _visible(source)
         if source == "-" or any(p.is_dir() or _IMAGE_NAME.search(p.name) for p in found):
             return []
     except OSError:
         return []
-    parts = sorted(path for path in found if _PART_NAME.search(path.name))
+    parts = sorted(filter(is_part, found))
     return sorted(parts, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
+
+
+def check_parts(folder: str, parts: list[Path]) -> list[str]:
+    """Refuse a part that is there twice, and give a notice of the files that are not read."""
+    by_stem: dict[str, str] = {}
+    for part in parts:
+        if (twin := by_stem.setdefault(_PART_NAME.sub("", part.name), part.name)) != part.name:
+            raise InputError(
+                f"{folder} holds both {twin} and {part.name}, which look like one part twice. "
+                "Remove one, or rename it if its rows are others."
+            )
+    if not (others := sorted(path.name for path in set(_visible(folder)) - set(parts))):
+        return []
+    return [
+        f"Passed over {counted(len(others), 'file')} of {folder}, not named .csv, .tsv or "
+        f".parquet: {listed(others, most=3)}."
+    ]
+
+
+def is_part(path: Path) -> bool:
+    return bool(_PART_NAME.search(path.name))
+
+
+def _visible(folder: Any) -> list[Path]:
+    return [path for path in Path(folder).expanduser().iterdir() if path.name[0] not in "._"]
 
 
 def form_of(path: Path) -> Literal["text", "gzip", "parquet"] | None:

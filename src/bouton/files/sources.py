@@ -35,8 +35,7 @@ def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Writt
     name = "standard input" if path == "-" else os.fspath(path)
     if parts_of(path):
         raise InputError(
-            f"{name} is a folder of parts, which only predict, evaluate and the default kind of "
-            "train can read. Give one file."
+            f"{name} is a folder of parts, and this job needs its table whole. Give one file."
         )
     data = read_bytes(path, name)
     if data.startswith(_WORKBOOK_STARTS):

@@ -88,14 +88,17 @@ def _is_same_file(target: Path, source: object) -> bool:
 
 
 def _is_read_with(path: PathLike, source: object) -> bool:
-    """Whether this is an image in the source's folder, or the labels beside its IDX file."""
+    """Whether this is a part or an image in the source's folder, or its IDX file's labels."""
     from bouton.files.idx import idx_axes, labels_beside
+    from bouton.files.parts import parts_of
 
     if not isinstance(source, str | os.PathLike):
         return False
     file, place = Path(path).expanduser().absolute(), Path(source).expanduser()
     if not place.is_dir():
         return idx_axes(place) > 1 and _is_same_file(file, labels_beside(place))
+    if any(_is_same_file(file, part) for part in parts_of(place)):
+        return True
     from bouton.files.images import SUFFIXES
 
     # A class's folder may be a link, so the path counts both as given and as resolved.

@@ -10,6 +10,7 @@ from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
 from bouton.files.idx import idx_axes
 from bouton.files.images import SUFFIXES
+from bouton.files.parts import is_part
 
 _LITTER = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r"}
 _PART_OF_A_SET = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
@@ -23,6 +24,8 @@ def find_images(folder: Path, by_class: bool) -> list[Path]:
     if not images:
         packs = [file for file in strays[:100] if idx_axes(file) > 2]
         cure = f"Give one of its IDX files, such as {packs[-1]}." if packs else ""
+        if not packs and any(map(is_part, strays)):
+            cure = "To be read as a table's parts, files must lie in one folder without subfolders."
         raise InputError(f"{folder} holds no PNG or JPEG images. {cure}".strip())
     _pass_over(strays, folder, "not named as images")
     if not by_class:

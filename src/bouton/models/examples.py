@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bouton.columns.screening import unfit_columns
 from bouton.columns.spellings import respellings
 from bouton.core.errors import InputError, counted, listed, suggestion
 from bouton.core.notices import notify
+from bouton.core.tallies import Counting
 from bouton.files.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.readings import ColumnReading
@@ -80,16 +82,9 @@ def gather_examples(
     weights = row_weights(table, weights)
     if answers is table and (both := set(names) & set(parts)):
         raise InputError(f"{listed(both)} is the target, so it cannot have another part too.")
-    if weightless := int(np.sum(weights == 0)):
-        notify(f"Left out {counted(weightless, 'row')} of weight 0.")
-
     targets = pl.DataFrame([answers.frame[name] for name in names])
-    known = np.all([_is_known(values) for values in targets], axis=0)
-    if not (usable := known & (weights > 0)).any():
+    if not (usable := usable_rows(table, targets, weights)).any():
         raise InputError(f"No row of {table.name} has a value for the target {listed(names)}.")
-    if not known.all():
-        first = table.row_name(int(known.argmin()))
-        notify(f"Left out {counted(int((~known).sum()), 'row')} without a target, first {first}.")
     frame, targets = table.frame.filter(usable), targets.filter(usable)
     if not isinstance(target, Target):
         target = learn_target(targets, options.task, answers.readings[names[0]].keep_case)
@@ -125,6 +120,21 @@ def gather_examples(
             if frame[name].dtype == pl.String
         },
     )
+
+
+def usable_rows(table: Table, targets: pl.DataFrame, weights: Reals) -> NDArray[np.bool]:
+    """Those that have a target and some weight. Notices count the others."""
+    if weightless := int(np.sum(weights == 0)):
+        _note_left_out(weightless, "of weight 0")
+    known = np.all([_is_known(values) for values in targets], axis=0)
+    if not known.all():
+        first = table.row_name(int(known.argmin()))
+        _note_left_out(int((~known).sum()), "without a target", f", first {first}")
+    return np.asarray(known & (weights > 0))
+
+
+def _note_left_out(count: int, why: str, where: str = "") -> None:
+    notify(Counting.of(why, count, lambda total: f"Left out {counted(total, 'row')} {why}{where}."))
 
 
 def _read(data: Any, reading: ReadOptions, ignored: Sequence[str]) -> Table:

@@ -4,10 +4,10 @@ A sample of it is the lesson: it gives the encoding, the folds and the scores. A
 every row to disk, and each member learns from all of them but those that its fold holds out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,21 +16,21 @@ from bouton.columns.column import Cells
 from bouton.columns.encoding import Encoding
 from bouton.compute.memory import packed
 from bouton.core.errors import InputError, counted, listed
-from bouton.core.notices import held_back, notify
-from bouton.core.tallies import Tally
+from bouton.core.notices import held_back, notify, warn
+from bouton.core.tallies import Counting, Tally
 from bouton.files.batches import Batch, read_batches
-from bouton.files.labels import label_key
 from bouton.files.options import ReadOptions
+from bouton.files.readings import Expected
 from bouton.files.sampling import Sample, draw_samples
 from bouton.files.table import Table, read
 from bouton.files.writing import PathLike
-from bouton.models.drift import time_column
-from bouton.models.examples import find_column, gather_examples
+from bouton.models.examples import find_column, gather_examples, usable_rows
 from bouton.models.fitting import Fitted, Lesson
-from bouton.models.folds import Codes, row_hashes
+from bouton.models.folds import Codes
 from bouton.models.options import DataOptions
 from bouton.models.readout import Readout
 from bouton.models.shards import Flags, Shards, ShardSource
+from bouton.models.tags import Rows, Tagger
 from bouton.models.target import MOST_CLASSES, Reals
 from bouton.models.weights import row_weights
 from bouton.network.sources import Block, Indices, Memory, Source
@@ -64,64 +64,6 @@ class Spilled:
         allowed[families] = allowed[-1] = True
         allowed[:, 1] &= is_late.any() or not (self.sample_tags % 2).any()
         return ShardSource(self.shards, allowed.ravel())
-
-
-class _Rows(NamedTuple):
-    """What tells which members may learn from some rows."""
-
-    positions: Codes
-    cells: Cells
-    truth: Reals
-    groups: pl.Series | None
-
-
-class _Tagger:
-    """A row's tag is twice its family, plus one if it is in the latest fifth.
-
-    A family is a group, or a row with its copies, and goes by its first row in the sample. Those
-    that the sample lacks are all one last family, which no member holds out.
-    """
-
-    def __init__(self, sample: _Rows, lesson: Lesson, encoding: Encoding) -> None:
-        count = len(sample.positions)
-        self._positions, self._by_content = sample.positions, True
-        if sample.groups is None and lesson.groups is None:
-            # Rows that repeat by nature are no copies, and new rows will repeat them too.
-            self._by_content = len(np.unique(self._keys(sample))) == count
-        self._keys_held, self._firsts, own = np.unique(self._keys(sample), True, True)
-        self._own = self._firsts[own]
-        self._clock = time_column(encoding.columns, count)
-        self._turn = np.inf, 0
-        if lesson.time_order is not None:
-            first_late = lesson.time_order[count * 4 // 5]
-            self._turn = self._times(sample)[first_late], sample.positions[first_late]
-
-    def tags(self, rows: _Rows) -> Indices:
-        family = np.full(len(rows.positions), len(self._positions))
-        for known, wanted, families in (
-            (self._keys_held, self._keys(rows), self._firsts),
-            (self._positions, rows.positions, self._own),
-        ):
-            places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
-            family = np.where(known[places] == wanted, families[places], family)
-        times, (time, position) = self._times(rows), self._turn
-        is_late = (times > time) | ((times == time) & (rows.positions >= position))
-        return packed(2 * family + is_late, np.int32)
-
-    def _keys(self, rows: _Rows) -> Codes:
-        if (groups := rows.groups) is not None:
-            is_number = groups.dtype.is_numeric()
-            keys = groups.cast(pl.Float64) if is_number else label_key(groups.cast(pl.String))
-            hashes = keys.hash().to_numpy().view(np.int64)
-            return np.where(groups.is_null().to_numpy(), rows.positions, hashes)
-        if not self._by_content:
-            return rows.positions
-        return row_hashes([*rows.cells, *np.atleast_2d(rows.truth.T)])
-
-    def _times(self, rows: _Rows) -> Reals:
-        if self._clock is None:
-            return np.zeros(len(rows.positions))
-        return np.asarray(np.nan_to_num(rows.cells[self._clock], nan=-np.inf))
 
 
 class Stream:
@@ -158,9 +100,11 @@ class Stream:
             notify(
                 f"{even.name} has {counted(even.table_rows, 'row')}. The networks learn from them "
                 f"all, on disk. A sample of {self._sample.frame.height:,} gives the columns' "
-                "encoding, the scores, and any counts below."
+                "encoding and the scores."
             )
+            said.forget_counts()  # The second pass counts over the whole table.
         said.say()
+        self._said = said
 
     @property
     def is_sampled(self) -> bool:
@@ -176,8 +120,8 @@ class Stream:
             if option is not None:
                 name = find_column(table, option, "")
                 expected[name] = table.readings[name]
-        sample = _Rows(self._sample.positions[kept], cells, lesson.truth, self._groups(table, kept))
-        tagger, weights = _Tagger(sample, lesson, encoding), lesson.weights * lesson.emphasis
+        sample = Rows(self._sample.positions[kept], cells, lesson.truth, self._groups(table, kept))
+        tagger, weights = Tagger(sample, lesson, encoding), lesson.weights * lesson.emphasis
         readout = Readout.for_truth(target, lesson.truth, weights)
         factors = np.full(target.outputs, 1 / weights.mean())
         if isinstance(lesson.emphasis, np.ndarray):
@@ -185,17 +129,16 @@ class Stream:
         is_weighted = self._parts.sample_weight is not None or self._parts.class_weight is not None
         shards = Shards(self._sample.table_rows, encoding.width, self._files)
         low, high, counts = readout.low, readout.high, np.zeros(target.outputs, np.intp)
-        start = 0
-        for batch in read_batches(self._source, self._reading, {}):
-            if start + batch.frame.height > self._sample.table_rows:
-                raise _changed(self._sample)
-            table = read(batch, self._reading, expected)
+        said = Tally()
+        for start, table in self._tables(expected, said):
             truth, weights = target.truth(table.frame), self._weights(table)
-            kept = ~np.isnan(np.atleast_2d(truth.T)).any(axis=0) & (weights > 0)
+            with held_back(said):
+                kept = usable_rows(
+                    table, pl.DataFrame([table.frame[n] for n in target.names]), weights
+                )
+                learned = _within_reach(truth, readout, table, self._sample.table_rows)
             cells = encoding.cells(table.frame.filter(kept), table.name)
-            rows = _Rows(
-                start + np.flatnonzero(kept), cells, truth[kept], self._groups(table, kept)
-            )
+            rows = Rows(start + np.flatnonzero(kept), cells, truth[kept], self._groups(table, kept))
             classes: Any = 0
             if target.task == "regression":
                 low = np.minimum(low, rows.truth.min(axis=0, initial=np.inf))
@@ -207,12 +150,26 @@ class Stream:
                 classes = rows.truth.astype(np.intp)
                 counts += np.bincount(classes, minlength=target.outputs)
             scaled = packed(weights[kept] * factors[classes]) if is_weighted else None
-            block = Block(encoding.inputs(cells), readout.wanted(rows.truth), scaled)
+            block = Block(encoding.inputs(cells), readout.wanted(learned[kept]), scaled)
             shards.add(block, tagger.tags(rows))
+        said.forget_those_of(self._said)
+        said.say()
+        return Spilled(shards, tagger.tags(sample), low, high, counts)
+
+    def _tables(self, expected: Expected, said: Tally) -> Iterator[tuple[int, Table]]:
+        """Each batch, read as the sample was, with the position of its first row."""
+        start = 0
+        for batch in read_batches(self._source, self._reading, {}):
+            if start + batch.frame.height > self._sample.table_rows:
+                raise _changed(self._sample)
+            # The first pass has told of the files' layout.
+            table = read(replace(batch, notices=[]), self._reading, expected)
+            for notice in table.notices:
+                said.add(notify, notice)
+            yield start, table
             start += batch.frame.height
         if start != self._sample.table_rows:
             raise _changed(self._sample)
-        return Spilled(shards, tagger.tags(sample), low, high, counts)
 
     def _groups(self, table: Table, kept: Flags) -> pl.Series | None:
         if self._parts.group is None:
@@ -225,6 +182,24 @@ class Stream:
         values = table.frame[find_column(table, self._parts.sample_weight, "--sample-weight")]
         is_void = not values.has_nulls() and (values == 0).all()
         return np.zeros(len(values)) if is_void else row_weights(table, values)
+
+
+def _within_reach(truth: Reals, readout: Readout, table: Table, rows: int) -> Reals:
+    """No number lies over √rows spreads from its table's mean, but it may from a sample's."""
+    if readout.task != "regression":
+        return truth
+    reach = readout.spread * np.sqrt(rows)
+    if (is_far := (abs(truth - readout.center) > reach).any(axis=1)).any():
+        first = table.row_name(int(is_far.argmax()))
+
+        def word(total: int) -> str:
+            return (
+                f"The target is extreme in {counted(total, 'row')}, first {first}, and was drawn "
+                "in for training. If it is a code for missing, say so with --missing."
+            )
+
+        warn(Counting.of("extreme targets", int(is_far.sum()), word))
+    return np.asarray(np.clip(truth, readout.center - reach, readout.center + reach))
 
 
 def _changed(sample: Sample) -> InputError:
