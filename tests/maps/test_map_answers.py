@@ -214,6 +214,7 @@ def test_ctrl_c_leaves_the_map_so_far():
         ({"shape": (5, 5), "wrap": True}, "even number of rows.*6x5"),
         ({"shape": (0, 5)}, "whole number"),
         ({"shape": 20}, "rows and columns"),
+        ({"shape": {3, 4}}, "rows and columns"),
         ({"shape": (900, 900)}, "too large"),
         ({"shape": (2, 2), "clusters": 5}, "cannot hold 5 clusters"),
         ({"grid": "hexagon"}, "Did you mean 'hexagonal'"),
@@ -234,3 +235,30 @@ def test_wrong_options_name_their_cure(options, message):
 def test_wrong_rows_are_named(x, message):
     with pytest.raises(InputError, match=message):
         SelfOrganizingMap().fit(x)
+
+
+def test_masked_values_are_gaps():
+    x = load_iris().data
+    x[::7, 2] = -9999
+    masked, gappy = np.ma.masked_equal(x, -9999), np.where(x == -9999, np.nan, x)
+    som = SelfOrganizingMap().fit(masked)
+    assert np.array_equal(som.weights_, SelfOrganizingMap().fit(gappy).weights_)
+    assert np.array_equal(som.map_.fill(masked), som.fill(gappy))
+    with pytest.raises(InputError, match="real numbers"):
+        som.map_.predict(x * 1j)
+
+
+def test_the_estimator_ignores_and_keeps_columns(people):
+    usual = set(SelfOrganizingMap().fit(people).map_.space.names)
+    chosen = set(SelfOrganizingMap(ignore="age", keep=["id"]).fit(people).map_.space.names)
+    assert (usual - chosen, chosen - usual) == ({"age"}, {"id"})
+    streamed = SelfOrganizingMap(label="age", ignore=["id"]).partial_fit(people)
+    assert not {"age", "id"} & set(streamed.map_.space.names)
+
+
+def test_any_number_of_epochs_can_be_begun():
+    def interrupt(done):
+        raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted):
+        make_map(gather(np.eye(3), ReadOptions()), MapOptions(epochs=10**14), progress=interrupt)

@@ -103,3 +103,14 @@ def test_the_demo_finds_the_three_grapes(tmp_path, capsys):
     assert main(["demo", "map", "-o", str(tmp_path)]) == 0
     shown = capsys.readouterr().out
     assert all(f"grape {kind} (9" in shown for kind in "ABC")
+
+
+def test_a_folder_of_parts_is_placed_as_one_file_is(flowers, tmp_path, capsys):
+    assert main(["map", flowers, "--label", "species", "--answers", "whole.csv", "--quiet"]) == 0
+    (tmp_path / "parts").mkdir()
+    # Only the second part has a gap.
+    rows = pl.read_csv(flowers)
+    for number, part in enumerate([rows[:2], rows[2:90], rows[90:]]):
+        part.write_csv(f"parts/{number}.csv")
+    assert main(["predict", "iris.bouton", "parts", "-o", "joined.csv"]) == 0
+    assert pl.read_csv("joined.csv").equals(pl.read_csv("whole.csv"))

@@ -121,6 +121,7 @@ def test_recall_survives_cut_links_and_saving(tmp_path):
         (lambda: Hopfield().recall([1, 0]), "empty"),
         (lambda: Hopfield().fit([[0, 1, 1]]).recall([1, 0]), r"shape \(3,\)"),
         (lambda: Hopfield().fit([[0, 1, 1]]).recall([1, -1, 1]), "holds -1"),
+        (lambda: Hopfield().fit([[0, 1, 1]]).energy([[0, 1, 1]] * 2), "one pattern, not 2"),
         (lambda: Hopfield("heb"), "Did you mean 'hebb'"),
     ],
 )
@@ -133,3 +134,9 @@ def test_the_demo_restores_letters_with_half_the_links_cut(tmp_path, capsys):
     assert main(["demo", "memory", "-o", str(tmp_path)]) == 0
     assert int(re.search(r"\s50%\s+(\d+)%", capsys.readouterr().out)[1]) >= 95
     assert (bouton.load(tmp_path / "letters.bouton").patterns == letters()).all()
+
+
+def test_masked_values_are_unknown():
+    truth, hidden = signs(4, 100), np.arange(100) < 60
+    cue = np.ma.masked_array(np.where(hidden, -truth[0], truth[0]), hidden)
+    assert (Hopfield().fit(truth).recall(cue) == truth[0]).all()

@@ -1,8 +1,9 @@
 """Checks of options. Each returns the value, or raises an error that says what would do."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,12 @@ def not_negative(option: str, value: object, below: float = math.inf) -> float:
         limit = f" and below {below:g}" if below < math.inf else ""
         raise InputError(f"{option} must be a number, at least 0{limit}, not {value!r}.")
     return float(value)
+
+
+def names_given(value: Any) -> tuple[str, ...]:
+    """From an option that takes no name, one or several."""
+    is_many = isinstance(value, Iterable) and not isinstance(value, str)
+    return tuple(value if is_many else [value] * (value is not None))
 
 
 def seeded(seed: int | None) -> np.random.Generator:

@@ -1,5 +1,6 @@
 """`bouton.SelfOrganizingMap`."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, Self
 
@@ -12,7 +13,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bouton.core.checks import seeded
+from bouton.core.checks import names_given, seeded
+from bouton.core.masks import with_nan_for_masked
 from bouton.estimators.tables import dense, seed_of
 from bouton.files.options import ReadOptions
 from bouton.files.writing import PathLike
@@ -46,6 +48,8 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         final_radius: float = 1.0,
         learning_rate: float = 0.5,
         label: str | None = None,
+        ignore: str | Sequence[str] = (),
+        keep: str | Sequence[str] = (),
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -60,6 +64,8 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.final_radius = final_radius
         self.learning_rate = learning_rate
         self.label = label
+        self.ignore = ignore
+        self.keep = keep
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -77,7 +83,10 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def _fit(self, X: Any) -> NDArray[np.int32]:
         options, seed, threads = self._settings()
-        material = gather(self._rows(X, reset=True), ReadOptions(), self.label)
+        rows = self._rows(X, reset=True)
+        material = gather(
+            rows, ReadOptions(), self.label, names_given(self.ignore), names_given(self.keep)
+        )
         self.map_, found = make_map(material, options, seed, threads)
         self._stream = Stream(options, seeded(seed), threads, map=self.map_, done=1.0)
         return found.best
@@ -87,7 +96,8 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         rows = self._rows(X, reset=not hasattr(self, "map_"))
         if not hasattr(self, "map_"):
             options, seed, threads = self._settings()
-            self._stream = Stream(options, seeded(seed), threads, self.label)
+            aside = [*names_given(self.label), *names_given(self.ignore)]
+            self._stream = Stream(options, seeded(seed), threads, aside)
         self.map_ = self._stream.learn(rows)
         return self
 
@@ -154,7 +164,10 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             validate_data(self, X, reset=reset, skip_check_array=True)
             if hasattr(self, "feature_names_in_"):
                 return X
-        checked = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
+        X = with_nan_for_masked(X)
+        # The check would pass these as they are, in a twentieth of a small map's time.
+        if not (type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size):
+            X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
         if not is_frame:
-            validate_data(self, checked, reset=reset, skip_check_array=True)
-        return dense(checked)
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return dense(X)

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bouton.core.errors import InputError, counted
+from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import notify
 from bouton.core.wording import plain_number
 from bouton.files.options import ReadOptions
@@ -35,13 +36,15 @@ class Taken(NamedTuple):
 
 def as_numbers(data: Any) -> NDArray[Any]:
     try:
-        array = np.atleast_2d(data)
-        array = array if array.dtype.kind in "fiu" else array.astype(np.float64)
+        array = np.atleast_2d(with_nan_for_masked(data))
+        array = array if array.dtype.kind in "fiuc" else array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"Rows without names must be numbers, in rows of one length ({error}). Give text as "
             "a frame with named columns."
         ) from error
+    if array.dtype.kind == "c":
+        raise InputError("A map needs real numbers. Give complex ones as two columns each.")
     if array.ndim != 2 or not array.size:
         raise InputError(f"A map needs rows of numbers, not an array of the shape {array.shape}.")
     return array

@@ -124,8 +124,8 @@ class Stream:
     options: MapOptions
     random: np.random.Generator
     threads: int | None
-    label: str | None = None
-    """A column to pass over."""
+    passed_over: Sequence[str] = ()
+    """Columns not to learn from."""
     map: Map | None = None
     done: float = 0.0
     """How far the map has settled, from 0 to 1."""
@@ -134,7 +134,7 @@ class Stream:
         """One pass over these rows. The first call fixes the grid and the columns' scales."""
         old, options = self.map, self.options
         if old is None:
-            space, taken, _ = gather(data, ReadOptions(), self.label, screen=False)
+            space, taken, _ = gather(data, ReadOptions(), ignore=self.passed_over, screen=False)
             expected = max(len(taken.points), _LEAST_STREAM)
             grid, cells = _begin(taken.points, expected, options, self.random)
         else:

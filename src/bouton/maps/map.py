@@ -1,5 +1,6 @@
 """`Map`: a trained self-organising map, and all that it can say about rows."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 
 from bouton.compute.threads import thread_count
 from bouton.core.errors import InputError
+from bouton.core.notices import held_back
+from bouton.core.tallies import Tally
 from bouton.files.container import Saved, write_container
 from bouton.files.options import ReadOptions
+from bouton.files.parts import is_streamed
 from bouton.files.writing import PathLike
 from bouton.maps.arrays import ArraySpace, Taken
 from bouton.maps.census import Census, topographic_error
@@ -20,6 +24,8 @@ from bouton.maps.grid import Grid, Reals
 from bouton.maps.labels import Labels
 from bouton.maps.points import Matches, Points, matches
 from bouton.maps.tables import TableSpace
+from bouton.models.answer_table import with_answers
+from bouton.models.batchwise import by_batch
 
 
 @dataclass(eq=False, repr=False)
@@ -95,7 +101,21 @@ class Map:
 
     def predict_table(self, data: Any, **options: Any) -> pl.DataFrame:
         """The input as it was written, then `place`, then `filled_COL` for columns with gaps."""
-        return self.answers(*self.match(data, **options))
+        batches = self.predict_batches(data, **options)
+        return pl.concat(batches, how="vertical_relaxed", rechunk=False)
+
+    def predict_batches(self, data: Any, **options: Any) -> Iterator[pl.DataFrame]:
+        """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
+        if not isinstance(space := self.space, TableSpace) or not is_streamed(data):
+            return iter([self.answers(*self.match(data, **options))])
+        reading, intake = ReadOptions.from_keywords(**options), space.intake
+        # All batches need the same columns, so a silent pass first finds those with gaps.
+        with held_back(Tally()):
+            gaps = by_batch(lambda b: space.gappy(space.take(b, reading)), data, intake, options)
+            gappy = {name for names in gaps for name in names}
+        return by_batch(
+            lambda batch: self.answers(*self.match(batch, **options), gappy), data, intake, options
+        )
 
     def match(self, data: Any, **options: Any) -> tuple[Taken, Matches]:
         """Read and match rows once, for any of the next three methods."""
@@ -121,20 +141,18 @@ class Map:
         }
         return pl.DataFrame(places).select(pl.when(pl.col("cell") >= 0).then(pl.all()))
 
-    def answers(self, taken: Taken, found: Matches) -> pl.DataFrame:
+    def answers(
+        self, taken: Taken, found: Matches, gappy: Collection[str] | None = None
+    ) -> pl.DataFrame:
+        """`gappy` names the columns to fill; by default, those with gaps in these rows."""
         table, added = taken.table, self.places(taken, found).get_columns()
         if table is None:
             return pl.DataFrame(taken.values, self.space.names, orient="row").hstack(added)
         if isinstance(self.space, TableSpace):
-            added += [
-                filled.alias(f"filled_{filled.name}")
-                for filled in self._filled(taken, found)
-                if filled.null_count() < table.frame[filled.name].null_count()
-            ]
-        # Earlier answers in the input stay as they are.
-        while any(column.name in table.written.columns for column in added):
-            added = [column.alias(f"{column.name}_new") for column in added]
-        return table.written.hstack(added)
+            gappy = self.space.gappy(taken) if gappy is None else gappy
+            filled = self._filled(taken, found) if gappy else ()
+            added += [c.alias(f"filled_{c.name}") for c in filled if c.name in gappy]
+        return with_answers(table, added)
 
     def _unusualness(self, taken: Taken, found: Matches) -> Reals:
         """The distance to the nearest common cell, where that of a typical training row is 1."""

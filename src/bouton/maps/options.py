@@ -1,8 +1,11 @@
 """What a user can say about a map. Whatever is left out comes from the data."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from bouton.core.checks import one_of, positive, whole
 from bouton.core.errors import InputError
@@ -70,6 +73,6 @@ def _sides(shape: Any) -> tuple[int, int]:
     if isinstance(shape, str):
         if found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×,*]\s*(\d{1,9})\s*", shape):
             return int(found[1]), int(found[2])
-    elif hasattr(shape, "__len__") and len(shape) == 2:
+    elif isinstance(shape, Sequence | np.ndarray) and np.array(shape, object).shape == (2,):
         return whole("Each side of shape", shape[0]), whole("Each side of shape", shape[1])
     raise InputError(f"shape must be rows and columns, such as 20x30 or (20, 30), not {shape!r}.")

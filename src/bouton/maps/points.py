@@ -48,7 +48,9 @@ class Points:
 
     def __getitem__(self, chosen: slice | Indices) -> "Points":
         if isinstance(chosen, slice):
-            return Points(self.padded[chosen], self.width)
+            # Finding an address is slow beside a small map's epoch, and this one is known.
+            is_all = chosen.indices(len(self)) == (0, len(self), 1)
+            return self if is_all else Points(self.padded[chosen], self.width)
         return Points(self.padded.take(chosen, axis=0), self.width)
 
     @property
@@ -82,7 +84,7 @@ def nearest_cells(rows: Points, cells: Points, threads: int) -> NDArray[np.int32
     """The nearest cell for each row and, below, the next nearest."""
     found = np.empty((2, len(rows)), np.int32)
     terms = np.empty((len(cells), 1 + 2 * cells.width), np.float32)
-    write_terms(cells.rows, address(terms))
+    write_terms(cells.rows, terms_at := address(terms))
     # The slices are the same for any number of threads, and so are the results.
     stretch = round_up(_WORK_A_SLICE // (len(cells) * (cells.width + 8)) + 1, PANEL)
     starts = range(0, len(rows), stretch)
@@ -92,7 +94,7 @@ def nearest_cells(rows: Points, cells: Points, threads: int) -> NDArray[np.int32
         for start in own_starts:
             part = slice(start, start + stretch)
             best, second = found[0, part], found[1, part]
-            match(rows[part].rows, cells.rows, address(terms), address(scratch), best, second)
+            match(rows[part].rows, cells.rows, terms_at, address(scratch), best, second)
             yield
 
     if min(threads, len(starts)) > 1:

@@ -154,6 +154,12 @@ class TableSpace:
         column = self.columns[self.column_of(feature)]
         return f"{value:.0%}" if self.is_share(feature) else cell_text(column, value)
 
+    def gappy(self, taken: Taken) -> set[str]:
+        """The map's columns in which these rows have gaps."""
+        assert taken.table is not None
+        names = {self.columns[step.column].name for step in self.steps}
+        return {name for name in names if taken.table.frame[name].has_nulls()}
+
     def fill(self, taken: Taken, cells: Points, best: Indices) -> pl.DataFrame:
         assert taken.table is not None
         frame = taken.table.frame

@@ -25,9 +25,9 @@ class Schedule:
     final_radius: float
     learning_rate: float
 
-    def radii(self, done: Reals) -> Reals:
+    def radii(self, done: Reals | float) -> Reals:
         """`done` is the share of training that lies behind."""
-        return self.radius * (self.final_radius / self.radius) ** done
+        return np.asarray(self.radius * (self.final_radius / self.radius) ** done)
 
     def rates(self, done: Reals) -> Reals:
         return self.learning_rate * _LAST_RATE**done
@@ -67,15 +67,16 @@ def train_batch(
 ) -> Iterator[float]:
     """Move each cell to the mean of the rows that fall near it. Yields the share that is done."""
     scratch, drawn = aligned_zeros(4 * cells.padded.size), 0
-    # Counted back from the end, so that a single epoch has the final radius.
-    for epoch, radius in enumerate(schedule.radii(np.linspace(1, 0, epochs)[::-1]).tolist(), 1):
+    for epoch in range(1, epochs + 1):
+        # A single epoch has the final radius.
+        radius = float(schedule.radii((epoch - 1) / (epochs - 1) if epochs > 1 else 1.0))
         size = _sample_size(len(rows), grid, radius / schedule.final_radius)
         sample, drawn = rows[some_rows(len(rows), size, drawn)], drawn + size
         totals = cell_totals(sample, nearest_cells(sample, cells, threads)[0], grid.cells)
         down, across = (packed(np.exp(far * (-0.5 / radius**2))) for far in grid.squared_offsets)
         pulls = Pulls(address(down), address(across), int(grid.rows), int(grid.columns))
-        spread(address(totals), totals[0].size, pulls, address(scratch))
-        move_to_means(cells.rows, address(totals))
+        spread(totals_at := address(totals), totals[0].size, pulls, address(scratch))
+        move_to_means(cells.rows, totals_at)
         yield epoch / epochs
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from bouton.core.checks import not_negative, one_of, positive, whole
+from bouton.core.checks import names_given, not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
 
 TASKS = ("classification", "multilabel", "regression")
@@ -39,11 +39,7 @@ class DataOptions:
         if self.task is not None:
             one_of("task", self.task, TASKS)
         for option in "ignore", "keep":
-            names = getattr(self, option)
-            is_many = isinstance(names, Iterable) and not isinstance(names, str)
-            object.__setattr__(
-                self, option, tuple(names if is_many else [names] * (names is not None))
-            )
+            object.__setattr__(self, option, names_given(getattr(self, option)))
         if not isinstance(self.class_weight, str | Mapping | None):
             raise InputError(f"class_weight is 'balanced' or a dict, not {self.class_weight!r}.")
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bouton.core.checks import not_negative, one_of, require_memory, seeded, whole
 from bouton.core.errors import InputError, counted, listed
+from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import warn
 from bouton.files.container import Saved, write_container
 from bouton.files.writing import PathLike
@@ -19,7 +20,7 @@ Reals = NDArray[np.float64]
 RULES, UPDATES = ("projection", "hebb"), ("one", "all")
 # A neuron whose input is this near to 0 stays as it is, so that rounding flips nothing.
 _TIE = 1e-9
-_GUESSES = 100
+_GUESSES, _SWEEPS = 100, 100
 
 
 @dataclass(frozen=True)
@@ -89,26 +90,25 @@ class Hopfield:
             )
         return self
 
-    def recall(self, cues: ArrayLike, **options: Any) -> NDArray[Any]:
+    def recall(self, cues: ArrayLike, *, hold: bool = False, sweeps: int = _SWEEPS) -> NDArray[Any]:
         """What one cue, or each of many, leads to. The options are those of `settle`."""
         given = _numbers(cues)
         states = self._states(given)
-        found = np.array([self._settle(state, **options).pattern for state in states])
+        found = np.array([self._settle(state, hold, sweeps).pattern for state in states])
         return found.astype(self.patterns.dtype).reshape(given.shape)
 
-    def settle(self, cue: ArrayLike, **options: Any) -> Recall:
+    def settle(self, cue: ArrayLike, *, hold: bool = False, sweeps: int = _SWEEPS) -> Recall:
         """Let the neurons run from one cue, in which NaN marks what is unknown.
 
         With `hold=True`, the known neurons stay as they are. `sweeps` limits how often each
-        neuron gets its turn; the default is 100.
+        neuron gets its turn.
         """
-        if len(states := self._states(_numbers(cue))) != 1:
-            raise InputError(f"settle takes one cue, not {len(states):,}. For many, use recall.")
-        return self._settle(states[0], **options)
+        return self._settle(self._state(cue, "For many, use recall."), hold, sweeps)
 
     def energy(self, pattern: ArrayLike) -> float:
         """-s W s / 2, for the pattern's signs s."""
-        return float(self.settle(pattern, sweeps=1).energies[0])
+        state = self._guessed(self._state(pattern, "Ask for each in turn."))
+        return _energy(state, self.weights @ state)
 
     def cut_links(self, share: float, seed: int | None = 0) -> Self:
         """A copy that has lost about this share of its links, both ways."""
@@ -129,6 +129,11 @@ class Hopfield:
     def _off(self) -> int:
         return -1 if self.patterns.dtype.kind in "if" and self.patterns.all() else 0
 
+    def _state(self, cue: ArrayLike, cure: str) -> Reals:
+        if len(states := self._states(_numbers(cue))) != 1:
+            raise InputError(f"Give one pattern, not {len(states):,}. {cure}")
+        return np.asarray(states[0])
+
     def _states(self, cues: NDArray[Any]) -> Reals:
         """states[cue, neuron], with 0 for unknown."""
         neurons, shape = self._signs.shape[1], self.patterns.shape[1:]
@@ -142,11 +147,11 @@ class Hopfield:
             )
         return np.nan_to_num(values if self._off else 2 * values - 1)
 
-    def _settle(self, state: Reals, *, hold: bool = False, sweeps: int = 100) -> Recall:
+    def _settle(self, state: Reals, hold: bool, sweeps: int) -> Recall:
         free = state == 0 if hold else np.ones(len(state), bool)
         state = self._guessed(state)
         inputs = self.weights @ state
-        energies, stopped_by, random = [float(-state @ inputs / 2)], "sweeps", seeded(self.seed)
+        energies, stopped_by, random = [_energy(state, inputs)], "sweeps", seeded(self.seed)
         before_last, last = None, state.copy()
         for _ in range(whole("sweeps", sweeps)):
             if self.update == "one":
@@ -155,7 +160,7 @@ class Hopfield:
             elif (flips := free & _is_opposed(state, inputs)).any():
                 state[flips] *= -1
                 inputs = self.weights @ state
-                energies.append(float(-state @ inputs / 2))
+                energies.append(_energy(state, inputs))
             if not _is_opposed(state, inputs)[free].any():
                 stopped_by = "settled"
                 break
@@ -189,7 +194,7 @@ class Hopfield:
             if _is_opposed(state[neuron], inputs[neuron]):
                 state[neuron] *= -1
                 inputs += 2 * state[neuron] * self.weights[neuron]
-                yield float(-state @ inputs / 2)
+                yield _energy(state, inputs)
 
     def save(self, path: PathLike) -> None:
         """Write the memory, whole or not at all, for `bouton.load`."""
@@ -212,6 +217,10 @@ class Hopfield:
         return f"Hopfield(rule={self.rule!r}, update={self.update!r}, seed={self.seed})"
 
 
+def _energy(state: Reals, inputs: Reals) -> float:
+    return float(-state @ inputs / 2)
+
+
 def _is_opposed(state: Reals, inputs: Reals) -> NDArray[np.bool]:
     """Whether a neuron's input has the other sign, and so would flip it."""
     return state * inputs < -_TIE
@@ -219,7 +228,7 @@ def _is_opposed(state: Reals, inputs: Reals) -> NDArray[np.bool]:
 
 def _numbers(values: ArrayLike) -> NDArray[Any]:
     try:
-        array = np.asarray(values)
+        array = np.asarray(with_nan_for_masked(values))
         return array if array.dtype.kind in "biuf" else array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"Patterns must be numbers, all of one shape ({error}).") from error
