@@ -1,6 +1,6 @@
 """What each part of the default recipe is worth: the error without it, over the error with it.
 
-It uses another split than `tables` does, and at most 3,000 training rows; the rest are the test.
+It uses another split than `tables` does, and at most 2,000 training rows; the rest are the test.
 """
 
 import logging
@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.common import SHARED, geometric_mean, print_row
 from benchmarks.tables import row_errors, split
 
-ROWS = 3000
+ROWS = 2000
 
 
 def variants():

@@ -1,5 +1,6 @@
 """After the folds have shown how long to train, further members learn from all the rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,18 @@ from bouton.core.progress import Progress
 from bouton.models.ensemble import Serving, Split, train_members
 from bouton.models.fitting import Fitted, Lesson, fit
 from bouton.models.recipe import TableRecipe
+from bouton.network.run import Run
 from bouton.network.sources import Memory
 
-ENCORES_SAY = 0.6
+_FEW_ROWS, _LEAST_SAY, _FULL_SAY = 3000, 0.25, 0.6
+
+
+def encores_say(rows: int, runs: Sequence[Run]) -> float:
+    """On a small table whose folds were best early on, members that no rows judge overfit."""
+    if rows >= _FEW_ROWS:
+        return _FULL_SAY
+    lateness = np.mean([run.kept_epoch / max(run.epochs, 1) for run in runs])
+    return float(np.clip(lateness, _LEAST_SAY, _FULL_SAY))
 
 
 def fit_with_encores(
@@ -37,7 +47,8 @@ def fit_with_encores(
         runs = train_members(members, splits, block, threads, between(turn, 1), serve)
         if all(run.stopped_by != "interrupted" for run in runs):
             networks = [member.network for member in members]
-            return fitted._replace(ensemble=fitted.ensemble.joined(networks, ENCORES_SAY))
+            say = encores_say(len(rows), fitted.runs)
+            return fitted._replace(ensemble=fitted.ensemble.joined(networks, say))
     except KeyboardInterrupt:
         pass
     # Half-trained members that nothing has judged would only harm the finished ones.

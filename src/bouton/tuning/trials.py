@@ -10,7 +10,7 @@ import numpy as np
 from bouton.columns.encoding import Encoding
 from bouton.compute.memory import Floats, packed
 from bouton.core.errors import InputError, counted
-from bouton.models.encores import ENCORES_SAY
+from bouton.models.encores import encores_say
 from bouton.models.ensemble import Member, Split, train_members
 from bouton.models.fitting import Lesson
 from bouton.models.folds import FOLDS, NEVER_HELD_OUT, Codes, assign_folds
@@ -152,7 +152,7 @@ def rehearse(
             member.network.answer(lesson.inputs[split.judged], sums=True)
             for member, split in zip(members, splits, strict=True)
         ]
-        sums += ENCORES_SAY * (np.concatenate(own) - sums)
+        sums += encores_say(len(lesson.truth), runs) * (np.concatenate(own) - sums)
     return math.sqrt(readout.error(sums, truth, weights))
 
 
