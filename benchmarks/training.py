@@ -96,6 +96,21 @@ def shortened(work):
     return work._replace(rows=min(work.rows, 1000 * work.batch))
 
 
+def draw(ratios, path):
+    from matplotlib.figure import Figure
+
+    from bouton.report.style import BLUE, MUTED, canvas
+
+    figure = Figure(figsize=(7, 2.4), layout="constrained")
+    names = [f"{'-'.join(map(str, w.sizes))}, batch {w.batch}" for w in ratios]
+    with canvas(figure.subplots(), x="Training speed over the fastest peer's") as ax:
+        ax.bar_label(ax.barh(names, list(ratios.values()), color=BLUE, height=0.6), fmt=" %.1f×")
+        ax.axvline(1, color=MUTED, linestyle="--", linewidth=1)
+        ax.margins(x=0.1)
+        ax.invert_yaxis()
+    figure.savefig(path, dpi=130)
+
+
 def main(arguments):
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("names", nargs="*")
@@ -106,6 +121,7 @@ def main(arguments):
     parser.add_argument(
         "--compile", action="store_true", help="add torch.compile, which is slow to start"
     )
+    parser.add_argument("--chart", help="draw the ratios into this file")
     asked = parser.parse_args(arguments)
     if asked.avx2:
         os.environ.update(AVX2)
@@ -155,5 +171,7 @@ def main(arguments):
     print(
         f"\nCores {threads}, geometric mean {geometric_mean(ratios):.2f}, least {min(ratios):.2f}"
     )
+    if asked.chart:
+        draw(dict(zip(workloads.values(), ratios, strict=True)), asked.chart)
     if unequal:
         sys.exit(f"bouton and the peers did not learn as much on: {'; '.join(unequal)}")
