@@ -185,6 +185,7 @@ def test_the_command_prints_writes_and_reports_one_answer(run, model, tmp_path):
         ("--maximize --fix age=1 --fix age=2", "twice"),
         ("--maximize --fix age=1 --bound age=1..2", "both fixed and bounded"),
         ("--maximize --bound age=5", "LOW..HIGH"),
+        ("--maximize --bound water=0...5", "two dots"),
         ("--maximize --bound age=40..50", "ran from 1 to 28"),
         ("--maximize --bound age=9..3", "low end first"),
         ("--maximize --fix age=1 --fix water=1 --fix stone=lime --fix fibre=no", "Every column"),
@@ -200,3 +201,10 @@ def test_a_wrong_request_is_named(run, words, message):
 def test_a_plain_network_is_refused():
     with pytest.raises(bouton.InputError, match="a model of a table, not a Network"):
         bouton.optimize(bouton.Network([2, 1]), maximize=True)
+
+
+def test_bounds_may_be_an_array_but_a_frame_is_no_dict(model):
+    best = bouton.optimize(model, maximize=True, bound={"age": np.array([3, 9])}, evaluations=200)
+    assert best.allowed["age"] == "3 to 9"
+    with pytest.raises(bouton.InputError, match="fix must be a dict by column, not a DataFrame"):
+        bouton.optimize(model, maximize=True, fix=mixes().head(1))

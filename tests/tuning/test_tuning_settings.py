@@ -152,7 +152,7 @@ def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, caps
     ("rows", "options", "message"),
     [
         (49, {}, "needs 50 rows"),
-        (400, {"group": "district"}, "7 groups"),
+        (400, {"group": "district"}, r"7 groups.* has 400 rows in \d groups"),
         (400, {"seconds": 0}, "seconds must be"),
         (400, {"trials": 0}, "trials must be"),
         (400, {"classic": True}, "cannot be 'classic'"),
@@ -162,3 +162,11 @@ def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, caps
 def test_a_wrong_request_is_named(rows, options, message):
     with pytest.raises(bouton.InputError, match=message):
         bouton.tune(houses(rows), "price", **options)
+
+
+def test_a_model_of_one_network_has_the_score_of_one(monkeypatch):
+    teams, answers = [], Practice.answers
+    monkeypatch.setattr(Practice, "answers", lambda p, o: teams.append(len(o)) or answers(p, o))
+    for members in 1, 5:
+        bouton.tune(houses(100), "price", trials=1, members=members, **SMALL)
+    assert teams == [1, 1, 5, 5]

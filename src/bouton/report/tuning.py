@@ -93,7 +93,7 @@ def _score_section(tuned: Tuned) -> Section:
     blocks: list[Block] = [Table(("", *columns), rows, "l" + "r" * len(columns))] if rows else []
     if tuned.trials and tuned.stopped_by != "interrupted":
         blocks.append(
-            "These are the scores of the trial's own networks. The saved model has more, and has "
-            "learned from these rows too."
+            "These are the scores of the trial's own networks. The saved model was trained anew, "
+            "on all the rows."
         )
     return Section(f"On {counted(held_out.rows, 'row')} that took no part in the choosing", blocks)

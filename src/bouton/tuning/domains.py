@@ -91,7 +91,7 @@ class Domain:
 
 
 def domains_of(
-    intake: TableIntake, fix: Mapping[str, Any], bound: Mapping[str, Any]
+    intake: TableIntake, fix: Mapping[str, Any] | None, bound: Mapping[str, Any] | None
 ) -> list[Domain]:
     domains = {column.name: _as_trained(column) for column in intake.encoding.columns}
     fixed, bounded = _by_column(fix, "--fix", domains), _by_column(bound, "--bound", domains)
@@ -114,8 +114,10 @@ def _as_trained(column: Column) -> Domain:
 
 
 def _by_column(given: Any, option: str, names: Mapping[str, Domain]) -> dict[str, Any]:
+    if given is None:
+        return {}
     if not isinstance(given, Mapping):
-        raise InputError(f"{option[2:]} must be a dict by column, not {given!r}.")
+        raise InputError(f"{option[2:]} must be a dict by column, not a {type(given).__name__}.")
     found = match_names(map(str, given), names)
     for name in given:
         if str(name) not in found:
@@ -158,10 +160,11 @@ def _among(intake: TableIntake, domain: Domain, labels: Any) -> Domain:
 def _between(intake: TableIntake, domain: Domain, limits: Any) -> Domain:
     column = domain.column
     ends = limits.split("..") if isinstance(limits, str) else limits
-    if not isinstance(ends, list | tuple) or len(ends) != 2:
+    is_unclear = isinstance(limits, str) and "..." in limits  # 1...5 may end at 5, or at .5.
+    if is_unclear or not isinstance(ends, list | tuple | np.ndarray) or len(ends) != 2:
         raise InputError(
             f"--bound needs LOW..HIGH for {column.name!r}, or in Python a pair, not {limits!r}. "
-            "Either end may be left out."
+            "It has two dots, and either end may be left out."
         )
     low, high = (
         usual if end in (None, "", open_end) else _cell(intake, column, end, "--bound")

@@ -69,7 +69,7 @@ def optimize(
         cure = " Open the file with bouton.load." * isinstance(model, str | os.PathLike)
         raise InputError(f"optimize needs a model of a table, not a {type(model).__name__}.{cure}")
     goal = Goal.checked(model, maximize, minimize, wanted, of, caution)
-    domains = domains_of(model.intake, fix or {}, bound or {})
+    domains = domains_of(model.intake, fix, bound)
     space = [domain.variable() for domain in domains if domain.is_free]
     if not space:
         raise InputError("Every column is fixed. Leave one free, or use predict.")

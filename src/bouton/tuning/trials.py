@@ -46,9 +46,11 @@ class Practice:
         fold, rest = np.full(len(truth), _SET_ASIDE), np.flatnonzero(~aside)
         fold[rest] = assign_folds(truth[rest], None if groups is None else groups[rest], FOLDS, rng)
         if len(truth) < _FEWEST_ROWS or not np.isin([_SET_ASIDE, *range(FOLDS)], fold).all():
+            size = counted(len(truth), "row")
+            size += "" if groups is None else f" in {counted(len(np.unique(groups)), 'group')}"
             raise InputError(
                 f"tune needs {_FEWEST_ROWS} rows, in 7 groups or more if they are grouped, to tell "
-                f"settings apart, and this table has {counted(len(truth), 'row')}. Use train."
+                f"settings apart, and this table has {size}. Use train."
             )
         weights = lesson.weights * lesson.emphasis
         readout = Readout.for_truth(lesson.target, truth[rest], weights[rest])

@@ -136,8 +136,9 @@ class Tuner:
             stopped = self._untuned(default, "interrupted")
             return replace(stopped, trials=_trials(study, study.ladders.default))
         # The model's own folds helped to choose its settings, so their score would flatter it.
+        # A model of fewer networks than folds must not have the score of a larger team.
         before, after = (
-            practice.answers(list(study.outcomes[rungs].values()))
+            practice.answers(list(study.outcomes[rungs].values())[: given.members])
             for rungs in (study.ladders.default, study.leader)
         )
         model.answers = after
