@@ -28,6 +28,7 @@ def forecast(
     above: Annotated[float | None, Parameter(group=flags.MAIN)] = None,
     within: Switch = False,
     every_step: Switch = False,
+    positive: Annotated[str | None, Parameter(group=flags.MAIN)] = None,
     output: flags.Output = None,
     backtest: Annotated[str | None, Parameter(group=flags.GENERAL)] = None,
     report: flags.Report = None,
@@ -48,6 +49,7 @@ def forecast(
         above: Give the chance that the target is above this number, in place of its value.
         within: Ask whether it happens at any time until then, not at that time.
         every_step: Forecast each step up to --ahead.
+        positive: Of two classes, the one to ask about. By default 'yes', 'true', or the later.
         output: The forecaster's file. By default it is named after the log, and replaces nothing.
         backtest: Also write each forecast of the backtest to this table.
     """
@@ -68,6 +70,7 @@ def forecast(
             above=above,
             within=within,
             every_step=every_step,
+            positive=positive,
             seed=seed,
             threads=threads,
             progress=progress,

@@ -16,9 +16,9 @@ from bouton.forecasting.clock import Clock, Steps
 from bouton.forecasting.durations import DAY, HOUR, Duration
 from bouton.forecasting.log import Log
 from bouton.forecasting.options import LogOptions
-from bouton.forecasting.order import Order, refuse_repeats
+from bouton.forecasting.order import Order, cure_for_repeats
 from bouton.forecasting.rhythm import find_clock
-from bouton.forecasting.stamps import time_columns
+from bouton.forecasting.stamps import time_columns, with_time_index
 from bouton.models.examples import find_column
 
 
@@ -31,18 +31,25 @@ class Layout:
     others: tuple[str, ...]
     """The columns to look back at, the known ones among them."""
     combine: str
+    takes_repeats: bool
+    """Whether most stamps may repeat, as the user has said how to make steps of them."""
     clock: Clock
     readings: Mapping[str, ColumnReading]
     marks: ReadOptions
 
     def read(self, data: Any, options: ReadOptions) -> Log:
         """A later log, read as the first one was."""
-        table = read(data, options.including(self.marks), self.readings)
+        table = read(with_time_index(data), options.including(self.marks), self.readings)
         for notice in table.notices:
             notify(notice)
         if absent := [name for name in self.readings if name not in table.frame.columns]:
             raise InputError(f"{table.name} lacks {listed(absent)}, which the forecaster needs.")
         order = Order.of(table, self.time, self.series, self.clock.zone)
+        if not self.takes_repeats and order.mostly_repeats:
+            raise InputError(
+                f"{_repeating(table, self.time)}, unlike those that the forecaster learned from. "
+                "Give one row for each time, or train with --series or --combine."
+            )
         return self._log(table, order)
 
     def using(self, others: tuple[str, ...]) -> Self:
@@ -66,8 +73,8 @@ class Layout:
                 f"{table.name}: where a step has several readings ({crowded}), the {kept} counts. "
                 "--combine chooses that."
             )
-        if self.combine == "sum":
-            frame = self._without_partial_sums(frame, is_first, order.series[is_first], table.name)
+        if self.combine != "last":
+            frame = self._without_partial_ends(frame, is_first, order.series[is_first], table.name)
         series = order.series[is_first]
         log = Log(table.name, self.clock, frame, self.target, steps[is_first], series, order.labels)
         if not len(log.observed):
@@ -82,16 +89,17 @@ class Layout:
         steps = frame.group_by(by, maintain_order=True)
         return steps.agg(target, *(own.last() for own in readings[1:])).drop(by.name)
 
-    def _without_partial_sums(
+    def _without_partial_ends(
         self, frame: pl.DataFrame, is_first: Any, series: Steps, source: str
     ) -> pl.DataFrame:
-        """A log that stops at noon has not had a quiet last day."""
+        """A log that stops at noon has not had a quiet last day, nor a cold one."""
         sizes = np.diff(np.flatnonzero(is_first), append=len(is_first))
         is_end = (np.diff(series, append=-1) != 0) | (np.diff(series, prepend=-1) != 0)
         if is_end.all() or not (partial := is_end & (sizes < sizes[~is_end].min())).any():
             return frame
         steps = counted(int(partial.sum()), "step")
-        notify(f"{source}: left out {steps} at the start or end, with too few readings for a sum.")
+        lack = f"too few readings for a {self.combine}"
+        notify(f"{source}: left out {steps} at the start or end, with {lack}.")
         return frame.with_columns(frame[self.target].clone().scatter(np.flatnonzero(partial), None))
 
     def to_json(self) -> dict[str, Any]:
@@ -110,14 +118,14 @@ class Layout:
 def read_first_log(
     data: Any, target: str, options: LogOptions, reading: ReadOptions
 ) -> tuple[Layout, Log]:
-    table = read(data, reading)
+    table = read(with_time_index(data), reading)
     for notice in table.notices:
         notify(notice)
     require_clear_target(table, target := find_column(table, target, "--target"))
     series = None if options.series is None else find_column(table, options.series, "--series")
     known = tuple(dict.fromkeys(find_column(table, name, "--known") for name in options.known))
     ignored = [find_column(table, name, "--ignore") for name in options.ignore]
-    time = time_columns(table, options.time, [target, *known, *ignored])
+    time = time_columns(table, options.time, [target, *known, *ignored], series)
     parts = [target, *time, *known, *set(ignored), *[series] * (series is not None)]
     if twice := [name for name in parts if parts.count(name) > 1]:
         raise InputError(
@@ -131,10 +139,14 @@ def read_first_log(
 
     order = Order.of(table, time, series, options.zone, is_first_log=True)
     step = None if options.step is None else Duration.parse("--step", options.step)
-    if step is None and options.combine == "last":
-        refuse_repeats(table, time, series, order, target)
+    takes_repeats = step is not None or options.combine != "last"
+    if not takes_repeats and order.mostly_repeats:
+        cure = cure_for_repeats(table, time, series, order, target)
+        raise InputError(f"{_repeating(table, time)}. {cure}")
     clock = find_clock(order.stamps, order.series, step, table.name)
     notify(f"{table.name}: the time is in {listed(time)}, in {clock}.")
+    if clock.zone == "UTC" and options.zone is None:
+        notify(f"{table.name}: times and days are those of UTC. --zone gives local ones.")
     others = [v.name for v in table.frame if v.name not in parts and _is_usable(v)]
     needed = [target, *time, *known, *others, *([] if series is None else [series])]
     layout = Layout(
@@ -144,11 +156,16 @@ def read_first_log(
         known,
         (*known, *others),
         options.combine,
+        takes_repeats,
         clock,
         {name: table.readings[name] for name in needed},
         ReadOptions.from_json(reading.to_json()),
     )
     return layout, layout._log(table, order)
+
+
+def _repeating(table: Table, time: tuple[str, ...]) -> str:
+    return f"{table.name}: most rows share their time in {listed(time)} with another"
 
 
 def _is_usable(values: pl.Series) -> bool:

@@ -57,28 +57,36 @@ class Order:
             ordered["row"].to_numpy(), ordered["stamp"], ordered["series"].to_numpy(), labels
         )
 
+    @property
+    def moments(self) -> pl.DataFrame:
+        return pl.DataFrame({"stamp": self.stamps, "series": self.series})
 
-def refuse_repeats(
+    @property
+    def mostly_repeats(self) -> bool:
+        """Whether most rows share their stamp with another of their series."""
+        return int(self.moments.is_duplicated().sum()) > len(self.rows) / 2
+
+
+def cure_for_repeats(
     table: Table, time: tuple[str, ...], series: str | None, order: Order, target: str
-) -> None:
-    moments = pl.DataFrame({"stamp": order.stamps, "series": order.series})
-    if (repeated := int(moments.is_duplicated().sum())) <= len(moments) / 2:
-        return
+) -> str:
+    """The options that would tell the rows apart, with the likeliest columns."""
+    moments = order.moments
     hours = [name for name in hour_columns(table) if name not in time]
-    cure = "--time DATE --time HOUR"
+    others = [v for v in table.frame if v.name not in (target, series, *time, *hours)]
+    tellers = [
+        values
+        for values in others
+        if moments.with_columns(by=values.gather(order.rows)).n_unique() > 0.95 * len(moments)
+    ]
+    finer = "If a column has the time of day, give --time DATE --time HOUR."
     if hours and order.stamps.dtype == pl.Date:
-        cure = " ".join(f"--time {name!r}" for name in (*time, hours[0]))
-    tellers = (
-        values.name
-        for values in table.frame
-        if values.name not in (target, series, *time, *hours)
-        and values.n_unique() <= len(moments) / 4
-        and moments.with_columns(by=values.gather(order.rows)).n_unique() > 0.95 * len(moments)
-    )
-    teller = next(tellers, None)
-    raise InputError(
-        f"{table.name}: {repeated / len(moments):.0%} of the rows share their time in "
-        f"{listed(time)} with another. If a column has the time of day, give {cure}. If the file "
-        f"holds several series, give --series {repr(teller) if teller else 'COL'}. To make one "
-        "reading of each time's rows, give --combine."
+        flags = " ".join(f"--time {name!r}" for name in (*time, hours[0]))
+        finer = f"If a column has the time of day, give {flags}."
+    elif dated := [v.name for v in tellers if v.dtype in (pl.Date, pl.Datetime)]:
+        finer = f"If another column has the time, give --time {dated[0]!r}."
+    teller = next((repr(v.name) for v in tellers if v.n_unique() <= len(moments) / 4), "COL")
+    return (
+        f"{finer} If the file holds several series, give --series {teller}. To make one reading "
+        "of each time's rows, give --combine."
     )

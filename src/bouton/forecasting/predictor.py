@@ -167,8 +167,9 @@ class Predictor:
         sums = model.ensemble.mean_sums(inputs, thread_count(model.threads))
         estimates = model.ensemble.readout.estimates(sums)
         if self.rates:
-            usual = self.rates(log, self.tabulator.question, cases)
-            return usual + self.trust * (estimates - usual)
+            usual = self.rates(log, question := self.tabulator.question, cases)
+            chances = usual + self.trust * (estimates - usual)
+            return _rising(chances, cases) if question.within and question.every_step else chances
         assert model.ranges is not None
         widths = model.ranges.widths(inputs, sums) * (1 + self.widening * cases.ahead[:, None])
         reaches = np.hstack([[0], *(end for c in coverages for end in model.ranges.reach(c))])
@@ -206,6 +207,13 @@ class Predictor:
         )
         rates = None if tabulator.question.is_number else Rates(saved.arrays["rates"])
         return cls(tabulator, model, facts["trust"], rates, facts["widening"], facts["lowest"])
+
+
+def _rising(chances: Reals, cases: Cases) -> Reals:
+    """What may happen in a stretch of time is at least as likely in a longer one."""
+    own = pl.DataFrame({"row": cases.rows, "chance": chances[:, 1]})
+    risen = own.select(pl.col("chance").cum_max().over("row")).to_series().to_numpy()
+    return np.column_stack([1 - risen, risen])
 
 
 def _held_out(model: Model) -> tuple[Reals, Reals]:

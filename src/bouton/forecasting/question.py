@@ -1,7 +1,7 @@
 """What is asked of the future, and what the log says the answer was."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import NamedTuple, Self
 
@@ -93,6 +93,14 @@ class Question:
         elif log.clock.days or log.clock.hours:
             words += ", not counting closed times"
         return cls(name, words, horizon, above, bool(within), bool(every_step), classes, keep_case)
+
+    def about(self, positive: object) -> Self:
+        """With the user's choice, if any, of the class whose chance is asked for."""
+        if positive is None:
+            return self
+        if len(self.classes) != 2:
+            raise InputError("--positive is for a target of two classes, without --above.")
+        return replace(self, classes=self.answer.leaning(positive, None).classes[0])
 
     @property
     def is_number(self) -> bool:

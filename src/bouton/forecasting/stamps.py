@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -14,11 +15,24 @@ from bouton.models.examples import find_column
 
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|^(ts|tm|dt|t)$", re.IGNORECASE)
 _HOUR_NAME = re.compile(r"hour|^(hr|hh|h|time)$", re.IGNORECASE)
+_QUARTER_NAME = re.compile(r"quarter|qtr|^q$", re.IGNORECASE)
 _PART_NAMES = ("year|yr|yyyy", "month|mo|mm", "day|dy|dd", "hour|hr|hh", "minute|min|mn")
+_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK_PARTS = ("hours", HOUR, 24), ("minutes", MINUTE, 59), ("seconds", SECOND, 59)
 
 
-def time_columns(table: Table, given: Sequence[str], taken: Collection[str]) -> tuple[str, ...]:
+def with_time_index(data: Any) -> Any:
+    """A pandas log often has its time as the index, which reading a table passes over."""
+    if not hasattr(data, "reset_index"):
+        return data
+    levels = [data.index.get_level_values(place) for place in range(data.index.nlevels)]
+    is_new = not set(data.index.names) & set(getattr(data, "columns", ()))
+    return data.reset_index() if is_new and any(v.dtype.kind == "M" for v in levels) else data
+
+
+def time_columns(
+    table: Table, given: Sequence[str], taken: Collection[str], series: str | None
+) -> tuple[str, ...]:
     """Those given, or else the fullest column of dates that has no other part."""
     frame = table.frame
     if given:
@@ -28,7 +42,14 @@ def time_columns(table: Table, given: Sequence[str], taken: Collection[str]) -> 
     free = [values for values in frame if values.name not in taken]
     if dated := [values for values in free if values.dtype in (pl.Date, pl.Datetime)]:
         day = min(dated, key=lambda values: round(10 * values.null_count() / len(values)))
-        clocks = [values.name for values in free if values.dtype == pl.Time]
+        # A time of day that tells no rows apart, such as the sunrise, is not when they were logged.
+        keys = list({day.name, series or day.name})
+        clocks = [
+            values.name
+            for values in free
+            if values.dtype == pl.Time
+            and frame.n_unique([*keys, values.name]) > frame.n_unique(keys)
+        ]
         return (day.name, clocks[0]) if day.dtype == pl.Date and clocks else (day.name,)
     for place, values in enumerate(free):
         # Any large number is some Unix time, so only a name can make it one.
@@ -40,11 +61,14 @@ def time_columns(table: Table, given: Sequence[str], taken: Collection[str]) -> 
         if not (found := [v.name for v in free if re.fullmatch(pattern, v.name.lower())]):
             break
         parts.append(found[0])
-    if not parts:
+    # Reading the likeliest column will say what is wrong with it.
+    if not (parts := parts or [v.name for v in free if _TIME_NAME.search(v.name)][:1]):
         raise InputError(
             f"{table.name} has no column of dates or times among {listed(frame.columns)}. Name "
             "it with --time."
         )
+    if len(parts) == 1:
+        parts += [values.name for values in free if values.name.lower() in ("quarter", "qtr")][:1]
     return tuple(parts)
 
 
@@ -61,7 +85,8 @@ def read_stamps(table: Table, names: Sequence[str]) -> pl.Series:
     if first.dtype in (pl.Date, pl.Datetime):
         stamps = first
     elif first.dtype.is_integer() and first.is_between(1000, 2999).all():
-        month, day, *_ = (*(_part(table, part, "months or days", 31) for part in rest[:2]), 1, 1)
+        month = _months(table, rest[0]) if rest else 1
+        day = _part(table, rest[1], "days", 31) if rest[1:] else 1
         spelled = pl.format("{}-{}-{}", first, pl.lit(month), pl.lit(day))
         stamps, rest = (
             pl.select(spelled.str.to_date("%Y-%m-%d", strict=False)).to_series(),
@@ -73,7 +98,8 @@ def read_stamps(table: Table, names: Sequence[str]) -> pl.Series:
         raise InputError(
             f"{table.name}: the time column {first.name!r} holds {listed(first.drop_nulls()[:2])}, "
             "which are no dates. They may be written as 2024-01-31 18:30, as 202401311830, as "
-            "years or as Unix time."
+            "years or as Unix time. Format a spreadsheet's day numbers as dates, or choose another "
+            "column with --time."
         )
     if len(rest) > len(_CLOCK_PARTS):
         raise InputError(f"--time names too many columns: {listed(names)}.")
@@ -87,12 +113,26 @@ def read_stamps(table: Table, names: Sequence[str]) -> pl.Series:
     return stamps
 
 
+def _months(table: Table, values: pl.Series) -> pl.Series:
+    """From their numbers or their names, or the first month of each quarter."""
+    if _QUARTER_NAME.search(values.name):
+        digits = values.cast(pl.String).str.strip_chars_start("Qq")
+        numbers = digits.cast(pl.Float64, strict=False)
+        quarters = numbers if numbers.count() == values.count() else values
+        return 3 * _part(table, quarters, "quarters", 4) - 2
+    if values.dtype == pl.String:
+        names = values.str.to_lowercase().str.head(3)
+        if names.is_in(_MONTH_NAMES).all():
+            return names.replace_strict(_MONTH_NAMES, range(1, 13), return_dtype=pl.Int64)
+    return _part(table, values, "months", 12)
+
+
 def _part(table: Table, values: pl.Series, unit: str, most: int) -> pl.Series:
     if values.dtype.is_numeric() and (values.is_between(0, most) & (values % 1 == 0)).all():
         return values.cast(pl.Int64)
     raise InputError(
         f"{table.name}: --time takes {values.name!r} for {unit}, but it holds more than whole "
-        f"numbers up to {most}. Name the largest unit first, as in --time Date --time Hour."
+        f"numbers up to {most}. Give a date, or a year, month and day, and then the hour."
     )
 
 

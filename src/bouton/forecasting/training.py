@@ -29,6 +29,7 @@ from bouton.forecasting.log import Log
 from bouton.forecasting.options import LogOptions
 from bouton.forecasting.predictor import Predictor, Training
 from bouton.forecasting.question import Question
+from bouton.models.folds import FOLDS
 from bouton.models.options import NetworkOptions, sort_options
 from bouton.models.target import Reals
 
@@ -44,6 +45,7 @@ def forecast(
     above: float | None = None,
     within: bool = False,
     every_step: bool = False,
+    positive: object = None,
     seed: int | None = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -58,6 +60,7 @@ def forecast(
         above: Give the chance that the target is above this, in place of its value.
         within: Ask whether it happens at any time until then, not at that time.
         every_step: Forecast each step up to `ahead`.
+        positive: Of two classes, the one to ask about. By default 'yes', 'true', or the later.
         seed: The same seed gives the same forecaster.
         threads: By default, one for each core.
         progress: Called with the share of the training that is done.
@@ -71,9 +74,13 @@ def forecast(
     parts, network, reading = sort_options(options, LogOptions, NetworkOptions, ReadOptions)
     length = None if ahead is None else Duration.parse("--ahead", ahead)
     seeded(seed), thread_count(threads)  # These refuse a wrong value before the log is read.
+    if network.members and network.members < FOLDS:
+        notify(f"A forecaster needs a network for each of {FOLDS} folds, so it has {FOLDS}.")
+        network = replace(network, members=FOLDS)
     layout, whole = read_first_log(log, target, parts, reading)
     keep_case = layout.readings[layout.target].keep_case
     question = Question.of(whole, length or whole.clock.step, above, within, every_step, keep_case)
+    question = question.about(positive)
     trial = plan_trial(whole, question)
 
     def training(start: float, share: float) -> Training:
@@ -114,7 +121,7 @@ def forecast(
     )
     if interrupted:
         raise Interrupted(Forecaster(used, predictor, summary))
-    coming = _coming(whole, predictor)
+    coming = _coming(whole, layout, predictor)
     record = Record(whole, Foreseen(trial.cases, tested), trial.outcomes, rivals[baseline], coming)
     for warning in warnings:
         warn(warning)
@@ -136,9 +143,11 @@ def _backtest(
     return predictor, chances
 
 
-def _coming(log: Log, predictor: Predictor) -> Foreseen | None:
+def _coming(log: Log, layout: Layout, predictor: Predictor) -> Foreseen | None:
     question, known = predictor.tabulator.question, predictor.tabulator.known
-    if not known and (unused := int(np.sum(log.steps > log.steps[log.observed].max()))):
+    # Where readings are combined, an empty last step is one that is not over yet.
+    may_be_known = layout.others and not known and layout.combine == "last"
+    if may_be_known and (unused := int(np.sum(log.steps > log.steps[log.observed].max()))):
         notify(
             f"{log.name} ends with {counted(unused, 'row')} without {log.target!r}. If other "
             "columns are known in advance there, name them with --known."
