@@ -71,8 +71,8 @@ def catboost(inputs, answers, later_inputs, are_classes):
     return model.predict_proba(later)[:, 1] if are_classes else model.predict(later)
 
 
-def catboost_error(log, trial, tabulator):
-    """On bouton's lags, summaries and calendar. Of a number's level and change, the better."""
+def catboost_errors(log, trial, tabulator):
+    """On bouton's lags, summaries and calendar. Of the value and, for a number, its change."""
     question = tabulator.question
 
     def table(log, cases):
@@ -88,7 +88,7 @@ def catboost_error(log, trial, tabulator):
     if question.is_number:
         now = f"{log.target}, 0 steps ago"
         forecasts.append(later[now] + catboost(inputs, answers - inputs[now], later, False))
-    return min(np.sqrt(np.mean((forecast - trial.outcomes) ** 2)) for forecast in forecasts)
+    return [np.sqrt(np.mean((forecast - trial.outcomes) ** 2)) for forecast in forecasts]
 
 
 def logs(names):
@@ -100,8 +100,8 @@ def logs(names):
             verdict = backtest(routine[["valid", *columns]], "p01i", "1h", 0)[0]
             print_row(label, f"{verdict.scores['brier']:.4f}")
         print()
-    header = "Log", "Ahead", "bouton", "CatBoost", "Ratio", "Best simple", "Verdict", "80%", "95%"
-    print_row(*header, header=True)
+    rivals = "CatBoost", "CatBoost, change", "Best simple"
+    print_row("Log", "Ahead", "bouton", *rivals, "Verdict", "80%", "95%", header=True)
     ratios = []
     for name, ((file, reading, time), target, above, aheads) in TASKS.items():
         for ahead in aheads if not names or name in names else ():
@@ -110,12 +110,13 @@ def logs(names):
                 scores["rmse"] if above is None else scores["brier"] ** 0.5
                 for scores in (verdict.scores, verdict.baselines[verdict.rival])
             )
-            ratios.append(ours / (theirs := catboost_error(*parts)))
+            theirs = catboost_errors(*parts)
+            ratios.append((ours / theirs[0], ours / theirs[-1], ours / min(theirs)))
+            figures = [f"{error:.4g}" for error in (ours, *theirs)] + [""] * (2 - len(theirs))
             held = [f"{share:.0%}" for share in verdict.coverage.values()] or ["", ""]
-            figures = f"{ours:.4g}", f"{theirs:.4g}", f"{ratios[-1]:.3f}", f"{simple:.4g}"
-            print_row(name, ahead, *figures, verdict.result, *held)
-    if ratios:
-        print(f"\nGeometric mean of the ratios: {geometric_mean(ratios):.3f}\n")
+            print_row(name, ahead, *figures, f"{simple:.4g}", verdict.result, *held)
+    for rival, own in zip(("value", "change", "better one"), np.transpose(ratios), strict=False):
+        print(f"Against CatBoost on the {rival}: {geometric_mean(own):.3f}")
 
 
 @remembered

@@ -62,3 +62,9 @@ def test_the_plot_of_a_long_log_keeps_its_peak_and_its_gap():
     values[1234], values[3000:3500] = 50, np.nan
     drawn = forecast(log_of(values), epochs=1).plot(Figure().add_subplot()).lines[0].get_ydata()
     assert (len(drawn) < 1600, np.nanmax(drawn), np.isnan(drawn).sum()) == (True, 50, 1)
+
+
+def test_the_demo_forecasts_the_temperature_better_than_the_simple_ways(run):
+    shown = " ".join(run("demo", "forecast", "-o", "demo", "--threads", "1").out.split())
+    assert "It beats the best simple forecast, 'same as a day before'" in shown
+    assert "probability_yes" in run("predict", "demo/rain.bouton", "demo/weather.csv").out

@@ -166,6 +166,23 @@ def test_probabilities_are_those_of_a_known_chain():
         assert tested["actual"].to_list() == came.astype(int).tolist()
 
 
+@pytest.mark.parametrize("classes", [(0, 1), (False, True), ("no", "yes")])
+def test_two_classes_keep_their_spelling_through_files(classes, tmp_path):
+    log = log_of([classes[hour % 4 == 0] for hour in range(400)])
+    forecast(log, "1h", within=True).save(tmp_path / "f.bouton")
+    log.write_csv(tmp_path / "log.csv")
+    coming = bouton.load(tmp_path / "f.bouton").predict(tmp_path / "log.csv")
+    assert repr(coming["forecast"][0]) == repr(classes[1])
+
+
+def test_a_fresh_log_may_have_empty_columns_and_lack_unused_ones(tmp_path):
+    log = log_of(wave(300), x=noise(300, 1), sky=["fair", "dull"] * 150, station=["K"] * 300)
+    forecaster = forecast(log)
+    log.drop("station").with_columns(x=None, sky=None).write_csv(tmp_path / "log.csv")
+    coming = forecaster.predict(tmp_path / "log.csv")["forecast"][0]
+    assert coming == pytest.approx(forecaster.upcoming["forecast"][0], abs=1)
+
+
 def test_a_category_gets_a_probability_for_each_class():
     forecaster = forecast(log_of(["red", "green", "amber"] * 100), "2h", every_step=True)
     assert forecaster.upcoming["forecast"].to_list() == ["red", "green"]
