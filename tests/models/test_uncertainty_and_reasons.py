@@ -44,6 +44,17 @@ def test_ranges_are_saved_and_can_be_fitted_again(fanned, tmp_path):
     )
 
 
+def test_ranges_hold_for_new_groups():
+    def patients(seed):
+        rng, patient = np.random.default_rng(seed), np.repeat(np.arange(400), 10)
+        traits, y = rng.normal(size=(400, 8))[patient], rng.normal(size=400)[patient]
+        return pl.DataFrame(traits).with_columns(patient=patient, y=y + rng.normal(0, 0.1, len(y)))
+
+    model, new = bouton.train(patients(0), "y", group="patient", effort="low", **QUICK), patients(1)
+    low, high = map(pl.Series, model.predict_range(new))
+    assert new["y"].is_between(low, high).mean() == pytest.approx(0.9, abs=0.04)
+
+
 def test_probabilities_are_calibrated():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(6000, 3))

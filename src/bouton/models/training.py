@@ -24,7 +24,7 @@ from bouton.models.drift import is_much_worse, time_order
 from bouton.models.encores import fit_with_encores
 from bouton.models.examples import Examples, gather_examples
 from bouton.models.fitting import Fitted, Lesson
-from bouton.models.folds import copies
+from bouton.models.folds import Codes, copies
 from bouton.models.giveaways import find_giveaways
 from bouton.models.importance import column_importance, leading_effects
 from bouton.models.intake import TableIntake
@@ -107,7 +107,7 @@ def train_on(
         raise Interrupted(model)
     try:
         if target.task == "regression":
-            model.ranges = _learn_ranges(lesson, fitted, encoding, chance)
+            model.ranges = _learn_ranges(lesson, fitted, encoding, examples.groups, chance)
         if audit and summary.held_out.has_skill:
             importance = column_importance(encoding, lesson, fitted, chance)
             effects = leading_effects(encoding, sample, target, fitted.ensemble, importance)
@@ -136,12 +136,19 @@ def lesson_of(
 
 
 def _learn_ranges(
-    lesson: Lesson, fitted: Fitted, encoding: Encoding, rng: np.random.Generator
+    lesson: Lesson,
+    fitted: Fitted,
+    encoding: Encoding,
+    groups: Codes | None,
+    rng: np.random.Generator,
 ) -> Ranges | None:
     rows = np.sort(np.concatenate(fitted.judged))
     if len(rows) < FEWEST_ERRORS:
         return None
     chosen = rng.permutation(len(rows))[:MOST_ERRORS]
+    if groups is not None:  # The widths are judged by the first rows, so those are whole groups.
+        codes = np.unique(groups[rows[chosen]], return_inverse=True)[1]
+        chosen = chosen[np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")]
     errors = fitted.held_out.truth[chosen] - fitted.held_out.estimates[chosen]
     # The whole ensemble errs less than the few members that held a row out, as it averages away
     # their scatter. On real tables it was seen to gain a little more than that.
