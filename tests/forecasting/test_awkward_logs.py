@@ -10,6 +10,7 @@ from logs import forecast, log_of, noise, times, wave
 from polars.testing import assert_frame_equal
 
 from bouton import InputError
+from bouton.report.forecasts import forecast_page
 
 
 @pytest.mark.parametrize("above", [None, 20])
@@ -96,3 +97,9 @@ def test_the_index_of_a_pandas_log_is_its_time(name):
 def test_it_is_said_where_days_are_those_of_utc(caplog):
     forecast({"time": times(60).dt.to_string("%FT%T-05:00"), "y": noise(60)})
     assert "those of UTC" in caplog.text
+
+
+def test_a_series_has_the_same_digits_at_every_step():
+    page = forecast_page(forecast(log_of(1.5 * noise(600).cumsum()), "24h", every_step=True))
+    table = page.sections[0].blocks[0]
+    assert {len(row[1].partition(".")[2]) for row in table.rows} == {1}

@@ -208,3 +208,13 @@ def test_bounds_may_be_an_array_but_a_frame_is_no_dict(model):
     assert best.allowed["age"] == "3 to 9"
     with pytest.raises(bouton.InputError, match="fix must be a dict by column, not a DataFrame"):
         bouton.optimize(model, maximize=True, fix=mixes().head(1))
+
+
+def test_columns_are_ranked_by_their_effect_also_past_the_highest_target():
+    x = np.random.default_rng(0).uniform(0, 1, (400, 8))
+    table = {f"x{place}": own for place, own in enumerate(x.T)} | {"y": x[:, 1:] @ np.ones(7)}
+    model = bouton.train(table, "y", members=5, **QUICK)
+    best = bouton.optimize(model, maximize=True, bound={f"x{n}": (0.8, None) for n in range(1, 8)})
+    assert min(best.members) > table["y"].max()
+    assert {len(set(profile.predictions)) for profile in best.profiles.values()} == {1}
+    assert next(iter(best.profiles)) != "x0"

@@ -47,10 +47,12 @@ def _forecast_blocks(forecaster: Forecaster, record: Record) -> list[Block]:
     log, ((origins, ahead), forecasts) = record.log, record.coming
     if question.is_number:
         header = ["Forecast", "80% range", "95% range"]
+        widths = forecasts[:, 2] - forecasts[:, 1]
         cells = [
             [number, f"{low} to {high}", f"{lowest} to {highest}"]
             for number, low, high, lowest, highest in (
-                _rounded(row) for row in forecasts[:_MOST_ROWS]
+                _rounded(row, widths[origins == origin].min())
+                for row, origin in zip(forecasts[:_MOST_ROWS], origins, strict=False)
             )
         ]
     else:
@@ -73,9 +75,8 @@ def _forecast_blocks(forecaster: Forecaster, record: Record) -> list[Block]:
     return [table, picture]
 
 
-def _rounded(row: Reals) -> list[str]:
-    """A forecast and its ranges, with the digits that the 80% range leaves meaningful."""
-    width = row[2] - row[1]
+def _rounded(row: Reals, width: float) -> list[str]:
+    """A forecast and its ranges, with the digits that its series' narrowest range calls for."""
     if width < 1e-9 or np.abs(row).max() >= 1e15:
         return [plain_number(number) for number in row]
     places = max(1 - math.floor(math.log10(width)), 0)

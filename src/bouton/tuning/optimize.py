@@ -169,7 +169,7 @@ def _limits(goal: Goal) -> tuple[float, float]:
 
 
 def _profiles(goal: Goal, domains: Sequence[Domain], best: Cells) -> dict[str, Profile]:
-    profiles = {}
+    profiles, swings = {}, {}
     for place, domain in enumerate(domains):
         if not domain.is_free:
             continue
@@ -183,10 +183,11 @@ def _profiles(goal: Goal, domains: Sequence[Domain], best: Cells) -> dict[str, P
         cells = best.repeat(len(grid), axis=1)
         cells[place] = grid
         joint, members = goal.opinions(cells)
+        swings[domain.column.name] = np.ptp(joint)  # Before the limits level it.
         curves = np.clip(joint, *_limits(goal)), members.min(axis=0), members.max(axis=0)
         values = [domain.value(cell) for cell in grid.tolist()]
         profiles[domain.column.name] = Profile(values, *(curve.tolist() for curve in curves))
-    leading = sorted(profiles, key=lambda name: -np.ptp(profiles[name].predictions))
+    leading = sorted(profiles, key=lambda name: -swings[name])
     return {name: profiles[name] for name in leading[:_PROFILES]}
 
 
