@@ -25,14 +25,22 @@ def pictures(page):
 
 
 def test_a_report_has_the_pictures_that_fit_the_task(model):
-    inside = ["Learning curves", "The network"]
-    assert pictures(training_page(model)) == ["Confusion matrix", "Calibration", *inside]
+    def others(trained):
+        effects = [f"The effect of {effect.column}" for effect in trained.effects]
+        return (
+            ["Importance"] * bool(trained.importance) + effects + ["Learning curves", "The network"]
+        )
+
+    assert len(model.effects) == 3
+    assert pictures(training_page(model)) == ["Confusion matrix", "Calibration", *others(model)]
     table = houses().with_columns(large=pl.col("area") > 99, old=pl.col("district") == "old town")
-    numbers = training_page(bouton.train(table, ["price", "area"], **SMALL))
-    assert pictures(numbers) == ["Predicted against actual"] * 2 + inside
-    labels = training_page(bouton.train(table.drop("area", "district"), ["large", "old"], **SMALL))
-    assert pictures(labels) == ["Calibration", *inside]
-    assert (numbers.html().count("<svg"), labels.html().count("<svg")) == (4, 3)
+    for trained, own in [
+        (bouton.train(table, ["price", "area"], **SMALL), ["Predicted against actual"] * 2),
+        (bouton.train(table.drop("area", "district"), ["large", "old"], **SMALL), ["Calibration"]),
+    ]:
+        page = training_page(trained)
+        assert pictures(page) == own + others(trained)
+        assert page.html().count("<svg") == len(pictures(page))
 
 
 def test_a_model_of_colour_images_shows_the_pixel_that_it_looks_at():
