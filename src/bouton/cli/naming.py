@@ -22,13 +22,17 @@ def named_after(data: str, suffix: str) -> str:
     return free_name(stem or "model", suffix)
 
 
+def interrupted_name(output: str) -> str:
+    return free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
+
+
 @contextmanager
 def saving_if_interrupted(output: str, what: str) -> Iterator[None]:
     """After Ctrl-C, save the result so far, under a name that replaces no finished one."""
     try:
         yield
     except Interrupted as interruption:
-        unfinished = free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
+        unfinished = interrupted_name(output)
         interruption.result.save(unfinished)
         tell(f"Interrupted. The {what} so far is in {unfinished}.")
         raise

@@ -1,14 +1,13 @@
 """`bouton tune`."""
 
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, free_name, named_after
+from bouton.cli.naming import check_outputs, interrupted_name, named_after
 from bouton.cli.pages import show_page, write_report
 from bouton.cli.terminal import as_json, notices, progress_bar, show, tell
 from bouton.cli.train import Parts
@@ -70,8 +69,7 @@ def tune(
             tuned = bouton.tune(data, target or None, trials=trials, progress=progress, **options)
     except Interrupted as interruption:
         tell("Interrupted. These are the trials so far, and the model is the default one.")
-        unfinished = free_name(f"{Path(output).with_suffix('')}-interrupted", ".bouton")
-        _deliver(interruption.result, unfinished, None, json, quiet)
+        _deliver(interruption.result, interrupted_name(output), None, json, quiet)
         raise
     _deliver(tuned, output, report, json, quiet)
 

@@ -80,7 +80,7 @@ class NetworkOptions:
         if whole("members", self.members or 1) > _MOST_MEMBERS:
             raise InputError(f"members can be at most {_MOST_MEMBERS:,}, not {self.members:,}.")
         one_of("effort", self.effort, ("low", "medium", "high"))
-        checks: Mapping[str, Any] = {
+        checks: dict[str, Any] = {
             "members": whole,
             "epochs": whole,
             "batch_size": whole,
@@ -89,11 +89,10 @@ class NetworkOptions:
             "dropout": not_negative,
             "weight_decay": not_negative,
         }
+        if self.batch_size == "all":
+            del checks["batch_size"]
         for option, check in checks.items():
-            if getattr(self, option) is not None and (option, self.batch_size) != (
-                "batch_size",
-                "all",
-            ):
+            if getattr(self, option) is not None:
                 object.__setattr__(self, option, check(option, getattr(self, option)))
 
     def hidden_sizes(self, default: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,9 +1,8 @@
 """`Network`: layers of neurons, with arrays in and arrays out."""
 
-import math
 from collections.abc import Mapping, Sequence, Sized
 from copy import deepcopy
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bouton.compute.memory import Floats
 from bouton.compute.threads import thread_count
-from bouton.core.checks import one_of, positive, seeded
+from bouton.core.checks import one_of, seeded
 from bouton.core.errors import InputError
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
@@ -20,10 +19,11 @@ from bouton.files.writing import PathLike
 from bouton.network.answering import Answerer
 from bouton.network.architecture import STEPS, Architecture
 from bouton.network.arrays import checked_inputs, checked_layers, checked_rows, not_finite
+from bouton.network.first_weights import first_weights
 from bouton.network.run import Run
-from bouton.network.separability import is_separable
+from bouton.network.separability import perceptron_verdict
 from bouton.network.settings import Settings
-from bouton.network.sources import Block, Memory
+from bouton.network.sources import Memory
 from bouton.network.state import State
 from bouton.network.trace import Trace, trace_row
 from bouton.network.training import Training
@@ -61,7 +61,7 @@ class Network:
         architecture = _architecture(sizes, activation, output)
         architecture.require_room()
         rng = seeded(seed)
-        self._start(architecture, _first_weights(architecture, rng, weight_range), rng)
+        self._start(architecture, first_weights(architecture, rng, weight_range), rng)
 
     def _start(
         self, architecture: Architecture, parameters: Mapping[str, Any], rng: np.random.Generator
@@ -164,7 +164,7 @@ class Network:
                 f"network has the weights of epoch {run.kept_epoch}. Lower the learning rate, or "
                 "scale the inputs and targets."
             )
-        return _perceptron_verdict(run, rows) if self.architecture.output in STEPS else run
+        return perceptron_verdict(run, rows) if self.architecture.output in STEPS else run
 
     def search(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any
@@ -282,35 +282,3 @@ def _architecture(
         raise InputError(f"sizes must be a list, such as [2, 3, 1], not {sizes!r}.")
     hidden = [activation] * (len(sizes) - 2) if isinstance(activation, str) else activation
     return Architecture(tuple(sizes), (*hidden, output))
-
-
-def _perceptron_verdict(run: Run, rows: Block) -> Run:
-    separable: bool | None = run.stopped_by == "converged" or None
-    if run.stopped_by == "epochs" and run.epochs > 1:
-        separable = is_separable(rows)
-        why = {
-            False: "No line separates these classes, so a perceptron cannot learn them",
-            True: "A line separates these classes, but the perceptron needs more epochs to find it",
-            None: "The perceptron has not converged: perhaps no line separates these classes",
-        }
-        warn(f"{why[separable]}. It keeps its best weights, those of epoch {run.kept_epoch}.")
-    return replace(run, separable=separable)
-
-
-def _first_weights(
-    architecture: Architecture, rng: np.random.Generator, weight_range: float | None
-) -> dict[str, Floats]:
-    def within(reach: float, name: str) -> Floats:
-        return (rng.random(architecture.shapes[name], np.float32) - 0.5) * np.float32(2 * reach)
-
-    parameters = {}
-    for layer, kind in enumerate(architecture.activations, start=1):
-        inputs, neurons = architecture.shapes[f"weights.{layer}"]
-        # He's range for the rectifiers and Glorot's for the rest keep the signal's size steady.
-        fan = inputs if kind in ("relu", "silu") else inputs + neurons
-        reach = (
-            math.sqrt(6 / fan) if weight_range is None else positive("weight_range", weight_range)
-        )
-        parameters[f"weights.{layer}"] = within(reach, f"weights.{layer}")
-        parameters[f"biases.{layer}"] = within(weight_range or 0.0, f"biases.{layer}")
-    return parameters

@@ -1,12 +1,29 @@
 """Whether a perceptron that has not converged ever could."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from bouton.core.notices import warn
+from bouton.network.run import Run
 from bouton.network.sources import Block
 
 # A linear programme of this many cells is solved in a fraction of a second.
 _MOST_CELLS = 50_000
 _SOLVED, _INFEASIBLE = 0, 2
+
+
+def perceptron_verdict(run: Run, rows: Block) -> Run:
+    separable: bool | None = run.stopped_by == "converged" or None
+    if run.stopped_by == "epochs" and run.epochs > 1:
+        separable = is_separable(rows)
+        why = {
+            False: "No line separates these classes, so a perceptron cannot learn them",
+            True: "A line separates these classes, but the perceptron needs more epochs to find it",
+            None: "The perceptron has not converged: perhaps no line separates these classes",
+        }
+        warn(f"{why[separable]}. It keeps its best weights, those of epoch {run.kept_epoch}.")
+    return replace(run, separable=separable)
 
 
 def is_separable(rows: Block) -> bool | None:

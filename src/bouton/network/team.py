@@ -60,9 +60,9 @@ class Team:
         self._judge(threads, (int(job["row"]) - row) / seconds, is_trial)
 
     def _judge(self, threads: int, pace: float, was_trial: bool) -> None:
-        self._pace[threads] = (
-            pace if was_trial else (self._pace[threads] + pace) / 2 if self._pace[threads] else pace
-        )
+        # A trial replaces what was known, which is old. Otherwise one noisy slice counts half.
+        known = 0.0 if was_trial else self._pace[threads]
+        self._pace[threads] = (known + pace) / 2 if known else pace
         faster = max(self._pace, key=self._pace.__getitem__)
         if faster != self._favoured:
             self._favoured, self._wait, self._slices_to_trial = faster, 4, 2
