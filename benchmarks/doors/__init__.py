@@ -1,0 +1,1 @@
+"""A module for each group of features. Its `races(folder)` yields the `Race`s that time them."""
