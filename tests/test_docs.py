@@ -107,6 +107,8 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", TESTED, ids=lambda page: page.name)
 def test_a_pages_examples_run_and_print_what_the_page_shows(page, folder, capsys):
+    if page.name == "onnx.md":
+        pytest.importorskip("onnxruntime")
     run_page(page, capsys)
 
 

@@ -2,11 +2,13 @@ import json
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import polars as pl
 import pytest
 
 import bouton
+
+# Its builds for a new Python come out months after Numba's.
+onnxruntime = pytest.importorskip("onnxruntime")
 
 
 class Served:

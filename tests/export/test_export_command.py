@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -118,4 +119,4 @@ def test_ranges_that_a_model_lacks_and_too_many_weights_are_refused(tmp_path, mo
 def test_a_missing_extra_names_its_install_command(saved, monkeypatch, capsys, package):
     monkeypatch.setitem(sys.modules, package, None)
     assert main(["export", saved]) == 2
-    assert 'pip install ".[onnx]"' in capsys.readouterr().err
+    assert re.search(r"pip install .*onnx>=.*onnxruntime>=", capsys.readouterr().err)

@@ -3,7 +3,9 @@
 import gc
 import logging
 import os
+import re
 import socket
+import sys
 import threading
 
 import joblib
@@ -188,5 +190,5 @@ def test_a_scheduler_that_goes_away_is_named():
 
 
 def test_without_dask_the_extra_is_named(client, capsys, monkeypatch):
-    monkeypatch.setattr(clusters, "find_spec", lambda name: None)
-    assert 'pip install ".[cluster]"' in refusal(client.scheduler.address, capsys)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert re.search(r"pip install .*distributed>=", refusal(client.scheduler.address, capsys))

@@ -6,10 +6,10 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
-from importlib.util import find_spec
 from typing import Any
 
 from bouton.core.errors import InputError
+from bouton.core.extras import require_extra
 
 CONNECT_SECONDS, WORKER_SECONDS = 3, 20
 _sent: dict[tuple[str, int], Any] = {}
@@ -80,8 +80,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    if not find_spec("distributed"):
-        raise InputError('--cluster needs Dask. In bouton\'s folder, run: pip install ".[cluster]"')
+    require_extra("cluster", "--cluster", "distributed")
     from distributed import Client
     from joblib import parallel_config
 
