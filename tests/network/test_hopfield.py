@@ -47,6 +47,42 @@ def test_energy_never_rises_one_neuron_at_a_time(rule, count, neurons, cut):
     assert run.energies[[0, -1]] == pytest.approx(expected)
 
 
+def naive_run(weights, cue, update):
+    """The state after each step. A neuron's input is summed afresh at each turn."""
+    states, random = [cue], np.random.default_rng(0)
+    while (states[-1] * (weights @ states[-1]) < -1e-9).any():
+        for neurons in random.permutation(len(cue)) if update == "one" else [slice(None)]:
+            state = states[-1].copy()
+            state[neurons] *= np.where(state[neurons] * (weights[neurons] @ state) < -1e-9, -1, 1)
+            if len(states) > 1 and np.array_equal(state, states[-2]):
+                return states
+            states += [state] * (not np.array_equal(state, states[-1]))
+    return states
+
+
+@pytest.mark.parametrize("update", ["one", "all"])
+@pytest.mark.parametrize("rule", ["hebb", "projection"])
+def test_many_cues_at_once_run_as_each_does_neuron_by_neuron(rule, update):
+    memory = Hopfield(rule, update).fit(truth := signs(45, 300))
+    cues = np.vstack([truth[:1], flipped(truth[:2], 0.2), signs(3, 300, seed=2)])
+    for cue, recalled in zip(cues, memory.recall(cues), strict=True):
+        states = naive_run(memory.weights, cue, update)
+        assert (recalled == states[-1]).all()
+        energies = [-state @ memory.weights @ state / 2 for state in states]
+        assert memory.settle(cue).energies == pytest.approx(energies)
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [signs(5, 40), signs(59, 60), np.tile(signs(6, 20), (9, 1)), 1 - 2 * np.tri(150, 200)],
+    ids=["few", "nearly square", "repeated", "one neuron apart"],
+)
+def test_the_projection_is_that_of_the_pseudo_inverse(patterns):
+    expected = np.linalg.pinv(patterns, 1e-10) @ patterns
+    np.fill_diagonal(expected, 0)
+    assert abs(Hopfield().fit(patterns).weights - expected).max() < 1e-11
+
+
 def test_updating_all_at_once_can_swing_between_two_states():
     assert Hopfield("hebb", "all").fit([[1, -1]]).settle([1, 1]).stopped_by == "cycle"
     assert Hopfield("hebb", "one").fit([[1, -1]]).settle([1, 1]).stopped_by == "settled"

@@ -1,7 +1,6 @@
 """Hopfield's memory: every neuron feeds every other, and stored patterns are its resting states."""
 
 import copy
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,6 +20,7 @@ RULES, UPDATES = ("projection", "hebb"), ("one", "all")
 # A neuron whose input is this near to 0 stays as it is, so that rounding flips nothing.
 _TIE = 1e-9
 _GUESSES, _SWEEPS = 100, 100
+_TURNS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -62,28 +62,27 @@ class Hopfield:
     def fit(self, patterns: ArrayLike) -> Self:
         """Store patterns[0], patterns[1] and so on, which may be rows or pictures."""
         stored = np.atleast_2d(_numbers(patterns)).copy()
-        values = np.unique(stored).tolist()
-        if not values or not (set(values) <= {0, 1} or set(values) <= {-1, 1}):
+        off = stored[stored != 1]
+        if not stored.size or not ((off == 0).all() or (off == -1).all()):
+            values = listed(np.unique(stored).tolist(), most=5) or "nothing"
             raise InputError(
                 "Patterns must be of 0 and 1, of -1 and 1, or of booleans, and these hold "
-                f"{listed(values, most=5) or 'nothing'}. For grey pictures, give pictures > 127."
+                f"{values}. For grey pictures, give pictures > 127."
             )
         count, neurons = len(stored), stored[0].size
         what = f"A memory of {neurons:,} neurons"
         require_memory(16 * neurons * (neurons + count), what, "Use smaller patterns.")
         self.patterns = stored
-        signs = self._signs
-        weights = (
-            np.linalg.pinv(signs) if self.rule == "projection" else signs.T / neurons
-        ) @ signs
-        self.weights = (weights + weights.T) / 2
+        signs, is_hebb = self._signs, self.rule == "hebb"
+        rows = signs / np.sqrt(neurons) if is_hebb else _orthonormal(signs)
+        self.weights = rows.T @ rows
         np.fill_diagonal(self.weights, 0)
-        if lost := int(_is_opposed(signs, signs @ self.weights).any(axis=1).sum()):
+        if is_hebb and (lost := int(_is_opposed(signs, signs @ self.weights).any(axis=1).sum())):
             warn(
                 f"Hebb's rule cannot hold {lost:,} of these {counted(count, 'pattern')} exactly: "
                 'they are too many or too alike. Use rule="projection".'
             )
-        elif neurons > 1 and abs(self.weights).max() < _TIE:
+        elif not is_hebb and len(rows) == neurons > 1:
             warn(
                 f"{counted(count, 'pattern')} are too many for {neurons:,} neurons: every state "
                 "is at rest, so no damage will be repaired."
@@ -93,9 +92,8 @@ class Hopfield:
     def recall(self, cues: ArrayLike, *, hold: bool = False, sweeps: int = _SWEEPS) -> NDArray[Any]:
         """What one cue, or each of many, leads to. The options are those of `settle`."""
         given = _numbers(cues)
-        states = self._states(given)
-        found = np.array([self._settle(state, hold, sweeps).pattern for state in states])
-        return found.astype(self.patterns.dtype).reshape(given.shape)
+        states = self._run(self._states(given), hold, sweeps)[0]
+        return self._as_stored(states).reshape(given.shape)
 
     def settle(self, cue: ArrayLike, *, hold: bool = False, sweeps: int = _SWEEPS) -> Recall:
         """Let the neurons run from one cue, in which NaN marks what is unknown.
@@ -103,12 +101,17 @@ class Hopfield:
         With `hold=True`, the known neurons stay as they are. `sweeps` limits how often each
         neuron gets its turn.
         """
-        return self._settle(self._state(cue, "For many, use recall."), hold, sweeps)
+        energies: list[float] = []
+        cues = self._state(cue, "For many, use recall.")
+        state, stopped_by = self._run(cues, hold, sweeps, energies)
+        differences = (self._signs != state).sum(axis=1)
+        nearest, pattern = int(differences.argmin()), self._as_stored(state)[0]
+        return Recall(pattern, np.array(energies), stopped_by, nearest, int(differences[nearest]))
 
     def energy(self, pattern: ArrayLike) -> float:
         """-s W s / 2, for the pattern's signs s."""
         state = self._guessed(self._state(pattern, "Ask for each in turn."))
-        return _energy(state, self.weights @ state)
+        return _energy(state, state @ self.weights)
 
     def cut_links(self, share: float, seed: int | None = 0) -> Self:
         """A copy that has lost about this share of its links, both ways."""
@@ -132,69 +135,101 @@ class Hopfield:
     def _state(self, cue: ArrayLike, cure: str) -> Reals:
         if len(states := self._states(_numbers(cue))) != 1:
             raise InputError(f"Give one pattern, not {len(states):,}. {cure}")
-        return np.asarray(states[0])
+        return states
+
+    def _as_stored(self, states: Reals) -> NDArray[Any]:
+        values = np.where(states > 0, 1, self._off).astype(self.patterns.dtype)
+        return values.reshape(-1, *self.patterns.shape[1:])
 
     def _states(self, cues: NDArray[Any]) -> Reals:
         """states[cue, neuron], with 0 for unknown."""
         neurons, shape = self._signs.shape[1], self.patterns.shape[1:]
         if not {cues.shape, cues.shape[1:]} & {shape, (neurons,)}:
             raise InputError(f"The patterns have the shape {shape}, and this cue has {cues.shape}.")
-        values = cues.astype(np.float64).reshape(-1, neurons)
-        if (odd := ~(np.isin(values, (self._off, 0, 1)) | np.isnan(values))).any():
+        values = cues.reshape(-1, neurons)
+        on, off = values == 1, values == self._off
+        others = values[~(on | off)]
+        if len(odd := others[abs(others) > 0]):
             raise InputError(
-                f"The patterns are of {self._off} and 1, and a cue holds {values[odd][0]:g}. "
+                f"The patterns are of {self._off} and 1, and a cue holds {odd[0]:g}. "
                 "Write an unknown value as NaN."
             )
-        return np.nan_to_num(values if self._off else 2 * values - 1)
+        return np.subtract(on, off, dtype=np.float64)
 
-    def _settle(self, state: Reals, hold: bool, sweeps: int) -> Recall:
-        free = state == 0 if hold else np.ones(len(state), bool)
-        state = self._guessed(state)
-        inputs = self.weights @ state
-        energies, stopped_by, random = [_energy(state, inputs)], "sweeps", seeded(self.seed)
-        before_last, last = None, state.copy()
-        for _ in range(whole("sweeps", sweeps)):
-            if self.update == "one":
-                turns = random.permutation(np.flatnonzero(free)).tolist()
-                energies += self._one_at_a_time(state, inputs, turns)
-            elif (flips := free & _is_opposed(state, inputs)).any():
-                state[flips] *= -1
-                inputs = self.weights @ state
-                energies.append(_energy(state, inputs))
-            if not _is_opposed(state, inputs)[free].any():
-                stopped_by = "settled"
+    def _run(
+        self, cues: Reals, hold: bool, sweeps: int, energies: list[float] | None = None
+    ) -> tuple[Reals, str]:
+        """The last states, and why the slowest stopped. `energies` follows a single cue."""
+        ends, free = self._guessed(cues), (cues == 0) | (not hold)
+        running, states, inputs = np.arange(len(ends)), ends.copy(), ends @ self.weights
+        if energies is not None:
+            energies.append(_energy(states, inputs))
+        random = seeded(self.seed) if self.update == "one" else None
+        last_flips = np.zeros_like(free)
+        for left in range(whole("sweeps", sweeps), -1, -1):
+            flips = free & _is_opposed(states, inputs)
+            # To flip the same neurons together again would be to swing back.
+            going = flips.any(axis=1) & (flips != last_flips).any(axis=1)
+            if not (left and going.any()):
                 break
-            if np.array_equal(state, before_last):  # type: ignore[arg-type]
-                stopped_by = "cycle"
-                break
-            before_last, last = last, state.copy()
-        differences = (self._signs != state).sum(axis=1)
-        pattern = np.where(state > 0, 1, self._off).astype(self.patterns.dtype)
-        nearest = int(differences.argmin())
-        shaped = pattern.reshape(self.patterns.shape[1:])
-        return Recall(shaped, np.array(energies), stopped_by, nearest, int(differences[nearest]))
+            if not going.all():
+                running, states, inputs, free, flips, last_flips = (
+                    rows[going] for rows in (running, states, inputs, free, flips, last_flips)
+                )
+            if random:
+                self._take_turns(states, inputs, free, random.permutation(free.shape[1]), energies)
+            else:
+                states, last_flips = np.where(flips, -states, states), flips
+                inputs = states @ self.weights
+                if energies is not None:
+                    energies.append(_energy(states, inputs))
+            ends[running] = states
+        return ends, "sweeps" if going.any() else "cycle" if flips.any() else "settled"
 
-    def _guessed(self, cue: Reals) -> Reals:
+    def _take_turns(
+        self,
+        states: Reals,
+        inputs: Reals,
+        free: NDArray[np.bool],
+        order: NDArray[np.int64],
+        energies: list[float] | None,
+    ) -> None:
+        """Give each neuron a turn, and change `states` and `inputs` in place.
+
+        A turn depends only on those before it. So guess a stretch of turns, work out each from
+        that guess, and repeat: each pass puts at least one more right, and a few put all right.
+        """
+        for first in range(0, len(order), _TURNS_AT_ONCE):
+            turns = order[first : first + _TURNS_AT_ONCE]
+            before, given, may_flip = states[:, turns], inputs[:, turns], free[:, turns]
+            if not (flips := may_flip & _is_opposed(before, given)).any():
+                continue
+            links, guess = self.weights[turns], np.zeros_like(flips)
+            to_later = np.triu(links[:, turns])
+            while (flips != guess).any():
+                guess, changes = flips, -2 * before * flips
+                met = given + changes @ to_later
+                flips = may_flip & _is_opposed(before, met)
+            states[:, turns] = before + changes
+            inputs += changes @ links
+            if energies is not None:
+                energies += (energies[-1] - np.cumsum((changes * met)[flips])).tolist()
+
+    def _guessed(self, cues: Reals) -> Reals:
         """Unknown neurons take values between -1 and 1 for a while, before they take sides.
 
         Forced to choose at once, the first few would lead the rest into a blend of patterns.
         """
-        if not (unknown := cue == 0).any():
-            return cue
-        state, links, signs = cue.copy(), self.weights[unknown], self._signs
+        if cues.all():
+            return cues
+        neurons = np.flatnonzero(~cues.all(axis=0))
+        links, signs, given = self.weights[neurons], self._signs, cues[:, neurons]
         # Scaled so that a stored pattern gives each neuron an input of about its own size.
-        links /= np.maximum((signs @ links.T * signs[:, unknown]).mean(axis=0), 0.01)[:, None]
+        links /= np.maximum((signs @ links.T * signs[:, neurons]).mean(axis=0), 0.01)[:, None]
+        states = cues.copy()
         for _ in range(_GUESSES):
-            state[unknown] = np.clip(links @ state, -1, 1)
-        return np.where(state > 0, 1.0, -1.0)
-
-    def _one_at_a_time(self, state: Reals, inputs: Reals, turns: list[int]) -> Iterator[float]:
-        """Change `state` and the neurons' `inputs` in place, and yield each new energy."""
-        for neuron in turns:
-            if _is_opposed(state[neuron], inputs[neuron]):
-                state[neuron] *= -1
-                inputs += 2 * state[neuron] * self.weights[neuron]
-                yield _energy(state, inputs)
+            states[:, neurons] = np.where(given == 0, np.clip(states @ links.T, -1, 1), given)
+        return np.where(states > 0, 1.0, -1.0)
 
     def save(self, path: PathLike) -> None:
         """Write the memory, whole or not at all, for `bouton.load`."""
@@ -217,8 +252,21 @@ class Hopfield:
         return f"Hopfield(rule={self.rule!r}, update={self.update!r}, seed={self.seed})"
 
 
+def _orthonormal(rows: Reals) -> Reals:
+    """A basis of the rows' span. For few long rows, this is far quicker than their SVD."""
+    if len(rows) > rows.shape[1]:
+        rows = np.linalg.qr(rows, mode="r")
+    while True:
+        squares, mixes = np.linalg.eigh(rows @ rows.T)
+        kept = squares > 1e-13 * squares[-1]
+        rows = (mixes[:, kept] / np.sqrt(squares[kept])).T @ rows
+        # Rows that are much alike lose digits in that product, and a second pass restores them.
+        if squares[kept][0] > 1e-3 * squares[-1]:
+            return rows
+
+
 def _energy(state: Reals, inputs: Reals) -> float:
-    return float(-state @ inputs / 2)
+    return float(-np.vdot(state, inputs) / 2)
 
 
 def _is_opposed(state: Reals, inputs: Reals) -> NDArray[np.bool]:
