@@ -68,3 +68,23 @@ def test_the_demo_forecasts_the_temperature_better_than_the_simple_ways(run):
     shown = " ".join(run("demo", "forecast", "-o", "demo", "--threads", "1").out.split())
     assert "It beats the best simple forecast, 'same as a day before'" in shown
     assert "probability_yes" in run("predict", "demo/rain.bouton", "demo/weather.csv").out
+
+
+def test_evaluate_scores_the_forecasts_that_predict_gives_after_the_last_lesson(run):
+    newer = log_of(wave(530))
+    newer.write_csv("newer.csv")
+    forecaster = forecast(newer[:500], "2h")
+    forecaster.save("f.bouton")
+    said = [forecaster.predict(newer[:end])["forecast"].item() for end in range(500, 529)]
+    verdict = json.loads(run("evaluate", "f.bouton", "newer.csv", "--json").out)
+    assert (verdict["forecasts"], verdict["start"]) == (29, "2024-01-21 21:00")
+    assert verdict["scores"]["mae"] == pytest.approx(
+        (newer["y"][501:] - pl.Series(said)).abs().mean()
+    )
+    assert "Same as now" in run("evaluate", "f.bouton", "newer.csv", "--report", "r.html").out
+
+    newer[:501].write_csv("old.csv")
+    assert "up to 2024-01-21 19:00" in run("evaluate", "f.bouton", "old.csv", status=2).err
+    newer[510:].write_csv("bare.csv")
+    assert "Give more history" in run("evaluate", "f.bouton", "bare.csv").err
+    assert "labels" in run("evaluate", "f.bouton", "newer.csv", "--labels", "x", status=2).err

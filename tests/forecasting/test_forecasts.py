@@ -242,3 +242,11 @@ def test_ctrl_c_after_the_backtest_leaves_its_forecaster():
         forecast(log, progress=stop, epochs=60)
     assert "not learned from the last fifth" in caught.value.result.summary.warnings[-1]
     assert caught.value.result.predict(log)["forecast"][0] == pytest.approx(600, abs=3)
+
+
+@pytest.mark.parametrize(("step", "ahead"), [("1h", "30h"), ("1d", "1d"), ("1y", "2y")])
+def test_predict_loses_nothing_by_reading_only_the_end_of_a_long_log(step, ahead):
+    values = np.where(noise(2500, 1) > 1.5, np.nan, 50 + wave(2500))
+    forecaster = forecast(log := log_of(values, step, x=noise(2500, 2)), ahead, epochs=1)
+    ends = ["forecast", "low_80", "high_95"]
+    assert forecaster.predict(log)[ends].row(0) == pytest.approx(forecaster.upcoming[ends].row(0))

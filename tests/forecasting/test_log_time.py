@@ -232,3 +232,26 @@ def test_published_weather_has_rain_in_the_known_share_of_hours(shared, file, ta
     log = read(shared / "data" / "weather" / f"{file}.csv.gz", target, {"mark_value": mark})
     assert log.clock.step == Duration(HOUR)
     assert (log.frame[target] > 0).mean() == pytest.approx(share, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("cells", "first", "coming"),
+    [
+        ("2020-Q3,2020-Q4,2021-Q1", date(2020, 7, 1), date(2021, 4, 1)),
+        ("2020Q3,2020q4,2021Q1", date(2020, 7, 1), date(2021, 4, 1)),
+        ("2020 Q3,2020 Q4,2021 Q1", date(2020, 7, 1), date(2021, 4, 1)),
+        ("Q3 2020,Q4 2020,Q1 2021", date(2020, 7, 1), date(2021, 4, 1)),
+        ("2020M11,2020M12,2021M01", date(2020, 11, 1), date(2021, 2, 1)),
+        ("2020-W52,2020-W53,2021-W01", date(2020, 12, 21), date(2021, 1, 11)),
+    ],
+)
+def test_a_period_is_read_as_its_first_day(tmp_path, cells, first, coming):
+    pl.DataFrame({"y": [1.5, 2, 3], "period": cells.split(",")}).write_csv(tmp_path / "log.csv")
+    log = read(tmp_path / "log.csv")
+    assert (ends(log)[0], ends(log, 1)[-1]) == (first, coming)
+
+
+def test_an_index_of_pandas_periods_is_the_time():
+    pd = pytest.importorskip("pandas")
+    log = read(pd.DataFrame({"y": [1.5, 2, 3]}, pd.period_range("2020Q3", periods=3, freq="Q")))
+    assert ends(log) == [date(2020, 7, 1), date(2020, 10, 1), date(2021, 1, 1)]

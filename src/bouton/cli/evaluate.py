@@ -1,11 +1,19 @@
 """`bouton evaluate`."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs
 from bouton.cli.opening import open_model
 from bouton.cli.pages import show_section, write_report
 from bouton.cli.terminal import as_json, notices
 from bouton.files.writing import whole_file
+from bouton.report.page import Page, Section
+
+_Judged = tuple[Any, Callable[[], Page], Section]
+"""The record, the report and what is printed."""
 
 
 def evaluate(
@@ -24,25 +32,38 @@ def evaluate(
     """Score a trained model on rows whose answers are known.
 
     Args:
-        model: A file that `bouton train` wrote.
+        model: A file that `bouton train` or `bouton forecast` wrote.
         data: A table that holds the target too, or - for standard input. Or images: a folder with
-            a subfolder for each class, or an IDX file.
+            a subfolder for each class, or an IDX file. Or, for a forecaster, a newer log.
         output: Also write the scores to this file, as JSON.
     """
-    from bouton.report.models import data_section, evaluation_page
-
     check_outputs([output, report], [model, data, labels or data])
     beside = {"labels": labels} if labels else {}
     with notices(quiet):
-        trained = open_model(model, "score_answers", "be scored on a table", threads)
-        answers = trained.answer(data, **beside, **flags.keywords(reading))
-    evaluation = trained.score_answers(answers)
+        trained = open_model(model, "evaluate", "be scored on a table", threads)
+        judged = _judge_forecaster if hasattr(trained, "question") else _judge_model
+        evaluation, page, section = judged(trained, data, beside | flags.keywords(reading))
     if report:
-        write_report(evaluation_page(trained, answers, data), report, quiet)
+        write_report(page(), report, quiet)
     if output:
         with whole_file(output) as stream:
             stream.write(as_json(evaluation).encode())
     if json:
         print(as_json(evaluation))
     else:
-        show_section(data_section(trained, answers, data))
+        show_section(section)
+
+
+def _judge_model(model: Any, data: str, options: dict[str, Any]) -> _Judged:
+    from bouton.report.models import data_section, evaluation_page
+
+    answers = model.answer(data, **options)
+    page = partial(evaluation_page, model, answers, data)
+    return model.score_answers(answers), page, data_section(model, answers, data)
+
+
+def _judge_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> _Judged:
+    from bouton.report.forecasts import verdict_page
+
+    page = verdict_page(forecaster, verdict := forecaster.evaluate(log, **options), log)
+    return verdict, lambda: page, page.sections[0]

@@ -33,12 +33,9 @@ def plan_trial(log: Log, question: Question) -> Trial:
     steps = np.sort(log.steps[log.observed])
     cut, nearest = int(steps[max(len(steps) * 4 // 5 - 1, 0)]), int(question.horizons[0])
     past = log.until(cut - nearest + 1)
-    rows = log.observed[log.steps[log.observed] > cut - nearest]
-    cases = question.cases(rows, _MOST_CASES)
-    outcomes = question.outcomes(log, cases)
-    known = ~np.isnan(outcomes)
+    cases, outcomes = cases_from(log, question, cut - nearest + 1)
     taught = lessons(past, question)[0].ahead if len(past.observed) else np.zeros(0)
-    if len(taught) < FEWEST_ERRORS or taught.max() < question.horizon or not known.any():
+    if len(taught) < FEWEST_ERRORS or taught.max() < question.horizon or not len(outcomes):
         needed = math.ceil((question.horizon + nearest - 1 + FEWEST_ERRORS) / 0.8)
         raise InputError(
             f"{log.name} is too short, or has too many gaps: it has {log.target!r} for "
@@ -46,7 +43,12 @@ def plan_trial(log: Log, question: Question) -> Trial:
             f"{counted(question.horizon, 'step')} ahead takes {needed:,} in a row. Give a longer "
             "log or a shorter --ahead."
         )
-    return Trial(past, cases.take(known), outcomes[known])
+    return Trial(past, cases, outcomes)
+
+
+def cases_from(log: Log, question: Question, step: int) -> tuple[Cases, Reals]:
+    """The forecasts made from this step on that the log can score, and their outcomes."""
+    return question.settled(log, log.observed[log.steps[log.observed] >= step], _MOST_CASES)
 
 
 def simple_forecasts(log: Log, past: Log, cases: Cases, question: Question) -> dict[str, Reals]:

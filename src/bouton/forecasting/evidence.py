@@ -6,11 +6,16 @@ from bouton.forecasting.clock import Steps
 from bouton.models.target import Reals
 
 
+def distinct(values: Steps) -> Steps:
+    """Without the counts NumPy hashes, which takes 50 times as long on a million steps."""
+    return np.unique_counts(values).values
+
+
 def time_blocks(steps: Steps, horizon: int, most: int = 25) -> Steps:
     """A block for each step: about equally full, and if possible longer than a few horizons."""
-    distinct, places = np.unique(steps, return_inverse=True)
-    count = min(int(np.clip(len(distinct) // (4 * horizon), 5, most)), len(distinct))
-    return np.asarray(places * count // len(distinct))
+    moments, places = np.unique(steps, return_inverse=True)
+    count = min(int(np.clip(len(moments) // (4 * horizon), 5, most)), len(moments))
+    return np.asarray(places * count // len(moments))
 
 
 def standard_error(values: Reals, blocks: Steps) -> float:

@@ -12,9 +12,9 @@ from bouton.core.notices import notify, warn
 from bouton.files.container import Saved, write_container
 from bouton.files.options import ReadOptions
 from bouton.files.writing import PathLike
-from bouton.forecasting.backtest import Verdict
+from bouton.forecasting.backtest import Trial, Verdict, cases_from, judge, simple_forecasts
 from bouton.forecasting.layout import Layout
-from bouton.forecasting.log import ABSENT, Log, labels_at
+from bouton.forecasting.log import ABSENT, Log, Rows, labels_at
 from bouton.forecasting.predictor import COVERAGES, Predictor
 from bouton.forecasting.question import Cases, Question
 from bouton.models.scores import Scores
@@ -127,22 +127,44 @@ class Forecaster:
             raise InputError("This forecaster gives probabilities, so --coverage does not apply.")
         coverages = COVERAGES if coverage is None else (coverage,)
         recent = self.layout.read(log, ReadOptions.from_keywords(**options))
+        recent = recent.tail(self.predictor.tabulator.reach.history(self.question.horizon))
         cases = coming_cases(recent, self.question, self.layout.known)
-        self._doubt_thin_history(recent)
+        self._doubt_thin_history(recent, recent.latest, "the last {} steps")
         foreseen = Foreseen(cases, self.predictor.forecast(recent, cases, coverages))
         return self._frame(recent, foreseen, coverages, {})
 
     predict_table = predict
 
-    def _doubt_thin_history(self, log: Log) -> None:
+    def evaluate(self, log: Any, **options: Any) -> Verdict:
+        """Test it as the backtest does, on the part of a log that came after all that it learned.
+
+        Earlier rows serve as history. The usual value or rate is that of this log.
+        """
+        newer, question = self.layout.read(log, ReadOptions.from_keywords(**options)), self.question
+        cases, outcomes = cases_from(newer, question, last := self.predictor.last_step)
+        if not len(outcomes):
+            raise InputError(
+                f"The forecaster has learned up to {newer.clock.time_text(last)}, and {newer.name} "
+                f"has no two values of {newer.target!r} from then on that are "
+                f"{counted(question.horizons[0], 'step')} apart. Give a newer log, or see its "
+                "backtest with bouton inspect."
+            )
+        if unknown := int(np.isnan(question.states(newer)[newer.observed]).sum()):
+            warn(f"Left out {counted(unknown, 'reading')} of classes that training did not have.")
+        self._doubt_thin_history(newer, cases.rows[:1], "the {} steps before its first forecast")
+        rivals = simple_forecasts(newer, newer, cases, question)
+        forecasts = self.predictor.forecast(newer, cases)
+        return judge(newer, Trial(newer, cases, outcomes), question, forecasts, rivals)
+
+    def _doubt_thin_history(self, log: Log, rows: Rows, stretch: str) -> None:
         reach = self.predictor.tabulator.reach
         window = max(reach.lags, *reach.seasons.values(), 0)
         is_observed = log.frame[log.target].is_not_null().to_numpy()
-        seen = int(log.rolling(1.0 * is_observed, "sum", window)[log.latest].min())
+        seen = int(log.rolling(1.0 * is_observed, "sum", window)[rows].min())
         if seen < 0.7 * window:
             warn(
-                f"{log.name} has {log.target!r} for only {seen:,} of the last {window:,} steps of "
-                f"{log.clock.step}. Give more history, or expect larger errors."
+                f"{log.name} has {log.target!r} for only {seen:,} of "
+                f"{stretch.format(f'{window:,}')}. Give more history, or expect larger errors."
             )
 
     def _columns(self, forecasts: Reals, coverages: Sequence[float]) -> dict[str, Any]:

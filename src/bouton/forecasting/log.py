@@ -52,18 +52,26 @@ class Log:
         return int(np.bincount(self.series[self.observed], minlength=1).max())
 
     def until(self, step: int) -> Self:
-        kept = self.steps <= step
+        return self._only(self.steps <= step)
+
+    def tail(self, steps: int) -> Self:
+        """Each series from so many steps before its last observed one."""
+        firsts = np.zeros(len(self.labels), np.int64)
+        firsts[self.series[self.latest]] = self.steps[self.latest] - steps
+        return self._only(self.steps >= firsts[self.series])
+
+    def _only(self, kept: NDArray[np.bool]) -> Self:
         frame = self.frame.filter(kept)
         return replace(self, frame=frame, steps=self.steps[kept], series=self.series[kept])
 
     def shifted(self, rows: Rows, by: Steps | int) -> Rows:
         """The rows so many steps after these, or ABSENT."""
-        keys, found = self._keys, np.clip(rows + by, 0, len(self._keys) - 1)
+        keys, found = self._keys, (rows + by).clip(0, len(self._keys) - 1)
         wanted = keys[rows] + by
         # Only where a gap or an end lies between is there any need to search.
-        astray = np.flatnonzero(keys[found] != wanted)
-        places = np.searchsorted(keys, wanted[astray])
-        found[astray] = np.where(keys.take(places, mode="clip") == wanted[astray], places, ABSENT)
+        astray = keys[found] != wanted
+        places = np.searchsorted(keys, sought := wanted[astray])
+        found[astray] = np.where(keys.take(places, mode="clip") == sought, places, ABSENT)
         return np.asarray(found)
 
     def rolling(

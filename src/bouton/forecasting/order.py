@@ -58,20 +58,20 @@ class Order:
         )
 
     @property
-    def moments(self) -> pl.DataFrame:
-        return pl.DataFrame({"stamp": self.stamps, "series": self.series})
-
-    @property
     def mostly_repeats(self) -> bool:
         """Whether most rows share their stamp with another of their series."""
-        return int(self.moments.is_duplicated().sum()) > len(self.rows) / 2
+        moves = np.diff(micros_of(self.stamps, on_the_wall=False))
+        repeats = (moves == 0) & (np.diff(self.series) == 0)
+        return bool(
+            np.sum(np.append(repeats, False) | np.append(False, repeats)) > len(self.rows) / 2
+        )
 
 
 def cure_for_repeats(
     table: Table, time: tuple[str, ...], series: str | None, order: Order, target: str
 ) -> str:
     """The options that would tell the rows apart, with the likeliest columns."""
-    moments = order.moments
+    moments = pl.DataFrame({"stamp": order.stamps, "series": order.series})
     hours = [name for name in hour_columns(table) if name not in time]
     others = [v for v in table.frame if v.name not in (target, series, *time, *hours)]
     tellers = [

@@ -16,7 +16,7 @@ from bouton.core.progress import Progress
 from bouton.files.container import Saved, nest, unnest
 from bouton.files.readings import ColumnReading
 from bouton.forecasting.clock import Steps
-from bouton.forecasting.evidence import standard_error, time_blocks
+from bouton.forecasting.evidence import distinct, standard_error, time_blocks
 from bouton.forecasting.inputs import Lookback, as_frame
 from bouton.forecasting.layout import Layout
 from bouton.forecasting.log import Log
@@ -39,6 +39,7 @@ _BYTES_A_CELL = 40
 _BLOCKS = 10
 # With fewer horizons' worth of steps than this, every held-out block overlaps the others.
 _FEWEST_STRETCHES = 20
+_FEW_CASES = 250
 # Errors look too small in a log that is only a few horizons long, as the blend was fitted to them.
 _OPTIMISM = 3.0
 # In standard errors. A rare event comes in a few blocks, so even real skill is never very sure.
@@ -54,9 +55,7 @@ class Training(NamedTuple):
 
 def lessons(log: Log, question: Question) -> tuple[Cases, Reals]:
     """The cases whose outcome the log holds, and those outcomes."""
-    cases = question.cases(log.observed, _ENOUGH_CASES)
-    outcomes = question.outcomes(log, cases)
-    return cases.take(known := ~np.isnan(outcomes)), outcomes[known]
+    return question.settled(log, log.observed, _ENOUGH_CASES)
 
 
 @dataclass(frozen=True)
@@ -108,6 +107,8 @@ class Predictor:
     """How far a forecast goes from the reference, or the rates, to the networks' answer."""
     rates: Rates | None
     """None for a number."""
+    last_step: int
+    """Of those that it learned from."""
     widening: float = 0.0
     """The share by which ranges grow for each step ahead."""
     lowest: float | None = None
@@ -123,25 +124,23 @@ class Predictor:
         tabulator = Tabulator.learn(log, layout, question, cases)
         table, level, unit = tabulator.table(log, cases)
         truth = ((outcomes - level) / unit)[:, None] if question.is_number else outcomes
-        table = table[[v.name for v in table if v.n_unique() > 1] or table.columns[:1]]
+        table = table[[v.name for v in table if _varies(v)] or table.columns[:1]]
         steps = log.steps[cases.rows]
         blocks = time_blocks(steps, question.horizon, most=_BLOCKS)
-        if _is_too_short(steps, question.horizon):  # The networks will not be trusted.
-            training = training._replace(network=replace(training.network, effort="low"))
+        training = training._replace(network=_sparing(training.network, steps, question.horizon))
         model = _train(table, truth, blocks, log, layout, question, training)
-        said = _held_out(model)[1]
+        said, last = _held_out(model)[1], int(log.steps[log.latest].max())
         if not question.is_number:
             rates = Rates.learn(log, question, cases, outcomes)
             usual, came = rates(log, question, cases), truth[:, None] == np.arange(said.shape[1])
             trust = _trust(
                 came - usual, said - usual, steps, question.horizon, _CAUTION_FOR_CLASSES
             )
-            return cls(tabulator, model, trust, rates)
+            return cls(tabulator, model, trust, rates, last)
         trust = _trust(truth, said, steps, question.horizon, _CAUTION_FOR_NUMBERS)
         widening = _OPTIMISM / len(log.observed)
-        return cls(tabulator, model, trust, None, widening, _lowest(log))._with_ranges(
-            table, blocks
-        )
+        predictor = cls(tabulator, model, trust, None, last, widening, _lowest(log))
+        return predictor._with_ranges(table, blocks)
 
     def _with_ranges(self, table: pl.DataFrame, blocks: Steps) -> Self:
         """The table model's ranges, learned again from the errors that are left after `trust`."""
@@ -186,6 +185,7 @@ class Predictor:
             "reference": tabulator.reference and tabulator.reference.to_json(),
             "model": model.facts,
             "trust": self.trust,
+            "last_step": self.last_step,
             "widening": self.widening,
             "lowest": self.lowest,
         }
@@ -206,7 +206,12 @@ class Predictor:
             Saved("table model", facts["model"], unnest("model", saved.arrays))
         )
         rates = None if tabulator.question.is_number else Rates(saved.arrays["rates"])
-        return cls(tabulator, model, facts["trust"], rates, facts["widening"], facts["lowest"])
+        plain = {name: facts[name] for name in ("trust", "last_step", "widening", "lowest")}
+        return cls(tabulator, model, rates=rates, **plain)
+
+
+def _varies(values: pl.Series) -> bool:
+    return values.ne_missing(values.first()).any()
 
 
 def _rising(chances: Reals, cases: Cases) -> Reals:
@@ -223,7 +228,15 @@ def _held_out(model: Model) -> tuple[Reals, Reals]:
 
 
 def _is_too_short(steps: Steps, horizon: int) -> bool:
-    return len(np.unique(steps)) < _FEWEST_STRETCHES * horizon
+    return len(distinct(steps)) < _FEWEST_STRETCHES * horizon
+
+
+def _sparing(network: NetworkOptions, steps: Steps, horizon: int) -> NetworkOptions:
+    """Less training, where the networks will get no say, or hardly ever earn one."""
+    if _is_too_short(steps, horizon):
+        return replace(network, effort="low", epochs=1)
+    is_small = len(steps) < _FEW_CASES and network.effort == "medium"
+    return replace(network, effort="low") if is_small else network
 
 
 def _trust(wanted: Reals, said: Reals, steps: Steps, horizon: int, caution: float) -> float:

@@ -151,6 +151,11 @@ class Question:
         places = (first[:, None] + np.arange(each) * len(horizons) // each) % len(horizons)
         return Cases(rows.repeat(each), horizons[np.sort(places)].ravel())
 
+    def settled(self, log: Log, rows: Rows, most: int) -> tuple[Cases, Reals]:
+        """Those of the `cases` whose outcome the log holds, and those outcomes."""
+        outcomes = self.outcomes(log, cases := self.cases(rows, most))
+        return cases.take(known := ~np.isnan(outcomes)), outcomes[known]
+
     def as_labels(self, indices: np.ndarray) -> pl.Series:
         return pl.Series(self.classes).gather(indices.astype(np.intp))
 

@@ -37,6 +37,11 @@ class Reach:
         """Enough steps to tell how large the errors have lately been."""
         return max(7 * min(self.seasons.values(), default=1), 10 * horizon, 24)
 
+    def history(self, horizon: int) -> int:
+        """No reading that is more steps than this before a forecast has a part in it."""
+        season = max(self.seasons.values(), default=4 * self.lags)
+        return self.long + 2 * (season + horizon) + self.recent(horizon)
+
     def cycles(self, season: int) -> tuple[int, ...]:
         """How many of a season's cycles are averaged: a few, and as many as the reach holds."""
         most = int(np.clip(-(-self.long // season), 1, _MOST_CYCLES))

@@ -1,19 +1,15 @@
-"""The reference: a blend of rules of thumb, from which the networks forecast the difference.
+"""The reference: a blend of rules of thumb, from which the networks forecast the difference."""
 
-Each rule rises with the log, so a trend is followed past the values seen. It looks back over a
-fixed number of steps, so a later log needs no state from this one.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import nnls
 
-from bouton.forecasting.log import ABSENT, Log, Rows, numbers_at
+from bouton.forecasting.log import ABSENT, Log, Rows
 from bouton.forecasting.question import Cases, band_of
 from bouton.forecasting.reach import Reach
+from bouton.forecasting.rules import Rules
 from bouton.models.target import Reals
 
 _MOST_CASES = 30_000
@@ -21,56 +17,6 @@ _MOST_CASES = 30_000
 _EVENNESS = 10.0
 # The weight of a series' usual miss, against 1 for its recent ones.
 _STEADINESS = 0.15
-
-
-def rules_of_thumb(log: Log, cases: Cases, reach: Reach) -> Iterator[Reals]:
-    """Each rule's forecasts. Where a rule lacks history, it says that the level stays."""
-    values, (rows, ahead) = log.numbers(log.target), cases
-    shortest = min(reach.seasons.values(), default=4)
-    windows = sorted({1, 2, 4, 8, *reach.seasons.values(), reach.long // 4, reach.long})
-    levels = {window: log.rolling(values, "mean", window) for window in windows}
-    yield from (level[rows] for level in levels.values())
-
-    # The slope between the middle of a season and the middle of a longer stretch.
-    times = np.where(np.isnan(values), np.nan, log.steps - log.steps.min())
-    ages = {w: (times - log.rolling(times, "mean", w))[rows] for w in windows}
-    for far in (window for window in windows[-2:] if window > shortest):
-        between = ages[far] - ages[shortest]
-        rise = levels[shortest][rows] - levels[far][rows]
-        slope = rise / np.where(between >= 1, between, np.inf)
-        for near in sorted({1, shortest}):
-            yield levels[near][rows] + slope * (ahead + ages[near])
-
-    for season in reach.seasons.values():
-        own = {window: levels[window] for window in (1, 2, 4, shortest, season)}
-        for usual, before in _earlier_seasons(log, cases, season, own, reach.cycles(season)):
-            yield np.where(np.isnan(usual), levels[season][rows], usual)
-            for window, level in own.items():
-                now = level[rows]
-                yield now + np.nan_to_num(usual - before[window])
-                if reach.is_amount:
-                    growth = np.clip(now / np.maximum(before[window], 1e-300), 0.2, 5)
-                    yield np.where(np.isnan(usual), now, usual * growth)
-
-
-def _earlier_seasons(
-    log: Log, cases: Cases, season: int, levels: Mapping[int, Reals], cycles: tuple[int, ...]
-) -> Iterator[tuple[Reals, dict[int, Reals]]]:
-    """For each count of cycles, the mean of what came then and of the levels that it came from."""
-    rows, ahead = cases
-    nearest = -(-ahead // season)
-    totals, count = np.zeros((1 + len(levels), len(rows))), np.zeros(len(rows))
-    for cycle in range(cycles[-1]):
-        back = (nearest + cycle) * season
-        start, end = log.shifted(rows, -back), log.shifted(rows, ahead - back)
-        began = (numbers_at(level, start) for level in levels.values())
-        parts = np.array([numbers_at(levels[1], end), *began])
-        is_whole = ~np.isnan(parts).any(axis=0)
-        totals += np.where(is_whole, parts, 0)
-        count += is_whole
-        if cycle + 1 in cycles:
-            usual, *before = totals / np.where(count, count, np.nan)
-            yield usual, dict(zip(levels, before, strict=True))
 
 
 @dataclass(frozen=True)
@@ -85,8 +31,8 @@ class Band:
     """The blend's mean absolute error in each series."""
 
     @classmethod
-    def learn(cls, log: Log, cases: Cases, outcomes: Reals, reach: Reach) -> Self:
-        errors = np.array([outcomes - rule for rule in rules_of_thumb(log, cases, reach)])
+    def learn(cls, rules: Rules, cases: Cases, outcomes: Reals) -> Self:
+        log, errors = rules.log, outcomes - np.hstack(list(rules.blocks(cases)))
         codes, series = np.unique(log.series[cases.rows], return_inverse=True)
         counts = np.bincount(series)
         # Each series counts alike, whatever its size.
@@ -100,23 +46,31 @@ class Band:
         usual = {str(n): float(m) for n, m in zip(log.labels[codes], misses, strict=True) if m}
         return cls(int(np.median(cases.ahead)), shares.tolist(), usual)
 
-    def levels(self, log: Log, cases: Cases, reach: Reach) -> Reals:
-        level = np.zeros(len(cases.rows))
-        for rule, share in zip(rules_of_thumb(log, cases, reach), self.shares, strict=True):
-            level += share * rule
-        return level
-
-    def misses(self, log: Log, rows: Rows, reach: Reach) -> Reals:
-        """How far off the blend has lately been, as seen from these rows. It is never 0."""
-        window = reach.recent(self.horizon)
+    def __call__(self, rules: Rules, cases: Cases) -> tuple[Reals, Reals]:
+        """The blend for each case, and how far off it had lately been by then."""
+        log, window = rules.log, rules.reach.recent(self.horizon)
         firsts = np.full(len(log.labels), np.inf)
-        np.minimum.at(firsts, log.series[rows], log.steps[rows] - window)
+        np.minimum.at(firsts, log.series[cases.rows], log.steps[cases.rows] - window)
         ends = log.observed[(log.steps > firsts[log.series])[log.observed]]
         starts = log.shifted(ends, -self.horizon)
         ends, starts = ends[starts != ABSENT], starts[starts != ABSENT]
-        said = self.levels(log, Cases(starts, np.full(len(starts), self.horizon)), reach)
-        misses = np.full(len(log.steps), np.nan)
-        misses[ends] = np.abs(log.numbers(log.target)[ends] - said)
+        # Most of the cases are themselves among those earlier forecasts.
+        is_middle, said = cases.ahead == self.horizon, np.empty(len(log.steps))
+        is_needed = np.zeros(len(said), bool)
+        is_needed[starts] = is_needed[cases.rows[is_middle]] = True
+        rows = np.flatnonzero(is_needed)
+        said[rows] = self._levels(rules, Cases(rows, np.full(len(rows), self.horizon)))
+        levels, misses = said[cases.rows], np.full(len(said), np.nan)
+        levels[~is_middle] = self._levels(rules, cases.take(~is_middle))
+        misses[ends] = np.abs(log.numbers(log.target)[ends] - said[starts])
+        return levels, self._recent_size(log, misses, cases.rows, window)
+
+    def _levels(self, rules: Rules, cases: Cases) -> Reals:
+        blends = (np.einsum("r,rc->c", self.shares, block) for block in rules.blocks(cases))
+        return np.concatenate([np.empty(0), *blends])
+
+    def _recent_size(self, log: Log, misses: Reals, rows: Rows, window: int) -> Reals:
+        """It is never 0."""
         total = log.rolling(misses, "sum", window)[rows]
         count = log.rolling(1.0 * ~np.isnan(misses), "sum", window)[rows]
         usual = np.array([self.usual_misses.get(str(n), np.nan) for n in log.labels])
@@ -133,7 +87,7 @@ class Reference:
 
     @classmethod
     def learn(cls, log: Log, cases: Cases, outcomes: Reals, reach: Reach) -> Self:
-        bands, numbers = [], band_of(cases.ahead)
+        bands, numbers, rules = [], band_of(cases.ahead), Rules(log, reach)
         seen = cases.rows - np.searchsorted(log.series, log.series[cases.rows])
         for number in np.unique(numbers):
             # Early in a series the rules lack history, as they never will again.
@@ -141,18 +95,17 @@ class Reference:
             enough = min(max(reach.seasons.values(), default=4), np.median(seen[own]))
             own = own[seen[own] >= enough]
             own = np.sort(np.random.default_rng(0).permutation(own)[:_MOST_CASES])
-            bands.append(Band.learn(log, cases.take(own), outcomes[own], reach))
+            bands.append(Band.learn(rules, cases.take(own), outcomes[own]))
         return cls(tuple(bands))
 
     def __call__(self, log: Log, cases: Cases, reach: Reach) -> tuple[Reals, Reals]:
         """The reference for each case, and the size of error to expect of it."""
         middles = np.array([band.horizon for band in self.bands])
         nearest = np.abs(band_of(cases.ahead)[:, None] - band_of(middles)).argmin(axis=1)
-        level, unit = np.empty((2, len(nearest)))
+        (level, unit), rules = np.empty((2, len(nearest))), Rules(log, reach)
         for number in np.unique(nearest):
-            band, own = self.bands[number], nearest == number
-            level[own] = band.levels(log, cases.take(own), reach)
-            unit[own] = band.misses(log, cases.rows[own], reach)
+            own = nearest == number
+            level[own], unit[own] = self.bands[number](rules, cases.take(own))
         # Errors grow with the horizon inside a band too.
         sizes = np.array([np.mean([*band.usual_misses.values()] or 1) for band in self.bands])
         return level, unit * np.interp(cases.ahead, middles, sizes) / sizes[nearest]
@@ -167,6 +120,8 @@ class Reference:
 
 def _blend(errors: Reals, evidence: float) -> Reals:
     """Shares of the rules with the least squared error, more even where evidence is thin."""
+    from scipy.optimize import nnls  # Slow to import, and a saved forecaster does without.
+
     products = np.einsum("ik,jk->ij", errors, errors) / errors.shape[1]
     least = max(products.diagonal().min(), 1e-10 * products.diagonal().max(), 1e-300)
     evenness = np.eye(len(errors)) * (_EVENNESS / evidence + 1e-3)

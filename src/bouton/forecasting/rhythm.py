@@ -8,6 +8,7 @@ import polars as pl
 from bouton.core.errors import InputError
 from bouton.forecasting.clock import MONDAY, Clock, Steps, micros_of, month_starts, months_of
 from bouton.forecasting.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, Duration
+from bouton.forecasting.evidence import distinct
 
 _ROUND_STEPS = np.array(
     [
@@ -56,8 +57,8 @@ def find_clock(stamps: pl.Series, series: Steps, step: Duration | None, source: 
 
 
 def _commonest(values: Steps) -> tuple[int, float]:
-    distinct, counts = np.unique(values, return_counts=True)
-    return int(distinct[counts.argmax()]), float(counts.max() / len(values))
+    kinds, counts = np.unique_counts(values)
+    return int(kinds[counts.argmax()]), float(counts.max() / len(values))
 
 
 def _usual_step(gaps: Steps) -> Duration:
@@ -99,7 +100,7 @@ def _monthly(clock: Clock, wall: Steps, is_coarser: bool) -> Clock:
 def _with_closed_times(clock: Clock, wall: Steps) -> Clock:
     step = clock.step.micros
     daily = DAY // step
-    days, hours = np.divmod(np.unique(-((clock.phase + MONDAY - wall) // step)), daily)
+    days, hours = np.divmod(distinct(-((clock.phase + MONDAY - wall) // step)), daily)
     return replace(
         clock,
         days=_open_places(np.unique(days) % 7, 7, _WEEKS_TO_TELL),

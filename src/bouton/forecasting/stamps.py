@@ -20,6 +20,11 @@ _PART_NAMES = ("year|yr|yyyy", "month|mo|mm", "day|dy|dd", "hour|hr|hh", "minute
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK_PARTS = ("hours", HOUR, 24), ("minutes", MINUTE, 59), ("seconds", SECOND, 59)
 
+_PERIODS = (
+    r"^(?<year>\d{4})[-/ ]?(?<unit>[qmw])(?<number>\d\d?)$",
+    r"^(?<unit>q)(?<number>\d)[-/ ]?(?<year>\d{4})$",
+)
+
 
 def with_time_index(data: Any) -> Any:
     """A pandas log often has its time as the index, which reading a table passes over."""
@@ -27,7 +32,8 @@ def with_time_index(data: Any) -> Any:
         return data
     levels = [data.index.get_level_values(place) for place in range(data.index.nlevels)]
     is_new = not set(data.index.names) & set(getattr(data, "columns", ()))
-    return data.reset_index() if is_new and any(v.dtype.kind == "M" for v in levels) else data
+    is_time = any(v.dtype.kind == "M" or hasattr(v, "to_timestamp") for v in levels)
+    return data.reset_index() if is_new and is_time else data
 
 
 def time_columns(
@@ -54,7 +60,8 @@ def time_columns(
     for place, values in enumerate(free):
         # Any large number is some Unix time, so only a name can make it one.
         is_named = bool(_TIME_NAME.search(values.name))
-        if (is_named or place == 0) and _from_number(values, is_named) is not None:
+        may_be = is_named or place == 0 or values.dtype == pl.String
+        if may_be and _from_code(values, is_named) is not None:
             return (values.name,)
     parts = []
     for pattern in _PART_NAMES:
@@ -92,14 +99,14 @@ def read_stamps(table: Table, names: Sequence[str]) -> pl.Series:
             pl.select(spelled.str.to_date("%Y-%m-%d", strict=False)).to_series(),
             rest[2:],
         )
-    elif (read := _from_number(first, unix=True)) is not None:
+    elif (read := _from_code(first, unix=True)) is not None:
         stamps = read
     else:
         raise InputError(
             f"{table.name}: the time column {first.name!r} holds {listed(first.drop_nulls()[:2])}, "
             "which are no dates. They may be written as 2024-01-31 18:30, as 202401311830, as "
-            "years or as Unix time. Format a spreadsheet's day numbers as dates, or choose another "
-            "column with --time."
+            "2024-Q1, as years or as Unix time. Format a spreadsheet's day numbers as dates, or "
+            "choose another column with --time."
         )
     if len(rest) > len(_CLOCK_PARTS):
         raise InputError(f"--time names too many columns: {listed(names)}.")
@@ -136,6 +143,10 @@ def _part(table: Table, values: pl.Series, unit: str, most: int) -> pl.Series:
     )
 
 
+def _from_code(values: pl.Series, unix: bool) -> pl.Series | None:
+    return _from_periods(values) if values.dtype == pl.String else _from_number(values, unix)
+
+
 def _from_number(values: pl.Series, unix: bool) -> pl.Series | None:
     """202401, 20240131, 202401311830 and the like; or seconds or finer units since 1970."""
     if not values.dtype.is_numeric() or not len(known := values.drop_nulls()):
@@ -149,6 +160,26 @@ def _from_number(values: pl.Series, unix: bool) -> pl.Series | None:
         scaled = values.cast(pl.Float64) * micros
         if scaled.is_between(3e8 * SECOND, 5e9 * SECOND).all():
             return scaled.round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    return None
+
+
+def _from_periods(values: pl.Series) -> pl.Series | None:
+    """The first days of quarters, months and ISO weeks: 2024-Q1, Q1 2024, 2024M01, 2024-W05."""
+    year, number = pl.col("year"), pl.col("number").cast(int, strict=False)
+    spelled = {
+        "q": (pl.format("{}-{}-1", year, 3 * number - 2), "%Y-%m-%d"),
+        "m": (pl.format("{}-{}-1", year, number), "%Y-%m-%d"),
+        "w": (pl.format("{}-{}-1", year, number), "%G-%V-%u"),
+    }
+    firsts = pl.coalesce(
+        pl.when(pl.col("unit") == unit).then(day.str.to_date(form, strict=False))
+        for unit, (day, form) in spelled.items()
+    )
+    lower = values.str.to_lowercase()
+    for pattern in _PERIODS:
+        days = lower.str.extract_groups(pattern).struct.unnest().select(firsts).to_series()
+        if days.count() > values.count() / 2:
+            return days
     return None
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bouton.core.errors import counted, listed
 from bouton.core.wording import plain_number, score_name, score_text
+from bouton.forecasting.backtest import Verdict
 from bouton.forecasting.forecaster import Forecaster, Record
 from bouton.models.records import Answers
 from bouton.models.target import Reals
@@ -88,18 +89,23 @@ def _chance(share: float) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
-def _backtest_blocks(forecaster: Forecaster) -> list[Block]:
-    verdict, question = forecaster.summary.backtest, forecaster.question
-    measure = "error" if question.is_number else "Brier score"
+def verdict_page(forecaster: Forecaster, verdict: Verdict, source: str) -> Page:
+    """For `Forecaster.evaluate`."""
+    account = (
+        f"After all that it had learned, it made {counted(verdict.forecasts, 'forecast')}, "
+        f"{verdict.start} to {verdict.end}."
+    )
+    sections = [Section(f"On {source}", _verdict_blocks(verdict, account))]
+    return Page(forecaster.summary.question, "", sections)
+
+
+def _verdict_blocks(verdict: Verdict, account: str) -> list[Block]:
+    measure = "error" if verdict.coverage else "Brier score"
     change = f"{abs(verdict.skill):.0%} {'lower' if verdict.skill > 0 else 'higher'}"
     beats = "beats" if verdict.result == "better" else "does not beat"
-    finding = f"It {beats} the best simple forecast, {verdict.rival!r}"
-    finding += (
-        ", by more than chance" if verdict.result == "level" else f": its {measure} is {change}"
-    )
-    account = (
-        f"A model that learned nothing from the last fifth of the log, {verdict.start} to "
-        f"{verdict.end}, made {counted(verdict.forecasts, 'forecast')} of it. {finding}."
+    account += f" It {beats} the best simple forecast, {verdict.rival!r}"
+    account += (
+        ", by more than chance." if verdict.result == "level" else f": its {measure} is {change}."
     )
     if held := [f"the {c} range held {share:.0%}" for c, share in verdict.coverage.items()]:
         account += f" Of the values, {' and '.join(held)}."
@@ -109,7 +115,16 @@ def _backtest_blocks(forecaster: Forecaster) -> list[Block]:
         [[name.capitalize(), *map(score_text, own, own.values())] for name, own in scores.items()],
         "l" + "r" * len(verdict.scores),
     )
-    blocks: list[Block] = [account, table]
+    return [account, table]
+
+
+def _backtest_blocks(forecaster: Forecaster) -> list[Block]:
+    verdict, question = forecaster.summary.backtest, forecaster.question
+    account = (
+        f"A model that learned nothing from the last fifth of the log, {verdict.start} to "
+        f"{verdict.end}, made {counted(verdict.forecasts, 'forecast')} of it."
+    )
+    blocks = _verdict_blocks(verdict, account)
     if forecaster.record and not question.is_number:
         caption = "On the dashed line, a chance of 30% comes true three times in ten."
         blocks.append(Picture("Calibration", caption, partial(_calibration, forecaster)))
