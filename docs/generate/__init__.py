@@ -1,0 +1,13 @@
+"""Make the reference pages from the code. `./dev docs` writes them."""
+
+from pathlib import Path
+
+from generate import commands, python
+
+DOCS = Path(__file__).resolve().parents[1]
+NOTE = "<!-- Made from the code by `./dev docs`. Do not edit. -->"
+
+
+def pages():
+    sections = {"commands.md": commands.sections(), "python.md": python.sections()}
+    return {DOCS / name: "\n\n".join([NOTE, *parts]) + "\n" for name, parts in sections.items()}
