@@ -88,6 +88,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any, reset: bool) -> Any:
         """X as `bouton.train` takes it: a frame as it is, anything else as a checked array."""
+        if not reset and self._is_as_fitted(X):
+            return X
         is_frame = narwhals.dependencies.is_into_dataframe(X)
         if not is_frame:
             X = check_array(
@@ -97,6 +99,13 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if is_frame and hasattr(self, "feature_names_in_"):
             return X
         return np.asarray(dense(X))
+
+    def _is_as_fitted(self, X: Any) -> bool:
+        """Whether X plainly passes scikit-learn's checks, which take longer than a row's answer."""
+        if (names := getattr(self, "feature_names_in_", None)) is not None:
+            return type(X).__name__ == "DataFrame" and list(X.columns) == names.tolist()
+        is_numbers = type(X) is np.ndarray and X.dtype.kind in "fiu" and X.size > 0
+        return is_numbers and X.shape[1:] == (self.n_features_in_,) and not np.isinf(X).any()
 
     def _learn(
         self, X: Any, labels: Reals, target: Target, parts: DataOptions, partial: bool

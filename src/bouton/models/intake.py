@@ -14,6 +14,7 @@ from bouton.core.notices import notify, warn
 from bouton.files.options import ReadOptions
 from bouton.files.readings import ColumnReading
 from bouton.files.table import Table, read
+from bouton.models.familiar import familiar_inputs
 
 
 class Taken(NamedTuple):
@@ -90,9 +91,9 @@ class TableIntake:
         return Taken(table, self.encoding.inputs(cells))
 
     def take_familiar(self, data: Any) -> Floats | None:
-        """The inputs of one row given as a dict, if it can go the short way."""
-        is_plain = type(data) is dict and not (self.marks.missing or self.marks.mark_value)
-        return self.encoding.familiar_inputs(data) if is_plain else None
+        """The inputs of rows that can go the short way."""
+        has_marks = self.marks.missing or self.marks.mark_value
+        return None if has_marks else familiar_inputs(self.encoding, data, self.positions)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -98,12 +98,10 @@ class Model:
     def estimate(self, data: Any, **options: Any) -> Reals:
         """estimates[row, output]: probabilities or numbers, whatever the task."""
         ensemble = self.ensemble
-        if (
-            type(data) is dict
-            and not options
-            and (row := self.intake.take_familiar(data)) is not None
-        ):
-            return ensemble.readout.estimates(ensemble.mean(ensemble.sums(row)))
+        if not options and (rows := self.intake.take_familiar(data)) is not None:
+            if len(rows) == 1:
+                return ensemble.readout.estimates(ensemble.mean(ensemble.sums(rows)))
+            return ensemble.readout.estimates(self._mean_sums(rows))
         batches = self._by_batch(
             lambda _, __, sums: ensemble.readout.estimates(sums), data, options
         )
@@ -222,8 +220,11 @@ class Model:
                 labels, table, {name: self.intake.readings[name] for name in names}
             )
             table = replace(beside, name=table.name)
+        return table, inputs, self._mean_sums(inputs)
+
+    def _mean_sums(self, inputs: Floats) -> Reals:
         threads = thread_count(self.threads) if len(inputs) > 10_000 else 1
-        return table, inputs, self.ensemble.mean_sums(inputs, threads)
+        return self.ensemble.mean_sums(inputs, threads)
 
     def trace(
         self, row: Any, target: Any = None, *, member: int = 1, learning_rate: float = 0.1
