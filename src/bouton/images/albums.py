@@ -1,9 +1,11 @@
 """Whatever holds images, as one thing to read them from: a folder, a file or an array."""
 
+import math
 import os
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, groupby, islice, pairwise, starmap
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +29,10 @@ Stack = NDArray[Any]
 
 _CELLS_A_SLICE = 2**17
 # A large file is first shrunk the quick way, to this many times the wanted size.
-_SHRINKING_MARGIN = 8
+_SHRINKING_MARGIN = 3
 # Each may hold a whole decoded photograph.
 _MOST_READERS = 4
+_TINY_BYTES = 4000
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Album:
         return len(self.names)
 
     def shapes(self) -> list[Shape]:
-        """Of each part. Files are only looked at here, so that a bad one stops the work early."""
+        """Of each part. Of a file, only the header is read."""
         return [
             Shape(part.shape[1], part.shape[2], 1 if part.shape[3] < 3 else 3)
             if isinstance(part, np.ndarray)
@@ -61,29 +64,26 @@ class Album:
         ends = [float(end) for stack in self.stacks for end in (stack.min(), stack.max())]
         return (min(ends), max(ends)) if ends else None
 
-    def levels(
-        self, own: Sequence[Shape], shape: Shape, span: tuple[float, float], threads: int
-    ) -> Levels:
-        """The images, whose shapes are `own`, for a network that sees `shape`.
-
-        `span` is the numbers that stand for black and white in an array.
-        """
-        sizes = {(height, width) for height, width, _ in own}
+    def levels(self, shape: Shape, span: tuple[float, float], threads: int) -> Levels:
+        """For a network that sees `shape`. `span` stands for black and white in an array."""
+        sizes = {p.shape[1:3] if isinstance(p, np.ndarray) else shape[:2] for p in self.parts}
         height, width = sizes.pop()
         if not sizes and height <= shape.height and width <= shape.width:
             shape = Shape(height, width, shape.channels)  # The kernel enlarges them.
         levels = new_levels(len(self), shape)
-        pieces = list(self._pieces())
-        starts = [0, *accumulate(map(_count, pieces))]
+        starts = [0, *accumulate(map(_count, pieces := list(self._pieces())))]
 
-        def fill(numbers: range) -> Iterator[None]:
-            for number in numbers:
-                place = levels[starts[number] : starts[number + 1]]
-                fill_levels(place, _values(pieces[number], shape, span))
+        def fill(first: int, last: int) -> Iterator[None]:
+            place = starts[first]
+            for values in _in_batches(_values(p, shape, span) for p in pieces[first:last]):
+                fill_levels(levels[place : (place := place + len(values))], values)
                 yield
 
-        readers = min(threads, _MOST_READERS)
-        take_turns((fill(range(n, len(pieces), readers)) for n in range(readers)), readers)
+        readers = 1 if all(map(_is_tiny_file, pieces[:20])) else min(threads, _MOST_READERS)
+        ends = np.linspace(0, len(pieces), readers + 1).astype(int)
+        # Our own limit is lower than the one that Pillow warns at.
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            take_turns(starmap(fill, pairwise(ends)), readers)
         return levels
 
     def _pieces(self) -> Iterator[Picture | Stack]:
@@ -98,12 +98,24 @@ def _count(part: Picture | Stack) -> int:
     return len(part) if isinstance(part, np.ndarray) else 1
 
 
+def _is_tiny_file(part: Picture | Stack) -> bool:
+    """Its time goes to Python and not to the decoder, so threads would only hold each other up."""
+    return isinstance(part, Path) and part.is_file() and part.stat().st_size < _TINY_BYTES
+
+
 def _values(piece: Picture | Stack, shape: Shape, span: tuple[float, float]) -> Floats:
     if not isinstance(piece, np.ndarray):
         return read_image(piece, _SHRINKING_MARGIN * max(shape))[None]
     black, white = span
     lifted = np.subtract(piece, black, dtype=np.result_type(piece, np.float32))
     return packed(lifted / (white - black))
+
+
+def _in_batches(stacks: Iterable[Floats]) -> Iterator[Floats]:
+    """Small neighbours of one shape are joined, as each call of NumPy costs more than they do."""
+    for shape, alike in groupby(stacks, np.shape):
+        while batch := list(islice(alike, max(_CELLS_A_SLICE // 2 // math.prod(shape), 1))):
+            yield np.concatenate(batch) if batch[1:] else batch[0]
 
 
 def open_album(
@@ -136,8 +148,10 @@ def open_album(
 def _folder(folder: Path, labelled: bool) -> Album:
     files = find_images(folder, labelled)
     album = _album(str(folder), files)
-    classes = (_text(file.relative_to(folder).parts[0]) for file in files)
-    return replace(album, labels=pl.Series("subfolder", list(classes))) if labelled else album
+    if not labelled:
+        return album
+    classes = [_text(file.parts[len(folder.parts)]) for file in files]
+    return replace(album, labels=pl.Series("subfolder", classes))
 
 
 def _album(name: str, parts: Sequence[Picture | Stack]) -> Album:

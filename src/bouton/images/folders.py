@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
@@ -13,14 +14,14 @@ from bouton.files.images import SUFFIXES
 from bouton.files.parts import is_part
 
 _LITTER = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r"}
+_DIGITS = re.compile(r"(\d+)")
 _PART_OF_A_SET = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
 
 
 def find_images(folder: Path, by_class: bool) -> list[Path]:
     """In an order that is the same on any system. `by_class` takes only those in subfolders."""
-    files = sorted(_files(folder), key=lambda file: _as_people_sort(file.relative_to(folder)))
-    images = [file for file in files if file.suffix.lower() in SUFFIXES]
-    strays = [file for file in files if file.suffix.lower() not in SUFFIXES]
+    files = sorted(_files(folder), key=_as_people_sort)
+    images, strays = _parted(files, lambda file: file.suffix.lower() in SUFFIXES)
     if not images:
         packs = [file for file in strays[:100] if idx_axes(file) > 2]
         cure = f"Give one of its IDX files, such as {packs[-1]}." if packs else ""
@@ -30,16 +31,20 @@ def find_images(folder: Path, by_class: bool) -> list[Path]:
     _pass_over(strays, folder, "not named as images")
     if not by_class:
         return images
-    loose = [image for image in images if image.parent == folder]
-    if len(loose) == len(images):
+    depth = len(folder.parts)
+    images, loose = _parted(images, lambda image: len(image.parts) > depth + 1)
+    if not images:
         raise InputError(
             f"{folder} has no subfolders of images, so their classes are not known. Put each "
             f"image in a subfolder named after its class, as in {folder / 'cat' / loose[0].name}."
         )
     _pass_over(loose, folder, "in no class's subfolder")
-    images = [image for image in images if image.parent != folder]
-    _check_classes(folder, {image.relative_to(folder).parts[0] for image in images})
+    _check_classes(folder, {image.parts[depth] for image in images})
     return images
+
+
+def _parted(files: list[Path], test: Callable[[Path], bool]) -> tuple[list[Path], list[Path]]:
+    return list(filter(test, files)), list(filterfalse(test, files))
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -48,15 +53,15 @@ def _files(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> NoReturn:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
-    def walk(top: Path) -> Iterator[tuple[Path, list[str], list[Path]]]:
+    def walk(top: Path) -> Iterator[tuple[list[str], list[Path]]]:
         for place, folders, names in os.walk(top, onerror=refuse):
             folders[:] = filter(_is_meant, folders)
-            yield Path(place), folders, [Path(place, name) for name in names if _is_meant(name)]
+            yield folders, list(map(Path(place).joinpath, filter(_is_meant, names)))
 
-    _, subfolders, loose = next(walk(folder))
+    subfolders, loose = next(walk(folder))
     yield from loose
     for subfolder in subfolders:
-        for _, _, files in walk(folder / subfolder):
+        for _, files in walk(folder / subfolder):
             yield from files
 
 
@@ -66,8 +71,9 @@ def _is_meant(name: str) -> bool:
 
 def _as_people_sort(path: Path) -> tuple[list[str | int], str]:
     """9.png comes before 10.png."""
-    pieces = re.split(r"(\d+)", "\0".join(path.parts))
-    return [int(piece) if n % 2 else piece for n, piece in enumerate(pieces)], path.as_posix()
+    pieces: list[Any] = _DIGITS.split(name := "\0".join(path.parts))
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name
 
 
 def _pass_over(files: list[Path], folder: Path, reason: str) -> None:

@@ -50,7 +50,7 @@ class ImageIntake:
 
     def read(self, album: Album, threads: int) -> Pixels:
         """A later album, with a warning where it is unlike that of training."""
-        levels = album.levels(album.shapes(), self.shape, self.span, threads)
+        levels = album.levels(self.shape, self.span, threads)
         if surprise := self._other_scale(album) or self._other_lightness(album, levels):
             warn(surprise)
         return self.pixels(levels)
@@ -116,9 +116,7 @@ def learn_intake(album: Album, options: ImageOptions, threads: int) -> tuple[Ima
     shapes, span = album.shapes(), _span(album)
     height, width = options.sides() or _usual_sides(shapes)
     channels = 1 if options.grey else max(shape.channels for shape in shapes)
-    levels = without_idle_colour(
-        album.levels(shapes, Shape(height, width, channels), span, threads)
-    )
+    levels = without_idle_colour(album.levels(Shape(height, width, channels), span, threads))
     sample, means = levels[:: 1 + len(levels) // _SAMPLED_IMAGES], mean_levels(levels)
     return ImageIntake(
         Shape(height, width, levels.shape[1]),

@@ -1,7 +1,7 @@
 """`ImageModel`: what `bouton.train` returns for images."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from bouton.compute.memory import Floats
 from bouton.compute.threads import thread_count
@@ -32,8 +32,7 @@ class ImageModel(Model):
             one_of("An option", name, ["labels"])
         threads = thread_count(self.threads)
         album = open_album(data, options.get("labels"), scored, self.intake.shape)
-        # The ensemble takes a slice of its inputs at a time, so they are never all made at once.
-        inputs = cast(Floats, self.intake.read(album, threads))
+        inputs = self.intake.read(album, threads).as_inputs()
         table = table_of(album, self.target.names[0], self.intake.has_text_labels)
         return table, inputs, self.ensemble.mean_sums(inputs, threads)
 

@@ -4,12 +4,11 @@ import zlib
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from bouton.compute.memory import Floats
 from bouton.compute.threads import thread_count
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError, Interrupted, listed
@@ -58,9 +57,8 @@ def train_images(
     intake, levels = learn_intake(album, looks, workers)
     source, pixels = album.name, intake.pixels(levels)
     del album  # It may hold all of an IDX file.
-    # Whoever indexes the inputs gets rows of floats. Only the source takes them whole.
     groups = copies(_fingerprints(levels), truth, rng)
-    lesson = Lesson(cast(Floats, pixels), goal, truth, weights, emphasis, groups)
+    lesson = Lesson(pixels.as_inputs(), goal, truth, weights, emphasis, groups)
     recipe = partial(image_members, intake.shape, len(pixels), network, rng)
     warped = partial(WarpedImages, pixels, warp_strength(len(pixels), looks.warp))
     fitted = fit(lesson, recipe, rng, workers, progress, fold_count(len(pixels)), warped)

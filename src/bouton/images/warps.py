@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import cast
 
 import numpy as np
 
@@ -43,6 +44,13 @@ class Pixels:
         inputs = np.empty((len(chosen), self.shape.cells), np.float32)
         Warper(self).write(inputs, chosen)
         return inputs
+
+    def as_inputs(self) -> Floats:
+        """For `fit` and an ensemble, which only count their inputs and take some rows at a time.
+
+        As floats, all images at once would need twice the memory, or far more if they are enlarged.
+        """
+        return cast(Floats, self)
 
 
 class Warper:
