@@ -1,3 +1,4 @@
+import datetime as dt
 import io
 import json
 import signal
@@ -168,3 +169,43 @@ def test_ctrl_c_saves_the_best_model_so_far_under_another_name(run):
     assert "sales-interrupted.bouton" in told
     assert bouton.load("sales-interrupted.bouton").summary.stopped_by == "interrupted"
     assert Path("sales.bouton").read_bytes() == finished
+
+
+def test_predict_keeps_the_inputs_names_and_gives_types_where_the_format_has_them(run):
+    run(TRAIN)
+    Path("new.csv").write_text(
+        "zip;AREA;District;garden;sold;rooms\n"
+        + "00501;190,50;NORTH;true;31.01.2024;3\n" * 10
+        + "10001;?;south;false;01.02.2024;ask\n"
+    )
+    names = ["zip", "AREA", "District", "garden", "sold", "rooms"]
+    as_text = pl.read_csv(io.StringIO(run("predict sales.bouton new.csv").out), infer_schema=False)
+    assert as_text.columns[:6] == names
+    assert as_text.row(0)[:6] == ("00501", "190,50", "NORTH", "true", "31.01.2024", "3")
+
+    for name in "answers.parquet", "answers.jsonl":
+        run(f"predict sales.bouton new.csv -o {name}")
+    typed = pl.read_parquet("answers.parquet")[names]
+    assert typed.row(0) == ("00501", 190.5, "NORTH", "true", dt.date(2024, 1, 31), "3")
+    assert typed.row(-1) == ("10001", None, "south", "false", dt.date(2024, 2, 1), "ask")
+    lines = [json.loads(line) for line in Path("answers.jsonl").read_text().splitlines()]
+    printed = json.loads(run("predict sales.bouton new.csv --json").out)["predictions"]
+    for first in lines[0], printed[0]:
+        assert [first[name] for name in names[:5]] == [
+            "00501",
+            190.5,
+            "NORTH",
+            "true",
+            "2024-01-31",
+        ]
+
+
+def test_a_part_without_a_value_does_not_decide_a_columns_type(run):
+    run(TRAIN)
+    Path("parts").mkdir()
+    for number, rooms in enumerate(["", "3", "2.5"]):
+        Path(f"parts/{number}.csv").write_text(
+            f"area,district,garden,rooms\n80,north,true,{rooms}\n"
+        )
+    run("predict sales.bouton parts -o answers.parquet")
+    assert pl.read_parquet("answers.parquet")["rooms"].to_list() == [None, 3, 2.5]

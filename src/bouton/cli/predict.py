@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import polars as pl
 from cyclopts import Parameter
 
+import bouton
 from bouton.cli import flags
 from bouton.cli.opening import open_model
 from bouton.cli.terminal import as_json, notices
 from bouton.core.errors import counted
 from bouton.core.notices import notify
-from bouton.files.output import check_table_output, write_batches
+from bouton.files.output import check_table_output, keeps_types, write_batches
 
 
 def predict(
@@ -41,6 +42,9 @@ def predict(
     with notices(quiet):
         trained = open_model(model, "predict_table", "answer a table", threads)
         options = flags.keywords(reading) | ({} if coverage is None else {"coverage": coverage})
+        to_file = output not in (None, "-")
+        if isinstance(trained, bouton.Model):
+            options["typed"] = keeps_types(output) if to_file else json
         shape: dict[str, Any] = {"rows": 0}
 
         def answers() -> Iterator[pl.DataFrame]:
@@ -51,7 +55,6 @@ def predict(
                 shape.update(rows=shape["rows"] + batch.height, columns=batch.columns)
                 yield batch
 
-        to_file = output not in (None, "-")
         if json and not to_file:
             predictions = [row for batch in answers() for row in batch.to_dicts()]
             print(as_json(shape, predictions=predictions))

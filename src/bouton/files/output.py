@@ -50,6 +50,11 @@ def check_table_output(path: PathLike | None, inputs: Iterable[object] = ()) -> 
         _format(path)
 
 
+def keeps_types(path: PathLike | None) -> bool:
+    """Whether the format tells a number from its text."""
+    return path is not None and _format(path)[0] in ("parquet", "jsonl")
+
+
 def _format(path: PathLike) -> tuple[str, bool]:
     name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix

@@ -1,9 +1,9 @@
 """The one reader: any source of a table in, typed columns out."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import polars as pl
@@ -41,6 +41,24 @@ class Table:
     """A row of the frame as a message should name it: "line 171", or "row 3" if it has no line."""
     short_rows: Sequence[int] = ()
     """The rows of the frame whose lines ended early."""
+    own_names: Mapping[str, str] = field(default_factory=dict)
+    """The source's spelling of the names that were matched to the training's."""
+    parsed: Collection[str] = ()
+    """The columns of numbers, dates or booleans that a file held as text."""
+
+    def as_given(self, typed: bool) -> pl.DataFrame:
+        """The input under its own names: as it was written, or `typed` where it had no types."""
+        parsed = set(self.parsed if typed else ())
+
+        def cells(name: str) -> pl.Series:
+            column = (self.frame if name in parsed else self.written)[name]
+            # A batch without a value must not decide the type of the others.
+            is_blank = name in parsed and not column.count()
+            return (column.cast(pl.Null) if is_blank else column).alias(
+                self.own_names.get(name, name)
+            )
+
+        return pl.DataFrame(list(map(cells, self.written.columns)))
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
@@ -73,6 +91,7 @@ def read(
     if isinstance(source, str | os.PathLike):
         source = read_file(source, options, expected)
     written = source if isinstance(source, Written) else read_frame(source)
+    given = written.frame.columns
     if expected:
         written = _named_as_trained(written, expected, may_lack)
     own_options = _options_by_column(written, options, are_all_present=not expected)
@@ -89,7 +108,26 @@ def read(
     notices += marks.summary(written.name, used)
     frame = pl.DataFrame([column.values.alias(name) for name, column in done.items()])
     notices, short = written.notices + notices, written.short_rows
-    return Table(frame, written.frame, written.name, readings, notices, written.row_name, short)
+    own_names = dict(zip(done, given, strict=True)) if written.has_header else {}
+    # Stray text would be lost without a word from a column that only passes through.
+    parsed = [
+        name
+        for name, reading in readings.items()
+        if (written.separator or written.is_sheet)
+        and reading.kind != "text"
+        and (name in used or not reading.unclear_marks)
+    ]
+    return Table(
+        frame,
+        written.frame,
+        written.name,
+        readings,
+        notices,
+        written.row_name,
+        short,
+        own_names,
+        parsed,
+    )
 
 
 def require_clear_target(table: Table, column: str) -> None:
@@ -176,11 +214,11 @@ def _finish_columns(
     return dict(zip(written.frame.columns, each(finish, columns), strict=True))
 
 
-def _shown(columns: list[Column], show: Callable[[Column], str | None], field: str) -> set[str]:
+def _shown(columns: list[Column], show: Callable[[Column], str | None], style: str) -> set[str]:
     """The conventions that the columns show, unless they only show the training's style again."""
     shown = [(found, column.trained) for column in columns if (found := show(column))]
-    styles = {getattr(column.trained, field, None) for column in columns} - {None}
-    if len(styles) > 1 and all(found == getattr(trained, field, found) for found, trained in shown):
+    styles = {getattr(column.trained, style, None) for column in columns} - {None}
+    if len(styles) > 1 and all(found == getattr(trained, style, found) for found, trained in shown):
         return set()
     return {found for found, _ in shown}
 

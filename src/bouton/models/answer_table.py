@@ -11,16 +11,17 @@ from bouton.models.readout import Readout
 from bouton.models.target import Reals, Target
 
 
-def with_answers(table: Table, answers: Iterable[pl.Series]) -> pl.DataFrame:
+def with_answers(table: Table, answers: Iterable[pl.Series], typed: bool = False) -> pl.DataFrame:
     """An answer whose name is taken gets `_new`, so that the input's columns stay as they are."""
-    taken, added = set(table.written.columns), []
+    given = table.as_given(typed)
+    taken, added = set(given.columns), []
     for column in answers:
         name = column.name
         while name in taken:
             name += "_new"
         taken.add(name)
         added.append(column.alias(name))
-    return table.written.hstack(added)
+    return given.hstack(added)
 
 
 def prediction_columns(

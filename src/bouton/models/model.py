@@ -135,28 +135,30 @@ class Model:
         self.ranges = self.ranges.recalibrated(inputs[known], sums[known], errors)
 
     def predict_table(
-        self, data: Any, coverage: float | None = None, **options: Any
+        self, data: Any, coverage: float | None = None, *, typed: bool = False, **options: Any
     ) -> pl.DataFrame:
         """The input as it was written, then `predicted_COL` and any `probability_CLASS`.
 
-        With a `coverage`, also the ends of that range: `low_COL` and `high_COL`.
+        With a `coverage`, also the ends of that range: `low_COL` and `high_COL`. With `typed`, the
+        numbers and dates of a text file or workbook come as such, not as text.
         """
-        batches = self.predict_batches(data, coverage, **options)
+        batches = self.predict_batches(data, coverage, typed=typed, **options)
         return pl.concat(batches, how="vertical_relaxed", rechunk=False)
 
     def predict_batches(
-        self, data: Any, coverage: float | None = None, **options: Any
+        self, data: Any, coverage: float | None = None, *, typed: bool = False, **options: Any
     ) -> Iterator[pl.DataFrame]:
         """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
-        return self._by_batch(partial(self._answered, coverage=coverage), data, options)
+        answered = partial(self._answered, coverage=coverage, typed=typed)
+        return self._by_batch(answered, data, options)
 
     def _answered(
-        self, table: Table, inputs: Floats, sums: Reals, coverage: float | None
+        self, table: Table, inputs: Floats, sums: Reals, coverage: float | None, typed: bool
     ) -> pl.DataFrame:
         columns = list(prediction_columns(self.target, self.classes, self.ensemble.readout, sums))
         if coverage is not None:
             columns += range_columns(self.target, *self._range(inputs, sums, coverage))
-        return with_answers(table, columns)
+        return with_answers(table, columns, typed)
 
     def evaluate(self, data: Any, **options: Any) -> Evaluation:
         """Score the model on rows that hold the target too, or have `labels=` beside them."""
