@@ -89,7 +89,7 @@ def test_rows_are_named_by_their_lines(read_text):
     assert table.frame.rows() == [(1, "x\ny", 5), (2, "z", None), (3, '5" nail', 6)]
     assert [table.row_name(i) for i in range(3)] == ["line 3", "line 6", "line 7"]
     assert "left out line 1 ('Title')" in table.notices[0]
-    assert "fewer than 3 cells in line 6" in table.notices[1]
+    assert "fewer than 3 cells in line 6" in table.notices[-1]
     assert "fewer than 3 cells in lines 2, 3" in read_text("a,b,c\n1,2\n3,4\n").notices[0]
 
 
@@ -122,3 +122,20 @@ def test_options_override_the_layout(read_text):
     assert read_text("a:b\n1:2\n", separator=":").frame.rows() == [(1, 2)]
     table = read_text('odd "title,1,2\na,b\n1,2\n', skip_lines=1)
     assert (table.frame.columns, table.row_name(0)) == (["a", "b"], "line 3")
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("a,b\n1,2\n,\n3,4\n", "line 3"),
+        ("a,b\n1,2\n\n3,4\n , \n5,6\n", "lines 3, 5"),
+        ("a,b\n,\n1,2\n3,4\n,\n", "lines 2, 5"),
+        ("\na,b\n\n1,2\n3,4\n\n\n", None),
+        ("Title,\n,\na,b\n1,2\n3,4\n,\nSource: a survey,\n", None),
+    ],
+)
+def test_a_blank_row_that_may_be_data_is_named(read_text, text, place):
+    said = [notice for notice in read_text(text).notices if "no filled cell" in notice]
+    assert [notice.partition("left out ")[2] for notice in said] == (
+        [f"{place}, with no filled cell."] if place else []
+    )

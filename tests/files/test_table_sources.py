@@ -14,6 +14,7 @@ import xlsxwriter
 import bouton
 from bouton import InputError
 from bouton.files import limits
+from bouton.files.options import ReadOptions
 from bouton.files.output import write_table
 from bouton.files.table import read
 
@@ -154,3 +155,17 @@ def test_limits_are_refused(read_text, monkeypatch):
     monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacked"):
         read_text(gzip.compress(b"1,2\n" * 10_000))
+
+
+def test_a_sheets_error_cells_are_missing_and_counted(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        for name in "clean", "faulty":
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate([("a", "b"), (1, 2), (3, 4), (5, 6)]):
+                sheet.write_row(number, 0, row)
+        sheet.write_formula("B3", "=1/0", value="#DIV/0!")
+        sheet.write_formula("B4", "=NA()", value="#N/A")
+    assert not read(path, ReadOptions(sheet="clean")).notices
+    table = read(path, ReadOptions(sheet="faulty"))
+    assert table.frame["b"].to_list() == [2, None, None]
+    assert table.notices[0].endswith("2 cells with an error, first #DIV/0! in B3.")

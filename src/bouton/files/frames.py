@@ -24,7 +24,7 @@ def read_frame(source: Any, name: str = "the table") -> Written:
     if isinstance(source, pl.DataFrame):
         named = [(column.name, column) for column in source]
     elif hasattr(source, "iloc") and source.ndim == 2:
-        named = [(label, source.iloc[:, i]) for i, label in enumerate(source.columns)]
+        named = list(source.items())
     elif isinstance(source, Mapping) or hasattr(source, "iloc"):
         named = _columns_of_dict(dict(source))
     elif isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
@@ -106,10 +106,12 @@ def _series(values: Any) -> pl.Series:
 
 def _from_pandas(values: Any) -> pl.Series:
     """One column, without pyarrow."""
-    import narwhals as nw
-
     if isinstance(values.dtype, np.dtype):
         return _series(values.to_numpy())
+    if values.dtype.type is str:
+        return _from_values(values.to_numpy(object, na_value=None).tolist())
+    import narwhals as nw
+
     column = nw.from_native(values, series_only=True)
     if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
         return _series(column.to_numpy()).dt.replace_time_zone("UTC")
@@ -121,9 +123,10 @@ def _from_pandas(values: Any) -> pl.Series:
 def _from_values(values: Iterable[Any]) -> pl.Series:
     """Python values of one family keep their type. A mixture becomes text, to be read as cells."""
     cells = list(values)
-    if not {type(cell) for cell in cells} <= {str, int, bool, type(None)}:
-        cells = [_plain(cell) for cell in cells]
-    kinds = {type(cell) for cell in cells} - {type(None)}
+    if not (kinds := set(map(type, cells))) <= {str, int, bool, type(None)}:
+        cells = list(map(_plain, cells))
+        kinds = set(map(type, cells))
+    kinds.discard(type(None))
     if kinds == {int} and all(-(2**63) <= cell < 2**63 for cell in cells if cell):
         return pl.Series(cells, dtype=pl.Int64)
     if kinds in ({float}, {int, float}) and all(abs(c) < 1e308 for c in cells if type(c) is int):

@@ -50,7 +50,11 @@ def _row_with_names(rows: list[Row], expected: Expected) -> int | None:
     if not expected:
         return None
     keys = {name_key(name) for name in expected}
-    found = [len(keys.intersection(map(name_key, row))) for row in rows]
+    found = []
+    for row in rows:
+        found.append(len(keys.intersection(map(name_key, row))))
+        if found[-1] == len(keys):
+            break
     return found.index(max(found)) if 2 * max(found) >= len(keys) else None
 
 
@@ -85,7 +89,9 @@ class _Sample:
         for i in self.filled[:-1]:
             row = self.rows[i]
             # Details such as "Rows,120" look like data. They are few, and end at an empty row.
-            may_end_details = data_rows < 10 and self._follows_gap(i) and not self._values(i)
+            if data_rows == 10:
+                break
+            may_end_details = self._follows_gap(i) and not self._values(i)
             if self._is_title(row):
                 continue
             if (data_rows == 0 or may_end_details) and self._names_values(i):

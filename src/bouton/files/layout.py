@@ -1,4 +1,4 @@
-"""Turn a grid into data rows under names. Whatever is left out, but for empty rows, is named."""
+"""Turn a grid into data rows under names. Whatever is left out of the table is named."""
 
 import math
 import operator
@@ -50,6 +50,7 @@ def arrange(grid: Grid, name: str, options: ReadOptions, expected: Expected) -> 
         raise InputError(
             f"{name} has names but no rows of data. If it has no header, use --no-header."
         )
+    rows.note_empty_rows(first_data, lines)
     filled = [k for k, column in enumerate(cells) if _has_text(column)] or [0]
     if header is None:
         rows.check_widths(cells, filled)
@@ -138,6 +139,22 @@ class _Rows:
 
     def kept(self) -> tuple[pl.DataFrame, pl.Series]:
         return self._without_dropped(self.grid.cells), self._of_kept(self.grid.lines)
+
+    def note_empty_rows(self, first_data: int, kept_lines: pl.Series) -> None:
+        """Those between the data's rows, and those with separators: they may be rows of gaps."""
+        rows = sorted(i for i in self.empty if i >= first_data)
+        if not rows or self.grid.cells.width == 1:
+            return
+        lines = self.grid.lines.gather(rows)
+        counts = (lines > kept_lines[0]) & (lines < kept_lines[-1])
+        if self.grid.separator:
+            last_word = max(self.left_out, default=-1)
+            is_divided = self.grid.count_cells().gather(rows) > 1
+            counts |= is_divided & (pl.Series(rows) > last_word)
+        if counts.any():
+            self.notices.append(
+                f"{self.name}: left out {self._places(lines.filter(counts))}, with no filled cell."
+            )
 
     def check_widths(self, cells: pl.DataFrame, filled: list[int]) -> None:
         """With no header, the usual row sets the width."""

@@ -50,7 +50,8 @@ def plain_numbers(column: pl.Series, may_be_codes: bool) -> pl.Series | None:
     if may_be_codes and not head.str.contains(".", literal=True).any() and has_codes(column):
         return None
     # Long codes, infinities and NaN all fail this comparison, and get a closer look.
-    return numbers if numbers.null_count() == blanks and (numbers.abs() < 1e19).all() else None
+    is_plain = numbers.null_count() == blanks and ((numbers > -1e19) & (numbers < 1e19)).all()
+    return numbers if is_plain else None
 
 
 def has_codes(text: pl.Series) -> bool:

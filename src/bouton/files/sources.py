@@ -22,13 +22,12 @@ from bouton.files.readings import Expected
 from bouton.files.writing import PathLike
 
 # With Cyrillic or East Asian encodings in the list, real Western files come out wrong.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _JSON_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?$")
 _MARKUP_START = re.compile(rb"(?i)\s*<(!doctype|html|\?xml)")
 _BLOCK = 2**24
-_JUDGED = 2**20
 
 
 def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Written:
@@ -98,19 +97,15 @@ def read_text(
 ) -> Written:
     import chardet
 
-    # ASCII tells no encoding from another, so chardet is shown where the file goes beyond it.
-    blocks = (data[start : start + _JUDGED] for start in range(0, len(data), _JUDGED // 2))
-    is_ascii = data.isascii()
-    judged = data if is_ascii else next(b for b in blocks if not b[: _JUDGED // 2].isascii())
     encoding = (
         options.encoding
-        or chardet.detect(judged, max_bytes=_JUDGED - 4, include_encodings=_ENCODINGS)["encoding"]
+        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
     )
     cure = "If it is text, name its encoding with --encoding."
     notices = []
     try:
-        codec = codecs.lookup(encoding).name if encoding else None
-        if codec and not codec.startswith("utf-8") and not (is_ascii and codec == "cp1252"):
+        codec = codecs.lookup(encoding).name if encoding else ""
+        if codec not in ("", "ascii", "utf-8", "utf-8-sig"):
             text = data.decode(codec)
             data = text.encode()
             if codec == "cp1252" and not options.encoding:
@@ -119,7 +114,7 @@ def read_text(
         raise InputError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
     except UnicodeError as error:
         raise _undecodable(name, encoding, error, gap) from error
-    if codec is None or b"\0" in data:
+    if not codec or b"\0" in data:
         raise InputError(f"{name} is not text, xlsx or Parquet, or it is damaged. {cure}")
     if _MARKUP_START.match(data):
         raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV or xlsx.")

@@ -1,5 +1,7 @@
 """Columns that come with a type, from a frame or Parquet."""
 
+import math
+
 import polars as pl
 
 from bouton.files.frames import as_flat
@@ -27,7 +29,9 @@ def standard(column: pl.Series, wanted: str | None) -> pl.Series:
         whole = column.cast(pl.Int64, strict=False)
         column = whole if whole.null_count() == column.null_count() else column.cast(pl.Float64)
     elif column.dtype.is_numeric():
-        column = column.cast(pl.Float64).fill_nan(None)
+        column = column.cast(pl.Float64)
+        # The sum is far quicker than the filling, which most columns do not need.
+        column = column.fill_nan(None) if math.isnan(column.sum()) else column
     kind = kind_of(column)
     if kind != "text" and wanted in (None, kind):
         return column

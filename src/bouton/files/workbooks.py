@@ -4,15 +4,17 @@ import io
 import re
 import zipfile
 import zlib
+from xml.etree import ElementTree
 
 import polars as pl
 
-from bouton.core.errors import InputError, listed, suggestion
+from bouton.core.errors import InputError, counted, listed, suggestion
 from bouton.files import limits
 from bouton.files.grid import Grid
 from bouton.files.options import ReadOptions
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*>')
+_ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>/]* t="e"[^>/]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>([^<]*)')
 
 
 def read_sheet(data: bytes, name: str, options: ReadOptions) -> tuple[Grid, str, list[str]]:
@@ -29,6 +31,7 @@ def read_sheet(data: bytes, name: str, options: ReadOptions) -> tuple[Grid, str,
             pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind))
             for kind in ("string", "float")
         )
+        errors = _error_cells(data, sheets.index(sheet))
     except InputError:
         raise
     except (
@@ -50,6 +53,12 @@ def read_sheet(data: bytes, name: str, options: ReadOptions) -> tuple[Grid, str,
             others = listed(sheets[1:])
             notices.append(f"{name}: read the first sheet, {sheet!r}. --sheet chooses {others}.")
         name = f"{name}, sheet {sheet!r}"
+    if errors:
+        place, shown = (part.decode(errors="replace")[:20] for part in errors[0])
+        cells_with = counted(len(errors), "cell")
+        notices.append(
+            f"{name}: read as missing: {cells_with} with an error, first {shown} in {place}."
+        )
     skipped = options.skip_lines or 0
     cells = pl.DataFrame(list(map(_exact, text, numbers))).slice(skipped)
     lines = pl.int_range(cells.height, eager=True) + skipped + 1
@@ -71,6 +80,23 @@ def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
     rounded = ((shown != numbers) | (numbers.abs() >= 1e19)).fill_null(False)
     text = numbers.cast(pl.String).zip_with(rounded, text)
     return text.str.replace(r"^1899-12-3[01] (\d\d:)", "${1}").alias(numbers.name)
+
+
+def _error_cells(data: bytes, sheet: int) -> list[tuple[bytes, bytes]]:
+    """The place and text of each #DIV/0! and its like in an xlsx. fastexcel makes them blank."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            book, links = (
+                ElementTree.fromstring(archive.read(f"xl/{part}"))
+                for part in ("workbook.xml", "_rels/workbook.xml.rels")
+            )
+            ids = book.findall("{*}sheets/{*}sheet")[sheet].attrib
+            link = next(ids[key] for key in ids if key.endswith("}id"))
+            part = {each.get("Id"): each.attrib["Target"] for each in links}[link]
+            cells = archive.read(part[1:] if part.startswith("/") else f"xl/{part}")
+    except (LookupError, StopIteration, ElementTree.ParseError, zipfile.BadZipFile):
+        return []  # Another kind of workbook.
+    return _ERROR_CELL.findall(cells) if b't="e"' in cells else []
 
 
 def _check_size(data: bytes, name: str) -> None:
