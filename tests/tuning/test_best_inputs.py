@@ -11,6 +11,9 @@ from examples import QUICK, sales
 import bouton
 from bouton.cli.main import main
 from bouton.core.notices import BoutonWarning
+from bouton.search import Choice, Integer, Real
+from bouton.search.result import Found
+from bouton.tuning.sweeps import sweeps
 
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
 FEW = {"evaluations": 2000}
@@ -189,6 +192,7 @@ def test_the_command_prints_writes_and_reports_one_answer(run, model, tmp_path):
         ("--maximize --bound age=40..50", "ran from 1 to 28"),
         ("--maximize --bound age=9..3", "low end first"),
         ("--maximize --fix age=1 --fix water=1 --fix stone=lime --fix fibre=no", "Every column"),
+        ("--maximize --threads 0", "threads"),
         ("--maximize -o m.bouton", "m.bouton"),
     ],
 )
@@ -218,3 +222,20 @@ def test_columns_are_ranked_by_their_effect_also_past_the_highest_target():
     assert min(best.members) > table["y"].max()
     assert {len(set(profile.predictions)) for profile in best.profiles.values()} == {1}
     assert next(iter(best.profiles)) != "x0"
+
+
+@pytest.mark.parametrize("most", [8, 30, 1000])
+def test_sweeps_reach_a_known_optimum_within_their_budget(most):
+    asked = []
+
+    def costs(points):
+        real, whole, label = points
+        asked.append(len(real))
+        return (real - 0.01 * whole) ** 2 + np.abs(whole - 37) + (label != 2)
+
+    space = [Real(0, 1), Integer(0, 500), Choice((0.0, 1.0, 2.0))]
+    start = Found({0: 0.9, 1: 480, 2: 0.0}, 0.0, 0.0, 0, "evaluations", "genetic", 0.0, None)
+    *_, found = sweeps(start, space, costs, lambda point: point[1] >= 40, most)
+    assert found.evaluations == sum(asked) <= most
+    if most == 1000:
+        assert list(found.best.values()) == [pytest.approx(0.4, abs=1e-3), 40, 2]

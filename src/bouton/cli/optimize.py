@@ -36,6 +36,7 @@ def optimize(
     output: flags.Output = None,
     report: flags.Report = None,
     seed: flags.Seed = 0,
+    threads: flags.Threads = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
 ) -> None:
@@ -52,7 +53,7 @@ def optimize(
         fix: COL=VALUE, to hold a column still. May be repeated.
         bound: COL=LOW..HIGH, with either end optional, or COL=LABEL,LABEL. May be repeated.
         caution: Count this many of the networks' standard deviations against a prediction.
-        evaluations: How many rows to try. By default, 3,000 for each free column.
+        evaluations: The most rows to try. By default about 12,000.
         output: Write the inputs as a table of one row, which `bouton predict` takes.
     """
     check_table_output(output, [model])
@@ -72,6 +73,7 @@ def optimize(
                 caution=caution,
                 evaluations=evaluations,
                 seed=seed,
+                threads=threads,
                 progress=progress,
             )
     except Interrupted as interruption:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class Domain:
     def is_free(self) -> bool:
         return len(self.choices) > 1 if self.choices else self.low < self.high
 
-    @property
+    @cached_property
     def step(self) -> float:
         """The distance between neighbouring values, or 0 where any number will do."""
         column = self.column
@@ -59,10 +60,10 @@ class Domain:
         if self.step and (self.high - self.low) / self.step <= _MOST_STEPS:
             return self.low + self.step * values  # type: ignore[no-any-return]
         digits = _DIGITS - math.ceil(math.log10(self.high - self.low))
-        rounded = np.clip(np.round(values, digits), self.low, self.high)
-        for end in self.low, self.high:
-            rounded = np.where(np.abs(values - end) < 10.0**-digits / 2, end, rounded)
-        return rounded  # type: ignore[no-any-return]
+        rounded, near = np.asarray(values.round(digits)), 10.0**-digits / 2
+        rounded[values < self.low + near] = self.low
+        rounded[values > self.high - near] = self.high
+        return rounded
 
     def value(self, cell: float) -> Any:
         """A cell as the Python value that `predict` takes."""

@@ -37,10 +37,18 @@ class Goal:
     output: int
     wanted: float | None
     caution: float
+    threads: int = 1
 
     @classmethod
     def checked(
-        cls, model: Model, maximize: bool, minimize: bool, wanted: Any, of: Any, caution: float
+        cls,
+        model: Model,
+        maximize: bool,
+        minimize: bool,
+        wanted: Any,
+        of: Any,
+        caution: float,
+        threads: int,
     ) -> Self:
         asked = {"maximize": maximize, "minimize": minimize, "wanted": wanted is not None}
         if len(kinds := [kind for kind in asked if asked[kind]]) != 1:
@@ -51,7 +59,8 @@ class Goal:
             if model.task != "regression" and not 0 <= float(wanted) <= 1:
                 raise InputError(f"wanted is a probability, from 0 to 1, not {wanted}.")
             wanted = float(wanted)
-        return cls(model, kinds[0], _output(model, of), wanted, not_negative("caution", caution))
+        caution = not_negative("caution", caution)
+        return cls(model, kinds[0], _output(model, of), wanted, caution, threads)
 
     @property
     def name(self) -> str:
@@ -66,9 +75,9 @@ class Goal:
         return replace(self.model.ensemble.readout, low=np.array(-np.inf), high=np.array(np.inf))
 
     def opinions(self, cells: Cells) -> Opinions:
-        ensemble = self.model.ensemble
-        sums = ensemble.sums(self.model.intake.encoding.inputs(cells))
-        both = np.concatenate([ensemble.mean(sums)[None], sums])
+        ensemble, inputs = self.model.ensemble, self.model.intake.encoding.inputs(cells)
+        sums = np.array([own.answer(inputs, True, self.threads) for own in ensemble.networks])
+        both = np.concatenate([ensemble.mean(sums)[None], sums], dtype=float)
         estimates = self._unbounded.estimates(both)[..., self.output]
         return Opinions(estimates[0], estimates[1:])
 

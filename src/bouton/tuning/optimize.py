@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from bouton.columns.column import Cells
+from bouton.compute.threads import thread_count
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, Interrupted
 from bouton.core.notices import warn
@@ -16,16 +18,19 @@ from bouton.core.progress import Progress
 from bouton.core.wording import plain_number
 from bouton.models.intake import TableIntake
 from bouton.models.model import Model
+from bouton.models.target import Reals
 from bouton.search import Integer
+from bouton.search.calls import Problem
 from bouton.search.minimize import minimize as search
 from bouton.search.result import Found
 from bouton.tuning.domains import Domain, domains_of
 from bouton.tuning.goals import Goal
 from bouton.tuning.optimum import Optimum, Profile, value_text
+from bouton.tuning.sweeps import sweeps
 
 Constraint = Callable[[dict[str, Any]], Any]
 
-_CLIMBED_SHARE = 0.1
+_SWEPT_A_COLUMN = 100
 _PROFILES, _PROFILE_POINTS, _PROFILE_LABELS = 6, 41, 12
 _WIDE_DISAGREEMENT = 0.15  # Between probabilities.
 
@@ -43,6 +48,7 @@ def optimize(
     caution: float = 0.0,
     evaluations: int | None = None,
     seed: int | None = 0,
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> Optimum:
     """Search the ranges and categories seen in training for the inputs that best meet one goal.
@@ -57,8 +63,9 @@ def optimize(
         bound: For each of some columns, a pair (low, high) or a list of labels.
         constraints: Functions of a dict of inputs. One holds where it gives True, or at most 0.
         caution: Count this many of the members' standard deviations against a prediction.
-        evaluations: How many rows to try. By default 3,000 for each free column, up to 60,000.
+        evaluations: The most rows to try. By default about 12,000.
         seed: The same seed gives the same answer.
+        threads: By default the model's. Only large networks use more than one.
         progress: Called with the share of the search that is done.
 
     Raises:
@@ -68,59 +75,72 @@ def optimize(
     if not isinstance(getattr(model, "intake", None), TableIntake):
         cure = " Open the file with bouton.load." * isinstance(model, str | os.PathLike)
         raise InputError(f"optimize needs a model of a table, not a {type(model).__name__}.{cure}")
-    goal = Goal.checked(model, maximize, minimize, wanted, of, caution)
+    workers = thread_count(model.threads if threads is None else threads)
+    goal = Goal.checked(model, maximize, minimize, wanted, of, caution, workers)
     domains = domains_of(model.intake, fix, bound)
-    space = [domain.variable() for domain in domains if domain.is_free]
-    if not space:
+    if not (free := sum(domain.is_free for domain in domains)):
         raise InputError("Every column is fixed. Leave one free, or use predict.")
-    usual = min(3_000 * len(space), 60_000)
+    rules = list(constraints) if isinstance(constraints, Iterable) else [constraints]
+    # A sweep cannot slide along a constraint that ties columns together, so evolution must.
+    usual = min(3_000 * free, 60_000 if rules else max(12_000, 300 * free))
     budget = usual if evaluations is None else whole("evaluations", evaluations, least=20)
-    rules = constraints if isinstance(constraints, Iterable) else [constraints]
-    run = partial(
-        search,
-        space=dict(enumerate(space)),
-        constraints=[partial(_check, r, domains) if callable(r) else r for r in rules],
-        vectorized=True,
-        seed=seed,
-    )
-    last_steps = int(_CLIMBED_SHARE * budget)
+    found = None
     try:
-        # A population suits networks, which answer many rows at once. Climbing then takes each
-        # column to the very top, and a wanted value to the last digit.
-        found = run(
-            lambda points: goal.costs(_cells(domains, points)),
-            method="genetic",
-            evaluations=budget - last_steps,
-            progress=progress,
-        )
-    except Interrupted as interruption:
-        if interruption.result.best is None:
+        for better in _search(goal, domains, rules, budget, seed, progress):
+            found = better
+    except KeyboardInterrupt as interruption:
+        if (found := getattr(interruption, "result", found)) is None or found.best is None:
             raise KeyboardInterrupt from None
-        raise Interrupted(_optimum(goal, domains, interruption.result)) from None
-    if found.feasible and found.stopped_by != "exhausted":
-        try:
-            top = run(
-                lambda points: goal.costs(_cells(domains, points), break_ties=False),
-                method="climb",
-                start=found.best,
-                evaluations=last_steps,
-            )
-        except Interrupted:
-            raise Interrupted(_optimum(goal, domains, found)) from None
-        spent = found.evaluations + top.evaluations, found.seconds + top.seconds
-        found = replace(found, best=top.best, cost=top.cost, evaluations=spent[0], seconds=spent[1])
+        raise Interrupted(_optimum(goal, domains, found)) from None
+    assert found is not None
     optimum = _optimum(goal, domains, found)
     for warning in optimum.warnings[not found.feasible :]:  # The search has given that one.
         warn(warning)
     return optimum
 
 
-def _cells(domains: Sequence[Domain], points: Mapping[int, Any]) -> Cells:
+def _search(
+    goal: Goal,
+    domains: Sequence[Domain],
+    rules: Sequence[Constraint],
+    budget: int,
+    seed: int | None,
+    progress: Progress | None,
+) -> Iterator[Found]:
+    """Evolution finds the hill. Sweeps then climb to its top, or to a wanted value's last digit."""
+    started, space = perf_counter(), [domain.variable() for domain in domains if domain.is_free]
+    found = search(
+        lambda points: goal.costs(_cells(domains, points.values())),
+        dict(enumerate(space)),
+        "genetic",
+        constraints=[partial(_check, r, domains) if callable(r) else r for r in rules],
+        evaluations=max(budget // 2, budget - _SWEPT_A_COLUMN * len(space)),
+        # Networks answer many rows at once, but a few columns gain more from frequent restarts.
+        population=min(max(20 * len(space), 100), 400, max(budget // 25, 6)),
+        vectorized=True,
+        seed=seed,
+        progress=progress,
+    )
+    yield found
+
+    def costs(points: Reals) -> Reals:
+        return goal.costs(_cells(domains, points), break_ties=False)
+
+    def is_allowed(point: Reals) -> bool:
+        rows = _rows(domains, _cells(domains, point)) if rules else ()
+        return not any(Problem(lambda _: 0.0, rules).outcome(row)[1] for row in rows)
+
+    if found.feasible and found.stopped_by != "exhausted":
+        for better in sweeps(found, space, costs, is_allowed, budget):
+            yield replace(better, seconds=perf_counter() - started)
+
+
+def _cells(domains: Sequence[Domain], points: Iterable[Any]) -> Cells:
     """cells[column, row], from the values of the free columns."""
-    free = iter(points.values())
-    cells = np.empty((len(domains), np.size(points[0])))
+    free = list(points)
+    cells = np.empty((len(domains), np.size(free[0])))
     for row, domain in zip(cells, domains, strict=True):
-        row[:] = domain.cells(next(free)) if domain.is_free else (*domain.choices, domain.low)[0]
+        row[:] = domain.cells(free.pop(0)) if domain.is_free else (*domain.choices, domain.low)[0]
     return cells
 
 
@@ -130,11 +150,11 @@ def _rows(domains: Sequence[Domain], cells: Cells) -> Iterator[dict[str, Any]]:
 
 
 def _check(rule: Constraint, domains: Sequence[Domain], points: Mapping[int, Any]) -> list[Any]:
-    return [rule(row) for row in _rows(domains, _cells(domains, points))]
+    return [rule(row) for row in _rows(domains, _cells(domains, points.values()))]
 
 
 def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
-    model, cells = goal.model, _cells(domains, found.best)
+    model, cells = goal.model, _cells(domains, found.best.values())
     joint, members = goal.opinions(cells)
     held_out, is_number = model.summary.held_out, model.task == "regression"
     own_scores = held_out.parts.get(goal.name, held_out.scores)
