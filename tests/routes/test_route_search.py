@@ -3,6 +3,8 @@
 import itertools
 import math
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -197,3 +199,32 @@ def test_far_clusters_are_joined_well_and_bounded_closely(as_matrix):
     points = np.repeat(1000 * scattered(12), 40, axis=0) + scattered(480, seed=1)
     source = {"distances": matrix_of(points)} if as_matrix else {"places": points}
     assert bouton.route(**source, seed=0).gap < 0.01
+
+
+@pytest.mark.parametrize("one_way", [False, True])
+@pytest.mark.parametrize("count", [2, 3, 20])
+def test_required_legs_may_make_up_the_whole_route(count, one_way):
+    matrix = scattered(count * count)[:, 0].reshape(count, count)
+    matrix = matrix if one_way else matrix + matrix.T
+    order = [0, *np.random.default_rng(0).permutation(range(1, count)).tolist()]
+    legs = list(itertools.pairwise(order))
+    path = bouton.route(distances=matrix, start=0, end=order[-1], required=legs)
+    assert path.order.tolist() == order
+    ring = bouton.route(distances=matrix, required=[*legs, (order[-1], 0)])
+    assert ring.length == pytest.approx(length_of(matrix, order, True))
+    assert path.optimal
+    assert ring.optimal
+
+
+@pytest.mark.parametrize("given", [{"places": scattered(20)}, {"distances": np.tri(20) + 1}])
+def test_an_endless_budget_is_no_fault(given):
+    assert bouton.route(**given, seconds=1e308, seed=0).optimal
+
+
+def test_a_few_hundred_places_do_not_wait_for_scipy():
+    bouton.route(scattered(200))  # Compiling does import it.
+    code = (
+        "import sys, numpy, bouton; bouton.route(numpy.random.default_rng(0).random((200, 2))); "
+        "assert not {'scipy.spatial', 'scipy.sparse', 'scipy.linalg'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

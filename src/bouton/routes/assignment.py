@@ -5,7 +5,6 @@ with their reverse, it is nearly the optimum, and Karp's patching turns it into 
 """
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from bouton.routes.kernels.costs import TIED
 from bouton.routes.kernels.structs import Indices, Reals, Wholes
@@ -20,9 +19,10 @@ _ROUNDING = 1e-12
 
 
 def offer_assignments(run: Run) -> None:
+    linear_sum_assignment = run.clock.load("scipy.optimize").linear_sum_assignment
     places = run.graph.size // 2
     allowed = _SHARE_OF_TIME * (run.rules.seconds or 5) / (_SECONDS_A_CELL * places**2)
-    for _ in range(min(int(allowed), _MOST_TRIES) * (places <= _MOST_PLACES)):
+    for _ in range(int(min(allowed, _MOST_TRIES)) * (places <= _MOST_PLACES)):
         arrivals = 2 * run.generator.permutation(places)
         costs = _leg_costs(run, arrivals)
         successors = linear_sum_assignment(costs)[1]

@@ -38,8 +38,8 @@ class Bounds:
         if seconds is not None:
             allowed = _SHARE_OF_TIME * seconds * min(run.threads, 2)
         proof, step = _A_PAIR * size * size / 2, _A_NODE_AND_STEP * size
-        self._rounds = min(max(int(allowed / (proof + _STEPS_A_ROUND * step)), 1), _MOST_ROUNDS)
-        self._steps = min(int((allowed / self._rounds - proof) / step), 2 * _STEPS_A_ROUND)
+        self._rounds = int(min(max(allowed / (proof + _STEPS_A_ROUND * step), 1), _MOST_ROUNDS))
+        self._steps = int(min((allowed / self._rounds - proof) / step, 2 * _STEPS_A_ROUND))
         if self._steps >= _FEWEST_STEPS:
             run.clock.prepare(ascend, find_clusters, grow)
             self._held_karp = HeldKarp(run.graph)
@@ -67,4 +67,4 @@ class Bounds:
             return
         yield from self.first()
         seconds = max(_SECONDS_OF_BRANCHING, 0.1 * (run.rules.seconds or 0))
-        yield from branch_and_bound(run, self._held_karp, int(seconds / _AN_EDGE_AND_STEP))
+        yield from branch_and_bound(run, self._held_karp, seconds / _AN_EDGE_AND_STEP)

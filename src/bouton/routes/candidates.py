@@ -6,7 +6,6 @@ The nearest alone would leave a cluster with no way to the next one.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.spatial import Delaunay, KDTree, QhullError
 
 from bouton.compute.threads import take_turns
 from bouton.routes.distances import Distances
@@ -19,9 +18,15 @@ from bouton.routes.problem import Problem, costs_of
 _WIDTH = 8
 KEPT_NEAREST = 4
 _SPREAD = 5
+_MOST_FOR_A_MATRIX = 300
 _CELLS_A_SLICE = 2_000_000
 _PLACES_A_SLICE = 20_000
 _NORMS = {costs.MANHATTAN: 1, costs.MAXIMUM: np.inf}
+
+
+def is_searched_by_rows(distances: Distances) -> bool:
+    """For few places, a whole matrix is quicker than a tree and a triangulation."""
+    return distances.is_matrix or len(distances) <= _MOST_FOR_A_MATRIX
 
 
 def add_candidates(
@@ -32,8 +37,8 @@ def add_candidates(
     width = min(_WIDTH, len(problem) - 1)
     if distances.one_way:
         near, pairs = _one_way(distances.values, width, threads), np.empty((2, 0), np.int32)
-    elif distances.is_matrix:
-        near, spread = _from_rows(distances.values, width, _SPREAD, threads)
+    elif is_searched_by_rows(distances):
+        near, spread = _from_rows(distances.matrix(), width, _SPREAD, threads)
         places, slots = np.nonzero(spread != NOBODY)
         pairs = np.array([places, spread[places, slots]], np.int32)
     else:
@@ -55,6 +60,8 @@ def nearest_points(
     distances: Distances, width: int, threads: int, watch: Callable[[], None] = lambda: None
 ) -> Indices:
     """For each place, the `width` nearest others."""
+    from scipy.spatial import KDTree
+
     points = distances.values
     tree, near = KDTree(points, balanced_tree=False), np.empty((len(points), width), np.int32)
     for first in range(0, len(points), _PLACES_A_SLICE):
@@ -73,6 +80,8 @@ def nearest_points(
 
 def _triangulation(distances: Distances, most: int) -> Indices:
     """The edges of a Delaunay triangulation, of evenly picked places if there are too many."""
+    from scipy.spatial import Delaunay, QhullError
+
     places = np.arange(0, len(distances), -(-len(distances) // most), dtype=np.int32)
     points = distances.values[places]
     centred = points - points.mean(axis=0)

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from scipy.spatial import KDTree
 
+from bouton.routes.candidates import is_searched_by_rows
+from bouton.routes.exact import MOST_FOR_SUBSETS
 from bouton.routes.kernels.structs import Wholes
 from bouton.routes.problem import Problem
 
@@ -18,7 +19,7 @@ def condense(problem: Problem) -> tuple[Problem, Wholes]:
     """The smaller problem, and for each place its number there."""
     distances, count = problem.distances, len(problem)
     leaders = np.arange(count)
-    if distances.is_matrix:
+    if distances.is_matrix or count <= MOST_FOR_SUBSETS:
         return problem, leaders
     # With rounded distances, a second place at a spot can be a short cut, and so has to stay.
     if not distances.whole:
@@ -28,7 +29,10 @@ def condense(problem: Problem) -> tuple[Problem, Wholes]:
         firsts = spots.with_row_index().select(pl.col("index").min().over(spots.columns))
         leaders = firsts.to_series().to_numpy()
     kept = np.flatnonzero(leaders == np.arange(count))
-    kept = kept[KDTree(distances.values[kept], leafsize=8, balanced_tree=False).indices]
+    if not is_searched_by_rows(distances):
+        from scipy.spatial import KDTree
+
+        kept = kept[KDTree(distances.values[kept], leafsize=8, balanced_tree=False).indices]
     numbers = np.empty(count, np.int64)
     numbers[kept] = np.arange(len(kept))
     numbers = numbers[leaders]

@@ -126,10 +126,11 @@ def _checked(places: Places) -> Places:
 def _strays(points: Reals) -> list[int]:
     if len(points) < _FEWEST_TO_JUDGE:
         return []
-    sample = points[:: 1 + len(points) // 10_000]
-    middle = np.median(sample, axis=0)
-    usual = np.quantile(np.linalg.norm(sample - middle, axis=1), 0.9, method="lower")
+    stride = 1 + len(points) // 10_000
+    sample = points[::stride]
+    middle = np.sort(sample, axis=0)[len(sample) // 2]
     radii = np.linalg.norm(points - middle, axis=1)
+    usual = np.sort(radii[::stride])[int(0.9 * (len(sample) - 1))]
     far = np.flatnonzero(radii > _FAR * usual) if usual else np.empty(0, np.int64)
     suspects = far[np.argsort(-radii[far])[:_MOST_STRAYS]]
     gaps = (np.partition(np.linalg.norm(points - points[at], axis=1), 1)[1] for at in suspects)

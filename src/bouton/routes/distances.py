@@ -96,6 +96,10 @@ class Distances:
         costs.measure(self.metric, pairs[0].ravel(), pairs[1].ravel(), lengths.ravel())
         return np.where(pairs[0] == pairs[1], 0.0, lengths)
 
+    def matrix(self) -> Reals:
+        places = np.arange(len(self))
+        return self.values if self.is_matrix else self.between(places[:, None], places)
+
     def among(self, places: ArrayLike) -> Self:
         """The same coordinates, for these places in this order."""
         return replace(self, values=self.values[np.asarray(places)])

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import cophenet, linkage
-from scipy.spatial.distance import squareform
 
 from bouton.routes.held_karp import HeldKarp, new_ascent, restart
 from bouton.routes.kernels.costs import BARRED, TIED
 from bouton.routes.kernels.one_trees import Ascent, ascend
-from bouton.routes.kernels.structs import Flags, Indices, Wholes
+from bouton.routes.kernels.structs import Flags, Indices, Reals, Wholes
 from bouton.routes.kernels.subsets import shortest_tour
 from bouton.routes.problem import costs_of
 from bouton.routes.run import Run
@@ -21,6 +19,8 @@ from bouton.routes.run import Run
 MOST_FOR_SUBSETS = 15
 MOST_NODES_FOR_BRANCHING = 300
 _PACES, _STEPS = (3.0, 0.7), 40
+# A proof that will succeed has closed well over this share of the gap by this share of its effort.
+_HOPEFUL_PROGRESS, _TRIAL_EFFORT = 0.4, 0.2
 
 
 def solve_by_subsets(run: Run) -> tuple[Indices, int]:
@@ -45,10 +45,11 @@ class _Branch(NamedTuple):
     penalties: Wholes
 
 
-def branch_and_bound(run: Run, root: HeldKarp, effort: int) -> Iterator[None]:
+def branch_and_bound(run: Run, root: HeldKarp, effort: float) -> Iterator[None]:
     """Split the branch with the lowest bound, until none is left or `effort` edges were seen.
 
     The lowest open bound is true of all tours, so even an unfinished search tightens the answer.
+    Where no seconds were granted, a hopeless search ends early.
     """
     firsts, seconds = _possible_edges(run, root)
     costs = costs_of(run.graph, firsts, seconds)
@@ -56,9 +57,11 @@ def branch_and_bound(run: Run, root: HeldKarp, effort: int) -> Iterator[None]:
     everything, tied = np.arange(len(costs), dtype=np.int32), (costs == TIED).astype(np.int8)
     costs = costs.clip(0)
     waiting = [_Branch(root.bound, next(numbers), everything, tied, root.penalties)]
+    hopeful = run.bound + _HOPEFUL_PROGRESS * (run.enough - run.bound)
+    after_trial = 0 if run.rules.seconds else (1 - _TRIAL_EFFORT) * effort
     while waiting and waiting[0].bound < run.enough:
         run.raise_bound(waiting[0].bound)
-        if effort <= 0:
+        if effort <= (after_trial if run.bound < hopeful else 0):
             return
         bound, _, edges, forced, penalties = heapq.heappop(waiting)
         usable = _usable(firsts[edges], seconds[edges], forced, run.graph.size)
@@ -86,15 +89,28 @@ def _possible_edges(run: Run, root: HeldKarp) -> tuple[Indices, Indices]:
     nodes = np.arange(run.graph.size)
     costs = costs_of(run.graph, nodes[:, None], nodes)
     keys = (costs + root.penalties[:, None] + root.penalties).astype(np.float64)
-    # An edge displaces the dearest on the tree's path between its ends, as single linkage finds.
+    # An edge displaces the dearest on the tree's path between its ends.
     floor = keys[costs != TIED].min()
-    among_others = squareform((keys[:-1, :-1] - floor).clip(0), checks=False)
     displaced = np.full(keys.shape, np.partition(keys[-1, :-1], 1)[1])
-    displaced[:-1, :-1] = squareform(cophenet(linkage(among_others, "single"))) + floor
+    displaced[:-1, :-1] = _dearest_on_paths(keys[:-1, :-1].clip(floor), floor)
     rounding = 1e-12 * (abs(floor) + run.enough)
     possible = (keys - displaced <= run.enough - root.bound + rounding) & (costs < BARRED)
     firsts, seconds = np.nonzero(np.triu(possible | (costs == TIED), 1))
     return firsts.astype(np.int32), seconds.astype(np.int32)
+
+
+def _dearest_on_paths(keys: Reals, floor: float) -> Reals:
+    """For each two nodes, the greatest key between them in the cheapest tree, grown Prim's way."""
+    dearest, outside = np.full(keys.shape, floor), np.ones(len(keys), np.bool_)
+    least, parents, node = np.full(len(keys), np.inf), np.zeros(len(keys), np.int64), 0
+    for _ in range(len(keys) - 1):
+        outside[node], least[node] = False, np.inf
+        nearer = outside & (keys[node] < least)
+        least[nearer], parents[nearer] = keys[node, nearer], node
+        node = int(least.argmin())
+        dearest[node] = dearest[:, node] = np.maximum(dearest[parents[node]], least[node])
+        dearest[node, node] = floor
+    return dearest
 
 
 def _usable(firsts: Indices, seconds: Indices, forced: Flags, size: int) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ from bouton.core.progress import Progress
 from bouton.core.stopping import StopRules
 from bouton.files.options import ReadOptions
 from bouton.routes import classic
+from bouton.routes.candidates import is_searched_by_rows
 from bouton.routes.condensing import condense, contract, expand
 from bouton.routes.kernels.candidates import survey
 from bouton.routes.kernels.costs import edge_costs, measure
@@ -69,6 +70,10 @@ def route(
     found = read_places(source, places is None, columns, reading)
     if on_read:
         on_read(found)
+    if found.distances.has_missing:
+        clock.load("scipy.sparse.csgraph")
+    if not is_searched_by_rows(found.distances):
+        clock.load("scipy.spatial")
     problem = pose(found, start, end, open, required)
     first_order = None if initial is None else initial_order(found, initial)
     _check_method_suits(method, problem, first_order)

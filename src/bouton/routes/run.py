@@ -5,7 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from time import perf_counter
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -36,7 +38,7 @@ def drained(waiting: deque[Item]) -> Iterator[Item]:
 
 
 class Clock:
-    """Seconds since the call, less those spent on compiling or loading kernels."""
+    """Seconds since the call, less those spent on imports and on compiling."""
 
     def __init__(self) -> None:
         self._started = perf_counter()
@@ -48,6 +50,13 @@ class Clock:
         before = perf_counter()
         make_ready(*kernels)
         self._started += perf_counter() - before
+
+    def load(self, module: str) -> ModuleType:
+        """Any part of SciPy takes longer to import than a few hundred places to route."""
+        before = perf_counter()
+        loaded = import_module(module)
+        self._started += perf_counter() - before
+        return loaded
 
 
 class Run:

@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Iterable
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -40,7 +40,7 @@ def _gpx(route: "Route") -> str:
     names = route.names
     points = (
         f'    <rtept lat="{latitude:.7f}" lon="{(round(longitude, 7) + 180) % 360 - 180:.7f}">'
-        f"<name>{escape(_NOT_IN_XML.sub(' ', name))}</name></rtept>\n"
+        f"<name>{escape(_NOT_IN_XML.sub(' ', name), quote=False)}</name></rtept>\n"
         for (longitude, latitude), name in zip(route.path.tolist(), names + names[:1], strict=False)
     )
     return (

@@ -6,7 +6,7 @@ import numpy as np
 
 from bouton.routes import auto, classic
 from bouton.routes.bounds import Bounds
-from bouton.routes.candidates import add_candidates
+from bouton.routes.candidates import add_candidates, is_searched_by_rows
 from bouton.routes.exact import MOST_FOR_SUBSETS, solve_by_subsets
 from bouton.routes.kernels.candidates import offer, search_rows, sort_candidates
 from bouton.routes.kernels.structs import Wholes
@@ -45,7 +45,8 @@ def solve(run: Run, method: str, options: MethodOptions, initial: Wholes | None)
 
 
 def _add_candidates(run: Run, may_stop: bool) -> None:
-    run.clock.prepare(offer, sort_candidates, *[search_rows] * run.problem.distances.is_matrix)
+    by_rows = is_searched_by_rows(run.problem.distances)
+    run.clock.prepare(offer, sort_candidates, *[search_rows] * by_rows)
     seconds = min(run.planned_seconds or _MOST_SECONDS, _MOST_SECONDS)
     triangulated = max(int(_TRIANGULATED_A_SECOND * seconds), _ALWAYS_SET_UP)
     watch = run.check_clock if may_stop else lambda: None

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from bouton.core.errors import InputError, counted
 from bouton.routes.kernels.structs import Wholes
@@ -43,6 +42,10 @@ def pose(
         tuple(dict.fromkeys(legs)),
     )
     _check_required(places, problem)
+    if closed and len(places) == 2:  # The one leg is travelled both ways.
+        problem = replace(problem, required=())
+    elif _is_all_tied(problem):  # The other legs leave no choice for this one.
+        problem = replace(problem, required=problem.required[1:])
     if places.distances.has_missing:
         _check_reach(places, problem)
     return problem
@@ -54,16 +57,21 @@ def _items(given: object, wanted: str) -> list[Any]:
     return list(given)
 
 
+def _is_all_tied(problem: Problem) -> bool:
+    return len(problem.tied_legs) == len(problem) + (not problem.closed)
+
+
 def _check_required(places: Places, problem: Problem) -> None:
-    """The legs must form paths, which the route can run through from end to end."""
+    """The legs must form paths, which the route can run through, or else be the whole route."""
     one_way = problem.distances.one_way
     uses, far_end = Counter[tuple[int, bool]](), dict[int, int]()
+    closing = problem.required[:1] if _is_all_tied(problem) else ()
     for a, b in problem.tied_legs[::-1] if problem.required else []:
         uses.update([(a, False), (b, one_way)])
         fault = None
         if max(uses[a, False], uses[b, one_way]) > 2 - one_way:
             fault = "gives a place more legs than a route can"
-        elif far_end.get(a, a) == b:
+        elif far_end.get(a, a) == b and (a, b) not in closing:
             fault = "closes a ring"
         elif len(places) not in (a, b) and not np.isfinite(problem.distances.between(a, b)):
             fault = "is a missing link"
@@ -75,6 +83,9 @@ def _check_required(places: Places, problem: Problem) -> None:
 
 
 def _check_reach(places: Places, problem: Problem) -> None:
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
     linked = np.isfinite(problem.distances.values)
     np.fill_diagonal(linked, False)
     kind = "strong" if problem.closed else "weak"

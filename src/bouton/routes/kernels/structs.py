@@ -47,10 +47,17 @@ class Struct:
     """A subclass annotates its fields: `int`, `float`, an array type above, or another struct."""
 
     _numba_type_: ClassVar[_StructType]
+    # Each field's word, NumPy type and whether it is an array. Numba's types are slow to ask.
+    _layout: ClassVar[dict[str, tuple[int, np.dtype[Any] | None, bool]]]
 
     def __init_subclass__(cls) -> None:
         kinds = {name: _numba_type(hint) for name, hint in cls.__annotations__.items()}
         cls._numba_type_ = _StructType(cls.__name__, kinds)
+        cls._layout = {}
+        for name, (at, kind) in cls._numba_type_.fields.items():
+            item = kind.stored if isinstance(kind, _ArrayType) else kind
+            dtype = None if isinstance(kind, _StructType) else np.dtype(item.name)
+            cls._layout[name] = at, dtype, item is not kind
 
     def __init__(self, **values: Any) -> None:
         """Numbers that are not given start at zero, and arrays empty."""
@@ -60,24 +67,23 @@ class Struct:
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        at, kind = self._numba_type_.fields[name]
-        words = vars(self)["_words"]
-        if isinstance(kind, types.Number):
-            words.view(kind.name)[at] = value
+        (at, dtype, is_array), own = self._layout[name], vars(self)
+        if dtype is None:
+            own["_words"][at] = value._address
+        elif not is_array:
+            own["_words"].view(dtype)[at] = value
             return
-        if isinstance(kind, _StructType):
-            words[at] = vars(value)["_address"]
-        elif value.dtype == kind.stored.name and value.flags.c_contiguous:
-            words[at : at + 2] = value.ctypes.data, value.size
+        elif value.dtype == dtype and value.flags.c_contiguous:
+            own["_words"][at], own["_words"][at + 1] = value.ctypes.data, value.size
         else:
-            raise TypeError(f"{name} must be a contiguous array of {kind.stored}")
-        vars(self)[name] = value  # This keeps it alive.
+            raise TypeError(f"{name} must be a contiguous array of {dtype}")
+        own[name] = value  # This keeps it alive.
 
     def _number(self, name: str) -> Any:
-        at, kind = self._numba_type_.fields.get(name, (0, None))
-        if not isinstance(kind, types.Number):
+        at, dtype, is_array = self._layout.get(name, (0, None, False))
+        if dtype is None or is_array:
             raise AttributeError(name)
-        return vars(self)["_words"].view(kind.name).item(at)
+        return vars(self)["_words"].view(dtype).item(at)
 
     if not TYPE_CHECKING:  # So that the type checker still refuses a misspelt field.
         __getattr__ = _number
