@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from bouton import SelfOrganizingMap
 from bouton.maps import points, training
@@ -15,6 +16,7 @@ from bouton.maps.grid import Grid
 from bouton.maps.points import Points, matches
 from bouton.maps.start import cells_on, principal_plane
 from bouton.maps.training import Schedule, train_batch, train_online
+from bouton.maps.ward import Ward, squared_distances
 
 GRIDS = [
     Grid(*shape, kind, wrap)
@@ -158,3 +160,13 @@ def test_the_unit_and_origin_of_an_array_do_not_matter(scale, offset):
     x = (sample(300, 3).astype(float) * 256).round() / 256
     moved = SelfOrganizingMap((5, 5)).fit_predict(x * scale + offset)
     assert (moved == SelfOrganizingMap((5, 5)).fit_predict(x)).all()
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 17, 60])
+def test_wards_method_with_weights_is_scipys_on_repeated_points(count):
+    random = np.random.default_rng(count)
+    points, weights = random.normal(100, 1, (50, 3)), random.integers(1, 9, 50)
+    points[7] = points[30]
+    labels = Ward(squared_distances(points), weights).labels(count).repeat(weights)
+    expected = fcluster(linkage(points.repeat(weights, axis=0), "ward"), min(count, 49), "maxclust")
+    assert np.array_equal(np.equal.outer(labels, labels), np.equal.outer(expected, expected))

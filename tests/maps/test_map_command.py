@@ -114,3 +114,14 @@ def test_a_folder_of_parts_is_placed_as_one_file_is(flowers, tmp_path, capsys):
         part.write_csv(f"parts/{number}.csv")
     assert main(["predict", "iris.bouton", "parts", "-o", "joined.csv"]) == 0
     assert pl.read_csv("joined.csv").equals(pl.read_csv("whole.csv"))
+
+
+def test_a_folder_of_parts_gives_the_map_of_one_file(flowers, capsys, tmp_path):
+    (tmp_path / "parts").mkdir()
+    for number, part in enumerate(pl.read_csv(flowers).iter_slices(50)):
+        part.select(part.columns[:: -1 if number else 1]).write_csv(f"parts/{number}.csv")
+    assert main(["map", flowers, "--answers", "one.csv"]) == 0
+    assert main(["map", "parts", "--answers", "many.csv"]) == 0
+    assert pl.read_csv("many.csv").equals(pl.read_csv("one.csv"))
+    assert main(["inspect", "parts.bouton", "parts"]) == 0
+    assert capsys.readouterr().out.count("line 12 of 1.csv") == 2

@@ -43,7 +43,7 @@ def map(
     """Lay a table's rows out on a self-organising map, to find clusters and unusual rows.
 
     Args:
-        data: The table's file, or - for standard input.
+        data: The table's file, a folder of its parts, or - for standard input.
         label: A column to colour the map by. The map does not learn from it.
         ignore: A column to leave out. May be repeated.
         keep: A column to use though it looks like an identifier or free text. May be repeated.

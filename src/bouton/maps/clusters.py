@@ -13,6 +13,7 @@ from bouton.maps.census import Census
 from bouton.maps.grid import Grid, Indices, Reals
 from bouton.maps.points import Points, nearest_cells
 from bouton.maps.tables import TableSpace
+from bouton.maps.ward import Ward, squared_distances
 
 # Cells stand in for this many rows, each for its share, so that the work is the same for any map.
 _STAND_INS = 1200
@@ -51,20 +52,17 @@ class Cluster:
 
 
 def divide(cells: Points, grid: Grid, census: Census, wanted: int | None) -> Division:
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import pdist, squareform
-
     common = census.common_cells(grid)
     mass = np.cumsum(census.hits[common])
     drawn = np.searchsorted(mass, (np.arange(_STAND_INS) + 0.5) * mass[-1] / _STAND_INS)
-    voters, first, place, votes = np.unique(common[drawn], True, True, True)
-    apart = squareform(pdist(cells.values[voters]))
-    tree = linkage(squareform(apart[place][:, place], checks=False), "ward")
+    voters, votes = np.unique(common[drawn], return_counts=True)
+    squares = squared_distances(cells.values[voters].astype(np.float64))
+    tree = Ward(squares, votes)
     # Rows scatter around their cells, so two of them are apart even on one cell.
-    apart = np.sqrt(apart**2 + 2 * census.errors[1] ** 2)
+    apart = np.sqrt(squares + 2 * census.errors[1] ** 2)
 
     def cut(count: int) -> Division:
-        labels = np.unique(fcluster(tree, count, "maxclust")[first], return_inverse=True)[1]
+        labels = tree.labels(count)
         return Division(labels, _silhouette(apart, labels, votes))
 
     def merit(division: Division) -> float:

@@ -10,8 +10,6 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from bouton.core.errors import InputError, suggestion
 from bouton.maps.grid import Grid, Reals
@@ -100,6 +98,9 @@ def labels(subject: Any, ax: Axes | None = None) -> Axes:
 
 def _patches(grid: Grid, of_cell: list[Any]) -> list[tuple[str, Reals]]:
     """Each stretch of neighbours with one label, and their places. The largest come first."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     names = np.array(of_cell, object)
     joined = grid.links[:, np.equal(*names[grid.links])]
     graph = coo_array((np.ones(joined.shape[1]), joined), shape=(grid.cells,) * 2)

@@ -1,0 +1,47 @@
+"""A map holds all its rows, so a folder of parts is read as one table."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from bouton.files.batches import Batch, read_batches
+from bouton.files.grid import Written
+from bouton.files.limits import check_shape
+from bouton.files.options import ReadOptions
+from bouton.files.parts import parts_of
+from bouton.files.readings import Expected
+
+
+@dataclass(frozen=True)
+class _Joined(Written):
+    batches: Sequence[Batch] = ()
+    starts: Sequence[int] = ()
+
+    def row_name(self, index: int) -> str:
+        at = bisect_right(self.starts, index) - 1
+        return self.batches[at].row_name(index - self.starts[at])
+
+
+def joined_parts(source: Any, options: ReadOptions, expected: Expected) -> Any:
+    """For the reader. Any other source comes back as it is."""
+    if not (isinstance(source, str | os.PathLike) and parts_of(source)):
+        return source
+    batches, starts = [], [0]
+    for batch in read_batches(source, options, expected):
+        batches.append(batch)
+        starts.append(starts[-1] + batch.frame.height)
+        check_shape(batch.name, starts[-1], batch.frame.width)
+    first = batches[0]
+    return _Joined(
+        pl.concat([batch.frame for batch in batches], how="vertical_relaxed"),
+        first.name,
+        separator=first.separator,
+        has_header=first.has_header,
+        notices=list(dict.fromkeys(notice for batch in batches for notice in batch.notices)),
+        batches=batches,
+        starts=starts,
+    )
