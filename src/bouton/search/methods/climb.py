@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from bouton.search.kernels.genes import CHOICE, INTEGER, POSITION, REAL, unit_of, value_of
+from bouton.search.kernels.genes import CHOICE, POSITION, REAL, Gene, unit_of, value_of
 from bouton.search.kernels.permutations import swap
 from bouton.search.methods.walkers import walker_for
 from bouton.search.options import Options
@@ -59,7 +59,7 @@ class _Climber:
         """Move to the first of these that is better."""
         while batch := list(islice(neighbors, self._at_once)):
             self._run.ledger.note(self._score)
-            scores = self._run.evaluate(np.concatenate(batch))
+            scores = self._run.evaluate(np.concatenate(batch) if len(batch) > 1 else batch[0])
             if scores[row := scores.argmin()] < self._score:
                 self._point, self._score = batch[row], scores.item(row)
                 return True
@@ -67,19 +67,14 @@ class _Climber:
 
     def _neighbors(self, space: GeneSpace, column: int, step: float) -> Iterator[Points]:
         gene, here = space.genes[column], self._point.item(column)
-        if gene["kind"] == POSITION:
+        kind, units = gene["kind"], [min(here + step, 1.0), max(here - step, 0.0)]
+        if kind == POSITION:
             yield from self._rearranged(column, gene["first"] + gene["count"])
             return
-        value = value_of(gene, here)
-        units = [min(here + step, 1.0), max(here - step, 0.0)]
-        if gene["kind"] == CHOICE:
-            units = [unit_of(gene, option) for option in range(int(gene["high"]) + 1)]
-        elif gene["kind"] == INTEGER:
-            beside = [min(value + 1, gene["high"]), max(value - 1, gene["low"])]
-            far = [unit for unit in units if abs(value_of(gene, unit) - value) > 1]
-            units = far + [unit_of(gene, number) for number in beside]
+        if kind != REAL:
+            units = _other_cells(gene, here, units)
         for unit in units:
-            if value_of(gene, unit) != value:
+            if unit != here and gene["low"] < gene["high"]:
                 point = self._point.copy()
                 point[0, column] = unit
                 yield point
@@ -94,3 +89,12 @@ class _Climber:
                 point = self._point.copy()
                 point[0, first : last + 1] = self._point[0, first : last + 1][::-1]
                 yield point
+
+
+def _other_cells(gene: Gene, here: float, stepped: list[float]) -> list[float]:
+    """A choice's other options; or a whole number's long steps, and then the numbers beside it."""
+    value, low, high = value_of(gene, here), gene["low"], gene["high"]
+    if gene["kind"] == CHOICE:
+        return [unit_of(gene, option) for option in range(int(high) + 1) if option != value]
+    far = [unit for unit in stepped if abs(value_of(gene, unit) - value) > 1]
+    return far + [unit_of(gene, near) for near in (value + 1, value - 1) if low <= near <= high]
