@@ -6,7 +6,6 @@
 """
 
 import contextlib
-import math
 import sys
 from functools import partial
 from time import perf_counter
@@ -16,7 +15,7 @@ import numpy as np
 import bouton
 from benchmarks import search_costly, search_peers
 from benchmarks.common import print_row
-from benchmarks.search_peers import Spent
+from benchmarks.search_peers import Referee, Spent
 
 EVALUATIONS = 20_000
 TARGETS = np.logspace(2, -8, 51)
@@ -26,31 +25,6 @@ RIVALS = {
     "anneal": search_peers.dual_annealing,
     "swarm": search_peers.pyswarms,
 }
-
-
-class Referee:
-    """Counts the evaluations and keeps the lowest cost, the same way for every searcher."""
-
-    def __init__(self, function, evaluations, enough=-math.inf):
-        self.function, self.left, self.enough, self.lowest = function, evaluations, enough, math.inf
-
-    def __call__(self, x):
-        if x.ndim == 1:
-            lowest = cost = self.function(x)
-            self.left -= 1
-        else:
-            cost = self.function(x)
-            lowest = cost[: self.left].min()
-            self.left -= len(x)
-        if lowest < self.lowest:
-            self.lowest = lowest
-        if self.left <= 0 or lowest <= self.enough:
-            raise Spent
-        return cost
-
-    def judge(self, search, dimensions, seed):
-        with contextlib.suppress(Spent):
-            search(self, dimensions, self.left, seed)
 
 
 def ours(method, function, dimensions, evaluations, seed, **options):

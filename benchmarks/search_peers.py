@@ -4,6 +4,7 @@ A peer that ends early starts again, until the function raises `Spent`.
 """
 
 import contextlib
+import math
 import tempfile
 
 import numpy as np
@@ -11,6 +12,31 @@ import numpy as np
 
 class Spent(Exception):
     """The budget is used up, or the last target is reached."""
+
+
+class Referee:
+    """Counts the evaluations and keeps the lowest cost, the same way for every searcher."""
+
+    def __init__(self, function, evaluations, enough=-math.inf):
+        self.function, self.left, self.enough, self.lowest = function, evaluations, enough, math.inf
+
+    def __call__(self, x):
+        if x.ndim == 1:
+            lowest = cost = self.function(x)
+            self.left -= 1
+        else:
+            cost = self.function(x)
+            lowest = cost[: self.left].min()
+            self.left -= len(x)
+        if lowest < self.lowest:
+            self.lowest = lowest
+        if self.left <= 0 or lowest <= self.enough:
+            raise Spent
+        return cost
+
+    def judge(self, search, dimensions, seed):
+        with contextlib.suppress(Spent):
+            search(self, dimensions, self.left, seed)
 
 
 def pycma(function, dimensions, evaluations, seed):
@@ -53,3 +79,27 @@ def pyswarms(function, dimensions, evaluations, seed):
             # Of five rules for the walls, this reaches the most targets: twice the default's.
             swarm = GlobalBestPSO(40, dimensions, options, bounds, bh_strategy="intermediate")
             swarm.optimize(function, evaluations // 40, verbose=False)
+
+
+def powell(function, dimensions, evaluations, seed):
+    from scipy import optimize
+
+    generator, bounds = np.random.default_rng(seed), [(-5, 5)] * dimensions
+    while True:
+        start = generator.uniform(-5, 5, dimensions)
+        optimize.minimize(function, start, method="Powell", bounds=bounds)
+
+
+def random_samples(function, dimensions, evaluations, seed):
+    min(np.random.default_rng(seed).uniform(-5, 5, (evaluations, dimensions)), key=function)
+
+
+def optuna(function, dimensions, evaluations, seed):
+    import optuna
+
+    def objective(trial):
+        return function(np.array([trial.suggest_float(str(n), -5, 5) for n in range(dimensions)]))
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = optuna.samplers.TPESampler(seed=seed)
+    optuna.create_study(sampler=sampler).optimize(objective, evaluations)
