@@ -171,6 +171,23 @@ def test_bfloat16_gradients_are_near_those_of_float32(sizes, rows):
         assert 0 < np.abs(rough[name] - values).max() < 0.02 * np.abs(values).max(), name
 
 
+def test_squeezed_moments_follow_the_reference_while_the_variance_slowly_decays(monkeypatch):
+    monkeypatch.setattr(Architecture, "overflows_cache", True)
+    x = np.random.default_rng(0).uniform(0.5, 1.5, (3000, 9))
+    # Each step now takes less off the variance than its last bit, which plain rounding would lose.
+    y = np.where(np.arange(3000) < 100, 500.0, 5.0)[:, None]
+    network, options = Network([9, 1], seed=0), {"optimizer": "adam", "batch_size": 1, "epochs": 1}
+    start = network.parameters
+    rules = {"loss": "squared", "rate": lambda *_: 1e-4, "momentum": 0.9}
+    expected = naive.train(start, ["linear"], x, y, np.ones(3000), **rules, **options)
+    network.train(x[:1000], y[:1000], shuffle=False, learning_rate=1e-4, **options)
+    network = copy.deepcopy(network)
+    network.train(x[1000:], y[1000:], shuffle=False, learning_rate=1e-4, **options)
+    assert not network.state.buffers[2].any()
+    for name, values in network.parameters.items():
+        np.testing.assert_allclose(values - start[name], expected[name] - start[name], rtol=0.02)
+
+
 @settings(max_examples=20)
 @given(
     sizes=st.lists(st.integers(3, 300), min_size=2, max_size=4),

@@ -165,6 +165,19 @@ def test_divergence_is_reported_and_finite_weights_are_kept():
     assert network.train(X, X[:, 0], learning_rate=0.05).history[-1].error < 1e-6
 
 
+def test_a_huge_network_goes_back_to_rounded_weights_but_keeps_its_best_exactly(monkeypatch):
+    monkeypatch.setattr("bouton.network.settings._HUGE_NETWORK", 0)
+    network = Network([4, 8, 1], "linear", seed=0)
+    start = network.weights[0]
+    with pytest.warns(BoutonWarning, match="diverged"):
+        network.train(X, X[:, 0], learning_rate=1e3)
+    assert 0 < np.abs(network.weights[0] / start - 1).max() < 2**-7
+    networks = classifier(), classifier()
+    for network, precision in zip(networks, ("auto", "float32"), strict=True):
+        network.train(X, CLASSES, validation=(X, CLASSES), patience=2, precision=precision)
+    assert_same_bits(*networks)
+
+
 @pytest.mark.parametrize(("output", "low"), [("step", 0), ("sign", -1)])
 def test_a_lone_step_layer_follows_the_perceptron_rule(output, low):
     wanted = np.where(X[:, :2] - X[:, 2:] > 0.3, 1, low)

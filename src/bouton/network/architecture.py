@@ -101,6 +101,11 @@ class Architecture:
     def cells(self) -> int:
         return max(int(span.stop) for span in self.spans.values())
 
+    @cached_property
+    def overflows_cache(self) -> bool:
+        """Whether the parameters, with their moments, are too many for a core's own cache."""
+        return self.parameter_count > 100_000
+
     def require_room(self, copies: int = 2) -> None:
         what = f"A network of {self.parameter_count:,} weights"
         require_memory(4 * self.cells * copies, what, "Use smaller layers.")

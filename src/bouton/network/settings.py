@@ -12,7 +12,7 @@ from bouton.network.kernels.losses import LOSSES
 from bouton.network.kernels.optimizers import OPTIMIZERS
 from bouton.network.kernels.schedules import SCHEDULES
 
-_LARGE_NETWORK = 40_000
+_LARGE_NETWORK, _HUGE_NETWORK = 40_000, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,16 @@ class Settings:
             return []
         shapes = enumerate(pairwise(architecture.widths[:-1]), start=1)
         return [number for number, shape in shapes if min(shape) >= 40]
+
+    def squeezes_moments(self, architecture: Architecture) -> bool:
+        """Whether Adam keeps both moments in one cell, where moving them is most of its cost."""
+        is_allowed = self.optimizer == "adam" and self.precision != "float32"
+        return is_allowed and architecture.overflows_cache
+
+    def keeps_roughly(self, architecture: Architecture) -> bool:
+        """Whether the copy that serves only after a divergence is too large to keep in full."""
+        is_allowed = not self.keep_best and self.precision != "float32"
+        return is_allowed and architecture.parameter_count > _HUGE_NETWORK
 
     def fitted_to(self, architecture: Architecture) -> "Settings":
         """These settings with every None that depends on the network filled in."""

@@ -12,7 +12,6 @@ import numpy as np
 from bouton.compute.meeting import CALLED_OFF, MEETING_CELLS
 from bouton.compute.memory import address, aligned_zeros
 from bouton.network.kernels.passes import learn
-from bouton.network.kernels.records import SCRATCH_CELLS
 from bouton.network.workspace import Workspace
 
 # Weights times rows in one stage, below which a thread's share is not worth a meeting.
@@ -28,7 +27,7 @@ class Team:
         )
         self._pool = ThreadPoolExecutor(self.size, thread_name_prefix="bouton")
         self._meeting = aligned_zeros(MEETING_CELLS).view(np.int32)
-        self._scratches = [aligned_zeros(SCRATCH_CELLS) for _ in range(self.size - 1)]
+        self._seats = [workspace.seat(thread) for thread in range(1, self.size)]
         # Rows a second, by the number of threads.
         self._pace = {1: 0.0, self.size: 0.0}
         self._favoured, self._slices_to_trial, self._wait = self.size, 1, 4
@@ -44,18 +43,19 @@ class Team:
             return
         is_trial = self._slices_to_trial == 0
         threads = 1 + self.size - self._favoured if is_trial else self._favoured
-        rows, started = workspace.slice_rows, perf_counter()
+        most, started = workspace.slice_rows * threads, perf_counter()
         if threads > 1:
-            rows = min(rows, self._pieces_together * workspace.piece_rows)
+            rows = min(most, self._pieces_together * workspace.piece_rows)
             self._learn_together(row + rows)
         else:
-            learn(workspace.jobs, workspace.layers, row + (rows // 4 + 1 if is_trial else rows))
+            rows = most // 2 + 1 if is_trial else most
+            learn(workspace.jobs, workspace.layers, row + rows)
         seconds = perf_counter() - started
         if threads > 1:
             self._pieces_together = max(
                 1, int(rows / workspace.piece_rows * min(4, 0.03 / seconds))
             )
-            if seconds < 0.002 and rows < workspace.slice_rows and job["row"] == row + rows:
+            if seconds < 0.002 and rows < most and job["row"] == row + rows:
                 return  # Too short to judge by.
         self._judge(threads, (int(job["row"]) - row) / seconds, is_trial)
 
@@ -63,11 +63,14 @@ class Team:
         # A trial replaces what was known, which is old. Otherwise one noisy slice counts half.
         known = 0.0 if was_trial else self._pace[threads]
         self._pace[threads] = (known + pace) / 2 if known else pace
-        faster = max(self._pace, key=self._pace.__getitem__)
+        slower, faster = sorted(self._pace, key=self._pace.__getitem__)
         if faster != self._favoured:
             self._favoured, self._wait, self._slices_to_trial = faster, 4, 2
         elif was_trial:
-            self._wait = self._slices_to_trial = min(2 * self._wait, _LONGEST_WAIT)
+            # A trial that lost by far is dear, and the next is likely to lose too.
+            lead = self._pace[faster] / self._pace[slower] if self._pace[slower] else 1
+            self._wait = min(self._wait * (8 if lead > 1.4 else 2), _LONGEST_WAIT)
+            self._slices_to_trial = self._wait
         else:
             self._slices_to_trial -= 1
 
@@ -77,10 +80,11 @@ class Team:
         jobs["threads"], jobs["meeting"] = self.size, address(self._meeting)
         others = []
         try:
-            for thread, scratch in enumerate(self._scratches, start=1):
+            for thread, (scratch, own_layers) in enumerate(self._seats, start=1):
+                # The first thread alone compares outputs with targets.
                 own = jobs.copy()
-                own["thread"], own["scratch"] = thread, address(scratch)
-                others.append(self._pool.submit(learn, own, layers, pause))
+                own["thread"], own["scratch"], own["targets"] = thread, scratch, 0
+                others.append(self._pool.submit(learn, own, own_layers, pause))
             learn(jobs, layers, pause)
         finally:
             # After Ctrl-C this thread may never have come to the first meeting.

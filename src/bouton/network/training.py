@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator
+from functools import cached_property
 from time import perf_counter
 
 from bouton.compute.memory import Floats, address, aligned_zeros, all_finite
 from bouton.core.errors import InputError
 from bouton.files.container import Saved, nest, unnest
 from bouton.network.architecture import STEPS
+from bouton.network.keeping import Kept
 from bouton.network.kernels.losses import LOSSES
 from bouton.network.kernels.optimizers import OPTIMIZERS
 from bouton.network.kernels.passes import answer, learn
@@ -58,9 +60,8 @@ class Training:
             piece_rows,
             settings.halved_layers(architecture, piece_rows),
         )
-        self._team = Team(self.learner, threads)
-        self._judge = Workspace(architecture, state.parameters, max(piece_rows, 48))
         self._describe_job(batch)
+        self._team = Team(self.learner, threads)
         # A run that was cut short goes on from the start of the batch that it was in.
         goes_on = state.row < state.epoch_rows == source.rows
         state.row, state.epoch_rows = state.row // batch * batch if goes_on else 0, source.rows
@@ -72,26 +73,28 @@ class Training:
         self.progress = 0.0
         self._stopped_by = "interrupted"
         self._first_step, self._corrections = state.step, 0
-        self._kept, self._kept_epoch, self._kept_cost = state.parameters.copy(), 0, math.inf
+        self._kept = Kept(state.parameters, settings.keeps_roughly(architecture))
+        self._kept_epoch, self._kept_cost = 0, math.inf
         # With no rows these only compile, which is no part of the time allowed.
         learn(self.learner.jobs, self.learner.layers, 0)
-        answer(self._judge.jobs, self._judge.layers, 0, 0)
+        if validation or self._is_exact:
+            answer(self._judge.jobs, self._judge.layers, 0, 0)
         self._started = perf_counter()
 
     def _describe_job(self, batch: int) -> None:
         state, settings, job = self._state, self.settings, self.learner.job
-        if state.optimizer != settings.optimizer:
-            state.reset_optimizer(settings.optimizer)
+        squeezes = settings.squeezes_moments(state.architecture)
+        if state.optimizer != (optimizer := "squeezed adam" if squeezes else settings.optimizer):
+            state.reset_optimizer(optimizer)
         self._gradient = aligned_zeros(state.architecture.cells)
         job["to_gradient"] = address(self._gradient) - address(state.parameters)
         job["to_moment"] = address(state.buffers[1]) - address(state.parameters)
-        job["moments"] = 2 if settings.optimizer == "adam" else bool(settings.momentum)
+        job["moments"] = 2 - squeezes if settings.optimizer == "adam" else bool(settings.momentum)
         for name in "momentum", "variance_momentum", "weight_decay", "warmup":
             job[name] = getattr(settings, name)
         job["optimizer"] = OPTIMIZERS.index(settings.optimizer)
         job["schedule"], job["fades"] = SCHEDULES.index(settings.schedule), settings.fade
-        job["loss"] = self._judge.job["loss"] = LOSSES.index(settings.loss)
-        self._judge.job["tolerance"] = settings.tolerance or 0.0
+        job["loss"] = LOSSES.index(settings.loss)
         job["batch_size"], job["epoch_rows"] = batch, self._source.rows
         job["progress_per_row"] = 1 / (settings.epochs * self._source.rows)
 
@@ -101,6 +104,20 @@ class Training:
         layers["gain_decay"][0] = 1
         layers["dropout"][:-1] = [settings.input_dropout] + [settings.dropout] * (len(layers) - 2)
         layers["gain_pace"] = [paces.input_gains] + [paces.gains] * (len(layers) - 1)
+
+    @cached_property
+    def _judge(self) -> Workspace:
+        state = self._state
+        judge = Workspace(state.architecture, state.parameters, max(self.learner.piece_rows, 48))
+        judge.job["loss"] = self.learner.job["loss"]
+        judge.job["tolerance"] = self.settings.tolerance or 0.0
+        return judge
+
+    @property
+    def _is_exact(self) -> bool:
+        """Whether a stop rule needs the rows scored afresh after each epoch."""
+        settings = self.settings
+        return self._is_perceptron or (settings.stop_error, settings.stop_accuracy) != (None, None)
 
     @property
     def is_over(self) -> bool:
@@ -125,7 +142,8 @@ class Training:
         if not self._is_finite():
             self._stopped_by = "diverged"
         else:
-            for name, buffer in zip(_BUFFERS, (*state.buffers, self._kept), strict=True):
+            kept = self._kept.restore(state.parameters.copy())
+            for name, buffer in zip(_BUFFERS, (*state.buffers, kept), strict=True):
                 arrays |= nest(name, state.architecture.unpack(buffer))
         facts = {
             "state": {name: getattr(state, name) for name in _COUNTERS},
@@ -141,7 +159,7 @@ class Training:
         if snapshot.arrays:
             *live, kept = (unnest(name, snapshot.arrays) for name in _BUFFERS)
             state.buffers[:] = state.architecture.pack(*live)
-            self._kept[:] = state.architecture.pack(kept)[0]
+            self._kept.take(state.architecture.pack(kept)[0])
         vars(state).update({name: facts["state"][name] for name in _COUNTERS})
         vars(self).update({name: facts["books"][name] for name in _BOOKS})
         self.history = [Epoch(*epoch) for epoch in facts["history"]]
@@ -149,12 +167,8 @@ class Training:
 
     def _learn_epoch(self) -> Generator[None, None, str | None]:
         """Go on to the end of the epoch, unless there is a reason to stop sooner."""
-        state, settings, learner, job = (
-            self._state,
-            self.settings,
-            self.learner,
-            self.learner.job,
-        )
+        state, settings, learner = self._state, self.settings, self.learner
+        job = learner.job
         key = (state.key + state.epoch * 0x5851F42D4C957F2D) % 2**62
         job["random_key"] = key + 1
         job["learning_rate"] = (settings.learning_rate or 0) * state.calmed
@@ -189,8 +203,7 @@ class Training:
 
     def _review(self) -> Generator[None, None, str | None]:
         """Record the epoch, keep its weights if they are wanted, and apply the stop rules."""
-        settings, number = self.settings, len(self.history) + 1
-        exact = self._is_perceptron or settings.stop_error is not None or settings.stop_accuracy
+        settings, number, exact = self.settings, len(self.history) + 1, self._is_exact
         own = (yield from self._measure(self._source)) if exact else _means(self.learner)
         held_out = (yield from self._measure(self._validation)) if self._validation else None
         if not math.isfinite(own.loss):
@@ -198,8 +211,8 @@ class Training:
         accuracy = own.accuracy if exact else None
         self.history.append(Epoch(number, own.loss, own.error, accuracy, *held_out or ()))
         cost = getattr(held_out or own, settings.best_by)
-        if not settings.keep_best or cost < self._kept_cost:
-            self._keep(number, cost)
+        if is_kept := not settings.keep_best or cost < self._kept_cost:
+            self._kept_epoch, self._kept_cost = number, cost
         rules = {
             "converged": self._is_perceptron and own.error == 0,
             "error": settings.stop_error is not None and own.error <= settings.stop_error,
@@ -208,11 +221,10 @@ class Training:
             "epochs": number >= settings.epochs,
             "seconds": self._time_used() >= 1,
         }
-        return next((reason for reason, holds in rules.items() if holds), None)
-
-    def _keep(self, epoch: int, cost: float) -> None:
-        self._kept[:] = self._state.parameters
-        self._kept_epoch, self._kept_cost = epoch, cost
+        reason = next((reason for reason, holds in rules.items() if holds), None)
+        if is_kept and (settings.keep_best or not reason):
+            self._kept.take(self._state.parameters)
+        return reason
 
     def _is_finite(self) -> bool:
         return all_finite(self._weights, self._state.architecture.cells)
@@ -240,7 +252,7 @@ class Training:
             self._stopped_by = "diverged"
         # A run that was cut off in its first epoch has nothing better to go back to.
         if self._stopped_by == "diverged" or (settings.keep_best and self.history):
-            state.parameters[:] = self._kept
+            self._kept.restore(state.parameters)
         steps = self._corrections if self._is_perceptron else state.step - self._first_step
         if self._stopped_by == "diverged":
             state.reset_optimizer()

@@ -1,13 +1,15 @@
 """Working memory for a piece of rows, and the records that show it to the kernels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from itertools import accumulate
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bouton.compute.halves import TWO_ONES
 from bouton.compute.memory import Floats, address, aligned_zeros, packed, round_up, row_stride
 from bouton.compute.processor import LANES, LINE
+from bouton.compute.tiles import PANEL
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.records import JOB, LAYER, SCRATCH_CELLS
@@ -17,12 +19,10 @@ from bouton.network.sources import Block
 PIECE_ROWS = 256
 # Weights times rows in one call of a kernel: some tens of milliseconds at most.
 _SLICE_WORK = 3 * 10**8
-# With their moments, more parameters than this overflow a core's own cache.
-_CACHED_CELLS = 100_000
 
 
 class Workspace:
-    """One thread's memory. It serves one thread at a time."""
+    """It serves one caller at a time."""
 
     def __init__(
         self,
@@ -38,8 +38,8 @@ class Workspace:
         # A step's update costs about as much as 16 more rows do.
         self.piece_work = (architecture.cells + 2000) * (piece_rows + 16)
         self.slice_rows = piece_rows * max(1, _SLICE_WORK // self.piece_work)
-        self._architecture = architecture
-        self._sheets: dict[tuple[str, int], Floats] = {}
+        self._architecture, self._halved = architecture, halved
+        self._sheets: dict[Hashable, Floats] = {}
         self._held: list[object] = [parameters]
         self._block: Block | None = None
 
@@ -54,41 +54,62 @@ class Workspace:
             # The stride leaves a cell for the constant 1 before the next row.
             layer["stride"] = row_stride(round_up(width, LANES) + 1)
             layer["halves"] = number in halved
-            names = ["sums", "outputs", "deltas", *["gain_slopes"] * bool(layer["gains"])]
-            names += ["paired_deltas", "stacked_deltas"] * (number in halved)
-            for name in names + ["paired_outputs", "stacked_outputs"] * (number + 1 in halved):
-                layer[name] = self._new_sheet(name, number)
 
         job = self.job
         job["piece_rows"], job["input_width"] = piece_rows, architecture.sizes[0]
-        job["threads"], job["prefetches"] = 1, architecture.cells > _CACHED_CELLS
+        job["threads"], job["prefetches"] = 1, architecture.overflows_cache
         job["layer_count"] = len(self.layers)
-        job["wanted"] = self._new_sheet("wanted", number)
+        job["wanted"] = self._hold(self._new_sheet("wanted", number))
         job["piece_weights"] = self._hold(aligned_zeros(piece_rows))
-        job["scratch"] = self._hold(aligned_zeros(SCRATCH_CELLS))
+        job["scratch"], self.layers = self.seat(0)
         if architecture.curves:
             starts = packed([0, *accumulate(architecture.curves)], np.int32)
             job["lookups"], job["curve_starts"] = len(architecture.curves), self._hold(starts)
             job["curves"] = place("curves")
             job["curve_cells"] = len(parameters[architecture.spans["curves"]])
 
+    def seat(self, thread: int) -> tuple[int, NDArray[np.void]]:
+        """A thread's scratch, and the layers with its sheets."""
+        layers = self.layers.copy()
+        for number, layer in enumerate(layers):
+            names = ["sums", "outputs", "deltas", *["gain_slopes"] * bool(layer["gains"])]
+            names += ["paired_deltas"] * (number in self._halved)
+            for name in names + ["stacked_outputs"] * (number + 1 in self._halved):
+                if (key := self._key(name, number, thread)) not in self._sheets:
+                    self._sheets[key] = self._new_sheet(name, number)
+                layer[name] = address(self._sheets[key])
+        return self._hold(aligned_zeros(SCRATCH_CELLS + self.piece_rows * PANEL)), layers
+
+    def _key(self, name: str, number: int, thread: int) -> Hashable:
+        """Sheets with one key are one sheet. Threads share only those that they must, as memory
+        that another core has seen is slow to write again.
+        """
+        layer = self.layers[number]
+        if name == "stacked_outputs" or (name == "deltas" and layer["halves"]):
+            # Each is done with when its stage ends, so layers of one width can use it in turn.
+            return name, "of width", int(layer["width"]), thread
+        # To fetch the rows again costs less than to take them from another core's cache.
+        is_input = number == 0 and name != "deltas"
+        # Slopes are read by the thread that wrote them, unless a gain sums over all the rows.
+        is_slopes = name == "sums" and number + 1 < len(self.layers) and not layer["gains"]
+        return name, number, thread if is_input or is_slopes else 0
+
     def _hold(self, array: Floats) -> int:
         self._held.append(array)
         return address(array)
 
-    def _new_sheet(self, name: str, number: int) -> int:
+    def _new_sheet(self, name: str, number: int) -> Floats:
         stride = int(self.layers[number]["stride"])
         cells = aligned_zeros(LINE + self.piece_rows * stride)
-        if name == "outputs":
-            cells[LINE - 1 :: stride] = 1
-        elif name.endswith("outputs"):
+        if name.endswith("outputs") and number + 1 in self._halved:
             cells.view(np.int32)[LINE - 1 :: stride] = TWO_ONES
-        self._sheets[name, number] = cells[LINE:].reshape(self.piece_rows, stride)
-        return address(self._sheets[name, number])
+        elif name == "outputs":
+            cells[LINE - 1 :: stride] = 1
+        return cells[LINE:].reshape(self.piece_rows, stride)
 
     def sheet(self, name: str, number: int) -> Floats:
         """What the last piece left in a layer's "sums", "outputs" or "deltas"."""
-        return self._sheets[name, number][:, : self._architecture.widths[number]]
+        return self._sheets[self._key(name, number, 0)][:, : self._architecture.widths[number]]
 
     def point_at(self, block: Block | None) -> None:
         """Make `block` the rows that the kernels read; None lets go of the last one."""

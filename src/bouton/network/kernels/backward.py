@@ -5,14 +5,16 @@ memory until the last piece. Otherwise no whole gradient is ever stored: each st
 while it is still in the nearest cache.
 """
 
-from bouton.compute.halves import pair_rows
+from bouton.compute.halves import pair_rows, restack, store_paired
 from bouton.compute.jit import inline
 from bouton.compute.memory import clear, load, round_up, store
 from bouton.compute.processor import LANES
 from bouton.compute.tiles import PANEL, STRIP, Ahead, Matrix, multiply, transpose_square
+from bouton.compute.vector import splat
+from bouton.network.kernels.inputs import ask_for_coming_row
 from bouton.network.kernels.optimizers import Update, descend
-from bouton.network.kernels.records import SCRATCH_ROWS, Record, panel_rows
-from bouton.network.kernels.sharing import GRAIN, end_stage, halve, own_rows
+from bouton.network.kernels.records import SCRATCH_CELLS, SCRATCH_ROWS, Record, panel_rows
+from bouton.network.kernels.sharing import GRAIN, end_stage, own_rows, owns_next
 
 
 @inline
@@ -75,15 +77,21 @@ def _through_activation(
     job: Record, layer: Record, first: int, last: int, start: int, columns: int
 ) -> None:
     """Turn deltas at the outputs into deltas at the sums, and add to the gains' gradient."""
-    stride, deltas, slopes = layer.stride, layer.deltas, layer.sums
+    stride, deltas, paired, slopes = layer.stride, layer.deltas, layer.paired_deltas, layer.sums
     gains, gradient, gain_slopes = layer.gains, layer.gains + job.to_gradient, layer.gain_slopes
-    for row in range(first * stride, last * stride, stride):
-        for neuron in range(start, start + columns, LANES):
+    for neuron in range(start, start + columns, LANES):
+        pull = splat(0.0)
+        for row in range(first * stride, last * stride, stride):
             delta = load(deltas + row + neuron)
-            store(deltas + row + neuron, delta * load(slopes + row + neuron))
+            at_sum = delta * load(slopes + row + neuron)
+            if paired:
+                store_paired(paired + row, neuron, at_sum)
+            else:
+                store(deltas + row + neuron, at_sum)
             if gains:
-                pull = delta * load(gain_slopes + row + neuron)
-                store(gradient + neuron, load(gradient + neuron) + pull)
+                pull += delta * load(gain_slopes + row + neuron)
+        if gains:
+            store(gradient + neuron, load(gradient + neuron) + pull)
 
 
 @inline
@@ -104,54 +112,37 @@ def _find_deltas(job: Record, update: Update, below: Record, layer: Record, rows
             descend(
                 job, update, gains + column, gradient, columns, below.gain_pace, below.gain_decay
             )
-        if below.halves:
-            halve(
-                below.deltas,
-                below.paired_deltas,
-                below.stacked_deltas,
-                below.stride,
-                first,
-                last,
-                column,
-                columns,
-            )
 
 
 @inline
 def _learn_weights(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
     """gradient = the transposed outputs below, times this layer's deltas."""
     padded, height, halves = round_up(layer.width, LANES), panel_rows(below.width), layer.halves
-    inputs = (below.stacked_outputs if halves else below.outputs) - 1
-    deltas, depth = layer.stacked_deltas if halves else layer.deltas, (rows + halves) >> halves
-    is_whole = update.opens and update.closes
+    inputs, depth = below.outputs, (rows + halves) >> halves
+    if halves:
+        inputs = below.stacked_outputs
+        restack(inputs, below.stride, below.outputs, below.stride, rows, below.width)
+    is_whole, adds = update.opens and update.closes, not update.opens
     # The parameters and their moments lie equally far apart.
     arrays = job.moments + 1 if update.closes else 0
     for neuron in range(0, padded, PANEL):
         columns, panel = min(PANEL, padded - neuron), layer.weights + neuron * height
         first, last = own_rows(job, neuron, padded, below.width + 1, GRAIN)
+        deltas = Matrix(layer.deltas + neuron, layer.stride)
+        if halves and first < last:
+            deltas = Matrix(job.scratch + SCRATCH_CELLS, columns)
+            paired = layer.paired_deltas + (neuron >> 1)
+            restack(deltas.at, columns, paired, layer.stride, rows, columns)
         for start in range(first, last, STRIP):
             strip, count = panel + start * columns, min(STRIP, last - start)
             gradient = job.scratch if is_whole else strip + job.to_gradient
+            fetches = job.prefetches and (start + STRIP < last or owns_next(job, neuron, padded))
             ahead = Ahead(
-                strip + STRIP * columns, job.prefetches * STRIP * columns, arrays, job.to_moment
+                strip + STRIP * columns, STRIP * columns if fetches else 0, arrays, job.to_moment
             )
-            out, left, right = (
-                Matrix(gradient, columns),
-                Matrix(inputs + start, 1),
-                Matrix(deltas + neuron, layer.stride),
-            )
-            multiply(
-                out,
-                left,
-                below.stride,
-                right,
-                count,
-                columns,
-                depth,
-                not update.opens,
-                halves,
-                ahead,
-            )
+            ask_for_coming_row(job)
+            out, left = Matrix(gradient, columns), Matrix(inputs - 1 + start, 1)
+            multiply(out, left, below.stride, deltas, count, columns, depth, adds, halves, ahead)
             if not update.closes:
                 continue
             biases = 0 if start else columns

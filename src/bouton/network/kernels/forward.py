@@ -1,6 +1,6 @@
 """The forward pass: each layer's sums, then its outputs, a panel of neurons at a time."""
 
-from bouton.compute.halves import stack_rows
+from bouton.compute.halves import stack_rows, store_paired
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, read, round_up, store
 from bouton.compute.processor import LANES
@@ -9,7 +9,7 @@ from bouton.compute.tiles import PANEL, Ahead, Matrix, multiply
 from bouton.compute.vector import magnitude, splat, where
 from bouton.network.kernels.activations import SIGN, SOFTMAX, STEP, activation, softmax
 from bouton.network.kernels.records import SCRATCH_ROWS, Record, panel_rows
-from bouton.network.kernels.sharing import GRAIN, end_stage, halve, own_rows
+from bouton.network.kernels.sharing import GRAIN, end_stage, own_rows, owns_next
 
 
 @inline
@@ -20,10 +20,12 @@ def _weigh(
     panel = layer.weights + neuron * panel_rows(below.width)
     sums = Matrix(layer.sums + first * layer.stride + neuron, layer.stride)
     halves = layer.halves
-    inputs = (below.paired_outputs if halves else below.outputs) + first * below.stride - 1
+    inputs = below.outputs + first * below.stride - 1
     # In halves the biases take a row of cells to themselves, as the constant takes a cell.
     depth = 1 + ((below.width + 1) >> halves if halves else below.width)
-    block = SCRATCH_ROWS if halves else 2 * SCRATCH_ROWS
+    # Equal blocks, which may reach into the spare square: 256 inputs and a bias are still one.
+    most = (SCRATCH_ROWS + LANES) * (2 - halves)
+    block = (depth - 1) // ((depth - 1) // most + 1) + 1
     for start in range(0, depth, block):
         count, weights = min(block, depth - start), panel + start * columns
         if halves:
@@ -33,12 +35,9 @@ def _weigh(
             stack_rows(
                 weights + biases * columns, columns, source, columns, 2 * (count - biases), columns
             )
-        ahead = Ahead(
-            panel + ((start + count) << halves) * columns,
-            job.prefetches * 2 * SCRATCH_ROWS * columns,
-            1,
-            0,
-        )
+        fetches = job.prefetches and (start + count < depth or owns_next(job, neuron, layer.width))
+        coming = panel + ((start + count) << halves) * columns
+        ahead = Ahead(coming, (block << halves) * columns if fetches else 0, 1, 0)
         left, right = Matrix(inputs + start, below.stride), Matrix(weights, columns)
         multiply(sums, left, 1, right, last - first, columns, count, start > 0, halves, ahead)
 
@@ -77,19 +76,23 @@ def _activate(
     width, stride, kind, gains = layer.width, layer.stride, layer.activation, layer.gains
     sums, outputs, gain_slopes = layer.sums, layer.outputs, layer.gain_slopes
     straight, boost = 1.0 if layer.weights else 0.0, 1.0 / (1.0 - dropout)
-    for row in range(first, last):
-        for neuron in range(start, start + columns, LANES):
+    pairs = layer.stacked_outputs
+    for neuron in range(start, start + columns, LANES):
+        gain = load(gains + neuron) if gains else splat(1.0)
+        for row in range(first, last):
             cell = row * stride + neuron
             x = load(sums + cell)
             y, slope = activation(kind, x)
             gain_slope = y - straight * x
             if gains:
-                gain = load(gains + neuron)
                 y, slope = straight * x + gain * gain_slope, straight + gain * (slope - straight)
             if dropout:
                 kept = where(uniform_lanes(key, row * width + neuron) < dropout, 0.0, boost)
                 y, slope, gain_slope = y * kept, slope * kept, gain_slope * kept
-            store(outputs + cell, y)
+            if pairs:
+                store_paired(outputs + row * stride, neuron, y)
+            else:
+                store(outputs + cell, y)
             if learns:
                 store(sums + cell, slope)
                 if gains:
@@ -97,17 +100,7 @@ def _activate(
 
 
 @inline
-def forward(
-    job: Record,
-    layers: Record,
-    first_own: int,
-    last_own: int,
-    rows: int,
-    learns: bool,
-    fade: float,
-    key: int,
-) -> None:
-    """Of the `rows` in the input layer, this thread has just gathered its own."""
+def forward(job: Record, layers: Record, rows: int, learns: bool, fade: float, key: int) -> None:
     final = len(layers) - 1
     for number in range(final + 1):
         layer, below = layers[number], layers[max(number - 1, 0)]
@@ -115,7 +108,7 @@ def forward(
         dropout = layer.dropout * fade
         mask = mix(key, number) if dropout else 0
         for neuron in range(0, padded, PANEL if number else padded):
-            first, last, columns = first_own, last_own, padded
+            first, last, columns = 0, rows, padded
             if number:
                 first, last = own_rows(job, neuron, padded, rows, GRAIN)
                 columns = min(PANEL, padded - neuron)
@@ -128,18 +121,8 @@ def forward(
                 _activate(
                     layer, first, last, neuron, columns, learns and number < final, dropout, mask
                 )
-            if layer.stacked_outputs:
-                halve(
-                    layer.outputs,
-                    layer.paired_outputs,
-                    layer.stacked_outputs,
-                    layer.stride,
-                    first,
-                    last,
-                    neuron,
-                    columns,
-                )
-        end_stage(job)
+        if number:  # Each thread has an input layer of its own.
+            end_stage(job)
     top = layers[final]
     if top.activation == SOFTMAX and job.thread == 0:
         softmax(top.outputs, top.sums, top.stride, rows, top.width)

@@ -5,10 +5,12 @@ cell is a position on that curve. A whole position picks one point, as for a cat
 fraction mixes two neighbours, as for a number.
 """
 
+from bouton.compute.halves import store_paired
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import (
     QUAD,
     copy,
+    load,
     load_quad,
     prefetch,
     read,
@@ -38,21 +40,42 @@ def _point(job: Record, positions: int, lookup: int) -> tuple[int, float]:
 
 
 @inline
-def gather(
-    job: Record, first: Record, last: Record, start: int, first_row: int, last_row: int
-) -> None:
-    """Fetch inputs, targets and weights into these rows of the piece that begins at `start`."""
+def _ask_for_row(job: Record, position: int) -> None:
+    index = _row_index(job, position)
+    prefetch(job.inputs + index * job.input_width, job.input_width + LANES - 1)
+    prefetch(job.targets + index * job.target_width, 1)
+
+
+@inline
+def ask_for_coming_row(job: Record) -> None:
+    """Called between products, this has the next piece's rows arrive while those calculate."""
+    if job.coming < job.coming_end:
+        _ask_for_row(job, job.coming)
+        # A fetch is dropped while its page is being looked up, so that is begun earlier still.
+        if job.coming + 2 < job.block_rows:
+            later = job.inputs + _row_index(job, job.coming + 2) * job.input_width
+            prefetch(later, 1)
+            prefetch(later + job.input_width - 1, 1)
+        job.coming += 1
+
+
+@inline
+def gather(job: Record, first: Record, last: Record, start: int, rows: int) -> None:
+    """Fetch the inputs, targets and weights of the piece that begins at `start`."""
     width, lookups = job.input_width, job.lookups
     plain = width - lookups
     sheet = first.sums if first.gains else first.outputs
-    for row in range(first_row, last_row):
-        if job.order and start + row + _ROWS_AHEAD < job.block_rows:
-            coming = _row_index(job, start + row + _ROWS_AHEAD)
-            prefetch(job.inputs + coming * width, width + LANES - 1)
-            prefetch(job.targets + coming * job.target_width, 1)
+    for row in range(rows):
+        if job.order and job.coming <= start + row + _ROWS_AHEAD < job.block_rows:
+            _ask_for_row(job, start + row + _ROWS_AHEAD)
         index = _row_index(job, start + row)
         source, values = job.inputs + index * width, sheet + row * first.stride
-        copy(values, source, plain)
+        if first.stacked_outputs and not first.gains:
+            for column in range(0, plain, LANES):
+                within = min(column, plain - LANES)
+                store_paired(values, within, load(source + within))
+        else:
+            copy(values, source, plain)
         for lookup in range(lookups):
             point, share = _point(job, source + plain, lookup)
             here = load_quad(point)
@@ -67,6 +90,7 @@ def gather(
         else:
             copy(wanted, job.targets + index * last.width, last.width)
         write(job.piece_weights + row, read(job.row_weights + index) if job.row_weights else 1.0)
+    job.coming, job.coming_end = start + rows, min(start + 2 * rows, job.block_rows)
 
 
 @routine

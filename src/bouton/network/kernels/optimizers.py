@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from bouton.compute.halves import squeeze, unsqueeze
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, store
 from bouton.compute.processor import LANES
@@ -49,13 +50,19 @@ def descend(
     momentum, variance_momentum = job.momentum, job.variance_momentum
     velocities, variances = at + job.to_moment, at + 2 * job.to_moment
     if job.optimizer == ADAM:
+        # Steps of the golden ratio cover all the chances evenly.
+        is_squeezed, dither = job.moments == 1, job.step * 40503 & 0xFFFF
         for cell in range(0, count, LANES):
-            gradient = load(gradients + cell) * update.per_row
-            mean = momentum * load(velocities + cell) + (1.0 - momentum) * gradient
-            variance = variance_momentum * load(variances + cell)
+            gradient, mean = load(gradients + cell) * update.per_row, load(velocities + cell)
+            mean, variance = unsqueeze(mean) if is_squeezed else (mean, load(variances + cell))
+            mean = momentum * mean + (1.0 - momentum) * gradient
+            variance *= variance_momentum
             variance += (1.0 - variance_momentum) * gradient * gradient
-            store(velocities + cell, mean)
-            store(variances + cell, variance)
+            if is_squeezed:
+                store(velocities + cell, squeeze(mean, variance, dither))
+            else:
+                store(velocities + cell, mean)
+                store(variances + cell, variance)
             change = rate * mean / (sqrt(variance) + update.epsilon)
             store(at + cell, kept * load(at + cell) - change)
         return

@@ -3,7 +3,6 @@
 from bouton.compute.jit import kernel, routine
 from bouton.compute.meeting import CALLED_OFF, shared_integer
 from bouton.compute.memory import all_finite, clear, copy, flush_denormals, restore_denormals
-from bouton.compute.processor import LANES
 from bouton.compute.random import mix
 from bouton.network.kernels.backward import backward
 from bouton.network.kernels.forward import forward
@@ -12,7 +11,7 @@ from bouton.network.kernels.losses import compare, count_right
 from bouton.network.kernels.optimizers import begin_update, descend
 from bouton.network.kernels.records import Record
 from bouton.network.kernels.schedules import fading_share, rate_share
-from bouton.network.kernels.sharing import GRAIN, end_stage, own_rows
+from bouton.network.kernels.sharing import end_stage
 
 
 @routine
@@ -20,12 +19,9 @@ def _answer_piece(
     job: Record, layers: Record, start: int, rows: int, learns: bool, fade: float
 ) -> None:
     """Run rows of the block forward, and compare the outputs with any targets."""
-    first, last = own_rows(job, 0, LANES, rows, GRAIN)
-    gather(job, layers[0], layers[-1], start, first, last)
-    forward(
-        job, layers, first, last, rows, learns, fade, mix(job.random_key, job.block_start + start)
-    )
-    if job.targets and job.thread == 0:
+    gather(job, layers[0], layers[-1], start, rows)
+    forward(job, layers, rows, learns, fade, mix(job.random_key, job.block_start + start))
+    if job.targets:
         compare(job, layers[-1], rows)
 
 

@@ -19,7 +19,7 @@ Record: TypeAlias = Any
 
 
 # A thread's scratch holds this many rows of a panel, which stay in the nearest cache, and a spare
-# square.
+# square. Room for one panel of stacked deltas follows.
 SCRATCH_ROWS = 128
 SCRATCH_CELLS = (SCRATCH_ROWS + PANEL) * PANEL
 
@@ -43,13 +43,11 @@ LAYER = _record(
         "outputs",
         "gain_slopes",
         "deltas",  # the loss's gradient at the outputs, and then at the sums
-        # 1 if the products with this layer's weights are made in bfloat16. Then the outputs below
-        # and this layer's deltas have copies in that form, as compute/halves.py describes.
+        # 1 if the products with this layer's weights are made in bfloat16, in the two forms that
+        # compute/halves.py describes. The outputs below are then paired, and have a stacked copy.
         "halves",
-        "paired_outputs",
         "stacked_outputs",
         "paired_deltas",
-        "stacked_deltas",
     ],
     reals=["weight_pace", "bias_pace", "gain_pace", "gain_decay", "dropout"],
 )
@@ -84,7 +82,7 @@ JOB = _record(
         # A parameter's gradient lies this far from it, and its moments once and twice this far.
         "to_gradient",
         "to_moment",
-        "moments",
+        "moments",  # how many of the two are used: with 1, Adam squeezes both into it
         # Which of how many threads reads this record, and where they meet.
         "thread",
         "threads",
@@ -101,6 +99,8 @@ JOB = _record(
         "block_start",
         "row",
         "step",
+        "coming",  # the next piece's rows that are still to be asked for
+        "coming_end",
         "corrections",  # how often a step neuron was wrong
     ],
     reals=[

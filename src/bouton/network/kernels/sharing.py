@@ -2,7 +2,6 @@
 same on any number of threads.
 """
 
-from bouton.compute.halves import pair_rows, stack_rows
 from bouton.compute.jit import inline, routine
 from bouton.compute.meeting import meet
 from bouton.compute.tiles import PANEL
@@ -33,28 +32,12 @@ def own_rows(job: Record, column: int, width: int, rows: int, grain: int) -> tup
 
 
 @inline
+def owns_next(job: Record, column: int, width: int) -> bool:
+    """Whether the next panel is this thread's too. To fetch another's weights would slow both."""
+    return bool(job.threads == 1 or (column + PANEL) * job.threads < width * (job.thread + 1))
+
+
+@inline
 def end_stage(job: Record) -> None:
     if job.threads > 1:
         meet(job.meeting, job.threads)
-
-
-@routine
-def halve(
-    sheet: int,
-    paired: int,
-    stacked: int,
-    stride: int,
-    first: int,
-    last: int,
-    column: int,
-    columns: int,
-) -> None:
-    """Copy a part of a sheet into whichever of its bfloat16 forms it has."""
-    source = sheet + first * stride + column
-    if paired:
-        pair_rows(
-            paired + first * stride + (column >> 1), stride, source, stride, last - first, columns
-        )
-    stack_rows(
-        stacked + (first >> 1) * stride + column, stride, source, stride, last - first, columns
-    )
