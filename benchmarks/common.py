@@ -11,6 +11,11 @@ def geometric_mean(values):
     return math.exp(sum(map(math.log, values)) / len(values))
 
 
+def peak_megabytes():
+    """This process's most resident memory. getrusage would report its parent's, if that is more."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
 def print_row(*cells, header=False):
     """A line of a Markdown table, ready for the docs."""
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -23,13 +23,14 @@ model = catboost.CatBoostClassifier(cat_features=text, verbose=0, allow_writing_
 model.fit(x, y).save_model("credit.cbm")
 """
 MEMORY_SCRIPT = """
-import resource, sys
+import sys
 from benchmarks import training as t
+from benchmarks.common import peak_megabytes
 work = t.WORKLOADS["large"]
 contestant, fastest = (t.ours, "auto") if sys.argv[1] == "bouton" else (t.pytorch, True)
 epoch, _ = contestant(work, *t.examples(work), 2, fastest)
 epoch()
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+print(peak_megabytes())
 """
 
 

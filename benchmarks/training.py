@@ -66,9 +66,10 @@ def examples(work):
     rng = np.random.default_rng(0)
     x = rng.standard_normal((work.rows, work.sizes[0]), np.float32)
     y = (x @ rng.standard_normal((work.sizes[0], work.sizes[-1]), np.float32)).argmax(axis=1)
-    weights = [
-        np.float32(rng.uniform(-1, 1, s) * (6 / sum(s)) ** 0.5) for s in pairwise(work.sizes)
-    ]
+    weights = [rng.random(shape, np.float32) for shape in pairwise(work.sizes)]
+    for matrix in weights:  # In place, as copies would count in everyone's peak memory.
+        matrix -= 0.5
+        matrix *= 2 * (6 / sum(matrix.shape)) ** 0.5
     return x, y, weights
 
 

@@ -1,0 +1,29 @@
+"""What bfloat16 costs in accuracy: images, trained with it and without it, on three seeds.
+
+./dev bench precision [--threads N]
+"""
+
+import argparse
+
+import numpy as np
+
+import bouton
+from benchmarks.common import print_row
+from benchmarks.digits import FASHION, MNIST, load
+
+
+def main(arguments):
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--threads", type=int)
+    options = vars(parser.parse_args(arguments))
+    print_row("Data", "Precision", "Test accuracy", "Mean", header=True)
+    for folder in filter(lambda folder: folder.exists(), (MNIST, FASHION)):
+        (images, labels), (test, truth) = load(folder)
+        for precision in "auto", "float32":
+            models = (
+                bouton.train(images, labels=labels, seed=seed, precision=precision, **options)
+                for seed in range(3)
+            )
+            right = [np.mean(model.predict(test) == truth) for model in models]
+            each = ", ".join(f"{share:.2%}" for share in right)
+            print_row(folder.name, precision, each, f"{np.mean(right):.2%}")
