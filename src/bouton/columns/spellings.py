@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from bouton.files.typed import standard
+from bouton.files.frames import standard
 
 
 def respellings(written: pl.Series, labels: pl.Series) -> pl.DataFrame:

@@ -8,10 +8,10 @@ import math
 import polars as pl
 
 from bouton.columns.column import Column
+from bouton.files.marks import apply_numeric_marks
 from bouton.files.names import match_names
 from bouton.files.options import ColumnOptions
 from bouton.files.table import read
-from bouton.files.typed import apply_numeric_marks
 from bouton.models.intake import TableIntake
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import polars as pl
 
 from bouton.core.errors import InputError
-from bouton.files import conventions, labels, typed
+from bouton.files import conventions, labels
 from bouton.files.dates import Moments, iso_dates
+from bouton.files.frames import kind_of, standard
 from bouton.files.grid import Written
 from bouton.files.kinds import Labels, Parsed, Times, has_value, parse
-from bouton.files.marks import MISSING_AMONG_LABELS, is_plain
+from bouton.files.marks import MISSING_AMONG_LABELS, apply_numeric_marks, is_plain
 from bouton.files.numbers import Numerals, plain_numbers
 from bouton.files.options import ColumnOptions
 from bouton.files.readings import ColumnReading, Kind
@@ -40,7 +41,7 @@ class Column:
         self.kind = trained.kind if trained and trained.kind != "empty" else options.kind
         if self.kind is None and written.dtype in (pl.Categorical, pl.Enum):
             self.kind = "text"
-        self.column = typed.standard(written, self.kind)
+        self.column = standard(written, self.kind)
         self.is_text = self.column.dtype == pl.String
         self.plain: pl.Series | None = None
         if self.is_text and self.kind in (None, "number"):
@@ -91,10 +92,10 @@ class Column:
             )
             is_number = values.dtype.is_numeric()
             done = Finished(
-                values, ColumnReading(typed.kind_of(values), decimal if is_number else None), []
+                values, ColumnReading(kind_of(values), decimal if is_number else None), []
             )
         elif self.parsed is None:
-            done = Finished(self.column, ColumnReading(typed.kind_of(self.column)), [])
+            done = Finished(self.column, ColumnReading(kind_of(self.column)), [])
         elif isinstance(self.parsed, Numerals):
             done = self._numbers(self.parsed, decimals)
         elif isinstance(self.parsed, Moments):
@@ -112,7 +113,7 @@ class Column:
             done = self._labels(self.parsed)
         if done.reading.kind != "number":
             return done
-        values, marks = typed.apply_numeric_marks(done.values, self.options)
+        values, marks = apply_numeric_marks(done.values, self.options)
         return Finished(
             values, replace(done.reading, marks=done.reading.marks | marks), done.notices
         )

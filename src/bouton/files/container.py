@@ -71,7 +71,8 @@ def read_container(path: PathLike) -> Saved:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (safetensors.SafetensorError, TypeError, AttributeError) as error:
         raise InputError(
-            f"{path} is not a bouton model, or it is cut short or damaged ({error})."
+            f"{path} is not a bouton model, or it is cut short or damaged. Give the file that "
+            "training wrote; in a command, it comes before the data."
         ) from error
     if metadata.get("sha256") != _checksum(metadata.get("contents", ""), arrays):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Split UTF-8 text into cells: by Polars where the file is regular, else line by line."""
+"""Delimited text: split it into cells, and keep its cells from being run as formulas."""
 
 import csv
 import io
@@ -12,7 +12,6 @@ import polars as pl
 
 from bouton.core.errors import InputError
 from bouton.files import aligned, limits
-from bouton.files.formulas import unguard
 from bouton.files.grid import NO_GAP, Gap, Grid
 from bouton.files.options import ReadOptions
 from bouton.files.separators import ONE_COLUMN, count_cells, find_separator
@@ -22,9 +21,14 @@ _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _EXCEL_HINT = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(?=[\r\n])')
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 2**20
+_FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
+# Signed numbers and lone signs run nothing, and must stay what they are for other programs.
+_NUMBER = r"\p{Sc}?[\d.,'\s]*(?:e[+\-]?\d+)?\s*[%\p{Sc}]?"
+_HARMLESS = rf"(?i)^\s*[+\-](?:{_NUMBER}|[+\-]+|inf)\s*$"
 
 
 def split(data: bytes, name: str, options: ReadOptions, gap: Gap = NO_GAP) -> Grid:
+    """`data` is UTF-8. Polars splits it where it is regular; else it goes line by line."""
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     hint = _EXCEL_HINT.match(data)
@@ -50,7 +54,7 @@ def split(data: bytes, name: str, options: ReadOptions, gap: Gap = NO_GAP) -> Gr
         for line in grid.lines.filter(grid.cells.select(too_long).to_series()):
             raise limits.long_cell(f"{name}, line {line},")
     if b"'" in data:
-        grid = replace(grid, cells=pl.DataFrame([unguard(column) for column in grid.cells]))
+        grid = replace(grid, cells=pl.DataFrame([_unguard(column) for column in grid.cells]))
     return grid
 
 
@@ -146,3 +150,21 @@ def _long_cells_allowed() -> Iterator[None]:
         yield
     finally:
         csv.field_size_limit(before)
+
+
+def guard(text: pl.Series) -> pl.Series:
+    """A leading apostrophe makes a cell text to a spreadsheet. Text that already has apostrophes
+    before a formula gets one more, so that taking one off in reading is always right.
+    """
+    return _where_formula(text, "'" + text, f"^{_FORMULA}")
+
+
+def _unguard(text: pl.Series) -> pl.Series:
+    if not text.str.starts_with("'").any():
+        return text
+    return _where_formula(text, text.str.slice(1), f"^'{_FORMULA}")
+
+
+def _where_formula(text: pl.Series, changed: pl.Series, pattern: str) -> pl.Series:
+    runs = text.str.contains(pattern) & ~text.str.strip_chars_start("'").str.contains(_HARMLESS)
+    return changed.zip_with(runs.fill_null(False), text).alias(text.name)

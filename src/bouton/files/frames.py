@@ -1,7 +1,8 @@
-"""Take tables that come with names and types: frames, dicts, records and JSON."""
+"""Take tables that come with names and types: frames, dicts, records, Parquet and JSON."""
 
 import datetime as dt
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -15,6 +16,7 @@ from bouton.core.errors import InputError, counted
 from bouton.files.grid import Written
 from bouton.files.limits import check_shape
 from bouton.files.names import unique_names
+from bouton.files.readings import Kind
 
 
 def read_frame(source: Any, name: str = "the table") -> Written:
@@ -65,6 +67,37 @@ def read_json(data: bytes, name: str) -> Written:
             place = f"item {index + 1}" if is_list else f"line {list(records)[index]}"
             raise InputError(f'{name}, {place}, must be an object, like {{"age": 40}}.')
     return replace(read_frame(rows, name), lines=None if is_list else pl.Series(list(records)))
+
+
+def kind_of(column: pl.Series) -> Kind:
+    kind = column.dtype
+    if kind.is_numeric():
+        return "number"
+    if kind.is_temporal():
+        return "time" if kind == pl.Time else "date"
+    return "boolean" if kind == pl.Boolean else "text"
+
+
+def standard(column: pl.Series, wanted: str | None) -> pl.Series:
+    """The column in one of a table's few types. If that is not the wanted kind, then as text."""
+    column = as_flat(column)
+    if column.dtype == pl.Duration:
+        column = column.dt.total_seconds(fractional=True)
+    elif column.dtype == pl.Datetime:
+        column = column.dt.cast_time_unit("us")
+    elif column.dtype.is_integer() or (column.dtype == pl.Boolean and wanted == "number"):
+        whole = column.cast(pl.Int64, strict=False)
+        column = whole if whole.null_count() == column.null_count() else column.cast(pl.Float64)
+    elif column.dtype.is_numeric():
+        column = column.cast(pl.Float64)
+        # The sum is far quicker than the filling, which most columns do not need.
+        column = column.fill_nan(None) if math.isnan(column.sum()) else column
+    kind = kind_of(column)
+    if kind != "text" and wanted in (None, kind):
+        return column
+    text = column.cast(pl.String)
+    # pandas makes floats of whole numbers as soon as one is missing.
+    return text.str.strip_suffix(".0") if column.dtype == pl.Float64 else text
 
 
 def as_flat(column: pl.Series) -> pl.Series:

@@ -6,6 +6,7 @@ import polars as pl
 
 from bouton.core.errors import listed
 from bouton.core.tallies import Counting
+from bouton.files.options import ColumnOptions
 from bouton.files.readings import ColumnReading
 
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv")
@@ -30,6 +31,24 @@ def are_gauge_signs(text: pl.Series) -> bool:
 def is_plain(text: pl.Series) -> pl.Series:
     """Which cells plainly mean missing, in a column of numbers or dates."""
     return text.str.to_lowercase().is_in(PLAIN_MARKS)
+
+
+def apply_numeric_marks(
+    numbers: pl.Series, options: ColumnOptions
+) -> tuple[pl.Series, dict[str, int]]:
+    """Marks that are numbers match by value: -9 is also -9.0. Gives the counts of missing ones."""
+    counts, original = {}, numbers
+    for mark, value in [*options.values.items(), *((mark, None) for mark in options.missing)]:
+        try:
+            found = (original == float(mark.replace(",", "."))).fill_null(False)
+        except ValueError:
+            continue
+        if found.any() and value is None:
+            counts[mark], numbers = int(found.sum()), numbers.set(found, None)
+            original = original.set(found, None)
+        elif found.any():
+            numbers = numbers.cast(pl.Float64).set(found, value)
+    return numbers, counts
 
 
 def describe(marks: dict[str, int], most: int = 4) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from bouton.core.errors import InputError
-from bouton.files.formulas import guard
+from bouton.files.delimited import guard
 from bouton.files.frames import as_flat
 from bouton.files.writing import PathLike, check_output, is_stream, whole_file
 

@@ -17,10 +17,9 @@ from PIL import Image
 from bouton.compute.memory import Floats, packed
 from bouton.compute.threads import take_turns
 from bouton.core.errors import InputError, counted
-from bouton.files.frames import read_frame
+from bouton.files.frames import read_frame, standard
 from bouton.files.idx import idx_axes, labels_beside, read_idx
 from bouton.files.images import Picture, read_image, upright_shape
-from bouton.files.typed import standard
 from bouton.images.folders import find_images
 from bouton.images.levels import Levels, Shape, fill_levels, new_levels
 
