@@ -168,3 +168,17 @@ def test_a_lone_rows_weights_scale_the_perceptrons_step():
     row = -100 * before
     estimator.partial_fit(row, ["yes"], sample_weight=[2])
     assert estimator.coef_ - before == pytest.approx(0.5 * 3 * 2 * row)
+
+
+def test_a_perceptron_stops_early_only_on_many_rows_or_when_told():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 3))
+    y = X[:, 0] + rng.normal(size=5000) > 0
+    run = Perceptron(random_state=0).fit(X, y).run_
+    assert (run.stopped_by, run.epochs - run.kept_epoch) == ("patience", 2)
+    run = Perceptron(patience=7, random_state=0).fit(X, y).run_
+    assert run.epochs - run.kept_epoch == 7
+    # These gain nothing for many epochs, and are parted all the same.
+    narrow = Perceptron(epochs=1000, random_state=0).fit([[5], [6], [7], [8]], [0, 0, 1, 1])
+    assert narrow.run_.stopped_by == "converged"
+    assert narrow.n_iter_ > 10

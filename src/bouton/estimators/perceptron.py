@@ -1,5 +1,6 @@
 """`bouton.Perceptron`."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,15 @@ from bouton.estimators.tables import dense, forget, seed_of
 from bouton.network.arrays import checked_inputs, checked_weights
 from bouton.network.network import Network
 
+_PATIENT_ROWS = 10_000
+
 
 class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Rosenblatt's perceptron: one step neuron or, for more than two classes, one for each.
 
-    It takes the numbers as they are, and keeps the weights of its best epoch. The trained
-    `bouton.Network` is `network_`, and the record of its training `run_`.
+    It takes the numbers as they are, and keeps the weights of its best epoch. It stops when
+    `patience` epochs in a row were no better: by default, as many as show it 10,000 rows. The
+    trained `bouton.Network` is `network_`, and the record of its training `run_`.
     """
 
     def __init__(
@@ -27,12 +31,14 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         learning_rate: float = 0.1,
         epochs: int = 100,
+        patience: int | None = None,
         shuffle: bool = True,
         class_weight: Any = None,
         random_state: Any = None,
     ) -> None:
         self.learning_rate = learning_rate
         self.epochs = epochs
+        self.patience = patience
         self.shuffle = shuffle
         self.class_weight = class_weight
         self.random_state = random_state
@@ -67,6 +73,8 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if is_new
             else self.network_
         )
+        # A few rows may be parted only after many epochs that bring no gain.
+        patience = math.ceil(_PATIENT_ROWS / len(y)) if self.patience is None else self.patience
         self.run_ = network.train(
             dense(X),
             fires,
@@ -75,6 +83,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             # The network scales weights to a mean of 1, which would undo those of a lone row.
             learning_rate=positive("learning_rate", self.learning_rate) * weights.mean(),
             epochs=1 if partial else self.epochs,
+            patience=patience,
         )
         self.network_: Network = network
         self.classes_ = classes
