@@ -208,7 +208,7 @@ def test_places_are_found_by_name_or_row(route):
         ("from,to,s,m\nA,B,1,2\n", {}, "several costs: 's', 'm'. Choose with --cost"),
         ("from,to,m\nA,B,1\nB,,2\n", {}, "line 3: 'to' is empty"),
         ("from,to,m\nA,B,1\nB,C,-2\n", {}, "line 3: 'm' is -2"),
-        ("from,to,m\nA,B,1\nB,C,1\nC,A,1\nD,E,1\n", {}, r"'D' \(line 5\) cannot be reached"),
+        ("from,to,m\nA,B,1\nB,C,1\nC,A,1\nD,E,1\n", {}, r"'D' \(line 5\) cannot be.*spelling"),
         ("from,to,m\nA,B,1\nB,C,1\nC,A,1\nC,D,1\n", {}, r"'D' \(line 5\) is linked to only one"),
         ("from,to,m\nA,B,1\nA,C,1\nA,D,1\n", {"open": True}, r"there is no route.*line \d"),
     ],

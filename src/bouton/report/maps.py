@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def map_page(som: Map, *more: Section, planes: bool = True) -> Page:
         Section("Each column across the map", _planes(som) if planes else []),
         Section("What it reads", _columns(som)),
     ]
-    return Page(f"A map of {som.source}", lead, sections)
+    return Page(f"A map of {Path(som.source).name or som.source}", lead, sections)
 
 
 def map_facts(som: Map) -> dict[str, Any]:
@@ -103,8 +104,8 @@ def _overviews(som: Map) -> list[Block]:
         Picture("Hits", "How many rows fell on each cell.", _drawing("hits", som), size),
     ]
     if som.labels:
-        which = "mean" if som.labels.agreement is None else "commonest"
-        caption = f"Each cell's {which} value. The map never saw this column."
+        which, empty = ("mean", "grey") if som.labels.agreement is None else ("commonest", "white")
+        caption = f"Each cell's {which} value; {empty} has no rows. The map never saw this column."
         draw = _drawing("labels", som)
         pictures.append(Picture(som.labels.name, caption, draw, _size(som, 1)))
     return pictures
@@ -112,14 +113,8 @@ def _overviews(som: Map) -> list[Block]:
 
 def _clusters(som: Map) -> list[Block]:
     labels = som.labels
-    header = [
-        "Cluster",
-        "Rows",
-        *([labels.name] if labels else []),
-        "Set apart by",
-        "Here",
-        "Overall",
-    ]
+    labelled = [labels.name] if labels else []
+    header = ["Cluster", "Rows", *labelled, "Set apart by", "Here", "Overall"]
     rows: list[list[object]] = []
     for cluster in som.clusters:
         head: list[object] = [cluster.number, f"{cluster.rows:,} ({cluster.share:.0%})"]
@@ -145,11 +140,8 @@ def _planes(som: Map) -> list[Block]:
     by_column: dict[int, int] = {}
     for feature in np.argsort(-spreads, kind="stable").tolist():
         by_column.setdefault(space.column_of(feature), feature)
-    shown, names, size = (
-        sorted(list(by_column.values())[:_MOST_PLANES]),
-        space.names,
-        _size(som, 0.1),
-    )
+    shown = sorted(list(by_column.values())[:_MOST_PLANES])
+    names, size = space.names, _size(som, 0.1)
     blocks: list[Block] = [Picture(names[f], "", _drawing("plane", som, f), size) for f in shown]
     if len(shown) < len(by_column):
         blocks.insert(0, f"These {len(shown)} of the {len(by_column):,} columns vary most.")

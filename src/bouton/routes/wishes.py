@@ -99,9 +99,10 @@ def _check_reach(places: Places, problem: Problem) -> None:
         fault = "is linked to only one place, and a round trip visits each place once"
     if len(cut_off):
         more = f", like {counted(len(cut_off) - 1, 'other')}" * (len(cut_off) > 1)
+        cure = "Check its spelling, add links" if places.name_column else "Add links"
         raise InputError(
             f"In {places.source}, {places.describe(cut_off[0])} {fault}{more}. "
-            "Add links, or leave it out."
+            f"{cure}, or leave it out."
         )
 
 
