@@ -154,7 +154,7 @@ class Hopfield:
                 f"The patterns are of {self._off} and 1, and a cue holds {odd[0]:g}. "
                 "Write an unknown value as NaN."
             )
-        return np.subtract(on, off, dtype=np.float64)
+        return np.asarray(np.subtract(on, off, dtype=np.float64))
 
     def _run(
         self, cues: Reals, hold: bool, sweeps: int, energies: list[float] | None = None
@@ -204,14 +204,15 @@ class Hopfield:
             before, given, may_flip = states[:, turns], inputs[:, turns], free[:, turns]
             if not (flips := may_flip & _is_opposed(before, given)).any():
                 continue
-            links, guess = self.weights[turns], np.zeros_like(flips)
-            to_later = np.triu(links[:, turns])
+            guess = np.zeros_like(flips)
             while (flips != guess).any():
-                guess, changes = flips, -2 * before * flips
-                met = given + changes @ to_later
+                guess, movers = flips, np.flatnonzero(flips.any(axis=0))
+                changes, links = -2 * before * flips, self.weights[turns[movers]]
+                to_later = links[:, turns] * (movers[:, None] < np.arange(len(turns)))
+                met = given + changes[:, movers] @ to_later
                 flips = may_flip & _is_opposed(before, met)
             states[:, turns] = before + changes
-            inputs += changes @ links
+            inputs += changes[:, movers] @ links
             if energies is not None:
                 energies += (energies[-1] - np.cumsum((changes * met)[flips])).tolist()
 
@@ -255,11 +256,11 @@ class Hopfield:
 def _orthonormal(rows: Reals) -> Reals:
     """A basis of the rows' span. For few long rows, this is far quicker than their SVD."""
     if len(rows) > rows.shape[1]:
-        rows = np.linalg.qr(rows, mode="r")
+        rows = np.asarray(np.linalg.qr(rows, mode="r"))
     while True:
         squares, mixes = np.linalg.eigh(rows @ rows.T)
         kept = squares > 1e-13 * squares[-1]
-        rows = (mixes[:, kept] / np.sqrt(squares[kept])).T @ rows
+        rows = np.asarray((mixes[:, kept] / np.sqrt(squares[kept])).T @ rows)
         # Rows that are much alike lose digits in that product, and a second pass restores them.
         if squares[kept][0] > 1e-3 * squares[-1]:
             return rows
