@@ -1,6 +1,6 @@
 """Rows a second in training, beside scikit-learn, PyTorch and JAX.
 
-./dev bench training [NAME ...] [--one-core] [--random COUNT] [--avx2] [--compile]
+./dev bench training [NAME ...] [--one-core] [--beside] [--random COUNT] [--avx2] [--compile]
 """
 
 import argparse
@@ -50,6 +50,12 @@ def random_workloads(count, seed):
             sizes, batch, ("adam", "sgd")[number // 4 % 2], steps * batch, activation, 0.1
         )
         yield f"{'-'.join(map(str, sizes))}, batch {batch}, {activation}, {work.optimizer}", work
+
+
+def beside(work):
+    """One more input, neuron and row than the tuned shape has, so that no tile comes out even."""
+    sizes, batch = tuple(size + 1 for size in work.sizes), work.batch + 1
+    return work._replace(sizes=sizes, batch=batch, rows=work.rows // work.batch * batch)
 
 
 def ours(work, x, y, weights, threads, precision):
@@ -117,6 +123,7 @@ def main(arguments):
     parser.add_argument("names", nargs="*")
     parser.add_argument("--one-core", action="store_true", help="and float32 for everyone")
     parser.add_argument("--random", type=int, default=0, help="race on this many random shapes")
+    parser.add_argument("--beside", action="store_true", help="add one to each width and batch")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--avx2", action="store_true", help="hold everyone to AVX2")
     parser.add_argument(
@@ -139,7 +146,7 @@ def main(arguments):
     if asked.compile:
         peers["PyTorch compiled"] = partial(pytorch, bf16=halves, compiled=True)
     workloads = dict(random_workloads(asked.random, asked.seed)) or {
-        n: WORKLOADS[n] for n in asked.names or WORKLOADS
+        n: beside(WORKLOADS[n]) if asked.beside else WORKLOADS[n] for n in asked.names or WORKLOADS
     }
 
     from threadpoolctl import threadpool_limits
