@@ -40,11 +40,11 @@ def test_cells_unlike_any_in_training_agree(serve, visits, visits_model):
     assert found["unseen"].tolist() == [True, False, False, True, False, False]
 
 
-def test_the_graph_follows_whatever_members_and_shares_the_model_has(serve, visits, visits_model):
+def test_the_graph_follows_whatever_members_the_model_has(serve, visits, visits_model):
     other = bouton.train(visits, "spent", **BRIEF | {"hidden": (7, 5, 3), "activation": "tanh"})
     networks = visits_model.ensemble.networks[0], *other.ensemble.networks[:2]
     readout = replace(visits_model.ensemble.readout, temperature=1.5)
-    mixed = replace(visits_model, ensemble=Ensemble(networks, readout, (0.6, 0.3, 0.1)))
+    mixed = replace(visits_model, ensemble=Ensemble(networks, readout))
     serve(mixed).agrees(mixed, visits, visits["spent"].std())
 
 

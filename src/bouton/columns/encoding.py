@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bouton.columns.column import Cells, Column
 from bouton.columns.kernels.encode import encode
 from bouton.columns.steps import LOOKUPS, Step, step_table
-from bouton.compute.memory import Floats
+from bouton.compute.memory import QUAD, Floats
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, counted, listed, suggestion
 from bouton.core.tallies import Counting
@@ -37,8 +38,18 @@ class Encoding:
         return self.width - len(self.curves)
 
     @property
+    def sources(self) -> NDArray[np.intp]:
+        """The column that each input is made from."""
+        return np.array([step.column for step in self.steps])
+
+    @property
     def curves(self) -> tuple[int, ...]:
         return tuple(step.points for step in self.steps if step.kind in LOOKUPS)
+
+    def unread(self, columns: NDArray[np.intp]) -> NDArray[np.bool]:
+        """Which of a network's inputs, with the look-ups made, come from none of these columns."""
+        widths = [QUAD if step.kind in LOOKUPS else 1 for step in self.steps]
+        return np.isin(np.repeat(self.sources, widths), columns, invert=True)
 
     def cells(self, frame: pl.DataFrame, name: str = "the table") -> Cells:
         """cells[column, row], with the columns found by name."""

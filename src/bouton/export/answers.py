@@ -58,14 +58,8 @@ def add_answers(model: Model, inputs: Value, examples: Any, coverage: float) -> 
 
 
 def _mean_sums(ensemble: Ensemble, inputs: Value) -> Value:
-    count = len(ensemble.networks)
-    first, *others = (
-        network_sums(network, inputs).astype(np.float64) * share
-        for network, share in zip(
-            ensemble.networks, ensemble.shares or [1 / count] * count, strict=True
-        )
-    )
-    return sum(others, first)
+    first, *others = (network_sums(each, inputs).astype(np.float64) for each in ensemble.networks)
+    return sum(others, first) / len(ensemble.networks)
 
 
 def _estimates(readout: Readout, sums: Value) -> Value:

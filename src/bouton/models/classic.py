@@ -65,11 +65,5 @@ def fit_classic(
     )
     ensemble = Ensemble((plain,), readout)
     sums = ensemble.mean_sums(lesson.inputs[tested])
-    return Fitted(
-        ensemble,
-        runs,
-        readout.answers(sums, truth[tested], lesson.weights[tested]),
-        None,
-        [tested],
-        sums,
-    )
+    answers = readout.answers(sums, truth[tested], lesson.weights[tested])
+    return Fitted(ensemble, runs, [Split(learned, tested)], tested, answers, sums[None])

@@ -1,26 +1,20 @@
-"""After the folds have shown how long to train, further members learn from all the rows."""
+"""A table's members come in two stages. Scouts find how long to train, and which columns only do
+harm. Encores then train on that plan, in further rounds of the folds.
+"""
 
-from collections.abc import Sequence
+import math
+from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
+from bouton.core.notices import notify
 from bouton.core.progress import Progress
-from bouton.models.ensemble import Serving, Split, train_members
-from bouton.models.fitting import Fitted, Lesson, fit
-from bouton.models.recipe import TableRecipe
+from bouton.models.ensemble import Member, Serving, Split, train_members
+from bouton.models.fitting import Fitted, Lesson, fit, is_interrupted, scored
+from bouton.models.folds import FOLDS
+from bouton.models.narrowing import useful_columns
+from bouton.models.recipe import SCOUTS_TIME, TableRecipe
 from bouton.network.run import Run
 from bouton.network.sources import Memory
-
-_FEW_ROWS, _LEAST_SAY, _FULL_SAY = 3000, 0.25, 0.6
-
-
-def encores_say(rows: int, runs: Sequence[Run]) -> float:
-    """On a small table whose folds were best early on, members that no rows judge overfit."""
-    if rows >= _FEW_ROWS:
-        return _FULL_SAY
-    lateness = np.mean([run.kept_epoch / max(run.epochs, 1) for run in runs])
-    return float(np.clip(lateness, _LEAST_SAY, _FULL_SAY))
 
 
 def fit_with_encores(
@@ -30,26 +24,52 @@ def fit_with_encores(
     progress: Progress | None,
     serve: Serving = Memory,
 ) -> Fitted:
-    turn = 0.6 if recipe.encore_count else 1.0
-
-    def between(start: float, end: float) -> Progress | None:
-        return (lambda done: progress(start + done * (end - start))) if progress else None
-
-    fitted = fit(lesson, recipe.members, recipe.rng, threads, between(0, turn), serve=serve)
-    if not len(fitted.sums) or any(run.stopped_by == "interrupted" for run in fitted.runs):
-        return fitted
-    readout, rows = fitted.ensemble.readout, np.arange(len(lesson.truth), dtype=np.int32)
-    try:
-        if not (members := recipe.encores(readout, len(rows), fitted.runs)):
-            return fitted
-        splits = [Split(rows, rows[:0])] * len(members)
-        block = lesson.block(readout)
-        runs = train_members(members, splits, block, threads, between(turn, 1), serve)
-        if all(run.stopped_by != "interrupted" for run in runs):
-            networks = [member.network for member in members]
-            say = encores_say(len(rows), fitted.runs)
-            return fitted._replace(ensemble=fitted.ensemble.joined(networks, say))
-    except KeyboardInterrupt:
-        pass
+    turn = SCOUTS_TIME if recipe.encore_count else 1.0
+    scouts = fit(lesson, recipe.scouts, recipe.rng, threads, _part(progress, 0, turn), serve=serve)
+    if not (recipe.encore_count and len(scouts.rows)) or is_interrupted(scouts.runs):
+        return scouts
+    with suppress(KeyboardInterrupt):
+        whole = _with_encores(scouts, lesson, recipe, threads, _part(progress, turn, 1), serve)
+        return whole._replace(latest=scouts.latest)
     # Half-trained members that nothing has judged would only harm the finished ones.
-    return fitted._replace(runs=[replace(run, stopped_by="interrupted") for run in fitted.runs])
+    return scouts._replace(runs=[replace(run, stopped_by="interrupted") for run in scouts.runs])
+
+
+def _with_encores(
+    scouts: Fitted,
+    lesson: Lesson,
+    recipe: TableRecipe,
+    threads: int,
+    progress: Progress | None,
+    serve: Serving,
+) -> Fitted:
+    readout, rows = scouts.ensemble.readout, len(scouts.splits[0].learned)
+    networks, splits, runs = [*scouts.ensemble.networks], [*scouts.splits], scouts.runs
+    block = lesson.block(readout)
+
+    def train(members: list[Member], own: list[Split], tell: Progress | None) -> list[Run]:
+        if is_interrupted(done := train_members(members, own, block, threads, tell, serve)):
+            raise KeyboardInterrupt
+        return done
+
+    if useful := useful_columns(recipe.encoding, lesson, scouts):
+        notify(
+            f"Each network reads only its {len(useful[0])} most useful columns, as the rest of "
+            f"the {len(recipe.encoding.columns)} did more harm than good."
+        )
+        recipe = recipe.narrowed(useful)
+        members = recipe.scouts(readout, rows)
+        runs = train(members, splits, _part(progress, 0, SCOUTS_TIME))
+        networks, progress = [m.network for m in members], _part(progress, SCOUTS_TIME, 1)
+    if members := recipe.encores(readout, rows, runs):
+        # Each round has new folds, so that a row's answers differ as the members do. But columns
+        # that were chosen with some rows can be scored only by the others.
+        for _ in range(math.ceil(len(members) / FOLDS)):
+            splits += scouts.splits if useful else lesson.splits(FOLDS, recipe.rng)
+        unjudged = [Split(learned, judged[:0]) for learned, judged in splits[FOLDS:]]
+        train(members, unjudged[: len(members)], progress)
+    return scored(lesson, readout, networks + [m.network for m in members], splits, runs)
+
+
+def _part(progress: Progress | None, start: float, end: float) -> Progress | None:
+    return (lambda done: progress(start + done * (end - start))) if progress else None

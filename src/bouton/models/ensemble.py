@@ -39,8 +39,6 @@ class Member(NamedTuple):
 class Ensemble:
     networks: tuple[Network, ...]
     readout: Readout
-    shares: tuple[float, ...] = ()
-    """Each member's say in the mean. None given, they are equal."""
 
     def sums(self, inputs: Floats) -> Floats:
         """The last layers' sums[member, row, output]."""
@@ -48,26 +46,13 @@ class Ensemble:
             return sums[:, None]
         return np.array([network.answer(inputs, sums=True) for network in self.networks])
 
-    def joined(self, networks: Sequence[Network], share: float) -> Self:
-        """With more members, which together have this share of the say."""
-        shares = [
-            *(self._factors.ravel() * (1 - share)).tolist(),
-            *[share / len(networks)] * len(networks),
-        ]
-        return replace(self, networks=(*self.networks, *networks), shares=tuple(shares))
-
     def mean(self, sums: Floats) -> Reals:
         # In the members' order, so that a row gets the same bits alone as among others.
-        return np.asarray(np.add.accumulate(sums * self._factors)[-1])
+        return np.asarray(np.add.accumulate(sums, dtype=np.float64)[-1] / len(sums))
 
     @cached_property
     def _by_row(self) -> RowAnswerer:
         return RowAnswerer([network.state for network in self.networks], sums=True)
-
-    @cached_property
-    def _factors(self) -> Reals:
-        count = len(self.networks)
-        return np.reshape(self.shares or [1 / count] * count, (count, 1, 1))
 
     def mean_sums(self, inputs: Floats, threads: int = 1) -> Reals:
         """sums[row, output], which the readout turns into estimates."""
@@ -88,11 +73,7 @@ class Ensemble:
 
     def to_saved(self) -> Saved:
         members = [network.to_saved() for network in self.networks]
-        facts = {
-            "readout": self.readout.to_json(),
-            "members": [m.facts for m in members],
-            "shares": self.shares,
-        }
+        facts = {"readout": self.readout.to_json(), "members": [m.facts for m in members]}
         arrays = (nest(f"member{n}", member.arrays) for n, member in enumerate(members))
         return Saved("ensemble", facts, dict(ChainMap(*arrays)))
 
@@ -107,11 +88,11 @@ class Ensemble:
         shapes = {(a.sizes[0], a.curves, a.sizes[-1]) for a in (n.architecture for n in networks)}
         if shapes != {(inputs, curves, len(readout.neutral))}:
             raise ValueError("the networks do not fit the encoding")
-        return cls(networks, readout, tuple(saved.facts["shares"]))
+        return cls(networks, readout)
 
 
 class Split(NamedTuple):
-    """The rows that a member trains on, and those that choose its best epoch."""
+    """The rows that a member trains on, and those that it holds out."""
 
     learned: Indices
     judged: Indices

@@ -1,6 +1,5 @@
 """From encoded rows to a calibrated ensemble, with the answers that score it."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,12 +7,12 @@ import numpy as np
 
 from bouton.compute.memory import Floats, packed
 from bouton.core.progress import Progress
-from bouton.models.blending import shares_of_kinds
 from bouton.models.ensemble import Ensemble, Member, Serving, Split, train_members
 from bouton.models.folds import FOLDS, Codes, assign_folds
 from bouton.models.readout import Readout
 from bouton.models.records import Answers
 from bouton.models.target import Reals, Target
+from bouton.network.network import Network
 from bouton.network.run import Run
 from bouton.network.sources import Block, Indices, Memory
 
@@ -34,24 +33,44 @@ class Lesson(NamedTuple):
     groups: Codes | None = None
     time_order: Codes | None = None
 
+    @property
+    def training_weights(self) -> Reals:
+        return self.weights * self.emphasis
+
     def block(self, readout: Readout) -> Block:
-        weights = self.weights * self.emphasis
+        weights = self.training_weights
         scaled = None if weights.min() == weights.max() else packed(weights / weights.mean())
         return Block(self.inputs, readout.wanted(self.truth), scaled)
+
+    def splits(self, folds: int, rng: np.random.Generator) -> list[Split]:
+        """For one round of members, which between them hold out each row once."""
+        fold, rows = assign_folds(self.truth, self.groups, folds, rng), np.arange(len(self.truth))
+        return [_split(rows, fold == number) for number in range(folds)]
+
+
+class Latest(NamedTuple):
+    """The test of a table whose rows have an order in time."""
+
+    answers: Answers
+    """One more network's, to the latest fifth."""
+    earlier: Indices
+    """The rows that it learned from."""
+    shuffled: Answers
+    """What networks like it said of held-out rows from all times."""
 
 
 class Fitted(NamedTuple):
     ensemble: Ensemble
     runs: list[Run]
+    """Those of the members that held-out rows judged as they trained."""
+    splits: list[Split]
+    """Those of the first round."""
+    rows: Indices
+    """The rows of `held_out`."""
     held_out: Answers
-    latest: tuple[Answers, Indices] | None
-    """The answers to the latest rows, and the earlier rows that they were learned from."""
-    judged: list[Indices]
-    """The rows that each of the first members did not train on. Sorted, they are `held_out`'s."""
-    sums: Reals
-    """The sums behind `held_out`."""
-    scatter: Reals | float = 0.0
-    """For each output, the variance of those sums that comes from the members' own chance."""
+    rounds: Reals
+    """sums[round, row, output], whose mean is behind `held_out`."""
+    latest: Latest | None = None
 
 
 Recipe = Callable[[Readout, int], Sequence[Member]]
@@ -67,58 +86,62 @@ def fit(
     folds: int = FOLDS,
     serve: Serving = Memory,
 ) -> Fitted:
-    truth, weights = lesson.truth, lesson.weights * lesson.emphasis
+    truth, weights = lesson.truth, lesson.training_weights
     readout = Readout.for_truth(lesson.target, truth, weights)
-    fold = assign_folds(truth, lesson.groups, folds, rng)
-    members = list(recipe(readout, int(np.sum(fold != 0))))
-    splits = [_split(fold, number % folds, np.arange(len(truth))) for number in range(len(members))]
+    one_round = lesson.splits(folds, rng)
+    members = list(recipe(readout, len(one_round[0].learned)))
     count = len(members)
+    splits = [one_round[number % folds] for number in range(count)]
     if lesson.time_order is not None:  # One more network, which never sees the latest fifth.
         earlier, latest = np.split(packed(lesson.time_order, np.int32), [len(truth) * 4 // 5])
-        splits.append(_split(fold, 0, earlier))
+        splits.append(_split(earlier, np.isin(earlier, one_round[0].judged)))
         early_readout = Readout.for_truth(lesson.target, truth[earlier], weights[earlier])
         start = early_readout if readout.task != "regression" else readout
         members.append(recipe(start, len(splits[-1].learned))[0])
 
     runs = train_members(members, splits, lesson.block(readout), threads, progress, serve)
-    hurried = any(run.stopped_by == "interrupted" for run in runs)
+    if hurried := is_interrupted(runs):
+        splits = [Split(own, rows[:: 1 + len(rows) // _HURRIED_ROWS]) for own, rows in splits]
+    networks = [member.network for member in members]
+    fitted = scored(lesson, readout, networks[:count], splits[:count], runs[:count], folds)
+    if lesson.time_order is None or hurried:
+        return fitted
+    sums = networks[-1].answer(lesson.inputs[latest], sums=True).astype(float)
+    answers = fitted.ensemble.readout.answers(sums, truth[latest], lesson.weights[latest])
+    return fitted._replace(latest=Latest(answers, earlier, fitted.held_out))
 
-    def sums(member: Member, rows: Indices) -> Floats:
-        return member.network.answer(lesson.inputs[rows], sums=True)
 
-    judged = [split.judged for split in splits[: min(count, folds)]]
-    if hurried:
-        judged = [rows[:: 1 + len(rows) // _HURRIED_ROWS] for rows in judged]
-    rows = np.sort(np.concatenate(judged))
-    # Each round of the folds is one kind of member. A last, short round has no answer of its own
-    # to some rows, and so follows the first there.
-    by_kind = np.zeros((math.ceil(count / folds), len(rows), lesson.target.outputs))
-    for number, member in enumerate(members[:count]):
-        own = judged[number % folds]
-        kinds = slice(None) if number < folds else number // folds
-        by_kind[kinds, np.searchsorted(rows, own)] = sums(member, own)
-    shares = np.full(len(by_kind), 1 / len(by_kind))
-    if len(rows) and len(by_kind) > 1 and not hurried:
-        shares = shares_of_kinds(by_kind, readout, truth[rows], weights[rows])
-    held_out = np.einsum("k,kro->ro", shares, by_kind)
+def scored(
+    lesson: Lesson,
+    readout: Readout,
+    networks: Sequence[Network],
+    splits: list[Split],
+    runs: list[Run],
+    folds: int = FOLDS,
+) -> Fitted:
+    """Answer each held-out row once in each round of the folds, and calibrate on the mean.
+
+    A last, short round has a say in the ensemble but none in the score.
+    """
+    first = splits[:folds]
+    rows = np.sort(np.concatenate([split.judged for split in first]))
+    rounds = np.empty((len(networks) // len(first), len(rows), lesson.target.outputs))
+    for number in range(len(rounds) * len(first)):
+        own = splits[number].judged
+        sums = networks[number].answer(lesson.inputs[own], sums=True)
+        rounds[number // folds, np.searchsorted(rows, own)] = sums
+    mean, truth = rounds.mean(axis=0), lesson.truth[rows]
     if len(rows):
-        readout = readout.calibrated(held_out, truth[rows], weights[rows])
-    late = None
-    if lesson.time_order is not None and not hurried:
-        foreseen = sums(members[-1], latest).astype(float)
-        late = readout.answers(foreseen, truth[latest], lesson.weights[latest]), earlier
-    says = shares.repeat(folds)[:count]
-    networks = tuple(member.network for member in members[:count])
-    ensemble = Ensemble(networks, readout, tuple((says / says.sum()).tolist()))
-    answers = readout.answers(held_out, truth[rows], lesson.weights[rows])
-    scatter: Reals | float = 0.0
-    if len(rows) and count >= 2 * folds:
-        scatter = by_kind.var(axis=0, ddof=1).mean(axis=0) * np.sum(shares**2)
-    return Fitted(ensemble, runs[:count], answers, late, judged, held_out, scatter)
+        readout = readout.calibrated(mean, truth, lesson.training_weights[rows])
+    answers = readout.answers(mean, truth, lesson.weights[rows])
+    return Fitted(Ensemble(tuple(networks), readout), runs, first, rows, answers, rounds)
 
 
-def _split(fold: Codes, held_out: int, among: Codes | Indices) -> Split:
-    out = fold[among] == held_out
-    if out.all():
-        out = ~out
-    return Split(packed(among[~out], np.int32), packed(among[out], np.int32))
+def is_interrupted(runs: Sequence[Run]) -> bool:
+    return any(run.stopped_by == "interrupted" for run in runs)
+
+
+def _split(rows: Codes | Indices, held_out: np.ndarray) -> Split:
+    if held_out.all():
+        held_out = ~held_out
+    return Split(packed(rows[~held_out], np.int32), packed(rows[held_out], np.int32))

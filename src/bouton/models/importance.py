@@ -1,5 +1,6 @@
 """Why a model answers as it does: which columns it leans on, and how the answer moves with them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,12 @@ import numpy as np
 from bouton.columns.column import Cells, Column
 from bouton.columns.describing import cell_text
 from bouton.columns.encoding import Encoding
+from bouton.compute.memory import Floats
 from bouton.models.ensemble import Ensemble
 from bouton.models.fitting import Fitted, Lesson
 from bouton.models.records import Effect
 from bouton.models.target import Reals, Target
+from bouton.network.network import Network
 
 # Weights times rows for all the shuffles: a few hundredths of the training's cost on most tables.
 _BUDGET = 2 * 10**10
@@ -23,27 +26,34 @@ def column_importance(
     """How much the error of held-out rows rises when one column is shuffled, as a share of the
     sum of those rises. The most important column comes first.
     """
-    ensemble, count = fitted.ensemble, len(encoding.columns)
-    slots: list[list[int]] = [[] for _ in range(count)]
-    for slot, step in enumerate(encoding.steps):
-        slots[step.column].append(slot)
-    size = ensemble.networks[0].architecture.cells
-    most_rows = max(8, min(500, _BUDGET // (size * count * len(fitted.judged))))
-    rises = np.zeros(count)
-    for network, judged in zip(ensemble.networks, fitted.judged, strict=False):
-        if len(judged) < 2:
+    readout, most_rows = fitted.ensemble.readout, affordable_rows(encoding, fitted, 500)
+    rises = np.zeros(len(encoding.columns))
+    for network, split in zip(fitted.ensemble.networks, fitted.splits, strict=False):
+        if len(split.judged) < 2:
             continue
-        rows = rng.permutation(judged)[:most_rows]
+        rows = rng.permutation(split.judged)[:most_rows]
         inputs, truth, weights = lesson.inputs[rows], lesson.truth[rows], lesson.weights[rows]
-        intact = ensemble.readout.error(network.answer(inputs, sums=True), truth, weights)
-        for column, own in enumerate(slots):
-            kept = inputs[:, own]
-            inputs[:, own] = np.roll(kept, 1, axis=0)
-            error = ensemble.readout.error(network.answer(inputs, sums=True), truth, weights)
-            rises[column] += error - intact
-            inputs[:, own] = kept
+        intact = readout.error(network.answer(inputs, sums=True), truth, weights)
+        shuffled = shuffled_sums(network, encoding, inputs)
+        rises += [readout.error(sums, truth, weights) - intact for sums in shuffled]
     shares = np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
     return {encoding.columns[n].name: float(shares[n]) for n in np.argsort(-rises, kind="stable")}
+
+
+def affordable_rows(encoding: Encoding, fitted: Fitted, wanted: int) -> int:
+    """How many rows each fold's network may answer once for every column."""
+    size = fitted.ensemble.networks[0].architecture.cells
+    return max(8, min(wanted, _BUDGET // (size * len(encoding.columns) * len(fitted.splits))))
+
+
+def shuffled_sums(network: Network, encoding: Encoding, inputs: Floats) -> Iterator[Floats]:
+    """For rows in a random order: the sums as each column in turn takes its neighbour's cells."""
+    sources, moved, mixed = encoding.sources, np.roll(inputs, 1, axis=0), inputs.copy()
+    for column in range(len(encoding.columns)):
+        own = np.flatnonzero(sources == column)
+        mixed[:, own] = moved[:, own]
+        yield network.answer(mixed, sums=True)
+        mixed[:, own] = inputs[:, own]
 
 
 def leading_effects(

@@ -36,7 +36,8 @@ def untrained_model(
     readout = Readout.for_truth(target, examples.truth, examples.weights)
     # A first batch may lack a class, which says little about its share.
     readout = replace(readout, neutral=np.zeros(target.outputs))
-    members = TableRecipe(encoding, network, seeded(seed)).members(readout, _LIKELY_ROWS)
+    recipe = TableRecipe(encoding, network, seeded(seed))
+    members = recipe.scouts(readout, _LIKELY_ROWS, network.members)
     usual = usual_answer(target, examples.truth, examples.weights).tolist()
     return Model(
         TableIntake(encoding, examples.readings, examples.marks, examples.positions),

@@ -78,10 +78,13 @@ class Readout:
         """The estimates of a model that is never wrong."""
         return truth[:, None] == np.arange(len(self.neutral)) if truth.ndim == 1 else truth
 
-    def error(self, sums: Floats | Reals, truth: Reals, weights: Reals) -> float:
-        """The mean squared error, in spreads; for classes that is the Brier score."""
+    def row_errors(self, sums: Floats | Reals, truth: Reals) -> Reals:
+        """Each row's squared error, in spreads; for classes that is its Brier score."""
         misses = (self.estimates(sums) - self._perfect(truth)) / self.spread
-        return float(np.average(np.einsum("ij,ij->i", misses, misses), weights=weights))
+        return np.asarray(np.einsum("ij,ij->i", misses, misses))
+
+    def error(self, sums: Floats | Reals, truth: Reals, weights: Reals) -> float:
+        return float(np.average(self.row_errors(sums, truth), weights=weights))
 
     def calibrated(self, sums: Reals, truth: Reals, weights: Reals) -> Self:
         """With the temperature that gives held-out rows the lowest log loss."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from bouton.compute.memory import QUAD
 from bouton.compute.processor import HAS_FAST_BF16
 from bouton.core.checks import one_of
 from bouton.models.ensemble import Member
-from bouton.models.folds import FOLDS
+from bouton.models.folds import FOLDS, Codes
 from bouton.models.options import NetworkOptions
 from bouton.models.readout import OUTPUTS, Readout
 from bouton.models.target import Reals
@@ -49,24 +49,26 @@ _DEEP = Kind((96,) * 4, curve_pace=0.01, rate_share=0.7, dropout=0.05, largest_b
 _NOISY = Kind(frequency=1.5, curve_pace=0.01, input_dropout=0.08)
 _KINKED = Kind((128,) * 3, "relu", 0.7, 1.0, 0.005, 1.0, 1.0, rate_share=0.7, largest_batch=128)
 _FINE = Kind(frequency=3.5, amplitude=1.3, curve_pace=0.01, dropout=0.05, input_dropout=0.04)
-_KINDS = _SMOOTH, _DEEP, _NOISY, _KINKED, _FINE, _PLAIN
+# The encores' kinds, and their lengths as multiples of the scouts' best epoch. A schedule that
+# ends in a low rate can run longer than the best stretch of a longer one, and a mean of members
+# gains from some that have learned too closely.
+_ENCORES = (
+    *((_DEEP, 1.4), (_NOISY, 2.5), (_KINKED, 1.8), (_FINE, 1.5), (_DEEP, 1.4)),
+    *((_KINKED, 1.4), (_SMOOTH, 2.5), (_DEEP, 1.8), (_PLAIN, 1.4), (_KINKED, 1.4)),
+)
 
 
 class Effort(NamedTuple):
-    rounds: int
-    """How many kinds are trained on all the folds."""
-    encores: int
-    """How many members then train on all the rows."""
-    length: float
+    members: int
+    length: float = 1.0
     width: float = 1.0
 
 
-_EFFORTS = {"low": Effort(1, 0, 0.5), "medium": Effort(2, 5, 1.0), "high": Effort(3, 7, 1.0, 1.5)}
-# Times the folds' best epoch. A schedule that ends in a low rate can run longer than the best
-# stretch of a longer one, and a mean of members gains from some that have learned too closely.
-_ENCORE_LENGTHS = 2.5, 1.8, 2.5, 1.8, 1.5, 2.5, 3.0
-# Under a time limit, the share of it that the folds get.
-_FOLDS_TIME = 0.6
+_EFFORTS = {"low": Effort(5, length=0.5), "medium": Effort(15), "high": Effort(25, width=1.5)}
+# The scouts' usual share of the time, which is what they get of a time limit.
+SCOUTS_TIME = 0.3
+# Where one class has more than this share of the rows, the others count as rare.
+_LOPSIDED = 0.95
 
 
 def encoding_detail(columns: int) -> Detail:
@@ -81,62 +83,79 @@ class TableRecipe:
     rng: np.random.Generator
     table_rows: int | None = None
     """Where the lesson is only a sample: how many rows the members really train on."""
+    useful: Sequence[Codes] = ()
+    """For each fold, the only columns that its members read. None given, they read all."""
 
     @property
-    def usual_count(self) -> int:
-        effort = _EFFORTS[self.options.effort]
-        return FOLDS * effort.rounds + effort.encores
+    def count(self) -> int:
+        return self.options.members or _EFFORTS[self.options.effort].members
 
     @property
     def encore_count(self) -> int:
-        """Of more members than usual, the usual share. Fewer are all needed for the folds."""
-        count, usual = self.options.members or self.usual_count, self.usual_count
-        return count * _EFFORTS[self.options.effort].encores // usual if count >= usual else 0
+        return max(self.count - FOLDS, 0)
 
-    def members(self, readout: Readout, rows: int) -> list[Member]:
-        """A kind for each round of the folds. Each member is to train on about this many rows."""
+    def narrowed(self, useful: Sequence[Codes]) -> Self:
+        """To start again, in the time that the first scouts have left."""
+        seconds = self.options.seconds and self.options.seconds * (1 - SCOUTS_TIME)
+        return replace(self, useful=useful, options=replace(self.options, seconds=seconds))
+
+    def scouts(self, readout: Readout, rows: int, count: int | None = None) -> list[Member]:
+        """One for each fold. Each is to train on about this many rows."""
         options = self.options
-        count = (options.members or self.usual_count) - self.encore_count
         if options.seconds and self.encore_count:
-            options = replace(options, seconds=options.seconds * _FOLDS_TIME)
-        kinds = [_KINDS[number // FOLDS % len(_KINDS)] for number in range(count)]
-        return [self._member(kind, readout, rows, options, count) for kind in kinds]
+            options = replace(options, seconds=options.seconds * SCOUTS_TIME)
+        numbers = range(count or self.count - self.encore_count)
+        return [self._member(_SMOOTH, readout, rows, options, number) for number in numbers]
 
     def encores(self, readout: Readout, rows: int, runs: Sequence[Run]) -> list[Member]:
-        """Members for all the rows, trained for as long as the folds' `runs` showed to be good."""
-        options, count = self.options, self.encore_count
+        """The other members, to train for as long as the scouts' `runs` showed to be good."""
+        options = self.options
         if not (best := float(np.mean([run.kept_epoch for run in runs]))):
             return []
-        seconds = options.seconds and options.seconds * (1 - _FOLDS_TIME)
+        seconds = options.seconds and options.seconds * (1 - SCOUTS_TIME)
         members = []
-        for kind, times in islice(zip(cycle(_KINDS), cycle(_ENCORE_LENGTHS)), count):
+        for number, (kind, times) in enumerate(islice(cycle(_ENCORES), self.encore_count)):
             epochs = min(math.ceil(best * times), options.epochs or math.inf)
             own = replace(options, epochs=int(epochs), seconds=seconds)
-            members.append(self._member(kind, readout, rows, own, count))
+            members.append(self._member(kind, readout, rows, own, number))
         return members
 
     def _member(
-        self, kind: Kind, readout: Readout, rows: int, options: NetworkOptions, count: int
+        self, kind: Kind, readout: Readout, rows: int, options: NetworkOptions, number: int
     ) -> Member:
         encoding, rng, effort = self.encoding, self.rng, _EFFORTS[options.effort]
+        columns = self.useful[number % FOLDS] if self.useful else np.arange(len(encoding.columns))
         # Among many columns each is more likely noise, or said again by another.
-        crowding = 0.1 * min(max(len(encoding.columns) - 20, 0) / 30, 1)
+        crowding = 0.1 * min(max(len(columns) - 20, 0) / 30, 1)
         kind = kind._replace(input_dropout=kind.input_dropout + crowding)
         hidden = tuple(round(size * effort.width) for size in kind.hidden)
         plain = default_architecture(encoding.width, hidden, readout, options, kind.activation)
         architecture = replace(plain, curves=encoding.curves, gains=True)
-        architecture.require_room(copies=5 * count)
+        architecture.require_room(copies=5 * self.count)
         parameters = first_parameters(architecture, readout, rng, kind.weight_size, kind.bias_size)
         if encoding.curves:
             parameters["curves"] = kind.amplitude * _first_curves(encoding, kind.frequency, rng)
+        # With neither gain nor weights an input has no gradient, and so stays unread.
+        unread = encoding.unread(columns)
+        parameters["gains.0"][unread] = parameters["weights.1"][unread] = 0
+        parameters["weights.1"] /= math.sqrt(1 - unread.mean())
         network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
         settings = default_settings(readout.task, self.table_rows or rows, options, kind)
         if options.epochs is None:
             epochs = math.ceil(settings.epochs * effort.length)
             settings = replace(settings, epochs=epochs, patience=max(epochs // 2, 5))
+        if readout.task == "classification" and readout.neutral.max() > math.log(_LOPSIDED):
+            settings = _for_rare_classes(settings, options)
         if options.precision == "auto" and HAS_FAST_BF16:
             settings = replace(settings, precision="bf16")
         return Member(network, settings)
+
+
+def _for_rare_classes(settings: Settings, options: NetworkOptions) -> Settings:
+    """A batch needs several rare rows, and log loss soonest shows that they are memorised."""
+    if options.batch_size is None and isinstance(settings.batch_size, int):
+        settings = replace(settings, batch_size=3 * settings.batch_size)
+    return replace(settings, best_by="loss")
 
 
 def default_architecture(

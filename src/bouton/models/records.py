@@ -30,6 +30,8 @@ class Evaluation:
     """The scores of each class or, with several targets, of each target."""
     cutoffs: dict[str, Scores] = field(default_factory=dict)
     """For two classes: precision and recall by the probability that makes a row positive."""
+    measured: Scores = field(default_factory=dict)
+    """Where `scores` are estimated for a whole ensemble: those of the members that answered."""
 
     @classmethod
     def of(cls, target: Target, answers: Answers, usual: Reals) -> Self:
@@ -88,7 +90,7 @@ class Summary:
     """How each column was taken, in words."""
     usual_answer: list[float]
     held_out: Evaluation = field(default_factory=Evaluation)
-    """Each row is answered by a member that did not train on it."""
+    """Each row is answered by members that did not train on it."""
     latest: Evaluation | None = None
     """Where rows have an order in time: the latest fifth, answered from the earlier rows."""
     latest_is_worse: bool = False

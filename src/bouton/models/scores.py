@@ -12,7 +12,11 @@ def score(target: Target, truth: Reals, estimates: Reals, weights: Reals | None 
     weights = np.ones(len(truth)) if weights is None else weights
     if target.task == "classification":
         return _class_scores(truth.astype(np.intp), estimates, weights, target.cutoff)
-    each = list(score_each(target, truth, estimates, weights).values())
+    return mean_scores(score_each(target, truth, estimates, weights))
+
+
+def mean_scores(by_target: dict[str, Scores]) -> Scores:
+    each = list(by_target.values())
     shared = [name for name in each[0] if all(name in scores for scores in each)]
     return {name: float(np.mean([scores[name] for scores in each])) for name in shared}
 

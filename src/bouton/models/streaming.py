@@ -121,7 +121,7 @@ class Stream:
                 name = find_column(table, option, "")
                 expected[name] = table.readings[name]
         sample = Rows(self._sample.positions[kept], cells, lesson.truth, self._groups(table, kept))
-        tagger, weights = Tagger(sample, lesson, encoding), lesson.weights * lesson.emphasis
+        tagger, weights = Tagger(sample, lesson, encoding), lesson.training_weights
         readout = Readout.for_truth(target, lesson.truth, weights)
         factors = np.full(target.outputs, 1 / weights.mean())
         if isinstance(lesson.emphasis, np.ndarray):

@@ -19,6 +19,7 @@ from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.files.options import ReadOptions
 from bouton.files.parts import is_streamed
+from bouton.models.allowance import error_share, for_whole_ensemble
 from bouton.models.classic import fit_classic
 from bouton.models.drift import is_much_worse, time_order
 from bouton.models.encores import fit_with_encores
@@ -142,7 +143,7 @@ def _learn_ranges(
     groups: Codes | None,
     rng: np.random.Generator,
 ) -> Ranges | None:
-    rows = np.sort(np.concatenate(fitted.judged))
+    rows = fitted.rows
     if len(rows) < FEWEST_ERRORS:
         return None
     chosen = rng.permutation(len(rows))[:MOST_ERRORS]
@@ -150,13 +151,8 @@ def _learn_ranges(
         codes = np.unique(groups[rows[chosen]], return_inverse=True)[1]
         chosen = chosen[np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")]
     errors = fitted.held_out.truth[chosen] - fitted.held_out.estimates[chosen]
-    # The whole ensemble errs less than the few members that held a row out, as it averages away
-    # their scatter. On real tables it was seen to gain a little more than that.
-    squared = np.mean((errors / fitted.ensemble.readout.spread) ** 2, axis=0)
-    errors *= np.sqrt(1 - np.minimum(1.25 * fitted.scatter / (squared + 1e-300), 0.3))
-    return Ranges.learn(
-        lesson.inputs[rows[chosen], : encoding.plain_width], fitted.sums[chosen], errors, rng
-    )
+    inputs, sums = lesson.inputs[rows[chosen], : encoding.plain_width], fitted.rounds.mean(axis=0)
+    return Ranges.learn(inputs, sums[chosen], errors * error_share(fitted, power=1), rng)
 
 
 def summarize(
@@ -171,13 +167,13 @@ def summarize(
 ) -> Summary:
     target, truth, weights = lesson.target, lesson.truth, lesson.weights
     usual = usual_answer(target, truth, weights)
-    held_out, latest = Evaluation.of(target, fitted.held_out, usual), None
+    held_out = for_whole_ensemble(Evaluation.of(target, fitted.held_out, usual), fitted)
+    latest, is_worse = None, False
     if fitted.latest:
-        answers, earlier = fitted.latest
-        latest = Evaluation.of(
-            target, answers, usual_answer(target, truth[earlier], weights[earlier])
-        )
-    is_worse = latest is not None and is_much_worse(latest, held_out)
+        answers, earlier, shuffled = fitted.latest
+        usual_then = usual_answer(target, truth[earlier], weights[earlier])
+        latest = Evaluation.of(target, answers, usual_then)
+        is_worse = is_much_worse(latest, Evaluation.of(target, shuffled, usual))
     architectures = [network.architecture for network in fitted.ensemble.networks]
     reasons = {run.stopped_by for run in fitted.runs}
     return Summary(

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from bouton.core.errors import counted, listed
+from bouton.core.wording import score_text
 from bouton.explain.members import member_of
 from bouton.explain.regions import is_planar, model_regions
 from bouton.models.intake import Taken
@@ -68,6 +69,8 @@ def held_out_sections(model: Model, in_full: bool = True) -> list[Section]:
     summary, sections = model.summary, []
     if summary.held_out.rows:
         blocks: list[Block] = [score_facts(summary.held_out)]
+        if measured := summary.held_out.measured:
+            blocks.append(_on_allowance(summary.members, measured["rmse"]))
         if in_full:
             blocks += detail_blocks(model, model.answers, summary.held_out)
         rows = counted(summary.held_out.rows, summary.unit)
@@ -77,6 +80,13 @@ def held_out_sections(model: Model, in_full: bool = True) -> list[Section]:
         title = f"On the latest {rows}, learned from the earlier ones"
         sections.insert(not summary.latest_is_worse, Section(title, [score_facts(summary.latest)]))
     return sections
+
+
+def _on_allowance(members: int, measured: float) -> str:
+    return (
+        f"These are estimated for all {members} networks together. The few that could answer each "
+        f"row had an RMSE of {score_text('rmse', measured)}."
+    )
 
 
 def inside_section(model: Model, member: int = 1, taken: Taken | None = None) -> Section:

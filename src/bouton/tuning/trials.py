@@ -10,7 +10,6 @@ import numpy as np
 from bouton.columns.encoding import Encoding
 from bouton.compute.memory import Floats, packed
 from bouton.core.errors import InputError, counted
-from bouton.models.encores import encores_say
 from bouton.models.ensemble import Member, Split, train_members
 from bouton.models.fitting import Lesson
 from bouton.models.folds import FOLDS, NEVER_HELD_OUT, Codes, assign_folds
@@ -52,7 +51,7 @@ class Practice:
                 f"tune needs {_FEWEST_ROWS} rows, in 7 groups or more if they are grouped, to tell "
                 f"settings apart, and this table has {size}. Use train."
             )
-        weights = lesson.weights * lesson.emphasis
+        weights = lesson.training_weights
         readout = Readout.for_truth(lesson.target, truth[rest], weights[rest])
         exam = packed(np.sort(rng.permutation(np.flatnonzero(aside))[:_MOST_SCORED]), np.int32)
         return cls(lesson, encoding, readout, fold, exam, int(rng.integers(2**62)))
@@ -67,7 +66,7 @@ class Practice:
         return TableRecipe(self.encoding, options, np.random.default_rng(self.seed))
 
     def members(self, options: NetworkOptions) -> list[Member]:
-        return self.recipe(options).members(self.readout, len(self.split(0).learned))
+        return self.recipe(options).scouts(self.readout, len(self.split(0).learned))
 
     def answers(self, outcomes: Sequence["Outcome"]) -> Answers:
         """What a trial's networks together make of the rows that were set aside."""
@@ -120,13 +119,12 @@ def _outcome(practice: Practice, job: Job, team: Sequence[Member], runs: Sequenc
         np.mean([member.network.answer(inputs, sums=True) for member in team], axis=0)
         for inputs in (lesson.inputs[judged], lesson.inputs[practice.exam])
     )
-    truth, weights = lesson.truth[judged], (lesson.weights * lesson.emphasis)[judged]
+    truth, weights = lesson.truth[judged], lesson.training_weights[judged]
     readout = practice.readout.calibrated(sums, truth, weights)
     exam = readout.neutral + (exam - readout.neutral) / readout.temperature
     work = sum(_size(member) * run.epochs for member, run in zip(team, runs, strict=True))
-    encores = practice.recipe(job.options).encores(readout, len(lesson.truth), runs)
-    on_all_rows = sum(_size(member) * member.settings.epochs for member in encores)
-    model_work = FOLDS * (work + on_all_rows / (FOLDS - 1))
+    encores = practice.recipe(job.options).encores(readout, len(practice.split(0).learned), runs)
+    model_work = FOLDS * work + sum(_size(member) * member.settings.epochs for member in encores)
     error = math.sqrt(readout.error(sums, truth, weights))
     return Outcome(error, packed(exam), work, model_work, sums, runs)
 
@@ -142,10 +140,12 @@ def rehearse(
     lesson, splits = practice.lesson, [practice.split(fold) for fold in range(FOLDS)]
     rows = np.concatenate([split.judged for split in splits])
     sums = np.concatenate([outcome.sums for outcome in outcomes]).astype(float)
-    truth, weights = lesson.truth[rows], (lesson.weights * lesson.emphasis)[rows]
+    truth, weights = lesson.truth[rows], lesson.training_weights[rows]
     readout = practice.readout.calibrated(sums, truth, weights)
     runs = [run for outcome in outcomes for run in outcome.runs]
-    if members := practice.recipe(options).encores(readout, len(splits[0].learned), runs)[:FOLDS]:
+    recipe = practice.recipe(options)
+    members = recipe.encores(readout, len(splits[0].learned), runs)[:FOLDS]
+    if len(members) == FOLDS:
         try:
             _train(practice, members, [Split(split.learned, rows[:0]) for split in splits], threads)
         except InputError:
@@ -154,7 +154,7 @@ def rehearse(
             member.network.answer(lesson.inputs[split.judged], sums=True)
             for member, split in zip(members, splits, strict=True)
         ]
-        sums += encores_say(len(lesson.truth), runs) * (np.concatenate(own) - sums)
+        sums += recipe.encore_count / recipe.count * (np.concatenate(own) - sums)
     return math.sqrt(readout.error(sums, truth, weights))
 
 

@@ -196,12 +196,9 @@ def _members(study: Study, practice: Practice) -> int | None:
     """As many as there is time for, in whole rounds of the folds."""
     if (given := study.ladders.given).members:
         return given.members
-    usual = practice.recipe(given).usual_count
-    for count in range(int(study.growth() * usual), usual, -1):
-        on_all_rows = practice.recipe(replace(given, members=count)).encore_count
-        if (count - on_all_rows) % FOLDS == 0:
-            return count
-    return None
+    usual = practice.recipe(given).count
+    count = int(study.growth() * usual) // FOLDS * FOLDS
+    return count if count > usual else None
 
 
 def _trials(study: Study, chosen: Rungs) -> list[Trial]:

@@ -1,0 +1,65 @@
+"""What the later rounds of members add, and that the scores stay true of the whole."""
+
+import logging
+
+import numpy as np
+import polars as pl
+import pytest
+from examples import QUICK, houses
+
+import bouton
+from bouton.models import encores
+from bouton.models.allowance import error_share
+from bouton.models.ensemble import Ensemble
+from bouton.models.fitting import Fitted
+from bouton.models.readout import Readout
+
+
+@pytest.mark.parametrize(("power", "rounds"), [(2, 3), (1, 3), (2, 5)])
+def test_the_allowance_matches_members_whose_scatter_is_known(power, rounds):
+    rng, rows = np.random.default_rng(0), 50_000
+    truth, sums = rng.normal(size=(rows, 2)), rng.normal(size=(5 * rounds, rows, 2)) * [1, 0.2]
+    readout = Readout("regression", np.zeros(2), np.zeros(2), np.ones(2), -99, 99)
+    answers = readout.answers(sums[:rounds].mean(axis=0), truth, np.ones(rows))
+    fitted = Fitted(Ensemble((None,) * len(sums), readout), [], [], [], answers, sums[:rounds])
+    whole, few = (
+        np.mean(abs(said - truth) ** power, axis=0) ** (1 / power)
+        for said in (sums.mean(axis=0), answers.estimates)
+    )
+    assert error_share(fitted, power) == pytest.approx(whole / few, abs=0.004)
+
+
+def test_the_answers_stay_as_they_were_given():
+    model = bouton.train(houses(), "price", **QUICK)
+    truth, estimates, *_ = model.answers
+    measured = np.sqrt(np.mean((truth - estimates) ** 2))
+    assert model.summary.held_out.measured["rmse"] == pytest.approx(measured)
+    assert 0.8 * measured < model.scores["rmse"] < measured
+    assert model.scores["r2"] == pytest.approx(1 - model.scores["rmse"] ** 2 / truth.var())
+
+
+def among_noise(rows, seed):
+    """Two of 30 columns matter, and neither tells anything alone."""
+    x = np.random.default_rng(seed).normal(size=(rows, 31))
+    return pl.DataFrame(x[:, :30]).with_columns(y=x[:, 3] * x[:, 7] + 0.3 * x[:, 30])
+
+
+def test_columns_of_noise_are_left_unread(caplog, monkeypatch):
+    table, new = among_noise(1000, 0), among_noise(4000, 1)
+    with caplog.at_level(logging.INFO, "bouton"):
+        model = bouton.train(table, "y", **QUICK)
+    assert "only its 2 most useful columns" in caplog.text
+    np.testing.assert_array_equal(model.predict(new), model.predict(new.with_columns(column_0=1.0)))
+    error = model.evaluate(new).scores["rmse"]
+    assert model.scores["rmse"] == pytest.approx(error, rel=0.15)
+    monkeypatch.setattr(encores, "useful_columns", lambda *_: [])
+    assert error < 0.8 * bouton.train(table, "y", **QUICK).evaluate(new).scores["rmse"]
+
+
+def test_choosing_among_many_columns_does_not_flatter_the_score(monkeypatch):
+    """The few of 300 columns that fit 80 random answers best would seem to predict them."""
+    choose = encores.useful_columns
+    monkeypatch.setattr("bouton.models.narrowing._is_worth_it", lambda *_: True)
+    monkeypatch.setattr(encores, "useful_columns", lambda *given: [c[:8] for c in choose(*given)])
+    x = np.random.default_rng(0).normal(size=(80, 301))
+    assert bouton.train(x[:, 1:], labels=x[:, 0], **QUICK).scores["r2"] < 0.05
