@@ -65,14 +65,15 @@ def use(programs):
     run(bouton, "demo")
     train = bouton, "train", "bouton-demo/rain.csv", "--target", "raining", "--effort", "low"
     run(*train, "-o", "rain.bouton", "--report", "rain.html")
-    if "<img" not in Path("rain.html").read_text(encoding="utf-8"):
+    if "<svg" not in Path("rain.html").read_text(encoding="utf-8"):
         sys.exit("The report has no pictures.")
     print("With no extras, `bouton demo` and `bouton train --report` run.")
 
     follow_the_advice(*train, "--cluster", "tcp://127.0.0.1:0")
     run(programs / "python", "-c", "import distributed")
-    follow_the_advice(bouton, "export", "rain.bouton")
-    run(bouton, "export", "rain.bouton")
+    if sys.version_info < (3, 15):  # ONNX Runtime has no build for that yet.
+        follow_the_advice(bouton, "export", "rain.bouton")
+        run(bouton, "export", "rain.bouton")
     print("Each missing extra names a command that installs it.")
 
 

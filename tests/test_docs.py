@@ -1,4 +1,4 @@
-"""Run the examples of each page that opts in with the line `<!-- tested -->`, and check links.
+"""Run the examples of the README and of every page in docs/, and check their links.
 
 A page's blocks run in turn, in one namespace and an empty folder. Files that they name come from
 an earlier block or from docs_files.py. `<!-- untested -->` before a block keeps it from running.
@@ -24,12 +24,12 @@ from bouton.core.notices import BoutonWarning
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-TESTED = [page for page in PAGES if "<!-- tested -->" in page.read_text(encoding="utf-8")]
 BLOCK = re.compile(
     r"(?P<skipped><!-- untested -->\s*)?^```(?P<language>python|sh)\n(?P<code>.*?)^```\n"
     r"(?:\s*^```text\n(?P<output>.*?)^```$)?",
     re.DOTALL | re.MULTILINE,
 )
+WITH_EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
 FENCED = re.compile(r"^```.*?^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -105,7 +105,7 @@ def folder(tmp_path, monkeypatch):
         pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", TESTED, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_a_pages_examples_run_and_print_what_the_page_shows(page, folder, capsys):
     if page.name == "onnx.md":
         pytest.importorskip("onnxruntime")

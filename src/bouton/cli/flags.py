@@ -15,7 +15,9 @@ Output = Annotated[str | None, Parameter(alias="-o", group=GENERAL, allow_leadin
 Seed = Annotated[
     int, Parameter(group=GENERAL, help="The same seed gives the same result. The default is 0.")
 ]
-Threads = Annotated[int | None, Parameter(group=GENERAL, help="By default, one for each core.")]
+Threads = Annotated[
+    int | None, Parameter(group=GENERAL, help="How many to use. By default, one for each core.")
+]
 Cluster = Annotated[
     str | None,
     Parameter(group=GENERAL, help="Train on the Dask cluster whose scheduler has this address."),

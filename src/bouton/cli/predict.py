@@ -32,7 +32,7 @@ def predict(
     Writes the table as it came, then `predicted_COL` and a `probability_CLASS` for each class.
 
     Args:
-        model: A file that `bouton train` wrote.
+        model: A file that `bouton train`, `tune`, `forecast` or `map` wrote.
         data: The table's file, a folder of its parts, or - for standard input. Or an image, a
             folder of them or an IDX file.
         coverage: For numbers, add the range that holds this share of true values, such as 0.9.

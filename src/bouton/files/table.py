@@ -62,7 +62,7 @@ class Table:
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
-    """A file, frame or dict as a typed Polars frame. The options are those of `ReadOptions`."""
+    """A file, frame or dict as a typed Polars frame. docs/files.md lists the options."""
     table = read(source, ReadOptions.from_keywords(**options))
     for notice in table.notices:
         notify(notice)

@@ -30,7 +30,10 @@ from bouton.models.batchwise import by_batch
 
 @dataclass(eq=False, repr=False)
 class Map:
-    """Its methods take a path, frame, dict or array, and the reader's options as keywords."""
+    """A trained self-organising map: the estimator's `map_`, and what `bouton map` saves.
+
+    Its methods take a path, frame, dict or array, and the reader's options as keywords.
+    """
 
     grid: Grid
     space: ArraySpace | TableSpace

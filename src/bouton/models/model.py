@@ -35,7 +35,9 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class Model:
-    """Its methods take a path, a Polars or pandas frame, a dict or an array, and the reader's
+    """What `train` returns: networks, with the encoding of their inputs and their scores.
+
+    Its methods take a path, a Polars or pandas frame, a dict or an array, and the reader's
     options as keywords. Columns are found by name.
     """
 
@@ -43,6 +45,7 @@ class Model:
     target: Target
     ensemble: Ensemble
     summary: Summary
+    """What was read, trained and warned of: all that `--json` prints."""
     threads: int | None = None
     """How many threads answer a large table. None is one for each core."""
     runs: list[Run] = field(default_factory=list)
@@ -53,6 +56,7 @@ class Model:
 
     @property
     def task(self) -> str:
+        """One of "classification", "multilabel" and "regression"."""
         return self.target.task
 
     @property

@@ -18,6 +18,8 @@ from bouton.routes.places import Places
 
 @dataclass(frozen=True, eq=False)
 class Route:
+    """An order of the places, and how near it is to the shortest."""
+
     order: Wholes
     """Each input row once, counted from 0. A round trip goes on from the last to the first."""
     length: float
@@ -44,6 +46,7 @@ class Route:
 
     @property
     def verdict(self) -> str:
+        """In words, how far above the best possible it can be."""
         if self.optimal:
             return "proved optimal"
         if not self.bound:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Found:
+    """The best point of a search, and how the search went."""
+
     best: Any
     """The best point that was evaluated, in the form that the function got it."""
     cost: float
@@ -29,6 +31,7 @@ class Found:
 
     @property
     def feasible(self) -> bool:
+        """Whether `best` keeps every constraint."""
         return self.violation == 0
 
     def plot(self, ax: "Axes | None" = None, measure: str = "cost") -> "Axes":

@@ -25,6 +25,8 @@ class Profile:
 
 @dataclass(frozen=True)
 class Optimum:
+    """The inputs that best meet the goal, and how far the model's answer there can be trusted."""
+
     inputs: dict[str, Any]
     """A row that `model.predict` takes."""
     prediction: float

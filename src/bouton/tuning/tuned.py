@@ -31,6 +31,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Tuned:
+    """The model that a search of settings chose, and the trials that led to it."""
+
     model: Model
     options: dict[str, Any]
     """`bouton.train(data, target, **options)` repeats the model."""

@@ -23,7 +23,7 @@ _MOST_NAMED_LAYERS = 6
 
 
 def network(subject: Network | Model, ax: Axes | None = None, member: int = 1) -> Axes:
-    """Of a wide layer, it draws the neurons with the largest weights. A small one has numbers."""
+    """Neurons and links. Of a wide layer, the strongest neurons; a small network has numbers."""
     own = member_of(subject, member)
     weights, widths = own.weights, own.architecture.widths
     shown = [strongest(weights, layer, _MOST_NEURONS) for layer in range(len(widths))]
