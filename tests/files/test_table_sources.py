@@ -13,7 +13,7 @@ import xlsxwriter
 
 import bouton
 from bouton import InputError
-from bouton.files import limits
+from bouton.files import limits, sources
 from bouton.files.options import ReadOptions
 from bouton.files.output import write_table
 from bouton.files.table import read
@@ -51,7 +51,7 @@ def test_an_encoding_can_be_named(read_text):
     content = "город,x\nОмск,1\n".encode("cp1251")  # noqa: RUF001
     assert "--encoding" in read_text(content).notices[0]
     assert read_text(content, encoding="cp1251").frame.columns == ["город", "x"]
-    for encoding, message in ("utf-8", "line 1, is not valid utf-8"), ("klingon", "unknown"):
+    for encoding, message in ("utf-8", "line 1, is not valid UTF-8"), ("klingon", "unknown"):
         with pytest.raises(InputError, match=message):
             read_text(content, encoding=encoding)
 
@@ -169,3 +169,16 @@ def test_a_sheets_error_cells_are_missing_and_counted(tmp_path):
     table = read(path, ReadOptions(sheet="faulty"))
     assert table.frame["b"].to_list() == [2, None, None]
     assert table.notices[0].endswith("2 cells with an error, first #DIV/0! in B3.")
+
+
+def test_letters_past_the_judged_start_are_read_as_utf_8_or_refused(read_text, monkeypatch):
+    text = "town,x\n" + "Oslo,1\n" * 20 + "Zürich,2\n" * 3
+    start = text.index("ü")
+    # The judged part ends before the first ü, and then inside the second.
+    for judged in start, start + 11:
+        monkeypatch.setattr(sources, "_JUDGED_BYTES", judged)
+        assert read_text(text).frame["town"][-1] == "Zürich"
+    monkeypatch.setattr(sources, "_JUDGED_BYTES", start)
+    with pytest.raises(InputError, match=r"line 22, is not valid UTF-8.*--encoding.*cp1252"):
+        read_text(text.encode("cp1252"))
+    assert read_text(text.encode("cp1252"), encoding="cp1252").frame["town"][-1] == "Zürich"

@@ -28,6 +28,8 @@ _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _JSON_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?$")
 _MARKUP_START = re.compile(rb"(?i)\s*<(!doctype|html|\?xml)")
 _BLOCK = 2**24
+# Judging all of a large file would take as long as Polars needs to read it.
+_JUDGED_BYTES = 2**23
 
 
 def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Written:
@@ -99,7 +101,7 @@ def read_text(
 
     encoding = (
         options.encoding
-        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+        or chardet.detect(data, max_bytes=_JUDGED_BYTES, include_encodings=_ENCODINGS)["encoding"]
     )
     cure = "If it is text, name its encoding with --encoding."
     notices = []
@@ -126,14 +128,15 @@ def read_text(
             grid = delimited.split(data, name, options, gap)
             written = layout.arrange(grid, name, options, expected)
     except UnicodeDecodeError as error:
-        raise _undecodable(name, encoding, error, gap) from error
+        raise _undecodable(name, "UTF-8", error, gap) from error
     return replace(written, notices=notices + written.notices)
 
 
 def _undecodable(name: str, encoding: str | None, error: UnicodeError, gap: Gap) -> InputError:
     lines = getattr(error, "object", b"")[: getattr(error, "start", 0) + 1].splitlines()
     place = f"{name}, line {len(lines) + gap.lines},"
-    return InputError(f"{place} is not valid {encoding}. Name its encoding with --encoding.")
+    cure = "Name its encoding with --encoding, such as cp1252 for Western European."
+    return InputError(f"{place} is not valid {encoding}. {cure}")
 
 
 def _western_notice(name: str, text: str) -> str:
