@@ -93,7 +93,7 @@ TABLES = {
     "jfk.csv": weather,
     "jfk.csv.gz": weather,
     "shops.csv": shops,
-    "newer.csv": shops,
+    "newer.csv": lambda: shops().with_columns(pl.col("day").dt.offset_by("60d")),
     "airports.csv": airports,
     "roads.csv": roads,
     "cities.csv": cities,

@@ -97,5 +97,5 @@ def races(folder):
     """Each race of `predict` uses the models of the race before it."""
     for count in 1000, 12_000:
         yield from array_races(count)
-    yield from folder_races(folder / "photos", 320, (1280, 960), "jpg")
+    yield from folder_races(folder / "photos", 600, (640, 480), "jpg")
     yield from folder_races(folder / "scans", 12_000, (24, 24), "png")

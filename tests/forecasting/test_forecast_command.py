@@ -88,3 +88,11 @@ def test_evaluate_scores_the_forecasts_that_predict_gives_after_the_last_lesson(
     newer[510:].write_csv("bare.csv")
     assert "Give more history" in run("evaluate", "f.bouton", "bare.csv").err
     assert "labels" in run("evaluate", "f.bouton", "newer.csv", "--labels", "x", status=2).err
+
+
+def test_a_series_that_ended_early_is_named(run):
+    shops = ["North"] * 60
+    shops[3] = "North."
+    log_of(wave(60), shop=shops).write_csv("shops.csv")
+    told = run("forecast", "shops.csv", "--target", "y", "--series", "shop", *TINY).err
+    assert "times that are past: 'North.'." in " ".join(told.split())

@@ -203,7 +203,7 @@ def test_a_wrong_request_is_named(run, words, message):
 
 
 def test_a_plain_network_is_refused():
-    with pytest.raises(bouton.InputError, match="a model of a table, not a Network"):
+    with pytest.raises(bouton.InputError, match="a model of a table, not this Network"):
         bouton.optimize(bouton.Network([2, 1]), maximize=True)
 
 

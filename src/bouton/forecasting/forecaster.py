@@ -145,9 +145,8 @@ class Forecaster:
         if not len(outcomes):
             raise InputError(
                 f"The forecaster has learned up to {newer.clock.time_text(last)}, and {newer.name} "
-                f"has no two values of {newer.target!r} from then on that are "
-                f"{counted(question.horizons[0], 'step')} apart. Give a newer log, or see its "
-                "backtest with bouton inspect."
+                f"goes on too little after that to score a forecast {question.ahead} ahead. Give a "
+                "newer log, or see the backtest with bouton inspect."
             )
         if unknown := int(np.isnan(question.states(newer)[newer.observed]).sum()):
             warn(f"Left out {counted(unknown, 'reading')} of classes that training did not have.")
@@ -238,6 +237,12 @@ class Forecaster:
 def coming_cases(log: Log, question: Question, known: Sequence[str]) -> Cases:
     """Every horizon from each series' latest value, where the known columns reach so far."""
     cases = question.cases(log.latest, most=len(log.latest) * question.horizon)
+    ends = log.steps[log.latest]
+    if len(ended := log.series[log.latest][ends + question.horizon <= ends.max()]):
+        notify(
+            f"{log.name} has series that ended early, so their forecasts are for times that are "
+            f"past: {listed(log.labels.gather(ended))}."
+        )
     then = log.shifted(*cases)
     is_told = then != ABSENT if known else np.ones(len(then), bool)
     # A holiday's column may be empty on other days, so only one that was always full must be.

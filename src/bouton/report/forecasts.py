@@ -72,6 +72,7 @@ def _forecast_blocks(forecaster: Forecaster, record: Record) -> list[Block]:
         rows,
         "l" * (len(series) + 1) + "r" * len(header),
         caption=f"And {rest:,} more, which bouton predict writes." if rest else "",
+        wide=len(header) > 1,
     )
     return [table, picture]
 
@@ -159,4 +160,4 @@ def _reading_blocks(forecaster: Forecaster) -> list[Block]:
     else:
         account += f" The log did not show that they help, so the answer comes from {simple}."
     rows = [(part.capitalize(), listed(names, most=6)) for part, names in by_part.items()]
-    return [account, Table(("", ""), rows)]
+    return [account, Table(("", ""), rows, wide=True)]

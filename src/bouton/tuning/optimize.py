@@ -74,7 +74,8 @@ def optimize(
     """
     if not isinstance(getattr(model, "intake", None), TableIntake):
         cure = " Open the file with bouton.load." * isinstance(model, str | os.PathLike)
-        raise InputError(f"optimize needs a model of a table, not a {type(model).__name__}.{cure}")
+        kind = type(model).__name__
+        raise InputError(f"optimize needs a model of a table, not this {kind}.{cure}")
     workers = thread_count(model.threads if threads is None else threads)
     goal = Goal.checked(model, maximize, minimize, wanted, of, caution, workers)
     domains = domains_of(model.intake, fix, bound)
