@@ -154,8 +154,8 @@ def test_ctrl_c_saves_the_best_model_so_far_under_another_name(run):
     program = (
         "import sys; from bouton.cli.main import main\n"
         "from bouton.network.training import Training\n"
-        "keep = Training._keep\n"
-        "Training._keep = lambda *given: (keep(*given), print(flush=True))\n"
+        "slices = Training.slices\n"
+        "Training.slices = lambda self, _: slices(self, lambda: print(flush=True))\n"
         "sys.exit(main())"
     )
     line = ["train", "sales.csv", "--target", "dear", "--epochs", "10000000", "-o", "sales.bouton"]
