@@ -173,14 +173,14 @@ def _is_usable(values: pl.Series) -> bool:
 
 
 def _finite(values: pl.Series) -> pl.Series:
-    return (
-        values.set(~values.is_finite().fill_null(True), None) if values.dtype.is_float() else values
-    )
+    if not values.dtype.is_float() or np.isfinite(values.sum()):
+        return values
+    return values.set(~values.is_finite().fill_null(True), None)
 
 
 def _is_clock_change(times: pl.Series) -> bool:
     """Whether any is early on a Sunday in spring, north or south."""
-    if times.dtype == pl.Date:
+    if times.is_empty() or times.dtype == pl.Date:
         return False
     is_night = (times.dt.weekday() == 7) & times.dt.hour().is_between(1, 3)
     return (is_night & times.dt.month().is_in([3, 9, 10])).any()
