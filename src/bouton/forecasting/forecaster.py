@@ -64,6 +64,8 @@ class Record(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Forecaster:
+    """A model of a log, with the backtest that says how far to trust it."""
+
     layout: Layout
     predictor: Predictor
     summary: Summary
