@@ -134,7 +134,6 @@ def test_a_source_that_is_no_table_is_named(tmp_path):
     for source, message in [
         (tmp_path / "house.csv", "Did you mean 'houses.csv'"),
         (tmp_path / "houses.csv", "line 2, is not valid JSON"),
-        (tmp_path, "is a folder of parts"),
         (tmp_path / "houses.csv" / "inner.csv", "Cannot read"),
         ({"a": [1], "b": [1, 2]}, "'a' has 1 value and 'b' has 2"),
         (5, "Cannot read a table from int"),

@@ -114,6 +114,8 @@ def test_a_folder_of_parts_is_placed_as_one_file_is(flowers, tmp_path, capsys):
         part.write_csv(f"parts/{number}.csv")
     assert main(["predict", "iris.bouton", "parts", "-o", "joined.csv"]) == 0
     assert pl.read_csv("joined.csv").equals(pl.read_csv("whole.csv"))
+    assert main(["predict", "iris.bouton", flowers, "-o", "typed.parquet"]) == 0
+    assert pl.read_parquet("typed.parquet")[rows.columns].equals(rows)
 
 
 def test_a_folder_of_parts_gives_the_map_of_one_file(flowers, capsys, tmp_path):

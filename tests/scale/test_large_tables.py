@@ -193,8 +193,7 @@ def test_a_small_folder_gives_the_model_of_one_file(tmp_path):
         saved(part.select(rows.columns[:: -1 if number else 1]), folder / f"part-{number}.csv")
     one, many = (bouton.train(d, "y", **QUICK) for d in (saved(rows, tmp_path / "t.csv"), folder))
     assert np.array_equal(one.predict(rows), many.predict(folder))
-    with pytest.raises(InputError, match="is a folder of parts"):
-        bouton.read_table(folder)
+    assert bouton.read_table(folder).equals(bouton.read_table(tmp_path / "t.csv"))
     saved(rows.rename({"b": "c"}), folder / "part-12.csv")
     with pytest.raises(InputError, match=r"part-12\.csv differs .* 'b', 'c'"):
         bouton.train(folder, "y")

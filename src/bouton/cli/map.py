@@ -11,7 +11,7 @@ from bouton.cli.pages import show_page, write_report
 from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import notify
-from bouton.files.output import check_table_output, write_table
+from bouton.files.output import check_table_output, keeps_types, write_table
 from bouton.maps.making import gather, make_map
 from bouton.maps.options import MapOptions
 from bouton.report.maps import map_facts, map_page, unusual_section
@@ -68,7 +68,7 @@ def map(
             som, found = make_map(material, options, seed, threads, progress)
         som.save(output)
         if answers:
-            write_table(som.answers(material.taken, found), answers)
+            write_table(som.answers(material.taken, found, keeps_types(answers)), answers)
             notify(f"Wrote {counted(len(found.best), 'row')} to {answers}.")
     page = map_page(som, unusual_section(som, material.taken, som.places(material.taken, found)))
     if report:

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import polars as pl
 from cyclopts import Parameter
 
-import bouton
 from bouton.cli import flags
 from bouton.cli.opening import open_model
 from bouton.cli.terminal import as_json, notices
@@ -43,12 +42,12 @@ def predict(
         trained = open_model(model, "predict_table", "answer a table", threads)
         options = flags.keywords(reading) | ({} if coverage is None else {"coverage": coverage})
         to_file = output not in (None, "-")
-        if isinstance(trained, bouton.Model):
+        by_batch = getattr(trained, "predict_batches", None)
+        if by_batch:  # These pass the input's own columns on.
             options["typed"] = keeps_types(output) if to_file else json
         shape: dict[str, Any] = {"rows": 0}
 
         def answers() -> Iterator[pl.DataFrame]:
-            by_batch = getattr(trained, "predict_batches", None)
             for batch in (
                 by_batch(data, **options) if by_batch else [trained.predict_table(data, **options)]
             ):

@@ -60,7 +60,7 @@ def tune(
         output: The model's file. By default it is named after the table, and replaces nothing.
     """
     if holds_images(data):
-        raise InputError(f"tune takes a table, and {data} is a folder or images. Use train.")
+        raise InputError(f"tune takes a table, and {data} holds images. Use train.")
     output = output or named_after(data, ".bouton")
     check_outputs([output, report], [data])
     options = flags.keywords(parts, networks, reading) | {"seed": seed, "threads": threads}

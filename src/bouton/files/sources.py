@@ -17,7 +17,6 @@ from bouton.core.errors import InputError, suggestion
 from bouton.files import delimited, frames, layout, limits, workbooks
 from bouton.files.grid import NO_GAP, Gap, Written
 from bouton.files.options import ReadOptions
-from bouton.files.parts import parts_of
 from bouton.files.readings import Expected
 from bouton.files.writing import PathLike
 
@@ -34,10 +33,6 @@ _JUDGED_BYTES = 2**23
 
 def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Written:
     name = "standard input" if path == "-" else os.fspath(path)
-    if parts_of(path):
-        raise InputError(
-            f"{name} is a folder of parts, and this job needs its table whole. Give one file."
-        )
     data = read_bytes(path, name)
     if data.startswith(_WORKBOOK_STARTS):
         grid, name, notices = workbooks.read_sheet(data, name, options)

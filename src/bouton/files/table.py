@@ -17,6 +17,7 @@ from bouton.files.grid import Written
 from bouton.files.labels import label_key as label_key
 from bouton.files.names import match_names, numbered
 from bouton.files.options import ColumnOptions, ReadOptions
+from bouton.files.parts import parts_of
 from bouton.files.readings import ColumnReading as ColumnReading
 from bouton.files.readings import Expected
 from bouton.files.sources import read_file
@@ -62,7 +63,7 @@ class Table:
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
-    """A file, frame or dict as a typed Polars frame. docs/files.md lists the options."""
+    """A file, folder, frame or dict as a typed Polars frame. docs/files.md lists the options."""
     table = read(source, ReadOptions.from_keywords(**options))
     for notice in table.notices:
         notify(notice)
@@ -89,7 +90,9 @@ def read(
     """
     expected = expected or {}
     if isinstance(source, str | os.PathLike):
-        source = read_file(source, options, expected)
+        from bouton.files.joining import read_parts  # Which reads each part by this function.
+
+        source = (read_parts if parts_of(source) else read_file)(source, options, expected)
     written = source if isinstance(source, Written) else read_frame(source)
     given = written.frame.columns
     if expected:

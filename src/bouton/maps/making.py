@@ -21,7 +21,6 @@ from bouton.maps.grid import Grid
 from bouton.maps.labels import Labels
 from bouton.maps.map import Map
 from bouton.maps.options import MapOptions
-from bouton.maps.parts import joined_parts
 from bouton.maps.points import Matches, Points, matches
 from bouton.maps.start import cells_among, cells_on, principal_plane
 from bouton.maps.tables import TableSpace, fit_columns
@@ -69,7 +68,7 @@ def gather(
             raise InputError("An array's columns have no names to label or ignore. Give a frame.")
         space = ArraySpace.around(array := as_numbers(data))
         return Material(space, space.take(array, reading))
-    table = read(joined_parts(data, reading, {}), reading)
+    table = read(data, reading)
     for notice in table.notices:
         notify(notice)
     label = None if label is None else find_column(table, label, "--label")

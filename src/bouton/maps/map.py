@@ -102,22 +102,27 @@ class Map:
         """The rows with each gap filled from their cell: an array for a map of one, or a frame."""
         return self._filled(*self.match(data, **options))
 
-    def predict_table(self, data: Any, **options: Any) -> pl.DataFrame:
+    def predict_table(self, data: Any, *, typed: bool = False, **options: Any) -> pl.DataFrame:
         """The input as it was written, then `place`, then `filled_COL` for columns with gaps."""
-        batches = self.predict_batches(data, **options)
+        batches = self.predict_batches(data, typed=typed, **options)
         return pl.concat(batches, how="vertical_relaxed", rechunk=False)
 
-    def predict_batches(self, data: Any, **options: Any) -> Iterator[pl.DataFrame]:
+    def predict_batches(
+        self, data: Any, *, typed: bool = False, **options: Any
+    ) -> Iterator[pl.DataFrame]:
         """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
         if not isinstance(space := self.space, TableSpace) or not is_streamed(data):
-            return iter([self.answers(*self.match(data, **options))])
+            return iter([self.answers(*self.match(data, **options), typed)])
         reading, intake = ReadOptions.from_keywords(**options), space.intake
         # All batches need the same columns, so a silent pass first finds those with gaps.
         with held_back(Tally()):
             gaps = by_batch(lambda b: space.gappy(space.take(b, reading)), data, intake, options)
             gappy = {name for names in gaps for name in names}
         return by_batch(
-            lambda batch: self.answers(*self.match(batch, **options), gappy), data, intake, options
+            lambda batch: self.answers(*self.match(batch, **options), typed, gappy),
+            data,
+            intake,
+            options,
         )
 
     def match(self, data: Any, **options: Any) -> tuple[Taken, Matches]:
@@ -145,7 +150,11 @@ class Map:
         return pl.DataFrame(places).select(pl.when(pl.col("cell") >= 0).then(pl.all()))
 
     def answers(
-        self, taken: Taken, found: Matches, gappy: Collection[str] | None = None
+        self,
+        taken: Taken,
+        found: Matches,
+        typed: bool = False,
+        gappy: Collection[str] | None = None,
     ) -> pl.DataFrame:
         """`gappy` names the columns to fill; by default, those with gaps in these rows."""
         table, added = taken.table, self.places(taken, found).get_columns()
@@ -155,7 +164,7 @@ class Map:
             gappy = self.space.gappy(taken) if gappy is None else gappy
             filled = self._filled(taken, found) if gappy else ()
             added += [c.alias(f"filled_{c.name}") for c in filled if c.name in gappy]
-        return with_answers(table, added)
+        return with_answers(table, added, typed)
 
     def _unusualness(self, taken: Taken, found: Matches) -> Reals:
         """The distance to the nearest common cell, where that of a typical training row is 1."""

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bouton.core.blas import one_thread
 from bouton.maps.grid import Grid, Reals
 from bouton.maps.points import Points, some_rows
-from bouton.search.blas import one_thread
 
 # A start needs only the rough directions.
 _SAMPLE = 1000

@@ -20,7 +20,6 @@ from bouton.files.options import ReadOptions
 from bouton.files.table import Table
 from bouton.maps.arrays import Taken
 from bouton.maps.grid import Indices, Reals
-from bouton.maps.parts import joined_parts
 from bouton.maps.points import Points
 from bouton.models.intake import TableIntake
 
@@ -79,9 +78,8 @@ class TableSpace:
         ]
 
     def take(self, data: Any, options: ReadOptions) -> Taken:
-        whole = joined_parts(data, options, self.intake.readings)
         # No column is a target, and what is unlike the training shows as unusualness.
-        table, inputs = self.intake.take(whole, options, (), scored=True, wary=False)
+        table, inputs = self.intake.take(data, options, (), scored=True, wary=False)
         return self._masked(table, self.intake.encoding.cells(table.frame), inputs)
 
     def _masked(self, table: Table, cells: Reals, inputs: Any) -> Taken:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.blas import one_thread
 from bouton.maps.grid import Indices, Reals
-from bouton.search.blas import one_thread
 
 
 def squared_distances(points: Reals) -> Reals:

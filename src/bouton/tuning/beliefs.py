@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from bouton.core.blas import one_thread
 from bouton.models.folds import FOLDS
 from bouton.models.target import Reals
-from bouton.search.blas import one_thread
 from bouton.tuning.ladders import HARMS, Rungs
 
 Errors = Mapping[int, float]

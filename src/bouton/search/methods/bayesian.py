@@ -6,8 +6,8 @@ from typing import NoReturn
 
 import numpy as np
 
+from bouton.core.blas import one_thread
 from bouton.core.errors import InputError
-from bouton.search.blas import one_thread
 from bouton.search.kernels.genes import CHOICE, Floats
 from bouton.search.kernels.scores import UNFIT
 from bouton.search.methods.surrogate import Surrogate

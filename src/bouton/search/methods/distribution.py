@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from bouton.search.blas import one_thread
+from bouton.core.blas import one_thread
 from bouton.search.kernels.genes import Floats
 
 _CHANGE_PER_DECOMPOSITION = 0.1

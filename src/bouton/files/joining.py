@@ -1,10 +1,8 @@
-"""A map holds all its rows, so a folder of parts is read as one table."""
+"""A folder of parts as one table, for the jobs that hold all their rows."""
 
-import os
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
@@ -12,8 +10,8 @@ from bouton.files.batches import Batch, read_batches
 from bouton.files.grid import Written
 from bouton.files.limits import check_shape
 from bouton.files.options import ReadOptions
-from bouton.files.parts import parts_of
 from bouton.files.readings import Expected
+from bouton.files.writing import PathLike
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,9 @@ class _Joined(Written):
         return self.batches[at].row_name(index - self.starts[at])
 
 
-def joined_parts(source: Any, options: ReadOptions, expected: Expected) -> Any:
-    """For the reader. Any other source comes back as it is."""
-    if not (isinstance(source, str | os.PathLike) and parts_of(source)):
-        return source
+def read_parts(folder: PathLike, options: ReadOptions, expected: Expected) -> Written:
     batches, starts = [], [0]
-    for batch in read_batches(source, options, expected):
+    for batch in read_batches(folder, options, expected):
         batches.append(batch)
         starts.append(starts[-1] + batch.frame.height)
         check_shape(batch.name, starts[-1], batch.frame.width)
