@@ -12,6 +12,7 @@ from bouton.compute.threads import thread_count
 from bouton.explain.members import image_shape, with_members
 from bouton.files.options import ReadOptions
 from bouton.models.intake import Taken
+from bouton.models.known_rows import known_truth
 from bouton.models.model import Model
 from bouton.models.records import Answers
 from bouton.models.target import Reals
@@ -81,7 +82,7 @@ def answers_to(model: Model, inputs: Floats, truth: Reals) -> Answers:
 
 def known_rows(model: Model, taken: Taken) -> tuple[Floats, Reals]:
     """The inputs and the truth of those rows that have a target."""
-    known, truth = model.known_truth(taken.table)
+    known, truth = known_truth(model.target, taken.table)
     return taken.inputs if known.all() else taken.inputs[known], truth
 
 

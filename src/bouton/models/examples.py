@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from bouton.columns.screening import unfit_columns
 from bouton.columns.spellings import respellings
-from bouton.core.errors import InputError, counted, listed, suggestion
+from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import notify
-from bouton.core.tallies import Counting
 from bouton.files.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.readings import ColumnReading
 from bouton.files.table import Table, read, require_clear_target
 from bouton.models.folds import Codes
 from bouton.models.intake import frame_of_rows, is_bare_rows, read_labels
+from bouton.models.known_rows import usable_rows
 from bouton.models.options import DataOptions
 from bouton.models.target import Reals, Target, learn_target
 from bouton.models.weights import row_weights
@@ -122,21 +121,6 @@ def gather_examples(
     )
 
 
-def usable_rows(table: Table, targets: pl.DataFrame, weights: Reals) -> NDArray[np.bool]:
-    """Those that have a target and some weight. Notices count the others."""
-    if weightless := int(np.sum(weights == 0)):
-        _note_left_out(weightless, "of weight 0")
-    known = np.all([_is_known(values) for values in targets], axis=0)
-    if not known.all():
-        first = table.row_name(int(known.argmin()))
-        _note_left_out(int((~known).sum()), "without a target", f", first {first}")
-    return np.asarray(known & (weights > 0))
-
-
-def _note_left_out(count: int, why: str, where: str = "") -> None:
-    notify(Counting.of(why, count, lambda total: f"Left out {counted(total, 'row')} {why}{where}."))
-
-
 def _read(data: Any, reading: ReadOptions, ignored: Sequence[str]) -> Table:
     """What is ignored is read as text, so that a doubt about its cells stops nothing."""
     try:
@@ -171,12 +155,6 @@ def _answers(
         return table, names
     answers = read_labels(labels, table)
     return answers, answers.frame.columns
-
-
-def _is_known(values: pl.Series) -> Any:
-    return (
-        values.is_finite().fill_null(False) if values.dtype.is_float() else values.is_not_null()
-    ).to_numpy()
 
 
 def _group_codes(values: pl.Series) -> Codes:

@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 
 from bouton.compute.memory import Floats
 from bouton.compute.threads import thread_count
-from bouton.core.errors import InputError, counted, listed
-from bouton.core.notices import notify, warn
+from bouton.core.errors import InputError, listed
 from bouton.files.container import Saved, nest, unnest, write_container
 from bouton.files.options import ReadOptions
-from bouton.files.table import Table, require_clear_target
+from bouton.files.table import Table
 from bouton.files.writing import PathLike
 from bouton.models.answer_table import prediction_columns, range_columns, with_answers
 from bouton.models.batchwise import by_batch, only_columns, stacked
 from bouton.models.ensemble import Ensemble
 from bouton.models.intake import TableIntake, read_labels
+from bouton.models.known_rows import known_truth
 from bouton.models.ranges import FEWEST_ERRORS, Ranges
 from bouton.models.records import Answers, Effect, Evaluation, Summary
 from bouton.models.scores import Scores
@@ -61,7 +61,7 @@ class Model:
 
     @property
     def scores(self) -> Scores:
-        """From rows that the answering member did not train on. Empty if none could be spared."""
+        """From rows that the answering members did not train on. Empty if none could be spared."""
         return self.summary.held_out.scores
 
     @property
@@ -132,7 +132,7 @@ class Model:
     def recalibrate_ranges(self, data: Any, **options: Any) -> None:
         """Fit the ranges' ends to the errors on rows that the model has not learned from."""
         table, inputs, sums = self._sums(data, options, scored=True)
-        known, truth = self.known_truth(table)
+        known, truth = known_truth(self.target, table)
         if self.ranges is None or len(truth) < FEWEST_ERRORS:
             raise InputError("That needs a model that has ranges, and ten rows or more.")
         errors = truth - self.ensemble.readout.estimates(sums[known])
@@ -178,30 +178,8 @@ class Model:
             lambda table, _, sums: (only_columns(table, names), sums), data, options, scored=True
         )
         tables, parts = zip(*batches, strict=True)
-        sums, (known, truth) = np.concatenate(parts), self.known_truth(stacked(tables))
+        sums, (known, truth) = np.concatenate(parts), known_truth(self.target, stacked(tables))
         return self.ensemble.readout.answers(sums[known], truth, np.ones(len(truth)))
-
-    def known_truth(self, table: Table) -> tuple[NDArray[np.bool], Reals]:
-        """Which rows of a table that the intake has read have a target, and the truth of those."""
-        for name in self.target.names:
-            if name not in table.frame.columns:
-                raise InputError(f"To be scored, {table.name} needs the target column {name!r}.")
-            require_clear_target(table, name)
-        truth = self.target.truth(table.frame)
-        by_row = truth.reshape(len(truth), len(self.target.names))
-        known = ~np.isnan(by_row).any(axis=1)
-        if not known.any():
-            raise InputError(f"No row of {table.name} has a value for {listed(self.target.names)}.")
-        if not known.all():
-            notify(f"Left out {counted(int((~known).sum()), 'row')} without a target.")
-        if self.task != "regression":
-            for name, indices in zip(self.target.names, by_row.T, strict=True):
-                if len(new := table.frame[name].filter(indices < 0)):
-                    warn(
-                        f"{name!r} has classes that training did not: {listed(new.unique().sort())}"
-                        f", in {counted(len(new), 'row')}. Those count as wrong."
-                    )
-        return np.asarray(known), truth[known]
 
     def _by_batch(
         self,

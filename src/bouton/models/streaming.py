@@ -24,9 +24,10 @@ from bouton.files.readings import Expected
 from bouton.files.sampling import Sample, draw_samples
 from bouton.files.table import Table, read
 from bouton.files.writing import PathLike
-from bouton.models.examples import find_column, gather_examples, usable_rows
+from bouton.models.examples import find_column, gather_examples
 from bouton.models.fitting import Fitted, Lesson
 from bouton.models.folds import Codes
+from bouton.models.known_rows import usable_rows
 from bouton.models.options import DataOptions
 from bouton.models.readout import Readout
 from bouton.models.shards import Flags, Shards, ShardSource
