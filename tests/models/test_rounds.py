@@ -26,7 +26,7 @@ def test_the_allowance_matches_members_whose_scatter_is_known(power, rounds):
         np.mean(abs(said - truth) ** power, axis=0) ** (1 / power)
         for said in (sums.mean(axis=0), answers.estimates)
     )
-    assert error_share(fitted, power) == pytest.approx(whole / few, abs=0.004)
+    assert error_share(fitted, power) == pytest.approx(whole / few, abs=0.005)
 
 
 def test_the_answers_stay_as_they_were_given():
@@ -63,3 +63,24 @@ def test_choosing_among_many_columns_does_not_flatter_the_score(monkeypatch):
     monkeypatch.setattr(encores, "useful_columns", lambda *given: [c[:8] for c in choose(*given)])
     x = np.random.default_rng(0).normal(size=(80, 301))
     assert bouton.train(x[:, 1:], labels=x[:, 0], **QUICK).scores["r2"] < 0.05
+
+
+def test_a_rare_class_gets_larger_batches():
+    x = np.random.default_rng(0).normal(size=(1000, 2))
+    common, rare = (
+        bouton.train(x, labels=x.sum(axis=1) > edge, **QUICK | {"epochs": 2}).runs[0].steps
+        for edge in (0, 3)
+    )
+    assert 2 * rare < common
+
+
+@pytest.mark.filterwarnings("ignore:.*very rare label")
+def test_many_labels_that_mean_nothing_are_left_unread():
+    table = houses(1000).with_columns(
+        pl.col("price") + np.random.default_rng(1).normal(0, 30, 1000),
+        clerk=pl.Series(np.random.default_rng(2).integers(200, size=1000)).cast(pl.String) + "c",
+    )
+    model = bouton.train(table, "price", **QUICK)
+    swapped = table.with_columns(pl.col("clerk").reverse())
+    np.testing.assert_array_equal(model.predict(table), model.predict(swapped))
+    assert model.scores["rmse"] == pytest.approx(30.4, rel=0.1)

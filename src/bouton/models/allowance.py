@@ -15,6 +15,8 @@ from bouton.models.target import Reals
 
 # Members that disagree by more than this allows are more likely faulty than diverse.
 _LEAST_SHARE = 0.85
+# The allowance fades out on tables this small, whose choice of epoch already flatters them.
+_FEW_ROWS = 200
 
 
 def error_share(fitted: Fitted, power: int) -> Reals:
@@ -34,6 +36,7 @@ def error_share(fitted: Fitted, power: int) -> Reals:
     alone = np.mean([size(readout.estimates(sums)) for sums in fitted.rounds], axis=0)
     excess = alone / (size(estimates) + 1e-300) - 1
     saved = excess * (1 / answering - 1 / members) / (1 - 1 / answering)
+    saved *= len(truth) / (len(truth) + _FEW_ROWS)
     return np.asarray(np.sqrt(np.clip(1 - saved, _LEAST_SHARE**2, 1)))
 
 

@@ -20,10 +20,10 @@ _LEAST_GAIN = 0.01
 def useful_columns(encoding: Encoding, lesson: Lesson, scouts: Fitted) -> list[Codes]:
     """The columns to keep, for each fold; or none, if all are to be kept.
 
-    Each scout ranks the columns on its own training rows. The held-out rows decide only how many
-    to keep: if they chose among the columns, they could no longer give a fair score.
+    Each scout ranks the columns on its own training rows. The held-out rows decide little more than
+    how many to keep: if they chose among all the columns, they could no longer give a fair score.
     """
-    rng, readout, count = np.random.default_rng(0), scouts.ensemble.readout, len(encoding.columns)
+    rng, readout = np.random.default_rng(0), scouts.ensemble.readout
     networks, most_rows = scouts.ensemble.networks, affordable_rows(encoding, scouts, _RANKING_ROWS)
     rankings = [
         _ranking(network, encoding, lesson, rng.permutation(split.learned)[:most_rows])
@@ -33,22 +33,27 @@ def useful_columns(encoding: Encoding, lesson: Lesson, scouts: Fitted) -> list[C
     rows = np.concatenate(judged)
     truth, weights = lesson.truth[rows], lesson.training_weights[rows]
 
-    def errors_with(kept: int) -> Reals:
+    def errors_with(columns: list[Codes]) -> Reals:
         sums = [
-            _muted(network, encoding.unread(ranking[:kept])).answer(lesson.inputs[own], sums=True)
-            for network, ranking, own in zip(networks, rankings, judged, strict=True)
+            _muted(network, encoding.unread(read)).answer(lesson.inputs[own], sums=True)
+            for network, read, own in zip(networks, columns, judged, strict=True)
         ]
         return np.asarray(readout.row_errors(np.concatenate(sums), truth) * weights)
 
-    best, kept = count, count
-    least = whole = errors_with(count)
-    while kept := int(kept * _CUT):
-        errors = errors_with(kept)
+    least = whole = errors_with(rankings)
+    # A column of many labels can be learned by heart, and then ranks high however useless it is.
+    for column in sorted({step.column for step in encoding.steps if step.kind == "level"}):
+        others = [ranking[ranking != column] for ranking in rankings]
+        if len(others[0]) and _is_worth_it(least, errors := errors_with(others)):
+            rankings, least = others, errors
+    best = cut = rankings
+    while kept := int(len(cut[0]) * _CUT):
+        errors = errors_with(cut := [ranking[:kept] for ranking in cut])
         if errors.mean() < least.mean():
-            best, least = kept, errors
+            best, least = cut, errors
         elif errors.mean() > (1 + 2 * _LEAST_GAIN) * least.mean():
             break
-    return [ranking[:best] for ranking in rankings] if _is_worth_it(whole, least) else []
+    return best if _is_worth_it(whole, least) else []
 
 
 def _is_worth_it(before: Reals, after: Reals) -> bool:

@@ -107,6 +107,8 @@ def _stretched(network: Network, clues: Floats, sizes: Reals) -> Network:
     logs = stretches[:, None, None] * network.answer(clues)
     # Laplace's likelihood, at the best common factor on the widths.
     costs = logs.mean(axis=1) + np.log((sizes / np.exp(logs)).mean(axis=1) + 1e-300)
+    # Widths that follow the accidents of a few rows would leave the ends too close.
+    costs += 3 * stretches[:, None] ** 2 / len(sizes)
     parameters = network.parameters
     for name in "weights.2", "biases.2":
         parameters[name] *= stretches[costs.argmin(axis=0)]

@@ -152,7 +152,9 @@ def _learn_ranges(
         chosen = chosen[np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")]
     errors = fitted.held_out.truth[chosen] - fitted.held_out.estimates[chosen]
     inputs, sums = lesson.inputs[rows[chosen], : encoding.plain_width], fitted.rounds.mean(axis=0)
-    return Ranges.learn(inputs, sums[chosen], errors * error_share(fitted, power=1), rng)
+    # New rows may lie beyond all of a small table, as none of its own does.
+    errors *= error_share(fitted, power=1) * (1 + 6 / len(rows))
+    return Ranges.learn(inputs, sums[chosen], errors, rng)
 
 
 def summarize(
