@@ -1,4 +1,4 @@
-"""`tables` on real tables made awkward: noise columns, a skewed target, a rare class, 30 rows."""
+"""`tables` on real tables made awkward: useless columns, a skew, a rare class, 30 rows."""
 
 import os
 
@@ -18,6 +18,10 @@ def awkward_tables():
         noise = np.random.default_rng(0).normal(size=(table.height, 50))
         return pl.DataFrame(noise).hstack(table)
 
+    def with_labels(table):
+        labels = np.random.default_rng(0).integers(500, size=table.height)
+        return pl.DataFrame({"labels": [f"L{label}" for label in labels]}).hstack(table)
+
     def skewed(table):
         y = table[:, -1]
         return table.with_columns((1.2 * (y - y.mean()) / y.std()).exp())
@@ -29,6 +33,8 @@ def awkward_tables():
 
     yield "noise_housing", "regression", with_noise(real("california_housing", 4000))
     yield "noise_magic", "classification", with_noise(real("magic", 4000))
+    yield "labels_housing", "regression", with_labels(real("california_housing", 4000))
+    yield "labels_magic", "classification", with_labels(real("magic", 4000))
     yield "skewed_housing", "regression", skewed(real("california_housing", 4000))
     yield "skewed_bikes", "regression", skewed(real("bike_sharing", 4000))
     magic, phoneme = real("magic", 12_000), real("phoneme", 5000)

@@ -21,7 +21,7 @@ ROWS = 2000
 
 def variants():
     from bouton.columns.learning import Detail
-    from bouton.models import fitting, readout, recipe, training
+    from bouton.models import encores, readout, recipe, training
 
     def settings(**changes):
         usual = recipe.default_settings
@@ -32,14 +32,14 @@ def variants():
     return {
         "The whole recipe": nullcontext(),
         "Curves": patch.object(training, "encoding_detail", lambda _: Detail(bins=0)),
-        "Members on all rows": patch.object(recipe.TableRecipe, "encores", lambda *_: []),
-        "Kinds that differ": patch.object(recipe, "_KINDS", [recipe.Kind()]),
+        "Encores": patch.object(recipe.TableRecipe, "encores", lambda *_: []),
+        "Kinds that differ": patch.object(
+            recipe, "_ENCORES", [(recipe._SMOOTH, times) for _, times in recipe._ENCORES]
+        ),
         "Best epoch by Brier score, not log loss": settings(best_by="loss"),
         "Dropout and weight decay": settings(dropout=0, input_dropout=0, weight_decay=0),
         "Temperature": patch.object(readout.Readout, "calibrated", lambda self, *_: self),
-        "Shares by held-out error": patch.object(
-            fitting, "shares_of_kinds", lambda sums, *_: np.ones(len(sums)) / len(sums)
-        ),
+        "Narrowing": patch.object(encores, "useful_columns", lambda *_: []),
         "bfloat16": nullcontext(),
     }
 

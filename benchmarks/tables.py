@@ -86,17 +86,24 @@ def row_errors(estimates, classes, truth):
 
 
 def honesty(model, test, truth, squares):
-    """The reported error over the test error, with the latter's sampling error; and coverage."""
-    scores, error = model.scores, squares.mean() ** 0.5
+    """The reported error over the test error, and the ranges' coverage, with standard errors.
+
+    Those count the chance in the held-out rows as well as that in the test rows.
+    """
+    scores, (known, said, *_), is_numeric = model.scores, model.answers, model.task == "regression"
     reported = (
         scores.get("rmse") or (scores["brier"] * (2 if len(model.classes) == 2 else 1)) ** 0.5
     )
-    noise = squares.std() / len(squares) ** 0.5 / 2 / squares.mean()
+    wanted = known if is_numeric else known[:, None] == np.arange(len(model.classes))
+    samples = squares, ((said - wanted) ** 2).sum(axis=1)
+    noise = np.hypot(*(own.std() / len(own) ** 0.5 / 2 / own.mean() for own in samples))
     covered = "–"
-    if model.task == "regression":
+    if is_numeric:
         low, high = model.predict_range(test)
-        covered = f"{np.mean((low <= truth.to_numpy()) & (truth.to_numpy() <= high)):.1%}"
-    return f"{reported / error:.3f} ± {noise:.3f}", covered
+        share = np.mean((low <= truth.to_numpy()) & (truth.to_numpy() <= high))
+        doubt = sum(0.9 * 0.1 / len(own) for own in samples) ** 0.5
+        covered = f"{100 * share:.1f} ± {100 * doubt:.1f}"
+    return f"{reported / squares.mean() ** 0.5:.3f} ± {noise:.3f}", covered
 
 
 def main(arguments):
@@ -119,7 +126,7 @@ def main(arguments):
     peers, efforts = asked.against.split(","), asked.effort.split(",")
     results = {name: [] for name in (*peers, *efforts)}
     print_row(
-        "Table", *(f"{n}: error, s" for n in results), "Reported / test", "Covered", header=True
+        "Table", *(f"{n}: error, s" for n in results), "Reported / test", "Covered, %", header=True
     )
     for name, task, target in pl.read_csv(asked.folder / "index.csv")[
         "name", "task", "target"
