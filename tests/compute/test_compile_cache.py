@@ -1,5 +1,6 @@
 """A kernel is compiled once, is never stale, and runs whatever has happened to its cache."""
 
+import ast
 import os
 import shutil
 import subprocess
@@ -59,3 +60,14 @@ def test_the_life_of_a_cache(tmp_path):
     assert run() == ("31", 0), "a damaged cache mends itself"
     assert run(home=package / "__init__.py" / "impossible") == ("31", 1)
     assert sorted(package.rglob("*")) == installed, "nothing is written into the install"
+
+
+def test_no_compiled_code_calls_a_kernel_which_the_cache_could_not_link():
+    package = Path(bouton.__file__).parent
+    sources = [*package.glob("compute/*.py"), *package.glob("*/kernels/*.py")]
+    nodes = [node for source in sources for node in ast.parse(source.read_bytes()).body]
+    compiled = [node for node in nodes if isinstance(node, ast.FunctionDef) and node.decorator_list]
+    kernels = {node.name for node in compiled if ast.unparse(node.decorator_list[0]) == "kernel"}
+    calls = [call for node in compiled for call in ast.walk(node) if isinstance(call, ast.Call)]
+    assert "learn" in kernels
+    assert not kernels & {ast.unparse(call.func) for call in calls}

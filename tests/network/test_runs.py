@@ -165,6 +165,36 @@ def test_divergence_is_reported_and_finite_weights_are_kept():
     assert network.train(X, X[:, 0], learning_rate=0.05).history[-1].error < 1e-6
 
 
+@pytest.mark.parametrize("rate", [1, 3, 30])
+def test_the_weights_kept_after_a_divergence_can_be_trained_further(rate):
+    network, y = Network([4, 30, 20, 1], seed=0), 3 * X[:, :1]
+    before = np.mean((network.predict(X) - y) ** 2)
+    with pytest.warns(BoutonWarning, match="diverged"):
+        network.train(X, y, learning_rate=rate, batch_size="all", epochs=200)
+    assert np.mean((network.predict(X) - y) ** 2) <= before
+    assert network.train(X, y, learning_rate=0.003).history[-1].error < before / 10
+
+
+def test_an_overflow_of_adams_variance_is_a_divergence():
+    network = Network([4, 8, 1], seed=0)
+    with pytest.warns(BoutonWarning, match="diverged"):
+        network.train(1e11 * X, 1e11 * X[:, 0], optimizer="adam", epochs=3)
+    run = network.train(X, X[:, 0], optimizer="adam", learning_rate=0.01)
+    assert run.history[-1].error < 0.01
+
+
+def test_ctrl_c_just_after_an_epochs_last_slice_still_ends_that_epoch():
+    def press(_):
+        raise KeyboardInterrupt
+
+    whole, cut = classifier(), classifier()
+    whole.train(X, CLASSES, epochs=3, calming=0.5, dropout=0.1)
+    with pytest.raises(KeyboardInterrupt):
+        cut.train(X, CLASSES, epochs=3, calming=0.5, dropout=0.1, progress=press)
+    cut.train(X, CLASSES, epochs=2, calming=0.5, dropout=0.1)
+    assert_same_bits(whole, cut)
+
+
 def test_a_huge_network_goes_back_to_rounded_weights_but_keeps_its_best_exactly(monkeypatch):
     monkeypatch.setattr("bouton.network.settings._HUGE_NETWORK", 0)
     network = Network([4, 8, 1], "linear", seed=0)

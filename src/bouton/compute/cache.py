@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite.binding import parse_assembly, parse_bitcode
 from numba.core import caching
 from platformdirs import user_cache_path
 
@@ -69,6 +70,15 @@ class _Locator(caching._CacheLocator):  # type: ignore[misc]
 
 class _Store(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
+
+    def reduce(self, compiled: Any) -> Any:
+        # Beside the machine code Numba keeps bitcode, for compiled callers. A kernel has none, and
+        # parsing it is most of the time and memory that loading takes. Only its names are needed.
+        (name, kind, (machine_code, bitcode)), *rest = super().reduce(compiled)
+        whole = parse_bitcode(bitcode)
+        defined = (v for v in (*whole.functions, *whole.global_variables) if not v.is_declaration)
+        names = parse_assembly("".join(f'@"{v.name}" = global i8 0\n' for v in defined if v.name))
+        return (name, kind, (machine_code, names.as_bitcode())), *rest
 
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]

@@ -22,7 +22,7 @@ _OPTIONS = {
 
 
 def kernel(function: Function) -> Function:
-    """An entry from Python. It is cached on disk, and frees the interpreter for other threads."""
+    """An entry from Python alone. It is cached on disk, and lets other threads run meanwhile."""
     dispatcher = njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)

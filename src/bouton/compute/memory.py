@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from bouton.compute.jit import emitted, inline, kernel
+from bouton.compute.jit import emitted, inline, kernel, routine
 from bouton.compute.processor import IS_X86, LANES, LINE
 from bouton.compute.vector import FLOATS, VectorType, call_llvm, lane_sum, splat
 
@@ -115,8 +115,8 @@ def copy(target: int, source: int, count: int) -> None:
     store(target + count - LANES, load(source + count - LANES))
 
 
-@kernel
-def all_finite(at: int, count: int) -> bool:
+@routine
+def are_finite(at: int, count: int) -> bool:
     """Only an infinity or a NaN, times zero, is not zero."""
     whole, products, rest = count - count % LANES, splat(0.0), 0.0
     for cell in range(at, at + whole, LANES):
@@ -124,6 +124,11 @@ def all_finite(at: int, count: int) -> bool:
     for cell in range(at + whole, at + count):
         rest += read(cell) * 0.0
     return bool(lane_sum(products) + rest == 0.0)
+
+
+@kernel
+def all_finite(at: int, count: int) -> bool:
+    return are_finite(at, count)
 
 
 @inline

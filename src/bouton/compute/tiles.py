@@ -21,13 +21,14 @@ from bouton.compute.vector import FLOATS, broadcast, call_llvm
 # The widest tile, in vectors and in columns. Its sums fill three quarters of the registers.
 _VECTORS = REGISTERS // 8
 PANEL = _VECTORS * LANES
+_WIDE_HEIGHT, _NARROW_HEIGHT = 6, 8
 # Every tile height divides this.
 STRIP = 24
 
 
 def _heights(vectors: int) -> tuple[int, ...]:
     """The tallest tile of this width, then those for the rows left over."""
-    return 8 if vectors * 9 < REGISTERS else 6, 4, 2, 1
+    return _NARROW_HEIGHT if vectors * 9 < REGISTERS else _WIDE_HEIGHT, 4, 2, 1
 
 
 def _step(builder: Any, start: Any, count: Any, stride: Any) -> Any:
@@ -156,7 +157,7 @@ def multiply(
     """
     height, share, pace = rows, 0, 0
     if ahead.cells and ahead.stretches:
-        height = 6 if columns == PANEL else 8
+        height = _WIDE_HEIGHT if columns == PANEL else _NARROW_HEIGHT
         share = ahead.cells // max(rows // height // ahead.stretches, 1)
         pace = min(share // (2 * depth) + 1, LINE)
     stretch, fetched = 0, 0

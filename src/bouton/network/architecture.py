@@ -144,8 +144,8 @@ class Architecture:
                 raise InputError(
                     f"The network needs parameters of shapes {self.shapes}, not {given}."
                 )
-            if not all(np.isfinite(array).all() for array in sets[0].values()):
-                raise InputError("A network's weights and thresholds must be finite numbers.")
             for name, index, piece in self._pieces(buffer):
                 piece[...] = arrays[name][index]
+        if not all(np.isfinite(array).all() for array in sets[0].values()):
+            raise InputError("A network's weights and thresholds must be finite numbers.")
         return buffers

@@ -82,7 +82,7 @@ class Settings:
 
     def halved_layers(self, architecture: Architecture, rows: int) -> list[int]:
         """The layers whose products are made in bfloat16: hidden ones, where it saves time."""
-        is_large = HAS_FAST_BF16 and architecture.cells >= _LARGE_NETWORK
+        is_large = HAS_FAST_BF16 and architecture.parameter_count >= _LARGE_NETWORK
         if not {"float32": False, "bf16": HAS_BF16, "auto": is_large}[self.precision] or rows < 16:
             return []
         shapes = enumerate(pairwise(architecture.widths[:-1]), start=1)

@@ -23,7 +23,7 @@ from bouton.network.workspace import PIECE_ROWS, Workspace
 
 _POSITION = "row", "step", "momentum_power", "variance_power"
 _COUNTERS = (*_POSITION, "epoch", "calmed")
-_BOOKS = "_stopped_by", "_corrections", "_kept_epoch", "_kept_cost", "progress"
+_BOOKS = "_stopped_by", "_corrections", "_kept_epoch", "_best_epoch", "_best_cost", "progress"
 _BUFFERS = "parameters", "velocity", "variance", "kept"
 # A time limit leaves the schedule alone for this share of the time, so that a limit which is
 # never near changes no bit of the result.
@@ -74,7 +74,7 @@ class Training:
         self._stopped_by = "interrupted"
         self._first_step, self._corrections = state.step, 0
         self._kept = Kept(state.parameters, settings.keeps_roughly(architecture))
-        self._kept_epoch, self._kept_cost = 0, math.inf
+        self._kept_epoch, self._best_epoch, self._best_cost = 0, 0, math.inf
         # With no rows these only compile, which is no part of the time allowed.
         learn(self.learner.jobs, self.learner.layers, 0)
         if validation or self._is_exact:
@@ -89,7 +89,8 @@ class Training:
         self._gradient = aligned_zeros(state.architecture.cells)
         job["to_gradient"] = address(self._gradient) - address(state.parameters)
         job["to_moment"] = address(state.buffers[1]) - address(state.parameters)
-        job["moments"] = 2 - squeezes if settings.optimizer == "adam" else bool(settings.momentum)
+        job["squeezes"] = squeezes
+        job["moments"] = {"adam": 2, "squeezed adam": 1, "sgd": bool(settings.momentum)}[optimizer]
         for name in "momentum", "variance_momentum", "weight_decay", "warmup":
             job[name] = getattr(settings, name)
         job["optimizer"] = OPTIMIZERS.index(settings.optimizer)
@@ -129,7 +130,7 @@ class Training:
             return
         if self.settings.keep_best and self._validation and not self.history:
             at_start = yield from self._measure(self._validation)
-            self._kept_cost = getattr(at_start, self.settings.best_by)
+            self._best_cost = getattr(at_start, self.settings.best_by)
         while not (reason := (yield from self._learn_epoch()) or (yield from self._review())):
             after_epoch()
         self._stopped_by, self.progress = reason, 1.0
@@ -196,10 +197,14 @@ class Training:
             if state.row < self._source.rows and self._time_used() >= 1:
                 return "seconds"
             yield
-        state.epoch, state.row = state.epoch + 1, 0
-        state.calmed *= settings.calming
-        self._corrections += int(job["corrections"])
+        self._close_epoch()
         return None if self._is_finite() else "diverged"
+
+    def _close_epoch(self) -> None:
+        state = self._state
+        state.epoch, state.row = state.epoch + 1, 0
+        state.calmed *= self.settings.calming
+        self._corrections += int(self.learner.job["corrections"])
 
     def _review(self) -> Generator[None, None, str | None]:
         """Record the epoch, keep its weights if they are wanted, and apply the stop rules."""
@@ -211,19 +216,22 @@ class Training:
         accuracy = own.accuracy if exact else None
         self.history.append(Epoch(number, own.loss, own.error, accuracy, *held_out or ()))
         cost = getattr(held_out or own, settings.best_by)
-        if is_kept := not settings.keep_best or cost < self._kept_cost:
-            self._kept_epoch, self._kept_cost = number, cost
+        if cost < self._best_cost:
+            self._best_epoch, self._best_cost = number, cost
         rules = {
             "converged": self._is_perceptron and own.error == 0,
             "error": settings.stop_error is not None and own.error <= settings.stop_error,
             "accuracy": settings.stop_accuracy and own.accuracy >= settings.stop_accuracy,
-            "patience": settings.patience and number - self._kept_epoch >= settings.patience,
+            "patience": settings.patience and number - self._best_epoch >= settings.patience,
             "epochs": number >= settings.epochs,
             "seconds": self._time_used() >= 1,
         }
         reason = next((reason for reason, holds in rules.items() if holds), None)
-        if is_kept and (settings.keep_best or not reason):
+        # Weights may be finite and yet on their way to overflow. Only a loss that has fallen since
+        # the epoch before shows that the steps are safe.
+        if self._best_epoch == number and (settings.keep_best or (number > 1 and not reason)):
             self._kept.take(self._state.parameters)
+            self._kept_epoch = number
         return reason
 
     def _is_finite(self) -> bool:
@@ -248,11 +256,15 @@ class Training:
         """Leave the network with the weights that it should keep. Safe after any slice."""
         state, settings = self._state, self.settings
         self._team.disband()
+        if state.row == self._source.rows:  # Cut off just after an epoch's last slice.
+            self._close_epoch()
         if not self._is_finite():
             self._stopped_by = "diverged"
         # A run that was cut off in its first epoch has nothing better to go back to.
         if self._stopped_by == "diverged" or (settings.keep_best and self.history):
             self._kept.restore(state.parameters)
+        else:
+            self._kept_epoch = len(self.history)
         steps = self._corrections if self._is_perceptron else state.step - self._first_step
         if self._stopped_by == "diverged":
             state.reset_optimizer()

@@ -59,7 +59,7 @@ class Workspace:
         job["piece_rows"], job["input_width"] = piece_rows, architecture.sizes[0]
         job["threads"], job["prefetches"] = 1, architecture.overflows_cache
         job["layer_count"] = len(self.layers)
-        job["wanted"] = self._hold(self._new_sheet("wanted", number))
+        job["wanted"] = self._hold(self._new_sheet("wanted", len(self.layers) - 1))
         job["piece_weights"] = self._hold(aligned_zeros(piece_rows))
         job["scratch"], self.layers = self.seat(0)
         if architecture.curves:
@@ -92,6 +92,8 @@ class Workspace:
         is_input = number == 0 and name != "deltas"
         # Slopes are read by the thread that wrote them, unless a gain sums over all the rows.
         is_slopes = name == "sums" and number + 1 < len(self.layers) and not layer["gains"]
+        # Only in short rows do the threads' parts lie near enough to disturb each other.
+        is_slopes = is_slopes and layer["width"] <= 1024
         return name, number, thread if is_input or is_slopes else 0
 
     def _hold(self, array: Floats) -> int:
@@ -100,12 +102,13 @@ class Workspace:
 
     def _new_sheet(self, name: str, number: int) -> Floats:
         stride = int(self.layers[number]["stride"])
-        cells = aligned_zeros(LINE + self.piece_rows * stride)
+        rows = (self.piece_rows + 1) // 2 if name == "stacked_outputs" else self.piece_rows
+        cells = aligned_zeros(LINE + rows * stride)
         if name.endswith("outputs") and number + 1 in self._halved:
             cells.view(np.int32)[LINE - 1 :: stride] = TWO_ONES
         elif name == "outputs":
             cells[LINE - 1 :: stride] = 1
-        return cells[LINE:].reshape(self.piece_rows, stride)
+        return cells[LINE:].reshape(rows, stride)
 
     def sheet(self, name: str, number: int) -> Floats:
         """What the last piece left in a layer's "sums", "outputs" or "deltas"."""

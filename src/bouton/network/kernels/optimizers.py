@@ -51,7 +51,7 @@ def descend(
     velocities, variances = at + job.to_moment, at + 2 * job.to_moment
     if job.optimizer == ADAM:
         # Steps of the golden ratio cover all the chances evenly.
-        is_squeezed, dither = job.moments == 1, job.step * 40503 & 0xFFFF
+        is_squeezed, dither = job.squeezes, job.step * 40503 & 0xFFFF
         for cell in range(0, count, LANES):
             gradient, mean = load(gradients + cell) * update.per_row, load(velocities + cell)
             mean, variance = unsqueeze(mean) if is_squeezed else (mean, load(variances + cell))
@@ -63,7 +63,8 @@ def descend(
             else:
                 store(velocities + cell, mean)
                 store(variances + cell, variance)
-            change = rate * mean / (sqrt(variance) + update.epsilon)
+            # An infinite variance would hold its weight still for good. As a NaN it is noticed.
+            change = rate * mean / (sqrt(variance) + update.epsilon) + 0.0 * variance
             store(at + cell, kept * load(at + cell) - change)
         return
     for cell in range(0, count, LANES):

@@ -2,7 +2,7 @@
 
 from bouton.compute.jit import kernel, routine
 from bouton.compute.meeting import CALLED_OFF, shared_integer
-from bouton.compute.memory import all_finite, clear, copy, flush_denormals, restore_denormals
+from bouton.compute.memory import are_finite, clear, copy, flush_denormals, restore_denormals
 from bouton.compute.random import mix
 from bouton.network.kernels.backward import backward
 from bouton.network.kernels.forward import forward
@@ -83,7 +83,7 @@ def answer(jobs: Record, layers: Record, start: int, end: int) -> bool:
         for piece in range(start, end, job.piece_rows):
             rows = min(job.piece_rows, end - piece)
             if not job.order:
-                finite &= all_finite(job.inputs + piece * job.input_width, rows * job.input_width)
+                finite &= are_finite(job.inputs + piece * job.input_width, rows * job.input_width)
             _answer_piece(job, own, piece, rows, False, 0.0)
             if job.targets:
                 count_right(job, last, rows)

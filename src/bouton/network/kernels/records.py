@@ -82,7 +82,8 @@ JOB = _record(
         # A parameter's gradient lies this far from it, and its moments once and twice this far.
         "to_gradient",
         "to_moment",
-        "moments",  # how many of the two are used: with 1, Adam squeezes both into it
+        "moments",  # how many of those two places are used
+        "squeezes",  # 1 if Adam keeps both its moments in the first
         # Which of how many threads reads this record, and where they meet.
         "thread",
         "threads",
