@@ -47,7 +47,7 @@ def scikit_learn(work, x, y, weights, threads):
     return lambda: model.partial_fit(x, y, classes=range(work.sizes[-1])), model.predict_proba
 
 
-def pytorch(work, x, y, weights, threads, bf16=False, compiled=False):
+def pytorch(work, x, y, weights, threads, bf16=False, compiled=False, frugal=False):
     import torch
     from torch import nn
 
@@ -79,9 +79,11 @@ def pytorch(work, x, y, weights, threads, bf16=False, compiled=False):
     def epoch():
         model.train()
         order = torch.randperm(len(x))
-        for batch, wanted in zip(
-            inputs[order].split(work.batch), targets[order].split(work.batch), strict=True
-        ):
+        if frugal:  # No shuffled copy of all the rows.
+            batches = (inputs[rows] for rows in order.split(work.batch))
+        else:
+            batches = inputs[order].split(work.batch)
+        for batch, wanted in zip(batches, targets[order].split(work.batch), strict=True):
             optimizer.zero_grad()
             with warnings.catch_warnings(action="ignore"):
                 loss_of(batch, wanted).backward()
@@ -94,7 +96,7 @@ def pytorch(work, x, y, weights, threads, bf16=False, compiled=False):
     return epoch, probabilities
 
 
-def jax_scan(work, x, y, weights, threads, bf16=False):
+def jax_scan(work, x, y, weights, threads, bf16=False, unroll=1):
     """A whole epoch is one compiled scan. JAX takes a thread for each core that it may use."""
     import jax
     import jax.numpy as jnp
@@ -102,6 +104,20 @@ def jax_scan(work, x, y, weights, threads, bf16=False):
 
     optimizer = getattr(optax, work.optimizer)(work.rate)
     activation, kind = getattr(jax.nn, work.activation), jnp.bfloat16 if bf16 else jnp.float32
+
+    def dot(left, right, axes=(1, 0)):
+        along = ((axes[:1], axes[1:]), ((), ()))
+        return jax.lax.dot_general(
+            left.astype(kind), right.astype(kind), along, preferred_element_type=jnp.float32
+        )
+
+    product = dot
+    if bf16:  # Left to itself, JAX would make the backward products in float32.
+        product = jax.custom_vjp(lambda left, right: dot(left, right))
+        product.defvjp(
+            lambda left, right: (dot(left, right), (left.astype(kind), right.astype(kind))),
+            lambda kept, deltas: (dot(deltas, kept[1], (1, 1)), dot(kept[0], deltas, (0, 0))),
+        )
 
     def logits(parameters, rows, key=None):
         for number, (matrix, biases) in enumerate(parameters):
@@ -112,8 +128,7 @@ def jax_scan(work, x, y, weights, threads, bf16=False):
                         jax.random.fold_in(key, number), 1 - work.dropout, rows.shape
                     )
                     rows = rows * kept / (1 - work.dropout)
-            factors = rows.astype(kind), matrix.astype(kind)
-            rows = jnp.dot(*factors, preferred_element_type=jnp.float32) + biases
+            rows = product(rows, matrix) + biases
         return rows
 
     def loss_of(parameters, rows, wanted, key):
@@ -129,7 +144,7 @@ def jax_scan(work, x, y, weights, threads, bf16=False):
             return (optax.apply_updates(parameters, changes), moments), None
 
         keys = jax.random.split(key, len(order)) if work.dropout else None
-        return jax.lax.scan(step, state, (order, keys))[0]
+        return jax.lax.scan(step, state, (order, keys), unroll=unroll)[0]
 
     run_epoch, rng = jax.jit(run_epoch, donate_argnums=0), np.random.default_rng(0)
     parameters = [(jnp.array(matrix), jnp.zeros(matrix.shape[1])) for matrix in weights]

@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 import timeit
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -15,6 +17,7 @@ import numpy as np
 from benchmarks.common import SHARED, print_row
 
 CREDIT = SHARED / "data" / "tables" / "credit_g.csv.gz"
+CHUNKS = 2048, 8192, 200_000
 CATBOOST_SCRIPT = """
 import sys, catboost, pandas
 x = pandas.read_csv(sys.argv[1])
@@ -27,8 +30,10 @@ import sys
 from benchmarks import training as t
 from benchmarks.common import peak_megabytes
 work = t.WORKLOADS["large"]
-contestant, fastest = (t.ours, "auto") if sys.argv[1] == "bouton" else (t.pytorch, True)
-epoch, _ = contestant(work, *t.examples(work), 2, fastest)
+if sys.argv[1] == "bouton":
+    epoch, _ = t.ours(work, *t.examples(work), 2, "auto")
+else:
+    epoch, _ = t.pytorch(work, *t.examples(work), 2, sys.argv[1] == "bf16", frugal=True)
 epoch()
 print(peak_megabytes())
 """
@@ -45,7 +50,7 @@ def compare(what, unit, scale, own, peer):
     )
 
 
-def onnx_session(network):
+def onnx_session(network, threads=0):
     import onnxruntime
     from onnx import TensorProto, helper, numpy_helper
 
@@ -66,7 +71,9 @@ def onnx_session(network):
     arrays = [numpy_helper.from_array(array, name) for name, array in network.parameters.items()]
     graph = helper.make_graph(nodes, "network", *ends, arrays)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    return onnxruntime.InferenceSession(model.SerializeToString())
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
 def predict():
@@ -74,16 +81,27 @@ def predict():
 
     network = bouton.Network([20, 64, 64, 2], output="softmax", seed=0)
     x = np.random.default_rng(0).standard_normal((200_000, 20), np.float32)
-    cases = ("One row", x[:1], 2000), ("200,000 rows", x, 1)
     # Ours goes first, as ONNX Runtime's threads spin on after a call.
-    own = [
-        best_seconds(lambda rows=rows: network.predict(rows), number) for _, rows, number in cases
-    ]
+    one = x[:1]
+    own = (
+        best_seconds(lambda: network.predict(one), 2000),
+        best_seconds(lambda: network.predict(x), 1),
+    )
     session = onnx_session(network)
     np.testing.assert_allclose(session.run(None, {"x": x})[0], network.predict(x), atol=1e-5)
-    for seconds, (what, rows, number) in zip(own, cases, strict=True):
-        peer = best_seconds(lambda rows=rows: session.run(None, {"x": rows}), number)
-        compare(f"{what}, 20-64-64-2; ONNX Runtime", "µs", 1e6, seconds, peer)
+
+    def in_chunks(session, size, each=map):
+        chunks = (x[start : start + size] for start in range(0, len(x), size))
+        return np.concatenate(list(each(lambda rows: session.run(None, {"x": rows})[0], chunks)))
+
+    peer = best_seconds(lambda: session.run(None, {"x": one}), 2000)
+    compare("One row, 20-64-64-2; ONNX Runtime", "µs", 1e6, own[0], peer)
+    peer = min(best_seconds(partial(in_chunks, session, size), 1) for size in CHUNKS)
+    compare("200,000 rows; ONNX Runtime, whole or in chunks", "ms", 1e3, own[1], peer)
+    session = onnx_session(network, threads=1)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        peer = min(best_seconds(partial(in_chunks, session, size, pool.map), 1) for size in CHUNKS)
+    compare("200,000 rows; ONNX Runtime, chunks on a pool of threads", "ms", 1e3, own[1], peer)
 
 
 def row():
@@ -120,11 +138,13 @@ def start():
 
 
 def memory():
-    peaks = (
+    # The first run may have to compile.
+    _, own, fastest, leanest = (
         float(subprocess.check_output([sys.executable, "-c", MEMORY_SCRIPT, who]))
-        for who in ("bouton", "pytorch")
+        for who in ("bouton", "bouton", "bf16", "float32")
     )
-    compare("Peak memory of training the large network; PyTorch", "MB", 1, *peaks)
+    compare("Peak memory of training the large network; PyTorch in bf16", "MB", 1, own, fastest)
+    compare("The same; PyTorch in float32, which is slower", "MB", 1, own, leanest)
 
 
 def peak():

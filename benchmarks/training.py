@@ -6,8 +6,10 @@
 import argparse
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import pairwise
+from multiprocessing import get_context
 from time import perf_counter
 
 import numpy as np
@@ -79,9 +81,9 @@ def examples(work):
     return x, y, weights
 
 
-def race(contestant, work, data, threads):
+def race(contestant, work, threads):
     """Rows a second, after an epoch that may compile, and the log loss at the end."""
-    x, y, weights = data
+    x, y, weights = examples(work)
     entry = contestant(work, x, y, weights, threads)
     if entry is None:
         return None
@@ -93,9 +95,21 @@ def race(contestant, work, data, threads):
     else:
         for _ in range(EPOCHS - 1):
             epoch()
-    speed = (EPOCHS - 1) * len(x) / (perf_counter() - started)
+    return (EPOCHS - 1) * len(x) / (perf_counter() - started), log_loss(probabilities, x, y)
+
+
+def log_loss(probabilities, x, y):
     given = probabilities(x[:5000])[np.arange(len(y[:5000])), y[:5000]]
-    return speed, float(-np.log(np.maximum(given, 1e-9)).mean())
+    return float(-np.log(np.maximum(given, 1e-9)).mean())
+
+
+def untrained_loss(work):
+    x, y, weights = examples(work)
+    return log_loss(ours(work, x, y, weights, 1, "auto")[1], x, y)
+
+
+def keep_to_one_core():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
 def shortened(work):
@@ -134,17 +148,22 @@ def main(arguments):
     if asked.avx2:
         os.environ.update(AVX2)
     if asked.one_core:
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        keep_to_one_core()
     threads, halves = len(os.sched_getaffinity(0)), not (asked.one_core or asked.avx2)
     bouton = partial(ours, precision="auto" if halves else "float32")
-    peers = {"scikit-learn": scikit_learn, "PyTorch": pytorch, "JAX": jax_scan}
+    # Each library counts with its best entry. As bouton may go on with one thread, so may they.
+    entries = [
+        ("bouton", bouton, threads),
+        ("scikit-learn", scikit_learn, threads),
+        *(("PyTorch", pytorch, count) for count in {1, threads}),
+        *(("JAX", jax_scan, count) for count in {1, threads}),
+        ("JAX", partial(jax_scan, unroll=4), 1),
+    ]
     if halves:
-        peers |= {
-            "PyTorch bf16": partial(pytorch, bf16=True),
-            "JAX bf16": partial(jax_scan, bf16=True),
-        }
+        entries.append(("PyTorch", partial(pytorch, bf16=True), threads))
+        entries.append(("JAX", partial(jax_scan, bf16=True), threads))
     if asked.compile:
-        peers["PyTorch compiled"] = partial(pytorch, bf16=halves, compiled=True)
+        entries.append(("PyTorch", partial(pytorch, bf16=halves, compiled=True), threads))
     workloads = dict(random_workloads(asked.random, asked.seed)) or {
         n: beside(WORKLOADS[n]) if asked.beside else WORKLOADS[n] for n in asked.names or WORKLOADS
     }
@@ -152,21 +171,33 @@ def main(arguments):
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(threads)
-    print_row("Workload", "bouton", *peers, "Ratio", "GFLOP/s", "Loss: ours, peers'", header=True)
+    # JAX counts its cores once, as it starts.
+    lone = ProcessPoolExecutor(1, get_context("spawn"), keep_to_one_core)
+
+    def run(who, contestant, count, work):
+        if who == "JAX" and count < threads:
+            return lone.submit(race, contestant, work, count).result()
+        return race(contestant, work, count)
+
+    peers = "scikit-learn", "PyTorch", "JAX"
+    print_row(
+        "Workload", "bouton", *peers, "Ratio", "GFLOP/s", "Loss: first, ours, peers'", header=True
+    )
     ratios, unequal = [], []
     for name, work in workloads.items():
         # All are compared by loss on the same rows. The fast ones are timed on more, if need be.
-        short, speeds, losses = shortened(work), {}, {}
-        data, more = examples(short), examples(work) if short != work else None
-        for who, contestant in {"bouton": bouton, **peers}.items():
-            if result := race(contestant, short, data, threads):
-                speeds[who], losses[who] = result
-            if more and who.startswith(("bouton", "JAX")):
-                speeds[who] = race(contestant, work, more, threads)[0]
-        speed, loss = speeds.pop("bouton"), losses.pop("bouton")
+        short, speeds, losses = shortened(work), {}, []
+        for who, contestant, count in entries:
+            if result := run(who, contestant, count, short):
+                losses.append(result[1])
+                if short != work and who in ("bouton", "JAX"):
+                    result = run(who, contestant, count, work)
+                speeds[who] = max(speeds.get(who, 0), result[0])
+        speed, (loss, *losses), first = speeds.pop("bouton"), losses, untrained_loss(short)
         ratios.append(speed / max(speeds.values()))
         # Shuffles and dropout masks differ, so equal learning is equal within that noise.
-        if not min(losses.values()) / 1.25 - 0.02 < loss < max(losses.values()) * 1.25 + 0.02:
+        worst = max(losses)
+        if loss > min(worst * 1.25 + 0.02, worst + abs(first - worst) / 4):
             unequal.append(name)
         print_row(
             name,
@@ -174,12 +205,13 @@ def main(arguments):
             *(f"{speeds[peer]:,.0f}" if peer in speeds else "–" for peer in peers),
             f"{ratios[-1]:.2f}",
             f"{speed * work.flops_per_row / 1e9:.0f}",
-            f"{loss:.3f}, {min(losses.values()):.3f} to {max(losses.values()):.3f}",
+            f"{first:.3f}, {loss:.3f}, {min(losses):.3f} to {worst:.3f}",
         )
+    lone.shutdown()
     print(
         f"\nCores {threads}, geometric mean {geometric_mean(ratios):.2f}, least {min(ratios):.2f}"
     )
     if asked.chart:
         draw(dict(zip(workloads.values(), ratios, strict=True)), asked.chart)
     if unequal:
-        sys.exit(f"bouton and the peers did not learn as much on: {'; '.join(unequal)}")
+        sys.exit(f"bouton learned less than the peers on: {'; '.join(unequal)}")
