@@ -8,7 +8,7 @@ import pytest
 from examples import QUICK, houses
 
 import bouton
-from bouton.models import encores
+from bouton.models import encores, recipe
 from bouton.models.allowance import error_share
 from bouton.models.ensemble import Ensemble
 from bouton.models.fitting import Fitted
@@ -48,7 +48,7 @@ def test_columns_of_noise_are_left_unread(caplog, monkeypatch):
     table, new = among_noise(1000, 0), among_noise(4000, 1)
     with caplog.at_level(logging.INFO, "bouton"):
         model = bouton.train(table, "y", **QUICK)
-    assert "only its 2 most useful columns" in caplog.text
+    assert "only 2 of the 30 columns" in caplog.text
     np.testing.assert_array_equal(model.predict(new), model.predict(new.with_columns(column_0=1.0)))
     error = model.evaluate(new).scores["rmse"]
     assert model.scores["rmse"] == pytest.approx(error, rel=0.15)
@@ -84,3 +84,16 @@ def test_many_labels_that_mean_nothing_are_left_unread():
     swapped = table.with_columns(pl.col("clerk").reverse())
     np.testing.assert_array_equal(model.predict(table), model.predict(swapped))
     assert model.scores["rmse"] == pytest.approx(30.4, rel=0.1)
+
+
+def test_on_many_rows_of_classes_no_member_keeps_an_overfitted_end(monkeypatch):
+    monkeypatch.setattr(recipe, "_ENCORES", [(recipe.Kind(dropout=0), 40)])
+    x = np.random.default_rng(0).normal(size=(3000, 6))
+    labels = x[:, 0] + 2 * x[:, 5] > 0
+
+    def brier(many):
+        monkeypatch.setattr(encores, "_MANY_ROWS", many)
+        model = bouton.train(x[:500, :5], labels=labels[:500], members=10, hidden=32, threads=1)
+        return model.evaluate(x[500:, :5], labels=labels[500:]).scores["brier"]
+
+    assert brier(many=500) < brier(many=501)

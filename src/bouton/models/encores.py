@@ -16,6 +16,8 @@ from bouton.models.recipe import SCOUTS_TIME, TableRecipe
 from bouton.network.run import Run
 from bouton.network.sources import Memory
 
+_MANY_ROWS = 10_000
+
 
 def fit_with_encores(
     lesson: Lesson,
@@ -54,8 +56,8 @@ def _with_encores(
 
     if useful := useful_columns(recipe.encoding, lesson, scouts):
         notify(
-            f"Each network reads only its {len(useful[0])} most useful columns, as the rest of "
-            f"the {len(recipe.encoding.columns)} did more harm than good."
+            f"Each network reads only {len(useful[0]):,} of the {len(recipe.encoding.columns):,} "
+            "columns, which did better than reading them all."
         )
         recipe = recipe.narrowed(useful)
         members = recipe.scouts(readout, rows)
@@ -66,9 +68,19 @@ def _with_encores(
         # that were chosen with some rows can be scored only by the others.
         for _ in range(math.ceil(len(members) / FOLDS)):
             splits += scouts.splits if useful else lesson.splits(FOLDS, recipe.rng)
-        unjudged = [Split(learned, judged[:0]) for learned, judged in splits[FOLDS:]]
-        train(members, unjudged[: len(members)], progress)
+        own = splits[FOLDS:][: len(members)]
+        if not _choose_epochs(lesson):
+            own = [Split(learned, judged[:0]) for learned, judged in own]
+        train(members, own, progress)
     return scored(lesson, readout, networks + [m.network for m in members], splits, runs)
+
+
+def _choose_epochs(lesson: Lesson) -> bool:
+    """Whether encores keep their best epoch, as the scouts do, and not their last.
+
+    Few rows choose badly, and a mean of numbers gains from members that have learned too closely.
+    """
+    return lesson.target.task != "regression" and len(lesson.truth) >= _MANY_ROWS
 
 
 def _part(progress: Progress | None, start: float, end: float) -> Progress | None:
