@@ -131,6 +131,12 @@ def test_training_agrees_with_the_reference(hidden, output, loss, optimizer, mom
     )
 
 
+@pytest.mark.parametrize("sizes", [[3, 49, 1], [131, 2], [3, 64, 4], [13_000, 1]])
+def test_few_outputs_of_many_inputs_agree_with_the_reference(sizes):
+    options = {"optimizer": "sgd", "batch_size": 7, "epochs": 2}
+    assert_trains_as_reference(sizes, "sigmoid", "sigmoid", "squared", 20, **options)
+
+
 @settings(max_examples=40)
 @given(
     sizes=st.lists(st.integers(1, 40) | st.integers(60, 300), min_size=2, max_size=4),
@@ -226,8 +232,9 @@ def test_dropout_silences_its_share_and_scales_the_rest():
     np.testing.assert_allclose(found["biases.1"], 1e-9 * outputs, rtol=1e-4)
 
 
-def test_a_row_gets_the_same_bits_alone_as_in_a_batch():
-    network = Network([9, 77, 33, 5], "silu", "softmax", seed=0)
+@pytest.mark.parametrize("last", [(33, 5), (67, 1), (67, 4)])
+def test_a_row_gets_the_same_bits_alone_as_in_a_batch(last):
+    network = Network([9, 77, *last], "silu", "softmax", seed=0)
     x = np.random.default_rng(0).normal(size=(215, 9))
     np.testing.assert_array_equal(network.predict(x), [network.predict(row) for row in x])
 

@@ -13,7 +13,7 @@ from bouton.network.sources import Block
 from bouton.network.state import State
 from bouton.network.workspace import Workspace
 
-_PIECE_ROWS = 96
+_PIECE_ROWS = 192
 # Weights times rows, below which starting a thread costs more than it saves.
 _WORTH_A_THREAD = 10**8
 

@@ -2,13 +2,13 @@
 
 from bouton.compute.halves import stack_rows, store_paired
 from bouton.compute.jit import inline, routine
-from bouton.compute.memory import load, read, round_up, store
+from bouton.compute.memory import load, read, round_up, store, write
 from bouton.compute.processor import LANES
 from bouton.compute.random import mix, uniform_lanes
 from bouton.compute.tiles import PANEL, Ahead, Matrix, multiply
-from bouton.compute.vector import magnitude, splat, where
+from bouton.compute.vector import lane_sum, magnitude, splat, where
 from bouton.network.kernels.activations import SIGN, SOFTMAX, STEP, activation, softmax
-from bouton.network.kernels.records import SCRATCH_ROWS, Record, panel_rows
+from bouton.network.kernels.records import SCRATCH_CELLS, SCRATCH_ROWS, Record, panel_rows
 from bouton.network.kernels.sharing import GRAIN, end_stage, own_rows, owns_next
 
 
@@ -40,6 +40,23 @@ def _weigh(
         ahead = Ahead(coming, (block << halves) * columns if fetches else 0, 1, 0)
         left, right = Matrix(inputs + start, below.stride), Matrix(weights, columns)
         multiply(sums, left, 1, right, last - first, columns, count, start > 0, halves, ahead)
+
+
+@inline
+def _weigh_narrow(job: Record, below: Record, layer: Record, first: int, last: int) -> None:
+    """The same sums for a few neurons, which would leave most of a tile's lanes idle. Here the
+    lanes run along the inputs.
+    """
+    inputs, column = round_up(below.width, LANES), job.scratch
+    for neuron in range(layer.width):
+        weights, sums = layer.weights + neuron, layer.sums + neuron
+        for k in range(inputs):
+            write(column + k, read(weights + (k + 1) * LANES))
+        for row in range(first, last):
+            outputs, total = below.outputs + row * below.stride, splat(0.0)
+            for k in range(0, inputs, LANES):
+                total += load(outputs + k) * load(column + k)
+            write(sums + row * layer.stride, read(weights) + lane_sum(total))
 
 
 @inline
@@ -114,7 +131,11 @@ def forward(job: Record, layers: Record, rows: int, learns: bool, fade: float, k
                 columns = min(PANEL, padded - neuron)
                 if first == last:
                     continue
-                _weigh(job, below, layer, first, last, neuron, columns)
+                is_narrow = 4 * layer.width <= LANES and 3 * LANES <= below.width <= SCRATCH_CELLS
+                if is_narrow and number == final:
+                    _weigh_narrow(job, below, layer, first, last)
+                else:
+                    _weigh(job, below, layer, first, last, neuron, columns)
             if kind in (STEP, SIGN):
                 _settle_ties(below, layer, first, last, neuron, columns)
             if kind != SOFTMAX and (number or layer.gains):
