@@ -27,8 +27,6 @@ _FORMATS = {
     "PPM": ".pbm .pgm .ppm",
 }
 SUFFIXES = frozenset(" ".join(_FORMATS.values()).split())
-# An image with more pixels than this is thinned out as it is decoded.
-_PLENTY = 2**20
 _SIDEWAYS = (5, 6, 7, 8)  # Of EXIF's eight orientations.
 
 
@@ -74,18 +72,20 @@ def upright_shape(picture: Picture) -> tuple[int, int, int]:
 def read_image(picture: Picture, side: int) -> NDArray[np.float32]:
     """values[row, column, channel]: grey or red, green and blue, then any opacity.
 
-    A large image comes back smaller, with no side longer than `side`.
+    An image over twice as large comes back with no side longer than `side`.
     """
     with _opened(picture) as opened:
-        is_large = math.prod(opened.size) > _PLENTY
+        is_large = max(opened.size) > 2 * side
         if is_large and opened is not picture:
             opened.draft(None, (side, side))
-        image, white = _in_plain_mode(ImageOps.exif_transpose(opened))
+        opened.load()  # A PNG may keep its EXIF data after its pixels.
+        may_be_turned = opened.info or opened.format == "TIFF"
+        image, white = _in_plain_mode(ImageOps.exif_transpose(opened) if may_be_turned else opened)
         if is_large:
             size = min(image.width, side), min(image.height, side)
             image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
         values = np.atleast_3d(np.asarray(image, np.float32))
-    if not 0 <= values.min() <= values.max() <= white:
+    if white != 255 and not 0 <= values.min() <= values.max() <= white:
         raise InputError(
             f"{picture} has pixels outside 0 to {white}. Give such images as an array."
         )
