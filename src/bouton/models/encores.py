@@ -6,6 +6,8 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from bouton.core.notices import notify
 from bouton.core.progress import Progress
 from bouton.models.ensemble import Member, Serving, Split, train_members
@@ -16,7 +18,7 @@ from bouton.models.recipe import SCOUTS_TIME, TableRecipe
 from bouton.network.run import Run
 from bouton.network.sources import Memory
 
-_MANY_ROWS = 10_000
+_MANY_ROWS, _LARGE_GROUP = 10_000, 100
 
 
 def fit_with_encores(
@@ -79,8 +81,11 @@ def _choose_epochs(lesson: Lesson) -> bool:
     """Whether encores keep their best epoch, as the scouts do, and not their last.
 
     Few rows choose badly, and a mean of numbers gains from members that have learned too closely.
+    Large groups, such as a log's stretches of time, are soon learned by heart.
     """
-    return lesson.target.task != "regression" and len(lesson.truth) >= _MANY_ROWS
+    rows, groups = len(lesson.truth), lesson.groups
+    is_clumped = groups is not None and rows >= _LARGE_GROUP * len(np.unique(groups))
+    return lesson.target.task != "regression" and (rows >= _MANY_ROWS or is_clumped)
 
 
 def _part(progress: Progress | None, start: float, end: float) -> Progress | None:
