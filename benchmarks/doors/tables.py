@@ -179,6 +179,10 @@ def answering(folder, kind):
         ):
             ours, theirs = partial(own.predict, given), partial(peer.predict, given)
             yield Race("predict", door, size, ours, "CatBoost", theirs)
+        if rows == MANY:
+            lone_network = bouton.train(saved(folder, kind, SMALL), "y", members=1)
+            ours, theirs = partial(lone_network.predict, x), partial(peer.predict, x)
+            yield Race("predict, members=1", "Python", size, ours, "CatBoost", theirs)
         ours = partial(command, folder, "predict", f"{kind}.bouton", path, "-o", "ours.csv")
         theirs = partial(python, folder, "-c", PREDICT, path, f"{kind}.cbm")
         yield Race("predict", "command", size, ours, "CatBoost", theirs)
