@@ -83,7 +83,6 @@ def test_a_dict_may_hold_numpys_values(intake, table):
         {"built": 5},
         {"sold": pl.col("sold").dt.replace_time_zone("Asia/Tokyo")},
     ],
-    ids=str,
 )
 def test_a_cell_that_needs_the_reader_or_a_warning_is_not_familiar(intake, table, change, rows):
     frame = table.head(rows).with_columns(**change)

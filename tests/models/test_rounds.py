@@ -1,6 +1,7 @@
 """What the later rounds of members add, and that the scores stay true of the whole."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import pytest
 from examples import QUICK, houses
 
 import bouton
-from bouton.models import encores, recipe
+from bouton.models import encores, fitting, recipe
 from bouton.models.allowance import error_share
 from bouton.models.ensemble import Ensemble
 from bouton.models.fitting import Fitted
@@ -97,3 +98,53 @@ def test_on_many_rows_of_classes_no_member_keeps_an_overfitted_end(monkeypatch):
         return model.evaluate(x[500:, :5], labels=labels[500:]).scores["brier"]
 
     assert brier(many=500) < brier(many=501)
+
+
+def test_unread_columns_are_named_and_play_no_part_in_ranges_or_the_test_of_time():
+    days = pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(pl.len()))
+    table, new = (among_noise(1000, seed).with_columns(day=days) for seed in (0, 1))
+    model = bouton.train(table, "y", **QUICK)
+    unread = [name for name, taken in model.summary.columns.items() if "unread" in taken]
+    assert set(table.columns) - set(unread) == {"column_3", "column_7", "y"}
+    shuffled = new.with_columns(pl.col(unread).shuffle(0))
+    np.testing.assert_array_equal(model.predict_range(new), model.predict_range(shuffled))
+    assert model.summary.latest.scores["rmse"] < 1.25 * model.scores["rmse"]
+
+
+@pytest.mark.parametrize(("rows", "options"), [(30, {}), (150, {"group": "shop"})])
+def test_copies_of_noise_are_no_skill_in_a_tiny_table_or_across_groups(rows, options):
+    rng = np.random.default_rng(0)
+    table = pl.concat([pl.DataFrame(rng.normal(size=(rows, 7)))] * 3)
+    if options:
+        table = table.with_columns(shop=rng.integers(100, size=3 * rows))
+    assert bouton.train(table, "column_0", seed=0, **options).scores["r2"] < 0.2
+
+
+def test_a_few_cases_that_repeat_by_nature_are_learned():
+    kinds = np.random.default_rng(0).integers(30, size=300)
+    table = {"kind": [f"k{kind}" for kind in kinds], "y": np.sin(kinds)}
+    assert bouton.train(table, "y", **QUICK).scores["r2"] > 0.8
+
+
+def test_a_lucky_score_on_noise_is_no_skill():
+    summaries = []
+    for seed in range(10):
+        x = np.random.default_rng(seed).normal(size=(200, 9))
+        summaries.append(bouton.train(x[:, 1:], labels=x[:, 0] > 0, **QUICK).summary)
+    scores = [(s.held_out.scores["brier"], s.held_out.baseline["brier"]) for s in summaries]
+    assert any(own < 0.99 * guessed for own, guessed in scores)
+    assert not any(summary.held_out.has_skill or summary.importance for summary in summaries)
+
+
+def test_a_network_that_got_no_time_shows_no_drift(monkeypatch):
+    train = fitting.train_members
+
+    def starving_the_last(members, *rest):
+        members[-1] = members[-1]._replace(settings=replace(members[-1].settings, seconds=1e-9))
+        return train(members, *rest)
+
+    days = pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(pl.len()))
+    table = houses().with_columns(day=days)
+    assert bouton.train(table, "price", **QUICK).summary.latest
+    monkeypatch.setattr(fitting, "train_members", starving_the_last)
+    assert bouton.train(table, "price", **QUICK).summary.latest is None

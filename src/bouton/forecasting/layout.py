@@ -1,5 +1,6 @@
 """From a table to a `Log`: learned once from the first log, and applied to each later one."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
@@ -173,7 +174,7 @@ def _is_usable(values: pl.Series) -> bool:
 
 
 def _finite(values: pl.Series) -> pl.Series:
-    if not values.dtype.is_float() or np.isfinite(values.sum()):
+    if not values.dtype.is_float() or math.isfinite(values.sum()):
         return values
     return values.set(~values.is_finite().fill_null(True), None)
 

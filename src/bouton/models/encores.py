@@ -10,7 +10,7 @@ import numpy as np
 
 from bouton.core.notices import notify
 from bouton.core.progress import Progress
-from bouton.models.ensemble import Member, Serving, Split, train_members
+from bouton.models.ensemble import Serving, Split, train_members
 from bouton.models.fitting import Fitted, Lesson, fit, is_interrupted, scored
 from bouton.models.folds import FOLDS
 from bouton.models.narrowing import useful_columns
@@ -33,8 +33,7 @@ def fit_with_encores(
     if not (recipe.encore_count and len(scouts.rows)) or is_interrupted(scouts.runs):
         return scouts
     with suppress(KeyboardInterrupt):
-        whole = _with_encores(scouts, lesson, recipe, threads, _part(progress, turn, 1), serve)
-        return whole._replace(latest=scouts.latest)
+        return _with_encores(scouts, lesson, recipe, threads, _part(progress, turn, 1), serve)
     # Half-trained members that nothing has judged would only harm the finished ones.
     return scouts._replace(runs=[replace(run, stopped_by="interrupted") for run in scouts.runs])
 
@@ -47,25 +46,18 @@ def _with_encores(
     progress: Progress | None,
     serve: Serving,
 ) -> Fitted:
-    readout, rows = scouts.ensemble.readout, len(scouts.splits[0].learned)
-    networks, splits, runs = [*scouts.ensemble.networks], [*scouts.splits], scouts.runs
-    block = lesson.block(readout)
-
-    def train(members: list[Member], own: list[Split], tell: Progress | None) -> list[Run]:
-        if is_interrupted(done := train_members(members, own, block, threads, tell, serve)):
-            raise KeyboardInterrupt
-        return done
-
+    columns = range(len(recipe.encoding.columns))
     if useful := useful_columns(recipe.encoding, lesson, scouts):
         notify(
-            f"Each network reads only {len(useful[0]):,} of the {len(recipe.encoding.columns):,} "
-            "columns, which did better than reading them all."
+            f"Each network reads only {len(useful[0]):,} of the {len(columns):,} columns, which "
+            "did better than reading them all."
         )
-        recipe = recipe.narrowed(useful)
-        members = recipe.scouts(readout, rows)
-        runs = train(members, splits, _part(progress, 0, SCOUTS_TIME))
-        networks, progress = [m.network for m in members], _part(progress, SCOUTS_TIME, 1)
-    if members := recipe.encores(readout, rows, runs):
+        recipe, tell = recipe.narrowed(useful), _part(progress, 0, SCOUTS_TIME)
+        scouts = fit(lesson, recipe.scouts, recipe.rng, threads, tell, FOLDS, serve, scouts.splits)
+        progress = _part(progress, SCOUTS_TIME, 1)
+        _unless_interrupted(scouts.runs)
+    readout, splits = scouts.ensemble.readout, [*scouts.splits]
+    if members := recipe.encores(readout, len(splits[0].learned), scouts.runs):
         # Each round has new folds, so that a row's answers differ as the members do. But columns
         # that were chosen with some rows can be scored only by the others.
         for _ in range(math.ceil(len(members) / FOLDS)):
@@ -73,8 +65,17 @@ def _with_encores(
         own = splits[FOLDS:][: len(members)]
         if not _choose_epochs(lesson):
             own = [Split(learned, judged[:0]) for learned, judged in own]
-        train(members, own, progress)
-    return scored(lesson, readout, networks + [m.network for m in members], splits, runs)
+        block = lesson.block(readout)
+        _unless_interrupted(train_members(members, own, block, threads, progress, serve))
+    networks = [*scouts.ensemble.networks, *(member.network for member in members)]
+    unread = np.setdiff1d(columns, np.concatenate(useful)).tolist() if useful else []
+    whole = scored(lesson, readout, networks, splits, scouts.runs)
+    return whole._replace(latest=scouts.latest, unread=unread)
+
+
+def _unless_interrupted(runs: list[Run]) -> None:
+    if is_interrupted(runs):
+        raise KeyboardInterrupt
 
 
 def _choose_epochs(lesson: Lesson) -> bool:

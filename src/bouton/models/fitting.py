@@ -71,6 +71,8 @@ class Fitted(NamedTuple):
     rounds: Reals
     """sums[round, row, output], whose mean is behind `held_out`."""
     latest: Latest | None = None
+    unread: Sequence[int] = ()
+    """The columns that no member reads."""
 
 
 Recipe = Callable[[Readout, int], Sequence[Member]]
@@ -85,10 +87,11 @@ def fit(
     progress: Progress | None,
     folds: int = FOLDS,
     serve: Serving = Memory,
+    one_round: list[Split] | None = None,
 ) -> Fitted:
     truth, weights = lesson.truth, lesson.training_weights
     readout = Readout.for_truth(lesson.target, truth, weights)
-    one_round = lesson.splits(folds, rng)
+    one_round = one_round or lesson.splits(folds, rng)
     members = list(recipe(readout, len(one_round[0].learned)))
     count = len(members)
     splits = [one_round[number % folds] for number in range(count)]
@@ -106,6 +109,8 @@ def fit(
     fitted = scored(lesson, readout, networks[:count], splits[:count], runs[:count], folds)
     if lesson.time_order is None or hurried:
         return fitted
+    if runs[-1].stopped_by == "seconds" and runs[-1].epochs <= runs[0].epochs / 2:
+        return fitted  # It had too little of the time to be compared with the others.
     sums = networks[-1].answer(lesson.inputs[latest], sums=True).astype(float)
     answers = fitted.ensemble.readout.answers(sums, truth[latest], lesson.weights[latest])
     return fitted._replace(latest=Latest(answers, earlier, fitted.held_out))

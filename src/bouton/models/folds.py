@@ -46,10 +46,20 @@ def copies(cells: Reals, truth: Reals, rng: np.random.Generator) -> Codes | None
     columns = [*cells, *truth.reshape(len(truth), -1).T]
     distinct = _distinct(hashes := row_hashes(columns))
     repeats = len(truth) - distinct
-    if not repeats or distinct < 50:
+    if not repeats or distinct < _FEWEST_ROWS:
         return None
+    if distinct < 50:  # These may be all the cases that there are, each with its one answer.
+        columns = [*cells]
     by_chance = len(truth) - _distinct(row_hashes([rng.permutation(c) for c in columns]))
     return hashes if by_chance < repeats / 4 else None
+
+
+def with_copies_together(groups: Codes, copied: Codes | None) -> Codes:
+    """Each copy of a row joins the group of the first."""
+    if copied is None:
+        return groups
+    _, first, which = np.unique(copied, True, True)
+    return groups[first[which]]
 
 
 def row_hashes(columns: list[Reals]) -> Codes:

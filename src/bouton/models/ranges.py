@@ -43,6 +43,7 @@ class Ranges:
             [clues.shape[1], 32, errors.shape[1]], "tanh", seed=int(rng.integers(2**62))
         )
         even = fresh.parameters | {"weights.2": np.zeros((32, errors.shape[1]))}
+        even["weights.1"][~clues.any(axis=0)] = 0  # A clue that is always 0 here is never heeded.
         network = Network.from_parameters(fresh.architecture, even, seed=0)
         judged, learned = np.split(np.arange(len(inputs), dtype=np.int32), [len(inputs) // 3])
         settings = Settings(

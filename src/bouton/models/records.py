@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.models.scores import Scores, at_cutoffs, score, score_each
+from bouton.models.scores import Scores, at_cutoffs, beats_guessing, score, score_each
 from bouton.models.target import Reals, Target, choose
 
 
@@ -32,6 +32,8 @@ class Evaluation:
     """For two classes: precision and recall by the probability that makes a row positive."""
     measured: Scores = field(default_factory=dict)
     """Where `scores` are estimated for a whole ensemble: those of the members that answered."""
+    has_skill: bool = False
+    """Whether the squared error is below that of guessing, by more than a trifle or chance."""
 
     @classmethod
     def of(cls, target: Target, answers: Answers, usual: Reals) -> Self:
@@ -52,13 +54,8 @@ class Evaluation:
             score(replace(target, cutoff=None), truth, usual + 0 * estimates, weights),
             score_each(target, truth, estimates, weights),
             at_cutoffs(target, truth, estimates, weights),
+            has_skill=beats_guessing(truth, estimates, weights, usual),
         )
-
-    @property
-    def has_skill(self) -> bool:
-        """Whether the model's squared error is below that of guessing, by more than a trifle."""
-        name = "rmse" if "rmse" in self.scores else "brier"
-        return bool(self.rows) and self.scores[name] < 0.99 * self.baseline[name]
 
     def _repr_html_(self) -> str:
         from bouton.report import notebook

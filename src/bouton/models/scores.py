@@ -65,6 +65,17 @@ def at_cutoffs(target: Target, truth: Reals, estimates: Reals, weights: Reals) -
     return found
 
 
+def beats_guessing(truth: Reals, estimates: Reals, weights: Reals, usual: Reals) -> bool:
+    """By 2% of the squared error, and by 2.5 standard errors, as these rows chose the epochs."""
+    wanted = truth[:, None] == np.arange(len(usual)) if truth.ndim == 1 else truth
+    reach = 1.0 if truth.ndim == 1 else np.abs(wanted - usual).max(axis=0) + 1e-300
+    own, guessed = (np.sum(((said - wanted) / reach) ** 2, axis=1) for said in (estimates, usual))
+    gains, shares = guessed - own, weights / weights.sum()
+    gain = np.sum(shares * gains)
+    chance = 2.5 * np.sqrt(np.sum((shares * (gains - gain)) ** 2))
+    return bool(gain > max(0.02 * np.sum(shares * guessed), chance))
+
+
 def usual_answer(target: Target, truth: Reals, weights: Reals | None = None) -> Reals:
     """What to guess for every row when nothing is known of it: the mean, or the classes' shares."""
     if target.task == "classification":

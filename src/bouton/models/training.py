@@ -25,7 +25,7 @@ from bouton.models.drift import is_much_worse, time_order
 from bouton.models.encores import fit_with_encores
 from bouton.models.examples import Examples, gather_examples
 from bouton.models.fitting import Fitted, Lesson
-from bouton.models.folds import Codes, copies
+from bouton.models.folds import Codes, copies, with_copies_together
 from bouton.models.giveaways import find_giveaways
 from bouton.models.importance import column_importance, leading_effects
 from bouton.models.intake import TableIntake
@@ -100,6 +100,8 @@ def train_on(
     else:
         fitted = fit_with_encores(lesson, TableRecipe(encoding, network, rng), workers, progress)
     taken = {c.name: describe_column(c, examples.readings[c.name]) for c in columns}
+    for number in fitted.unread:
+        taken[columns[number].name] += "; unread, as it did no good"
     taken |= examples.left_out
     summary = summarize(lesson, fitted, examples.source, taken, warnings, started, seed, spilled)
     intake = TableIntake(encoding, examples.readings, examples.marks, examples.positions)
@@ -125,13 +127,17 @@ def lesson_of(
     cased = [name for name, reading in examples.readings.items() if reading.keep_case]
     detail = Detail(bins=0, most_one_hot=200) if classic else encoding_detail(features.width)
     encoding, cells = learn_encoding(features, detail, cased, examples.respelled)
+    if (groups := examples.groups) is None:
+        groups = copies(cells, truth, rng)
+    elif parts.group:
+        groups = with_copies_together(groups, copies(cells, truth, rng))
     lesson = Lesson(
         encoding.inputs(cells),
         target,
         truth,
         examples.weights,
         class_weights(target, truth, examples.weights, parts.class_weight),
-        copies(cells, truth, rng) if examples.groups is None else examples.groups,
+        groups,
     )
     return encoding, cells, lesson
 
@@ -152,6 +158,7 @@ def _learn_ranges(
         chosen = chosen[np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")]
     errors = fitted.held_out.truth[chosen] - fitted.held_out.estimates[chosen]
     inputs, sums = lesson.inputs[rows[chosen], : encoding.plain_width], fitted.rounds.mean(axis=0)
+    inputs[:, np.isin(encoding.sources[: encoding.plain_width], fitted.unread)] = 0
     # New rows may lie beyond all of a small table, as none of its own does.
     errors *= error_share(fitted, power=1) * (1 + 6 / len(rows))
     return Ranges.learn(inputs, sums[chosen], errors, rng)

@@ -6,6 +6,7 @@ from bouton.core.errors import counted, listed
 from bouton.core.wording import score_text
 from bouton.explain.members import member_of
 from bouton.explain.regions import is_planar, model_regions
+from bouton.models.folds import FOLDS
 from bouton.models.intake import Taken
 from bouton.models.model import Model
 from bouton.models.records import Answers, Summary
@@ -22,7 +23,7 @@ from bouton.report.page import Block, Page, Section, Table
 from bouton.report.reasons import reason_section
 from bouton.report.scores import detail_blocks, score_facts
 
-_MOST_COLUMNS = 60
+_MOST_COLUMNS, _FEW_ROWS = 60, 30
 
 
 def model_page(model: Model, *sections: Section) -> Page:
@@ -71,6 +72,10 @@ def held_out_sections(model: Model, in_full: bool = True) -> list[Section]:
         blocks: list[Block] = [score_facts(summary.held_out)]
         if measured := summary.held_out.measured:
             blocks.append(_on_allowance(summary.members, measured["rmse"]))
+        if not summary.held_out.has_skill:
+            blocks.append("That is not clearly better than guessing.")
+        elif summary.held_out.rows < _FEW_ROWS:
+            blocks.append("So few rows give an uncertain score, which tends to flatter.")
         if in_full:
             blocks += detail_blocks(model, model.answers, summary.held_out)
         rows = counted(summary.held_out.rows, summary.unit)
@@ -78,7 +83,10 @@ def held_out_sections(model: Model, in_full: bool = True) -> list[Section]:
     if summary.latest:
         rows = counted(summary.latest.rows, summary.unit)
         title = f"On the latest {rows}, learned from the earlier ones"
-        sections.insert(not summary.latest_is_worse, Section(title, [score_facts(summary.latest)]))
+        blocks = [score_facts(summary.latest)]
+        if summary.members > FOLDS and not summary.latest_is_worse:
+            blocks.append("One network answered these alone, which costs it some accuracy.")
+        sections.insert(not summary.latest_is_worse, Section(title, blocks))
     return sections
 
 

@@ -84,7 +84,7 @@ def learning_picture(runs: Sequence[Run]) -> Picture:
     caption = "The loss is the error that training lowers, one pass over the rows at a time"
     if any(epoch.validation_loss is not None for run in runs for epoch in run.history[:1]):
         caption += "; where it rises for the validation rows, the network has begun to memorise"
-    several = f" of the {len(runs)} networks" * (len(runs) > 1)
+    several = f" of {len(runs)} networks" * (len(runs) > 1)
     return Picture(f"Learning curves{several}", caption + ".", lambda ax: plots.learning(runs, ax))
 
 
