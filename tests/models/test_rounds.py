@@ -11,9 +11,11 @@ from examples import QUICK, houses
 import bouton
 from bouton.models import encores, fitting, recipe
 from bouton.models.allowance import error_share
+from bouton.models.drift import is_much_worse
 from bouton.models.ensemble import Ensemble
 from bouton.models.fitting import Fitted
 from bouton.models.readout import Readout
+from bouton.models.records import Evaluation
 
 
 @pytest.mark.parametrize(("power", "rounds"), [(2, 3), (1, 3), (2, 5)])
@@ -148,3 +150,9 @@ def test_a_network_that_got_no_time_shows_no_drift(monkeypatch):
     assert bouton.train(table, "price", **QUICK).summary.latest
     monkeypatch.setattr(fitting, "train_members", starving_the_last)
     assert bouton.train(table, "price", **QUICK).summary.latest is None
+
+
+@pytest.mark.parametrize(("rows", "error", "drifts"), [(24, 1.9, 0), (24, 3, 1), (500, 1.5, 1)])
+def test_few_latest_rows_must_be_far_worse_to_show_drift(rows, error, drifts):
+    shuffled = Evaluation(5 * rows, {"rmse": 1.0}, {"rmse": 6.0})
+    assert is_much_worse(Evaluation(rows, {"rmse": error}), shuffled) == drifts

@@ -67,5 +67,5 @@ def is_much_worse(latest: Evaluation, shuffled: Evaluation) -> bool:
     if name not in late or name not in mixed:
         return False
     error, usual, guessing = (s[name] ** power for s in (late, mixed, shuffled.baseline))
-    # Twice a tiny error is still tiny.
-    return bool(error > (1.2 + 2 * noise) * usual and error - usual > 0.05 * guessing)
+    # One network on few rows may be unlucky too. And twice a tiny error is still tiny.
+    return bool(error > (1.2 + 2 * noise + 15 * noise**2) * usual and error - usual > 0.05 * guessing)
