@@ -67,5 +67,6 @@ def is_much_worse(latest: Evaluation, shuffled: Evaluation) -> bool:
     if name not in late or name not in mixed:
         return False
     error, usual, guessing = (s[name] ** power for s in (late, mixed, shuffled.baseline))
-    # One network on few rows may be unlucky too. And twice a tiny error is still tiny.
-    return bool(error > (1.2 + 2 * noise + 15 * noise**2) * usual and error - usual > 0.05 * guessing)
+    margin = 1.2 + 2 * noise + 15 * noise**2  # One network on few rows may be unlucky too.
+    # Twice a tiny error is still tiny.
+    return bool(error > margin * usual and error - usual > 0.05 * guessing)
