@@ -59,9 +59,15 @@ class Column:
         if value is None:
             return math.nan if self.missing else None
         if type(value) in _PLAIN_TYPES.get(self.kind, ()):
-            number, reach = float(value), self.high - self.low  # type: ignore[arg-type]
-            return number if self.low - reach <= number <= self.high + reach else None
+            number, (low, high) = float(value), self.near  # type: ignore[arg-type]
+            return number if low <= number <= high else None
         return None
+
+    @cached_property
+    def near(self) -> tuple[float, float]:
+        """The ends beyond which a value is far outside the range of training."""
+        reach = self.high - self.low
+        return self.low - reach, self.high + reach
 
     @cached_property
     def _by_spelling(self) -> dict[str | None, int]:

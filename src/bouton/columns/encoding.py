@@ -102,8 +102,8 @@ class Encoding:
                         (len(unseen), "cell", f" with a new or very rare label ({examples})")
                     )
             else:
-                reach = column.high - column.low
-                far = (values < column.low - reach) | (values > column.high + reach)
+                low, high = column.near
+                far = (values < low) | (values > high)
                 if count := int(far.sum() + blank.sum()) - written.null_count():
                     kinds.append((count, "value", " far outside the range of training"))
             found += [_surprise(column.name, *kind) for kind in kinds]

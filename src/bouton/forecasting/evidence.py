@@ -6,11 +6,6 @@ from bouton.forecasting.clock import Steps
 from bouton.models.target import Reals
 
 
-def distinct(values: Steps) -> Steps:
-    """Without the counts NumPy hashes, which takes 50 times as long on a million steps."""
-    return np.unique_counts(values).values
-
-
 def time_blocks(steps: Steps, horizon: int, most: int = 25) -> Steps:
     """A block for each step: about equally full, and if possible longer than a few horizons."""
     moments, places = np.unique(steps, return_inverse=True)

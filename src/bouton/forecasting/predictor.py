@@ -16,7 +16,7 @@ from bouton.core.progress import Progress
 from bouton.files.container import Saved, nest, unnest
 from bouton.files.readings import ColumnReading
 from bouton.forecasting.clock import Steps
-from bouton.forecasting.evidence import distinct, standard_error, time_blocks
+from bouton.forecasting.evidence import standard_error, time_blocks
 from bouton.forecasting.inputs import Lookback, as_frame
 from bouton.forecasting.layout import Layout
 from bouton.forecasting.log import Log
@@ -25,6 +25,7 @@ from bouton.forecasting.rates import Rates
 from bouton.forecasting.reach import Reach
 from bouton.forecasting.reference import Reference
 from bouton.models.examples import Examples
+from bouton.models.folds import distinct
 from bouton.models.model import Model
 from bouton.models.options import DataOptions, NetworkOptions
 from bouton.models.ranges import MOST_ERRORS, Ranges

@@ -8,7 +8,7 @@ import polars as pl
 from bouton.core.errors import InputError
 from bouton.forecasting.clock import MONDAY, Clock, Steps, micros_of, month_starts, months_of
 from bouton.forecasting.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, Duration
-from bouton.forecasting.evidence import distinct
+from bouton.models.folds import distinct
 
 _ROUND_STEPS = np.array(
     [

@@ -10,12 +10,17 @@ import numpy as np
 
 from bouton.core.notices import notify
 from bouton.core.progress import Progress
-from bouton.models.ensemble import Serving, Split, train_members
-from bouton.models.fitting import Fitted, Lesson, fit, is_interrupted, scored
-from bouton.models.folds import FOLDS
+from bouton.models.ensemble import (
+    Serving,
+    Split,
+    is_interrupted,
+    raise_if_interrupted,
+    train_members,
+)
+from bouton.models.fitting import Fitted, Lesson, fit, scored
+from bouton.models.folds import FOLDS, distinct
 from bouton.models.narrowing import useful_columns
 from bouton.models.recipe import SCOUTS_TIME, TableRecipe
-from bouton.network.run import Run
 from bouton.network.sources import Memory
 
 _MANY_ROWS, _LARGE_GROUP = 10_000, 100
@@ -55,7 +60,7 @@ def _with_encores(
         recipe, tell = recipe.narrowed(useful), _part(progress, 0, SCOUTS_TIME)
         scouts = fit(lesson, recipe.scouts, recipe.rng, threads, tell, FOLDS, serve, scouts.splits)
         progress = _part(progress, SCOUTS_TIME, 1)
-        _unless_interrupted(scouts.runs)
+        raise_if_interrupted(scouts.runs)
     readout, splits = scouts.ensemble.readout, [*scouts.splits]
     if members := recipe.encores(readout, len(splits[0].learned), scouts.runs):
         # Each round has new folds, so that a row's answers differ as the members do. But columns
@@ -66,16 +71,11 @@ def _with_encores(
         if not _choose_epochs(lesson):
             own = [Split(learned, judged[:0]) for learned, judged in own]
         block = lesson.block(readout)
-        _unless_interrupted(train_members(members, own, block, threads, progress, serve))
+        raise_if_interrupted(train_members(members, own, block, threads, progress, serve))
     networks = [*scouts.ensemble.networks, *(member.network for member in members)]
     unread = np.setdiff1d(columns, np.concatenate(useful)).tolist() if useful else []
     whole = scored(lesson, readout, networks, splits, scouts.runs)
     return whole._replace(latest=scouts.latest, unread=unread)
-
-
-def _unless_interrupted(runs: list[Run]) -> None:
-    if is_interrupted(runs):
-        raise KeyboardInterrupt
 
 
 def _choose_epochs(lesson: Lesson) -> bool:
@@ -85,7 +85,7 @@ def _choose_epochs(lesson: Lesson) -> bool:
     Large groups, such as a log's stretches of time, are soon learned by heart.
     """
     rows, groups = len(lesson.truth), lesson.groups
-    is_clumped = groups is not None and rows >= _LARGE_GROUP * len(np.unique(groups))
+    is_clumped = groups is not None and rows >= _LARGE_GROUP * len(distinct(groups))
     return lesson.target.task != "regression" and (rows >= _MANY_ROWS or is_clumped)
 
 

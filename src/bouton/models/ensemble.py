@@ -148,6 +148,16 @@ def train_members(
     return runs
 
 
+def is_interrupted(runs: Sequence[Run]) -> bool:
+    return any(run.stopped_by == "interrupted" for run in runs)
+
+
+def raise_if_interrupted(runs: Sequence[Run]) -> None:
+    """For a caller of `train_members` that has no use for half-trained networks."""
+    if is_interrupted(runs):
+        raise KeyboardInterrupt
+
+
 def _training(member: Member, split: Split, rows: Block, serve: Serving, threads: int) -> Training:
     network, settings = member
     validation = serve(rows._replace(order=split.judged), False) if len(split.judged) else None

@@ -93,5 +93,5 @@ def _other_cell(column: Column, value: Any) -> float | None:
             return None
     if not isinstance(value, dt.datetime) or value.tzinfo or value != value:
         return None
-    seconds, reach = (value - _EPOCH) // _MILLISECOND / 1000, column.high - column.low
-    return seconds if column.low - reach <= seconds <= column.high + reach else None
+    seconds, (low, high) = (value - _EPOCH) // _MILLISECOND / 1000, column.near
+    return seconds if low <= seconds <= high else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from bouton.compute.memory import Floats, packed
 from bouton.core.progress import Progress
-from bouton.models.ensemble import Ensemble, Member, Serving, Split, train_members
+from bouton.models.ensemble import Ensemble, Member, Serving, Split, is_interrupted, train_members
 from bouton.models.folds import FOLDS, Codes, assign_folds
 from bouton.models.readout import Readout
 from bouton.models.records import Answers
@@ -140,10 +140,6 @@ def scored(
         readout = readout.calibrated(mean, truth, lesson.training_weights[rows])
     answers = readout.answers(mean, truth, lesson.weights[rows])
     return Fitted(Ensemble(tuple(networks), readout), runs, first, rows, answers, rounds)
-
-
-def is_interrupted(runs: Sequence[Run]) -> bool:
-    return any(run.stopped_by == "interrupted" for run in runs)
 
 
 def _split(rows: Codes | Indices, held_out: np.ndarray) -> Split:

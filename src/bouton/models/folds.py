@@ -44,13 +44,13 @@ def copies(cells: Reals, truth: Reals, rng: np.random.Generator) -> Codes | None
     repeats are no copies: they stay just as common when each column is shuffled on its own.
     """
     columns = [*cells, *truth.reshape(len(truth), -1).T]
-    distinct = _distinct(hashes := row_hashes(columns))
-    repeats = len(truth) - distinct
-    if not repeats or distinct < _FEWEST_ROWS:
+    different = len(distinct(hashes := row_hashes(columns)))
+    repeats = len(truth) - different
+    if not repeats or different < _FEWEST_ROWS:
         return None
-    if distinct < 50:  # These may be all the cases that there are, each with its one answer.
+    if different < 50:  # These may be all the cases that there are, each with its one answer.
         columns = [*cells]
-    by_chance = len(truth) - _distinct(row_hashes([rng.permutation(c) for c in columns]))
+    by_chance = len(truth) - len(distinct(row_hashes([rng.permutation(c) for c in columns])))
     return hashes if by_chance < repeats / 4 else None
 
 
@@ -71,5 +71,6 @@ def row_hashes(columns: list[Reals]) -> Codes:
     return hashes.view(np.int64)
 
 
-def _distinct(hashes: Codes) -> int:
-    return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
+def distinct(values: Codes) -> Codes:
+    """Without the counts NumPy hashes, which takes 50 times as long on a million values."""
+    return np.unique_counts(values).values

@@ -10,7 +10,7 @@ from bouton.compute.threads import thread_count
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError
 from bouton.files.options import ReadOptions
-from bouton.models.ensemble import Ensemble, Member, Split, train_members
+from bouton.models.ensemble import Ensemble, Member, Split, is_interrupted, train_members
 from bouton.models.examples import Examples
 from bouton.models.fitting import Lesson
 from bouton.models.intake import TableIntake
@@ -70,5 +70,5 @@ def learn_more(
     model.runs = train_members(members, [whole] * len(members), rows, thread_count(model.threads))
     model.ensemble = replace(model.ensemble, readout=replace(readout, temperature=1.0))
     model.summary, model.answers, model.ranges = summary.after_more(len(inputs)), None, None
-    if any(run.stopped_by == "interrupted" for run in model.runs):
+    if is_interrupted(model.runs):
         raise KeyboardInterrupt

@@ -14,7 +14,7 @@ from bouton.compute.memory import Floats, packed
 from bouton.core.checks import positive
 from bouton.core.errors import InputError
 from bouton.files.container import Saved
-from bouton.models.ensemble import Member, Split, train_members
+from bouton.models.ensemble import Member, Split, raise_if_interrupted, train_members
 from bouton.models.target import Reals
 from bouton.network.network import Network
 from bouton.network.settings import Settings
@@ -56,9 +56,8 @@ class Ranges:
             keep_best=True,
         )
         block = Block(clues, packed(logs - logs.mean(axis=0)))
-        (run,) = train_members([Member(network, settings)], [Split(learned, judged)], block, 1)
-        if run.stopped_by == "interrupted":
-            raise KeyboardInterrupt
+        runs = train_members([Member(network, settings)], [Split(learned, judged)], block, 1)
+        raise_if_interrupted(runs)
         network = _stretched(network, clues[judged], sizes[judged])
         return cls(network, np.empty(0)).recalibrated(inputs, sums, errors)
 

@@ -22,6 +22,7 @@ class Kept:
         self._copy[:] = self._part(parameters)
 
     def restore(self, parameters: Floats) -> Floats:
-        parameters[:] = 0
+        if self._rough:
+            parameters[:] = 0
         self._part(parameters)[:] = self._copy
         return parameters

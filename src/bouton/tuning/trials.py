@@ -10,7 +10,7 @@ import numpy as np
 from bouton.columns.encoding import Encoding
 from bouton.compute.memory import Floats, packed
 from bouton.core.errors import InputError, counted
-from bouton.models.ensemble import Member, Split, train_members
+from bouton.models.ensemble import Member, Split, raise_if_interrupted, train_members
 from bouton.models.fitting import Lesson
 from bouton.models.folds import FOLDS, NEVER_HELD_OUT, Codes, assign_folds
 from bouton.models.options import NetworkOptions
@@ -162,8 +162,7 @@ def _train(
     practice: Practice, members: Sequence[Member], splits: Sequence[Split], threads: int
 ) -> list[Run]:
     runs = train_members(members, splits, practice.lesson.block(practice.readout), threads)
-    if any(run.stopped_by == "interrupted" for run in runs):
-        raise KeyboardInterrupt
+    raise_if_interrupted(runs)
     return runs
 
 
