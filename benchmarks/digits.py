@@ -12,7 +12,7 @@ import numpy as np
 
 import bouton
 from benchmarks.common import SHARED, print_row
-from bouton.files.idx import labels_beside, read_idx
+from bouton.files.formats.idx import labels_beside, read_idx
 
 MNIST = SHARED / "data" / "digits"
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist.

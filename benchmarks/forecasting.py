@@ -19,6 +19,7 @@ from joblib import Memory
 
 import bouton
 from benchmarks.common import SHARED, geometric_mean, print_row
+from bouton.ensemble.options import NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import judge, plan_trial, simple_forecasts
 from bouton.forecasting.durations import Duration
@@ -27,7 +28,6 @@ from bouton.forecasting.layout import read_first_log
 from bouton.forecasting.options import LogOptions
 from bouton.forecasting.predictor import Predictor, Training, lessons
 from bouton.forecasting.question import Question
-from bouton.models.options import NetworkOptions
 
 remembered = Memory(Path(tempfile.gettempdir()) / "bouton-forecast-peers", verbose=0).cache
 DEFAULT_TRAINING = Training(NetworkOptions(), seed=0, threads=1)

@@ -20,8 +20,11 @@ ROWS = 2000
 
 
 def variants():
-    from bouton.columns.learning import Detail
-    from bouton.models import encores, readout, recipe, training
+    from bouton.ensemble import recipe
+    from bouton.ensemble import stages as encores
+    from bouton.model import table_training as training
+    from bouton.objectives import head as readout
+    from bouton.preprocessing.encoders.learning import Detail
 
     def settings(**changes):
         usual = recipe.default_settings
@@ -38,7 +41,7 @@ def variants():
         ),
         "Best epoch by Brier score, not log loss": settings(best_by="loss"),
         "Dropout and weight decay": settings(dropout=0, input_dropout=0, weight_decay=0),
-        "Temperature": patch.object(readout.Readout, "calibrated", lambda self, *_: self),
+        "Temperature": patch.object(readout.OutputHead, "calibrated", lambda self, *_: self),
         "Narrowing": patch.object(encores, "useful_columns", lambda *_: []),
         "bfloat16": nullcontext(),
     }

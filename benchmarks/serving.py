@@ -151,9 +151,9 @@ def peak():
     """What one core reaches on a product that stays in its nearest cache."""
     from numba import njit
 
+    from bouton.compute.gemm import PANEL, Ahead, Matrix, multiply
     from bouton.compute.memory import address, aligned_zeros
     from bouton.compute.processor import HAS_BF16
-    from bouton.compute.tiles import PANEL, Ahead, Matrix, multiply
 
     @njit
     def repeat(at, halves):

@@ -120,7 +120,7 @@ def shortened(work):
 def draw(ratios, path):
     from matplotlib.figure import Figure
 
-    from bouton.report.style import BLUE, MUTED, canvas
+    from bouton.display.style import BLUE, MUTED, canvas
 
     figure = Figure(figsize=(7, 2.4), layout="constrained")
     names = [f"{'-'.join(map(str, w.sizes))}, batch {w.batch}" for w in ratios]

@@ -22,7 +22,7 @@ FOLDER = SHARED / "data" / "tables"
 def tpe(study, rng):
     import optuna
 
-    from bouton.models.folds import FOLDS
+    from bouton.ensemble.folds import FOLDS
     from bouton.tuning.beliefs import log_ratio
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -59,13 +59,13 @@ def tpe(study, rng):
 
 
 def tune(train, target, task, seconds, search):
+    from bouton.ensemble.options import DataOptions, NetworkOptions
     from bouton.files.options import ReadOptions
-    from bouton.models.examples import gather_examples
-    from bouton.models.options import DataOptions, NetworkOptions
+    from bouton.preprocessing.dataset import read_labelled_table
     from bouton.tuning.tune import Tuner
 
     parts = DataOptions(task=task)
-    examples = gather_examples(train, target, None, parts, ReadOptions())
+    examples = read_labelled_table(train, target, None, parts, ReadOptions())
     networks = NetworkOptions(seconds=seconds)
     return Tuner(examples, parts, networks, 0, 1, clock=process_time, search=search).run()
 

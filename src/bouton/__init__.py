@@ -11,14 +11,16 @@ if TYPE_CHECKING:
     from bouton.estimators.perceptron import Perceptron as Perceptron
     from bouton.estimators.regressor import Regressor as Regressor
     from bouton.files.table import read_table as read_table
+    from bouton.forecasting.forecaster import Forecaster as Forecaster
     from bouton.forecasting.training import forecast as forecast
     from bouton.loading import load as load
-    from bouton.models.model import Model as Model
+    from bouton.maps.map import Map as Map
+    from bouton.model.model import Model as Model
+    from bouton.model.training import train as train
     from bouton.network.hopfield import Hopfield as Hopfield
     from bouton.network.network import Network as Network
     from bouton.routes.route import route as route
     from bouton.search.minimize import minimize as minimize
-    from bouton.training import train as train
     from bouton.tuning.optimize import optimize as optimize
     from bouton.tuning.tune import tune as tune
 
@@ -27,14 +29,16 @@ _HOMES = {
     "InputError": "core.errors",
     "Interrupted": "core.errors",
     "Network": "network.network",
-    "Model": "models.model",
-    "train": "training",
+    "Model": "model.model",
+    "train": "model.training",
     "forecast": "forecasting.training",
     "load": "loading",
     "Classifier": "estimators.classifier",
     "Regressor": "estimators.regressor",
     "Perceptron": "estimators.perceptron",
     "SelfOrganizingMap": "estimators.map",
+    "Map": "maps.map",
+    "Forecaster": "forecasting.forecaster",
     "Hopfield": "network.hopfield",
     "minimize": "search.minimize",
     "tune": "tuning.tune",

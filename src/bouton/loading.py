@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import Any
 
 from bouton.core.errors import InputError
-from bouton.files.container import read_container
-from bouton.files.writing import PathLike
+from bouton.files.atomic import PathLike
+from bouton.files.model_file import read_container
 
 # A file chooses among these classes, and can name no other code.
 _KINDS = {
     "network": ("bouton.network.network", "Network"),
     "forecaster": ("bouton.forecasting.forecaster", "Forecaster"),
-    "image model": ("bouton.images.model", "ImageModel"),
+    "image model": ("bouton.model.image_model", "ImageModel"),
     "map": ("bouton.maps.map", "Map"),
     "hopfield": ("bouton.network.hopfield", "Hopfield"),
-    "table model": ("bouton.models.model", "Model"),
+    "table model": ("bouton.model.model", "Model"),
 }
 
 

@@ -9,8 +9,8 @@ import pytest
 from examples import QUICK, houses, sales
 
 import bouton
-from bouton.columns.kernels.encode import KINDS
-from bouton.models.ensemble import Ensemble
+from bouton.ensemble.ensemble import Ensemble
+from bouton.preprocessing.kernels.encode import KINDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
 BRIEF = QUICK | {"epochs": 5}

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from bouton import InputError
-from bouton.files.readings import ColumnReading
+from bouton.files.schema import ColumnReading
 from bouton.files.table import read
 
 

@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 
 from bouton import InputError
+from bouton.files.atomic import check_output
 from bouton.files.output import check_table_output, write_table
 from bouton.files.table import read
-from bouton.files.writing import check_output
 
 FRAME = pl.DataFrame({"a": [-1.5, None], "b": ["x, y", "é"], "c": [dt.date(2024, 1, 31), None]})
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links and pipes")

@@ -10,7 +10,7 @@ from logs import forecast, log_of, noise, times, wave
 from polars.testing import assert_frame_equal
 
 from bouton import InputError
-from bouton.report.forecasts import forecast_page
+from bouton.forecasting.report import forecast_page
 
 
 @pytest.mark.parametrize("above", [None, 20])

@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 
 from bouton import InputError
-from bouton.files.idx import labels_beside, read_idx
-from bouton.images.albums import open_album
-from bouton.images.intake import learn_intake
-from bouton.images.options import ImageOptions
+from bouton.files.formats.idx import labels_beside, read_idx
+from bouton.preprocessing.images.options import ImageOptions
+from bouton.preprocessing.images.preprocessor import learn_intake
+from bouton.preprocessing.images.sources import open_album
 
 GREY = np.random.default_rng(0).integers(0, 256, (12, 20), np.uint8)
 COLOUR = np.random.default_rng(1).integers(0, 256, (12, 20, 3), np.uint8)

@@ -13,7 +13,7 @@ import bouton
 from bouton import InputError
 from bouton.cli.main import main
 from bouton.core.notices import BoutonWarning
-from bouton.files.container import write_container
+from bouton.files.model_file import write_container
 
 QUICK = {"epochs": 2, "members": 1}
 
@@ -249,7 +249,7 @@ def test_images_need_neither_the_table_encoder_nor_scikit_learn():
     script = """
 import sys, numpy as np, bouton
 from numba.core.dispatcher import Dispatcher
-from bouton.columns.kernels import encode
+from bouton.preprocessing.kernels import encode
 images = np.random.default_rng(0).random((20, 4, 4))
 bouton.train(images, labels=[0, 1] * 10, epochs=1).predict(images)
 kernels = [item for item in vars(encode).values() if isinstance(item, Dispatcher)]

@@ -3,10 +3,10 @@ import pytest
 from PIL import Image
 from scipy.ndimage import map_coordinates
 
-from bouton.images import warps
-from bouton.images.levels import WHITE, Shape, new_levels
-from bouton.images.warps import Pixels, WarpedImages, Warper
 from bouton.network.sources import Block
+from bouton.preprocessing.images import augmentation as warps
+from bouton.preprocessing.images.augmentation import Pixels, WarpedImages, Warper
+from bouton.preprocessing.images.pixels import WHITE, Shape, new_levels
 
 
 def random_pixels(count, stored, seen=None):

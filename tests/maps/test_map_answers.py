@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import bouton
 from bouton import InputError, Interrupted, SelfOrganizingMap
 from bouton.core.notices import BoutonWarning
-from bouton.files.container import write_container
+from bouton.files.model_file import write_container
 from bouton.files.options import ReadOptions
 from bouton.maps.making import gather, make_map
 from bouton.maps.options import MapOptions

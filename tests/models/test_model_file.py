@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import bouton
 from bouton import InputError
-from bouton.files.container import read_container, write_container
+from bouton.files.model_file import read_container, write_container
 
 TINY = {"hidden": 4, "epochs": 2, "members": 2}
 

@@ -9,20 +9,22 @@ import pytest
 from examples import QUICK, houses
 
 import bouton
-from bouton.models import encores, fitting, recipe
-from bouton.models.allowance import error_share
-from bouton.models.drift import is_much_worse
-from bouton.models.ensemble import Ensemble
-from bouton.models.fitting import Fitted
-from bouton.models.readout import Readout
-from bouton.models.records import Evaluation
+from bouton.ensemble import cross_validation as fitting
+from bouton.ensemble import recipe
+from bouton.ensemble import stages as encores
+from bouton.ensemble.cross_validation import Fitted
+from bouton.ensemble.ensemble import Ensemble
+from bouton.evaluation.drift import is_much_worse
+from bouton.evaluation.extrapolation import error_share
+from bouton.evaluation.records import Evaluation
+from bouton.objectives.head import OutputHead
 
 
 @pytest.mark.parametrize(("power", "rounds"), [(2, 3), (1, 3), (2, 5)])
 def test_the_allowance_matches_members_whose_scatter_is_known(power, rounds):
     rng, rows = np.random.default_rng(0), 50_000
     truth, sums = rng.normal(size=(rows, 2)), rng.normal(size=(5 * rounds, rows, 2)) * [1, 0.2]
-    readout = Readout("regression", np.zeros(2), np.zeros(2), np.ones(2), -99, 99)
+    readout = OutputHead("regression", np.zeros(2), np.zeros(2), np.ones(2), -99, 99)
     answers = readout.answers(sums[:rounds].mean(axis=0), truth, np.ones(rows))
     fitted = Fitted(Ensemble((None,) * len(sums), readout), [], [], [], answers, sums[:rounds])
     whole, few = (
@@ -62,7 +64,7 @@ def test_columns_of_noise_are_left_unread(caplog, monkeypatch):
 def test_choosing_among_many_columns_does_not_flatter_the_score(monkeypatch):
     """The few of 300 columns that fit 80 random answers best would seem to predict them."""
     choose = encores.useful_columns
-    monkeypatch.setattr("bouton.models.narrowing._is_worth_it", lambda *_: True)
+    monkeypatch.setattr("bouton.ensemble.feature_selection._is_worth_it", lambda *_: True)
     monkeypatch.setattr(encores, "useful_columns", lambda *given: [c[:8] for c in choose(*given)])
     x = np.random.default_rng(0).normal(size=(80, 301))
     assert bouton.train(x[:, 1:], labels=x[:, 0], **QUICK).scores["r2"] < 0.05

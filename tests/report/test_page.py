@@ -5,8 +5,8 @@ import matplotlib
 import pytest
 from matplotlib.figure import Figure
 
-from bouton.report.page import Facts, Page, Picture, Section, Table
-from bouton.report.style import canvas, legend, short
+from bouton.display.page import Facts, Page, Picture, Section, Table
+from bouton.display.style import canvas, legend, short
 
 AWKWARD = ["<script>", "$a_b$", r"$\nonsense{$", "_hidden", "降水量 & co"]
 
@@ -41,7 +41,7 @@ def test_drawing_leaves_the_users_settings_alone_and_needs_none_of_them():
 
 def test_a_page_needs_no_pyplot():
     program = (
-        "import sys; from bouton.report.page import *\n"
+        "import sys; from bouton.display.page import *\n"
         "Page('A', '', [Section('B', [Picture('C', 'D', lambda ax: ax.plot([1]))])]).html()\n"
         "assert 'matplotlib.pyplot' not in sys.modules"
     )

@@ -13,8 +13,9 @@ from sklearn.metrics import confusion_matrix
 
 import bouton
 from bouton import InputError, Network
-from bouton.models.records import Answers
-from bouton.report import plots, style
+from bouton.display import style
+from bouton.evaluation.records import Predictions
+from bouton.report import plots
 
 X, XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 
@@ -70,7 +71,7 @@ def test_any_network_is_legible(ax, sizes):
 def test_the_confusion_matrix_has_scikit_learns_counts(ax):
     rng = np.random.default_rng(0)
     truth, estimates = rng.integers(0, 4, 300), rng.dirichlet(np.ones(4), 300)
-    plots.confusion(classifier(4), Answers(truth * 1.0, estimates, np.ones(300)), ax)
+    plots.confusion(classifier(4), Predictions(truth * 1.0, estimates, np.ones(300)), ax)
     counts = confusion_matrix(truth, estimates.argmax(axis=1))
     assert cells(ax) == {place: str(count) for place, count in np.ndenumerate(counts)}
     assert_legible(ax)
@@ -99,7 +100,9 @@ def test_pictures_of_answers_take_labels_beside_images_and_no_bare_network(ax):
 
 def test_of_a_thousand_classes_the_matrix_shows_the_commonest_mistake(ax):
     truth = np.r_[np.arange(1000), [900] * 7]
-    answers = Answers(truth * 1.0, np.eye(1000)[np.r_[np.arange(1000), [17] * 7]], np.ones(1007))
+    answers = Predictions(
+        truth * 1.0, np.eye(1000)[np.r_[np.arange(1000), [17] * 7]], np.ones(1007)
+    )
     plots.confusion(classifier(1000), answers, ax)
     names = [label.get_text()[-4:] for label in ax.get_yticklabels()]
     assert cells(ax)[names.index("0900"), names.index("0017")] == "7"
@@ -111,7 +114,7 @@ def test_calibration_has_scikit_learns_points(ax, model):
     rng = np.random.default_rng(0)
     said = rng.random(2000)
     held = rng.random(2000) < said**2
-    plots.calibration(model, Answers(held * 1.0, np.c_[1 - said, said], np.ones(2000)), ax)
+    plots.calibration(model, Predictions(held * 1.0, np.c_[1 - said, said], np.ones(2000)), ax)
     observed, promised = calibration_curve(held, said, n_bins=10)
     assert np.asarray(ax.collections[-1].get_offsets()) == pytest.approx(np.c_[promised, observed])
 

@@ -10,8 +10,10 @@ import pytest
 import bouton
 from bouton.cli.main import main
 from bouton.core.errors import InputError, Interrupted
-from bouton.files import batches, parts, sampling
-from bouton.models import checkpoints, shards
+from bouton.ensemble import checkpoints
+from bouton.ensemble.out_of_core import shards
+from bouton.files import batches, sampling
+from bouton.files import partitions as parts
 from bouton.network.training import Training
 
 OPTIONS = {"hidden": "48,48", "epochs": 5, "threads": 1}
@@ -91,7 +93,7 @@ def test_a_streamed_job_goes_on_unless_any_row_has_changed(epochs, tmp_path, mon
 KILLED = """
 import os, sys
 from bouton.cli.main import main
-from bouton.models import checkpoints
+from bouton.ensemble import checkpoints
 
 def write_and_die(*arguments, write=checkpoints.write_container):
     write(*arguments)

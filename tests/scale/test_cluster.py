@@ -19,7 +19,8 @@ import bouton
 from bouton.cli.main import main
 from bouton.core import cluster as clusters
 from bouton.core.errors import InputError, Interrupted
-from bouton.models import ensemble, remote
+from bouton.ensemble import distributed as remote
+from bouton.ensemble import ensemble
 from bouton.network.training import Training
 
 OPTIONS = {"hidden": "48,48", "epochs": 4}

@@ -15,10 +15,12 @@ from polars.testing import assert_frame_equal
 import bouton
 from bouton.cli.main import main
 from bouton.core.errors import InputError
-from bouton.files import batches, parts, sampling
+from bouton.ensemble.out_of_core import shards
+from bouton.ensemble.out_of_core import stream as streaming
+from bouton.files import batches, sampling
+from bouton.files import partitions as parts
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
-from bouton.models import shards, streaming
 
 QUICK = {"effort": "low", "hidden": "16", "epochs": 4, "threads": 1}
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")

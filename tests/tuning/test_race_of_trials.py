@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import bouton
-from bouton.models.ensemble import Member
-from bouton.models.options import NetworkOptions
+from bouton.ensemble.ensemble import Member
+from bouton.ensemble.options import NetworkOptions
 from bouton.network.settings import Settings
 from bouton.tuning.ladders import Ladders
 from bouton.tuning.race import race

@@ -11,10 +11,10 @@ from examples import houses, sales
 
 import bouton
 from bouton.cli.main import main
+from bouton.ensemble.options import DataOptions, NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.models.examples import gather_examples
-from bouton.models.options import DataOptions, NetworkOptions
-from bouton.models.training import lesson_of
+from bouton.model.table_training import encode_dataset
+from bouton.preprocessing.dataset import read_labelled_table
 from bouton.tuning.trials import Job, Practice, train_folds
 from bouton.tuning.tune import Tuner
 
@@ -23,13 +23,13 @@ QUICK = NetworkOptions(hidden="16", epochs=8)
 
 
 def examples_of(table, target, parts=DataOptions()):
-    return gather_examples(table, target, None, parts, ReadOptions())
+    return read_labelled_table(table, target, None, parts, ReadOptions())
 
 
 def practice_of(table, target, **parts):
     parts, rng = DataOptions(**parts), np.random.default_rng(0)
-    encoding, _, lesson = lesson_of(examples_of(table, target, parts), parts, rng)
-    return Practice.of(lesson, encoding, rng)
+    encoding, _, dataset = encode_dataset(examples_of(table, target, parts), parts, rng)
+    return Practice.of(dataset, encoding, rng)
 
 
 def test_tuning_makes_up_for_too_low_a_rate_by_training_longer():
@@ -59,9 +59,9 @@ def test_a_seed_repeats_the_trials_and_none_is_written_down():
 
 def test_the_truth_of_the_rows_set_aside_reaches_no_trial():
     practice = practice_of(houses(), "price")
-    truth = practice.lesson.truth.copy()
+    truth = practice.dataset.truth.copy()
     truth[practice.exam] *= -3
-    spoiled = replace(practice, lesson=practice.lesson._replace(truth=truth))
+    spoiled = replace(practice, dataset=practice.dataset._replace(truth=truth))
     jobs = [Job(QUICK, fold) for fold in range(5)]
     for clean, other in zip(train_folds(practice, jobs), train_folds(spoiled, jobs), strict=True):
         assert clean.error == other.error

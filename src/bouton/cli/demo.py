@@ -5,8 +5,8 @@ from importlib import import_module
 from bouton.cli import flags
 from bouton.cli.demos.stage import Stage
 from bouton.cli.naming import free_name
-from bouton.cli.terminal import notices, show
 from bouton.core.checks import one_of
+from bouton.display.terminal import notices, show
 
 # Each is a module of `demos` with a function `perform(stage)`.
 DEMOS = ("rain", "xor", "letter-t", "digits", "forecast", "memory", "map", "cities")

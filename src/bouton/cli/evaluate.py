@@ -8,9 +8,9 @@ from bouton.cli import flags
 from bouton.cli.naming import check_outputs
 from bouton.cli.opening import open_model
 from bouton.cli.pages import show_section, write_report
-from bouton.cli.terminal import as_json, notices
-from bouton.files.writing import whole_file
-from bouton.report.page import Page, Section
+from bouton.display.page import Page, Section
+from bouton.display.terminal import as_json, notices
+from bouton.files.atomic import whole_file
 
 _Judged = tuple[Any, Callable[[], Page], Section]
 """The record, the report and what is printed."""
@@ -63,7 +63,7 @@ def _judge_model(model: Any, data: str, options: dict[str, Any]) -> _Judged:
 
 
 def _judge_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> _Judged:
-    from bouton.report.forecasts import verdict_page
+    from bouton.forecasting.report import verdict_page
 
     page = verdict_page(forecaster, verdict := forecaster.evaluate(log, **options), log)
     return verdict, lambda: page, page.sections[0]

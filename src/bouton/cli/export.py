@@ -7,9 +7,9 @@ from cyclopts import Parameter
 import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after
-from bouton.cli.terminal import as_json, notices, show, show_table
 from bouton.core.errors import counted
 from bouton.core.notices import warn
+from bouton.display.terminal import as_json, notices, show, show_table
 from bouton.export import to_onnx
 from bouton.export.records import contract_path
 

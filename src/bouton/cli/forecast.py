@@ -9,11 +9,11 @@ import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import show_page, write_report
-from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.cli.train import Networks
+from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
+from bouton.ensemble.options import NetworkOptions
 from bouton.files.output import check_table_output, write_table
 from bouton.forecasting.options import LogOptions
-from bouton.models.options import NetworkOptions
 
 Switch = Annotated[bool, Parameter(group=flags.MAIN, negative=())]
 Parts = Annotated[LogOptions, Parameter(name="*", group=Group("The log", sort_key=2))]
@@ -53,7 +53,7 @@ def forecast(
         output: The forecaster's file. By default it is named after the log, and replaces nothing.
         backtest: Also write each forecast of the backtest to this table.
     """
-    from bouton.report.forecasts import forecast_page
+    from bouton.forecasting.report import forecast_page
 
     output = output or named_after(log, ".bouton")
     check_outputs([output, backtest, report], [log])

@@ -10,9 +10,9 @@ from bouton.cli import flags
 from bouton.cli.inspecting.request import Damaging, Findings, Request, Tracing
 from bouton.cli.naming import check_outputs
 from bouton.cli.pages import show_page, write_report
-from bouton.cli.terminal import as_json, notices, progress_bar
 from bouton.core.errors import InputError
-from bouton.files.writing import whole_file
+from bouton.display.terminal import as_json, notices, progress_bar
+from bouton.files.atomic import whole_file
 
 # For each class of saved thing, a module of `inspecting` with `examine(subject, request)`.
 _INSPECTORS = {"Network": "network", "Model": "model", "Map": "map", "Forecaster": "forecaster"}

@@ -57,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         run(sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
-        from bouton.cli.terminal import tell
+        from bouton.display.terminal import tell
 
         tell(f"Error: {error}", style="red")
         return 2

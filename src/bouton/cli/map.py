@@ -8,13 +8,13 @@ from cyclopts import Group, Parameter
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import show_page, write_report
-from bouton.cli.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import notify
+from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.files.output import check_table_output, keeps_types, write_table
 from bouton.maps.making import gather, make_map
 from bouton.maps.options import MapOptions
-from bouton.report.maps import map_facts, map_page, unusual_section
+from bouton.maps.report import map_facts, map_page, unusual_section
 
 Columns = Annotated[tuple[str, ...], Parameter(group=flags.MAIN)]
 Options = Annotated[

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from bouton.cli.terminal import tell
 from bouton.core.errors import InputError, Interrupted
-from bouton.files.writing import check_output, is_stream
+from bouton.display.terminal import tell
+from bouton.files.atomic import check_output, is_stream
 
 
 def free_name(stem: str, suffix: str = "") -> str:

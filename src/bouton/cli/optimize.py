@@ -9,9 +9,9 @@ import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs
 from bouton.cli.pages import show_page, write_report
-from bouton.cli.terminal import as_json, notices, progress_bar, tell
 from bouton.core.errors import InputError, Interrupted
 from bouton.core.notices import notify
+from bouton.display.terminal import as_json, notices, progress_bar, tell
 from bouton.files.output import check_table_output, write_table
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def _by_column(settings: tuple[str, ...], flag: str, columns: dict[str, str]) ->
 def _deliver(
     optimum: "Optimum", output: str | None, report: str | None, json: bool, quiet: bool
 ) -> None:
-    from bouton.report.optima import optimum_page
+    from bouton.tuning.optimize_report import optimum_page
 
     page = optimum_page(optimum)
     if report:

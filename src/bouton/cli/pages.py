@@ -2,9 +2,9 @@
 
 import textwrap
 
-from bouton.cli.terminal import notices, show, show_paragraph, show_table
 from bouton.core.notices import notify
-from bouton.report.page import Block, Facts, Page, Picture, Section, Table
+from bouton.display.page import Block, Facts, Page, Picture, Section, Table
+from bouton.display.terminal import notices, show, show_paragraph, show_table
 
 
 def write_report(page: Page, path: str, quiet: bool) -> None:

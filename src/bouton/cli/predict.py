@@ -8,9 +8,9 @@ from cyclopts import Parameter
 
 from bouton.cli import flags
 from bouton.cli.opening import open_model
-from bouton.cli.terminal import as_json, notices
 from bouton.core.errors import counted
 from bouton.core.notices import notify
+from bouton.display.terminal import as_json, notices
 from bouton.files.output import check_table_output, keeps_types, write_batches
 
 

@@ -7,8 +7,8 @@ from cyclopts import Group, Parameter
 import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs
-from bouton.cli.terminal import as_json, notices, progress_bar, show, show_table, tell
 from bouton.core.errors import Interrupted, counted
+from bouton.display.terminal import as_json, notices, progress_bar, show, show_table, tell
 from bouton.routes.options import Columns, MethodOptions
 
 if TYPE_CHECKING:

@@ -1,11 +1,11 @@
 """A new model's summary, for a person to read."""
 
 from bouton.cli.pages import show_section
-from bouton.cli.terminal import show
 from bouton.core.errors import counted, listed
-from bouton.models.model import Model
-from bouton.models.records import Summary
-from bouton.models.target import Target
+from bouton.display.terminal import show
+from bouton.evaluation.records import Summary
+from bouton.model.model import Model
+from bouton.objectives.target import Target
 from bouton.report.models import column_section, held_out_sections
 from bouton.report.reasons import reason_section
 

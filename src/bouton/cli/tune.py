@@ -9,12 +9,12 @@ import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, interrupted_name, named_after
 from bouton.cli.pages import show_page, write_report
-from bouton.cli.terminal import as_json, notices, progress_bar, show, tell
 from bouton.cli.train import Parts
 from bouton.core.cluster import on_cluster
 from bouton.core.errors import InputError, Interrupted
-from bouton.models.options import DataOptions, NetworkOptions
-from bouton.training import holds_images
+from bouton.display.terminal import as_json, notices, progress_bar, show, tell
+from bouton.ensemble.options import DataOptions, NetworkOptions
+from bouton.model.training import holds_images
 
 if TYPE_CHECKING:
     from bouton.tuning.tuned import Tuned
@@ -75,7 +75,7 @@ def tune(
 
 
 def _deliver(tuned: "Tuned", output: str, report: str | None, json: bool, quiet: bool) -> None:
-    from bouton.report.tuning import tuning_page
+    from bouton.tuning.tune_report import tuning_page
 
     tuned.model.save(output)
     page = tuning_page(tuned)

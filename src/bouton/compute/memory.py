@@ -5,7 +5,7 @@ a call then costs a few registers, and no array's flags can ask for a second com
 checks an address. Whoever hands one to a kernel has checked the shape, and keeps the array alive.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -16,15 +16,14 @@ from numpy.typing import NDArray
 from bouton.compute.jit import emitted, inline, kernel, routine
 from bouton.compute.processor import IS_X86, LANES, LINE
 from bouton.compute.vector import FLOATS, VectorType, call_llvm, lane_sum, splat
-
-Floats: TypeAlias = NDArray[np.float32]
+from bouton.core.arrays import Floats32
 
 QUAD = 4
 _QUAD = VectorType(types.float32, QUAD)
 _INT = ir.IntType(32)
 
 
-def aligned_zeros(size: int) -> Floats:
+def aligned_zeros(size: int) -> Floats32:
     """Zeros that start on a cache line: a load that straddles two lines costs double."""
     room = np.zeros(size + LINE, np.float32)
     start = -address(room) % LINE

@@ -1,44 +1,112 @@
 """Things that the user should know, which do not stop the work.
 
-A notice says what was done and goes to the logger `bouton`. A warning says that a result may
-mislead, and is a Python warning. The command line prints both on standard error.
+A notice says what was done, and goes to the logger `bouton`. A warning says that a result may
+mislead, and is a Python warning. Both travel as `Notice` records, and become text when printed.
 """
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from string import Formatter
+from typing import Any, Self
 
-from bouton.core.tallies import Tally
+from bouton.core.errors import counted, listed
 
 logger = logging.getLogger("bouton")
-_holder: ContextVar[Tally | None] = ContextVar("holder", default=None)
+_collector: ContextVar["NoticeCollector | None"] = ContextVar("collector", default=None)
+_MOST_TOPICS = 50
 
 
 class BoutonWarning(UserWarning):
     """The work went on, but its result may not be what was wanted."""
 
 
-def notify(message: str) -> None:
-    if tally := _holder.get():
-        tally.add(notify, message)
-    else:  # Python shows this level even where the program has not set up logging.
-        logger.warning(message)
+class _Wording(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec.startswith("#"):
+            return counted(value, format_spec[1:])
+        if format_spec.startswith("list"):
+            return listed(value, int(format_spec[4:] or 8))
+        return format(value, format_spec)
 
 
-def warn(message: str) -> None:
-    if tally := _holder.get():
-        tally.add(warn, message)
-    else:
-        warnings.warn(message, BoutonWarning, stacklevel=3)
+@dataclass(frozen=True)
+class Notice:
+    """A template for `str.format`, and its facts. Text from a user is always a fact.
+
+    `{count:#row}` gives "1,200 rows", and `{names:list3}` quotes the first three names. Notices
+    that differ only in the facts `count` and `first` are on one topic, and can be merged.
+    """
+
+    template: str
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    is_warning: bool = False
+    recurs: bool = False
+
+    @property
+    def topic(self) -> Hashable:
+        fixed = {name: fact for name, fact in self.facts.items() if name not in ("count", "first")}
+        return self.template, repr(fixed)
+
+    def merged(self, later: Self) -> Self:
+        if "count" in self.facts:
+            total = self.facts["count"] + later.facts["count"]
+            return replace(self, facts={**self.facts, "count": total})
+        return replace(self, recurs=self.recurs or self.facts != later.facts)
+
+    def __str__(self) -> str:
+        # Without facts it may be text that was worded earlier, and saved with a model.
+        text = _Wording().vformat(self.template, (), self.facts) if self.facts else self.template
+        return text + " This also occurs further on." * self.recurs
 
 
-@contextmanager
-def held_back(tally: Tally) -> Iterator[None]:
-    """Notices and warnings go into the tally, to be said later."""
-    token = _holder.set(tally)
-    try:
-        yield
-    finally:
-        _holder.reset(token)
+def notice(template: str, /, **facts: Any) -> Notice:
+    """A record to `emit` later."""
+    return Notice(template, facts)
+
+
+def notify(template: str, /, **facts: Any) -> None:
+    emit(Notice(template, facts))
+
+
+def warn(template: str, /, **facts: Any) -> None:
+    emit(Notice(template, facts, is_warning=True))
+
+
+def emit(*notices: Notice) -> None:
+    for record in notices:
+        if (collector := _collector.get()) is not None:
+            collector.add(record)
+        elif record.is_warning:
+            warnings.warn(BoutonWarning(record), stacklevel=4)
+        else:  # Python shows this level even where the program has not set up logging.
+            logger.warning(record)
+
+
+class NoticeCollector:
+    """Holds one notice for each topic, with its total count over the batches of a table."""
+
+    def __init__(self) -> None:
+        self._by_topic: dict[Hashable, Notice] = {}
+
+    def add(self, *notices: Notice) -> None:
+        for record in notices:
+            if earlier := self._by_topic.get(topic := record.topic):
+                self._by_topic[topic] = earlier.merged(record)
+            elif "count" in record.facts or len(self._by_topic) < _MOST_TOPICS:
+                self._by_topic[topic] = record
+
+    def __iter__(self) -> Iterator[Notice]:
+        return iter(self._by_topic.values())
+
+    @contextmanager
+    def collecting(self) -> Iterator[Self]:
+        """What is emitted within this block is held here, and not shown."""
+        token = _collector.set(self)
+        try:
+            yield self
+        finally:
+            _collector.reset(token)

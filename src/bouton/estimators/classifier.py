@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
+from bouton.ensemble.options import DataOptions
 from bouton.estimators.classes import class_indices, known_classes, weight_of_each
 from bouton.estimators.tables import TableEstimator, checked_target, target_names
-from bouton.models.options import DataOptions
-from bouton.models.target import Label, Reals, Target, choose
+from bouton.objectives.target import Label, Target, choose
 
 
 class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
@@ -79,7 +80,7 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         self.classes_, self._label_type = classes, y.dtype
         return self
 
-    def predict_proba(self, X: Any) -> Reals:
+    def predict_proba(self, X: Any) -> Floats:
         return self._estimates(X)
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -13,13 +13,13 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bouton.core.arrays import Floats
 from bouton.core.checks import names_given, seeded
 from bouton.core.masks import with_nan_for_masked
 from bouton.estimators.tables import dense, seed_of
+from bouton.files.atomic import PathLike
 from bouton.files.options import ReadOptions
-from bouton.files.writing import PathLike
 from bouton.maps.clusters import Cluster
-from bouton.maps.grid import Reals
 from bouton.maps.making import Stream, gather, make_map
 from bouton.maps.map import Map
 from bouton.maps.options import MapOptions
@@ -102,7 +102,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return self
 
     @property
-    def weights_(self) -> Reals:
+    def weights_(self) -> Floats:
         """weights_[row, column, feature]."""
         return self._map.weights
 
@@ -115,7 +115,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """Each row's cell, numbered row by row from 0. A row without any value gets -1."""
         return self._map.predict(self._rows(X))
 
-    def transform(self, X: Any) -> Reals:
+    def transform(self, X: Any) -> Floats:
         """Where each row's cell lies in the plane, with neighbours 1 apart."""
         cells = self.predict(X)
         return np.where(cells[:, None] < 0, np.nan, self.map_.grid.positions[cells])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bouton.compute.memory import Floats
+from bouton.core.arrays import Floats32
 from bouton.core.checks import positive
 from bouton.estimators.classes import class_indices, known_classes, weight_of_each
 from bouton.estimators.tables import dense, forget, seed_of
@@ -91,7 +91,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.coef_, self.intercept_ = self.network_.weights[0].T, -self.network_.thresholds[0]
         return self
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> Floats32:
         """Each neuron's weighted sum, less its threshold."""
         check_is_fitted(self, "network_")
         rows = dense(validate_data(self, X, reset=False, accept_sparse="csr"))

@@ -5,9 +5,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from bouton.core.arrays import Floats
+from bouton.ensemble.options import DataOptions
 from bouton.estimators.tables import TableEstimator, checked_target, target_names
-from bouton.models.options import DataOptions
-from bouton.models.target import Reals, Target
+from bouton.objectives.target import Target
 
 
 class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
@@ -35,6 +36,6 @@ class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         self._learn(X, y, target, DataOptions(sample_weight=sample_weight), partial)
         return self
 
-    def predict(self, X: Any) -> Reals:
+    def predict(self, X: Any) -> Floats:
         estimates = self._estimates(X)
         return self.model_.target.decide(estimates)

@@ -13,16 +13,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bouton.core.arrays import Floats
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
+from bouton.ensemble.options import DataOptions, NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.files.readings import ColumnReading
-from bouton.models.examples import Examples, gather_examples
-from bouton.models.increments import learn_more, untrained_model
-from bouton.models.model import Model
-from bouton.models.options import DataOptions, NetworkOptions
-from bouton.models.target import Reals, Target
-from bouton.models.training import train_on
+from bouton.files.schema import ColumnReading
+from bouton.model.model import Model
+from bouton.model.partial_fit import learn_more, untrained_model
+from bouton.model.table_training import train_on
+from bouton.objectives.target import Target
+from bouton.preprocessing.dataset import LabelledTable, read_labelled_table
 
 
 def seed_of(random_state: Any) -> int:
@@ -108,7 +109,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return is_numbers and X.shape[1:] == (self.n_features_in_,) and not np.isinf(X).any()
 
     def _learn(
-        self, X: Any, labels: Reals, target: Target, parts: DataOptions, partial: bool
+        self, X: Any, labels: Floats, target: Target, parts: DataOptions, partial: bool
     ) -> None:
         """`labels` are numbers, or indices of the target's classes."""
         goes_on = partial and hasattr(self, "model_")
@@ -133,18 +134,18 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _threads(self) -> int | None:
         return None if self.n_jobs is None else int(joblib.effective_n_jobs(self.n_jobs))
 
-    def _estimates(self, X: Any) -> Reals:
+    def _estimates(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")
         return replace(self.model_, threads=self._threads()).estimate(self._rows(X, reset=False))
 
 
 def _examples(
-    rows: Any, labels: Reals, target: Target, parts: DataOptions, screen: bool
-) -> Examples:
+    rows: Any, labels: Floats, target: Target, parts: DataOptions, screen: bool
+) -> LabelledTable:
     """Classes pass the reader as indices: its rules for cells would merge "a" with "A"."""
     answers = dict(zip(target.names, labels.reshape(len(labels), -1).T, strict=True))
     by_index = replace(target, classes=tuple(tuple(range(len(own))) for own in target.classes))
-    examples = gather_examples(rows, by_index, answers, parts, ReadOptions(), screen)
+    examples = read_labelled_table(rows, by_index, answers, parts, ReadOptions(), screen)
     readings = dict(examples.readings)
     if target.classes and isinstance(target.classes[0][0], str):
         readings[target.names[0]] = ColumnReading("text", keep_case=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bouton.core.arrays import Floats
 from bouton.core.checks import one_of, seeded, whole
 from bouton.core.errors import InputError
 from bouton.core.progress import Progress
@@ -18,8 +19,7 @@ from bouton.explain.exams import Exam, known_rows, model_exam, network_exam, tak
 from bouton.explain.members import member_of, with_members
 from bouton.explain.names import find_part
 from bouton.files.options import ReadOptions
-from bouton.models.model import Model
-from bouton.models.target import Reals
+from bouton.model.model import Model
 from bouton.network.network import Network
 
 if TYPE_CHECKING:
@@ -31,9 +31,9 @@ _OPTIONS = ("parts", "shares", "repeats", "rows", "seed", "progress")
 
 
 class Curve(NamedTuple):
-    shares: Reals
+    shares: Floats
     """Of the hidden neurons, or of all links, after rounding to whole ones."""
-    scores: Reals
+    scores: Floats
     """[share][repeat]."""
 
 

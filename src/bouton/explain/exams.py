@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bouton.compute.memory import Floats
 from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats, Floats32
+from bouton.evaluation.records import Predictions
 from bouton.explain.members import image_shape, with_members
 from bouton.files.options import ReadOptions
-from bouton.models.intake import Taken
-from bouton.models.known_rows import known_truth
-from bouton.models.model import Model
-from bouton.models.records import Answers
-from bouton.models.target import Reals
+from bouton.model.model import Model
 from bouton.network.arrays import checked_rows
 from bouton.network.network import Network
+from bouton.preprocessing.labelled_rows import known_targets
+from bouton.preprocessing.table import Taken
 
 # The two answers of an output that says yes or no.
 _LEVELS = {"sigmoid": (0, 1), "step": (0, 1), "tanh": (-1, 1), "sign": (-1, 1)}
@@ -26,11 +25,11 @@ _LEVELS = {"sigmoid": (0, 1), "step": (0, 1), "tanh": (-1, 1), "sign": (-1, 1)}
 @dataclass(frozen=True)
 class Exam:
     networks: tuple[Network, ...]
-    inputs: Floats
+    inputs: Floats32
     truth: NDArray[Any]
     score: str
     """"accuracy" or "rmse"."""
-    grade: Callable[[Sequence[Network], Floats, NDArray[Any]], float]
+    grade: Callable[[Sequence[Network], Floats32, NDArray[Any]], float]
     """The score of some networks on some of the inputs and their truth."""
     baseline: Callable[[NDArray[Any]], float]
     """The score of giving the usual answer to each of these rows."""
@@ -41,7 +40,7 @@ def network_exam(network: Network, x: ArrayLike, y: ArrayLike) -> Exam:
     rows = checked_rows(network.architecture, x, y)
     truth, decide = decisions(network, np.asarray(rows.targets))
 
-    def grade(networks: Sequence[Network], inputs: Floats, truth: NDArray[Any]) -> float:
+    def grade(networks: Sequence[Network], inputs: Floats32, truth: NDArray[Any]) -> float:
         outputs = networks[0].answer(inputs)
         if decide is None:
             return float(np.sqrt(np.mean((outputs - truth) ** 2, dtype=float)))
@@ -56,8 +55,8 @@ def network_exam(network: Network, x: ArrayLike, y: ArrayLike) -> Exam:
 
 
 def decisions(
-    network: Network, targets: Floats
-) -> tuple[NDArray[Any], Callable[[Floats], NDArray[Any]] | None]:
+    network: Network, targets: Floats32
+) -> tuple[NDArray[Any], Callable[[Floats32], NDArray[Any]] | None]:
     """The targets as rows of decisions, and how outputs become such rows. None for amounts."""
     output = network.architecture.output
     if output == "softmax":
@@ -75,26 +74,28 @@ def take_rows(model: Model, data: Any, labelled: bool = False, **options: Any) -
     return model.intake.take(data, ReadOptions.from_keywords(**options), model.target.names, scored)
 
 
-def answers_to(model: Model, inputs: Floats, truth: Reals) -> Answers:
+def answers_to(model: Model, inputs: Floats32, truth: Floats) -> Predictions:
     sums = model.ensemble.mean_sums(inputs, thread_count(model.threads))
     return model.ensemble.readout.answers(sums, truth, np.ones(len(truth)))
 
 
-def known_rows(model: Model, taken: Taken) -> tuple[Floats, Reals]:
+def known_rows(model: Model, taken: Taken) -> tuple[Floats32, Floats]:
     """The inputs and the truth of those rows that have a target."""
-    known, truth = known_truth(model.target, taken.table)
+    known, truth = known_targets(model.target, taken.table)
     return taken.inputs if known.all() else taken.inputs[known], truth
 
 
-def model_exam(model: Model, inputs: Floats, truth: Reals) -> Exam:
+def model_exam(model: Model, inputs: Floats32, truth: Floats) -> Exam:
     score = "rmse" if model.task == "regression" else "accuracy"
 
-    def grade(networks: Sequence[Network], inputs: Floats, truth: Reals) -> float:
+    def grade(networks: Sequence[Network], inputs: Floats32, truth: Floats) -> float:
         answers = answers_to(with_members(model, networks), inputs, truth)
         return model.score_answers(answers).scores[score]
 
-    def baseline(truth: Reals) -> float:
+    def baseline(truth: Floats) -> float:
         anything = np.zeros((len(truth), model.target.outputs))
-        return model.score_answers(Answers(truth, anything, np.ones(len(truth)))).baseline[score]
+        return model.score_answers(Predictions(truth, anything, np.ones(len(truth)))).baseline[
+            score
+        ]
 
     return Exam(model.ensemble.networks, inputs, truth, score, grade, baseline)

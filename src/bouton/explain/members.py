@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bouton.columns.steps import LOOKUPS, Step
 from bouton.compute.memory import QUAD
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, counted
-from bouton.models.model import Model
+from bouton.model.model import Model
 from bouton.network.network import Network
+from bouton.preprocessing.steps import LOOKUPS, Step
 
 
 def member_of(subject: Network | Model, member: int = 1) -> Network:

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bouton.compute.memory import Floats
+from bouton.core.arrays import Floats, Floats32
 from bouton.core.errors import InputError
 from bouton.explain.members import image_shape, output_names
-from bouton.models.intake import Taken
-from bouton.models.model import Model
-from bouton.models.target import Reals
+from bouton.model.model import Model
 from bouton.network.arrays import checked_inputs, checked_rows
 from bouton.network.network import Network
+from bouton.preprocessing.table import Taken
 
 MOST_LINES = 12
 _SIDE, _MOST_CELLS = 200, 4_000_000
@@ -22,16 +21,16 @@ _SIDE, _MOST_CELLS = 200, 4_000_000
 @dataclass(frozen=True)
 class Regions:
     axes: tuple[str, str]
-    across: Reals
-    up: Reals
+    across: Floats
+    up: Floats
     answers: NDArray[Any]
     """[up][across]: the index of a class, or an amount where there are no `classes`."""
     classes: list[str]
-    certainty: Reals | None = None
+    certainty: Floats | None = None
     """[up][across]: by how much the likeliest class leads the next, from 0 to 1."""
-    sums: Floats | None = None
+    sums: Floats32 | None = None
     """[up][across][neuron]: the first layer's sums less thresholds. Each neuron's line is at 0."""
-    points: Reals | None = None
+    points: Floats | None = None
     truth: NDArray[Any] | None = None
     """Of the points, in the form of `answers`."""
 
@@ -95,7 +94,7 @@ def model_regions(model: Model, taken: Taken | None = None) -> Regions:
     return replace(regions, points=encoding.cells(frame).T, truth=truth)
 
 
-def _plane(low: Reals, high: Reals, outputs: int, margin: float) -> tuple[Reals, Reals, Reals]:
+def _plane(low: Floats, high: Floats, outputs: int, margin: float) -> tuple[Floats, Floats, Floats]:
     side = min(_SIDE, int((_MOST_CELLS / outputs) ** 0.5))
     room = margin * np.where(high > low, high - low, 1.0)
     across, up = np.linspace(low - room, high + room, side).T
@@ -103,7 +102,7 @@ def _plane(low: Reals, high: Reals, outputs: int, margin: float) -> tuple[Reals,
 
 
 def _regions(
-    axes: tuple[str, str], across: Reals, up: Reals, outputs: Reals, classes: list[str]
+    axes: tuple[str, str], across: Floats, up: Floats, outputs: Floats, classes: list[str]
 ) -> Regions:
     outputs = outputs.reshape(len(up), len(across), -1)
     if not classes:
@@ -113,7 +112,7 @@ def _regions(
     return Regions(axes, across, up, outputs.argmax(axis=-1), classes, lead)
 
 
-def _first_sums(network: Network, inputs: Floats) -> Floats | None:
+def _first_sums(network: Network, inputs: Floats32) -> Floats32 | None:
     """None where the lines would be too many to follow, or the layer does not see the inputs."""
     architecture = network.architecture
     if architecture.curves or architecture.sizes[1] > MOST_LINES:

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bouton.compute.memory import Floats
+from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import require_memory, whole
 from bouton.core.errors import InputError, listed
 from bouton.explain.names import Part, find_part
-from bouton.models.target import Reals
 from bouton.network.arrays import checked_rows
 from bouton.network.network import Network
 
@@ -23,18 +22,18 @@ _SIDE, _MOST_PARAMETERS = 41, 100_000
 # Training goes an epoch at a time here, and these need to see the run as a whole.
 _OF_WHOLE_RUNS = {"schedule", "warmup", "fade", "patience", "keep_best", "seconds"}
 
-Parameters = Mapping[str, Floats]
+Parameters = Mapping[str, Floats32]
 
 
 @dataclass(frozen=True)
 class Surface:
     parts: tuple[Part, Part]
     """A link stands for its weight, and a neuron for its threshold."""
-    across: Reals
-    up: Reals
-    errors: Reals
+    across: Floats
+    up: Floats
+    errors: Floats
     """[up][across]: the mean squared error, with all other weights as training left them."""
-    path: Reals
+    path: Floats
     """The two values at the start, and after each epoch."""
     network: Network
     """The trained copy."""

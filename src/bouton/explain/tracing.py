@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bouton.compute.memory import Floats
+from bouton.core.arrays import Floats, Floats32
 from bouton.core.errors import InputError, counted, listed
 from bouton.explain.members import input_names, member_of, output_names
 from bouton.files.options import ReadOptions
-from bouton.models.model import Model
-from bouton.models.target import Reals
+from bouton.model.model import Model
 from bouton.network.trace import Trace
 
 
@@ -34,7 +33,7 @@ def trace_model(
 
 
 def trace_inputs(
-    model: Model, inputs: Floats, truth: Reals | None, member: int, learning_rate: float
+    model: Model, inputs: Floats32, truth: Floats | None, member: int, learning_rate: float
 ) -> ModelTrace:
     """For a row that is already encoded."""
     readout = model.ensemble.readout
@@ -54,7 +53,7 @@ def trace_inputs(
     )
 
 
-def truth_from(model: Model, target: Any) -> Reals:
+def truth_from(model: Model, target: Any) -> Floats:
     """One row of truth, from a class or a number as a user would write it, or from one each."""
     own, values = model.target, np.array(target, object).ravel().tolist()
     if len(values) != len(own.names):

@@ -4,7 +4,7 @@ import sys
 
 from bouton.core.extras import require_extra
 from bouton.export.records import Exported
-from bouton.files.writing import PathLike
+from bouton.files.atomic import PathLike
 
 
 def to_onnx(model: object, path: PathLike, coverage: float | None = None) -> Exported:

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from bouton.ensemble.ensemble import Ensemble
+from bouton.evaluation.conformal import ConformalIntervals
 from bouton.export.graph import Value, count_in_rows, joined
-from bouton.export.layers import network_sums
-from bouton.models.ensemble import Ensemble
-from bouton.models.model import Model
-from bouton.models.ranges import Ranges
-from bouton.models.readout import Readout
-from bouton.models.target import Target, labels
+from bouton.model.model import Model
+from bouton.network.onnx import network_sums
+from bouton.objectives.head import OutputHead
+from bouton.objectives.target import Target, labels
 
 # Of a probability, or of a number's spread.
 TOLERANCE = 1e-4
@@ -62,7 +62,7 @@ def _mean_sums(ensemble: Ensemble, inputs: Value) -> Value:
     return sum(others, first) / len(ensemble.networks)
 
 
-def _estimates(readout: Readout, sums: Value) -> Value:
+def _estimates(readout: OutputHead, sums: Value) -> Value:
     cooled = (sums - readout.neutral) / readout.temperature + readout.neutral
     if readout.task == "regression":
         return (cooled * readout.spread + readout.center).clip(readout.low, readout.high)
@@ -99,7 +99,7 @@ def _as_text(label: object) -> str:
     return str(label).lower() if isinstance(label, bool | np.bool) else str(label)
 
 
-def _undecided(readout: Readout, sums: Value) -> Value:
+def _undecided(readout: OutputHead, sums: Value) -> Value:
     assert readout.tolerance
     unclear = count_in_rows(sums.apply("Abs") <= np.log(1 / readout.tolerance - 1)) > 0
     if readout.task != "classification":
@@ -108,7 +108,7 @@ def _undecided(readout: Readout, sums: Value) -> Value:
 
 
 def _range(
-    ranges: Ranges, readout: Readout, inputs: Value, sums: Value, coverage: float
+    ranges: ConformalIntervals, readout: OutputHead, inputs: Value, sums: Value, coverage: float
 ) -> list[Value]:
     clues = joined([inputs.take(np.arange(ranges.plain_inputs), axis=1), sums.astype(np.float32)])
     widths = network_sums(ranges.network, clues).astype(np.float64).apply("Exp")

@@ -11,12 +11,12 @@ from bouton.core.errors import InputError
 from bouton.core.notices import BoutonWarning, logger
 from bouton.export.answers import TOLERANCE, add_answers
 from bouton.export.graph import Graph
-from bouton.export.layers import network_outputs
 from bouton.export.pixels import image_entry
 from bouton.export.tables import table_entry
-from bouton.images.model import ImageModel
-from bouton.models.model import Model
+from bouton.model.image_model import ImageModel
+from bouton.model.model import Model
 from bouton.network.network import Network
+from bouton.network.onnx import network_outputs
 
 _USUAL_COVERAGE = 0.9
 _EXAMPLE_ROWS = 8

@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
-from bouton.columns.column import Cells, Column
-from bouton.columns.learning import DAY
+from bouton.core.arrays import Floats
 from bouton.export.graph import Value
 from bouton.export.steps import interval
+from bouton.preprocessing.encoders.base import Column
+from bouton.preprocessing.encoders.learning import DAY
 
 # The offsets at these two moments also serve before and after them.
 _FIRST, _LAST = (np.datetime64(year, "s").astype(float) for year in ("1900", "2100"))
@@ -19,14 +20,14 @@ def whole_milliseconds(seconds: Value) -> Value:
     return (seconds * 1000 + _SLACK).apply("Floor") / 1000
 
 
-def moments(seconds: Cells, zone: str | None) -> pl.Series:
+def moments(seconds: Floats, zone: str | None) -> pl.Series:
     """Seconds since 1970 as dates, which are instants if the column had a zone."""
     milliseconds = pl.Series(np.floor(seconds * 1000 + _SLACK), nan_to_null=True)
     naive = milliseconds.cast(pl.Int64).cast(pl.Datetime("ms"))
     return naive.dt.replace_time_zone("UTC") if zone else naive
 
 
-def offsets(column: Column, seconds: Cells) -> Cells:
+def offsets(column: Column, seconds: Floats) -> Floats:
     """How far the column's clock is ahead of UTC at these instants."""
     return np.round(column.cells(moments(seconds, column.zone)) - seconds)
 

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bouton.columns.column import Cells, Column
-from bouton.columns.learning import DAY
-from bouton.columns.steps import Step
+from bouton.core.arrays import Floats
 from bouton.export.clocks import moments
+from bouton.preprocessing.encoders.base import Column
+from bouton.preprocessing.encoders.learning import DAY
+from bouton.preprocessing.steps import Step
 
 _ORDINARY_ROWS = 8
 
@@ -30,7 +31,7 @@ def example_labels(
 
 def example_numbers(
     column: Column, steps: Sequence[Step], marks: Collection[float], rng: np.random.Generator
-) -> Cells:
+) -> Floats:
     """After the ordinary rows: the lowest, the highest, any declared mark, missing, the middle."""
     # The steps know where most values lie, which in a skewed column is far from halfway.
     landmarks = [x for step in steps if not step.period for x in _landmarks(step)]

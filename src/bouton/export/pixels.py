@@ -4,15 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bouton.export.graph import Graph, Value, joined
-from bouton.images.intake import ImageIntake
-from bouton.images.levels import LUMA, NEARLY_WHITE, WHITE
+from bouton.preprocessing.images.pixels import LUMA, NEARLY_WHITE, WHITE
+from bouton.preprocessing.images.preprocessor import ImagePreprocessor
 
 _EXAMPLE_IMAGES = 3
 # Where red, green, blue and opacity lie in an image of 1 to 4 channels, and one of ones after them.
 _RGBA = [[0, 0, 0, 1], [0, 0, 0, 1], [0, 1, 2, 3], [0, 1, 2, 3]]
 
 
-def image_entry(intake: ImageIntake) -> tuple[Value, NDArray[np.float32]]:
+def image_entry(intake: ImagePreprocessor) -> tuple[Value, NDArray[np.float32]]:
     """The networks' inputs[row, pixel], and the example images."""
     graph, shape, (black, white) = Graph(["image"]), intake.shape, intake.span
     examples = _example_images(intake)
@@ -61,7 +61,7 @@ def _resampling(given: Value, wanted: int) -> Value:
     return (weights / weights.along("ReduceSum", [1])).astype(np.float32)
 
 
-def _example_images(intake: ImageIntake) -> NDArray[np.float32]:
+def _example_images(intake: ImagePreprocessor) -> NDArray[np.float32]:
     """Noise as light as the training's images, in numbers that are short to write."""
     black, white = intake.span
     size = _EXAMPLE_IMAGES, *intake.shape

@@ -1,4 +1,4 @@
-"""An encoding's steps as nodes. `columns/steps.py` says what each kind does.
+"""An encoding's steps as nodes. `preprocessing/steps.py` says what each kind does.
 
 Steps of one kind share their nodes, so a wide table makes the constants longer and no more.
 All is in 64 bits and divides where the kernel divides: large numbers lose nothing.
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.columns.kernels.encode import SOFT_LIMIT
-from bouton.columns.steps import Step
 from bouton.export.graph import Value, joined
+from bouton.preprocessing.kernels.encode import SOFT_LIMIT
+from bouton.preprocessing.steps import Step
 
 Steps = Sequence[Step]
 

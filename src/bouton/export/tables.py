@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from bouton.columns.column import Column
-from bouton.columns.steps import Step
 from bouton.export.clocks import offsets, on_the_clock, whole_milliseconds
 from bouton.export.examples import as_series, example_labels, example_numbers
 from bouton.export.graph import Graph, Value, count_in_rows, side_by_side
 from bouton.export.steps import encoded
 from bouton.export.vocabulary import known_spellings, numeric_marks
-from bouton.models.intake import TableIntake
+from bouton.preprocessing.encoders.base import Column
+from bouton.preprocessing.steps import Step
+from bouton.preprocessing.table import TablePreprocessor
 
 # Codes beside the indices of the levels.
 _MISSING, _UNSEEN = -1, -2
@@ -33,7 +33,7 @@ class TableEntry(NamedTuple):
     unseen_examples: np.ndarray
 
 
-def table_entry(intake: TableIntake) -> TableEntry:
+def table_entry(intake: TablePreprocessor) -> TableEntry:
     columns, rng = intake.encoding.columns, np.random.default_rng(0)
     graph, own_steps = Graph([column.name for column in columns]), [list[Step]() for _ in columns]
     for step in intake.encoding.steps:
@@ -87,7 +87,11 @@ def _codes(
 
 
 def _numbers(
-    graph: Graph, intake: TableIntake, column: Column, steps: list[Step], rng: np.random.Generator
+    graph: Graph,
+    intake: TablePreprocessor,
+    column: Column,
+    steps: list[Step],
+    rng: np.random.Generator,
 ) -> Value:
     marks, meaning = numeric_marks(intake, column), _MEANINGS[column.kind]
     ends = np.array([column.low, column.high])

@@ -7,15 +7,15 @@ import math
 
 import polars as pl
 
-from bouton.columns.column import Column
-from bouton.files.marks import apply_numeric_marks
-from bouton.files.names import match_names
+from bouton.files.inference.missing_values import apply_numeric_marks
+from bouton.files.inference.names import match_names
 from bouton.files.options import ColumnOptions
 from bouton.files.table import read
-from bouton.models.intake import TableIntake
+from bouton.preprocessing.encoders.base import Column
+from bouton.preprocessing.table import TablePreprocessor
 
 
-def known_spellings(intake: TableIntake, column: Column) -> dict[str, int | None]:
+def known_spellings(intake: TablePreprocessor, column: Column) -> dict[str, int | None]:
     """Each spelling's index among the levels, or None if it is missing and training had no gap."""
     labels = [level for level in column.levels if level is not None]
     declared = _options(intake, column).missing
@@ -29,7 +29,7 @@ def known_spellings(intake: TableIntake, column: Column) -> dict[str, int | None
     }
 
 
-def numeric_marks(intake: TableIntake, column: Column) -> dict[float, float]:
+def numeric_marks(intake: TablePreprocessor, column: Column) -> dict[float, float]:
     """The numbers that were declared to stand for another, or for NaN."""
     if column.kind != "number":
         return {}
@@ -41,7 +41,7 @@ def numeric_marks(intake: TableIntake, column: Column) -> dict[float, float]:
     return dict(zip(marks, meanings.fill_null(math.nan), strict=True))
 
 
-def _options(intake: TableIntake, column: Column) -> ColumnOptions:
+def _options(intake: TablePreprocessor, column: Column) -> ColumnOptions:
     names = (name for _, name in intake.marks.named_columns())
     return intake.marks.for_column(
         name for name in names if match_names([name], intake.readings).get(name) == column.name

@@ -9,8 +9,8 @@ from bouton.export.building import build_graph
 from bouton.export.checking import check_examples
 from bouton.export.contract import contract_of, contract_text
 from bouton.export.records import Exported, contract_path
-from bouton.files.writing import PathLike, check_output, is_stream, whole_file
-from bouton.models.model import Model
+from bouton.files.atomic import PathLike, check_output, is_stream, whole_file
+from bouton.model.model import Model
 
 
 def write_onnx(model: object, path: PathLike, coverage: float | None) -> Exported:

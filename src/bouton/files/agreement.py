@@ -7,7 +7,7 @@ import polars as pl
 
 from bouton.core.errors import InputError, listed
 from bouton.files.grid import Written
-from bouton.files.names import match_names
+from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
 

@@ -12,16 +12,17 @@ from pathlib import Path
 import polars as pl
 
 from bouton.core.errors import InputError
+from bouton.core.notices import Notice
 from bouton.files import limits
 from bouton.files.agreement import Agreement
-from bouton.files.frames import read_frame
+from bouton.files.atomic import PathLike
+from bouton.files.formats.frames import read_frame
 from bouton.files.grid import Gap, Written
 from bouton.files.header import is_value
 from bouton.files.options import ReadOptions
-from bouton.files.parts import BYTES_PER_CELL, check_parts, form_of, parts_of
-from bouton.files.readings import Expected
+from bouton.files.partitions import BYTES_PER_CELL, check_parts, form_of, parts_of
+from bouton.files.schema import Expected
 from bouton.files.sources import read_file, read_text
-from bouton.files.writing import PathLike
 
 BATCH_BYTES = 2**24
 # More than the reader looks at to find the separator and the header.
@@ -57,7 +58,9 @@ def read_batches(source: PathLike, options: ReadOptions, expected: Expected) -> 
                 continue
             agreement = agreement or Agreement(batch, options, is_training=not expected)
             part, said = path.name if parts else None, notices + batch.notices
-            yield replace(agreement.conformed(batch), name=name, part=part, notices=said)
+            yield replace(
+                agreement.conformed(batch), name=name, part=part, notices=[*map(Notice, said)]
+            )  # TEMPORARY
     if agreement is None:
         raise InputError(f"{name} has no rows of data. Save or export it again.")
 

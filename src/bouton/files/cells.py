@@ -8,15 +8,20 @@ from typing import NamedTuple
 import polars as pl
 
 from bouton.core.errors import InputError
-from bouton.files import conventions, labels
-from bouton.files.dates import Moments, iso_dates
-from bouton.files.frames import kind_of, standard
+from bouton.files import conventions
+from bouton.files.formats.frames import kind_of, standard
 from bouton.files.grid import Written
+from bouton.files.inference import labels
+from bouton.files.inference.dates import Moments, iso_dates
+from bouton.files.inference.missing_values import (
+    MISSING_AMONG_LABELS,
+    apply_numeric_marks,
+    is_plain,
+)
 from bouton.files.kinds import Labels, Parsed, Times, has_value, parse
-from bouton.files.marks import MISSING_AMONG_LABELS, apply_numeric_marks, is_plain
 from bouton.files.numbers import Numerals, plain_numbers
 from bouton.files.options import ColumnOptions
-from bouton.files.readings import ColumnReading, Kind
+from bouton.files.schema import ColumnReading, Kind
 from bouton.files.spellings import Spellings
 
 _PLURALS = {"number": "numbers", "date": "dates", "time": "times of day", "boolean": "yes or no"}

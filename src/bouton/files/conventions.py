@@ -7,9 +7,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from bouton.core.errors import InputError
-from bouton.files.dates import Moments
+from bouton.files.inference.dates import Moments
 from bouton.files.numbers import Numerals
-from bouton.files.readings import ColumnReading
+from bouton.files.schema import ColumnReading
 from bouton.files.spellings import Spellings
 
 _MARK_WORDS = {".": "point", ",": "comma"}

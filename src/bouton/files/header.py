@@ -5,10 +5,10 @@ from collections import Counter
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from bouton.files.marks import PLAIN_MARKS
-from bouton.files.names import name_key
+from bouton.files.inference.missing_values import PLAIN_MARKS
+from bouton.files.inference.names import name_key
 from bouton.files.numbers import LOOKS_NUMERIC
-from bouton.files.readings import Expected
+from bouton.files.schema import Expected
 
 Row = list[str]
 _LOOKS_DATED = re.compile(

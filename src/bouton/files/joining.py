@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from bouton.files.atomic import PathLike
 from bouton.files.batches import Batch, read_batches
 from bouton.files.grid import Written
 from bouton.files.limits import check_shape
 from bouton.files.options import ReadOptions
-from bouton.files.readings import Expected
-from bouton.files.writing import PathLike
+from bouton.files.schema import Expected
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from bouton.files.dates import Moments, spell_out_digits, times_of_day
-from bouton.files.marks import are_gauge_signs, is_plain
+from bouton.files.inference.dates import Moments, spell_out_digits, times_of_day
+from bouton.files.inference.missing_values import are_gauge_signs, is_plain
 from bouton.files.numbers import Numerals, has_codes
 from bouton.files.options import ColumnOptions
 from bouton.files.spellings import Spellings

@@ -11,9 +11,9 @@ import polars as pl
 from bouton.core.errors import InputError, counted
 from bouton.files.grid import Grid, Written
 from bouton.files.header import find_top, is_value
-from bouton.files.names import name_key, numbered, unique_names
+from bouton.files.inference.names import name_key, numbered, unique_names
 from bouton.files.options import ReadOptions
-from bouton.files.readings import Expected
+from bouton.files.schema import Expected
 
 _TOP_ROWS = 200
 _TOP_CELLS = 200_000

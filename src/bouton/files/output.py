@@ -11,9 +11,9 @@ from pathlib import Path
 import polars as pl
 
 from bouton.core.errors import InputError
+from bouton.files.atomic import PathLike, check_output, is_stream, whole_file
 from bouton.files.delimited import guard
-from bouton.files.frames import as_flat
-from bouton.files.writing import PathLike, check_output, is_stream, whole_file
+from bouton.files.formats.frames import as_flat
 
 _FORMATS = {
     "": "csv",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bouton.files.batches import Batch
 from bouton.files.grid import Written
-from bouton.files.names import match_names
+from bouton.files.inference.names import match_names
 
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS, _FEWEST_ROWS = 6_000_000, 2000

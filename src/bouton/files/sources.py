@@ -14,11 +14,12 @@ from typing import IO
 import polars as pl
 
 from bouton.core.errors import InputError, suggestion
-from bouton.files import delimited, frames, layout, limits, workbooks
+from bouton.files import delimited, layout, limits, workbooks
+from bouton.files.atomic import PathLike
+from bouton.files.formats import frames
 from bouton.files.grid import NO_GAP, Gap, Written
 from bouton.files.options import ReadOptions
-from bouton.files.readings import Expected
-from bouton.files.writing import PathLike
+from bouton.files.schema import Expected
 
 # With Cyrillic or East Asian encodings in the list, real Western files come out wrong.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]

@@ -9,17 +9,17 @@ from typing import Any, TypeVar
 import polars as pl
 
 from bouton.core.errors import InputError, counted, suggestion
-from bouton.core.notices import notify
-from bouton.files import marks
+from bouton.core.notices import Notice, emit
 from bouton.files.cells import Column, Finished
-from bouton.files.frames import read_frame
+from bouton.files.formats.frames import read_frame
 from bouton.files.grid import Written
-from bouton.files.labels import label_key as label_key
-from bouton.files.names import match_names, numbered
+from bouton.files.inference import missing_values as marks
+from bouton.files.inference.labels import label_key as label_key
+from bouton.files.inference.names import match_names, numbered
 from bouton.files.options import ColumnOptions, ReadOptions
-from bouton.files.parts import parts_of
-from bouton.files.readings import ColumnReading as ColumnReading
-from bouton.files.readings import Expected
+from bouton.files.partitions import parts_of
+from bouton.files.schema import ColumnReading as ColumnReading
+from bouton.files.schema import Expected
 from bouton.files.sources import read_file
 
 _DEFAULTS = ReadOptions()
@@ -37,7 +37,7 @@ class Table:
     """The same rows and names, with the cells as they were written."""
     name: str
     readings: dict[str, ColumnReading]
-    notices: list[str]
+    notices: list[Notice]
     row_name: Callable[[int], str]
     """A row of the frame as a message should name it: "line 171", or "row 3" if it has no line."""
     short_rows: Sequence[int] = ()
@@ -65,8 +65,7 @@ class Table:
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
     """A file, folder, frame or dict as a typed Polars frame. docs/files.md lists the options."""
     table = read(source, ReadOptions.from_keywords(**options))
-    for notice in table.notices:
-        notify(notice)
+    emit(*table.notices)
     # Labels that would read as numbers or dates keep their kind when the frame is read in turn.
     labels = [name for name, reading in table.readings.items() if reading.kind == "text"]
     forced = options.get("as_text") or not isinstance(source, str | os.PathLike)
@@ -125,7 +124,7 @@ def read(
         written.frame,
         written.name,
         readings,
-        notices,
+        [n if isinstance(n, Notice) else Notice(n) for n in notices],  # TEMPORARY
         written.row_name,
         short,
         own_names,

@@ -6,16 +6,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted
-from bouton.forecasting.clock import Steps
+from bouton.evaluation.conformal import FEWEST_ERRORS
 from bouton.forecasting.evidence import standard_error, time_blocks
 from bouton.forecasting.log import Log, numbers_at
 from bouton.forecasting.predictor import COVERAGES, lessons
 from bouton.forecasting.question import Cases, Question
 from bouton.forecasting.rates import Rates
-from bouton.models.ranges import FEWEST_ERRORS
-from bouton.models.scores import Scores, score
-from bouton.models.target import Reals
+from bouton.objectives.metrics import Scores, score
 
 _MOST_CASES = 200_000
 # A smaller gain than this is no gain, however sure.
@@ -26,7 +25,7 @@ class Trial(NamedTuple):
     past: Log
     """All that may be learned from. It ends before the first forecast is made."""
     cases: Cases
-    outcomes: Reals
+    outcomes: Floats
 
 
 def plan_trial(log: Log, question: Question) -> Trial:
@@ -46,12 +45,12 @@ def plan_trial(log: Log, question: Question) -> Trial:
     return Trial(past, cases, outcomes)
 
 
-def cases_from(log: Log, question: Question, step: int) -> tuple[Cases, Reals]:
+def cases_from(log: Log, question: Question, step: int) -> tuple[Cases, Floats]:
     """The forecasts made from this step on that the log can score, and their outcomes."""
     return question.settled(log, log.observed[log.steps[log.observed] >= step], _MOST_CASES)
 
 
-def simple_forecasts(log: Log, past: Log, cases: Cases, question: Question) -> dict[str, Reals]:
+def simple_forecasts(log: Log, past: Log, cases: Cases, question: Question) -> dict[str, Floats]:
     """Each baseline's estimates[case, output]. What is usual is taken from the `past` alone."""
     states, (rows, ahead) = question.states(log), cases
     now = states[rows]
@@ -74,14 +73,14 @@ def simple_forecasts(log: Log, past: Log, cases: Cases, question: Question) -> d
     }
 
 
-def _means(values: np.ndarray, groups: Steps, count: int) -> Reals:
+def _means(values: np.ndarray, groups: Ints, count: int) -> Floats:
     """means[group, column]. An empty group has the mean of all."""
     sizes = np.bincount(groups, minlength=count)[:, None]
     totals = np.column_stack([np.bincount(groups, column, count) for column in values.T])
     return np.where(sizes > 0, totals / np.maximum(sizes, 1), values.mean(axis=0))
 
 
-def squared_errors(question: Question, outcomes: Reals, estimates: Reals) -> Reals:
+def squared_errors(question: Question, outcomes: Floats, estimates: Floats) -> Floats:
     if question.is_number:
         return np.asarray((estimates[:, 0] - outcomes) ** 2)
     came = outcomes[:, None] == np.arange(estimates.shape[1])
@@ -115,7 +114,7 @@ class Verdict:
 
 
 def judge(
-    log: Log, trial: Trial, question: Question, forecasts: Reals, rivals: dict[str, Reals]
+    log: Log, trial: Trial, question: Question, forecasts: Floats, rivals: dict[str, Floats]
 ) -> Verdict:
     _, cases, outcomes = trial
     estimates, coverage = forecasts, {}
@@ -124,7 +123,7 @@ def judge(
         for claimed, (low, high) in zip(COVERAGES, ends, strict=True):
             coverage[f"{claimed:.0%}"] = float(np.mean((low <= outcomes) & (outcomes <= high)))
 
-    def scores(estimates: Reals) -> Scores:
+    def scores(estimates: Floats) -> Scores:
         found = score(question.answer, outcomes[:, None] if coverage else outcomes, estimates)
         return {name: found[name] for name in ("rmse", "mae", "brier", "accuracy") if name in found}
 

@@ -10,30 +10,28 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from bouton.core.arrays import Ints
 from bouton.core.errors import InputError
 from bouton.forecasting.durations import DAY, HOUR, MINUTE, WEEK, Duration
-
-Steps = NDArray[np.int64]
 
 MONDAY = 4 * DAY
 """The first one after 1970 began."""
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-def micros_of(stamps: pl.Series, on_the_wall: bool) -> Steps:
+def micros_of(stamps: pl.Series, on_the_wall: bool) -> Ints:
     """Since 1970: as a local clock shows them, or as they passed."""
     if on_the_wall and stamps.dtype != pl.Date:
         stamps = stamps.dt.replace_time_zone(None)
     return stamps.dt.epoch("us").to_numpy()
 
 
-def months_of(micros: Steps) -> Steps:
+def months_of(micros: Ints) -> Ints:
     return micros.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
 
 
-def month_starts(months: Steps) -> Steps:
+def month_starts(months: Ints) -> Ints:
     return months.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
 
 
@@ -58,13 +56,13 @@ class Clock:
         return self.step.length >= DAY or bool(self.days or self.hours)
 
     @cached_property
-    def _open(self) -> Steps:
+    def _open(self) -> Ints:
         """When the steps of a week end, after Monday began."""
         daily = DAY // self.step.micros
         days, hours = np.array(self.days or range(7)), np.array(self.hours or range(daily))
         return np.asarray((days[:, None] * daily + hours).ravel() * self.step.micros + self.phase)
 
-    def steps(self, stamps: pl.Series) -> Steps:
+    def steps(self, stamps: pl.Series) -> Ints:
         micros = micros_of(stamps, self.on_the_wall)
         if self.step.months:
             steps = -((self.month - months_of(micros)) // self.step.months)
@@ -74,7 +72,7 @@ class Clock:
             return np.asarray(weeks * len(self._open) + np.searchsorted(self._open, within))
         return -((self.phase - micros) // self.step.micros)
 
-    def _ends(self, steps: Steps) -> Steps:
+    def _ends(self, steps: Ints) -> Ints:
         if self.step.months:
             months = steps * self.step.months + self.month
             last_days = month_starts(months + 1) - DAY + self.phase % DAY
@@ -84,7 +82,7 @@ class Clock:
             return np.asarray(MONDAY + weeks * WEEK + self._open[place])
         return steps * self.step.micros + self.phase
 
-    def times(self, steps: Steps) -> pl.Series:
+    def times(self, steps: Ints) -> pl.Series:
         """When each step ends."""
         times = pl.Series("time", self._ends(steps)).cast(pl.Datetime("us"))
         if self.dates:

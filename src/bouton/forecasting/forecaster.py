@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify, warn
-from bouton.files.container import Saved, write_container
+from bouton.files.atomic import PathLike
+from bouton.files.model_file import Saved, write_container
 from bouton.files.options import ReadOptions
-from bouton.files.writing import PathLike
 from bouton.forecasting.backtest import Trial, Verdict, cases_from, judge, simple_forecasts
 from bouton.forecasting.layout import Layout
-from bouton.forecasting.log import ABSENT, Log, Rows, labels_at
+from bouton.forecasting.log import ABSENT, Log, labels_at
 from bouton.forecasting.predictor import COVERAGES, Predictor
 from bouton.forecasting.question import Cases, Question
-from bouton.models.scores import Scores
-from bouton.models.target import Reals
+from bouton.objectives.metrics import Scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ class Foreseen(NamedTuple):
     """Forecasts, as `Predictor.forecast` gives them, and the cases that they answer."""
 
     cases: Cases
-    forecasts: Reals
+    forecasts: Floats
 
 
 class Record(NamedTuple):
@@ -56,8 +56,8 @@ class Record(NamedTuple):
 
     log: Log
     tested: Foreseen
-    outcomes: Reals
-    baseline: Reals
+    outcomes: Floats
+    baseline: Floats
     coming: Foreseen | None
     """None if the known columns lack their future values."""
 
@@ -157,7 +157,7 @@ class Forecaster:
         forecasts = self.predictor.forecast(newer, cases)
         return judge(newer, Trial(newer, cases, outcomes), question, forecasts, rivals)
 
-    def _doubt_thin_history(self, log: Log, rows: Rows, stretch: str) -> None:
+    def _doubt_thin_history(self, log: Log, rows: Ints, stretch: str) -> None:
         reach = self.predictor.tabulator.reach
         window = max(reach.lags, *reach.seasons.values(), 0)
         is_observed = log.frame[log.target].is_not_null().to_numpy()
@@ -168,7 +168,7 @@ class Forecaster:
                 f"{stretch.format(f'{window:,}')}. Give more history, or expect larger errors."
             )
 
-    def _columns(self, forecasts: Reals, coverages: Sequence[float]) -> dict[str, Any]:
+    def _columns(self, forecasts: Floats, coverages: Sequence[float]) -> dict[str, Any]:
         question = self.question
         if question.is_number:
             ends = [f"{end}_{100 * c:g}" for c in coverages for end in ("low", "high")]
@@ -195,18 +195,18 @@ class Forecaster:
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """History, backtest and forecast. The options are `steps` and `series`."""
-        from bouton.report.plots.forecasts import forecast
+        from bouton.forecasting.plots import forecast
 
         return forecast(self, ax=ax, **options)
 
     def report(self, path: PathLike) -> None:
         """Write the forecast and the backtest, with pictures, as one HTML page."""
-        from bouton.report.forecasts import forecast_page
+        from bouton.forecasting.report import forecast_page
 
         forecast_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.report.forecasts import forecast_page
+        from bouton.forecasting.report import forecast_page
 
         return forecast_page(self).fragment()
 

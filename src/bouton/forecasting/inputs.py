@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Floats
 from bouton.forecasting.clock import MONDAY, WEEKDAYS, micros_of
 from bouton.forecasting.durations import DAY, HOUR, MONTH
 from bouton.forecasting.log import Log, labels_at, numbers_at
 from bouton.forecasting.question import Cases, Question
 from bouton.forecasting.reach import Reach
-from bouton.models.target import Reals
 
 _MOST_SHARES = 6
 # Past this many other columns, only their latest values are inputs.
@@ -22,7 +22,7 @@ _MANY_COLUMNS = 55
 
 class Input(NamedTuple):
     name: str
-    values: Reals | pl.Series
+    values: Floats | pl.Series
     is_level: bool = False
     """Whether it is in the target's units, and so is measured from the reference."""
 
@@ -53,7 +53,7 @@ class Lookback:
         if log.labels.null_count() == 0:
             yield Input("series", log.labels.cast(pl.String).gather(log.series[rows]))
 
-    def _back(self, values: Reals, steps: int) -> Reals:
+    def _back(self, values: Floats, steps: int) -> Floats:
         return numbers_at(values, self.log.shifted(self.cases.rows, -steps))
 
     def _seasons_ago(self, season: int, more: int = 0) -> np.ndarray:
@@ -147,7 +147,7 @@ class Lookback:
             yield Input("weekday", pl.Series(WEEKDAYS).gather(micros // DAY % 7))
 
 
-def as_frame(columns: Mapping[str, Reals | pl.Series]) -> pl.DataFrame:
+def as_frame(columns: Mapping[str, Floats | pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(
         pl.Series(name, values, nan_to_null=True).alias(name) for name, values in columns.items()
     )

@@ -8,19 +8,20 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Ints
 from bouton.core.errors import InputError, counted, listed
-from bouton.core.notices import notify
+from bouton.core.notices import emit, notify
 from bouton.files.options import ReadOptions
-from bouton.files.readings import ColumnReading
+from bouton.files.schema import ColumnReading
 from bouton.files.table import Table, read, require_clear_target
-from bouton.forecasting.clock import Clock, Steps
+from bouton.forecasting.clock import Clock
 from bouton.forecasting.durations import DAY, HOUR, Duration
 from bouton.forecasting.log import Log
 from bouton.forecasting.options import LogOptions
 from bouton.forecasting.order import Order, cure_for_repeats
 from bouton.forecasting.rhythm import find_clock
 from bouton.forecasting.stamps import time_columns, with_time_index
-from bouton.models.examples import find_column
+from bouton.preprocessing.dataset import find_column
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ class Layout:
     def read(self, data: Any, options: ReadOptions) -> Log:
         """A later log, read as the first one was."""
         table = read(with_time_index(data), options.including(self.marks), self.readings)
-        for notice in table.notices:
-            notify(notice)
+        emit(*table.notices)
         if absent := [name for name in self.readings if name not in table.frame.columns]:
             raise InputError(f"{table.name} lacks {listed(absent)}, which the forecaster needs.")
         order = Order.of(table, self.time, self.series, self.clock.zone)
@@ -83,7 +83,7 @@ class Layout:
         _report_gaps(log)
         return log
 
-    def _combined(self, frame: pl.DataFrame, step_numbers: Steps) -> pl.DataFrame:
+    def _combined(self, frame: pl.DataFrame, step_numbers: Ints) -> pl.DataFrame:
         readings = [pl.nth(place).drop_nulls() for place in range(frame.width)]
         target = pl.when(readings[0].len() > 0).then(getattr(readings[0], self.combine)())
         by = pl.Series("".join(frame.columns) + "step", step_numbers)
@@ -91,7 +91,7 @@ class Layout:
         return steps.agg(target, *(own.last() for own in readings[1:])).drop(by.name)
 
     def _without_partial_ends(
-        self, frame: pl.DataFrame, is_first: Any, series: Steps, source: str
+        self, frame: pl.DataFrame, is_first: Any, series: Ints, source: str
     ) -> pl.DataFrame:
         """A log that stops at noon has not had a quiet last day, nor a cold one."""
         sizes = np.diff(np.flatnonzero(is_first), append=len(is_first))
@@ -120,8 +120,7 @@ def read_first_log(
     data: Any, target: str, options: LogOptions, reading: ReadOptions
 ) -> tuple[Layout, Log]:
     table = read(with_time_index(data), reading)
-    for notice in table.notices:
-        notify(notice)
+    emit(*table.notices)
     require_clear_target(table, target := find_column(table, target, "--target"))
     series = None if options.series is None else find_column(table, options.series, "--series")
     known = tuple(dict.fromkeys(find_column(table, name, "--known") for name in options.known))

@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bouton.forecasting.clock import Clock, Steps
-from bouton.models.target import Reals
+from bouton.core.arrays import Floats, Ints
+from bouton.forecasting.clock import Clock
 
-Rows = NDArray[np.intp]
 ABSENT = -1
 
 # Further than any lag, so that looking back never reaches another series.
@@ -26,23 +25,23 @@ class Log:
     clock: Clock
     frame: pl.DataFrame
     target: str
-    steps: Steps
-    series: Steps
+    steps: Ints
+    series: Ints
     """Indices of `labels`."""
     labels: pl.Series
     """The name of each series. A log of one series has one null."""
 
     @cached_property
-    def _keys(self) -> Steps:
+    def _keys(self) -> Ints:
         return self.series * _SERIES_APART + self.steps
 
     @cached_property
-    def observed(self) -> Rows:
+    def observed(self) -> Ints:
         """The rows that have a value of the target."""
         return np.flatnonzero(self.frame[self.target].is_not_null().to_numpy())
 
     @cached_property
-    def latest(self) -> Rows:
+    def latest(self) -> Ints:
         """Each series' last observed row."""
         return self.observed[np.flatnonzero(np.diff(self.series[self.observed], append=-1))]
 
@@ -64,7 +63,7 @@ class Log:
         frame = self.frame.filter(kept)
         return replace(self, frame=frame, steps=self.steps[kept], series=self.series[kept])
 
-    def shifted(self, rows: Rows, by: Steps | int) -> Rows:
+    def shifted(self, rows: Ints, by: Ints | int) -> Ints:
         """The rows so many steps after these, or ABSENT."""
         keys, found = self._keys, (rows + by).clip(0, len(self._keys) - 1)
         wanted = keys[rows] + by
@@ -75,21 +74,21 @@ class Log:
         return np.asarray(found)
 
     def rolling(
-        self, values: Reals, how: Literal["mean", "min", "max", "sum"], window: int
-    ) -> Reals:
+        self, values: Floats, how: Literal["mean", "min", "max", "sum"], window: int
+    ) -> Floats:
         """For each row, a summary of the steps up to it. NaN is passed over."""
         if window == 1 and how != "sum":
             return values
         summarize = getattr(pl.Series(values, nan_to_null=True), f"rolling_{how}_by")
         return np.asarray(summarize(pl.Series(self._keys), f"{window}i").to_numpy())
 
-    def numbers(self, column: str) -> Reals:
+    def numbers(self, column: str) -> Floats:
         return self.frame[column].cast(pl.Float64).to_numpy()
 
 
-def numbers_at(values: Reals, rows: Rows) -> Reals:
+def numbers_at(values: Floats, rows: Ints) -> Floats:
     return np.where(rows == ABSENT, np.nan, values[rows])
 
 
-def labels_at(values: pl.Series, rows: Rows) -> pl.Series:
+def labels_at(values: pl.Series, rows: Ints) -> pl.Series:
     return values.gather(pl.Series(rows).replace(ABSENT, None))

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Ints
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
 from bouton.files.table import Table
-from bouton.forecasting.clock import Steps, micros_of
+from bouton.forecasting.clock import micros_of
 from bouton.forecasting.stamps import hour_columns, in_zone, read_stamps
 
 
@@ -17,9 +18,9 @@ from bouton.forecasting.stamps import hour_columns, in_zone, read_stamps
 class Order:
     """The table's rows that have a time, sorted by series and stamp."""
 
-    rows: Steps
+    rows: Ints
     stamps: pl.Series
-    series: Steps
+    series: Ints
     labels: pl.Series
 
     @classmethod

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from bouton.columns.screening import reason_to_leave_out
-from bouton.compute.memory import Floats
 from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
 from bouton.core.progress import Progress
-from bouton.files.container import Saved, nest, unnest
-from bouton.files.readings import ColumnReading
-from bouton.forecasting.clock import Steps
+from bouton.ensemble.folds import distinct
+from bouton.ensemble.options import DataOptions, NetworkOptions
+from bouton.evaluation.conformal import MOST_ERRORS, ConformalIntervals
+from bouton.files.model_file import Saved, nest, unnest
+from bouton.files.schema import ColumnReading
 from bouton.forecasting.evidence import standard_error, time_blocks
 from bouton.forecasting.inputs import Lookback, as_frame
 from bouton.forecasting.layout import Layout
@@ -24,13 +25,10 @@ from bouton.forecasting.question import Cases, Question
 from bouton.forecasting.rates import Rates
 from bouton.forecasting.reach import Reach
 from bouton.forecasting.reference import Reference
-from bouton.models.examples import Examples
-from bouton.models.folds import distinct
-from bouton.models.model import Model
-from bouton.models.options import DataOptions, NetworkOptions
-from bouton.models.ranges import MOST_ERRORS, Ranges
-from bouton.models.target import Reals
-from bouton.models.training import train_on
+from bouton.model.model import Model
+from bouton.model.table_training import train_on
+from bouton.preprocessing.dataset import LabelledTable
+from bouton.preprocessing.screening import reason_to_leave_out
 
 COVERAGES = (0.8, 0.95)
 # With every step forecast, a row teaches several horizons until there are this many cases.
@@ -54,7 +52,7 @@ class Training(NamedTuple):
     progress: Progress | None = None
 
 
-def lessons(log: Log, question: Question) -> tuple[Cases, Reals]:
+def lessons(log: Log, question: Question) -> tuple[Cases, Floats]:
     """The cases whose outcome the log holds, and those outcomes."""
     return question.settled(log, log.observed, _ENOUGH_CASES)
 
@@ -81,7 +79,7 @@ class Tabulator:
         known = tuple(name for name in layout.known if name in others)
         return cls(question, reach, tuple(others), known, reference)
 
-    def table(self, log: Log, cases: Cases) -> tuple[pl.DataFrame, Reals, Reals]:
+    def table(self, log: Log, cases: Cases) -> tuple[pl.DataFrame, Floats, Floats]:
         """The inputs; and the level and the unit from which a number is measured."""
         cells = len(cases.rows) * (30 + 4 * len(self.others))
         cure = "Give a longer --step, or leave columns out with --ignore."
@@ -143,7 +141,7 @@ class Predictor:
         predictor = cls(tabulator, model, trust, None, last, widening, _lowest(log))
         return predictor._with_ranges(table, blocks)
 
-    def _with_ranges(self, table: pl.DataFrame, blocks: Steps) -> Self:
+    def _with_ranges(self, table: pl.DataFrame, blocks: Ints) -> Self:
         """The table model's ranges, learned again from the errors that are left after `trust`."""
         model, readout = self.model, self.model.ensemble.readout
         truth, said = _held_out(model)
@@ -153,14 +151,14 @@ class Predictor:
         # The first third judges the widths. Were it not whole blocks, they would be flattered.
         rows = rows[np.argsort(blocks[rows] % 3 != 1, kind="stable")]
         inputs = self._encoded(table[rows])[:, : model.intake.encoding.plain_width]
-        ranges = Ranges.learn(inputs, sums[rows], errors[rows], rng)
+        ranges = ConformalIntervals.learn(inputs, sums[rows], errors[rows], rng)
         return replace(self, model=replace(model, ranges=ranges))
 
-    def _encoded(self, table: pl.DataFrame) -> Floats:
+    def _encoded(self, table: pl.DataFrame) -> Floats32:
         encoding = self.model.intake.encoding
         return encoding.inputs(encoding.cells(table, "The log"))
 
-    def forecast(self, log: Log, cases: Cases, coverages: Sequence[float] = COVERAGES) -> Reals:
+    def forecast(self, log: Log, cases: Cases, coverages: Sequence[float] = COVERAGES) -> Floats:
         """For each case the classes' probabilities, or the number and the ends of each range."""
         table, level, unit = self.tabulator.table(log, cases)
         model, inputs = self.model, self._encoded(table)
@@ -215,24 +213,24 @@ def _varies(values: pl.Series) -> bool:
     return values.ne_missing(values.first()).any()
 
 
-def _rising(chances: Reals, cases: Cases) -> Reals:
+def _rising(chances: Floats, cases: Cases) -> Floats:
     """What may happen in a stretch of time is at least as likely in a longer one."""
     own = pl.DataFrame({"row": cases.rows, "chance": chances[:, 1]})
     risen = own.select(pl.col("chance").cum_max().over("row")).to_series().to_numpy()
     return np.column_stack([1 - risen, risen])
 
 
-def _held_out(model: Model) -> tuple[Reals, Reals]:
+def _held_out(model: Model) -> tuple[Floats, Floats]:
     """The truth of each case, and the estimate of networks that did not train on its block."""
     assert model.answers is not None
     return model.answers.truth, model.answers.estimates
 
 
-def _is_too_short(steps: Steps, horizon: int) -> bool:
+def _is_too_short(steps: Ints, horizon: int) -> bool:
     return len(distinct(steps)) < _FEWEST_STRETCHES * horizon
 
 
-def _sparing(network: NetworkOptions, steps: Steps, horizon: int) -> NetworkOptions:
+def _sparing(network: NetworkOptions, steps: Ints, horizon: int) -> NetworkOptions:
     """Less training, where the networks will get no say, or hardly ever earn one."""
     if _is_too_short(steps, horizon):
         return replace(network, effort="low", epochs=1)
@@ -240,7 +238,7 @@ def _sparing(network: NetworkOptions, steps: Steps, horizon: int) -> NetworkOpti
     return replace(network, effort="low") if is_small else network
 
 
-def _trust(wanted: Reals, said: Reals, steps: Steps, horizon: int, caution: float) -> float:
+def _trust(wanted: Floats, said: Floats, steps: Ints, horizon: int, caution: float) -> float:
     """The best factor on the held-out corrections, less what chance could have made of it."""
     agreement, size = np.sum(wanted * said, axis=1), np.mean(np.sum(said**2, axis=1))
     mean, doubt = agreement.mean(), caution * standard_error(agreement, time_blocks(steps, horizon))
@@ -251,8 +249,8 @@ def _trust(wanted: Reals, said: Reals, steps: Steps, horizon: int, caution: floa
 
 def _train(
     table: pl.DataFrame,
-    truth: Reals,
-    blocks: Steps,
+    truth: Floats,
+    blocks: Ints,
     log: Log,
     layout: Layout,
     question: Question,
@@ -267,7 +265,7 @@ def _train(
         )
         for values in table
     }
-    examples = Examples(
+    examples = LabelledTable(
         source=log.name,
         features=table,
         target=question.answer,

@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted, listed
-from bouton.forecasting.clock import Steps
 from bouton.forecasting.durations import Duration
-from bouton.forecasting.log import ABSENT, Log, Rows, numbers_at
-from bouton.models.target import Label, Reals, Target, learn_target
+from bouton.forecasting.log import ABSENT, Log, numbers_at
+from bouton.objectives.target import Label, Target, learn_target
 
 MOST_HORIZONS, MOST_CLASSES = 1000, 200
 # A stretch with more gaps than this cannot say that nothing happened in it.
@@ -22,14 +22,14 @@ _LEAST_SEEN = 0.8
 class Cases(NamedTuple):
     """Forecasts to be made: each from a row of the log, for so many steps later."""
 
-    rows: Rows
-    ahead: Steps
+    rows: Ints
+    ahead: Ints
 
     def take(self, which: np.ndarray | slice) -> "Cases":
         return Cases(self.rows[which], self.ahead[which])
 
 
-def band_of(ahead: Steps) -> Steps:
+def band_of(ahead: Ints) -> Ints:
     """Neighbouring horizons learn together: 1 step, 2 to 3, 4 to 7 and so on."""
     return np.asarray(np.log2(ahead).astype(np.int64))
 
@@ -107,7 +107,7 @@ class Question:
         return self.above is None and not self.classes
 
     @property
-    def horizons(self) -> Steps:
+    def horizons(self) -> Ints:
         return np.arange(1 if self.every_step else self.horizon, self.horizon + 1)
 
     @property
@@ -117,7 +117,7 @@ class Question:
             return Target("regression", (self.target,))
         return Target("classification", (self.target,), (self.classes or (0, 1),), self.keep_case)
 
-    def states(self, log: Log) -> Reals:
+    def states(self, log: Log) -> Floats:
         """For each row the number, or 0 or 1, or the index of the class; NaN if there is none."""
         if self.classes:
             indices = self.answer.truth(log.frame)
@@ -129,7 +129,7 @@ class Question:
             else np.where(np.isnan(values), np.nan, values > self.above)
         )
 
-    def outcomes(self, log: Log, cases: Cases) -> Reals:
+    def outcomes(self, log: Log, cases: Cases) -> Floats:
         """What came to pass, where the log tells."""
         states, then = self.states(log), log.shifted(*cases)
         outcomes = numbers_at(states, then)
@@ -142,7 +142,7 @@ class Question:
             outcomes = np.where(is_told, hits[then] > hits[cases.rows], np.nan)
         return outcomes
 
-    def cases(self, rows: Rows, most: int) -> Cases:
+    def cases(self, rows: Ints, most: int) -> Cases:
         """Every horizon from each of these rows or, past `most` cases, as many as fit in turn."""
         horizons = self.horizons
         each = int(np.clip(most // max(len(rows), 1), 1, len(horizons)))
@@ -151,7 +151,7 @@ class Question:
         places = (first[:, None] + np.arange(each) * len(horizons) // each) % len(horizons)
         return Cases(rows.repeat(each), horizons[np.sort(places)].ravel())
 
-    def settled(self, log: Log, rows: Rows, most: int) -> tuple[Cases, Reals]:
+    def settled(self, log: Log, rows: Ints, most: int) -> tuple[Cases, Floats]:
         """Those of the `cases` whose outcome the log holds, and those outcomes."""
         outcomes = self.outcomes(log, cases := self.cases(rows, most))
         return cases.take(known := ~np.isnan(outcomes)), outcomes[known]

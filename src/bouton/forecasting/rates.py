@@ -5,18 +5,18 @@ from typing import Self
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.forecasting.log import Log
 from bouton.forecasting.question import Cases, Question, band_of
-from bouton.models.target import Reals
 
 
 @dataclass(frozen=True)
 class Rates:
-    shares: Reals
+    shares: Floats
     """shares[band of horizons, class now, class then]. The last class now is an unknown one."""
 
     @classmethod
-    def learn(cls, log: Log, question: Question, cases: Cases, outcomes: Reals) -> Self:
+    def learn(cls, log: Log, question: Question, cases: Cases, outcomes: Floats) -> Self:
         classes, bands = question.answer.outputs, band_of(question.horizons)
         counts = np.zeros((bands[-1] - bands[0] + 1, classes + 1, classes))
         np.add.at(counts, (*_places(log, question, cases), outcomes.astype(int)), 1)
@@ -24,7 +24,7 @@ class Rates:
         counts += counts.sum(axis=(0, 1)) / len(outcomes)
         return cls(counts / counts.sum(axis=2, keepdims=True))
 
-    def __call__(self, log: Log, question: Question, cases: Cases) -> Reals:
+    def __call__(self, log: Log, question: Question, cases: Cases) -> Floats:
         return np.asarray(self.shares[_places(log, question, cases)])
 
 

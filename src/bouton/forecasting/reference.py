@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from bouton.forecasting.log import ABSENT, Log, Rows
+from bouton.core.arrays import Floats, Ints
+from bouton.forecasting.log import ABSENT, Log
 from bouton.forecasting.question import Cases, band_of
 from bouton.forecasting.reach import Reach
 from bouton.forecasting.rules import Rules
-from bouton.models.target import Reals
 
 _MOST_CASES = 30_000
 # How many separate forecasts' worth of belief there is that all rules are equally good.
@@ -31,7 +31,7 @@ class Band:
     """The blend's mean absolute error in each series."""
 
     @classmethod
-    def learn(cls, rules: Rules, cases: Cases, outcomes: Reals) -> Self:
+    def learn(cls, rules: Rules, cases: Cases, outcomes: Floats) -> Self:
         log, errors = rules.log, outcomes - np.hstack(list(rules.blocks(cases)))
         codes, series = np.unique(log.series[cases.rows], return_inverse=True)
         counts = np.bincount(series)
@@ -46,7 +46,7 @@ class Band:
         usual = {str(n): float(m) for n, m in zip(log.labels[codes], misses, strict=True) if m}
         return cls(int(np.median(cases.ahead)), shares.tolist(), usual)
 
-    def __call__(self, rules: Rules, cases: Cases) -> tuple[Reals, Reals]:
+    def __call__(self, rules: Rules, cases: Cases) -> tuple[Floats, Floats]:
         """The blend for each case, and how far off it had lately been by then."""
         log, window = rules.log, rules.reach.recent(self.horizon)
         firsts = np.full(len(log.labels), np.inf)
@@ -65,11 +65,11 @@ class Band:
         misses[ends] = np.abs(log.numbers(log.target)[ends] - said[starts])
         return levels, self._recent_size(log, misses, cases.rows, window)
 
-    def _levels(self, rules: Rules, cases: Cases) -> Reals:
+    def _levels(self, rules: Rules, cases: Cases) -> Floats:
         blends = (np.einsum("r,rc->c", self.shares, block) for block in rules.blocks(cases))
         return np.concatenate([np.empty(0), *blends])
 
-    def _recent_size(self, log: Log, misses: Reals, rows: Rows, window: int) -> Reals:
+    def _recent_size(self, log: Log, misses: Floats, rows: Ints, window: int) -> Floats:
         """It is never 0."""
         total = log.rolling(misses, "sum", window)[rows]
         count = log.rolling(1.0 * ~np.isnan(misses), "sum", window)[rows]
@@ -86,7 +86,7 @@ class Reference:
     bands: tuple[Band, ...]
 
     @classmethod
-    def learn(cls, log: Log, cases: Cases, outcomes: Reals, reach: Reach) -> Self:
+    def learn(cls, log: Log, cases: Cases, outcomes: Floats, reach: Reach) -> Self:
         bands, numbers, rules = [], band_of(cases.ahead), Rules(log, reach)
         seen = cases.rows - np.searchsorted(log.series, log.series[cases.rows])
         for number in np.unique(numbers):
@@ -98,7 +98,7 @@ class Reference:
             bands.append(Band.learn(rules, cases.take(own), outcomes[own]))
         return cls(tuple(bands))
 
-    def __call__(self, log: Log, cases: Cases, reach: Reach) -> tuple[Reals, Reals]:
+    def __call__(self, log: Log, cases: Cases, reach: Reach) -> tuple[Floats, Floats]:
         """The reference for each case, and the size of error to expect of it."""
         middles = np.array([band.horizon for band in self.bands])
         nearest = np.abs(band_of(cases.ahead)[:, None] - band_of(middles)).argmin(axis=1)
@@ -118,7 +118,7 @@ class Reference:
         return cls(tuple(Band(**band) for band in saved))
 
 
-def _blend(errors: Reals, evidence: float) -> Reals:
+def _blend(errors: Floats, evidence: float) -> Floats:
     """Shares of the rules with the least squared error, more even where evidence is thin."""
     from scipy.optimize import nnls  # Slow to import, and a saved forecaster does without.
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Ints
 from bouton.core.errors import InputError
-from bouton.forecasting.clock import MONDAY, Clock, Steps, micros_of, month_starts, months_of
+from bouton.ensemble.folds import distinct
+from bouton.forecasting.clock import MONDAY, Clock, micros_of, month_starts, months_of
 from bouton.forecasting.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, Duration
-from bouton.models.folds import distinct
 
 _ROUND_STEPS = np.array(
     [
@@ -22,7 +23,7 @@ _ROUND_STEPS = np.array(
 _WEEKS_TO_TELL, _DAYS_TO_TELL = 3, 7
 
 
-def find_clock(stamps: pl.Series, series: Steps, step: Duration | None, source: str) -> Clock:
+def find_clock(stamps: pl.Series, series: Ints, step: Duration | None, source: str) -> Clock:
     """From stamps that are sorted within each series. `step` is the user's, if one was given."""
     gaps = np.diff(micros_of(stamps, on_the_wall=False))[np.diff(series) == 0]
     if not len(gaps := gaps[gaps > 0]):
@@ -56,12 +57,12 @@ def find_clock(stamps: pl.Series, series: Steps, step: Duration | None, source: 
     return phased(clock)
 
 
-def _commonest(values: Steps) -> tuple[int, float]:
+def _commonest(values: Ints) -> tuple[int, float]:
     kinds, counts = np.unique_counts(values)
     return int(kinds[counts.argmax()]), float(counts.max() / len(values))
 
 
-def _usual_step(gaps: Steps) -> Duration:
+def _usual_step(gaps: Ints) -> Duration:
     (commonest, share), middle = _commonest(gaps), float(np.median(gaps))
     if middle >= 26 * DAY and not (share > 0.8 and commonest % WEEK == 0):
         return Duration(months=_commonest(np.maximum(np.round(gaps / MONTH), 1).astype(int))[0])
@@ -71,7 +72,7 @@ def _usual_step(gaps: Steps) -> Duration:
     return Duration(int(_ROUND_STEPS[np.abs(np.log(_ROUND_STEPS / middle)).argmin()]))
 
 
-def _phase(micros: Steps, series: Steps, step: int) -> int:
+def _phase(micros: Ints, series: Ints, step: int) -> int:
     """Where in a step most readings fall, or a little later if a step's own may come late."""
     usual, share = _commonest(micros % step)
     # Each reading's distance from the nearest usual time.
@@ -88,7 +89,7 @@ def _phase(micros: Steps, series: Steps, step: int) -> int:
     return usual
 
 
-def _monthly(clock: Clock, wall: Steps, is_coarser: bool) -> Clock:
+def _monthly(clock: Clock, wall: Ints, is_coarser: bool) -> Clock:
     months = months_of(wall)
     latest = int((wall - month_starts(months)).max())
     if is_coarser or latest >= 28 * DAY:  # The end of the month, however long it is.
@@ -97,7 +98,7 @@ def _monthly(clock: Clock, wall: Steps, is_coarser: bool) -> Clock:
     return replace(clock, phase=latest, month=month % clock.step.months)
 
 
-def _with_closed_times(clock: Clock, wall: Steps) -> Clock:
+def _with_closed_times(clock: Clock, wall: Ints) -> Clock:
     step = clock.step.micros
     daily = DAY // step
     days, hours = np.divmod(distinct(-((clock.phase + MONDAY - wall) // step)), daily)
@@ -108,7 +109,7 @@ def _with_closed_times(clock: Clock, wall: Steps) -> Clock:
     )
 
 
-def _open_places(places: Steps, size: int, enough: int) -> tuple[int, ...]:
+def _open_places(places: Ints, size: int, enough: int) -> tuple[int, ...]:
     """Those that have readings as a rule, or nothing if that is all of them or too soon to tell."""
     counts = np.bincount(places, minlength=size)
     is_open = counts > 0.03 * counts.max()

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.forecasting.log import ABSENT, Log
 from bouton.forecasting.question import Cases
 from bouton.forecasting.reach import Reach
-from bouton.models.target import Reals
 
 # So many cases, with all their earlier seasons, stay in the processor's cache.
 _CASES_A_BLOCK = 2048
@@ -34,7 +34,7 @@ class Rules:
             w: np.append(self._levels[w], 0) for w in (*self._near, *reach.seasons.values())
         }
 
-    def blocks(self, cases: Cases) -> Iterator[Reals]:
+    def blocks(self, cases: Cases) -> Iterator[Floats]:
         """forecasts[rule, case]. Where a rule lacks history, it says that the level stays."""
         for start in range(0, len(cases.rows), _CASES_A_BLOCK):
             own = cases.take(slice(start, start + _CASES_A_BLOCK))
@@ -43,7 +43,7 @@ class Rules:
                 [*levels.values(), *self._lines(own, levels), *self._seasonal(own, levels)]
             )
 
-    def _lines(self, cases: Cases, levels: dict[int, Reals]) -> Iterator[Reals]:
+    def _lines(self, cases: Cases, levels: dict[int, Floats]) -> Iterator[Floats]:
         """With the slope between the middle of a season and the middle of a longer stretch."""
         ages = {window: age[cases.rows] for window, age in self._ages.items()}
         for far in self._far:
@@ -52,7 +52,7 @@ class Rules:
             for near in sorted({1, self._shortest}):
                 yield levels[near] + slope * (cases.ahead + ages[near])
 
-    def _seasonal(self, cases: Cases, levels: dict[int, Reals]) -> Iterator[Reals]:
+    def _seasonal(self, cases: Cases, levels: dict[int, Floats]) -> Iterator[Floats]:
         for season in self.reach.seasons.values():
             windows = sorted({*self._near, season})
             now = np.array([levels[window] for window in windows])
@@ -65,7 +65,7 @@ class Rules:
 
     def _earlier_cycles(
         self, cases: Cases, season: int, windows: list[int]
-    ) -> Iterator[tuple[np.ndarray, Reals, Reals]]:
+    ) -> Iterator[tuple[np.ndarray, Floats, Floats]]:
         """For each count of cycles: whether any is in the log, the mean of what came then, and
         that of the levels[window, case] that it came from.
         """

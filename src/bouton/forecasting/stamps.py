@@ -8,10 +8,10 @@ import polars as pl
 
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
-from bouton.files.dates import Moments, spell_out_digits
+from bouton.files.inference.dates import Moments, spell_out_digits
 from bouton.files.table import Table
 from bouton.forecasting.durations import HOUR, MINUTE, SECOND
-from bouton.models.examples import find_column
+from bouton.preprocessing.dataset import find_column
 
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|^(ts|tm|dt|t)$", re.IGNORECASE)
 _HOUR_NAME = re.compile(r"hour|^(hr|hh|h|time)$", re.IGNORECASE)

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from bouton.columns.screening import reason_to_leave_out
 from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError, Interrupted, counted
 from bouton.core.notices import notify, warn
 from bouton.core.progress import Progress
+from bouton.ensemble.folds import FOLDS
+from bouton.ensemble.options import NetworkOptions, sort_options
 from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import (
     Trial,
@@ -29,9 +31,7 @@ from bouton.forecasting.log import Log
 from bouton.forecasting.options import LogOptions
 from bouton.forecasting.predictor import Predictor, Training
 from bouton.forecasting.question import Question
-from bouton.models.folds import FOLDS
-from bouton.models.options import NetworkOptions, sort_options
-from bouton.models.target import Reals
+from bouton.preprocessing.screening import reason_to_leave_out
 
 # The backtest's model learns from four fifths of the log, and the last one from five.
 _FIRST_SHARE = 4 / 9
@@ -130,7 +130,7 @@ def forecast(
 
 def _backtest(
     log: Log, trial: Trial, layout: Layout, question: Question, training: Training
-) -> tuple[Predictor, Reals]:
+) -> tuple[Predictor, Floats]:
     if not question.classes:
         predictor = Predictor.learn(trial.past, layout, question, training)
         return predictor, predictor.forecast(log, trial.cases)

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted
 from bouton.core.masks import with_nan_for_masked
-from bouton.core.notices import notify
+from bouton.core.notices import emit
 from bouton.core.wording import plain_number
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table, read
-from bouton.maps.grid import Indices, Reals
 from bouton.maps.points import Points, some_rows
 from bouton.maps.training import cell_totals
-from bouton.models.intake import is_bare_rows
+from bouton.preprocessing.table import is_bare_rows
 
 _VALUES_A_SLICE, _SAMPLE = 2**15, 101
 # In units. The square of anything further would overflow float32.
@@ -54,7 +54,7 @@ def as_numbers(data: Any) -> NDArray[Any]:
 class ArraySpace:
     """Kernels see (x - origin) / unit, which changes no proportion and suits float32."""
 
-    origin: Reals
+    origin: Floats
     unit: float
 
     @classmethod
@@ -79,8 +79,7 @@ class ArraySpace:
         table = None
         if not is_bare_rows(data):
             table = read(data, options)
-            for notice in table.notices:
-                notify(notice)
+            emit(*table.notices)
             data = table.frame.to_numpy()
         array, width = as_numbers(data), len(self.origin)
         if array.shape[1] != width:
@@ -98,7 +97,7 @@ class ArraySpace:
             points.values[start : start + stretch] = scaled.clip(-_FURTHEST, _FURTHEST, out=scaled)
         return Taken(points, array, table)
 
-    def in_units(self, cells: Points) -> Reals:
+    def in_units(self, cells: Points) -> Floats:
         return self.origin + cells.values.astype(np.float64) * self.unit
 
     weights = in_units
@@ -106,7 +105,7 @@ class ArraySpace:
     def prototypes(self, cells: Points) -> pl.DataFrame:
         return pl.DataFrame(self.in_units(cells), self.names, orient="row")
 
-    def totals(self, taken: Taken, best: Indices, cells: int) -> Reals:
+    def totals(self, taken: Taken, best: Ints, cells: int) -> Floats:
         """As `cell_totals`, in the data's units."""
         totals = cell_totals(taken.points, np.maximum(best, 0), cells)[..., : len(self.origin)]
         sums, counts = totals.astype(np.float64).transpose(1, 0, 2)
@@ -125,7 +124,7 @@ class ArraySpace:
     def column_of(self, feature: int) -> int:
         return feature
 
-    def fill(self, taken: Taken, cells: Points, best: Indices) -> NDArray[Any]:
+    def fill(self, taken: Taken, cells: Points, best: Ints) -> NDArray[Any]:
         filled = taken.values.astype(np.result_type(taken.values, 1.0))
         rows, columns = np.nonzero(np.isnan(filled))
         filled[rows, columns] = self.in_units(cells)[best[rows], columns]

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.maps.grid import Grid, Reals
+from bouton.core.arrays import Floats
+from bouton.maps.grid import Grid
 from bouton.maps.points import Matches
 
 # Stray rows can capture a corner of the map. It shows by having, with its neighbours, under this
@@ -16,15 +17,15 @@ _RARE = 0.25
 
 @dataclass(frozen=True)
 class Census:
-    hits: Reals
+    hits: Floats
     """How many rows fell on each cell."""
-    totals: Reals
+    totals: Floats
     """totals[cell, 0] are the sums of its rows' features in the data's units, [cell, 1] counts."""
-    errors: Reals
+    errors: Floats
     """The mean and median distance from row to cell, and the share of rows in a fold."""
 
     @classmethod
-    def of(cls, found: Matches, totals: Reals, grid: Grid) -> Self:
+    def of(cls, found: Matches, totals: Floats, grid: Grid) -> Self:
         placed = found.best >= 0
         distances = found.distances[placed]
         errors = distances.mean(), np.median(distances), topographic_error(found, grid)

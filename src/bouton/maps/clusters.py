@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import counted
 from bouton.core.notices import warn
 from bouton.maps.arrays import ArraySpace
 from bouton.maps.census import Census
-from bouton.maps.grid import Grid, Indices, Reals
+from bouton.maps.grid import Grid
 from bouton.maps.points import Points, nearest_cells
 from bouton.maps.tables import TableSpace
 from bouton.maps.ward import Ward, squared_distances
@@ -84,7 +85,7 @@ def divide(cells: Points, grid: Grid, census: Census, wanted: int | None) -> Div
     return Division(np.argsort(by_size)[of_cell], chosen.separation)
 
 
-def _silhouette(apart: Reals, labels: Indices, votes: Indices) -> float:
+def _silhouette(apart: Floats, labels: Ints, votes: Ints) -> float:
     if not labels.any():
         return 0.0
     members = [labels == label for label in range(labels.max() + 1)]
@@ -95,7 +96,7 @@ def _silhouette(apart: Reals, labels: Indices, votes: Indices) -> float:
 
 
 def _parts_at_a_valley(
-    coarse: Indices, fine: Indices, cells: Points, numbers: Indices, census: Census
+    coarse: Ints, fine: Ints, cells: Points, numbers: Ints, census: Census
 ) -> bool:
     """Whether rows are scarce between the halves of the one cluster that `fine` splits."""
     parents, children = np.unique([coarse, fine], axis=1)
@@ -136,6 +137,6 @@ def describe(
     return clusters
 
 
-def _means(totals: Reals) -> Reals:
+def _means(totals: Floats) -> Floats:
     sums, counts = totals.sum(axis=0)
     return np.asarray(sums / np.where(counts > 0, counts, np.nan))

@@ -4,16 +4,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import one_of, whole
 from bouton.core.errors import InputError
-
-Reals = NDArray[np.float64]
-Indices = NDArray[np.integer[Any]]
 
 # The distance between rows, and the shift of odd rows, that put each neighbour at a distance of 1.
 LATTICES = {"hexagonal": (math.sqrt(0.75), 0.5), "rectangular": (1.0, 0.0)}
@@ -46,7 +44,7 @@ class Grid:
             )
 
     @classmethod
-    def fitting(cls, examples: int, spreads: Reals, kind: str, wrap: bool) -> Self:
+    def fitting(cls, examples: int, spreads: Floats, kind: str, wrap: bool) -> Self:
         """About 5 √examples cells, with sides in the ratio of the two principal spreads."""
         cells = min(5 * math.sqrt(examples), _MOST_CELLS_BY_DEFAULT)
         long, short = spreads
@@ -67,13 +65,13 @@ class Grid:
         return self.rows * self.columns
 
     @cached_property
-    def positions(self) -> Reals:
+    def positions(self) -> Floats:
         """positions[cell] is (across, down)."""
         pitch, shift = LATTICES[self.kind]
         row, column = np.divmod(np.arange(self.cells), self.columns)
         return np.column_stack([column + row % 2 * shift, row * pitch])
 
-    def offsets(self, origins: Indices, ends: Indices) -> Reals:
+    def offsets(self, origins: Ints, ends: Ints) -> Floats:
         """The shortest way from cell to cell, as (across, down)."""
         ways = self.positions.take(ends, axis=0) - self.positions.take(origins, axis=0)
         if self.wrap:
@@ -81,13 +79,13 @@ class Grid:
             ways -= period * np.round(ways / period)
         return ways
 
-    def are_neighbours(self, cells: Indices, others: Indices) -> NDArray[np.bool]:
+    def are_neighbours(self, cells: Ints, others: Ints) -> NDArray[np.bool]:
         """Neighbours lie at a distance of 1, and so share a side."""
         ways = self.offsets(cells, others)
         return np.asarray(abs(ways[..., 0] ** 2 + ways[..., 1] ** 2 - 1) < 1e-6)
 
     @cached_property
-    def links(self) -> Indices:
+    def links(self) -> Ints:
         """The cells and, below them, their neighbours. Each pair stands both ways round."""
         cells = np.arange(self.cells)
         row, column = np.divmod(cells, self.columns)
@@ -99,7 +97,7 @@ class Grid:
         return pairs[:, self.are_neighbours(*pairs)]
 
     @cached_property
-    def squared_offsets(self) -> tuple[Reals, Reals]:
+    def squared_offsets(self) -> tuple[Floats, Floats]:
         """Down, from row to row; and across, among the cells of an even row and an odd row."""
         heads = np.arange(0, self.cells, self.columns)
         lanes = np.arange(2 * self.columns) % self.cells

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Ints
 from bouton.core.errors import InputError
 from bouton.core.wording import plain_number
-from bouton.maps.grid import Indices
 
 # Whole numbers with no more values than this are taken for classes.
 _MOST_CODES = 12
@@ -25,7 +25,7 @@ class Labels:
     """The share of rows that have their cell's label. None for numbers."""
 
     @classmethod
-    def of(cls, values: pl.Series, best: Indices, cluster_of_cell: Indices) -> Self:
+    def of(cls, values: pl.Series, best: Ints, cluster_of_cell: Ints) -> Self:
         rows = pl.DataFrame({"value": values, "cell": best, "cluster": cluster_of_cell[best]})
         rows = rows.filter(pl.col("cell") >= 0).drop_nulls()
         if rows.is_empty() or values.dtype.is_nested():

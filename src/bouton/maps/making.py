@@ -11,7 +11,7 @@ import polars as pl
 from bouton.compute.threads import thread_count
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError, Interrupted, counted
-from bouton.core.notices import notify
+from bouton.core.notices import emit
 from bouton.core.progress import Progress
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
@@ -25,8 +25,8 @@ from bouton.maps.points import Matches, Points, matches
 from bouton.maps.start import cells_among, cells_on, principal_plane
 from bouton.maps.tables import TableSpace, fit_columns
 from bouton.maps.training import train_batch, train_online, usual_epochs
-from bouton.models.examples import find_column
-from bouton.models.intake import is_bare_rows
+from bouton.preprocessing.dataset import find_column
+from bouton.preprocessing.table import is_bare_rows
 
 # A stream's map has settled after this many rows a cell. It goes on learning, gently.
 _ROWS_TO_SETTLE = 25
@@ -69,8 +69,7 @@ def gather(
         space = ArraySpace.around(array := as_numbers(data))
         return Material(space, space.take(array, reading))
     table = read(data, reading)
-    for notice in table.notices:
-        notify(notice)
+    emit(*table.notices)
     label = None if label is None else find_column(table, label, "--label")
     aside = {label, *(find_column(table, name, "--ignore") for name in ignore)}
     positions = [name for name in table.frame.columns if name not in aside]

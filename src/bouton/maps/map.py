@@ -10,22 +10,22 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
-from bouton.core.notices import held_back
-from bouton.core.tallies import Tally
-from bouton.files.container import Saved, write_container
+from bouton.core.notices import NoticeCollector
+from bouton.files.atomic import PathLike
+from bouton.files.model_file import Saved, write_container
 from bouton.files.options import ReadOptions
-from bouton.files.parts import is_streamed
-from bouton.files.writing import PathLike
+from bouton.files.partitions import is_streamed
 from bouton.maps.arrays import ArraySpace, Taken
 from bouton.maps.census import Census, topographic_error
 from bouton.maps.clusters import Cluster, Division, describe, divide
-from bouton.maps.grid import Grid, Reals
+from bouton.maps.grid import Grid
 from bouton.maps.labels import Labels
 from bouton.maps.points import Matches, Points, matches
 from bouton.maps.tables import TableSpace
-from bouton.models.answer_table import with_answers
-from bouton.models.batchwise import by_batch
+from bouton.model.prediction_table import with_answers
+from bouton.preprocessing.batches import by_batch
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +46,7 @@ class Map:
     threads: int | None = None
 
     @cached_property
-    def weights(self) -> Reals:
+    def weights(self) -> Floats:
         """weights[row, column, feature]: an array's own numbers, or a table's encoded ones."""
         return self.space.weights(self.cells).reshape(*self.grid.shape, -1)
 
@@ -56,12 +56,12 @@ class Map:
         return self.space.prototypes(self.cells)
 
     @property
-    def hits(self) -> Reals:
+    def hits(self) -> Floats:
         """hits[row, column]: how many of the training rows fell on the cell."""
         return self.census.hits.reshape(self.grid.shape)
 
     @cached_property
-    def u_matrix(self) -> Reals:
+    def u_matrix(self) -> Floats:
         """u_matrix[row, column]: the mean distance of the cell's weights from its neighbours'."""
         (cells, neighbours), values, count = self.grid.links, self.cells.values, self.grid.cells
         gaps = np.linalg.norm(values[cells] - values[neighbours], axis=1)
@@ -115,7 +115,7 @@ class Map:
             return iter([self.answers(*self.match(data, **options), typed)])
         reading, intake = ReadOptions.from_keywords(**options), space.intake
         # All batches need the same columns, so a silent pass first finds those with gaps.
-        with held_back(Tally()):
+        with NoticeCollector().collecting():
             gaps = by_batch(lambda b: space.gappy(space.take(b, reading)), data, intake, options)
             gappy = {name for names in gaps for name in names}
         return by_batch(
@@ -166,7 +166,7 @@ class Map:
             added += [c.alias(f"filled_{c.name}") for c in filled if c.name in gappy]
         return with_answers(table, added, typed)
 
-    def _unusualness(self, taken: Taken, found: Matches) -> Reals:
+    def _unusualness(self, taken: Taken, found: Matches) -> Floats:
         """The distance to the nearest common cell, where that of a typical training row is 1."""
         common, distances = self.census.common_cells(self.grid), found.distances.copy()
         if len(strays := np.flatnonzero(~np.isin(found.best, common))):
@@ -187,12 +187,12 @@ class Map:
 
     def report(self, path: PathLike) -> None:
         """Write the clusters and the pictures as one HTML page."""
-        from bouton.report.maps import map_page
+        from bouton.maps.report import map_page
 
         map_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.report.maps import map_page
+        from bouton.maps.report import map_page
 
         return map_page(self, planes=False).fragment()
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.checks import one_of, positive, whole
 from bouton.core.errors import InputError
-from bouton.maps.grid import LATTICES, Grid, Reals
+from bouton.maps.grid import LATTICES, Grid
 from bouton.maps.training import Schedule
 
 
@@ -58,7 +59,7 @@ class MapOptions:
         if self.shape is not None:
             Grid(*_sides(self.shape), self.grid, self.wrap)
 
-    def grid_for(self, rows: int, spreads: Reals) -> Grid:
+    def grid_for(self, rows: int, spreads: Floats) -> Grid:
         if self.shape is None:
             return Grid.fitting(rows, spreads, self.grid, bool(self.wrap))
         return Grid(*_sides(self.shape), self.grid, bool(self.wrap))

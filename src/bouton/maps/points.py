@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.compute.memory import Floats, address, aligned_zeros, round_up
+from bouton.compute.gemm import PANEL
+from bouton.compute.memory import address, aligned_zeros, round_up
 from bouton.compute.processor import LANES
 from bouton.compute.threads import take_turns
-from bouton.compute.tiles import PANEL
+from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.checks import require_memory
-from bouton.maps.grid import Indices, Reals
 from bouton.maps.kernels.matching import Rows, match, measure, scratch_size, write_terms
 
 # Products in a slice of work: some milliseconds, which is worth waking a thread for.
@@ -22,7 +22,7 @@ _WORK_A_SLICE = 200_000_000
 
 @dataclass(frozen=True)
 class Points:
-    padded: Floats
+    padded: Floats32
     """Contiguous, with each row filled up to whole vectors."""
     width: int
 
@@ -46,7 +46,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.padded)
 
-    def __getitem__(self, chosen: slice | Indices) -> "Points":
+    def __getitem__(self, chosen: slice | Ints) -> "Points":
         if isinstance(chosen, slice):
             # Finding an address is slow beside a small map's epoch, and this one is known.
             is_all = chosen.indices(len(self)) == (0, len(self), 1)
@@ -54,7 +54,7 @@ class Points:
         return Points(self.padded.take(chosen, axis=0), self.width)
 
     @property
-    def values(self) -> Floats:
+    def values(self) -> Floats32:
         return self.padded[:, : self.width]
 
     @cached_property
@@ -66,13 +66,13 @@ class Matches(NamedTuple):
     best: NDArray[np.int32]
     """Each row's nearest cell; -1 for a row without any value."""
     second: NDArray[np.int32]
-    distances: Reals
+    distances: Floats
     """Over the values that the row has."""
     known: NDArray[np.int32]
     """How many values the row has."""
 
 
-def some_rows(count: int, most: int, skipped: int = 0) -> slice | Indices:
+def some_rows(count: int, most: int, skipped: int = 0) -> slice | Ints:
     """Spread evenly, but at no fixed stride, which a table's own rhythm might share."""
     if count <= most:
         return slice(None)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
-from bouton.maps.grid import Grid, Reals
+from bouton.maps.grid import Grid
 from bouton.maps.points import Points, some_rows
 
 # A start needs only the rough directions.
@@ -13,12 +14,12 @@ _SAMPLE = 1000
 
 
 class Plane(NamedTuple):
-    mean: Reals
-    axes: Reals
+    mean: Floats
+    axes: Floats
     """The first two principal components, each as long as the rows' spread along it."""
 
     @property
-    def spreads(self) -> Reals:
+    def spreads(self) -> Floats:
         return np.asarray(np.linalg.norm(self.axes, axis=1))
 
 

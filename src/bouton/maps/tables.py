@@ -8,20 +8,20 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from bouton.columns.column import Column
-from bouton.columns.describing import cell_text
-from bouton.columns.encoding import Encoding
-from bouton.columns.kernels.encode import SOFT_LIMIT
-from bouton.columns.learning import Detail, learn_encoding
-from bouton.columns.screening import unfit_columns
-from bouton.columns.steps import Step
+from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table
 from bouton.maps.arrays import Taken
-from bouton.maps.grid import Indices, Reals
 from bouton.maps.points import Points
-from bouton.models.intake import TableIntake
+from bouton.preprocessing.encoders.base import Column
+from bouton.preprocessing.encoders.describing import cell_text
+from bouton.preprocessing.encoders.learning import Detail, learn_encoding
+from bouton.preprocessing.encoding import Encoding
+from bouton.preprocessing.kernels.encode import SOFT_LIMIT
+from bouton.preprocessing.screening import unfit_columns
+from bouton.preprocessing.steps import Step
+from bouton.preprocessing.table import TablePreprocessor
 
 
 def fit_columns(table: Table, names: list[str], keep: Collection[str]) -> list[str]:
@@ -41,7 +41,7 @@ def _measures_likeness(step: Step, column: Column) -> bool:
 class TableSpace:
     """A number is one feature, and a category one for each of its commonest labels."""
 
-    intake: TableIntake
+    intake: TablePreprocessor
     unit = 1.0
 
     @classmethod
@@ -56,7 +56,7 @@ class TableSpace:
         if not steps:
             raise InputError(f"{table.name} has no column left to make a map of.")
         encoding, marks = Encoding(whole.columns, steps), ReadOptions.from_json(options.to_json())
-        space = cls(TableIntake(encoding, readings, marks, tuple(positions)))
+        space = cls(TablePreprocessor(encoding, readings, marks, tuple(positions)))
         return space, space._masked(table, cells, encoding.inputs(cells))
 
     @property
@@ -82,7 +82,7 @@ class TableSpace:
         table, inputs = self.intake.take(data, options, (), scored=True, wary=False)
         return self._masked(table, self.intake.encoding.cells(table.frame), inputs)
 
-    def _masked(self, table: Table, cells: Reals, inputs: Any) -> Taken:
+    def _masked(self, table: Table, cells: Floats, inputs: Any) -> Taken:
         """A gap becomes NaN. A rare or new label is no gap: it is none of the common ones."""
         for index, column in enumerate(self.columns):
             if column.kind == "category":
@@ -95,10 +95,10 @@ class TableSpace:
                 inputs[is_other, feature] = -step.center
         return Taken(Points.of(inputs), cells.T, table)
 
-    def weights(self, cells: Points) -> Reals:
+    def weights(self, cells: Points) -> Floats:
         return cells.values.astype(np.float64)
 
-    def in_units(self, cells: Points) -> Reals:
+    def in_units(self, cells: Points) -> Floats:
         """Undo each step: a number in its column's units, or the share that has a label."""
         values = self.weights(cells)
         for step, feature in zip(self.steps, values.T, strict=True):
@@ -125,7 +125,7 @@ class TableSpace:
                 made.append(_typed(column, pl.Series(column.name, values[:, own[0]])))
         return pl.DataFrame(made)
 
-    def totals(self, taken: Taken, best: Indices, cells: int) -> Reals:
+    def totals(self, taken: Taken, best: Ints, cells: int) -> Floats:
         """As `cell_totals`, in the table's units."""
         totals = np.empty((cells, 2, len(self.steps)))
         for feature, step in enumerate(self.steps):
@@ -136,7 +136,7 @@ class TableSpace:
             totals[:, 1, feature] = np.bincount(best[known], minlength=cells)
         return totals
 
-    def excess(self, values: Reals, feature: int) -> Reals | float:
+    def excess(self, values: Floats, feature: int) -> Floats | float:
         """A squared distance for far values, which the encoding squashes to keep the map whole."""
         if (step := self.steps[feature]).kind != "scale":
             return 0.0
@@ -160,7 +160,7 @@ class TableSpace:
         names = {self.columns[step.column].name for step in self.steps}
         return {name for name in names if taken.table.frame[name].has_nulls()}
 
-    def fill(self, taken: Taken, cells: Points, best: Indices) -> pl.DataFrame:
+    def fill(self, taken: Taken, cells: Points, best: Ints) -> pl.DataFrame:
         assert taken.table is not None
         frame = taken.table.frame
         filled = {values.name: values for values in frame}
@@ -177,7 +177,7 @@ class TableSpace:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(TableIntake.from_json(saved))
+        return cls(TablePreprocessor.from_json(saved))
 
 
 def _typed(column: Column, cells: pl.Series) -> pl.Series:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bouton.compute.memory import Floats, address, aligned_zeros, packed
-from bouton.maps.grid import Grid, Indices, Reals
+from bouton.compute.memory import address, aligned_zeros, packed
+from bouton.core.arrays import Floats, Floats32, Ints
+from bouton.maps.grid import Grid
 from bouton.maps.kernels.learning import Pulls, learn_online, move_to_means, spread, tally
 from bouton.maps.points import Points, nearest_cells, some_rows
 
@@ -25,11 +26,11 @@ class Schedule:
     final_radius: float
     learning_rate: float
 
-    def radii(self, done: Reals | float) -> Reals:
+    def radii(self, done: Floats | float) -> Floats:
         """`done` is the share of training that lies behind."""
         return np.asarray(self.radius * (self.final_radius / self.radius) ** done)
 
-    def rates(self, done: Reals) -> Reals:
+    def rates(self, done: Floats) -> Floats:
         return self.learning_rate * _LAST_RATE**done
 
 
@@ -38,14 +39,14 @@ def usual_epochs(rows: int, grid: Grid) -> int:
     return min(max(math.ceil(20 * grid.cells / rows), 12), 100)
 
 
-def cell_totals(rows: Points, best: Indices, cells: int) -> Floats:
+def cell_totals(rows: Points, best: Ints, cells: int) -> Floats32:
     """totals[cell, 0] are the sums of the cell's rows, and totals[cell, 1] the counts of values.
 
     One thread adds them in the rows' order, which is quick beside the search.
     """
     shape = cells, 2, rows.rows.stride
 
-    def part(start: int) -> Floats:
+    def part(start: int) -> Floats32:
         totals, chosen = aligned_zeros(math.prod(shape)), slice(start, start + _ROWS_A_TALLY)
         tally(rows[chosen].rows, packed(best[chosen], np.int32), address(totals))
         return totals
@@ -82,7 +83,7 @@ def train_batch(
 
 def train_online(
     rows: Points,
-    order: Indices,
+    order: Ints,
     cells: Points,
     grid: Grid,
     schedule: Schedule,

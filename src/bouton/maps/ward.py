@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.blas import one_thread
-from bouton.maps.grid import Indices, Reals
 
 
-def squared_distances(points: Reals) -> Reals:
+def squared_distances(points: Floats) -> Floats:
     centred = points - points.mean(axis=0)
     with one_thread():
         products = centred @ centred.T
@@ -19,7 +19,7 @@ def squared_distances(points: Reals) -> Reals:
 class Ward:
     """Join two clusters at a time, those that add least to the spread within clusters."""
 
-    def __init__(self, squares: Reals, weights: Indices) -> None:
+    def __init__(self, squares: Floats, weights: Ints) -> None:
         sizes, joins = weights.astype(np.float64), list[tuple[float, int, int]]()
         costs = squares * np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
         np.fill_diagonal(costs, np.inf)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bouton.compute.memory import Floats, address
+from bouton.compute.memory import address
 from bouton.compute.threads import take_turns
+from bouton.core.arrays import Floats32
 from bouton.network.kernels.passes import answer
 from bouton.network.kernels.records import JOB, LAYER
 from bouton.network.sources import Block
@@ -42,7 +43,7 @@ class RowAnswerer:
     def __init__(self, states: Sequence[State], sums: bool) -> None:
         self._states, self._sums, self._idle = states, sums, list[_Lane]()
 
-    def answer(self, row: Any) -> Floats | None:
+    def answer(self, row: Any) -> Floats32 | None:
         """answers[network, output], or None if an input is not finite."""
         try:
             lane = self._idle.pop()
@@ -65,7 +66,7 @@ class Answerer:
         self._state, self._idle = state, list[Workspace]()
         self.one = RowAnswerer([state], sums=False).answer
 
-    def many(self, inputs: Floats, sums: bool, threads: int) -> Floats | None:
+    def many(self, inputs: Floats32, sums: bool, threads: int) -> Floats32 | None:
         architecture, rows = self._state.architecture, len(inputs)
         answers, finite = np.empty((rows, architecture.sizes[-1]), np.float32), list[bool]()
 

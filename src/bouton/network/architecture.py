@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bouton.compute.memory import QUAD, Floats, aligned_zeros, round_up
+from bouton.compute.gemm import PANEL
+from bouton.compute.memory import QUAD, aligned_zeros, round_up
 from bouton.compute.processor import LANES, LINE
-from bouton.compute.tiles import PANEL
+from bouton.core.arrays import Floats32
 from bouton.core.checks import one_of, require_memory, whole
 from bouton.core.errors import InputError, counted
 from bouton.network.kernels.activations import ACTIVATIONS
@@ -65,7 +66,7 @@ class Architecture:
         return self.sizes[0] + (QUAD - 1) * len(self.curves), *self.sizes[1:]
 
     @cached_property
-    def curve_ends(self) -> Floats:
+    def curve_ends(self) -> Floats32:
         return np.array(self.curves, np.float32) - 1
 
     @cached_property
@@ -110,7 +111,7 @@ class Architecture:
         what = f"A network of {self.parameter_count:,} weights"
         require_memory(4 * self.cells * copies, what, "Use smaller layers.")
 
-    def _pieces(self, buffer: Floats) -> Iterator[tuple[str, Any, Floats]]:
+    def _pieces(self, buffer: Floats32) -> Iterator[tuple[str, Any, Floats32]]:
         """Each parameter's name, an index into it, and the part of the buffer that holds that."""
         for name, span in self.spans.items():
             shape, cells = self.shapes[name], buffer[span]
@@ -126,14 +127,14 @@ class Architecture:
                 yield name.replace("weights", "biases"), index, panel[0, :count]
                 yield name, index, panel[1 : 1 + inputs, :count]
 
-    def unpack(self, buffer: Floats) -> dict[str, Floats]:
+    def unpack(self, buffer: Floats32) -> dict[str, Floats32]:
         """Plain arrays, which are the same on every processor."""
         arrays = {name: np.empty(shape, np.float32) for name, shape in self.shapes.items()}
         for name, index, piece in self._pieces(buffer):
             arrays[name][index] = piece
         return arrays
 
-    def pack(self, *sets: Mapping[str, Any]) -> Floats:
+    def pack(self, *sets: Mapping[str, Any]) -> Floats32:
         """A state's three buffers, the first ones filled. Until written to, one takes no memory."""
         # A stride of a third of a page more keeps the three off each other's cache sets.
         stride = round_up(self.cells, 1024) + 21 * LINE

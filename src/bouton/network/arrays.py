@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bouton.compute.memory import Floats, address, all_finite, packed
+from bouton.compute.memory import address, all_finite, packed
+from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError, counted
 from bouton.network.architecture import STEPS, Architecture
 from bouton.network.sources import Block
 
 
-def _floats(name: str, values: Any) -> Floats:
+def _floats(name: str, values: Any) -> Floats32:
     try:
         with np.errstate(over="ignore"):
             return packed(values)
@@ -23,7 +24,7 @@ def _floats(name: str, values: Any) -> Floats:
         ) from error
 
 
-def not_finite(name: str, array: Floats) -> InputError:
+def not_finite(name: str, array: Floats32) -> InputError:
     place = np.argwhere(~np.isfinite(array))[0].tolist()
     return InputError(
         f"{name}{place} is {array[tuple(place)]} as a float32. A network needs finite numbers; "
@@ -31,7 +32,7 @@ def not_finite(name: str, array: Floats) -> InputError:
     )
 
 
-def finite_floats(name: str, values: Any) -> Floats:
+def finite_floats(name: str, values: Any) -> Floats32:
     array = _floats(name, values)
     if not all_finite(address(array), array.size):
         raise not_finite(name, array)
@@ -40,14 +41,14 @@ def finite_floats(name: str, values: Any) -> Floats:
 
 def checked_layers(
     weights: Sequence[ArrayLike], thresholds: Sequence[ArrayLike] | None
-) -> tuple[list[int], dict[str, Floats]]:
+) -> tuple[list[int], dict[str, Floats32]]:
     """The sizes and parameters of a network that is set by hand."""
     if not (isinstance(weights, Sized) and isinstance(thresholds, Sized | None)):
         raise InputError("Give lists: weights[layer][input][neuron] and thresholds[layer][neuron].")
     if thresholds is not None and len(thresholds) != len(weights):
         given = f"{counted(len(weights), 'layer')} of weights but {len(thresholds)} of thresholds"
         raise InputError(f"There {'is' if len(weights) == 1 else 'are'} {given}.")
-    sizes, parameters = list[int](), dict[str, Floats]()
+    sizes, parameters = list[int](), dict[str, Floats32]()
     for layer, values in enumerate(weights):
         matrix = finite_floats(f"weights[{layer}]", values)
         if matrix.ndim != 2 or sizes[-1:] not in ([], [len(matrix)]):
@@ -68,7 +69,7 @@ def checked_layers(
     return sizes, parameters
 
 
-def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True) -> Floats:
+def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True) -> Floats32:
     """One row or many. For a network of one input, a flat list is many.
 
     A caller that will see for itself whether the numbers are `finite` can save that pass.
@@ -88,7 +89,7 @@ def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True
     return inputs
 
 
-def _checked_targets(architecture: Architecture, y: ArrayLike, rows: int) -> Floats:
+def _checked_targets(architecture: Architecture, y: ArrayLike, rows: int) -> Floats32:
     targets, outputs, kind = finite_floats("y", y), architecture.sizes[-1], architecture.output
     if kind == "softmax" and targets.shape in ((rows,), (rows, 1)):
         targets = targets.reshape(rows)
@@ -119,7 +120,7 @@ def _checked_targets(architecture: Architecture, y: ArrayLike, rows: int) -> Flo
     return targets
 
 
-def checked_weights(weights: ArrayLike, rows: int) -> Floats:
+def checked_weights(weights: ArrayLike, rows: int) -> Floats32:
     """Row weights, scaled to a mean of 1 so that they do not change the learning rate."""
     array = finite_floats("sample_weight", weights)
     if array.shape != (rows,):

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from bouton.compute.memory import Floats
+from bouton.core.arrays import Floats32
 from bouton.core.checks import positive
 from bouton.network.architecture import Architecture
 
 
 def first_weights(
     architecture: Architecture, rng: np.random.Generator, weight_range: float | None
-) -> dict[str, Floats]:
-    def within(reach: float, name: str) -> Floats:
+) -> dict[str, Floats32]:
+    def within(reach: float, name: str) -> Floats32:
         return (rng.random(architecture.shapes[name], np.float32) - 0.5) * np.float32(2 * reach)
 
     parameters = {}

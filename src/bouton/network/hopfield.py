@@ -7,14 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bouton.core.arrays import Floats
 from bouton.core.checks import not_negative, one_of, require_memory, seeded, whole
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import warn
-from bouton.files.container import Saved, write_container
-from bouton.files.writing import PathLike
-
-Reals = NDArray[np.float64]
+from bouton.files.atomic import PathLike
+from bouton.files.model_file import Saved, write_container
 
 RULES, UPDATES = ("projection", "hebb"), ("one", "all")
 # A neuron whose input is this near to 0 stays as it is, so that rounding flips nothing.
@@ -27,7 +26,7 @@ _TURNS_AT_ONCE = 256
 class Recall:
     pattern: NDArray[Any]
     """The last state, in the shape and the values of the stored patterns."""
-    energies: Reals
+    energies: Floats
     """At the start and after each step. A step is one neuron's change, or that of all at once."""
     stopped_by: str
     """"settled"; "cycle", if it swings between two states; or "sweeps", at that limit."""
@@ -49,7 +48,7 @@ class Hopfield:
     in a random order and always settle; with "all", they change together and may swing.
     """
 
-    weights: Reals
+    weights: Floats
     """weights[neuron, neuron]: symmetric, and 0 from a neuron to itself."""
     patterns: NDArray[Any]
 
@@ -123,7 +122,7 @@ class Hopfield:
         return damaged
 
     @property
-    def _signs(self) -> Reals:
+    def _signs(self) -> Floats:
         if not hasattr(self, "patterns"):
             raise InputError("This memory is empty. Store patterns with fit first.")
         return np.where(self.patterns > 0, 1.0, -1.0).reshape(len(self.patterns), -1)
@@ -132,16 +131,16 @@ class Hopfield:
     def _off(self) -> int:
         return -1 if self.patterns.dtype.kind in "if" and self.patterns.all() else 0
 
-    def _state(self, cue: ArrayLike, cure: str) -> Reals:
+    def _state(self, cue: ArrayLike, cure: str) -> Floats:
         if len(states := self._states(_numbers(cue))) != 1:
             raise InputError(f"Give one pattern, not {len(states):,}. {cure}")
         return states
 
-    def _as_stored(self, states: Reals) -> NDArray[Any]:
+    def _as_stored(self, states: Floats) -> NDArray[Any]:
         values = np.where(states > 0, 1, self._off).astype(self.patterns.dtype)
         return values.reshape(-1, *self.patterns.shape[1:])
 
-    def _states(self, cues: NDArray[Any]) -> Reals:
+    def _states(self, cues: NDArray[Any]) -> Floats:
         """states[cue, neuron], with 0 for unknown."""
         neurons, shape = self._signs.shape[1], self.patterns.shape[1:]
         if not {cues.shape, cues.shape[1:]} & {shape, (neurons,)}:
@@ -157,8 +156,8 @@ class Hopfield:
         return np.asarray(np.subtract(on, off, dtype=np.float64))
 
     def _run(
-        self, cues: Reals, hold: bool, sweeps: int, energies: list[float] | None = None
-    ) -> tuple[Reals, str]:
+        self, cues: Floats, hold: bool, sweeps: int, energies: list[float] | None = None
+    ) -> tuple[Floats, str]:
         """The last states, and why the slowest stopped. `energies` follows a single cue."""
         ends, free = self._guessed(cues), (cues == 0) | (not hold)
         running, states, inputs = np.arange(len(ends)), ends.copy(), ends @ self.weights
@@ -188,8 +187,8 @@ class Hopfield:
 
     def _take_turns(
         self,
-        states: Reals,
-        inputs: Reals,
+        states: Floats,
+        inputs: Floats,
         free: NDArray[np.bool],
         order: NDArray[np.int64],
         energies: list[float] | None,
@@ -216,7 +215,7 @@ class Hopfield:
             if energies is not None:
                 energies += (energies[-1] - np.cumsum((changes * met)[flips])).tolist()
 
-    def _guessed(self, cues: Reals) -> Reals:
+    def _guessed(self, cues: Floats) -> Floats:
         """Unknown neurons take values between -1 and 1 for a while, before they take sides.
 
         Forced to choose at once, the first few would lead the rest into a blend of patterns.
@@ -253,7 +252,7 @@ class Hopfield:
         return f"Hopfield(rule={self.rule!r}, update={self.update!r}, seed={self.seed})"
 
 
-def _orthonormal(rows: Reals) -> Reals:
+def _orthonormal(rows: Floats) -> Floats:
     """A basis of the rows' span. For few long rows, this is far quicker than their SVD."""
     if len(rows) > rows.shape[1]:
         rows = np.asarray(np.linalg.qr(rows, mode="r"))
@@ -266,11 +265,11 @@ def _orthonormal(rows: Reals) -> Reals:
             return rows
 
 
-def _energy(state: Reals, inputs: Reals) -> float:
+def _energy(state: Floats, inputs: Floats) -> float:
     return float(-np.vdot(state, inputs) / 2)
 
 
-def _is_opposed(state: Reals, inputs: Reals) -> NDArray[np.bool]:
+def _is_opposed(state: Floats, inputs: Floats) -> NDArray[np.bool]:
     """Whether a neuron's input has the other sign, and so would flip it."""
     return state * inputs < -_TIE
 

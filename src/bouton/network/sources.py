@@ -3,22 +3,19 @@
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bouton.compute.memory import Floats
 from bouton.compute.random import shuffle
-
-Indices = NDArray[np.int32]
+from bouton.core.arrays import Floats32, Ints32
 
 
 class Block(NamedTuple):
     """A stretch of an epoch, in contiguous arrays that fit the network."""
 
-    inputs: Floats
-    targets: Floats | None = None
+    inputs: Floats32
+    targets: Floats32 | None = None
     """A class index a row or, in two dimensions, a wanted value for each output."""
-    weights: Floats | None = None
-    order: Indices | None = None
+    weights: Floats32 | None = None
+    order: Ints32 | None = None
     """The rows to take, in turn. None takes them all, as they lie."""
     start: int = 0
     """The position of the block's first row in the epoch."""

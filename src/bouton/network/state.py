@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from bouton.compute.memory import Floats
+from bouton.core.arrays import Floats32
 from bouton.network.architecture import Architecture
 
 
 @dataclass
 class State:
     architecture: Architecture
-    buffers: Floats
+    buffers: Floats32
     """Three rows of one layout: the parameters, and the optimiser's velocity and variance."""
     key: int
     """With the position, this fixes every shuffle and dropout mask."""
@@ -30,7 +30,7 @@ class State:
     variance_power: float = 1.0
 
     @property
-    def parameters(self) -> Floats:
+    def parameters(self) -> Floats32:
         return np.asarray(self.buffers[0])
 
     def reset_optimizer(self, optimizer: str | None = None) -> None:

@@ -9,7 +9,7 @@ from time import perf_counter
 
 import numpy as np
 
-from bouton.compute.meeting import CALLED_OFF, MEETING_CELLS
+from bouton.compute.barrier import CALLED_OFF, MEETING_CELLS
 from bouton.compute.memory import address, aligned_zeros
 from bouton.network.kernels.passes import learn
 from bouton.network.workspace import Workspace

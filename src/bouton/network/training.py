@@ -5,9 +5,10 @@ from collections.abc import Callable, Generator, Iterator
 from functools import cached_property
 from time import perf_counter
 
-from bouton.compute.memory import Floats, address, aligned_zeros, all_finite
+from bouton.compute.memory import address, aligned_zeros, all_finite
+from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError
-from bouton.files.container import Saved, nest, unnest
+from bouton.files.model_file import Saved, nest, unnest
 from bouton.network.architecture import STEPS
 from bouton.network.keeping import Kept
 from bouton.network.kernels.losses import LOSSES
@@ -139,7 +140,7 @@ class Training:
     def snapshot(self) -> Saved:
         """All that the run has changed, in plain arrays. Take it only in `after_epoch`."""
         state = self._state
-        arrays: dict[str, Floats] = {}
+        arrays: dict[str, Floats32] = {}
         if not self._is_finite():
             self._stopped_by = "diverged"
         else:

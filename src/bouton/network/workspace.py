@@ -6,10 +6,11 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.compute.halves import TWO_ONES
-from bouton.compute.memory import Floats, address, aligned_zeros, packed, round_up, row_stride
+from bouton.compute.bfloat16 import TWO_ONES
+from bouton.compute.gemm import PANEL
+from bouton.compute.memory import address, aligned_zeros, packed, round_up, row_stride
 from bouton.compute.processor import LANES, LINE
-from bouton.compute.tiles import PANEL
+from bouton.core.arrays import Floats32
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.records import JOB, LAYER, SCRATCH_CELLS
@@ -27,7 +28,7 @@ class Workspace:
     def __init__(
         self,
         architecture: Architecture,
-        parameters: Floats,
+        parameters: Floats32,
         piece_rows: int,
         halved: Collection[int] = (),
     ) -> None:
@@ -39,7 +40,7 @@ class Workspace:
         self.piece_work = (architecture.cells + 2000) * (piece_rows + 16)
         self.slice_rows = piece_rows * max(1, _SLICE_WORK // self.piece_work)
         self._architecture, self._halved = architecture, halved
-        self._sheets: dict[Hashable, Floats] = {}
+        self._sheets: dict[Hashable, Floats32] = {}
         self._held: list[object] = [parameters]
         self._block: Block | None = None
 
@@ -96,11 +97,11 @@ class Workspace:
         is_slopes = is_slopes and layer["width"] <= 1024
         return name, number, thread if is_input or is_slopes else 0
 
-    def _hold(self, array: Floats) -> int:
+    def _hold(self, array: Floats32) -> int:
         self._held.append(array)
         return address(array)
 
-    def _new_sheet(self, name: str, number: int) -> Floats:
+    def _new_sheet(self, name: str, number: int) -> Floats32:
         stride = int(self.layers[number]["stride"])
         rows = (self.piece_rows + 1) // 2 if name == "stacked_outputs" else self.piece_rows
         cells = aligned_zeros(LINE + rows * stride)
@@ -110,7 +111,7 @@ class Workspace:
             cells[LINE - 1 :: stride] = 1
         return cells[LINE:].reshape(rows, stride)
 
-    def sheet(self, name: str, number: int) -> Floats:
+    def sheet(self, name: str, number: int) -> Floats32:
         """What the last piece left in a layer's "sums", "outputs" or "deltas"."""
         return self._sheets[self._key(name, number, 0)][:, : self._architecture.widths[number]]
 

@@ -4,12 +4,13 @@ from itertools import islice
 
 from bouton.core.errors import counted, listed
 from bouton.core.wording import score_text
+from bouton.display.page import Block, Page, Section, Table
+from bouton.ensemble.folds import FOLDS
+from bouton.evaluation.records import Predictions, Summary
 from bouton.explain.members import member_of
 from bouton.explain.regions import is_planar, model_regions
-from bouton.models.folds import FOLDS
-from bouton.models.intake import Taken
-from bouton.models.model import Model
-from bouton.models.records import Answers, Summary
+from bouton.model.model import Model
+from bouton.preprocessing.table import Taken
 from bouton.report import plots
 from bouton.report.networks import (
     layer_table,
@@ -19,7 +20,6 @@ from bouton.report.networks import (
     weight_pictures,
     weight_tables,
 )
-from bouton.report.page import Block, Page, Section, Table
 from bouton.report.reasons import reason_section
 from bouton.report.scores import detail_blocks, score_facts
 
@@ -53,11 +53,11 @@ def training_page(model: Model) -> Page:
     )
 
 
-def evaluation_page(model: Model, answers: Answers, source: str) -> Page:
+def evaluation_page(model: Model, answers: Predictions, source: str) -> Page:
     return model_page(model, data_section(model, answers, source))
 
 
-def data_section(model: Model, answers: Answers, source: str) -> Section:
+def data_section(model: Model, answers: Predictions, source: str) -> Section:
     evaluation = model.score_answers(answers)
     return Section(
         f"On {counted(evaluation.rows, model.summary.unit)} of {source}",

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.compute.memory import Floats
+from bouton.core.arrays import Floats32
 from bouton.core.errors import counted
+from bouton.display.page import Block, Picture, Table
 from bouton.explain.members import image_shape, member_of
 from bouton.explain.names import Part
 from bouton.explain.regions import MOST_LINES
 from bouton.explain.surface import Surface
-from bouton.models.model import Model
+from bouton.model.model import Model
 from bouton.network.network import Network
 from bouton.network.run import Run
 from bouton.network.trace import LayerTrace, Trace
 from bouton.report import plots
-from bouton.report.page import Block, Picture, Table
 
 MOST_ROWS = 12
 
@@ -127,7 +127,7 @@ def _neuron_table(number: int, layer: LayerTrace, most: int) -> Table:
     )
 
 
-def _change_table(number: int, changes: Floats, title: str, most: int) -> Table:
+def _change_table(number: int, changes: Floats32, title: str, most: int) -> Table:
     shown = _largest(changes, most)
     links = [divmod(link, changes.shape[1]) for link in shown]
     rows = [(Part(number, to, start), _figure(changes[start, to])) for start, to in links]

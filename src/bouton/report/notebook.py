@@ -2,10 +2,11 @@
 
 from bouton.core.errors import counted
 from bouton.core.wording import plain_number
+from bouton.display.page import Block, Facts, Page, Section
+from bouton.evaluation.records import Evaluation
 from bouton.explain.damage import Damage
 from bouton.explain.surface import Surface
-from bouton.models.model import Model
-from bouton.models.records import Evaluation
+from bouton.model.model import Model
 from bouton.network.network import Network
 from bouton.network.run import Run
 from bouton.network.trace import Trace
@@ -17,7 +18,6 @@ from bouton.report.networks import (
     trace_blocks,
     weight_pictures,
 )
-from bouton.report.page import Block, Facts, Page, Section
 from bouton.report.scores import damage_blocks, part_tables, score_facts
 
 

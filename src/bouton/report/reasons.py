@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bouton.core.wording import plain_number
-from bouton.models.model import Model
-from bouton.models.records import Effect
+from bouton.display.page import Block, Picture, Section, Table
+from bouton.evaluation.records import Effect
+from bouton.model.model import Model
 from bouton.report import plots
-from bouton.report.page import Block, Picture, Section, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

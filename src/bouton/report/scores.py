@@ -8,11 +8,11 @@ import numpy as np
 
 from bouton.core.errors import counted
 from bouton.core.wording import score_name, score_text
+from bouton.display.page import Block, Facts, Picture, Table
+from bouton.evaluation.records import Evaluation, Predictions
 from bouton.explain.damage import Damage
-from bouton.models.model import Model
-from bouton.models.records import Answers, Evaluation
+from bouton.model.model import Model
 from bouton.report import plots
-from bouton.report.page import Block, Facts, Picture, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,7 +63,7 @@ def cutoff_tables(model: Model, evaluation: Evaluation) -> list[Block]:
     return [Table(("Cut-off", *map(score_name, names)), rows, "rrrr", title, caption)]
 
 
-def detail_blocks(model: Model, answers: Answers | None, evaluation: Evaluation) -> list[Block]:
+def detail_blocks(model: Model, answers: Predictions | None, evaluation: Evaluation) -> list[Block]:
     return [
         *answer_pictures(model, answers),
         *part_tables(evaluation),
@@ -71,7 +71,7 @@ def detail_blocks(model: Model, answers: Answers | None, evaluation: Evaluation)
     ]
 
 
-def answer_pictures(model: Model, answers: Answers | None) -> Iterator[Picture]:
+def answer_pictures(model: Model, answers: Predictions | None) -> Iterator[Picture]:
     """Those that fit the task."""
     if answers is None or not len(answers.truth):
         return

@@ -6,8 +6,8 @@ with their reverse, it is nearly the optimum, and Karp's patching turns it into 
 
 import numpy as np
 
+from bouton.core.arrays import Floats, Ints, Ints32
 from bouton.routes.kernels.costs import TIED
-from bouton.routes.kernels.structs import Indices, Reals, Wholes
 from bouton.routes.problem import costs_of
 from bouton.routes.run import Run
 
@@ -29,14 +29,14 @@ def offer_assignments(run: Run) -> None:
         bound = costs[np.arange(places), successors].sum()
         run.raise_bound(int(bound * (1 - _ROUNDING)))
         order = arrivals[_patched(costs, successors)]
-        nodes: Indices = np.column_stack([order, order + 1]).ravel().astype(np.int32)
+        nodes: Ints32 = np.column_stack([order, order + 1]).ravel().astype(np.int32)
         run.offer(nodes)
         run.check()
         if run.cost > _PROMISING * bound:
             return
 
 
-def _leg_costs(run: Run, arrivals: Wholes) -> Reals:
+def _leg_costs(run: Run, arrivals: Ints) -> Floats:
     whole = costs_of(run.graph, arrivals[:, None] + 1, arrivals)
     costs = whole.astype(np.float64)
     np.fill_diagonal(whole, 0)
@@ -46,7 +46,7 @@ def _leg_costs(run: Run, arrivals: Wholes) -> Reals:
     return costs
 
 
-def _patched(costs: Reals, successors: Wholes) -> list[int]:
+def _patched(costs: Floats, successors: Ints) -> list[int]:
     """Merge each ring into the largest, by the cheapest trade of two successors."""
     left, rings = set(range(len(costs))), []
     while left:
@@ -63,7 +63,7 @@ def _patched(costs: Reals, successors: Wholes) -> list[int]:
     return _ring(successors, 0)
 
 
-def _ring(successors: Wholes, first: int) -> list[int]:
+def _ring(successors: Ints, first: int) -> list[int]:
     ring = [first]
     while (place := int(successors[ring[-1]])) != first:
         ring.append(place)

@@ -9,11 +9,11 @@ import math
 from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import count
 
+from bouton.core.arrays import Ints32
 from bouton.routes.assignment import offer_assignments
 from bouton.routes.bounds import Bounds
 from bouton.routes.kernels.edge_assembly import breed, count_edges
 from bouton.routes.kernels.lin_kernighan import search
-from bouton.routes.kernels.structs import Indices
 from bouton.routes.local_search import BUILDERS, first_tour
 from bouton.routes.population import SMALLEST, Population
 from bouton.routes.run import Run
@@ -81,7 +81,7 @@ class _Plan:
 
 def _evolve(run: Run, plan: _Plan, bounds: Bounds, pool: Executor) -> bool:
     """Run populations, and merge their best tours. True if more search is unlikely to help."""
-    champions: list[Indices] = []
+    champions: list[Ints32] = []
     agreeing, size = 0, _FIRST
     while next_size := plan.next_size():
         population, record = Population(run, next_size), run.cost

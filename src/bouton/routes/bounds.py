@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bouton.core.arrays import Ints32
 from bouton.routes.exact import MOST_NODES_FOR_BRANCHING, branch_and_bound
 from bouton.routes.held_karp import HeldKarp
 from bouton.routes.kernels.costs import NOBODY
 from bouton.routes.kernels.one_trees import ascend, find_clusters, grow
-from bouton.routes.kernels.structs import Indices
 from bouton.routes.run import Run
 
 # Rough seconds on one core, so that the plan does not hang on the clock and a seeded run repeats.
@@ -51,7 +51,7 @@ class Bounds:
         return self._ascend(run.best, run.cost, run.enough, self._steps, self._rounds)
 
     def _ascend(
-        self, tour: Indices, cost: int, enough: int, steps: int, rounds: int
+        self, tour: Ints32, cost: int, enough: int, steps: int, rounds: int
     ) -> Iterator[None]:
         run = self._run
         if self._held_karp:

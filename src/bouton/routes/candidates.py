@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from bouton.compute.threads import take_turns
+from bouton.core.arrays import Floats, Ints32
 from bouton.routes.distances import Distances
 from bouton.routes.kernels import costs
 from bouton.routes.kernels.candidates import RowSearch, offer, search_rows, sort_candidates
 from bouton.routes.kernels.costs import NOBODY, Graph
-from bouton.routes.kernels.structs import Indices, Reals
 from bouton.routes.problem import Problem, costs_of
 
 _WIDTH = 8
@@ -58,7 +58,7 @@ def add_candidates(
 
 def nearest_points(
     distances: Distances, width: int, threads: int, watch: Callable[[], None] = lambda: None
-) -> Indices:
+) -> Ints32:
     """For each place, the `width` nearest others."""
     from scipy.spatial import KDTree
 
@@ -78,7 +78,7 @@ def nearest_points(
     return near
 
 
-def _triangulation(distances: Distances, most: int) -> Indices:
+def _triangulation(distances: Distances, most: int) -> Ints32:
     """The edges of a Delaunay triangulation, of evenly picked places if there are too many."""
     from scipy.spatial import Delaunay, QhullError
 
@@ -102,7 +102,7 @@ def _triangulation(distances: Distances, most: int) -> Indices:
     return places[np.array([owners, others])[:, owners < others]]
 
 
-def _from_rows(matrix: Reals, width: int, spread: int, threads: int) -> tuple[Indices, Indices]:
+def _from_rows(matrix: Floats, width: int, spread: int, threads: int) -> tuple[Ints32, Ints32]:
     count = len(matrix)
     nearest = np.empty((count, width), np.int32)
     around = np.full((count, spread), NOBODY, np.int32)
@@ -128,14 +128,14 @@ def _from_rows(matrix: Reals, width: int, spread: int, threads: int) -> tuple[In
     return nearest, around
 
 
-def _one_way(matrix: Reals, width: int, threads: int) -> Indices:
+def _one_way(matrix: Floats, width: int, threads: int) -> Ints32:
     near = np.empty((2 * len(matrix), width), np.int32)
     near[0::2] = 2 * _from_rows(np.ascontiguousarray(matrix.T), width, 0, threads)[0] + 1
     near[1::2] = 2 * _from_rows(matrix, width, 0, threads)[0]
     return near
 
 
-def _with_hub(graph: Graph, near: Indices, free_end: bool) -> Indices:
+def _with_hub(graph: Graph, near: Ints32, free_end: bool) -> Ints32:
     """Where an end is free, any place may become it, so the hub is everyone's first candidate."""
     nodes, width = np.arange(len(near)), near.shape[1]
     sides = 1 + graph.one_way

@@ -8,12 +8,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from bouton.core.arrays import Floats, Ints, Ints32
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
 from bouton.routes.candidates import KEPT_NEAREST
 from bouton.routes.kernels import classic as kernels
 from bouton.routes.kernels.costs import NOBODY
-from bouton.routes.kernels.structs import Indices, Reals, Wholes
 from bouton.routes.local_search import own_stream
 from bouton.routes.options import MOVES, MethodOptions
 from bouton.routes.problem import costs_of
@@ -30,7 +30,7 @@ Value = TypeVar("Value")
 class Board:
     """Orders of places, with the hub and the start at the front and the end at the back."""
 
-    def __init__(self, run: Run, initial: Wholes | None) -> None:
+    def __init__(self, run: Run, initial: Ints | None) -> None:
         problem = run.problem
         self.run, self._initial = run, initial
         loose = replace(problem, start=None, end=None).graph()
@@ -46,13 +46,13 @@ class Board:
         self.free = slice(self.frame.low, self.frame.high)
         self.span = self.frame.high - self.frame.low
 
-    def in_rows(self) -> Indices:
+    def in_rows(self) -> Ints32:
         """The user's order, or else the places as they are numbered."""
         problem = self.run.problem
         places = problem.with_ends(_given(self._initial, np.arange(len(problem))))
         return (places if problem.closed else np.append(len(problem), places)).astype(np.int32)
 
-    def shuffled(self, count: int) -> Indices:
+    def shuffled(self, count: int) -> Ints32:
         """Random orders, but for the first if the user gave one."""
         require_memory(8 * count * self.size, f"A population of {count:,}", "Make it smaller.")
         orders = np.tile(self.in_rows(), (count, 1))
@@ -60,7 +60,7 @@ class Board:
         self.run.generator.permuted(free, axis=1, out=free)
         return orders
 
-    def measure(self, orders: Indices) -> Reals:
+    def measure(self, orders: Ints32) -> Floats:
         """Their costs. The best is offered to the run."""
         lengths = np.empty(len(orders))
         kernels.measure_orders(self.frame, orders.ravel(), lengths)
@@ -68,11 +68,11 @@ class Board:
             self.offer(orders[lengths.argmin()])
         return lengths
 
-    def offer(self, order: Indices) -> None:
+    def offer(self, order: Ints32) -> None:
         problem = self.run.problem
         self.run.offer(problem.nodes_of(order[not problem.closed :]))
 
-    def slices(self, orders: Indices, weight: int = 1) -> Iterator[Indices]:
+    def slices(self, orders: Ints32, weight: int = 1) -> Iterator[Ints32]:
         """A few orders at a time, for a kernel to change in place."""
         rows = max(_CELLS_A_SLICE // (self.size * weight), 1)
         for first in range(0, len(orders), rows):
@@ -221,7 +221,7 @@ def _generations(run: Run, options: MethodOptions, default: int) -> Iterator[Non
 METHODS = {method.__name__: method for method in (nearest, climb, anneal, genetic, swarm)}
 
 
-def solve(run: Run, method: str, options: MethodOptions, initial: Wholes | None) -> None:
+def solve(run: Run, method: str, options: MethodOptions, initial: Ints | None) -> None:
     run.clock.prepare(kernels.measure_orders)
     board = Board(run, initial)
     if board.span < 2:

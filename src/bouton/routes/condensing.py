@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Ints
 from bouton.routes.candidates import is_searched_by_rows
 from bouton.routes.exact import MOST_FOR_SUBSETS
-from bouton.routes.kernels.structs import Wholes
 from bouton.routes.problem import Problem
 
 
-def condense(problem: Problem) -> tuple[Problem, Wholes]:
+def condense(problem: Problem) -> tuple[Problem, Ints]:
     """The smaller problem, and for each place its number there."""
     distances, count = problem.distances, len(problem)
     leaders = np.arange(count)
@@ -42,14 +42,14 @@ def condense(problem: Problem) -> tuple[Problem, Wholes]:
     return replace(condensed, required=required), numbers
 
 
-def expand(order: Wholes, numbers: Wholes) -> Wholes:
+def expand(order: Ints, numbers: Ints) -> Ints:
     """An order of the smaller problem as one of all places."""
     turns = np.empty(len(order), np.int64)
     turns[order] = np.arange(len(order))
     return np.argsort(turns[numbers] * len(numbers) + np.arange(len(numbers)))
 
 
-def contract(order: Wholes, numbers: Wholes) -> Wholes:
+def contract(order: Ints, numbers: Ints) -> Ints:
     """The reverse: each spot where it is first visited."""
     spots = numbers[order]
     return spots[np.sort(np.unique(spots, return_index=True)[1])]

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import notify, warn
 from bouton.files.table import Table
 from bouton.routes.distances import LARGEST, Distances
 from bouton.routes.headings import coordinates_in, name_column, named
-from bouton.routes.kernels.structs import Reals
 from bouton.routes.options import Columns
 from bouton.routes.places import Places, array_row, numbered_rows
 
@@ -37,11 +37,11 @@ def from_array(source: Any, columns: Columns) -> Places:
     return _checked(places)
 
 
-def axis_columns(points: Reals) -> list[pl.Series]:
+def axis_columns(points: Floats) -> list[pl.Series]:
     return [pl.Series(axis, values) for axis, values in zip("xyz", points.T, strict=False)]
 
 
-def as_array(source: Any, what: str) -> Reals:
+def as_array(source: Any, what: str) -> Floats:
     """Numbers from an array or from rows, which must be equally long. None and masks become NaN."""
     if isinstance(source, list | tuple):
         sizes = [len(row) if hasattr(row, "__len__") else 1 for row in source]
@@ -91,7 +91,7 @@ def from_table(table: Table, across: str, up: str, on_globe: bool, told: Columns
     )
 
 
-def _note_other_readings(table: Table, axes: list[str], points: Reals) -> None:
+def _note_other_readings(table: Table, axes: list[str], points: Floats) -> None:
     """Map programs call degrees X and Y, and may add a height."""
     if len(axes) == 2 and (heights := [name for name in table.frame.columns if name in ("z", "Z")]):
         notify(
@@ -123,7 +123,7 @@ def _checked(places: Places) -> Places:
     return replace(places, is_straight=True)
 
 
-def _strays(points: Reals) -> list[int]:
+def _strays(points: Floats) -> list[int]:
     if len(points) < _FEWEST_TO_JUDGE:
         return []
     stride = 1 + len(points) // 10_000

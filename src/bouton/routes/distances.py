@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bouton.core.arrays import Floats
 from bouton.routes.kernels import costs
 from bouton.routes.kernels.candidates import Survey, survey
-from bouton.routes.kernels.structs import Reals
 
 # Past this, the square of a distance overflows.
 LARGEST = 1e150
@@ -24,7 +24,7 @@ _HALF_THE_GLOBE_KM = 20_040.0
 @dataclass(frozen=True, eq=False)
 class Distances:
     rule: int
-    values: Reals
+    values: Floats
     """A square matrix, or three coordinates a place."""
     longest: float
     """No distance that matters to the search is greater."""
@@ -61,14 +61,14 @@ class Distances:
         )
 
     @classmethod
-    def from_points(cls, points: Reals, rule: int = costs.STRAIGHT) -> Self:
+    def from_points(cls, points: Floats, rule: int = costs.STRAIGHT) -> Self:
         values = np.zeros((len(points), 3))
         values[:, : points.shape[1]] = points
         whole = rule != costs.STRAIGHT
         return cls(rule, values, longest=float(np.ptp(values, axis=0).sum()) + whole, whole=whole)
 
     @classmethod
-    def from_globe(cls, latitudes: Reals, longitudes: Reals, rule: int = costs.SPHERE) -> Self:
+    def from_globe(cls, latitudes: Floats, longitudes: Floats, rule: int = costs.SPHERE) -> Self:
         """Both in radians."""
         across = np.cos(latitudes)
         axes = across * np.cos(longitudes), across * np.sin(longitudes), np.sin(latitudes)
@@ -89,14 +89,14 @@ class Distances:
     def metric(self) -> costs.Metric:
         return costs.Metric(rule=self.rule, count=len(self), values=self.values)
 
-    def between(self, origins: ArrayLike, destinations: ArrayLike) -> Reals:
+    def between(self, origins: ArrayLike, destinations: ArrayLike) -> Floats:
         """The distance of each pair. From a place to itself it is 0, whatever a diagonal says."""
         pairs = np.array(np.broadcast_arrays(origins, destinations), np.int64)
         lengths = np.empty(pairs.shape[1:])
         costs.measure(self.metric, pairs[0].ravel(), pairs[1].ravel(), lengths.ravel())
         return np.where(pairs[0] == pairs[1], 0.0, lengths)
 
-    def matrix(self) -> Reals:
+    def matrix(self) -> Floats:
         places = np.arange(len(self))
         return self.values if self.is_matrix else self.between(places[:, None], places)
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats, Ints, Ints8, Ints32
 from bouton.routes.held_karp import HeldKarp, new_ascent, restart
 from bouton.routes.kernels.costs import BARRED, TIED
 from bouton.routes.kernels.one_trees import Ascent, ascend
-from bouton.routes.kernels.structs import Flags, Indices, Reals, Wholes
 from bouton.routes.kernels.subsets import shortest_tour
 from bouton.routes.problem import costs_of
 from bouton.routes.run import Run
@@ -23,7 +23,7 @@ _PACES, _STEPS = (3.0, 0.7), 40
 _HOPEFUL_PROGRESS, _TRIAL_EFFORT = 0.4, 0.2
 
 
-def solve_by_subsets(run: Run) -> tuple[Indices, int]:
+def solve_by_subsets(run: Run) -> tuple[Ints32, int]:
     """The best tour of up to MOST_FOR_SUBSETS places, and its cost."""
     run.clock.prepare(shortest_tour)
     graph, sides = run.graph, 1 + run.graph.one_way
@@ -40,9 +40,9 @@ class _Branch(NamedTuple):
 
     bound: int
     number: int
-    edges: Indices
-    forced: Flags
-    penalties: Wholes
+    edges: Ints32
+    forced: Ints8
+    penalties: Ints
 
 
 def branch_and_bound(run: Run, root: HeldKarp, effort: float) -> Iterator[None]:
@@ -84,7 +84,7 @@ def branch_and_bound(run: Run, root: HeldKarp, effort: float) -> Iterator[None]:
     run.raise_bound(run.cost if run.has_route else run.enough)
 
 
-def _possible_edges(run: Run, root: HeldKarp) -> tuple[Indices, Indices]:
+def _possible_edges(run: Run, root: HeldKarp) -> tuple[Ints32, Ints32]:
     """The edges that a shorter tour could hold: a 1-tree with any other costs too much."""
     nodes = np.arange(run.graph.size)
     costs = costs_of(run.graph, nodes[:, None], nodes)
@@ -99,7 +99,7 @@ def _possible_edges(run: Run, root: HeldKarp) -> tuple[Indices, Indices]:
     return firsts.astype(np.int32), seconds.astype(np.int32)
 
 
-def _dearest_on_paths(keys: Reals, floor: float) -> Reals:
+def _dearest_on_paths(keys: Floats, floor: float) -> Floats:
     """For each two nodes, the greatest key between them in the cheapest tree, grown Prim's way."""
     dearest, outside = np.full(keys.shape, floor), np.ones(len(keys), np.bool_)
     least, parents, node = np.full(len(keys), np.inf), np.zeros(len(keys), np.int64), 0
@@ -113,13 +113,13 @@ def _dearest_on_paths(keys: Reals, floor: float) -> Reals:
     return dearest
 
 
-def _usable(firsts: Indices, seconds: Indices, forced: Flags, size: int) -> NDArray[np.bool_]:
+def _usable(firsts: Ints32, seconds: Ints32, forced: Ints8, size: int) -> NDArray[np.bool_]:
     """A node with two forced edges can have no other."""
     full = np.bincount(firsts, forced, size) + np.bincount(seconds, forced, size) >= 2
     return np.asarray((forced == 1) | ~(full[firsts] | full[seconds]))
 
 
-def _split(ascent: Ascent) -> Iterator[tuple[NDArray[np.bool_], Flags]]:
+def _split(ascent: Ascent) -> Iterator[tuple[NDArray[np.bool_], Ints8]]:
     """At a node with too many edges in the tree, do without its dearest free one, or force it."""
     tree = ascent.best_tree
     firsts, seconds = ascent.firsts[tree], ascent.seconds[tree]
@@ -134,7 +134,7 @@ def _split(ascent: Ascent) -> Iterator[tuple[NDArray[np.bool_], Flags]]:
     yield everything, forced
 
 
-def _tour_of(ascent: Ascent) -> Indices:
+def _tour_of(ascent: Ascent) -> Ints32:
     ends = np.append(ascent.firsts[ascent.best_tree], ascent.seconds[ascent.best_tree])
     links = np.roll(ends, ascent.size)[np.argsort(ends)].reshape(-1, 2).tolist()
     order = [0, links[0][0]]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bouton.routes.kernels.structs import Reals
+from bouton.core.arrays import Floats
 
 
-def cut_at_date_line(path: Reals, edge: float = 180.0) -> list[Reals]:
+def cut_at_date_line(path: Floats, edge: float = 180.0) -> list[Floats]:
     """Where a leg's short way leaves the map at `edge`, end the line and start one opposite."""
     lines, start, entry = [], 0, np.empty((0, 2))
     for leg in np.flatnonzero(abs(np.diff(path[:, 0])) > 180).tolist():
@@ -19,7 +19,7 @@ def cut_at_date_line(path: Reals, edge: float = 180.0) -> list[Reals]:
     return [*lines, np.vstack([entry, path[start:]])]
 
 
-def emptiest_meridian(longitudes: Reals) -> float:
+def emptiest_meridian(longitudes: Floats) -> float:
     """The middle of the widest gap between places, from 0 to 360: the best edge for a map."""
     eastwards = np.sort(longitudes % 360)
     gaps = np.diff(eastwards, append=eastwards[0] + 360)

@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 import polars as pl
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted, listed, suggestion
-from bouton.files.marks import PLAIN_MARKS
-from bouton.files.names import match_names
+from bouton.files.inference.missing_values import PLAIN_MARKS
+from bouton.files.inference.names import match_names
 from bouton.files.table import Table
-from bouton.routes.kernels.structs import Reals
 
 WORDS = {
     "latitude": {"lat", "latitude", "latitud", "breitengrad"},
@@ -87,7 +87,7 @@ def as_text(table: Table, column: str) -> pl.Series:
     return table.written[column].cast(pl.String).str.strip_chars()
 
 
-def coordinates_in(table: Table, column: str) -> Reals:
+def coordinates_in(table: Table, column: str) -> Floats:
     """Every cell must be a number."""
     values = as_numbers(table, column)
     if rows := values.is_null().arg_true().to_list():
@@ -99,7 +99,7 @@ def coordinates_in(table: Table, column: str) -> Reals:
     return values.to_numpy()
 
 
-def costs_in(table: Table, column: str) -> Reals:
+def costs_in(table: Table, column: str) -> Floats:
     """With NaN for a cell that is blank, or says that there is no link."""
     values, reading = as_numbers(table, column), table.readings[column]
     if values.has_nulls() and (reading.kind != "number" or reading.unclear_marks):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Ints, Ints32
 from bouton.routes.kernels.costs import BARRED, NOBODY, TIED, Graph
 from bouton.routes.kernels.one_trees import Ascent, FullTree, ascend, find_clusters, grow
-from bouton.routes.kernels.structs import Indices, Wholes
 from bouton.routes.problem import costs_of
 
 _FIRST_PACE, _LAST_PACE, _INERTIA = 3.0, 0.05, 0.75
@@ -34,7 +34,7 @@ def new_ascent(size: int, edges: int) -> Ascent:
     )
 
 
-def restart(ascent: Ascent, penalties: Wholes, paces: tuple[float, float], steps: int) -> None:
+def restart(ascent: Ascent, penalties: Ints, paces: tuple[float, float], steps: int) -> None:
     ascent.penalties, ascent.direction = penalties.copy(), np.zeros(len(ascent.parents))
     ascent.best, ascent.is_tour = -BARRED, 0
     ascent.pace, ascent.decay = paces[0], (paces[1] / paces[0]) ** (1 / steps)
@@ -59,7 +59,7 @@ class HeldKarp:
         self._add_edges(np.arange(graph.size)[:, None], graph.near)
 
     def rise(
-        self, tour: Indices, upper: int, enough: int, steps: int, rounds: int
+        self, tour: Ints32, upper: int, enough: int, steps: int, rounds: int
     ) -> Iterator[None]:
         """Ascend towards the cost `upper` of a known tour, in slices.
 
@@ -89,7 +89,7 @@ class HeldKarp:
             if self.bound >= enough:
                 return
 
-    def _prove(self, penalties: Wholes) -> Generator[None, None, int]:
+    def _prove(self, penalties: Ints) -> Generator[None, None, int]:
         graph, special = self.graph, self.graph.size - 1
         nodes = np.arange(special, dtype=np.int32)
         tree = FullTree(

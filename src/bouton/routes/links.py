@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Floats
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
-from bouton.files.labels import label_key
+from bouton.files.inference.labels import label_key
 from bouton.files.table import Table
 from bouton.routes.distances import Distances
 from bouton.routes.headings import as_numbers, as_text, costs_in, named
-from bouton.routes.kernels.structs import Reals
 from bouton.routes.matrices import checked
 from bouton.routes.options import Columns
 from bouton.routes.places import Places
@@ -73,7 +73,7 @@ def _cost_column(table: Table, ends: tuple[str, str], wanted: str | None) -> str
     return (numbers or others)[0]
 
 
-def _is_one_way(name: str, matrix: Reals, told: bool | None) -> bool:
+def _is_one_way(name: str, matrix: Floats, told: bool | None) -> bool:
     """A table that mostly lists both directions, or gives them different costs, means just that."""
     if told is not None:
         return told

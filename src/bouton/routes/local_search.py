@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bouton.core.arrays import Ints32
 from bouton.routes.candidates import nearest_points
 from bouton.routes.distances import Distances
 from bouton.routes.kernels.costs import NOBODY, Graph
 from bouton.routes.kernels.fragments import Fragments, join_near, join_rest
 from bouton.routes.kernels.lin_kernighan import DEEPEST, search
-from bouton.routes.kernels.structs import Indices
 from bouton.routes.kernels.tours import Tour
 from bouton.search.kernels.random import RandomState, random_state
 
@@ -28,7 +28,7 @@ def own_stream(generator: np.random.Generator) -> RandomState:
 
 def first_tour(
     graph: Graph, distances: Distances, generator: np.random.Generator, whim: float = 0.0
-) -> Indices:
+) -> Ints32:
     """A tour some 20% longer than the best, and a different one each time."""
     paths = Fragments(
         graph=graph,
@@ -68,7 +68,7 @@ def new_tour(graph: Graph) -> Tour:
     )
 
 
-def load(tour: Tour, order: Indices, awake: bool) -> None:
+def load(tour: Tour, order: Ints32, awake: bool) -> None:
     """Let the search work in place on `order`: all nodes, or a stretch whose ends stay joined."""
     tour.position[tour.order], tour.queued[tour.order] = NOBODY, 0
     tour.order, tour.size, tour.gained, tour.kicks = order, len(order), 0, 0
@@ -85,7 +85,7 @@ def improve(tour: Tour, kicks: int = 0) -> Iterator[None]:
         yield
 
 
-def as_loaded(tour: Tour) -> Indices:
+def as_loaded(tour: Tour) -> Ints32:
     """The order of a stretch, from its pinned first node to its pinned last."""
     if tour.pinned_first == NOBODY:
         return tour.order

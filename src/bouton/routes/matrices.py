@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import notify
-from bouton.files.labels import label_key
+from bouton.files.inference.labels import label_key
 from bouton.files.table import Table
 from bouton.routes.coordinates import as_array
 from bouton.routes.distances import LARGEST, Distances
 from bouton.routes.headings import as_text, costs_in, has_header
-from bouton.routes.kernels.structs import Reals
 from bouton.routes.options import Columns
 from bouton.routes.places import Places, numbered_rows
 
@@ -106,7 +106,7 @@ def _in_order_of(table: Table, names: pl.Series, columns: list[str]) -> list[str
     return ordered
 
 
-def _has_numbers_as_names(cells: Reals) -> bool:
+def _has_numbers_as_names(cells: Floats) -> bool:
     """The reader takes them for data. They run alike along both edges, from a blank corner."""
     blank, top = np.isnan(cells.diagonal()), cells[0, 1:]
     if not (blank[0] and np.array_equal(top, cells[1:, 0])):
@@ -115,7 +115,7 @@ def _has_numbers_as_names(cells: Reals) -> bool:
     return not blank.all() or (len(top) > 1 and _empty_half(cells[1:, 1:], False) is not None)
 
 
-def _empty_half(matrix: Reals, or_zero: bool) -> NDArray[np.bool_] | None:
+def _empty_half(matrix: Floats, or_zero: bool) -> NDArray[np.bool_] | None:
     """The cells on one side of the diagonal, if they are blank, or zeros that face costs."""
     for is_below, turned in (True, matrix), (False, matrix.T):
         # The longest row of the half settles most matrices at once.
@@ -129,8 +129,8 @@ def _empty_half(matrix: Reals, or_zero: bool) -> NDArray[np.bool_] | None:
 
 
 def _two_way(
-    name: str, matrix: Reals, half: NDArray[np.bool_] | None, one_way: bool | None
-) -> Reals:
+    name: str, matrix: Floats, half: NDArray[np.bool_] | None, one_way: bool | None
+) -> Floats:
     """Mirror half a matrix, unless told not to. If told to, each pair takes its lower cost."""
     if half is not None and not one_way:
         notify(f"Half of {name} is empty, so each cost counts in both directions.")
@@ -139,7 +139,7 @@ def _two_way(
 
 
 def _check_short_rows(
-    table: Table, matrix: Reals, half: NDArray[np.bool_] | None, skipped: int
+    table: Table, matrix: Floats, half: NDArray[np.bool_] | None, skipped: int
 ) -> None:
     """A blank is a missing link, but a row that ends before its last cost has lost a cell."""
     if not table.short_rows:

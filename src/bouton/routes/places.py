@@ -7,10 +7,10 @@ from numbers import Integral
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, suggestion
-from bouton.files.labels import label_key
+from bouton.files.inference.labels import label_key
 from bouton.routes.distances import Distances
-from bouton.routes.kernels.structs import Reals
 from bouton.routes.options import Place
 
 _MOST_SUGGESTED_FROM = 20_000
@@ -28,7 +28,7 @@ class Places:
     """One for each place, with the cells as they were written."""
     name_column: str | None = None
     row_name: Callable[[int], str] = array_row
-    coordinates: Reals | None = None
+    coordinates: Floats | None = None
     """x and y, or longitude and latitude in degrees."""
     unit: str = ""
     is_straight: bool = False

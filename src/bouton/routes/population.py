@@ -11,12 +11,12 @@ from concurrent.futures import Executor
 
 import numpy as np
 
+from bouton.core.arrays import Ints32
 from bouton.routes.kernels.blocks import Blocks
 from bouton.routes.kernels.children import Child
 from bouton.routes.kernels.costs import NOBODY
 from bouton.routes.kernels.cycles import Cycles
 from bouton.routes.kernels.edge_assembly import SLOTS, Nursery, breed, count_edges
-from bouton.routes.kernels.structs import Indices
 from bouton.routes.local_search import first_tour, improve, load, new_tour, own_stream
 from bouton.routes.problem import tour_cost
 from bouton.routes.run import Run, drained
@@ -46,7 +46,7 @@ class Population:
         return len(self._alive)
 
     @property
-    def best(self) -> tuple[Indices, int]:
+    def best(self) -> tuple[Ints32, int]:
         member = self._alive[self._lengths[self._alive].argmin()]
         return self._orders[member], int(self._lengths[member])
 
@@ -113,7 +113,7 @@ class Population:
             self._count(ranked[size:], -1)
             self._alive = ranked[:size]
 
-    def adopt(self, tours: list[Indices]) -> None:
+    def adopt(self, tours: list[Ints32]) -> None:
         """Put these in the place of the longest."""
         ranked = self._alive[np.argsort(-self._lengths[self._alive], kind="stable")]
         for member, order in zip(ranked[:-1], tours, strict=False):
@@ -140,7 +140,7 @@ class Population:
     def _new_nursery(self) -> Nursery:
         size = self._run.graph.size
 
-        def cells(per_node: int, value: int = 0) -> Indices:
+        def cells(per_node: int, value: int = 0) -> Ints32:
             return np.full(per_node * size + 2, value, np.int32)
 
         ends = np.arange(2 * size, dtype=np.int32)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bouton.core.arrays import Floats, Ints, Ints32
 from bouton.routes.distances import Distances
 from bouton.routes.kernels.costs import NOBODY, Graph, edge_costs
-from bouton.routes.kernels.structs import Indices, Reals, Wholes
 
 # No tour's cost passes the first, and no edge's the second, so both stay exact.
 _TOUR_BITS, _EDGE_BITS = 56, 50
@@ -36,7 +36,7 @@ class Problem:
         legs += [] if self.closed else [(len(self), self.start), (self.end, len(self))]
         return [(a, b) for a, b in legs if a is not None and b is not None]
 
-    def with_ends(self, order: Wholes) -> Wholes:
+    def with_ends(self, order: Ints) -> Ints:
         """The order, turned or with places moved so that it starts and ends as it must."""
         if self.closed:
             return np.roll(order, -int(np.argmax(order == self.start)))
@@ -44,13 +44,13 @@ class Problem:
         parts = front, order[~np.isin(order, front + back)], back
         return np.concatenate([np.array(part, np.int64) for part in parts])
 
-    def allows(self, order: Wholes) -> bool:
+    def allows(self, order: Ints) -> bool:
         """Whether the order holds every required leg."""
         turns, count = np.argsort(order) if self.required else order, len(order) + (not self.closed)
         steps = (1,) if self.distances.one_way else (1, count - 1)
         return all((turns[b] - turns[a]) % count in steps for a, b in self.required)
 
-    def legs(self, order: ArrayLike) -> Reals:
+    def legs(self, order: ArrayLike) -> Floats:
         """The distance from each place of the order to the next."""
         places = np.asarray(order)
         lengths = self.distances.between(places, np.roll(places, -1))
@@ -86,14 +86,14 @@ class Problem:
             far_ends=far_ends,
         )
 
-    def nodes_of(self, order: ArrayLike) -> Indices:
+    def nodes_of(self, order: ArrayLike) -> Ints32:
         """An order of places as a round trip through the graph."""
         places = np.asarray(order) if self.closed else np.append(order, len(self))
         if self.distances.one_way:
             places = np.column_stack([2 * places, 2 * places + 1]).ravel()
         return places.astype(np.int32)
 
-    def places_of(self, nodes: Indices) -> Wholes:
+    def places_of(self, nodes: Ints32) -> Ints:
         """A round trip through the graph as an order of places."""
         order = nodes.astype(np.int64)
         if self.distances.one_way:
@@ -106,7 +106,7 @@ class Problem:
         return order[::-1] if backwards else order
 
 
-def costs_of(graph: Graph, firsts: ArrayLike, seconds: ArrayLike) -> Wholes:
+def costs_of(graph: Graph, firsts: ArrayLike, seconds: ArrayLike) -> Ints:
     """The costs of these edges, with TIED and BARRED as they are."""
     pairs = np.array(np.broadcast_arrays(firsts, seconds), np.int64)
     costs = np.empty(pairs.shape[1:], np.int64)
@@ -114,5 +114,5 @@ def costs_of(graph: Graph, firsts: ArrayLike, seconds: ArrayLike) -> Wholes:
     return costs
 
 
-def tour_cost(graph: Graph, nodes: Indices) -> int:
+def tour_cost(graph: Graph, nodes: Ints32) -> int:
     return int(costs_of(graph, nodes, np.roll(nodes, -1)).clip(0).sum())

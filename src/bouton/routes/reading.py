@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from bouton.core.errors import InputError, counted, listed
-from bouton.core.notices import notify
-from bouton.files.names import numbered
+from bouton.core.notices import emit, notify
+from bouton.files.inference.names import numbered
 from bouton.files.options import ReadOptions
 from bouton.files.sources import read_bytes
 from bouton.files.table import Table, read
@@ -35,8 +35,7 @@ def read_places(source: Any, is_costs: bool, columns: Columns, options: ReadOpti
     if table.frame.is_empty():
         raise InputError(f"There are no places in {table.name}. Give at least one.")
     # First, since what the reader made of the file often explains an error that follows.
-    for notice in table.notices:
-        notify(notice)
+    emit(*table.notices)
     return _from_table(table, is_costs, columns)
 
 

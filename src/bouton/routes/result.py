@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted
-from bouton.files.names import unique_names
-from bouton.files.writing import PathLike, check_output
+from bouton.files.atomic import PathLike, check_output
+from bouton.files.inference.names import unique_names
 from bouton.routes import saving
-from bouton.routes.kernels.structs import Reals, Wholes
 from bouton.routes.places import Places
 
 
@@ -20,7 +20,7 @@ from bouton.routes.places import Places
 class Route:
     """An order of the places, and how near it is to the shortest."""
 
-    order: Wholes
+    order: Ints
     """Each input row once, counted from 0. A round trip goes on from the last to the first."""
     length: float
     bound: float
@@ -31,7 +31,7 @@ class Route:
     stopped_by: str
     iterations: int
     seconds: float
-    legs: Reals = field(repr=False)
+    legs: Floats = field(repr=False)
     """The distance from each place of the order to the next."""
     history: np.recarray[Any, Any] = field(repr=False)
     """Rows of seconds, iterations, length and bound, one for each improvement of either."""
@@ -63,7 +63,7 @@ class Route:
         return self.places.names.gather(self.order).to_list()
 
     @property
-    def path(self) -> Reals:
+    def path(self) -> Floats:
         """The coordinates in visiting order, and for a round trip back to the first."""
         if self.places.coordinates is None:
             raise InputError(f"{self.places.source} gives costs, but no coordinates to draw.")
@@ -139,6 +139,6 @@ class Route:
 
 
 def _drawing() -> ModuleType:
-    from bouton.report import routes
+    from bouton.routes import report as routes
 
     return routes

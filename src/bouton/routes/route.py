@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bouton.compute.threads import thread_count
+from bouton.core.arrays import Ints
 from bouton.core.checks import one_of, seeded
 from bouton.core.errors import InputError, Interrupted, suggestion
 from bouton.core.progress import Progress
@@ -19,7 +20,6 @@ from bouton.routes.candidates import is_searched_by_rows
 from bouton.routes.condensing import condense, contract, expand
 from bouton.routes.kernels.candidates import survey
 from bouton.routes.kernels.costs import edge_costs, measure
-from bouton.routes.kernels.structs import Wholes
 from bouton.routes.options import METHODS, Columns, MethodOptions, Place, take
 from bouton.routes.places import Places
 from bouton.routes.problem import Problem
@@ -101,7 +101,7 @@ def _sorted_out(options: dict[str, Any]) -> tuple[Columns, MethodOptions, ReadOp
     return Columns(**columns), MethodOptions(**settings), ReadOptions(**reading)
 
 
-def _check_method_suits(method: str, problem: Problem, initial: Wholes | None) -> None:
+def _check_method_suits(method: str, problem: Problem, initial: Ints | None) -> None:
     if method != "auto" and problem.required:
         raise InputError(f"The method {method!r} cannot keep required legs. Use 'auto'.")
     if method != "auto" and len(problem) > classic.MOST_PLACES:
@@ -114,7 +114,7 @@ def _check_method_suits(method: str, problem: Problem, initial: Wholes | None) -
 
 
 def _answer(
-    places: Places, problem: Problem, run: Run, numbers: Wholes, method: str, stopped_by: str
+    places: Places, problem: Problem, run: Run, numbers: Ints, method: str, stopped_by: str
 ) -> Route:
     order = problem.with_ends(expand(run.problem.places_of(run.best), numbers))
     legs = problem.legs(order)
@@ -140,7 +140,7 @@ def _answer(
     )
 
 
-def _no_route(places: Places, order: Wholes, leg: int, proved: bool) -> InputError:
+def _no_route(places: Places, order: Ints, leg: int, proved: bool) -> InputError:
     origin, destination = (places.describe(order[at % len(order)]) for at in (leg, leg + 1))
     fault = "there is no route" if proved else "no route was found"
     return InputError(

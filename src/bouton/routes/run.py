@@ -13,9 +13,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bouton.compute.threads import take_turns
+from bouton.core.arrays import Ints32
 from bouton.core.progress import Progress
 from bouton.core.stopping import StopRules
-from bouton.routes.kernels.structs import Indices, make_ready
+from bouton.routes.kernels.structs import make_ready
 from bouton.routes.problem import Problem, tour_cost
 
 # Real-valued lengths that differ by less than this share count as equal.
@@ -73,7 +74,7 @@ class Run:
     ) -> None:
         self.problem, self.graph = problem, problem.graph()
         self.rules, self.clock, self.generator, self.threads = rules, clock, generator, threads
-        self.nodes: Indices | None = None
+        self.nodes: Ints32 | None = None
         self.cost, self.bound = 2**62, 0
         self.iterations = self._improved_at = 0
         self.history: list[tuple[float, int, float, float]] = []
@@ -90,7 +91,7 @@ class Run:
         avoided = cost // int(distances.longest * scale) if distances.surplus else 0
         return cost / scale + avoided * distances.surplus + self._required_length
 
-    def offer(self, nodes: Indices, cost: int | None = None, or_equal: bool = False) -> None:
+    def offer(self, nodes: Ints32, cost: int | None = None, or_equal: bool = False) -> None:
         cost = tour_cost(self.graph, nodes) if cost is None else int(cost)
         with self._lock:
             if cost < self.cost:
@@ -113,7 +114,7 @@ class Run:
             self.history.append((self.clock(), self.iterations, *lengths))
 
     @property
-    def best(self) -> Indices:
+    def best(self) -> Ints32:
         assert self.nodes is not None
         return self.nodes
 

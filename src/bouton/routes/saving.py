@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bouton.core.errors import InputError
+from bouton.files.atomic import PathLike, check_output, whole_file
 from bouton.files.output import check_table_output, write_table
-from bouton.files.writing import PathLike, check_output, whole_file
 from bouton.routes.globe import cut_at_date_line
 from bouton.routes.places import Places
 

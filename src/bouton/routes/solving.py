@@ -4,12 +4,12 @@ from copy import copy
 
 import numpy as np
 
+from bouton.core.arrays import Ints
 from bouton.routes import auto, classic
 from bouton.routes.bounds import Bounds
 from bouton.routes.candidates import add_candidates, is_searched_by_rows
 from bouton.routes.exact import MOST_FOR_SUBSETS, solve_by_subsets
 from bouton.routes.kernels.candidates import offer, search_rows, sort_candidates
-from bouton.routes.kernels.structs import Wholes
 from bouton.routes.local_search import BUILDERS, first_tour
 from bouton.routes.options import MethodOptions
 from bouton.routes.run import Run, Stop
@@ -19,7 +19,7 @@ _TRIANGULATED_A_SECOND, _MOST_SECONDS = 20_000, 5
 _ALWAYS_SET_UP = 5_000
 
 
-def solve(run: Run, method: str, options: MethodOptions, initial: Wholes | None) -> str:
+def solve(run: Run, method: str, options: MethodOptions, initial: Ints | None) -> str:
     """Leave the best tour and bound in `run`, and return why the search ended."""
     problem = run.problem
     try:

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, listed
 from bouton.routes.coordinates import axis_columns
 from bouton.routes.distances import LARGEST, Distances
 from bouton.routes.kernels import costs
-from bouton.routes.kernels.structs import Reals
 from bouton.routes.places import Places, numbered_rows
 
 _RULES = {
@@ -64,7 +64,7 @@ class _File:
         self.count = int(dimension)
         self.kind = self._choice("EDGE_WEIGHT_TYPE", ("EXPLICIT", *_RULES))
 
-    def distances(self, points: Reals | None) -> Distances:
+    def distances(self, points: Floats | None) -> Distances:
         if self.kind == "EXPLICIT":
             return Distances.from_matrix(self._matrix())
         assert points is not None
@@ -73,7 +73,7 @@ class _File:
             return Distances.from_globe(latitudes, longitudes, costs.GEO)
         return Distances.from_points(points, _RULES[self.kind])
 
-    def coordinates(self) -> Reals | None:
+    def coordinates(self) -> Floats | None:
         """By id. Beside a matrix they serve only for a picture, and there may be none."""
         section = "DISPLAY_DATA_SECTION" if self.kind == "EXPLICIT" else "NODE_COORD_SECTION"
         if self.kind == "EXPLICIT" and section not in self._fields:
@@ -95,7 +95,7 @@ class _File:
             raise InputError(f"{self._path}: FIXED_EDGES_SECTION must hold pairs of ids, then -1.")
         return list(zip(ids[::2], ids[1::2], strict=True))
 
-    def _matrix(self) -> Reals:
+    def _matrix(self) -> Floats:
         count, layout = self.count, self._choice("EDGE_WEIGHT_FORMAT", ("FULL_MATRIX", *_HALVES))
         if layout == "FULL_MATRIX":
             return self._numbers("EDGE_WEIGHT_SECTION", count * count).reshape(count, count)
@@ -119,7 +119,7 @@ class _File:
             raise InputError(f"{self._path}: its {keyword} is {word!r}. {cure}")
         return word
 
-    def _numbers(self, section: str, wanted: int | None = None) -> Reals:
+    def _numbers(self, section: str, wanted: int | None = None) -> Floats:
         try:
             numbers = np.array(self._field(section).split(), np.float64)
         except InputError:
@@ -134,7 +134,7 @@ class _File:
         return numbers
 
 
-def _in_degrees(coordinates: Reals) -> Reals:
+def _in_degrees(coordinates: Floats) -> Floats:
     """GEO coordinates are written as degrees, a point, and minutes."""
     degrees = np.trunc(coordinates)
     return degrees + 5 * (coordinates - degrees) / 3

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bouton.core.arrays import Ints
 from bouton.core.errors import InputError, counted
-from bouton.routes.kernels.structs import Wholes
 from bouton.routes.options import Place
 from bouton.routes.places import Places
 from bouton.routes.problem import Problem
@@ -106,7 +106,7 @@ def _check_reach(places: Places, problem: Problem) -> None:
         )
 
 
-def initial_order(places: Places, initial: Iterable[Place]) -> Wholes:
+def initial_order(places: Places, initial: Iterable[Place]) -> Ints:
     """Each place once. A round trip may name its first place again at the end."""
     given = _items(initial, "initial takes a list of places")
     order = [places.find("initial", place) for place in given]

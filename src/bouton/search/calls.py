@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.cluster import sent
 from bouton.core.errors import InputError, counted
-from bouton.search.kernels.genes import Floats
 from bouton.search.spaces import Points, Space
 
 

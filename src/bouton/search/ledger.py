@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bouton.search.kernels.genes import Floats
+from bouton.core.arrays import Floats
 from bouton.search.kernels.scores import HISTORY, TALLY, record
 from bouton.search.spaces import Points
 

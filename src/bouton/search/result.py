@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.checks import one_of
-from bouton.search.kernels.genes import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +42,7 @@ class Found:
         return (plots.search if is_cost else plots.cooling)(self, ax)
 
     def _repr_html_(self) -> str:
-        from bouton.report.searches import search_page
+        from bouton.search.report import search_page
 
         return search_page(self).fragment()
 

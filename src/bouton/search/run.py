@@ -6,10 +6,10 @@ from time import perf_counter
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.progress import Progress
 from bouton.core.stopping import StopRules
 from bouton.search.calls import Caller, Outcomes, Problem
-from bouton.search.kernels.genes import Floats
 from bouton.search.kernels.random import random_state
 from bouton.search.ledger import Ledger
 from bouton.search.result import Step

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, listed
-from bouton.search.kernels.genes import CHOICE, GENE, INTEGER, POSITION, REAL, Floats, Genes
+from bouton.search.kernels.genes import CHOICE, GENE, INTEGER, POSITION, REAL, Genes
 from bouton.search.variables import Choice, Integer, Permutation, Real
 
 _LARGEST_INTEGER = 10**14  # A gene tells whole numbers apart up to here.

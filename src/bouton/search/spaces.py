@@ -7,16 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted, suggestion
-from bouton.search.kernels.genes import (
-    INTEGER,
-    POSITION,
-    REAL,
-    Floats,
-    center_in_cells,
-    decode,
-    unit_of,
-)
+from bouton.search.kernels.genes import INTEGER, POSITION, REAL, center_in_cells, decode, unit_of
 from bouton.search.slots import Slot, is_pair, slot_for
 from bouton.search.variables import State, Variable
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
-from bouton.models.folds import FOLDS
-from bouton.models.target import Reals
+from bouton.ensemble.folds import FOLDS
 from bouton.tuning.ladders import HARMS, Rungs
 
 Errors = Mapping[int, float]
@@ -53,7 +53,7 @@ class Beliefs:
             self._precision = np.linalg.inv(likeness + (noise / self._effect) ** 2 * luck)
         self._weights = self._precision @ (seen - self._effect * harms)
 
-    def about(self, settings: Sequence[Rungs]) -> tuple[Reals, Reals]:
+    def about(self, settings: Sequence[Rungs]) -> tuple[Floats, Floats]:
         """The mean and the deviation of each one's log ratio. The default's are both 0."""
         points = np.array(settings, float)
         likeness = _likeness(points, self._points)
@@ -70,18 +70,18 @@ def log_ratio(own: Errors, default: Errors) -> float:
     return float(np.mean([np.log((own[fold] + tiny) / (default[fold] + tiny)) for fold in own]))
 
 
-def _harms(points: Reals) -> Any:
+def _harms(points: Floats) -> Any:
     down, up = np.transpose(HARMS)
     return (np.where(points < 0, down, up) * np.abs(points) ** 1.5).sum(axis=1)
 
 
-def _closeness(left: Reals, right: Reals) -> Any:
+def _closeness(left: Floats, right: Floats) -> Any:
     """Half of what settings do is the sum of what each does alone, and half is joint."""
     gaps = ((left[:, None] - right) / _LENGTH) ** 2 / 2
     return (np.exp(-gaps).mean(axis=2) + np.exp(-gaps.sum(axis=2) / 2)) / 2
 
 
-def _likeness(left: Reals, right: Reals) -> Any:
+def _likeness(left: Floats, right: Floats) -> Any:
     """The covariance of differences from the default."""
     origin = np.zeros((1, left.shape[1]))
     return _closeness(left, right) - _closeness(left, origin) - _closeness(origin, right) + 1

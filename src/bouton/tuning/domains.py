@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from bouton.columns.column import Cells, Column
-from bouton.columns.learning import DAY
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, listed, suggestion
-from bouton.core.notices import notify
-from bouton.files.names import match_names
+from bouton.core.notices import emit, notify
+from bouton.files.inference.names import match_names
 from bouton.files.table import read
-from bouton.models.intake import TableIntake
+from bouton.preprocessing.encoders.base import Column
+from bouton.preprocessing.encoders.learning import DAY
+from bouton.preprocessing.table import TablePreprocessor
 from bouton.search import Choice, Integer, Real
 from bouton.tuning.optimum import value_text
 
@@ -53,7 +54,7 @@ class Domain:
             return Integer(0, int(steps))
         return Real(self.low, self.high)
 
-    def cells(self, values: Any) -> Cells:
+    def cells(self, values: Any) -> Floats:
         values = np.asarray(values, float)
         if self.choices:
             return values  # type: ignore[no-any-return]
@@ -92,7 +93,7 @@ class Domain:
 
 
 def domains_of(
-    intake: TableIntake, fix: Mapping[str, Any] | None, bound: Mapping[str, Any] | None
+    intake: TablePreprocessor, fix: Mapping[str, Any] | None, bound: Mapping[str, Any] | None
 ) -> list[Domain]:
     domains = {column.name: _as_trained(column) for column in intake.encoding.columns}
     fixed, bounded = _by_column(fix, "--fix", domains), _by_column(bound, "--bound", domains)
@@ -127,7 +128,7 @@ def _by_column(given: Any, option: str, names: Mapping[str, Domain]) -> dict[str
     return {found[str(name)]: value for name, value in given.items()}
 
 
-def _cell(intake: TableIntake, column: Column, value: Any, option: str) -> float:
+def _cell(intake: TablePreprocessor, column: Column, value: Any, option: str) -> float:
     """A value, read as it would be in a table."""
     name = column.name
     try:
@@ -135,8 +136,7 @@ def _cell(intake: TableIntake, column: Column, value: Any, option: str) -> float
     except InputError:
         pass
     else:
-        for notice in table.notices:
-            notify(notice)
+        emit(*table.notices)
         cell = column.cells(table.frame[name]).item()
         is_usual_gap = option == "--fix" and column.missing and table.frame[name].null_count()
         if not math.isnan(cell) or is_usual_gap:
@@ -148,7 +148,7 @@ def _cell(intake: TableIntake, column: Column, value: Any, option: str) -> float
     raise InputError(f"{option} cannot give {name!r} the value {value!r}. {cure}")
 
 
-def _among(intake: TableIntake, domain: Domain, labels: Any) -> Domain:
+def _among(intake: TablePreprocessor, domain: Domain, labels: Any) -> Domain:
     if isinstance(labels, str):
         labels = [labels] if labels in domain.column.levels else labels.split(",")
     labels = list(labels) if isinstance(labels, Iterable) else [labels]
@@ -158,7 +158,7 @@ def _among(intake: TableIntake, domain: Domain, labels: Any) -> Domain:
     return replace(domain, choices=tuple(dict.fromkeys(cells)))
 
 
-def _between(intake: TableIntake, domain: Domain, limits: Any) -> Domain:
+def _between(intake: TablePreprocessor, domain: Domain, limits: Any) -> Domain:
     column = domain.column
     ends = limits.split("..") if isinstance(limits, str) else limits
     is_unclear = isinstance(limits, str) and "..." in limits  # 1...5 may end at 5, or at .5.

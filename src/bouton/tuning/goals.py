@@ -8,13 +8,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bouton.columns.column import Cells
+from bouton.core.arrays import Floats
 from bouton.core.checks import not_negative
 from bouton.core.errors import InputError, listed, suggestion
-from bouton.files.names import match_names
-from bouton.models.model import Model
-from bouton.models.readout import Readout
-from bouton.models.target import Reals
+from bouton.files.inference.names import match_names
+from bouton.model.model import Model
+from bouton.objectives.head import OutputHead
 
 # Many inputs give a wanted value. This much caution picks one where the members agree.
 _TIE_BREAK = 0.05
@@ -25,8 +24,8 @@ class Opinions(NamedTuple):
     that would level the peaks, and make members seem to agree there.
     """
 
-    joint: Reals
-    members: Reals
+    joint: Floats
+    members: Floats
     """members[member, row]."""
 
 
@@ -71,17 +70,17 @@ class Goal:
         return name if target.task == "regression" else f"{name} = {target.classes[self.output][1]}"
 
     @cached_property
-    def _unbounded(self) -> Readout:
+    def _unbounded(self) -> OutputHead:
         return replace(self.model.ensemble.readout, low=np.array(-np.inf), high=np.array(np.inf))
 
-    def opinions(self, cells: Cells) -> Opinions:
+    def opinions(self, cells: Floats) -> Opinions:
         ensemble, inputs = self.model.ensemble, self.model.intake.encoding.inputs(cells)
         sums = np.array([own.answer(inputs, True, self.threads) for own in ensemble.networks])
         both = np.concatenate([ensemble.mean(sums)[None], sums], dtype=float)
         estimates = self._unbounded.estimates(both)[..., self.output]
         return Opinions(estimates[0], estimates[1:])
 
-    def costs(self, cells: Cells, break_ties: bool = True) -> Reals:
+    def costs(self, cells: Floats, break_ties: bool = True) -> Floats:
         joint, members = self.opinions(cells)
         if self.wanted is None:
             miss, caution = -joint if self.kind == "maximize" else joint, self.caution

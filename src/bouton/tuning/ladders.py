@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from bouton.models.ensemble import Member
-from bouton.models.options import NetworkOptions
+from bouton.ensemble.ensemble import Member
+from bouton.ensemble.options import NetworkOptions
 
 Rungs: TypeAlias = tuple[int, ...]
 """A rung of each ladder."""

@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from bouton.columns.column import Cells
 from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, Interrupted
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.core.wording import plain_number
-from bouton.models.intake import TableIntake
-from bouton.models.model import Model
-from bouton.models.target import Reals
+from bouton.model.model import Model
+from bouton.preprocessing.table import TablePreprocessor
 from bouton.search import Integer
 from bouton.search.calls import Problem
 from bouton.search.minimize import minimize as search
@@ -72,7 +71,7 @@ def optimize(
         InputError: The model or an option is wrong.
         Interrupted: On Ctrl-C. Its `result` has the best inputs so far.
     """
-    if not isinstance(getattr(model, "intake", None), TableIntake):
+    if not isinstance(getattr(model, "intake", None), TablePreprocessor):
         cure = " Open the file with bouton.load." * isinstance(model, str | os.PathLike)
         kind = type(model).__name__
         raise InputError(f"optimize needs a model of a table, not this {kind}.{cure}")
@@ -124,10 +123,10 @@ def _search(
     )
     yield found
 
-    def costs(points: Reals) -> Reals:
+    def costs(points: Floats) -> Floats:
         return goal.costs(_cells(domains, points), break_ties=False)
 
-    def is_allowed(point: Reals) -> bool:
+    def is_allowed(point: Floats) -> bool:
         rows = _rows(domains, _cells(domains, point)) if rules else ()
         return not any(Problem(lambda _: 0.0, rules).outcome(row)[1] for row in rows)
 
@@ -136,7 +135,7 @@ def _search(
             yield replace(better, seconds=perf_counter() - started)
 
 
-def _cells(domains: Sequence[Domain], points: Iterable[Any]) -> Cells:
+def _cells(domains: Sequence[Domain], points: Iterable[Any]) -> Floats:
     """cells[column, row], from the values of the free columns."""
     free = list(points)
     cells = np.empty((len(domains), np.size(free[0])))
@@ -145,7 +144,7 @@ def _cells(domains: Sequence[Domain], points: Iterable[Any]) -> Cells:
     return cells
 
 
-def _rows(domains: Sequence[Domain], cells: Cells) -> Iterator[dict[str, Any]]:
+def _rows(domains: Sequence[Domain], cells: Floats) -> Iterator[dict[str, Any]]:
     for row in cells.T.tolist():
         yield {d.column.name: d.value(cell) for d, cell in zip(domains, row, strict=True)}
 
@@ -189,7 +188,7 @@ def _limits(goal: Goal) -> tuple[float, float]:
     return readout.low[goal.output], readout.high[goal.output]
 
 
-def _profiles(goal: Goal, domains: Sequence[Domain], best: Cells) -> dict[str, Profile]:
+def _profiles(goal: Goal, domains: Sequence[Domain], best: Floats) -> dict[str, Profile]:
     profiles, swings = {}, {}
     for place, domain in enumerate(domains):
         if not domain.is_free:

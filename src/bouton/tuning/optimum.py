@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from bouton.files.writing import PathLike
+from bouton.files.atomic import PathLike
 from bouton.search.result import Found
 
 if TYPE_CHECKING:
@@ -58,17 +58,17 @@ class Optimum:
 
     def plot(self, ax: "Axes | None" = None, column: str | None = None) -> "Axes":
         """Draw a column's profile, with the members' range: by default, the leading column's."""
-        from bouton.report.plots.tuning import profile
+        from bouton.tuning.plots import profile
 
         return profile(self, ax, column)
 
     def report(self, path: PathLike) -> None:
-        from bouton.report.optima import optimum_page
+        from bouton.tuning.optimize_report import optimum_page
 
         optimum_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.report.optima import optimum_page
+        from bouton.tuning.optimize_report import optimum_page
 
         return optimum_page(self).fragment()
 

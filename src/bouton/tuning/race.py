@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import ndtr
 
-from bouton.models.folds import FOLDS
+from bouton.ensemble.folds import FOLDS
 from bouton.tuning.beliefs import Beliefs
 from bouton.tuning.ladders import Rungs
 from bouton.tuning.study import Study

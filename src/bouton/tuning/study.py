@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, median
 
-from bouton.models.folds import FOLDS
+from bouton.ensemble.folds import FOLDS
 from bouton.tuning.ladders import Ladders, Rungs
 from bouton.tuning.trials import Job, Outcome
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bouton.models.target import Reals
+from bouton.core.arrays import Floats
 from bouton.search import Choice, Integer, Real
 from bouton.search.result import Found
 
@@ -22,8 +22,8 @@ _FINEST = 1e-6
 def sweeps(
     found: Found,
     space: Sequence[Variable],
-    costs: Callable[[Reals], Reals],
-    is_allowed: Callable[[Reals], bool],
+    costs: Callable[[Floats], Floats],
+    is_allowed: Callable[[Floats], bool],
     most: int,
 ) -> Iterator[Found]:
     """The best after each sweep, within `most` evaluations. Points are values[variable, point]."""
@@ -53,7 +53,7 @@ def sweeps(
         yield replace(found, best=dict(enumerate(here.flat)), cost=cost, evaluations=count)
 
 
-def _moves(variable: Variable, here: float, radius: float) -> Reals:
+def _moves(variable: Variable, here: float, radius: float) -> Floats:
     if isinstance(variable, Choice):
         values = np.array(variable.options)
     else:

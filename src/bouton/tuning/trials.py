@@ -7,18 +7,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bouton.columns.encoding import Encoding
-from bouton.compute.memory import Floats, packed
+from bouton.compute.memory import packed
+from bouton.core.arrays import Floats32, Ints, Ints32
 from bouton.core.errors import InputError, counted
-from bouton.models.ensemble import Member, Split, raise_if_interrupted, train_members
-from bouton.models.fitting import Lesson
-from bouton.models.folds import FOLDS, NEVER_HELD_OUT, Codes, assign_folds
-from bouton.models.options import NetworkOptions
-from bouton.models.readout import Readout
-from bouton.models.recipe import TableRecipe
-from bouton.models.records import Answers
+from bouton.ensemble.cross_validation import Dataset
+from bouton.ensemble.ensemble import Member, Split, raise_if_interrupted, train_members
+from bouton.ensemble.folds import FOLDS, NEVER_HELD_OUT, assign_folds
+from bouton.ensemble.options import NetworkOptions
+from bouton.ensemble.recipe import TableRecipe
+from bouton.evaluation.records import Predictions
 from bouton.network.run import Run
-from bouton.network.sources import Indices
+from bouton.objectives.head import OutputHead
+from bouton.preprocessing.encoding import Encoding
 from bouton.tuning.ladders import OVERHEAD
 
 _FEWEST_ROWS = 50
@@ -30,17 +30,17 @@ _SET_ASIDE = NEVER_HELD_OUT - 1
 class Practice:
     """The rows of all trials. A fifth is set aside: trials answer it, but never see its truth."""
 
-    lesson: Lesson
+    dataset: Dataset
     encoding: Encoding
-    readout: Readout
-    fold: Codes
-    exam: Indices
+    readout: OutputHead
+    fold: Ints
+    exam: Ints32
     """The rows that are set aside, or a sample of many."""
     seed: int
 
     @classmethod
-    def of(cls, lesson: Lesson, encoding: Encoding, rng: np.random.Generator) -> Self:
-        truth, groups = lesson.truth, lesson.groups
+    def of(cls, dataset: Dataset, encoding: Encoding, rng: np.random.Generator) -> Self:
+        truth, groups = dataset.truth, dataset.groups
         aside = assign_folds(truth, groups, FOLDS, rng) == 0
         fold, rest = np.full(len(truth), _SET_ASIDE), np.flatnonzero(~aside)
         fold[rest] = assign_folds(truth[rest], None if groups is None else groups[rest], FOLDS, rng)
@@ -51,10 +51,10 @@ class Practice:
                 f"tune needs {_FEWEST_ROWS} rows, in 7 groups or more if they are grouped, to tell "
                 f"settings apart, and this table has {size}. Use train."
             )
-        weights = lesson.training_weights
-        readout = Readout.for_truth(lesson.target, truth[rest], weights[rest])
+        weights = dataset.training_weights
+        readout = OutputHead.for_truth(dataset.target, truth[rest], weights[rest])
         exam = packed(np.sort(rng.permutation(np.flatnonzero(aside))[:_MOST_SCORED]), np.int32)
-        return cls(lesson, encoding, readout, fold, exam, int(rng.integers(2**62)))
+        return cls(dataset, encoding, readout, fold, exam, int(rng.integers(2**62)))
 
     def split(self, fold: int) -> Split:
         learned, judged = (self.fold != fold) & (self.fold != _SET_ASIDE), self.fold == fold
@@ -68,10 +68,10 @@ class Practice:
     def members(self, options: NetworkOptions) -> list[Member]:
         return self.recipe(options).scouts(self.readout, len(self.split(0).learned))
 
-    def answers(self, outcomes: Sequence["Outcome"]) -> Answers:
+    def answers(self, outcomes: Sequence["Outcome"]) -> Predictions:
         """What a trial's networks together make of the rows that were set aside."""
-        sums, lesson = np.mean([outcome.exam for outcome in outcomes], axis=0), self.lesson
-        return self.readout.answers(sums, lesson.truth[self.exam], lesson.weights[self.exam])
+        sums, dataset = np.mean([outcome.exam for outcome in outcomes], axis=0), self.dataset
+        return self.readout.answers(sums, dataset.truth[self.exam], dataset.weights[self.exam])
 
 
 class Job(NamedTuple):
@@ -82,13 +82,13 @@ class Job(NamedTuple):
 class Outcome(NamedTuple):
     error: float
     """The root of the mean squared error or of the Brier score. Infinite if the training failed."""
-    exam: Floats
+    exam: Floats32
     """The calibrated sums for the rows that were set aside."""
     work: float
     """Weights times epochs: what this fold took."""
     model_work: float
     """What `train` would take, on this fold's showing."""
-    sums: Floats
+    sums: Floats32
     """Those for the fold's own rows."""
     runs: Sequence[Run]
 
@@ -114,12 +114,12 @@ def train_folds(practice: Practice, jobs: Sequence[Job], threads: int = 1) -> li
 
 
 def _outcome(practice: Practice, job: Job, team: Sequence[Member], runs: Sequence[Run]) -> Outcome:
-    lesson, judged = practice.lesson, practice.split(job.fold).judged
+    dataset, judged = practice.dataset, practice.split(job.fold).judged
     sums, exam = (
         np.mean([member.network.answer(inputs, sums=True) for member in team], axis=0)
-        for inputs in (lesson.inputs[judged], lesson.inputs[practice.exam])
+        for inputs in (dataset.inputs[judged], dataset.inputs[practice.exam])
     )
-    truth, weights = lesson.truth[judged], lesson.training_weights[judged]
+    truth, weights = dataset.truth[judged], dataset.training_weights[judged]
     readout = practice.readout.calibrated(sums, truth, weights)
     exam = readout.neutral + (exam - readout.neutral) / readout.temperature
     work = sum(_size(member) * run.epochs for member, run in zip(team, runs, strict=True))
@@ -137,10 +137,10 @@ def rehearse(
     Much of a model's say goes to members that have no fold to stop them in time, and settings
     that do well with one may do badly without. So each fold gets one such member too.
     """
-    lesson, splits = practice.lesson, [practice.split(fold) for fold in range(FOLDS)]
+    dataset, splits = practice.dataset, [practice.split(fold) for fold in range(FOLDS)]
     rows = np.concatenate([split.judged for split in splits])
     sums = np.concatenate([outcome.sums for outcome in outcomes]).astype(float)
-    truth, weights = lesson.truth[rows], lesson.training_weights[rows]
+    truth, weights = dataset.truth[rows], dataset.training_weights[rows]
     readout = practice.readout.calibrated(sums, truth, weights)
     runs = [run for outcome in outcomes for run in outcome.runs]
     recipe = practice.recipe(options)
@@ -151,7 +151,7 @@ def rehearse(
         except InputError:
             return math.inf
         own = [
-            member.network.answer(lesson.inputs[split.judged], sums=True)
+            member.network.answer(dataset.inputs[split.judged], sums=True)
             for member, split in zip(members, splits, strict=True)
         ]
         sums += recipe.encore_count / recipe.count * (np.concatenate(own) - sums)
@@ -161,7 +161,7 @@ def rehearse(
 def _train(
     practice: Practice, members: Sequence[Member], splits: Sequence[Split], threads: int
 ) -> list[Run]:
-    runs = train_members(members, splits, practice.lesson.block(practice.readout), threads)
+    runs = train_members(members, splits, practice.dataset.block(practice.readout), threads)
     raise_if_interrupted(runs)
     return runs
 

@@ -15,12 +15,12 @@ from bouton.core.cluster import cluster_threads
 from bouton.core.errors import Interrupted
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
+from bouton.ensemble.folds import FOLDS
+from bouton.ensemble.options import DataOptions, NetworkOptions, sort_options
 from bouton.files.options import ReadOptions
-from bouton.models.examples import Examples, gather_examples
-from bouton.models.folds import FOLDS
-from bouton.models.model import Model
-from bouton.models.options import DataOptions, NetworkOptions, sort_options
-from bouton.models.training import lesson_of, train_on
+from bouton.model.model import Model
+from bouton.model.table_training import encode_dataset, train_on
+from bouton.preprocessing.dataset import LabelledTable, read_labelled_table
 from bouton.tuning.beliefs import log_ratio
 from bouton.tuning.ladders import Ladders, Rungs
 from bouton.tuning.race import race
@@ -67,7 +67,7 @@ def tune(
     parts, networks, reading = sort_options(options | {"seconds": seconds}, *kinds)
     most_trials = math.inf if trials is None else whole("trials", trials)
     seed = int(seeded(None).integers(2**31)) if seed is None else whole("seed", seed, least=0)
-    examples = gather_examples(data, target, labels, parts, reading)
+    examples = read_labelled_table(data, target, labels, parts, reading)
     tuned = Tuner(examples, parts, networks, seed, threads, progress, most_trials).run()
     given = _given(parts) | _given(reading) | ({} if labels is None else {"labels": labels})
     repeating = given | tuned.options | ({"seed": seed} if seed else {})
@@ -82,7 +82,7 @@ def tune(
 
 @dataclass
 class Tuner:
-    examples: Examples
+    examples: LabelledTable
     parts: DataOptions
     networks: NetworkOptions
     """Its `seconds` are those of the whole job."""
@@ -96,8 +96,8 @@ class Tuner:
     def run(self) -> Tuned:
         # A stream of its own, so that the rows set aside are no fold of the final model.
         rng, given = seeded(self.seed).spawn(1)[0], replace(self.networks, seconds=None)
-        encoding, _, lesson = lesson_of(self.examples, self.parts, rng)
-        practice = Practice.of(lesson, encoding, rng)
+        encoding, _, dataset = encode_dataset(self.examples, self.parts, rng)
+        practice = Practice.of(dataset, encoding, rng)
         usual = practice.members(given)
         train = partial(train_folds, practice, threads=thread_count(self.threads))
         train([Job(replace(given, epochs=1), 0)])  # Compiling is no part of the time.

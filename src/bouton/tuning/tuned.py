@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from bouton.files.writing import PathLike
-from bouton.models.model import Model
-from bouton.models.records import Evaluation
-from bouton.models.scores import Scores
+from bouton.evaluation.records import Evaluation
+from bouton.files.atomic import PathLike
+from bouton.model.model import Model
+from bouton.objectives.metrics import Scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,17 +53,17 @@ class Tuned:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each trial's error beside the default's."""
-        from bouton.report.plots.tuning import trials
+        from bouton.tuning.plots import trials
 
         return trials(self, ax)
 
     def report(self, path: PathLike) -> None:
-        from bouton.report.tuning import tuning_page
+        from bouton.tuning.tune_report import tuning_page
 
         tuning_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.report.tuning import tuning_page
+        from bouton.tuning.tune_report import tuning_page
 
         return tuning_page(self).fragment()
 

@@ -5,7 +5,7 @@ import polars as pl
 
 import bouton
 from bouton.cli.demos.stage import Stage
-from bouton.cli.terminal import show, show_table
+from bouton.display.terminal import show, show_table
 from bouton.files.output import write_table
 from bouton.routes.options import METHODS
 

@@ -5,7 +5,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from bouton.cli.demos.stage import Stage
-from bouton.cli.terminal import show
+from bouton.display.terminal import show
 
 _MOST_INK, _ONE_TEST_IN = 16, 5
 

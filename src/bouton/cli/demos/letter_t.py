@@ -10,9 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from bouton.cli.demos.stage import Stage
 from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
+from bouton.display.page import Block, Page, Picture, Section
 from bouton.network.network import Network
 from bouton.report import plots
-from bouton.report.page import Block, Page, Picture, Section
 
 _ALPHABET = """
 ##### ##### ##### #...# .###. #.... .###. #...# #...# #...# #####

@@ -13,9 +13,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bouton.cli.demos.stage import Stage
 from bouton.core.notices import BoutonWarning
+from bouton.display import style
+from bouton.display.page import Page, Picture, Section, Table
 from bouton.network.hopfield import Hopfield, Recall
-from bouton.report import plots, style
-from bouton.report.page import Page, Picture, Section, Table
+from bouton.report import plots
 
 Pictures = NDArray[Any]
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from bouton.cli.demos.stage import Stage
 from bouton.cli.demos.weather import CREDIT, hourly_weather
-from bouton.cli.terminal import show
+from bouton.display.terminal import show
 from bouton.files.output import write_table
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from bouton.cli.main import run
 from bouton.cli.pages import show_page
-from bouton.cli.terminal import command_line, show
 from bouton.core.errors import InputError
-from bouton.report.page import Page
+from bouton.display.page import Page
+from bouton.display.terminal import command_line, show
 
 
 class Stage:

@@ -9,11 +9,11 @@ import polars as pl
 from bouton.cli.demos.stage import Stage
 from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
+from bouton.display.page import Block, Page, Picture, Section, Table
 from bouton.files.output import write_table
 from bouton.network.network import Network
 from bouton.report import plots
 from bouton.report.networks import learning_picture, surface_picture
-from bouton.report.page import Block, Page, Picture, Section, Table
 
 INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 OR, XOR = np.array([0, 1, 1, 1]), np.array([0, 1, 1, 0])

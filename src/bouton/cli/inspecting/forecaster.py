@@ -5,7 +5,7 @@ from dataclasses import asdict
 from bouton.cli.inspecting.request import Findings, Request
 from bouton.core.errors import InputError
 from bouton.forecasting.forecaster import Forecaster
-from bouton.report.forecasts import forecast_page
+from bouton.forecasting.report import forecast_page
 
 
 def examine(forecaster: Forecaster, request: Request) -> Findings:

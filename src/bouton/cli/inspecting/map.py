@@ -5,10 +5,10 @@ from dataclasses import replace
 from bouton.cli.inspecting.request import Findings, Request
 from bouton.core.errors import InputError
 from bouton.core.wording import plain_number
+from bouton.display.page import Facts, Section
 from bouton.maps.map import Map
+from bouton.maps.report import map_facts, map_page, unusual_section
 from bouton.maps.tables import TableSpace
-from bouton.report.maps import map_facts, map_page, unusual_section
-from bouton.report.page import Facts, Section
 
 
 def examine(som: Map, request: Request) -> Findings:

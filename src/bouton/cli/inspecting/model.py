@@ -7,14 +7,15 @@ import numpy as np
 
 from bouton.cli.inspecting.probes import Probes, network_facts
 from bouton.cli.inspecting.request import Findings, Request, cells
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
 from bouton.core.wording import plain_number
+from bouton.display.page import Facts
 from bouton.explain.exams import answers_to, known_rows, model_exam, take_rows
 from bouton.explain.members import image_shape
 from bouton.explain.tracing import ModelTrace, trace_inputs, truth_from
-from bouton.models.intake import Taken
-from bouton.models.model import Model
-from bouton.models.target import Reals
+from bouton.model.model import Model
+from bouton.preprocessing.table import Taken
 from bouton.report.models import (
     column_section,
     data_section,
@@ -22,7 +23,6 @@ from bouton.report.models import (
     inside_section,
     model_page,
 )
-from bouton.report.page import Facts
 from bouton.report.reasons import reason_section
 
 
@@ -69,7 +69,7 @@ def _trace(model: Model, request: Request, taken: Taken | None) -> ModelTrace:
     tracing = request.tracing
     index = request.row_index(len(taken.inputs)) if taken else 0
     table, inputs = taken or take_rows(model, _typed_row(model, str(tracing.row)))
-    truth: Reals | None = None
+    truth: Floats | None = None
     if tracing.target is not None:
         several = len(model.target.names) > 1
         truth = truth_from(model, cells(tracing.target) if several else tracing.target)

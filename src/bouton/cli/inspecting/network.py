@@ -5,12 +5,13 @@ import polars as pl
 
 from bouton.cli.inspecting.probes import Probes, network_facts
 from bouton.cli.inspecting.request import Findings, Request, cells
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
 from bouton.core.wording import score_name, score_text
+from bouton.display.page import Block, Facts, Page, Section
 from bouton.explain.exams import network_exam
 from bouton.explain.members import member_of
 from bouton.files.table import read_table
-from bouton.models.target import Reals
 from bouton.network.architecture import STEPS
 from bouton.network.network import Network
 from bouton.report import plots
@@ -21,7 +22,6 @@ from bouton.report.networks import (
     weight_pictures,
     weight_tables,
 )
-from bouton.report.page import Block, Facts, Page, Section
 
 
 def examine(whole: Network, request: Request) -> Findings:
@@ -69,7 +69,7 @@ def _can_learn(network: Network) -> bool:
     return len(activations) == 1 or not set(activations) & set(STEPS)
 
 
-def _read(network: Network, request: Request) -> tuple[Reals, Reals | None]:
+def _read(network: Network, request: Request) -> tuple[Floats, Floats | None]:
     frame, architecture = read_table(request.data, **request.reading), network.architecture
     inputs, outputs = architecture.sizes[0], architecture.sizes[-1]
     fitting = {inputs + outputs, inputs + 1 if architecture.output == "softmax" else None}
@@ -90,7 +90,7 @@ def _read(network: Network, request: Request) -> tuple[Reals, Reals | None]:
     return numbers[:, :inputs], numbers[:, inputs:] if frame.width > inputs else None
 
 
-def _numbers(option: str, text: str) -> Reals:
+def _numbers(option: str, text: str) -> Floats:
     try:
         return np.array([float(cell) for cell in cells(text)])
     except ValueError:

@@ -5,12 +5,12 @@ from typing import Any
 
 from bouton.cli.inspecting.request import Request
 from bouton.core.wording import score_name, score_text
+from bouton.display.page import Block, Facts, Section
 from bouton.explain.damage import measure_damage
 from bouton.explain.exams import Exam
 from bouton.network.network import Network
 from bouton.network.trace import Trace
 from bouton.report.networks import trace_blocks
-from bouton.report.page import Block, Facts, Section
 from bouton.report.scores import damage_blocks
 
 

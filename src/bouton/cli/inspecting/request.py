@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from bouton.core.checks import positive, whole
 from bouton.core.errors import InputError, counted
 from bouton.core.progress import Progress
-from bouton.report.page import Page
+from bouton.display.page import Page
 
 Values = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.compute.gemm import PANEL, Ahead, Matrix, multiply
 from bouton.compute.jit import kernel, routine
 from bouton.compute.memory import flush_denormals, load, restore_denormals, store
 from bouton.compute.processor import LANES
-from bouton.compute.tiles import PANEL, Ahead, Matrix, multiply
 from bouton.compute.vector import where
 from bouton.maps.kernels.matching import Rows, nearest_two
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.compute.gemm import PANEL, STRIP, Ahead, Matrix, multiply, transpose_square
 from bouton.compute.jit import inline, kernel, routine
 from bouton.compute.memory import clear, copy, load, read, store, write
 from bouton.compute.processor import LANES
-from bouton.compute.tiles import PANEL, STRIP, Ahead, Matrix, multiply, transpose_square
 from bouton.compute.vector import lane_sum, splat, where
 
 _CELLS_A_STRIP = 2 * STRIP

@@ -5,11 +5,11 @@ memory until the last piece. Otherwise no whole gradient is ever stored: each st
 while it is still in the nearest cache.
 """
 
-from bouton.compute.halves import pair_rows, restack, store_paired
+from bouton.compute.bfloat16 import pair_rows, restack, store_paired
+from bouton.compute.gemm import PANEL, STRIP, Ahead, Matrix, multiply, transpose_square
 from bouton.compute.jit import inline
 from bouton.compute.memory import clear, load, round_up, store
 from bouton.compute.processor import LANES
-from bouton.compute.tiles import PANEL, STRIP, Ahead, Matrix, multiply, transpose_square
 from bouton.compute.vector import splat
 from bouton.network.kernels.inputs import ask_for_coming_row
 from bouton.network.kernels.optimizers import Update, descend

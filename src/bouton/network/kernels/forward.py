@@ -1,11 +1,11 @@
 """The forward pass: each layer's sums, then its outputs, a panel of neurons at a time."""
 
-from bouton.compute.halves import stack_rows, store_paired
+from bouton.compute.bfloat16 import stack_rows, store_paired
+from bouton.compute.gemm import PANEL, Ahead, Matrix, multiply
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, read, round_up, store, write
 from bouton.compute.processor import LANES
 from bouton.compute.random import mix, uniform_lanes
-from bouton.compute.tiles import PANEL, Ahead, Matrix, multiply
 from bouton.compute.vector import lane_sum, magnitude, splat, where
 from bouton.network.kernels.activations import SIGN, SOFTMAX, STEP, activation, softmax
 from bouton.network.kernels.records import SCRATCH_CELLS, SCRATCH_ROWS, Record, panel_rows

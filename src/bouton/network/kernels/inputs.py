@@ -5,7 +5,7 @@ cell is a position on that curve. A whole position picks one point, as for a cat
 fraction mixes two neighbours, as for a number.
 """
 
-from bouton.compute.halves import store_paired
+from bouton.compute.bfloat16 import store_paired
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import (
     QUAD,

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from bouton.compute.halves import squeeze, unsqueeze
+from bouton.compute.bfloat16 import squeeze, unsqueeze
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, store
 from bouton.compute.processor import LANES

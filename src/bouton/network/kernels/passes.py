@@ -1,7 +1,7 @@
 """The entries from Python: learn from rows, or only answer them."""
 
+from bouton.compute.barrier import CALLED_OFF, shared_integer
 from bouton.compute.jit import kernel, routine
-from bouton.compute.meeting import CALLED_OFF, shared_integer
 from bouton.compute.memory import are_finite, clear, copy, flush_denormals, restore_denormals
 from bouton.compute.random import mix
 from bouton.network.kernels.backward import backward

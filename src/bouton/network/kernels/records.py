@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from bouton.compute.gemm import PANEL
 from bouton.compute.jit import inline
 from bouton.compute.memory import round_up
 from bouton.compute.processor import LANES
-from bouton.compute.tiles import PANEL
 
 # In annotations: one record, or an array of them, inside a kernel.
 Record: TypeAlias = Any
@@ -44,7 +44,7 @@ LAYER = _record(
         "gain_slopes",
         "deltas",  # the loss's gradient at the outputs, and then at the sums
         # 1 if the products with this layer's weights are made in bfloat16, in the two forms that
-        # compute/halves.py describes. The outputs below are then paired, and have a stacked copy.
+        # compute/bfloat16.py describes. The outputs below are then paired, and have a stacked copy.
         "halves",
         "stacked_outputs",
         "paired_deltas",

@@ -2,9 +2,9 @@
 same on any number of threads.
 """
 
+from bouton.compute.barrier import meet
+from bouton.compute.gemm import PANEL
 from bouton.compute.jit import inline, routine
-from bouton.compute.meeting import meet
-from bouton.compute.tiles import PANEL
 from bouton.network.kernels.records import Record
 
 # Rows are shared out in multiples of this: whole tiles, and whole pairs for bfloat16.

@@ -7,24 +7,24 @@ from matplotlib.axes import Axes
 
 from bouton.core.checks import one_of
 from bouton.core.errors import InputError
-from bouton.models.model import Model
-from bouton.models.records import Answers
-from bouton.report import style
-from bouton.report.style import BLUE, MUTED, canvas, short
+from bouton.display import style
+from bouton.display.style import BLUE, MUTED, canvas, short
+from bouton.evaluation.records import Predictions
+from bouton.model.model import Model
 
 _MOST_POINTS, _BINS = 5000, 10
 
 
 def answers_of(
     model: Model, data: Any, options: dict[str, Any], picture: str, *tasks: str
-) -> Answers:
+) -> Predictions:
     """The `options` are those of `Model.evaluate`."""
     if not isinstance(model, Model):
         raise InputError(f"{picture} is for a model from bouton.train, not {model!r}.")
     if model.task not in tasks:
         raise InputError(f"{picture} is for {' or '.join(tasks)}, and this is {model.task}.")
     if data is not None:
-        return data if isinstance(data, Answers) else model.answer(data, **options)
+        return data if isinstance(data, Predictions) else model.answer(data, **options)
     if model.answers is None or not len(model.answers.truth):
         raise InputError(f"{picture} needs rows with known answers. Give them as `data`.")
     return model.answers

@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 from bouton.core.checks import one_of
 from bouton.core.errors import InputError
 from bouton.core.wording import score_name
+from bouton.display import style
+from bouton.display.style import BLUE, INK, MUTED, ORANGE, canvas
 from bouton.explain.damage import Damage
-from bouton.models.model import Model
+from bouton.model.model import Model
 from bouton.network.run import Run
-from bouton.report import style
-from bouton.report.style import BLUE, INK, MUTED, ORANGE, canvas
 
 _MEASURES = {"loss": "Loss", "error": "Mean squared error", "accuracy": "Accuracy"}
 

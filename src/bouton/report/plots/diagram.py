@@ -12,11 +12,11 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from bouton.compute.memory import Floats
+from bouton.core.arrays import Floats32
+from bouton.display.style import BLUE, INK, MUTED, ORANGE, SMALL, canvas, legend, short
 from bouton.explain.members import input_names, member_of, output_names
-from bouton.models.model import Model
+from bouton.model.model import Model
 from bouton.network.network import Network
-from bouton.report.style import BLUE, INK, MUTED, ORANGE, SMALL, canvas, legend, short
 
 _MOST_NEURONS = 12
 _MOST_NAMED_LAYERS = 6
@@ -61,7 +61,7 @@ def network(subject: Network | Model, ax: Axes | None = None, member: int = 1) -
     return ax
 
 
-def strongest(weights: Sequence[Floats], layer: int, most: int) -> NDArray[np.intp]:
+def strongest(weights: Sequence[Floats32], layer: int, most: int) -> NDArray[np.intp]:
     """The neurons of a layer whose weights, in and out, are the largest. They keep their order."""
     incoming = np.linalg.norm(weights[layer - 1], axis=0) if layer else 1
     outgoing = np.linalg.norm(weights[layer], axis=1) if layer < len(weights) else 1
@@ -71,9 +71,9 @@ def strongest(weights: Sequence[Floats], layer: int, most: int) -> NDArray[np.in
 def _draw_links(
     ax: Axes,
     layer: int,
-    weights: Floats,
-    starts: Floats,
-    ends: Floats,
+    weights: Floats32,
+    starts: Floats32,
+    ends: Floats32,
     boldness: float,
     is_small: bool,
 ) -> None:
@@ -93,7 +93,7 @@ def _draw_links(
         _write(ax, layer + along, y, weights[a, b], color=color, bbox=plate)
 
 
-def _roomiest(starts: Floats, ends: Floats) -> float:
+def _roomiest(starts: Floats32, ends: Floats32) -> float:
     """How far along the links their numbers stand furthest apart."""
 
     def closest(along: float) -> float:
@@ -108,7 +108,7 @@ def _write(ax: Axes, x: float, y: float, number: float, **style: Any) -> None:
     ax.text(x, y, text.replace("-", "−"), ha="center", va="center_baseline", size=8, **style)
 
 
-def _name_ends(ax: Axes, layer: int, ys: Floats, names: Sequence[str], shift: float) -> None:
+def _name_ends(ax: Axes, layer: int, ys: Floats32, names: Sequence[str], shift: float) -> None:
     side = {"ha": "right" if shift < 0 else "left", "va": "center_baseline"}
     style: dict[str, Any] = {"textcoords": "offset points", "size": SMALL, "color": INK, **side}
     for y, name in zip(ys, names, strict=True):

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from bouton.models.model import Model
-from bouton.models.target import choose
-from bouton.report import style
+from bouton.display import style
+from bouton.display.style import AMOUNT, INK, SMALL, canvas, short
+from bouton.model.model import Model
+from bouton.objectives.target import choose
 from bouton.report.plots.answers import answers_of
-from bouton.report.style import AMOUNT, INK, SMALL, canvas, short
 
 _MOST_CLASSES = 12
 

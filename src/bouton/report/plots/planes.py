@@ -10,13 +10,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
+from bouton.display import style
+from bouton.display.style import AMOUNT, BLUE, INK, ORANGE, SERIES, SMALL, canvas, short
 from bouton.explain.exams import take_rows
 from bouton.explain.regions import Regions, model_regions, network_regions
 from bouton.explain.surface import Surface
-from bouton.models.model import Model
+from bouton.model.model import Model
 from bouton.network.network import Network
-from bouton.report import style
-from bouton.report.style import AMOUNT, BLUE, INK, ORANGE, SERIES, SMALL, canvas, short
 
 _MOST_POINTS = 1500
 

@@ -4,9 +4,9 @@ from itertools import islice
 
 from matplotlib.axes import Axes
 
-from bouton.models.model import Model
-from bouton.models.records import Effect
-from bouton.report.style import BLUE, canvas, grid, number_ticks, share_ticks, short
+from bouton.display.style import BLUE, canvas, grid, number_ticks, share_ticks, short
+from bouton.evaluation.records import Effect
+from bouton.model.model import Model
 
 _MOST_BARS = 12
 

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from bouton.core.errors import InputError, counted
+from bouton.display import style
+from bouton.display.style import INK, SIGNED, SMALL, canvas, short
 from bouton.explain.members import image_shape, member_of, output_names
-from bouton.models.model import Model
+from bouton.model.model import Model
 from bouton.network.network import Network
-from bouton.report import style
 from bouton.report.plots.diagram import strongest
-from bouton.report.style import INK, SIGNED, SMALL, canvas, short
 
 _MOST_TILES = 40
 

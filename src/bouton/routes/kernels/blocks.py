@@ -5,9 +5,10 @@ lie on a block's border, the fewer rings there are to mend. A tabu search keeps 
 """
 
 from bouton.compute.jit import routine
+from bouton.core.arrays import Ints8, Ints32
 from bouton.routes.kernels.costs import NOBODY
 from bouton.routes.kernels.cycles import Cycles
-from bouton.routes.kernels.structs import Flags, Indices, Struct
+from bouton.routes.kernels.structs import Struct
 from bouton.search.kernels.random import below
 
 _LONGEST_TABU = 10
@@ -15,13 +16,13 @@ _PATIENCE = 10
 
 
 class Blocks(Struct):
-    cycle_at: Indices  # by end
+    cycle_at: Ints32  # by end
     # By cycle.
-    touches: Indices  # how often it touches other cycles
-    contacts: Indices  # how often it touches those in the block
-    chosen: Flags
-    tabu_until: Indices
-    members: Indices  # the best block so far
+    touches: Ints32  # how often it touches other cycles
+    contacts: Ints32  # how often it touches those in the block
+    chosen: Ints8
+    tabu_until: Ints32
+    members: Ints32  # the best block so far
 
 
 @routine

@@ -3,8 +3,9 @@
 import math
 
 from bouton.compute.jit import inline, kernel
+from bouton.core.arrays import Floats, Ints32
 from bouton.routes.kernels.costs import Graph, cost
-from bouton.routes.kernels.structs import Indices, Reals, Struct
+from bouton.routes.kernels.structs import Struct
 
 _TILE = 64
 
@@ -13,7 +14,7 @@ class Survey(Struct):
     """What one pass over a square matrix shows. The diagonal does not count."""
 
     count: int
-    values: Reals
+    values: Floats
     one_way: int
     fractions: int
     missing: int
@@ -53,13 +54,13 @@ class RowSearch(Struct):
     """Candidates from a matrix, which says nothing of directions."""
 
     count: int
-    values: Reals
+    values: Floats
     width: int
-    nearest: Indices  # `width` a place
-    keys: Reals
+    nearest: Ints32  # `width` a place
+    keys: Floats
     spread_width: int
-    spread: Indices  # `spread_width` a place; those not found stay as they are
-    open_places: Indices
+    spread: Ints32  # `spread_width` a place; those not found stay as they are
+    open_places: Ints32
 
 
 @inline
@@ -109,7 +110,7 @@ def search_rows(rows: RowSearch, first: int, last: int) -> None:
 
 
 @kernel
-def offer(graph: Graph, nodes: Indices, others: Indices, kept: int, taken: Indices) -> None:
+def offer(graph: Graph, nodes: Ints32, others: Ints32, kept: int, taken: Ints32) -> None:
     """Make each of `others` a candidate of its node, in the place of the furthest.
 
     A node's first `kept` candidates stay. `taken` counts its slots that went to earlier offers.

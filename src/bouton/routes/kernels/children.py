@@ -5,8 +5,9 @@ each end is joined to. Making and judging a child touches only the ends that cha
 """
 
 from bouton.compute.jit import inline, routine
+from bouton.core.arrays import Ints8, Ints32
 from bouton.routes.kernels.costs import NOBODY, Graph, cost
-from bouton.routes.kernels.structs import Flags, Indices, Struct
+from bouton.routes.kernels.structs import Struct
 
 # Of a long stretch, only this many nodes at each end are tried for a bridge.
 _RIM = 100
@@ -15,18 +16,18 @@ _RIM = 100
 class Child(Struct):
     graph: Graph
     size: int
-    orders: Indices  # all tours of the population, one after another
-    positions: Indices
+    orders: Ints32  # all tours of the population, one after another
+    positions: Ints32
     mother: int  # where hers starts in those
-    across: Indices
-    cuts: Indices  # the mother's edges that are cut, each by the position before it
+    across: Ints32
+    cuts: Ints32  # the mother's edges that are cut, each by the position before it
     cut_count: int
-    is_cut: Flags
+    is_cut: Ints8
     # Stretch s runs from after cut s to the next cut. Joined up, the stretches form rings.
-    stretch_at: Indices  # by end
-    ring_of: Indices  # by stretch
-    ring_sizes: Indices
-    marks: Indices  # by node: whether it is in the ring at hand
+    stretch_at: Ints32  # by end
+    ring_of: Ints32  # by stretch
+    ring_sizes: Ints32
+    marks: Ints32  # by node: whether it is in the ring at hand
     mark: int
     work: int
 

@@ -8,8 +8,9 @@ place makes it 64 bits wide, so that `cost` is compiled only once.
 import math
 
 from bouton.compute.jit import inline, kernel, routine
+from bouton.core.arrays import Floats, Ints, Ints8, Ints32
 from bouton.routes.kernels.costs import NOBODY, Graph, cost
-from bouton.routes.kernels.structs import Flags, Indices, Reals, Struct, Wholes
+from bouton.routes.kernels.structs import Struct
 from bouton.search.kernels.permutations import ordered_crossover, reverse, swap, swap_mutation
 from bouton.search.kernels.random import RandomState, below, other_than, uniform
 from bouton.search.kernels.selection import accepts, tournament
@@ -30,9 +31,9 @@ class Walk(Struct):
 
     frame: Frame
     move: int
-    order: Indices
+    order: Ints32
     length: int
-    best: Indices
+    best: Ints32
     best_length: int
     temperature: float
     cooling: float
@@ -77,7 +78,7 @@ def _change(walk: Walk, kind: int, first: int, middle: int, last: int) -> int:
 
 
 @kernel
-def sample_changes(walk: Walk, changes: Wholes) -> None:
+def sample_changes(walk: Walk, changes: Ints) -> None:
     for index in range(len(changes)):
         kind, first, middle, last = _propose(walk)
         changes[index] = _change(walk, kind, first, middle, last)
@@ -115,11 +116,11 @@ class Brood(Struct):
     frame: Frame
     tournament: int
     mutation_rate: float
-    lengths: Reals  # of the parents
+    lengths: Floats  # of the parents
 
 
 @kernel
-def measure_orders(frame: Frame, orders: Indices, lengths: Reals) -> None:
+def measure_orders(frame: Frame, orders: Ints32, lengths: Floats) -> None:
     """`orders` holds one after another."""
     size = frame.graph.size
     for member in range(len(lengths)):
@@ -131,7 +132,7 @@ def measure_orders(frame: Frame, orders: Indices, lengths: Reals) -> None:
 
 
 @kernel
-def make_children(brood: Brood, parents: Indices, children: Indices, taken: Flags) -> None:
+def make_children(brood: Brood, parents: Ints32, children: Ints32, taken: Ints8) -> None:
     frame, size = brood.frame, brood.frame.graph.size
     for start in range(0, len(children), size):
         mother = size * tournament(brood.lengths, brood.tournament, frame.random)
@@ -150,15 +151,15 @@ def make_children(brood: Brood, parents: Indices, children: Indices, taken: Flag
 class Colony(Struct):
     frame: Frame
     width: int
-    near: Indices  # `width` candidates a place
-    appeal: Reals  # of each candidate
+    near: Ints32  # `width` candidates a place
+    appeal: Floats  # of each candidate
     sure: int  # the first so many candidates are the very nearest
     greedy: int
-    slot_of: Indices  # each place's position in the order at hand
+    slot_of: Ints32  # each place's position in the order at hand
 
 
 @routine
-def _next_place(colony: Colony, order: Indices, position: int) -> int:
+def _next_place(colony: Colony, order: Ints32, position: int) -> int:
     """Among the places from this position on: a candidate drawn by appeal, or else the nearest."""
     frame, here = colony.frame, order[position - 1] + 0
     chosen, total = NOBODY, 0.0
@@ -179,7 +180,7 @@ def _next_place(colony: Colony, order: Indices, position: int) -> int:
 
 
 @kernel
-def send_ants(colony: Colony, orders: Indices) -> None:
+def send_ants(colony: Colony, orders: Ints32) -> None:
     """Put the free places of each of these orders in the order that an ant takes."""
     frame, slot_of, size = colony.frame, colony.slot_of, colony.frame.graph.size
     for start in range(0, len(orders), size):

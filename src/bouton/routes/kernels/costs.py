@@ -8,7 +8,8 @@ on costs is a bound on distances.
 import math
 
 from bouton.compute.jit import inline, kernel, routine
-from bouton.routes.kernels.structs import Indices, Reals, Struct, Wholes
+from bouton.core.arrays import Floats, Ints, Ints32
+from bouton.routes.kernels.structs import Struct
 
 # The rules of distance. Those after SPHERE are TSPLIB's, and give whole numbers.
 MATRIX, STRAIGHT, SPHERE, ROUNDED, CEILING, ATT, MANHATTAN, MAXIMUM, GEO = range(9)
@@ -25,7 +26,7 @@ NOBODY = -1
 class Metric(Struct):
     rule: int
     count: int
-    values: Reals  # a square matrix, or three coordinates a place
+    values: Floats  # a square matrix, or three coordinates a place
 
 
 class Graph(Struct):
@@ -43,11 +44,11 @@ class Graph(Struct):
     plain: int  # there is no hub and no tie
     one_way: int
     hub: int
-    ties: Indices  # two a node
-    far_ends: Indices  # for a node at the end of a path of ties, the other end
+    ties: Ints32  # two a node
+    far_ends: Ints32  # for a node at the end of a path of ties, the other end
     width: int
-    near: Indices  # `width` candidates a node, the cheapest first
-    near_costs: Wholes
+    near: Ints32  # `width` candidates a node, the cheapest first
+    near_costs: Ints
 
 
 @routine
@@ -100,12 +101,12 @@ def cost(graph: Graph, a: int, b: int) -> int:
 
 
 @kernel
-def edge_costs(graph: Graph, firsts: Wholes, seconds: Wholes, costs: Wholes) -> None:
+def edge_costs(graph: Graph, firsts: Ints, seconds: Ints, costs: Ints) -> None:
     for edge in range(len(costs)):
         costs[edge] = cost(graph, firsts[edge], seconds[edge])
 
 
 @kernel
-def measure(metric: Metric, origins: Wholes, destinations: Wholes, lengths: Reals) -> None:
+def measure(metric: Metric, origins: Ints, destinations: Ints, lengths: Floats) -> None:
     for leg in range(len(lengths)):
         lengths[leg] = distance(metric, origins[leg], destinations[leg])

@@ -1,9 +1,10 @@
 """Split the edges that two tours do not share into cycles that take from each in turn."""
 
 from bouton.compute.jit import inline, routine
+from bouton.core.arrays import Ints, Ints8, Ints32
 from bouton.routes.kernels.children import Child, node_at
 from bouton.routes.kernels.costs import NOBODY, cost
-from bouton.routes.kernels.structs import Flags, Indices, Struct, Wholes
+from bouton.routes.kernels.structs import Struct
 from bouton.search.kernels.random import RandomState, below
 
 
@@ -11,16 +12,16 @@ class Cycles(Struct):
     """Each cycle is a run of the mother's ends: ends 0-1 are her edge, 1-2 the father's, ..."""
 
     count: int
-    ends: Indices
-    starts: Indices  # where each cycle starts in `ends`, and where the last one stops
-    gains: Wholes  # the mother's edges less the father's
-    unshared: Indices  # the mother's own edges, each by the position before it
+    ends: Ints32
+    starts: Ints32  # where each cycle starts in `ends`, and where the last one stops
+    gains: Ints  # the mother's edges less the father's
+    unshared: Ints32  # the mother's own edges, each by the position before it
     difference: int  # how many those are
-    mothers_free: Flags  # by position: her edge is her own, and not yet walked
-    fathers_used: Indices  # by position in the father: holds `mark` once that edge is walked
+    mothers_free: Ints8  # by position: her edge is her own, and not yet walked
+    fathers_used: Ints32  # by position in the father: holds `mark` once that edge is walked
     mark: int
-    path: Indices  # the walk, as positions in the mother
-    seen: Indices  # twice a position: where it stands in the path, at an even and an odd index
+    path: Ints32  # the walk, as positions in the mother
+    seen: Ints32  # twice a position: where it stands in the path, at an even and an odd index
     random: RandomState
 
 

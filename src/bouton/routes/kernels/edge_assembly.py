@@ -5,11 +5,12 @@ She gives way to the child that gains the most for the least loss of the populat
 """
 
 from bouton.compute.jit import inline, kernel, routine
+from bouton.core.arrays import Floats, Ints, Ints16, Ints32
 from bouton.routes.kernels.blocks import Blocks, choose_block, label_ends
 from bouton.routes.kernels.children import Child, cut, in_mother, join, mend, node_at, restore
 from bouton.routes.kernels.costs import Graph
 from bouton.routes.kernels.cycles import Cycles, find_cycles
-from bouton.routes.kernels.structs import Counts, Indices, Reals, Struct, Wholes
+from bouton.routes.kernels.structs import Struct
 from bouton.search.kernels.random import below
 
 # Counters a node: one for each candidate, and the rest shared by its other edges.
@@ -21,17 +22,17 @@ class Nursery(Struct):
 
     child: Child
     cycles: Cycles
-    members: Indices
+    members: Ints32
     turn: int
-    lengths: Wholes
-    counts: Counts  # how many tours hold each edge
-    entropy: Reals  # what an edge adds to the population's entropy, by its count
+    lengths: Ints
+    counts: Ints16  # how many tours hold each edge
+    entropy: Floats  # what an edge adds to the population's entropy, by its count
     children: int
     in_blocks: int
     blocks: Blocks
-    best: Indices  # the best child so far, as pairs of joined ends
+    best: Ints32  # the best child so far, as pairs of joined ends
     best_size: int
-    spare: Indices  # room for one order
+    spare: Ints32  # room for one order
     matings: int
     improvements: int
 

@@ -1,8 +1,9 @@
 """Build a first tour by joining paths end to end, each to the nearest (Quick-Borůvka)."""
 
 from bouton.compute.jit import inline, kernel
+from bouton.core.arrays import Ints32
 from bouton.routes.kernels.costs import BARRED, NOBODY, Graph, cost
-from bouton.routes.kernels.structs import Indices, Struct
+from bouton.routes.kernels.structs import Struct
 from bouton.search.kernels.random import RandomState, uniform
 
 
@@ -10,13 +11,13 @@ class Fragments(Struct):
     """Paths that cover all nodes. A node on its own is both ends of one."""
 
     graph: Graph
-    links: Indices  # two a node; the second is NOBODY at the end of a path
-    far_end: Indices  # for an end, the other end of its path
-    ends: Indices  # the nodes to join, in turn
+    links: Ints32  # two a node; the second is NOBODY at the end of a path
+    far_end: Ints32  # for an end, the other end of its path
+    ends: Ints32  # the nodes to join, in turn
     width: int
-    near: Indices  # `width` candidates for each of `ends`
+    near: Ints32  # `width` candidates for each of `ends`
     whim: float  # the chance of passing over a candidate
-    order: Indices
+    order: Ints32
     random: RandomState
 
 

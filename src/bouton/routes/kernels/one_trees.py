@@ -6,8 +6,9 @@ but not to every 1-tree, so penalties that push each degree towards two raise th
 """
 
 from bouton.compute.jit import inline, kernel, routine
+from bouton.core.arrays import Floats, Ints, Ints8, Ints32
 from bouton.routes.kernels.costs import BARRED, NOBODY, TIED, Graph, cost
-from bouton.routes.kernels.structs import Flags, Indices, Reals, Struct, Wholes
+from bouton.routes.kernels.structs import Struct
 
 _NONE = 4 * BARRED
 
@@ -16,14 +17,14 @@ class Ascent(Struct):
     """The search for good penalties, on a list of edges."""
 
     size: int
-    firsts: Indices
-    seconds: Indices  # the greater node of each edge
-    costs: Wholes
-    forced: Flags
-    penalties: Wholes
-    best_penalties: Wholes
+    firsts: Ints32
+    seconds: Ints32  # the greater node of each edge
+    costs: Ints
+    forced: Ints8
+    penalties: Ints
+    best_penalties: Ints
     best: int  # the highest bound, which is BARRED if the edges hold no tour
-    best_tree: Indices
+    best_tree: Ints32
     is_tour: int
     upper: int  # the cost of a known tour
     enough: int  # a bound at which to stop
@@ -31,22 +32,22 @@ class Ascent(Struct):
     decay: float
     inertia: float
     # Nested groups of nodes whose penalties move together. The first groups are the nodes.
-    parents: Indices  # a later group, or NOBODY
-    weights: Reals
-    direction: Reals
-    sums: Reals
+    parents: Ints32  # a later group, or NOBODY
+    weights: Floats
+    direction: Floats
+    sums: Floats
     # Working memory: by node, then by edge.
-    tree: Indices
-    degrees: Indices
-    leaders: Indices
-    cheapest: Indices
-    least: Wholes
-    live: Indices  # three cells an edge: its number and its two components
-    keys: Wholes
+    tree: Ints32
+    degrees: Ints32
+    leaders: Ints32
+    cheapest: Ints32
+    least: Ints
+    live: Ints32  # three cells an edge: its number and its two components
+    keys: Ints
 
 
 @inline
-def _leader(leaders: Indices, node: int) -> int:
+def _leader(leaders: Ints32, node: int) -> int:
     while leaders[node] != node:
         leaders[node] = leaders[leaders[node]]
         node = leaders[node]
@@ -124,7 +125,7 @@ def _move_penalties(ascent: Ascent) -> None:
 
 
 @kernel
-def find_clusters(ascent: Ascent, by_cost: Wholes) -> None:
+def find_clusters(ascent: Ascent, by_cost: Ints) -> None:
     """Make the groups those of single linkage, each weighted by the width of the gap round it.
 
     A far cluster needs one large penalty on all its nodes, which node by node takes very long.
@@ -178,11 +179,11 @@ class FullTree(Struct):
     """The cheapest 1-tree over all edges, as Prim's method grows it. Only this proves a bound."""
 
     graph: Graph
-    penalties: Wholes
+    penalties: Ints
     # The first `outside` of `nodes` are yet to join. Each has its best key and the node it is to.
-    nodes: Indices
-    keys: Wholes
-    parents: Indices
+    nodes: Ints32
+    keys: Ints
+    parents: Ints32
     outside: int
 
 

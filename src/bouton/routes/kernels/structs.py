@@ -8,7 +8,7 @@ Signed integers of any width read as 64 bits, so that each routine is compiled o
 """
 
 import operator
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 import numpy as np
 from llvmlite import ir
@@ -16,13 +16,6 @@ from numba import config, extending, from_dtype, types
 from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
-from numpy.typing import NDArray
-
-Flags: TypeAlias = NDArray[np.int8]
-Counts: TypeAlias = NDArray[np.int16]
-Indices: TypeAlias = NDArray[np.int32]
-Wholes: TypeAlias = NDArray[np.int64]
-Reals: TypeAlias = NDArray[np.float64]
 
 _WORD = ir.IntType(64)
 # Words left empty after a record, so that two threads' records never share a cache line.

@@ -1,11 +1,11 @@
 """Bellman's and Held and Karp's dynamic programme: the shortest way through each subset."""
 
 from bouton.compute.jit import kernel
-from bouton.routes.kernels.structs import Wholes
+from bouton.core.arrays import Ints
 
 
 @kernel
-def shortest_tour(costs: Wholes, table: Wholes, order: Wholes) -> None:
+def shortest_tour(costs: Ints, table: Ints, order: Ints) -> None:
     """Write the best round trip into `order`. `costs` is its square matrix, by destination.
 
     The trip starts at the last place. `table` has a cell for each subset of the others and each

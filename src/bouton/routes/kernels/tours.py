@@ -1,8 +1,9 @@
 """A tour as an array that is changed by reversals, which can be taken back."""
 
 from bouton.compute.jit import inline, routine
+from bouton.core.arrays import Ints8, Ints32
 from bouton.routes.kernels.costs import TIED, Graph, cost
-from bouton.routes.kernels.structs import Flags, Indices, Struct
+from bouton.routes.kernels.structs import Struct
 from bouton.search.kernels.random import RandomState
 
 
@@ -11,23 +12,23 @@ class Tour(Struct):
 
     graph: Graph
     size: int
-    order: Indices
-    position: Indices  # by node; negative for a node outside the stretch
+    order: Ints32
+    position: Ints32  # by node; negative for a node outside the stretch
     pinned_first: int
     pinned_last: int
     gained: int  # how much shorter it is than when it was loaded
     # The nodes to look at again, as a ring.
-    queue: Indices
-    queued: Flags
+    queue: Ints32
+    queued: Ints8
     queue_head: int
     queue_size: int
     # The reversals since the last kick, each as a start and a count.
-    log: Indices
+    log: Ints32
     logged: int
     kicked: int  # a kick awaits its verdict
     gained_before_kick: int
     kicks: int
-    chain: Indices  # the edges that the present chain of moves has added
+    chain: Ints32  # the edges that the present chain of moves has added
     depth: int  # the most moves in a chain
     work: int
     random: RandomState

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bouton.compute.jit import kernel, routine
-from bouton.search.kernels.genes import CHOICE, POSITION, Floats, Genes
+from bouton.core.arrays import Floats
+from bouton.search.kernels.genes import CHOICE, POSITION, Genes
 from bouton.search.kernels.moves import leap
 from bouton.search.kernels.permutations import ordered_crossover, swap_mutation
 from bouton.search.kernels.random import RandomState, below, other_than, uniform

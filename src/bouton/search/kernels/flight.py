@@ -1,7 +1,7 @@
 """One step of a particle swarm."""
 
 from bouton.compute.jit import kernel
-from bouton.search.kernels.genes import Floats
+from bouton.core.arrays import Floats
 from bouton.search.kernels.random import RandomState, uniform
 from bouton.search.kernels.selection import tournament
 

@@ -6,7 +6,8 @@ The fold is a mirror with a rounded edge, so an optimum on a bound becomes a smo
 import numpy as np
 
 from bouton.compute.jit import kernel
-from bouton.search.kernels.genes import Floats, reflected
+from bouton.core.arrays import Floats
+from bouton.search.kernels.genes import reflected
 
 _EDGE = 0.03
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bouton.compute.jit import inline, kernel, routine
+from bouton.core.arrays import Floats
 
-Floats: TypeAlias = NDArray[np.float64]
 Genes: TypeAlias = NDArray[np.void]
 Gene: TypeAlias = Any
 

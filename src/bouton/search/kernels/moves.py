@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bouton.compute.jit import kernel, routine
+from bouton.core.arrays import Floats
 from bouton.search.kernels.genes import (
     CHOICE,
     INTEGER,
     POSITION,
-    Floats,
     Genes,
     reflected,
     unit_of,

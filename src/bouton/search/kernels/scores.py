@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bouton.compute.jit import inline, kernel
-from bouton.search.kernels.genes import Floats
+from bouton.core.arrays import Floats
 
 # A score is one number that sorts as outcomes rank. Those from here up are not usable costs.
 UNFIT = 1e150

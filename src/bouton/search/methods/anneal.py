@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from bouton.search.kernels.genes import Floats
+from bouton.core.arrays import Floats
 from bouton.search.kernels.scores import UNFIT
 from bouton.search.kernels.selection import compiled_accepts
 from bouton.search.methods.walkers import FIRST_STEP, walker_for

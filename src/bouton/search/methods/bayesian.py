@@ -6,9 +6,10 @@ from typing import NoReturn
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
 from bouton.core.errors import InputError
-from bouton.search.kernels.genes import CHOICE, Floats
+from bouton.search.kernels.genes import CHOICE
 from bouton.search.kernels.scores import UNFIT
 from bouton.search.methods.surrogate import Surrogate
 from bouton.search.options import Options

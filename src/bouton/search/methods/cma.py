@@ -6,8 +6,9 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats
 from bouton.search.kernels.folding import fold, unfolded
-from bouton.search.kernels.genes import REAL, Floats
+from bouton.search.kernels.genes import REAL
 from bouton.search.methods.distribution import Distribution
 from bouton.search.methods.populations import Convergence
 from bouton.search.options import Options

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
-from bouton.search.kernels.genes import Floats
 
 _CHANGE_PER_DECOMPOSITION = 0.1
 

@@ -5,8 +5,9 @@ from itertools import count
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.search.kernels.breeding import breed
-from bouton.search.kernels.genes import REAL, Floats
+from bouton.search.kernels.genes import REAL
 from bouton.search.kernels.selection import compiled_tournament
 from bouton.search.methods.populations import Convergence, first_population, population_size
 from bouton.search.options import Options

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bouton.search.kernels.genes import Floats
+from bouton.core.arrays import Floats
 from bouton.search.run import Round, Run
 from bouton.search.spaces import Points
 

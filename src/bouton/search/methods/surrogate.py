@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.search.kernels.genes import Floats
+from bouton.core.arrays import Floats
 
 _LEAST_NOISE = 1e-8
 _FIT_STEPS = 12

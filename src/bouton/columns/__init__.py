@@ -1,1 +1,0 @@
-"""Learn a table's encoding once; apply it to any later table."""

@@ -1,0 +1,43 @@
+"""Between keyword arguments and the dataclasses that hold options."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any
+
+from bouton.core.errors import InputError, suggestion
+
+
+def option_names(*records: Any) -> list[str]:
+    return [field.name for record in records for field in fields(record)]
+
+
+def check_options(given: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for name in given:
+        if name not in known:
+            raise InputError(f"Unknown option {name!r}. {suggestion(name, known)}")
+
+
+def split_options(
+    keywords: Mapping[str, Any], *kinds: type[Any], also: Iterable[str] = ()
+) -> list[Any]:
+    """A record of each kind, filled from the keywords that are its fields.
+
+    Any other keyword is an error, unless it is `also` known: the caller deals with those.
+    """
+    check_options(keywords, [*option_names(*kinds), *also])
+    return [
+        kind(**{name: keywords[name] for name in option_names(kind) if name in keywords})
+        for kind in kinds
+    ]
+
+
+def as_keywords(*records: Any) -> dict[str, Any]:
+    """The inverse of `split_options`."""
+    return {name: getattr(record, name) for record in records for name in option_names(record)}
+
+
+def changed_options(record: Any) -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    defaults = as_keywords(type(record)())
+    return {name: value for name, value in as_keywords(record).items() if value != defaults[name]}

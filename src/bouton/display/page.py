@@ -1,0 +1,109 @@
+"""One self-contained HTML page, or a notebook's view, from plain parts. Their text stays text.
+
+Describing a page imports neither Matplotlib nor Jinja, so a command can print one at no cost.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from bouton.files.atomic import PathLike, whole_file
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The few figures to read first: each a name, a value and a remark, which may be empty."""
+
+    items: Sequence[tuple[str, str, str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    align: str = ""
+    """An l or an r for each column; the default is left."""
+    title: str = ""
+    caption: str = ""
+    wide: bool = False
+    """Whether it takes the page's whole width, as one of many columns does."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    """A sentence on how to read it."""
+    draw: Callable[["Axes"], object]
+    size: tuple[float, float] | None = None
+    """In inches, where the usual size does not suit."""
+    text: str = ""
+    """A drawing in characters, which the terminal shows in its place."""
+
+    def svg(self) -> str:
+        from bouton.display.style import SIZE, as_svg
+
+        return as_svg(self.draw, self.size or SIZE, salt=self.title)
+
+
+Block = str | Facts | Table | Picture
+"""A string is a paragraph."""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    """Tables and pictures stand two abreast where there is room."""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    lead: str = ""
+    sections: Sequence[Section] = ()
+    """Those without blocks are left out."""
+    warnings: Sequence[str] = ()
+
+    def html(self) -> str:
+        return _templates().get_template("page.html").render(page=self)
+
+    def fragment(self) -> str:
+        """For `_repr_html_`. Its styles reach nothing else in the notebook."""
+        return _templates().get_template("body.html").render(page=self)
+
+    def write(self, path: PathLike) -> None:
+        # A file's name, as the system gave it, may hold bytes that are no text.
+        document = self.html().encode(errors="replace")
+        with whole_file(path) as stream:
+            stream.write(document)
+
+    _repr_html_ = fragment
+
+
+def _rows(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
+    """Runs of blocks, and whether each is one of figures."""
+    runs = groupby(blocks, lambda block: isinstance(block, Table | Picture))
+    return [(are_figures, list(run)) for are_figures, run in runs]
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    templates = Environment(
+        loader=PackageLoader("bouton.display"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["rows"] = _rows
+    templates.tests["picture"] = lambda block: isinstance(block, Picture)
+    return templates

@@ -1,0 +1,1 @@
+"""Train members by cross-validation, and combine their predictions."""

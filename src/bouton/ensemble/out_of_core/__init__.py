@@ -1,0 +1,1 @@
+"""Train on a table that does not fit in memory."""

@@ -1,0 +1,1 @@
+"""How good a model is, why, and whether its score can be trusted."""

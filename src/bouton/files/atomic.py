@@ -1,0 +1,126 @@
+"""Write a file whole or not at all."""
+
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from bouton.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[BinaryIO]:
+    """A stream whose bytes replace `path` only once they are all on the disk."""
+    with _named_failures(path):
+        if is_stream(path):
+            with Path(path).open("ab") as stream:
+                yield stream
+            return
+        target = _target(path)
+        with _draft(target) as draft:
+            with draft.open("xb") as stream:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+
+
+def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
+    """Refuse, before the work, a path that cannot be written or that is one of the inputs.
+
+    Inputs that are not paths, such as frames, are passed over.
+    """
+    if path is None:
+        return
+    with _named_failures(path):
+        if is_stream(path):
+            return
+        target = _target(path)
+        for source in inputs:
+            if target.exists() and _is_same_file(target, source):
+                name = "on standard input" if source == "-" else source
+                raise InputError(f"Writing {path} would replace the input {name}. Choose another.")
+            if target.exists() and _is_read_with(path, source):
+                raise InputError(f"{path} is part of the input {source}. Choose another name.")
+        # Permissions do not tell of read-only disks, so try.
+        with _draft(target) as draft:
+            draft.touch(exist_ok=False)
+
+
+def is_stream(path: PathLike) -> bool:
+    """Whether this is a device, a pipe or an open descriptor, which a rename would destroy."""
+    place = Path(path).absolute()
+    if place.as_posix().startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")):
+        return True
+    return os.path.exists(place) and not (place.is_file() or place.is_dir())  # noqa: PTH110
+
+
+def _target(path: PathLike) -> Path:
+    if path == "-":
+        raise InputError("Only a table can be written to -. Give the name of a file.")
+    # Resolved, so that a link keeps pointing at the file.
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {target.parent}.")
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
+    return target
+
+
+def _is_same_file(target: Path, source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    try:
+        found = os.fstat(0) if source == "-" else Path(source).expanduser().stat()
+    except OSError:
+        return False
+    return stat.S_ISREG(found.st_mode) and os.path.samestat(found, target.stat())
+
+
+def _is_read_with(path: PathLike, source: object) -> bool:
+    """Whether this is a part or an image in the source's folder, or its IDX file's labels."""
+    from bouton.files.formats.idx import idx_axes, labels_beside
+    from bouton.files.partitions import parts_of
+
+    if not isinstance(source, str | os.PathLike):
+        return False
+    file, place = Path(path).expanduser().absolute(), Path(source).expanduser()
+    if not place.is_dir():
+        return idx_axes(place) > 1 and _is_same_file(file, labels_beside(place))
+    if any(_is_same_file(file, part) for part in parts_of(place)):
+        return True
+    from bouton.files.formats.images import SUFFIXES
+
+    # A class's folder may be a link, so the path counts both as given and as resolved.
+    folders = *Path(os.path.normpath(file)).parents, *file.resolve().parents
+    return file.suffix.lower() in SUFFIXES and any(map(place.samefile, folders))
+
+
+@contextmanager
+def _draft(target: Path) -> Iterator[Path]:
+    draft = target.with_name(f".bouton-{secrets.token_hex(6)}.tmp")
+    try:
+        yield draft
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+@contextmanager
+def _named_failures(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has seen enough, as `head` does: no fault of the input.
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

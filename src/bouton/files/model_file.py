@@ -1,0 +1,93 @@
+"""The model file: arrays and JSON in safetensors' format, with a version and a checksum."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from bouton.core.errors import InputError
+from bouton.files.atomic import PathLike, whole_file
+
+FORMAT_VERSION = 1
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class Saved(NamedTuple):
+    """What anything that can be saved turns itself into."""
+
+    kind: str
+    facts: Mapping[str, Any]
+    arrays: Arrays
+
+
+def nest(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """A part's arrays, under names that keep them apart from other parts'."""
+    return {f"{name}/{key}": array for key, array in arrays.items()}
+
+
+def unnest(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    prefix = f"{name}/"
+    return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
+
+
+def _checksum(contents: str, arrays: Arrays) -> str:
+    digest = hashlib.sha256(contents.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def write_container(path: PathLike, saved: Saved) -> None:
+    arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
+    contents = json.dumps({"kind": saved.kind, "facts": saved.facts})
+    metadata = {
+        "format": "bouton",
+        "version": str(FORMAT_VERSION),
+        "sha256": _checksum(contents, arrays),
+        "contents": contents,
+    }
+    with whole_file(path) as stream:
+        stream.write(safetensors.numpy.save(arrays, metadata))
+
+
+def read_container(path: PathLike) -> Saved:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"There is no model file {path}.")
+    try:
+        with safetensors.safe_open(file, framework="numpy") as opened:
+            metadata = opened.metadata() or {}
+            _check_format(path, metadata)
+            arrays = {name: opened.get_tensor(name) for name in opened.offset_keys()}
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (safetensors.SafetensorError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is not a bouton model, or it is cut short or damaged. Give the file that "
+            "training wrote; in a command, it comes before the data."
+        ) from error
+    if metadata.get("sha256") != _checksum(metadata.get("contents", ""), arrays):
+        raise InputError(
+            f"{path} was damaged or altered after it was saved: its checksum is wrong."
+        )
+    contents = json.loads(metadata["contents"])
+    return Saved(contents["kind"], contents["facts"], arrays)
+
+
+def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:
+    version = metadata.get("version", "")
+    if metadata.get("format") != "bouton" or not version.isdecimal() or not int(version):
+        raise InputError(f"{path} is not a bouton model, or it is damaged.")
+    if int(version) > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this bouton reads up to {FORMAT_VERSION}. "
+            "Install a newer bouton."
+        )

@@ -1,1 +1,0 @@
-"""Learning from images, on the same engine and with the same scores as tables."""

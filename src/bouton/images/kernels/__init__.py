@@ -1,1 +1,0 @@
-"""Compiled code for images."""

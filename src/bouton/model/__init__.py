@@ -1,0 +1,1 @@
+"""`Model` and `train`: one pipeline for tables and images."""

@@ -1,1 +1,0 @@
-"""The default recipe, the trained model and its scores."""

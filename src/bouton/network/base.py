@@ -1,0 +1,203 @@
+"""`Network`: layers of neurons, with arrays in and arrays out."""
+
+from collections.abc import Mapping, Sequence, Sized
+from copy import deepcopy
+from dataclasses import asdict, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats32
+from bouton.core.checks import one_of, seeded
+from bouton.core.errors import InputError
+from bouton.core.notices import warn
+from bouton.core.progress import Progress
+from bouton.files.atomic import PathLike
+from bouton.files.model_file import Saved, write_container
+from bouton.network.answering import Answerer
+from bouton.network.architecture import STEPS, Architecture
+from bouton.network.arrays import checked_inputs, checked_layers, checked_rows, not_finite
+from bouton.network.first_weights import first_weights
+from bouton.network.run import Run
+from bouton.network.separability import perceptron_verdict
+from bouton.network.settings import Settings
+from bouton.network.sources import Memory
+from bouton.network.state import State
+from bouton.network.training import Training
+
+
+class BaseNetwork:
+    """Training, prediction and saving. `Network` adds the tools that are built on these."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str | Sequence[str] = "relu",
+        output: str = "linear",
+        seed: int | None = None,
+        weight_range: float | None = None,
+    ) -> None:
+        architecture = _architecture(sizes, activation, output)
+        architecture.require_room()
+        rng = seeded(seed)
+        self._start(architecture, first_weights(architecture, rng, weight_range), rng)
+
+    def _start(
+        self, architecture: Architecture, parameters: Mapping[str, Any], rng: np.random.Generator
+    ) -> None:
+        key = int(rng.integers(2**62))
+        self.__setstate__(State(architecture, architecture.pack(parameters), key))
+
+    @classmethod
+    def from_parameters(
+        cls, architecture: Architecture, parameters: Mapping[str, Any], seed: int | None = None
+    ) -> Self:
+        network = cls.__new__(cls)
+        network._start(architecture, parameters, seeded(seed))
+        return network
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Sequence[ArrayLike],
+        thresholds: Sequence[ArrayLike] | None = None,
+        activation: str | Sequence[str] = "step",
+        output: str = "step",
+        seed: int | None = None,
+    ) -> Self:
+        """A network set by hand: `weights[layer][input][neuron]` and `thresholds[layer][neuron]`.
+
+        A neuron's activation is applied to its weighted sum less its threshold, which is 0 by
+        default. A step neuron so fires when its sum reaches its threshold.
+        """
+        sizes, parameters = checked_layers(weights, thresholds)
+        return cls.from_parameters(_architecture(sizes, activation, output), parameters, seed)
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.state.architecture
+
+    @property
+    def parameters(self) -> dict[str, Floats32]:
+        """A copy of every parameter, by the names that `Architecture` explains."""
+        return self.architecture.unpack(self.state.parameters)
+
+    @property
+    def weights(self) -> list[Floats32]:
+        """A copy of the weights: `weights[layer][input][neuron]`."""
+        return [array for name, array in self.parameters.items() if name.startswith("weights")]
+
+    @property
+    def thresholds(self) -> list[Floats32]:
+        """A copy of the thresholds, the biases with the other sign: `thresholds[layer][neuron]`."""
+        return [0 - array for name, array in self.parameters.items() if name.startswith("biases")]
+
+    def train(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        validation: tuple[ArrayLike, ...] | None = None,
+        shuffle: bool = True,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> Run:
+        """Go on training from where the last call ended.
+
+        Args:
+            x: A row of inputs for each example.
+            y: A row of wanted outputs for each; for a softmax, class indices.
+            sample_weight: How much each row counts.
+            validation: `(x, y)` or `(x, y, sample_weight)`, scored after each epoch.
+            shuffle: Whether each epoch takes the rows in a new order.
+            threads: At most this many; by default, one for each core. The result is the same.
+            progress: Called with the share of the run that is done.
+            **settings: `epochs`, `batch_size`, `optimizer`, `learning_rate`, `momentum`, `loss`,
+                `dropout`, `weight_decay`, `schedule`, `warmup`, `calming`, `stop_error`,
+                `stop_accuracy`, `patience`, `seconds` and the others in docs/network.md.
+        """
+        for name in settings:
+            one_of("An option of train", name, [item.name for item in fields(Settings)])
+        if validation is not None and not (
+            isinstance(validation, tuple | list) and len(validation) in (2, 3)
+        ):
+            raise InputError("validation must be (x, y) or (x, y, sample_weight).")
+        rows = checked_rows(self.architecture, x, y, sample_weight)
+        held_out = (
+            Memory(checked_rows(self.architecture, *validation), False) if validation else None
+        )
+        training = Training(
+            self.state, Memory(rows, shuffle), Settings(**settings), held_out, thread_count(threads)
+        )
+        try:
+            for _ in training.slices():
+                if progress:
+                    progress(training.progress)
+        finally:
+            run = training.finish()
+        if run.stopped_by == "diverged":
+            warn(
+                f"Training diverged in epoch {run.epochs + 1}: the numbers grew without bound. The "
+                f"network has the weights of epoch {run.kept_epoch}. Lower the learning rate, or "
+                "scale the inputs and targets."
+            )
+        return perceptron_verdict(run, rows) if self.architecture.output in STEPS else run
+
+    def predict(self, x: ArrayLike, threads: int | None = None) -> Floats32:
+        """The output layer's values: a row for each row of x, or one flat row for one."""
+        # One row of floats, as a server sends them, goes the short way.
+        if type(x) is np.ndarray and x.shape in self._row_shapes and x.dtype.kind == "f":
+            outputs = self._answerer.one(x)
+            if outputs is not None:
+                return outputs if x.ndim == 2 else outputs[0]
+        outputs = self.answer(x, threads=thread_count(threads))
+        return outputs[0] if len(outputs) == 1 and np.ndim(x) < 2 else outputs
+
+    def answer(self, inputs: ArrayLike, sums: bool = False, threads: int = 1) -> Floats32:
+        """As `predict` for many rows, or the `sums` behind those outputs."""
+        inputs = checked_inputs(self.architecture, inputs, finite=bool(self.architecture.curves))
+        answers = self._answerer.many(inputs, sums, threads)
+        if answers is None:
+            raise not_finite("x", inputs)
+        return answers
+
+    def save(self, path: PathLike) -> None:
+        """Write the shape and the weights, for `bouton.load`."""
+        write_container(path, self.to_saved())
+
+    def to_saved(self) -> Saved:
+        return Saved("network", asdict(self.architecture), self.parameters)
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        facts = saved.facts
+        sizes, activations, curves = (tuple(facts[n]) for n in ("sizes", "activations", "curves"))
+        architecture = Architecture(sizes, activations, curves, bool(facts["gains"]))
+        return cls.from_parameters(architecture, saved.arrays, seed=0)
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)
+
+    def __getstate__(self) -> State:
+        return self.state
+
+    def __setstate__(self, state: State) -> None:
+        self.state, self._answerer, width = state, Answerer(state), state.architecture.sizes[0]
+        self._row_shapes = () if state.architecture.curves else ((width,), (1, width))
+
+    def __repr__(self) -> str:
+        *hidden, output = self.architecture.activations
+        return f"Network({list(self.architecture.sizes)}, activation={hidden}, output={output!r})"
+
+
+def _architecture(
+    sizes: Sequence[int], activation: str | Sequence[str], output: str
+) -> Architecture:
+    if not isinstance(sizes, Sized):
+        raise InputError(f"sizes must be a list, such as [2, 3, 1], not {sizes!r}.")
+    hidden = [activation] * (len(sizes) - 2) if isinstance(activation, str) else activation
+    return Architecture(tuple(sizes), (*hidden, output))

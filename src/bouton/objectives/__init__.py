@@ -1,0 +1,1 @@
+"""What is predicted: tasks, losses, link functions and metrics."""

@@ -1,0 +1,1 @@
+"""Read images, bring them to one shape, and augment them."""

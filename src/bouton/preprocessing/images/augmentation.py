@@ -1,0 +1,146 @@
+"""Stored images as rows for the training loop, shifted, turned and bent anew in each epoch."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import cast
+
+import numpy as np
+
+from bouton.compute.memory import address, aligned_zeros, packed, round_up
+from bouton.compute.processor import LANES
+from bouton.compute.random import shuffle
+from bouton.core.arrays import Floats32, Ints32
+from bouton.network.kernels.schedules import fading_share
+from bouton.network.sources import Block
+from bouton.preprocessing.images.pixels import Levels, Shape
+from bouton.preprocessing.kernels.warp import FIELDS, WARP, WEIGHTS, warp
+
+# The most that each move does at strength 1. Lengths are shares of half the image's side.
+SHIFT, TURN, STRETCH, SHEAR, BEND = 0.12, 0.25, 0.15, 0.15, 0.07
+# Where images are well aligned, a network that sees only warped ones learns less than with none.
+WARPED_SHARE = 0.5
+# Of those. A warp leaves colour alone, so a network would learn to know each image by its colour.
+GREY_SHARE = 0.5
+_CONSTANT, _ACROSS, _DOWN, _FIRST_WAVE = range(4)
+_COLUMN, _ROW = range(2)
+# A block of inputs stays in the cache between the kernel that writes it and those that read it.
+_BLOCK_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """Stored images, which turn into rows of a network's inputs where they are indexed."""
+
+    levels: Levels
+    """As `new_levels` made them. They may be smaller than `shape`."""
+    shape: Shape
+    center: float
+    spread: float
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    def __getitem__(self, rows: slice | Ints32) -> Floats32:
+        chosen = packed(np.arange(len(self))[rows], np.int32)
+        inputs = np.empty((len(chosen), self.shape.cells), np.float32)
+        Warper(self).write(inputs, chosen)
+        return inputs
+
+    def as_inputs(self) -> Floats32:
+        """For `fit` and an ensemble, which only count their inputs and take some rows at a time.
+
+        As floats, all images at once would need twice the memory, or far more if they are enlarged.
+        """
+        return cast(Floats32, self)
+
+
+class Warper:
+    """What the kernel needs to draw these images. It serves one thread at a time."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        _, channels, height, width = pixels.levels.shape
+        still = np.zeros((2, FIELDS))
+        still[_COLUMN, [_CONSTANT, _ACROSS]] = (width - 1) / 2, width / 2
+        still[_ROW, [_CONSTANT, _DOWN]] = (height - 1) / 2, height / 2
+        moves = _moves(width / height) * np.array([[width / 2], [height / 2]])
+        self._arrays: dict[str, np.ndarray] = {
+            "levels": pixels.levels,
+            "fields": _fields(pixels.shape, height * width),
+            "still": packed(still),
+            "moves": packed(moves),
+            "weights": aligned_zeros(WEIGHTS + LANES),
+        }
+        self._jobs = np.zeros(1, WARP)
+        job = self._jobs[0]
+        for name, array in self._arrays.items():
+            job[name] = address(array)
+        job["height"], job["width"], job["channels"] = height, width, channels
+        job["cells"], job["move_count"] = pixels.shape.cells, len(moves)
+        job["grey_share"] = GREY_SHARE
+        job["gain"], job["offset"] = 1 / pixels.spread, -pixels.center / pixels.spread
+
+    def write(self, inputs: Floats32, chosen: Ints32, key: int = 0, strength: float = 0.0) -> None:
+        warp(self._jobs, address(chosen), len(chosen), address(inputs), key, float(strength))
+
+
+def _fields(shape: Shape, plane: int) -> Floats32:
+    """Each field's value at each input, in the order in which the kernel reads them."""
+    cells = np.arange(round_up(shape.cells, LANES)) % shape.cells
+    row, column, channel = np.unravel_index(cells, shape)
+    across, down = (column + 0.5) / shape.width, (row + 0.5) / shape.height
+    waves = [
+        np.sin(np.pi * a * across) * np.sin(np.pi * d * down)
+        for a, d in product((1, 2, 3), repeat=2)
+    ]
+    starts = (channel * plane).astype(np.int32).view(np.float32)
+    fields = np.array([np.ones(len(cells)), 2 * across - 1, 2 * down - 1, *waves], np.float32)
+    return packed(np.vstack([fields, starts]).reshape(FIELDS + 1, -1, LANES).swapaxes(0, 1))
+
+
+def _moves(aspect: float) -> np.ndarray:
+    """moves[move, axis, field]. The kernel draws how much of each to make, either way."""
+    stretch = {(_COLUMN, _ACROSS): STRETCH}, {(_ROW, _DOWN): STRETCH}
+    shift = {(_COLUMN, _CONSTANT): SHIFT}, {(_ROW, _CONSTANT): SHIFT}
+    turn = {(_COLUMN, _DOWN): TURN / aspect, (_ROW, _ACROSS): -TURN * aspect}
+    shear = {(_COLUMN, _DOWN): SHEAR}
+    bends = ({cell: BEND} for cell in product((_COLUMN, _ROW), range(_FIRST_WAVE, FIELDS)))
+    changes = [*stretch, *shift, turn, shear, *bends]
+    moves = np.zeros((len(changes), 2, FIELDS))
+    for move, change in zip(moves, changes, strict=True):
+        for cell, amount in change.items():
+            move[cell] = amount
+    return moves
+
+
+class WarpedImages:
+    """A `Source` of the images that `rows` names. Those that are only judged by stay as they are.
+
+    Ever fewer are warped in the second half of a run, so that it ends on images as they really are.
+    """
+
+    def __init__(self, pixels: Pixels, strength: float, rows: Block, learns: bool) -> None:
+        assert rows.order is not None
+        self.rows, self._given, self._learns = rows.rows, rows, learns
+        self._strength = strength if learns else 0.0
+        self._warper = Warper(pixels)
+        self._members, self._order, self._key = rows.order, rows.order.copy(), -1
+        # A power of two, as batches are.
+        length = 2 ** max(7, (_BLOCK_CELLS // pixels.shape.cells).bit_length() - 1)
+        self._inputs = np.empty((min(length, self.rows), pixels.shape.cells), np.float32)
+
+    def block(self, key: int, row: int, progress: float = 0.0) -> Block:
+        if self._learns and key != self._key:
+            self._order[:], self._key = self._members, key
+            shuffle(self._order, key)
+        start = row - row % len(self._inputs)
+        chosen = self._order[start : start + len(self._inputs)]
+        inputs = self._inputs[: len(chosen)]
+        warped = round(len(chosen) * WARPED_SHARE * fading_share(progress))
+        # The numbers next to the key are taken, by the shuffle and by dropout.
+        self._warper.write(inputs[:warped], chosen[:warped], key + 2 + start, self._strength)
+        self._warper.write(inputs[warped:], chosen[warped:])
+        targets, weights = (
+            None if part is None else part[chosen]
+            for part in (self._given.targets, self._given.weights)
+        )
+        return Block(inputs, targets, weights, start=start)

@@ -1,0 +1,96 @@
+"""Find the images in a folder, and the class that each one's subfolder names."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from itertools import filterfalse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from bouton.core.errors import InputError, counted, listed
+from bouton.core.notices import notify
+from bouton.files.formats.idx import idx_axes
+from bouton.files.formats.images import SUFFIXES
+from bouton.files.partitions import is_part
+
+_LITTER = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r"}
+_DIGITS = re.compile(r"(\d+)")
+_PART_OF_A_SET = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
+
+
+def find_images(folder: Path, by_class: bool) -> list[Path]:
+    """In an order that is the same on any system. `by_class` takes only those in subfolders."""
+    files = sorted(_files(folder), key=_as_people_sort)
+    images, strays = _parted(files, lambda file: file.suffix.lower() in SUFFIXES)
+    if not images:
+        packs = [file for file in strays[:100] if idx_axes(file) > 2]
+        cure = f"Give one of its IDX files, such as {packs[-1]}." if packs else ""
+        if not packs and any(map(is_part, strays)):
+            cure = "To be read as a table's parts, files must lie in one folder without subfolders."
+        raise InputError(f"{folder} holds no PNG or JPEG images. {cure}".strip())
+    _pass_over(strays, folder, "not named as images")
+    if not by_class:
+        return images
+    depth = len(folder.parts)
+    images, loose = _parted(images, lambda image: len(image.parts) > depth + 1)
+    if not images:
+        raise InputError(
+            f"{folder} has no subfolders of images, so their classes are not known. Put each "
+            f"image in a subfolder named after its class, as in {folder / 'cat' / loose[0].name}."
+        )
+    _pass_over(loose, folder, "in no class's subfolder")
+    _check_classes(folder, {image.parts[depth] for image in images})
+    return images
+
+
+def _parted(files: list[Path], test: Callable[[Path], bool]) -> tuple[list[Path], list[Path]]:
+    return list(filter(test, files)), list(filterfalse(test, files))
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """A class's folder may be a link. Links further down are not followed, as they may loop."""
+
+    def refuse(error: OSError) -> NoReturn:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+    def walk(top: Path) -> Iterator[tuple[list[str], list[Path]]]:
+        for place, folders, names in os.walk(top, onerror=refuse):
+            folders[:] = filter(_is_meant, folders)
+            yield folders, list(map(Path(place).joinpath, filter(_is_meant, names)))
+
+    subfolders, loose = next(walk(folder))
+    yield from loose
+    for subfolder in subfolders:
+        for _, files in walk(folder / subfolder):
+            yield from files
+
+
+def _is_meant(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _LITTER
+
+
+def _as_people_sort(path: Path) -> tuple[list[str | int], str]:
+    """9.png comes before 10.png."""
+    pieces: list[Any] = _DIGITS.split(name := "\0".join(path.parts))
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name
+
+
+def _pass_over(files: list[Path], folder: Path, reason: str) -> None:
+    if files:
+        names = listed((file.relative_to(folder).as_posix() for file in files), most=3)
+        notify(f"Passed over {counted(len(files), 'file')} of {folder}, {reason}: {names}.")
+
+
+def _check_classes(folder: Path, classes: set[str]) -> None:
+    # A downloaded set often has train/cat and test/cat. A lone "train" may be one that has wheels.
+    parts = sorted(filter(_PART_OF_A_SET.fullmatch, classes))
+    if len(parts) >= min(2, len(classes)):
+        likeliest = next((part for part in parts if part.lower().startswith("train")), parts[0])
+        raise InputError(
+            f"{folder} holds parts of a set ({listed(parts)}), not classes. Give one part, such "
+            f"as {folder / likeliest}, or rename the subfolders if they are classes."
+        )
+    subfolders = {path.name for path in folder.iterdir() if _is_meant(path.name) and path.is_dir()}
+    if empty := sorted(subfolders - classes):
+        notify(f"Passed over the subfolders of {folder} that hold no images: {listed(empty)}.")

@@ -1,0 +1,1 @@
+"""The compiled encoder of tables, and the warp of images."""

@@ -1,0 +1,57 @@
+"""The primitive steps that an encoding is a list of. Each makes one input of the network."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bouton.core.errors import InputError
+from bouton.preprocessing.kernels.encode import KINDS, STEP
+
+LOOKUPS = ("curve", "level")
+
+
+class Step(NamedTuple):
+    """For a cell x, which is a number, seconds since 1970, or the index of a level:
+
+    | kind    | gives                                            | for a missing x  |
+    |---------|--------------------------------------------------|------------------|
+    | scale   | z / sqrt(1 + (z/3)^2), z = (x - center) / spread | 0                |
+    | missing | -center                                          | 1 - center       |
+    | equals  | (1 if x is `value`, else 0) - center             | 0                |
+    | wave    | cos(2 pi (x - center) / spread)                  | 0                |
+    | curve   | x's position among the knots, held to their ends | that of `center` |
+    | level   | x + 1                                            | 0                |
+
+    With a period, x is first replaced by floor((x mod period) / unit): the day of the week, say.
+    """
+
+    kind: str
+    column: int
+    value: float = 0.0
+    """For "level", the number of levels."""
+    center: float = 0.0
+    spread: float = 1.0
+    period: float = 0.0
+    unit: float = 1.0
+    knots: tuple[float, ...] = ()
+
+    @property
+    def points(self) -> int:
+        """The length of the learned curve that a look-up's result is a position on."""
+        return len(self.knots) if self.kind == "curve" else int(self.value) + 1
+
+
+def step_table(steps: Sequence[Step], columns: int) -> tuple[NDArray[np.void], NDArray[np.float64]]:
+    """The steps and all their knots, as the kernel takes them."""
+    records, knots = [], list[float]()
+    for step in steps:
+        rising = len(step.knots) > 1 and bool((np.diff(step.knots) > 0).all())
+        numbers = step.value, step.center, step.spread, step.period, step.unit
+        sound = np.isfinite((*numbers, *step.knots)).all() and step.spread > 0 and step.unit > 0
+        if not (sound and 0 <= step.column < columns and rising == (step.kind == "curve")):
+            raise InputError(f"The encoding has a faulty step: {step}.")
+        records.append((KINDS.index(step.kind), step.column, len(knots), len(step.knots), *numbers))
+        knots += step.knots
+    return np.array(records, STEP), np.array(knots, np.float64)
