@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats, Ints
+from bouton.core.arrays import Floats, Ints32
 from bouton.core.errors import InputError, counted
 from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import emit
@@ -105,7 +105,7 @@ class ArraySpace:
     def prototypes(self, cells: Points) -> pl.DataFrame:
         return pl.DataFrame(self.in_units(cells), self.names, orient="row")
 
-    def totals(self, taken: Taken, best: Ints, cells: int) -> Floats:
+    def totals(self, taken: Taken, best: Ints32, cells: int) -> Floats:
         """As `cell_totals`, in the data's units."""
         totals = cell_totals(taken.points, np.maximum(best, 0), cells)[..., : len(self.origin)]
         sums, counts = totals.astype(np.float64).transpose(1, 0, 2)
@@ -124,7 +124,7 @@ class ArraySpace:
     def column_of(self, feature: int) -> int:
         return feature
 
-    def fill(self, taken: Taken, cells: Points, best: Ints) -> NDArray[Any]:
+    def fill(self, taken: Taken, cells: Points, best: Ints32) -> NDArray[Any]:
         filled = taken.values.astype(np.result_type(taken.values, 1.0))
         rows, columns = np.nonzero(np.isnan(filled))
         filled[rows, columns] = self.in_units(cells)[best[rows], columns]

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats, Ints
+from bouton.core.arrays import Floats, Ints, Ints32
 from bouton.core.checks import one_of, whole
 from bouton.core.errors import InputError
 
@@ -71,7 +71,7 @@ class Grid:
         row, column = np.divmod(np.arange(self.cells), self.columns)
         return np.column_stack([column + row % 2 * shift, row * pitch])
 
-    def offsets(self, origins: Ints, ends: Ints) -> Floats:
+    def offsets(self, origins: Ints | Ints32, ends: Ints | Ints32) -> Floats:
         """The shortest way from cell to cell, as (across, down)."""
         ways = self.positions.take(ends, axis=0) - self.positions.take(origins, axis=0)
         if self.wrap:
@@ -79,7 +79,7 @@ class Grid:
             ways -= period * np.round(ways / period)
         return ways
 
-    def are_neighbours(self, cells: Ints, others: Ints) -> NDArray[np.bool]:
+    def are_neighbours(self, cells: Ints | Ints32, others: Ints | Ints32) -> NDArray[np.bool]:
         """Neighbours lie at a distance of 1, and so share a side."""
         ways = self.offsets(cells, others)
         return np.asarray(abs(ways[..., 0] ** 2 + ways[..., 1] ** 2 - 1) < 1e-6)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Ints
+from bouton.core.arrays import Ints, Ints32
 from bouton.core.errors import InputError
 from bouton.core.wording import plain_number
 
@@ -25,7 +25,7 @@ class Labels:
     """The share of rows that have their cell's label. None for numbers."""
 
     @classmethod
-    def of(cls, values: pl.Series, best: Ints, cluster_of_cell: Ints) -> Self:
+    def of(cls, values: pl.Series, best: Ints32, cluster_of_cell: Ints) -> Self:
         rows = pl.DataFrame({"value": values, "cell": best, "cluster": cluster_of_cell[best]})
         rows = rows.filter(pl.col("cell") >= 0).drop_nulls()
         if rows.is_empty() or values.dtype.is_nested():

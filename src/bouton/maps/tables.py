@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats, Ints
+from bouton.core.arrays import Floats, Ints32
 from bouton.core.errors import InputError
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table
@@ -125,7 +125,7 @@ class TableSpace:
                 made.append(_typed(column, pl.Series(column.name, values[:, own[0]])))
         return pl.DataFrame(made)
 
-    def totals(self, taken: Taken, best: Ints, cells: int) -> Floats:
+    def totals(self, taken: Taken, best: Ints32, cells: int) -> Floats:
         """As `cell_totals`, in the table's units."""
         totals = np.empty((cells, 2, len(self.steps)))
         for feature, step in enumerate(self.steps):
@@ -160,7 +160,7 @@ class TableSpace:
         names = {self.columns[step.column].name for step in self.steps}
         return {name for name in names if taken.table.frame[name].has_nulls()}
 
-    def fill(self, taken: Taken, cells: Points, best: Ints) -> pl.DataFrame:
+    def fill(self, taken: Taken, cells: Points, best: Ints32) -> pl.DataFrame:
         assert taken.table is not None
         frame = taken.table.frame
         filled = {values.name: values for values in frame}

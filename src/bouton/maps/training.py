@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bouton.compute.memory import address, aligned_zeros, packed
-from bouton.core.arrays import Floats, Floats32, Ints
+from bouton.core.arrays import Floats, Floats32, Ints, Ints32
 from bouton.maps.grid import Grid
 from bouton.maps.kernels.learning import Pulls, learn_online, move_to_means, spread, tally
 from bouton.maps.points import Points, nearest_cells, some_rows
@@ -39,7 +39,7 @@ def usual_epochs(rows: int, grid: Grid) -> int:
     return min(max(math.ceil(20 * grid.cells / rows), 12), 100)
 
 
-def cell_totals(rows: Points, best: Ints, cells: int) -> Floats32:
+def cell_totals(rows: Points, best: Ints32, cells: int) -> Floats32:
     """totals[cell, 0] are the sums of the cell's rows, and totals[cell, 1] the counts of values.
 
     One thread adds them in the rows' order, which is quick beside the search.
