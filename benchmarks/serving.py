@@ -151,7 +151,7 @@ def peak():
     """What one core reaches on a product that stays in its nearest cache."""
     from numba import njit
 
-    from bouton.compute.gemm import PANEL, Ahead, Matrix, multiply
+    from bouton.compute.gemm import PANEL, Matrix, Prefetch, matmul
     from bouton.compute.memory import address, aligned_zeros
     from bouton.compute.processor import HAS_BF16
 
@@ -159,7 +159,7 @@ def peak():
     def repeat(at, halves):
         out, left, right = Matrix(at, PANEL), Matrix(at + 1024, 144), Matrix(at + 2048, PANEL)
         for _ in range(10_000):
-            multiply(out, left, 1, right, 6, PANEL, 128, False, halves, Ahead(at, 0, 0, 0))
+            matmul(out, left, 1, right, 6, PANEL, 128, False, halves, Prefetch(at, 0, 0, 0))
 
     cells = aligned_zeros(2048 + 128 * PANEL)
     for halves, name in enumerate(("float32", "bf16")[: 1 + HAS_BF16]):

@@ -153,9 +153,9 @@ def test_ctrl_c_saves_the_best_model_so_far_under_another_name(run):
     finished = Path("sales.bouton").read_bytes()
     program = (
         "import sys; from bouton.cli.main import main\n"
-        "from bouton.network.training import Training\n"
-        "slices = Training.slices\n"
-        "Training.slices = lambda self, _: slices(self, lambda: print(flush=True))\n"
+        "from bouton.network.trainer import Trainer\n"
+        "slices = Trainer.slices\n"
+        "Trainer.slices = lambda self, _: slices(self, lambda: print(flush=True))\n"
         "sys.exit(main())"
     )
     line = ["train", "sales.csv", "--target", "dear", "--epochs", "10000000", "-o", "sales.bouton"]

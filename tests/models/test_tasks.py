@@ -209,7 +209,7 @@ def test_the_classic_network_counts_undecided_rows_as_wrong():
     model = bouton.train(table, "dear", hidden=4, calming=0.99, epochs=8, split="50,25,25")
     (network,) = model.ensemble.networks
     assert network.architecture.activations == ("sigmoid", "sigmoid")
-    assert not network.architecture.curves
+    assert not network.architecture.embeddings
     assert model.summary.held_out.rows == 100
     outputs = network.predict(model.intake.encoding.inputs(model.intake.encoding.cells(table)))
     wanted = np.column_stack([table["dear"] == "no", table["dear"] == "yes"])

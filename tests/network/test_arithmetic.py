@@ -72,7 +72,7 @@ def test_gradients_of_curves_and_gains_agree_with_finite_differences(rows, hidde
         (*["silu"] * len(hidden), "softmax"),
         np.random.default_rng(0),
     )
-    architecture = Architecture((5, *hidden, 3), activations, curves, gains=True)
+    architecture = Architecture((5, *hidden, 3), activations, curves, learned_scales=True)
     parameters = {name: rng.normal(0, 0.5, shape) for name, shape in architecture.shapes.items()}
     network = Network.from_parameters(architecture, parameters)
     x, y, wanted, _ = problem([5, 3], "softmax", rows)
@@ -204,7 +204,9 @@ def test_squeezed_moments_follow_the_reference_while_the_variance_slowly_decays(
 )
 def test_any_number_of_threads_gives_the_same_bits(sizes, batch_size, threads, embedded, precision):
     rng, activations = np.random.default_rng(0), (*["silu"] * (len(sizes) - 2), "softmax")
-    architecture = Architecture(tuple(sizes), activations, (4, 7) * embedded, gains=embedded)
+    architecture = Architecture(
+        tuple(sizes), activations, (4, 7) * embedded, learned_scales=embedded
+    )
     parameters = {name: rng.normal(0, 0.2, shape) for name, shape in architecture.shapes.items()}
     x, y, _, _ = problem(sizes, "softmax", rows=batch_size * 3 // 2)
     x[:, -2:] = rng.uniform(0, 3, (len(x), 2))

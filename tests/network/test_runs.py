@@ -11,10 +11,10 @@ import pytest
 import bouton
 from bouton import InputError, Network
 from bouton.core.notices import BoutonWarning
-from bouton.network.arrays import checked_rows
+from bouton.network.checks import checked_rows
 from bouton.network.settings import Settings
-from bouton.network.sources import Memory
-from bouton.network.training import Training
+from bouton.network.sources import InMemorySource
+from bouton.network.trainer import Trainer
 
 CORNERS = [[0, 0], [0, 1], [1, 0], [1, 1]]
 RNG = np.random.default_rng(0)
@@ -125,8 +125,8 @@ def test_a_source_may_cut_an_epoch_into_blocks_anywhere():
             part = slice(start := row // 45 * 45, start + 45)
             return rows._replace(inputs=rows.inputs[part], targets=rows.targets[part], start=start)
 
-    for network, source in (whole, Memory(rows, shuffled=False)), (blocked, Blocks()):
-        training = Training(network.state, source, Settings(epochs=3, momentum=0.5))
+    for network, source in (whole, InMemorySource(rows, shuffled=False)), (blocked, Blocks()):
+        training = Trainer(network.state, source, Settings(epochs=3, momentum=0.5))
         list(training.slices())
         assert training.finish().steps == 21
     assert_same_bits(whole, blocked)
@@ -271,7 +271,7 @@ def test_a_saved_network_answers_with_the_same_bits(tmp_path):
         (lambda: Network([3]), "input and for its output"),
         (lambda: Network(3), "must be a list"),
         (lambda: Network.from_weights([[[1]]], 1.5), "Give lists"),
-        (lambda: classifier().answer(X[:, :3]), r"\(rows, 4\)"),
+        (lambda: classifier().forward(X[:, :3]), r"\(rows, 4\)"),
         (lambda: classifier().train(X, CLASSES, validation=0.2), r"must be \(x, y\)"),
         (lambda: Network([3, 0]), "whole number"),
         (lambda: Network([3, 4, 1], "rellu"), "Did you mean 'relu'"),

@@ -14,7 +14,7 @@ from bouton.ensemble import checkpoints
 from bouton.ensemble.out_of_core import shards
 from bouton.files import batches, sampling
 from bouton.files import partitions as parts
-from bouton.network.training import Training
+from bouton.network.trainer import Trainer
 
 OPTIONS = {"hidden": "48,48", "epochs": 5, "threads": 1}
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
@@ -32,7 +32,7 @@ def weights(model):
 @pytest.fixture
 def epochs(monkeypatch):
     """Counts the epochs that begin, and presses Ctrl-C at the one numbered `last`."""
-    learn, count = Training._learn_epoch, {"begun": 0, "last": None}
+    learn, count = Trainer._train_epoch, {"begun": 0, "last": None}
 
     def counting(self):
         count["begun"] += 1
@@ -40,7 +40,7 @@ def epochs(monkeypatch):
             raise KeyboardInterrupt
         return learn(self)
 
-    monkeypatch.setattr(Training, "_learn_epoch", counting)
+    monkeypatch.setattr(Trainer, "_train_epoch", counting)
     monkeypatch.setattr(checkpoints, "SAVE_SECONDS", 0.0)
     return count
 

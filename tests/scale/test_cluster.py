@@ -21,7 +21,7 @@ from bouton.core import cluster as clusters
 from bouton.core.errors import InputError, Interrupted
 from bouton.ensemble import distributed as remote
 from bouton.ensemble import ensemble
-from bouton.network.training import Training
+from bouton.network.trainer import Trainer
 
 OPTIONS = {"hidden": "48,48", "epochs": 4}
 LOOPBACK = {
@@ -48,7 +48,7 @@ def on_dask(client, monkeypatch):
     """Call this to move to the cluster. From then on, training in this process is an error."""
 
     def begin():
-        monkeypatch.setattr(Training, "slices", None)
+        monkeypatch.setattr(Trainer, "slices", None)
         return joblib.parallel_config(backend="dask", client=client)
 
     return begin
@@ -68,7 +68,7 @@ def test_the_command_gives_the_model_of_one_machine(client, tmp_path, monkeypatc
     table().write_csv("t.csv")
     command = ["train", "t.csv", "--target", "y", "--epochs", "3", "-o"]
     assert main([*command, "here"]) == 0
-    monkeypatch.setattr(Training, "slices", None)
+    monkeypatch.setattr(Trainer, "slices", None)
     assert main([*command, "there", "--cluster", client.scheduler.address]) == 0
     here, there = bouton.load("here"), bouton.load("there")
     assert (weights(there), there.scores) == (weights(here), here.scores)

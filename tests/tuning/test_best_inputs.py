@@ -85,7 +85,7 @@ def test_a_wanted_value_is_met_or_said_to_be_out_of_reach(model):
 def test_disagreement_is_that_of_the_members_and_caution_lowers_it(model):
     bold = bouton.optimize(model, minimize=True, **FEW)
     readout, inputs = model.ensemble.readout, model.intake.take_familiar(bold.inputs)
-    sums = [network.answer(inputs).item() for network in model.ensemble.networks]
+    sums = [network.forward(inputs).item() for network in model.ensemble.networks]
     assert bold.members == pytest.approx(readout.center + readout.spread * np.array(sums))
     assert bold.disagreement == pytest.approx(np.std(bold.members))
     wary = bouton.optimize(model, minimize=True, caution=30, **FEW)

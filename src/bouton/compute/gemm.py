@@ -127,7 +127,7 @@ class Matrix(NamedTuple):
     """From one row to the next."""
 
 
-class Ahead(NamedTuple):
+class Prefetch(NamedTuple):
     """Memory that is wanted after a product: some stretches of cells, a stride apart."""
 
     at: int
@@ -137,7 +137,7 @@ class Ahead(NamedTuple):
 
 
 @routine
-def multiply(
+def matmul(
     out: Matrix,
     left: Matrix,
     left_step: int,
@@ -147,7 +147,7 @@ def multiply(
     depth: int,
     adds: bool,
     halves: int,
-    ahead: Ahead,
+    ahead: Prefetch,
 ) -> None:
     """out[i, j] = the sum over k of left[i, k] * right[k, j]; with `adds`, on top of out.
 

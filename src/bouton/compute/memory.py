@@ -35,7 +35,7 @@ def address(array: NDArray[Any] | None) -> int:
     return 0 if array is None else array.ctypes.data // 4
 
 
-def packed(values: Any, dtype: type[np.generic] = np.float32) -> NDArray[Any]:
+def as_contiguous(values: Any, dtype: type[np.generic] = np.float32) -> NDArray[Any]:
     """The values in the form whose address a kernel can take, copied only if need be."""
     array = np.ascontiguousarray(values, dtype)
     return array if array.flags.aligned else array.copy()

@@ -12,7 +12,7 @@ from bouton.compute.vector import Vec, lane_numbers, to_floats
 
 
 @inline
-def mix(key: int, counter: int) -> int:
+def splitmix64(key: int, counter: int) -> int:
     """63 well-mixed bits, by the SplitMix64 generator's output function."""
     bits = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -33,5 +33,5 @@ def uniform_lanes(key: int, counter: int) -> Vec:
 def shuffle(items: NDArray[np.int32], key: int) -> None:
     """Fisher and Yates' shuffle, in place."""
     for last in range(len(items) - 1, 0, -1):
-        other = mix(key, last) % (last + 1)
+        other = splitmix64(key, last) % (last + 1)
         items[last], items[other] = items[other], items[last]

@@ -25,7 +25,7 @@ def _cores() -> int:
     return int(joblib.cpu_count())
 
 
-def take_turns(
+def run_round_robin(
     jobs: Iterable[Iterator[object]], threads: int, watch: Callable[[], None] = lambda: None
 ) -> None:
     """Run each job, an iterator of short slices of work, to its end.

@@ -19,7 +19,7 @@ from bouton.core.errors import InputError
 from bouton.core.notices import notify
 from bouton.files.atomic import PathLike, check_output
 from bouton.files.model_file import Saved, nest, read_container, unnest, write_container
-from bouton.network.training import Training
+from bouton.network.trainer import Trainer
 
 SAVE_SECONDS = 10.0
 _OTHER_NAME = "Give --checkpoint another name."
@@ -37,7 +37,7 @@ class Checkpoint:
         self._path, self._stages, self._begun = path, _read(path), 0
         self._due, self._has_news = perf_counter() + SAVE_SECONDS, False
 
-    def resume(self, fingerprint: str, trainings: list[Training]) -> None:
+    def resume(self, fingerprint: str, trainings: list[Trainer]) -> None:
         """Begin the next stage, with each member as far as it had come."""
         stages, number = self._stages, self._begun
         if number < len(stages) and stages[number].fingerprint != fingerprint:
@@ -56,7 +56,7 @@ class Checkpoint:
             if snapshot:
                 training.resume(snapshot)
 
-    def keeper(self, member: int, training: Training) -> Callable[[], None]:
+    def keeper(self, member: int, training: Trainer) -> Callable[[], None]:
         """What a member calls between epochs, on any thread."""
         snapshots, due = self._stages[self._begun - 1].snapshots, 0.0
 

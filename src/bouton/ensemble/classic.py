@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bouton.compute.memory import packed
+from bouton.compute.memory import as_contiguous
 from bouton.core.errors import InputError
 from bouton.core.progress import Progress
 from bouton.ensemble.cross_validation import Dataset, Fitted
@@ -38,7 +38,7 @@ def fit_classic(
     # Folds are dealt in turn. Striding by the golden ratio spreads even a few over the three sets.
     place = np.where(fold == NEVER_HELD_OUT, 0, fold * 61 % 100)
     part = np.searchsorted(np.cumsum(classic.shares()), place, side="right")
-    learned, judged, tested = (packed(np.flatnonzero(part == n), np.int32) for n in range(3))
+    learned, judged, tested = (as_contiguous(np.flatnonzero(part == n), np.int32) for n in range(3))
     by_sgd = network.optimizer in (None, "sgd")
     settings = Settings(
         epochs=network.epochs or max(100, min(10_000, 1_000_000 // len(learned))),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bouton.compute.memory import packed
+from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32
 from bouton.core.progress import Progress
 from bouton.ensemble.ensemble import Ensemble, Member, Serving, Split, is_interrupted, train_members
@@ -13,7 +13,7 @@ from bouton.ensemble.folds import FOLDS, assign_folds
 from bouton.evaluation.records import Predictions
 from bouton.network.network import Network
 from bouton.network.run import Run
-from bouton.network.sources import Block, Memory
+from bouton.network.sources import Block, InMemorySource
 from bouton.objectives.head import OutputHead
 from bouton.objectives.target import Target
 
@@ -40,7 +40,7 @@ class Dataset(NamedTuple):
 
     def block(self, readout: OutputHead) -> Block:
         weights = self.training_weights
-        scaled = None if weights.min() == weights.max() else packed(weights / weights.mean())
+        scaled = None if weights.min() == weights.max() else as_contiguous(weights / weights.mean())
         return Block(self.inputs, readout.wanted(self.truth), scaled)
 
     def splits(self, folds: int, rng: np.random.Generator) -> list[Split]:
@@ -87,7 +87,7 @@ def fit(
     threads: int,
     progress: Progress | None,
     folds: int = FOLDS,
-    serve: Serving = Memory,
+    serve: Serving = InMemorySource,
     one_round: list[Split] | None = None,
 ) -> Fitted:
     truth, weights = dataset.truth, dataset.training_weights
@@ -97,7 +97,9 @@ def fit(
     count = len(members)
     splits = [one_round[number % folds] for number in range(count)]
     if dataset.time_order is not None:  # One more network, which never sees the latest fifth.
-        earlier, latest = np.split(packed(dataset.time_order, np.int32), [len(truth) * 4 // 5])
+        earlier, latest = np.split(
+            as_contiguous(dataset.time_order, np.int32), [len(truth) * 4 // 5]
+        )
         splits.append(_split(earlier, np.isin(earlier, one_round[0].judged)))
         early_readout = OutputHead.for_truth(dataset.target, truth[earlier], weights[earlier])
         start = early_readout if readout.task != "regression" else readout
@@ -112,7 +114,7 @@ def fit(
         return fitted
     if runs[-1].stopped_by == "seconds" and runs[-1].epochs <= runs[0].epochs / 2:
         return fitted  # It had too little of the time to be compared with the others.
-    sums = networks[-1].answer(dataset.inputs[latest], sums=True).astype(float)
+    sums = networks[-1].forward(dataset.inputs[latest], logits=True).astype(float)
     answers = fitted.ensemble.readout.answers(sums, truth[latest], dataset.weights[latest])
     return fitted._replace(latest=Latest(answers, earlier, fitted.held_out))
 
@@ -134,7 +136,7 @@ def scored(
     rounds = np.empty((len(networks) // len(first), len(rows), dataset.target.outputs))
     for number in range(len(rounds) * len(first)):
         own = splits[number].judged
-        sums = networks[number].answer(dataset.inputs[own], sums=True)
+        sums = networks[number].forward(dataset.inputs[own], logits=True)
         rounds[number // folds, np.searchsorted(rows, own)] = sums
     mean, truth = rounds.mean(axis=0), dataset.truth[rows]
     if len(rows):
@@ -146,4 +148,4 @@ def scored(
 def _split(rows: Ints | Ints32, held_out: np.ndarray) -> Split:
     if held_out.all():
         held_out = ~held_out
-    return Split(packed(rows[~held_out], np.int32), packed(rows[held_out], np.int32))
+    return Split(as_contiguous(rows[~held_out], np.int32), as_contiguous(rows[held_out], np.int32))

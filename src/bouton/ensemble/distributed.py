@@ -12,14 +12,14 @@ from typing import Any
 
 from bouton.core.cluster import active_client, lost
 from bouton.files.model_file import Saved
-from bouton.network.training import Training
+from bouton.network.trainer import Trainer
 
 LEG_SECONDS = 5.0
 
 
 def train_remotely(
-    trainings: Sequence[Training],
-    makers: Sequence[Callable[..., Training]],
+    trainings: Sequence[Trainer],
+    makers: Sequence[Callable[..., Trainer]],
     data: Sequence[Any],
     keepers: Sequence[Callable[[], None]],
     watch: Callable[[], None],
@@ -51,7 +51,7 @@ def train_remotely(
         legs.clear()  # Dask drops the tasks that nobody holds.
 
 
-def _leg(make: Callable[..., Training], start: Saved | None, seconds: float, *data: Any) -> Saved:
+def _leg(make: Callable[..., Trainer], start: Saved | None, seconds: float, *data: Any) -> Saved:
     training, taken = make(*data), []
     if start:
         training.resume(start)

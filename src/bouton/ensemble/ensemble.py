@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bouton.compute.memory import packed
-from bouton.compute.threads import take_turns
+from bouton.compute.memory import as_contiguous
+from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats, Floats32, Ints32
 from bouton.core.cluster import cluster_threads, sent
 from bouton.core.errors import InputError
@@ -19,12 +19,12 @@ from bouton.core.progress import Progress
 from bouton.ensemble.checkpoints import active_checkpoint, fingerprint
 from bouton.ensemble.distributed import train_remotely
 from bouton.files.model_file import Saved, nest, unnest
-from bouton.network.answering import RowAnswerer
+from bouton.network.inference import RowInference
 from bouton.network.network import Network
 from bouton.network.run import Run
 from bouton.network.settings import Settings
-from bouton.network.sources import Block, Memory, Source
-from bouton.network.training import Training
+from bouton.network.sources import Block, DataSource, InMemorySource
+from bouton.network.trainer import Trainer
 from bouton.objectives.head import OutputHead
 
 _ROWS_A_SLICE = 4096
@@ -42,17 +42,17 @@ class Ensemble:
 
     def sums(self, inputs: Floats32) -> Floats32:
         """The last layers' sums[member, row, output]."""
-        if len(inputs) == 1 and (sums := self._by_row.answer(inputs)) is not None:
+        if len(inputs) == 1 and (sums := self._by_row.forward(inputs)) is not None:
             return sums[:, None]
-        return np.array([network.answer(inputs, sums=True) for network in self.networks])
+        return np.array([network.forward(inputs, logits=True) for network in self.networks])
 
     def mean(self, sums: Floats32) -> Floats:
         # In the members' order, so that a row gets the same bits alone as among others.
         return np.asarray(np.add.accumulate(sums, dtype=np.float64)[-1] / len(sums))
 
     @cached_property
-    def _by_row(self) -> RowAnswerer:
-        return RowAnswerer([network.state for network in self.networks], sums=True)
+    def _by_row(self) -> RowInference:
+        return RowInference([network.state for network in self.networks], logits=True)
 
     def mean_sums(self, inputs: Floats32, threads: int = 1) -> Floats:
         """sums[row, output], which the readout turns into estimates."""
@@ -66,7 +66,7 @@ class Ensemble:
 
         starts = range(0, len(inputs), _ROWS_A_SLICE)
         if len(starts) > 1 and threads > 1:
-            take_turns((fill(starts[thread::threads]) for thread in range(threads)), threads)
+            run_round_robin((fill(starts[thread::threads]) for thread in range(threads)), threads)
         else:
             list(fill(starts))
         return means
@@ -85,7 +85,9 @@ class Ensemble:
             for number, facts in enumerate(saved.facts["members"])
         )
         # The kernels trust these shapes, so a file must not be able to lie about them.
-        shapes = {(a.sizes[0], a.curves, a.sizes[-1]) for a in (n.architecture for n in networks)}
+        shapes = {
+            (a.sizes[0], a.embeddings, a.sizes[-1]) for a in (n.architecture for n in networks)
+        }
         if shapes != {(inputs, curves, len(readout.neutral))}:
             raise ValueError("the networks do not fit the encoding")
         return cls(networks, readout)
@@ -98,7 +100,7 @@ class Split(NamedTuple):
     judged: Ints32
 
 
-Serving = Callable[[Block, bool], Source]
+Serving = Callable[[Block, bool], DataSource]
 """Makes a source of the rows in a block's `order`, given whether they are to be learned from."""
 
 
@@ -108,7 +110,7 @@ def train_members(
     rows: Block,
     threads: int,
     progress: Progress | None = None,
-    serve: Serving = Memory,
+    serve: Serving = InMemorySource,
 ) -> list[Run]:
     """Ctrl-C leaves each member its best weights so far, and shows in its run's `stopped_by`."""
     trainings = [
@@ -127,7 +129,7 @@ def train_members(
             progress(sum(training.progress for training in trainings) / len(trainings))
 
     with suppress(KeyboardInterrupt):
-        if (slots := cluster_threads()) and serve is Memory:
+        if (slots := cluster_threads()) and serve is InMemorySource:
             share = min(slots / len(members), 1.0)
             makers = [partial(_twin, m, s, share) for m, s in zip(members, splits, strict=True)]
             train_remotely(
@@ -136,7 +138,7 @@ def train_members(
         else:
             if slots:
                 notify("Images and streamed tables train on this machine, not on the cluster.")
-            take_turns(map(Training.slices, trainings, keepers), threads, watch)
+            run_round_robin(map(Trainer.slices, trainings, keepers), threads, watch)
     if checkpoint:
         checkpoint.save()
     runs = [training.finish() for training in trainings]
@@ -158,23 +160,25 @@ def raise_if_interrupted(runs: Sequence[Run]) -> None:
         raise KeyboardInterrupt
 
 
-def _training(member: Member, split: Split, rows: Block, serve: Serving, threads: int) -> Training:
+def _training(member: Member, split: Split, rows: Block, serve: Serving, threads: int) -> Trainer:
     network, settings = member
     validation = serve(rows._replace(order=split.judged), False) if len(split.judged) else None
     if not validation:
         settings = replace(settings, keep_best=False, patience=None)
     source = serve(rows._replace(order=split.learned), True)
-    return Training(network.state, source, settings, validation, threads)
+    return Trainer(network.state, source, settings, validation, threads)
 
 
-def _twin(member: Member, split: Split, share: float, *arrays: Floats32 | None) -> Training:
+def _twin(member: Member, split: Split, share: float, *arrays: Floats32 | None) -> Trainer:
     """On a worker. Members that wait their turn get only a `share` of any time limit."""
     if seconds := member.settings.seconds:
         member = member._replace(settings=replace(member.settings, seconds=seconds * share))
     # Arrays may arrive at any address.
-    inputs, targets, weights = (None if array is None else packed(array) for array in arrays)
-    aligned = Split(*(packed(order, np.int32) for order in split))
-    return _training(member, aligned, Block(packed(inputs), targets, weights), Memory, 1)
+    inputs, targets, weights = (None if array is None else as_contiguous(array) for array in arrays)
+    aligned = Split(*(as_contiguous(order, np.int32) for order in split))
+    return _training(
+        member, aligned, Block(as_contiguous(inputs), targets, weights), InMemorySource, 1
+    )
 
 
 def _makings(

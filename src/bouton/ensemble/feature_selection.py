@@ -33,7 +33,7 @@ def useful_columns(encoding: Encoding, dataset: Dataset, scouts: Fitted) -> list
 
     def errors_with(columns: list[Ints]) -> Floats:
         sums = [
-            _muted(network, encoding.unread(read)).answer(dataset.inputs[own], sums=True)
+            _muted(network, encoding.unread(read)).forward(dataset.inputs[own], logits=True)
             for network, read, own in zip(networks, columns, judged, strict=True)
         ]
         return np.asarray(readout.row_errors(np.concatenate(sums), truth) * weights)
@@ -63,7 +63,7 @@ def _is_worth_it(before: Floats, after: Floats) -> bool:
 def _ranking(network: Network, encoding: Encoding, dataset: Dataset, rows: Ints32) -> Ints:
     """First the column whose shuffling moves the network's sums most."""
     inputs = dataset.inputs[rows]
-    intact = network.answer(inputs, sums=True)
+    intact = network.forward(inputs, logits=True)
     moves = [np.sum((sums - intact) ** 2) for sums in shuffled_sums(network, encoding, inputs)]
     return np.argsort(moves, kind="stable")[::-1]
 

@@ -43,7 +43,7 @@ def image_members(
     )
     architecture = default_architecture(shape.cells, hidden, readout, options)
     count = options.members or count
-    architecture.require_room(copies=5 * count)
+    architecture.check_memory(copies=5 * count)
     if options.batch_size is None:
         options = replace(options, batch_size=batch)
     settings = _settings(rows, options)

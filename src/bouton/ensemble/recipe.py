@@ -8,17 +8,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bouton.compute.memory import QUAD
 from bouton.compute.processor import HAS_FAST_BF16
 from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import one_of
 from bouton.ensemble.ensemble import Member
 from bouton.ensemble.folds import FOLDS
 from bouton.ensemble.options import NetworkOptions
-from bouton.network.architecture import Architecture
+from bouton.network.architecture import EMBEDDING_DIM, Architecture
 from bouton.network.network import Network
 from bouton.network.run import Run
-from bouton.network.settings import Paces, Settings
+from bouton.network.settings import RateMultipliers, Settings
 from bouton.objectives.head import OUTPUTS, OutputHead
 from bouton.preprocessing.encoders.learning import Detail
 from bouton.preprocessing.encoding import Encoding
@@ -130,8 +129,8 @@ class TableRecipe:
         kind = kind._replace(input_dropout=kind.input_dropout + crowding)
         hidden = tuple(round(size * effort.width) for size in kind.hidden)
         plain = default_architecture(encoding.width, hidden, readout, options, kind.activation)
-        architecture = replace(plain, curves=encoding.curves, gains=True)
-        architecture.require_room(copies=5 * self.count)
+        architecture = replace(plain, embeddings=encoding.curves, learned_scales=True)
+        architecture.check_memory(copies=5 * self.count)
         parameters = first_parameters(architecture, readout, rng, kind.weight_size, kind.bias_size)
         if encoding.curves:
             parameters["curves"] = kind.amplitude * _first_curves(encoding, kind.frequency, rng)
@@ -201,11 +200,13 @@ def _first_curves(encoding: Encoding, frequency: float, rng: np.random.Generator
     for step in encoding.steps:
         if step.kind == "curve":
             along = np.linspace(-0.5, 0.5, step.points)[:, None]
-            turns = frequency * np.abs(rng.standard_normal(QUAD)) * along + rng.random(QUAD)
+            turns = frequency * np.abs(rng.standard_normal(EMBEDDING_DIM)) * along + rng.random(
+                EMBEDDING_DIM
+            )
             waves = np.cos(2 * np.pi * turns)
             curves.append(waves - waves.sum(axis=0) / len(waves))
         elif step.kind == "level":
-            curves.append(np.zeros((step.points, QUAD)))
+            curves.append(np.zeros((step.points, EMBEDDING_DIM)))
     return np.concatenate(curves)
 
 
@@ -222,7 +223,9 @@ def default_settings(
     # Past some ten thousand rows, a pass more teaches ever less.
     epochs = max(math.ceil(48 * min(1, (12_000 / rows) ** 0.5)), 4, math.ceil(1200 / steps))
     rate = (0.1 if task == "regression" else 0.04) * kind.rate_share if adam else 0.01
-    paces = Paces(True, biases=0.1, input_gains=6, gains=0.1, curves=kind.curve_pace)
+    multipliers = RateMultipliers(
+        True, biases=0.1, input_scale=6, parametric_activation=0.1, embeddings=kind.curve_pace
+    )
     return Settings(
         epochs=options.epochs or epochs,
         batch_size=batch,
@@ -238,7 +241,7 @@ def default_settings(
         weight_decay=0.02 if options.weight_decay is None else options.weight_decay,
         fade=True,
         precision=options.precision,
-        paces=paces if adam else Paces(),
+        rate_multipliers=multipliers if adam else RateMultipliers(),
         keep_best=True,
         best_by="error",
         seconds=options.seconds,

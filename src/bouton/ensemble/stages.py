@@ -21,7 +21,7 @@ from bouton.ensemble.ensemble import (
 from bouton.ensemble.feature_selection import useful_columns
 from bouton.ensemble.folds import FOLDS, distinct
 from bouton.ensemble.recipe import SCOUTS_TIME, TableRecipe
-from bouton.network.sources import Memory
+from bouton.network.sources import InMemorySource
 
 _MANY_ROWS, _LARGE_GROUP = 10_000, 100
 
@@ -31,7 +31,7 @@ def fit_with_encores(
     recipe: TableRecipe,
     threads: int,
     progress: Progress | None,
-    serve: Serving = Memory,
+    serve: Serving = InMemorySource,
 ) -> Fitted:
     turn = SCOUTS_TIME if recipe.encore_count else 1.0
     scouts = fit(dataset, recipe.scouts, recipe.rng, threads, _part(progress, 0, turn), serve=serve)

@@ -12,7 +12,7 @@ from bouton.core.arrays import Floats32
 from bouton.core.checks import positive
 from bouton.estimators.classes import class_indices, known_classes, weight_of_each
 from bouton.estimators.tables import dense, forget, seed_of
-from bouton.network.arrays import checked_inputs, checked_weights
+from bouton.network.checks import checked_inputs, checked_weights
 from bouton.network.network import Network
 
 _PATIENT_ROWS = 10_000
@@ -95,7 +95,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Each neuron's weighted sum, less its threshold."""
         check_is_fitted(self, "network_")
         rows = dense(validate_data(self, X, reset=False, accept_sparse="csr"))
-        sums = self.network_.answer(checked_inputs(self.network_.architecture, rows), sums=True)
+        sums = self.network_.forward(checked_inputs(self.network_.architecture, rows), logits=True)
         return sums[:, 0] if len(self.classes_) == 2 else sums
 
     def predict(self, X: Any) -> NDArray[Any]:

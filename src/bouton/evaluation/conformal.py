@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from bouton.compute.memory import packed
+from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import positive
 from bouton.core.errors import InputError
@@ -57,7 +57,7 @@ class ConformalIntervals:
             weight_decay=0.1,
             keep_best=True,
         )
-        block = Block(clues, packed(logs - logs.mean(axis=0)))
+        block = Block(clues, as_contiguous(logs - logs.mean(axis=0)))
         runs = train_members([Member(network, settings)], [Split(learned, judged)], block, 1)
         raise_if_interrupted(runs)
         network = _stretched(network, clues[judged], sizes[judged])
@@ -77,7 +77,7 @@ class ConformalIntervals:
 
     def widths(self, inputs: Floats32, sums: Floats) -> Floats:
         clues = _clues(inputs[:, : self.plain_inputs], sums)
-        return np.asarray(np.exp(self.network.answer(clues), dtype=float))
+        return np.asarray(np.exp(self.network.forward(clues), dtype=float))
 
     def reach(self, coverage: float) -> tuple[Floats, Floats]:
         """How many widths lie between an estimate and each end, for each target."""
@@ -98,7 +98,7 @@ class ConformalIntervals:
         ranked = arrays.pop("ranked")
         network = Network.from_saved(saved._replace(arrays=arrays))
         ranges, shape = cls(network, ranked), network.architecture
-        if (ranges.plain_inputs, shape.sizes[-1], shape.curves) != (inputs, outputs, ()):
+        if (ranges.plain_inputs, shape.sizes[-1], shape.embeddings) != (inputs, outputs, ()):
             raise ValueError("the ranges do not fit the encoding")
         return ranges
 
@@ -106,7 +106,7 @@ class ConformalIntervals:
 def _stretched(network: Network, clues: Floats32, sizes: Floats) -> Network:
     """With its outputs scaled to make these errors likeliest, as the floor has flattened them."""
     stretches = np.linspace(0, 2, 21)
-    logs = stretches[:, None, None] * network.answer(clues)
+    logs = stretches[:, None, None] * network.forward(clues)
     # Laplace's likelihood, at the best common factor on the widths.
     costs = logs.mean(axis=1) + np.log((sizes / np.exp(logs)).mean(axis=1) + 1e-300)
     # Widths that follow the accidents of a few rows would leave the ends too close.
@@ -118,4 +118,4 @@ def _stretched(network: Network, clues: Floats32, sizes: Floats) -> Network:
 
 
 def _clues(inputs: Floats32, sums: Floats) -> Floats32:
-    return packed(np.hstack([inputs, sums], dtype=np.float32))
+    return as_contiguous(np.hstack([inputs, sums], dtype=np.float32))

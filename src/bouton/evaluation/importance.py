@@ -33,7 +33,7 @@ def column_importance(
             continue
         rows = rng.permutation(split.judged)[:most_rows]
         inputs, truth, weights = dataset.inputs[rows], dataset.truth[rows], dataset.weights[rows]
-        intact = readout.error(network.answer(inputs, sums=True), truth, weights)
+        intact = readout.error(network.forward(inputs, logits=True), truth, weights)
         shuffled = shuffled_sums(network, encoding, inputs)
         rises += [readout.error(sums, truth, weights) - intact for sums in shuffled]
     shares = np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
@@ -42,7 +42,7 @@ def column_importance(
 
 def affordable_rows(encoding: Encoding, fitted: Fitted, wanted: int) -> int:
     """How many rows each fold's network may answer once for every column."""
-    size = fitted.ensemble.networks[0].architecture.cells
+    size = fitted.ensemble.networks[0].architecture.buffer_size
     return max(8, min(wanted, _BUDGET // (size * len(encoding.columns) * len(fitted.splits))))
 
 
@@ -52,7 +52,7 @@ def shuffled_sums(network: Network, encoding: Encoding, inputs: Floats32) -> Ite
     for column in range(len(encoding.columns)):
         own = np.flatnonzero(sources == column)
         mixed[:, own] = moved[:, own]
-        yield network.answer(mixed, sums=True)
+        yield network.forward(mixed, logits=True)
         mixed[:, own] = inputs[:, own]
 
 

@@ -13,7 +13,7 @@ from bouton.evaluation.records import Predictions
 from bouton.explain.members import image_shape, with_members
 from bouton.files.options import ReadOptions
 from bouton.model.model import Model
-from bouton.network.arrays import checked_rows
+from bouton.network.checks import checked_rows
 from bouton.network.network import Network
 from bouton.preprocessing.labelled_rows import known_targets
 from bouton.preprocessing.table import Taken
@@ -41,7 +41,7 @@ def network_exam(network: Network, x: ArrayLike, y: ArrayLike) -> Exam:
     truth, decide = decisions(network, np.asarray(rows.targets))
 
     def grade(networks: Sequence[Network], inputs: Floats32, truth: NDArray[Any]) -> float:
-        outputs = networks[0].answer(inputs)
+        outputs = networks[0].forward(inputs)
         if decide is None:
             return float(np.sqrt(np.mean((outputs - truth) ** 2, dtype=float)))
         return float((decide(outputs) == truth).all(axis=1).mean())

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bouton.compute.memory import QUAD
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, counted
 from bouton.model.model import Model
+from bouton.network.architecture import EMBEDDING_DIM
 from bouton.network.network import Network
 from bouton.preprocessing.steps import LOOKUPS, Step
 
@@ -38,7 +38,7 @@ def input_names(subject: Network | Model) -> list[str]:
     for step in encoding.steps:
         column = encoding.columns[step.column]
         if step.kind in LOOKUPS:
-            names += [f"{column.name} #{number + 1}" for number in range(QUAD)]
+            names += [f"{column.name} #{number + 1}" for number in range(EMBEDDING_DIM)]
         else:
             names.append(column.name + _qualifier(step, column.levels))
     return names

@@ -10,7 +10,7 @@ from bouton.core.arrays import Floats, Floats32
 from bouton.core.errors import InputError
 from bouton.explain.members import image_shape, output_names
 from bouton.model.model import Model
-from bouton.network.arrays import checked_inputs, checked_rows
+from bouton.network.checks import checked_inputs, checked_rows
 from bouton.network.network import Network
 from bouton.preprocessing.table import Taken
 
@@ -46,7 +46,7 @@ def network_regions(
     seen = np.eye(2) if points is None or not len(points) else points
     across, up, plane = _plane(seen.min(axis=0), seen.max(axis=0), architecture.sizes[-1], 0.25)
     inputs = checked_inputs(architecture, plane)
-    outputs = network.answer(inputs).astype(float)
+    outputs = network.forward(inputs).astype(float)
     truth: Any = None if x is None or y is None else checked_rows(architecture, x, y).targets
     kind, count = architecture.output, architecture.sizes[-1]
     low = -1 if kind in ("tanh", "sign") else 0
@@ -115,7 +115,7 @@ def _regions(
 def _first_sums(network: Network, inputs: Floats32) -> Floats32 | None:
     """None where the lines would be too many to follow, or the layer does not see the inputs."""
     architecture = network.architecture
-    if architecture.curves or architecture.sizes[1] > MOST_LINES:
+    if architecture.embeddings or architecture.sizes[1] > MOST_LINES:
         return None
     scaled = inputs * network.parameters.get("gains.0", 1)
     side = round(len(inputs) ** 0.5)

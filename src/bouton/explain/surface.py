@@ -12,7 +12,7 @@ from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import require_memory, whole
 from bouton.core.errors import InputError, listed
 from bouton.explain.names import Part, find_part
-from bouton.network.arrays import checked_rows
+from bouton.network.checks import checked_rows
 from bouton.network.network import Network
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def error_surface(
     for row, column in np.ndindex(errors.shape):
         for (name, index, sign), value in zip(places, (across[column], up[row]), strict=True):
             parameters[name][index] = sign * value
-        outputs = Network.from_parameters(architecture, parameters, seed=0).answer(rows.inputs)
+        outputs = Network.from_parameters(architecture, parameters, seed=0).forward(rows.inputs)
         errors[row, column] = np.mean(np.square(outputs - targets, dtype=float))
     return Surface(parts, across, up, errors, path, pupil)
 

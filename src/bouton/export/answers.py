@@ -8,7 +8,7 @@ from bouton.ensemble.ensemble import Ensemble
 from bouton.evaluation.conformal import ConformalIntervals
 from bouton.export.graph import Value, count_in_rows, joined
 from bouton.model.model import Model
-from bouton.network.onnx import network_sums
+from bouton.network.onnx import network_logits
 from bouton.objectives.head import OutputHead
 from bouton.objectives.target import Target, labels
 
@@ -58,7 +58,7 @@ def add_answers(model: Model, inputs: Value, examples: Any, coverage: float) -> 
 
 
 def _mean_sums(ensemble: Ensemble, inputs: Value) -> Value:
-    first, *others = (network_sums(each, inputs).astype(np.float64) for each in ensemble.networks)
+    first, *others = (network_logits(each, inputs).astype(np.float64) for each in ensemble.networks)
     return sum(others, first) / len(ensemble.networks)
 
 
@@ -111,6 +111,6 @@ def _range(
     ranges: ConformalIntervals, readout: OutputHead, inputs: Value, sums: Value, coverage: float
 ) -> list[Value]:
     clues = joined([inputs.take(np.arange(ranges.plain_inputs), axis=1), sums.astype(np.float32)])
-    widths = network_sums(ranges.network, clues).astype(np.float64).apply("Exp")
+    widths = network_logits(ranges.network, clues).astype(np.float64).apply("Exp")
     ends = (_estimates(readout, sums) + widths * reach for reach in ranges.reach(coverage))
     return [end.clip(readout.low, readout.high) for end in ends]

@@ -62,7 +62,7 @@ def _network_graph(network: Network) -> Graph:
     graph, shape, rng = Graph(["x"]), network.architecture, np.random.default_rng(0)
     # Quarters are short to write, and often land a step neuron's sum on its threshold.
     rows = rng.integers(-4, 5, (_EXAMPLE_ROWS, shape.sizes[0])).astype(np.float32) / 4
-    if curves := shape.curves:
+    if curves := shape.embeddings:
         rows[:, -len(curves) :] = np.abs(rows[:, -len(curves) :]) * np.subtract(curves, 1)
     x = graph.input("x", rows, shape.sizes[:1], meaning="The network's inputs")
     expected = network.predict(rows)

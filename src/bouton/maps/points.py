@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bouton.compute.gemm import PANEL
 from bouton.compute.memory import address, aligned_zeros, round_up
 from bouton.compute.processor import LANES
-from bouton.compute.threads import take_turns
+from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.checks import require_memory
 from bouton.maps.kernels.matching import Rows, match, measure, scratch_size, write_terms
@@ -98,7 +98,7 @@ def nearest_cells(rows: Points, cells: Points, threads: int) -> NDArray[np.int32
             yield
 
     if min(threads, len(starts)) > 1:
-        take_turns([job(starts[thread::threads]) for thread in range(threads)], threads)
+        run_round_robin([job(starts[thread::threads]) for thread in range(threads)], threads)
     else:
         list(job(starts))
     return found

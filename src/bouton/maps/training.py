@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bouton.compute.memory import address, aligned_zeros, packed
+from bouton.compute.memory import address, aligned_zeros, as_contiguous
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32
 from bouton.maps.grid import Grid
 from bouton.maps.kernels.learning import Pulls, learn_online, move_to_means, spread, tally
@@ -48,7 +48,7 @@ def cell_totals(rows: Points, best: Ints32, cells: int) -> Floats32:
 
     def part(start: int) -> Floats32:
         totals, chosen = aligned_zeros(math.prod(shape)), slice(start, start + _ROWS_A_TALLY)
-        tally(rows[chosen].rows, packed(best[chosen], np.int32), address(totals))
+        tally(rows[chosen].rows, as_contiguous(best[chosen], np.int32), address(totals))
         return totals
 
     totals = part(0)
@@ -74,7 +74,9 @@ def train_batch(
         size = _sample_size(len(rows), grid, radius / schedule.final_radius)
         sample, drawn = rows[some_rows(len(rows), size, drawn)], drawn + size
         totals = cell_totals(sample, nearest_cells(sample, cells, threads)[0], grid.cells)
-        down, across = (packed(np.exp(far * (-0.5 / radius**2))) for far in grid.squared_offsets)
+        down, across = (
+            as_contiguous(np.exp(far * (-0.5 / radius**2))) for far in grid.squared_offsets
+        )
         pulls = Pulls(address(down), address(across), int(grid.rows), int(grid.columns))
         spread(totals_at := address(totals), totals[0].size, pulls, address(scratch))
         move_to_means(cells.rows, totals_at)
@@ -93,7 +95,7 @@ def train_online(
     """Show the rows one at a time. Each adds `pace` to the share `done`, which is yielded."""
     pulls, stretch = np.empty(2 * grid.columns), _ONLINE_WORK_A_SLICE // cells.padded.size + 1
     for start in range(0, len(order), stretch):
-        part = packed(order[start : start + stretch], np.intp)
+        part = as_contiguous(order[start : start + stretch], np.intp)
         shares = np.minimum(done + pace * np.arange(start + 1, start + len(part) + 1), 1.0)
         radii, rates = schedule.radii(shares), schedule.rates(shares)
         learn_online(rows.rows, part, radii, rates, cells.rows, *grid.squared_offsets, pulls)

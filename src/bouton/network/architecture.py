@@ -19,6 +19,8 @@ from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.records import panel_rows
 
 STEPS = ("step", "sign")
+# The length of each embedding vector.
+EMBEDDING_DIM = QUAD
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,9 @@ class Architecture:
     sizes: tuple[int, ...]
     activations: tuple[str, ...]
     """One for each layer but the input."""
-    curves: tuple[int, ...] = ()
+    embeddings: tuple[int, ...] = ()
     """The last inputs are positions on learned curves, with this many points each."""
-    gains: bool = False
+    learned_scales: bool = False
     """Whether each input has a learned scale, and each hidden neuron a learned bend."""
 
     def __post_init__(self) -> None:
@@ -51,33 +53,37 @@ class Architecture:
             one_of("An activation", name, ACTIVATIONS)
         if "softmax" in self.activations[:-1]:
             raise InputError("softmax can only be the activation of the output layer.")
-        if self.curves and not (self.gains and len(self.curves) <= self.sizes[0]):
+        if self.embeddings and not (self.learned_scales and len(self.embeddings) <= self.sizes[0]):
             raise InputError("Curves need gains, and an input each.")
-        for points in self.curves:
+        for points in self.embeddings:
             whole("A curve's length", points)
 
     @property
     def output(self) -> str:
         return self.activations[-1]
 
+    @property
+    def has_threshold_units(self) -> bool:
+        return any(name in STEPS for name in self.activations)
+
     @cached_property
     def widths(self) -> tuple[int, ...]:
         """The layers' sizes, with the input's as it is after the embedding."""
-        return self.sizes[0] + (QUAD - 1) * len(self.curves), *self.sizes[1:]
+        return self.sizes[0] + (EMBEDDING_DIM - 1) * len(self.embeddings), *self.sizes[1:]
 
     @cached_property
     def curve_ends(self) -> Floats32:
-        return np.array(self.curves, np.float32) - 1
+        return np.array(self.embeddings, np.float32) - 1
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         shapes: dict[str, tuple[int, ...]] = {}
         for layer, (inputs, neurons) in enumerate(pairwise(self.widths), start=1):
             shapes |= {f"weights.{layer}": (inputs, neurons), f"biases.{layer}": (neurons,)}
-            if self.gains:
+            if self.learned_scales:
                 shapes[f"gains.{layer - 1}"] = (inputs,)
-        if self.curves:
-            shapes["curves"] = (sum(self.curves), QUAD)
+        if self.embeddings:
+            shapes["curves"] = (sum(self.embeddings), EMBEDDING_DIM)
         return shapes
 
     @property
@@ -94,12 +100,12 @@ class Architecture:
             elif name.startswith("biases"):
                 continue
             else:  # Mixing reads one point past the last curve's end.
-                cells = math.prod(shape) + (QUAD if name == "curves" else 0)
+                cells = math.prod(shape) + (EMBEDDING_DIM if name == "curves" else 0)
             spans[name] = slice(end, end := end + round_up(cells, LINE))
         return spans
 
     @cached_property
-    def cells(self) -> int:
+    def buffer_size(self) -> int:
         return max(int(span.stop) for span in self.spans.values())
 
     @cached_property
@@ -107,9 +113,9 @@ class Architecture:
         """Whether the parameters, with their moments, are too many for a core's own cache."""
         return self.parameter_count > 100_000
 
-    def require_room(self, copies: int = 2) -> None:
+    def check_memory(self, copies: int = 2) -> None:
         what = f"A network of {self.parameter_count:,} weights"
-        require_memory(4 * self.cells * copies, what, "Use smaller layers.")
+        require_memory(4 * self.buffer_size * copies, what, "Use smaller layers.")
 
     def _pieces(self, buffer: Floats32) -> Iterator[tuple[str, Any, Floats32]]:
         """Each parameter's name, an index into it, and the part of the buffer that holds that."""
@@ -137,8 +143,8 @@ class Architecture:
     def pack(self, *sets: Mapping[str, Any]) -> Floats32:
         """A state's three buffers, the first ones filled. Until written to, one takes no memory."""
         # A stride of a third of a page more keeps the three off each other's cache sets.
-        stride = round_up(self.cells, 1024) + 21 * LINE
-        buffers = aligned_zeros(3 * stride).reshape(3, stride)[:, : self.cells]
+        stride = round_up(self.buffer_size, 1024) + 21 * LINE
+        buffers = aligned_zeros(3 * stride).reshape(3, stride)[:, : self.buffer_size]
         for buffer, arrays in zip(buffers, sets, strict=False):
             given = {name: np.shape(array) for name, array in arrays.items()}
             if given != self.shapes:

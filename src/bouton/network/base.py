@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Sized
 from copy import deepcopy
-from dataclasses import asdict, fields
+from dataclasses import astuple, fields
 from typing import Any, Self
 
 import numpy as np
@@ -16,16 +16,16 @@ from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.files.atomic import PathLike
 from bouton.files.model_file import Saved, write_container
-from bouton.network.answering import Answerer
 from bouton.network.architecture import STEPS, Architecture
-from bouton.network.arrays import checked_inputs, checked_layers, checked_rows, not_finite
-from bouton.network.first_weights import first_weights
+from bouton.network.checks import checked_inputs, checked_layers, checked_rows, not_finite
+from bouton.network.inference import BatchInference
+from bouton.network.initialization import initial_parameters
 from bouton.network.run import Run
 from bouton.network.separability import perceptron_verdict
 from bouton.network.settings import Settings
-from bouton.network.sources import Memory
-from bouton.network.state import State
-from bouton.network.training import Training
+from bouton.network.sources import InMemorySource
+from bouton.network.state import TrainState
+from bouton.network.trainer import Trainer
 
 
 class BaseNetwork:
@@ -40,15 +40,15 @@ class BaseNetwork:
         weight_range: float | None = None,
     ) -> None:
         architecture = _architecture(sizes, activation, output)
-        architecture.require_room()
+        architecture.check_memory()
         rng = seeded(seed)
-        self._start(architecture, first_weights(architecture, rng, weight_range), rng)
+        self._start(architecture, initial_parameters(architecture, rng, weight_range), rng)
 
     def _start(
         self, architecture: Architecture, parameters: Mapping[str, Any], rng: np.random.Generator
     ) -> None:
         key = int(rng.integers(2**62))
-        self.__setstate__(State(architecture, architecture.pack(parameters), key))
+        self.__setstate__(TrainState(architecture, architecture.pack(parameters), key))
 
     @classmethod
     def from_parameters(
@@ -128,10 +128,16 @@ class BaseNetwork:
             raise InputError("validation must be (x, y) or (x, y, sample_weight).")
         rows = checked_rows(self.architecture, x, y, sample_weight)
         held_out = (
-            Memory(checked_rows(self.architecture, *validation), False) if validation else None
+            InMemorySource(checked_rows(self.architecture, *validation), False)
+            if validation
+            else None
         )
-        training = Training(
-            self.state, Memory(rows, shuffle), Settings(**settings), held_out, thread_count(threads)
+        training = Trainer(
+            self.state,
+            InMemorySource(rows, shuffle),
+            Settings(**settings),
+            held_out,
+            thread_count(threads),
         )
         try:
             for _ in training.slices():
@@ -154,13 +160,15 @@ class BaseNetwork:
             outputs = self._answerer.one(x)
             if outputs is not None:
                 return outputs if x.ndim == 2 else outputs[0]
-        outputs = self.answer(x, threads=thread_count(threads))
+        outputs = self.forward(x, threads=thread_count(threads))
         return outputs[0] if len(outputs) == 1 and np.ndim(x) < 2 else outputs
 
-    def answer(self, inputs: ArrayLike, sums: bool = False, threads: int = 1) -> Floats32:
+    def forward(self, inputs: ArrayLike, logits: bool = False, threads: int = 1) -> Floats32:
         """As `predict` for many rows, or the `sums` behind those outputs."""
-        inputs = checked_inputs(self.architecture, inputs, finite=bool(self.architecture.curves))
-        answers = self._answerer.many(inputs, sums, threads)
+        inputs = checked_inputs(
+            self.architecture, inputs, finite=bool(self.architecture.embeddings)
+        )
+        answers = self._answerer.many(inputs, logits, threads)
         if answers is None:
             raise not_finite("x", inputs)
         return answers
@@ -170,7 +178,9 @@ class BaseNetwork:
         write_container(path, self.to_saved())
 
     def to_saved(self) -> Saved:
-        return Saved("network", asdict(self.architecture), self.parameters)
+        keys = "sizes", "activations", "curves", "gains"
+        facts = dict(zip(keys, astuple(self.architecture), strict=True))
+        return Saved("network", facts, self.parameters)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
@@ -182,12 +192,16 @@ class BaseNetwork:
     def __copy__(self) -> Self:
         return deepcopy(self)
 
-    def __getstate__(self) -> State:
+    def __getstate__(self) -> TrainState:
         return self.state
 
-    def __setstate__(self, state: State) -> None:
-        self.state, self._answerer, width = state, Answerer(state), state.architecture.sizes[0]
-        self._row_shapes = () if state.architecture.curves else ((width,), (1, width))
+    def __setstate__(self, state: TrainState) -> None:
+        self.state, self._answerer, width = (
+            state,
+            BatchInference(state),
+            state.architecture.sizes[0],
+        )
+        self._row_shapes = () if state.architecture.embeddings else ((width,), (1, width))
 
     def __repr__(self) -> str:
         *hidden, output = self.architecture.activations

@@ -22,22 +22,24 @@ ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
 
 
 def network_outputs(network: Network, inputs: Value) -> Value:
-    return ACTIVATIONS[network.architecture.output](network_sums(network, inputs))
+    return ACTIVATIONS[network.architecture.output](network_logits(network, inputs))
 
 
-def network_sums(network: Network, inputs: Value) -> Value:
+def network_logits(network: Network, inputs: Value) -> Value:
     """The last layer's sums[row, output], for inputs[row, input] of 32 bits."""
     shape, parameters, x = network.architecture, network.parameters, inputs
-    if shape.curves:
-        x = _embedded(x, shape.sizes[0] - len(shape.curves), shape.curves, parameters["curves"])
-    if shape.gains:
+    if shape.embeddings:
+        x = _embedded(
+            x, shape.sizes[0] - len(shape.embeddings), shape.embeddings, parameters["curves"]
+        )
+    if shape.learned_scales:
         x = x * parameters["gains.0"]
     for layer, activation in enumerate(shape.activations, start=1):
         weights, biases = parameters[f"weights.{layer}"], parameters[f"biases.{layer}"]
         sums = _settled_sums(x, weights, biases) if activation in STEPS else x @ weights + biases
         if layer < len(shape.activations):
             x = ACTIVATIONS[activation](sums)
-            if shape.gains:
+            if shape.learned_scales:
                 x = sums + (x - sums) * parameters[f"gains.{layer}"]
     return sums
 

@@ -16,15 +16,15 @@ _LARGE_NETWORK, _HUGE_NETWORK = 40_000, 5_000_000
 
 
 @dataclass(frozen=True)
-class Paces:
+class RateMultipliers:
     """What the learning rate is multiplied by, for each kind of parameter."""
 
     by_fan_in: bool = False
     """Whether weights move at 1 / sqrt(inputs), so that one rate suits layers of any width."""
     biases: float = 1.0
-    input_gains: float = 1.0
-    gains: float = 1.0
-    curves: float = 1.0
+    input_scale: float = 1.0
+    parametric_activation: float = 1.0
+    embeddings: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Settings:
     weight_decay: float = 0.0
     fade: bool = False
     precision: str = "auto"
-    paces: Paces = Paces()
+    rate_multipliers: RateMultipliers = RateMultipliers()
     stop_error: float | None = None
     stop_accuracy: float | None = None
     tolerance: float | None = None
@@ -98,7 +98,7 @@ class Settings:
         is_allowed = not self.keep_best and self.precision != "float32"
         return is_allowed and architecture.parameter_count > _HUGE_NETWORK
 
-    def fitted_to(self, architecture: Architecture) -> "Settings":
+    def resolve(self, architecture: Architecture) -> "Settings":
         """These settings with every None that depends on the network filled in."""
         output, adam = architecture.output, self.optimizer == "adam"
         if len(architecture.sizes) > 2 and set(architecture.activations) & set(STEPS):
@@ -108,7 +108,7 @@ class Settings:
             )
         if self.loss == "cross_entropy" and output not in ("sigmoid", "softmax"):
             raise InputError(f"cross_entropy needs a sigmoid or softmax output, not {output}.")
-        if self.input_dropout and not architecture.gains:
+        if self.input_dropout and not architecture.learned_scales:
             raise InputError("input_dropout needs a network whose inputs have gains.")
         # Half the distance between an output's two answers. Softmax takes the highest instead.
         halfway = {"softmax": 0.0, "tanh": 1.0, "sign": 1.0}.get(output, 0.5)

@@ -25,7 +25,7 @@ class Block(NamedTuple):
         return len(self.inputs if self.order is None else self.order)
 
 
-class Source(Protocol):
+class DataSource(Protocol):
     @property
     def rows(self) -> int:
         """The length of an epoch."""
@@ -37,7 +37,7 @@ class Source(Protocol):
         """
 
 
-class Memory:
+class InMemorySource:
     """Rows that are all in memory: one block an epoch."""
 
     def __init__(self, block: Block, shuffled: bool = True) -> None:

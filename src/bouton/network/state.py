@@ -10,7 +10,7 @@ from bouton.network.architecture import Architecture
 
 
 @dataclass
-class State:
+class TrainState:
     architecture: Architecture
     buffers: Floats32
     """Three rows of one layout: the parameters, and the optimiser's velocity and variance."""

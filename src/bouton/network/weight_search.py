@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from bouton.core.arrays import Floats
 from bouton.core.checks import positive
 from bouton.core.errors import InputError
-from bouton.network.architecture import STEPS, Architecture
-from bouton.network.arrays import checked_rows
+from bouton.network.architecture import Architecture
+from bouton.network.checks import checked_rows
 from bouton.network.network import Network
 from bouton.network.sources import Block
 from bouton.search.minimize import minimize
@@ -52,7 +52,7 @@ def search_weights(
         options.setdefault("stop_cost", 0.0)
     elif not callable(cost) or any(given is not None for given in (x, y, sample_weight)):
         raise InputError("Give either rows, as x and y, or a cost: a function of the network.")
-    if method == "auto" and set(architecture.activations) & set(STEPS):
+    if method == "auto" and architecture.has_threshold_units:
         method = "anneal"  # Steps make a cost of plateaus, with no shape for `auto` to learn.
 
     places = _places(architecture)
@@ -109,7 +109,7 @@ def _copy(network: Network) -> Network:
 @cache
 def _places(architecture: Architecture) -> NDArray[np.intp]:
     """Where each parameter lies in a network's buffer, whose layout depends on the processor."""
-    numbered = architecture.unpack(np.arange(architecture.cells, dtype=np.float32))
+    numbered = architecture.unpack(np.arange(architecture.buffer_size, dtype=np.float32))
     return np.concatenate([array.ravel() for array in numbered.values()]).astype(np.intp)
 
 
@@ -126,6 +126,6 @@ def _as_outputs(
 
 
 def _squared_error(rows: Block, network: Network) -> float:
-    misses = network.answer(rows.inputs).astype(float) - np.asarray(rows.targets)
+    misses = network.forward(rows.inputs).astype(float) - np.asarray(rows.targets)
     weighed = misses if rows.weights is None else misses * rows.weights[:, None]
     return float(np.vdot(weighed, misses) / misses.size)

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from bouton.compute.bfloat16 import TWO_ONES
 from bouton.compute.gemm import PANEL
-from bouton.compute.memory import address, aligned_zeros, packed, round_up, row_stride
+from bouton.compute.memory import address, aligned_zeros, as_contiguous, round_up, row_stride
 from bouton.compute.processor import LANES, LINE
 from bouton.core.arrays import Floats32
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
+from bouton.network.kernels.passes import answer
 from bouton.network.kernels.records import JOB, LAYER, SCRATCH_CELLS
 from bouton.network.sources import Block
 
@@ -37,7 +38,7 @@ class Workspace:
         self.layers = np.zeros(len(architecture.widths), LAYER)
         self.piece_rows = piece_rows
         # A step's update costs about as much as 16 more rows do.
-        self.piece_work = (architecture.cells + 2000) * (piece_rows + 16)
+        self.piece_work = (architecture.buffer_size + 2000) * (piece_rows + 16)
         self.slice_rows = piece_rows * max(1, _SLICE_WORK // self.piece_work)
         self._architecture, self._halved = architecture, halved
         self._sheets: dict[Hashable, Floats32] = {}
@@ -63,9 +64,9 @@ class Workspace:
         job["wanted"] = self._hold(self._new_sheet("wanted", len(self.layers) - 1))
         job["piece_weights"] = self._hold(aligned_zeros(piece_rows))
         job["scratch"], self.layers = self.seat(0)
-        if architecture.curves:
-            starts = packed([0, *accumulate(architecture.curves)], np.int32)
-            job["lookups"], job["curve_starts"] = len(architecture.curves), self._hold(starts)
+        if architecture.embeddings:
+            starts = as_contiguous([0, *accumulate(architecture.embeddings)], np.int32)
+            job["lookups"], job["curve_starts"] = len(architecture.embeddings), self._hold(starts)
             job["curves"] = place("curves")
             job["curve_cells"] = len(parameters[architecture.spans["curves"]])
 
@@ -111,11 +112,11 @@ class Workspace:
             cells[LINE - 1 :: stride] = 1
         return cells[LINE:].reshape(rows, stride)
 
-    def sheet(self, name: str, number: int) -> Floats32:
+    def buffer(self, name: str, number: int) -> Floats32:
         """What the last piece left in a layer's "sums", "outputs" or "deltas"."""
         return self._sheets[self._key(name, number, 0)][:, : self._architecture.widths[number]]
 
-    def point_at(self, block: Block | None) -> None:
+    def bind(self, block: Block | None) -> None:
         """Make `block` the rows that the kernels read; None lets go of the last one."""
         self._block, job = block, self.job
         if block is None:
@@ -126,6 +127,10 @@ class Workspace:
         if block.targets is not None:
             job["by_class"] = block.targets.ndim == 1
             job["target_width"] = 1 if block.targets.ndim == 1 else block.targets.shape[1]
+
+    def forward(self, start: int, end: int) -> bool:
+        """Run these rows of the bound block forward. Returns whether their inputs were finite."""
+        return answer(self.jobs, self.layers, start, end)
 
     def clear_totals(self) -> None:
         job = self.job

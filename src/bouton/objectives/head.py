@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.compute.memory import packed
+from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats, Floats32
 from bouton.evaluation.records import Predictions
 from bouton.objectives.metrics import usual_answer
@@ -51,7 +51,9 @@ class OutputHead:
         """The truth as a network's targets."""
         if self.tolerance:
             truth = self._perfect(truth)
-        return packed((truth - self.center) / self.spread if self.task == "regression" else truth)
+        return as_contiguous(
+            (truth - self.center) / self.spread if self.task == "regression" else truth
+        )
 
     def estimates(self, sums: Floats32 | Floats) -> Floats:
         """The last axis is that of the outputs."""

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bouton.compute.memory import QUAD
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import Notice
+from bouton.network.architecture import EMBEDDING_DIM
 from bouton.preprocessing.encoders.base import Column
 from bouton.preprocessing.kernels.encode import encode
 from bouton.preprocessing.steps import LOOKUPS, Step, step_table
@@ -49,7 +49,7 @@ class Encoding:
 
     def unread(self, columns: NDArray[np.intp]) -> NDArray[np.bool]:
         """Which of a network's inputs, with the look-ups made, come from none of these columns."""
-        widths = [QUAD if step.kind in LOOKUPS else 1 for step in self.steps]
+        widths = [EMBEDDING_DIM if step.kind in LOOKUPS else 1 for step in self.steps]
         return np.isin(np.repeat(self.sources, widths), columns, invert=True)
 
     def cells(self, frame: pl.DataFrame, name: str = "the table") -> Floats:

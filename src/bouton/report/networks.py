@@ -33,7 +33,9 @@ def layer_table(network: Network, title: str = "Layers") -> Table:
         sizes = f"{weights.shape[1]:,}", f"{weights.size:,}", _figure(np.abs(weights).max())
         rows.append((layer, architecture.activations[layer - 1], *sizes))
     kinds = ["weights", "thresholds"]
-    kinds += ["gains"] * architecture.gains + ["embeddings"] * bool(architecture.curves)
+    kinds += ["gains"] * architecture.learned_scales + ["embeddings"] * bool(
+        architecture.embeddings
+    )
     count = counted(architecture.parameter_count, "parameter")
     caption = f"{count}: {', '.join(kinds[:-1])} and {kinds[-1]}"
     header = "Layer", "Activation", "Neurons", "Weights", "Largest"
@@ -56,7 +58,7 @@ def weight_tables(network: Network, most: int = MOST_ROWS) -> Iterator[Table]:
 
 def weight_pictures(subject: Network | Model, member: int = 1) -> Iterator[Picture]:
     caption = "A line's width shows its weight's size, beside the largest in its layer."
-    if member_of(subject, member).architecture.curves:
+    if member_of(subject, member).architecture.embeddings:
         caption += " Inputs marked # are the values that a column's learned embedding gives."
     if image_shape(subject):
         yield Picture(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from bouton.compute.threads import take_turns
+from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats, Ints32
 from bouton.routes.distances import Distances
 from bouton.routes.kernels import costs
@@ -124,7 +124,7 @@ def _from_rows(matrix: Floats, width: int, spread: int, threads: int) -> tuple[I
             search_rows(search, first, min(first + rows, count))
             yield
 
-    take_turns([job(firsts[at::threads]) for at in range(min(threads, len(firsts)))], threads)
+    run_round_robin([job(firsts[at::threads]) for at in range(min(threads, len(firsts)))], threads)
     return nearest, around
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bouton.compute.threads import take_turns
+from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Ints32
 from bouton.core.progress import Progress
 from bouton.core.stopping import StopRules
@@ -189,7 +189,7 @@ class Run:
                 yield
 
         if min(len(jobs), self.threads) > 1:
-            take_turns(map(watched, jobs), self.threads, self._show_progress)
+            run_round_robin(map(watched, jobs), self.threads, self._show_progress)
         else:
             for job in jobs:
                 for _ in watched(job):

@@ -75,7 +75,7 @@ class Goal:
 
     def opinions(self, cells: Floats) -> Opinions:
         ensemble, inputs = self.model.ensemble, self.model.intake.encoding.inputs(cells)
-        sums = np.array([own.answer(inputs, True, self.threads) for own in ensemble.networks])
+        sums = np.array([own.forward(inputs, True, self.threads) for own in ensemble.networks])
         both = np.concatenate([ensemble.mean(sums)[None], sums], dtype=float)
         estimates = self._unbounded.estimates(both)[..., self.output]
         return Opinions(estimates[0], estimates[1:])

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bouton.compute.memory import packed
+from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats32, Ints, Ints32
 from bouton.core.errors import InputError, counted
 from bouton.ensemble.cross_validation import Dataset
@@ -53,12 +53,14 @@ class Practice:
             )
         weights = dataset.training_weights
         readout = OutputHead.for_truth(dataset.target, truth[rest], weights[rest])
-        exam = packed(np.sort(rng.permutation(np.flatnonzero(aside))[:_MOST_SCORED]), np.int32)
+        exam = as_contiguous(
+            np.sort(rng.permutation(np.flatnonzero(aside))[:_MOST_SCORED]), np.int32
+        )
         return cls(dataset, encoding, readout, fold, exam, int(rng.integers(2**62)))
 
     def split(self, fold: int) -> Split:
         learned, judged = (self.fold != fold) & (self.fold != _SET_ASIDE), self.fold == fold
-        return Split(*(packed(np.flatnonzero(rows), np.int32) for rows in (learned, judged)))
+        return Split(*(as_contiguous(np.flatnonzero(rows), np.int32) for rows in (learned, judged)))
 
     def recipe(self, options: NetworkOptions) -> TableRecipe:
         """With the same random numbers for every trial, so that luck parts them less."""
@@ -116,7 +118,7 @@ def train_folds(practice: Practice, jobs: Sequence[Job], threads: int = 1) -> li
 def _outcome(practice: Practice, job: Job, team: Sequence[Member], runs: Sequence[Run]) -> Outcome:
     dataset, judged = practice.dataset, practice.split(job.fold).judged
     sums, exam = (
-        np.mean([member.network.answer(inputs, sums=True) for member in team], axis=0)
+        np.mean([member.network.forward(inputs, logits=True) for member in team], axis=0)
         for inputs in (dataset.inputs[judged], dataset.inputs[practice.exam])
     )
     truth, weights = dataset.truth[judged], dataset.training_weights[judged]
@@ -126,7 +128,7 @@ def _outcome(practice: Practice, job: Job, team: Sequence[Member], runs: Sequenc
     encores = practice.recipe(job.options).encores(readout, len(practice.split(0).learned), runs)
     model_work = FOLDS * work + sum(_size(member) * member.settings.epochs for member in encores)
     error = math.sqrt(readout.error(sums, truth, weights))
-    return Outcome(error, packed(exam), work, model_work, sums, runs)
+    return Outcome(error, as_contiguous(exam), work, model_work, sums, runs)
 
 
 def rehearse(
@@ -151,7 +153,7 @@ def rehearse(
         except InputError:
             return math.inf
         own = [
-            member.network.answer(dataset.inputs[split.judged], sums=True)
+            member.network.forward(dataset.inputs[split.judged], logits=True)
             for member, split in zip(members, splits, strict=True)
         ]
         sums += recipe.encore_count / recipe.count * (np.concatenate(own) - sums)

@@ -12,7 +12,6 @@ from bouton.display.page import Block, Facts, Page, Section
 from bouton.explain.exams import network_exam
 from bouton.explain.members import member_of
 from bouton.files.table import read_table
-from bouton.network.architecture import STEPS
 from bouton.network.network import Network
 from bouton.report import plots
 from bouton.report.networks import (
@@ -66,7 +65,7 @@ def examine(whole: Network, request: Request) -> Findings:
 
 def _can_learn(network: Network) -> bool:
     activations = network.architecture.activations
-    return len(activations) == 1 or not set(activations) & set(STEPS)
+    return len(activations) == 1 or not network.architecture.has_threshold_units
 
 
 def _read(network: Network, request: Request) -> tuple[Floats, Floats | None]:

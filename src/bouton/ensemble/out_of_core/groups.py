@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bouton.compute.memory import packed
+from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats, Ints, Ints32
 from bouton.ensemble.cross_validation import Dataset
 from bouton.ensemble.folds import row_hashes
@@ -54,7 +54,7 @@ class Tagger:
             family = np.where(known[places] == wanted, families[places], family)
         times, (time, position) = self._times(rows), self._turn
         is_late = (times > time) | ((times == time) & (rows.positions >= position))
-        return packed(2 * family + is_late, np.int32)
+        return as_contiguous(2 * family + is_late, np.int32)
 
     def _keys(self, rows: Rows) -> Ints:
         if (groups := rows.groups) is not None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bouton.compute.memory import packed
+from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Bools, Floats, Ints, Ints32
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import NoticeCollector, emit, notify, warn
@@ -26,7 +26,7 @@ from bouton.files.options import ReadOptions
 from bouton.files.sampling import Sample, draw_samples
 from bouton.files.schema import Expected
 from bouton.files.table import Table, read
-from bouton.network.sources import Block, Memory, Source
+from bouton.network.sources import Block, DataSource, InMemorySource
 from bouton.objectives.head import OutputHead
 from bouton.objectives.target import MOST_CLASSES
 from bouton.preprocessing.dataset import find_column, read_labelled_table
@@ -54,10 +54,10 @@ class Spilled:
         readout = replace(fitted.ensemble.readout, low=self.low, high=self.high)
         return fitted._replace(ensemble=replace(fitted.ensemble, readout=readout))
 
-    def serve(self, block: Block, is_learned: bool) -> Source:
+    def serve(self, block: Block, is_learned: bool) -> DataSource:
         """A member that learns from these rows of the sample learns from all that go with them."""
         if not is_learned:
-            return Memory(block, shuffled=False)
+            return InMemorySource(block, shuffled=False)
         families, is_late = np.divmod(self.sample_tags[block.order], 2)
         allowed = np.zeros((len(self.sample_tags) + 1, 2), bool)
         allowed[families] = allowed[-1] = True
@@ -147,7 +147,7 @@ class Stream:
             elif target.task == "classification":
                 classes = rows.truth.astype(np.intp)
                 counts += np.bincount(classes, minlength=target.outputs)
-            scaled = packed(weights[kept] * factors[classes]) if is_weighted else None
+            scaled = as_contiguous(weights[kept] * factors[classes]) if is_weighted else None
             block = Block(encoding.inputs(cells), readout.wanted(learned[kept]), scaled)
             shards.add(block, tagger.tags(rows))
         emit(*(n for n in said if n not in self._said))

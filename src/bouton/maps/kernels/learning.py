@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.compute.gemm import PANEL, Ahead, Matrix, multiply
+from bouton.compute.gemm import PANEL, Matrix, Prefetch, matmul
 from bouton.compute.jit import kernel, routine
 from bouton.compute.memory import flush_denormals, load, restore_denormals, store
 from bouton.compute.processor import LANES
@@ -50,9 +50,9 @@ def _product(
     out: Matrix, left: Matrix, step: int, right: Matrix, rows: int, columns: int, depth: int
 ) -> None:
     for first in range(0, columns, PANEL):
-        multiply(
+        matmul(
             Matrix(out.at + first, out.stride), left, step, Matrix(right.at + first, right.stride),
-            rows, min(PANEL, columns - first), depth, False, 0, Ahead(0, 0, 0, 0),
+            rows, min(PANEL, columns - first), depth, False, 0, Prefetch(0, 0, 0, 0),
         )  # fmt: skip
 
 

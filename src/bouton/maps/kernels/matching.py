@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.compute.gemm import PANEL, STRIP, Ahead, Matrix, multiply, transpose_square
+from bouton.compute.gemm import PANEL, STRIP, Matrix, Prefetch, matmul, transpose_square
 from bouton.compute.jit import inline, kernel, routine
 from bouton.compute.memory import clear, copy, load, read, store, write
 from bouton.compute.processor import LANES
@@ -141,11 +141,11 @@ def match(
         clear(ranking + _TOP_CELL, 2 * PANEL)
         for cell in range(0, cells.height, _CELLS_A_STRIP):
             count = min(_CELLS_A_STRIP, cells.height - cell)
-            multiply(
+            matmul(
                 Matrix(scores, PANEL),
                 Matrix(terms + cell * line + skipped, line), 1,
                 Matrix(panel + skipped * PANEL, PANEL),
-                count, PANEL, depth, False, 0, Ahead(0, 0, 0, 0),
+                count, PANEL, depth, False, 0, Prefetch(0, 0, 0, 0),
             )  # fmt: skip
             _rank(scores, cell, count, ranking)
         for row in range(height):

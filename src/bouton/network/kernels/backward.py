@@ -6,7 +6,7 @@ while it is still in the nearest cache.
 """
 
 from bouton.compute.bfloat16 import pair_rows, restack, store_paired
-from bouton.compute.gemm import PANEL, STRIP, Ahead, Matrix, multiply, transpose_square
+from bouton.compute.gemm import PANEL, STRIP, Matrix, Prefetch, matmul, transpose_square
 from bouton.compute.jit import inline
 from bouton.compute.memory import clear, load, round_up, store
 from bouton.compute.processor import LANES
@@ -51,14 +51,14 @@ def _pass_down(
         count = min(block, layer.width - start)
         _turn_weights(job, layer, height, column, columns, start, count)
         coming = (start + block) * height if start + block < layer.width else PANEL * PANEL
-        ahead = Ahead(
+        ahead = Prefetch(
             layer.weights + coming + column * PANEL,
             job.prefetches * PANEL * PANEL,
             block // PANEL,
             height * PANEL,
         )
         left, right = Matrix(deltas + (start >> halves), layer.stride), Matrix(job.scratch, columns)
-        multiply(
+        matmul(
             out,
             left,
             1,
@@ -137,12 +137,12 @@ def _learn_weights(job: Record, update: Update, below: Record, layer: Record, ro
             strip, count = panel + start * columns, min(STRIP, last - start)
             gradient = job.scratch if is_whole else strip + job.to_gradient
             fetches = job.prefetches and (start + STRIP < last or owns_next(job, neuron, padded))
-            ahead = Ahead(
+            ahead = Prefetch(
                 strip + STRIP * columns, STRIP * columns if fetches else 0, arrays, job.to_moment
             )
             ask_for_coming_row(job)
             out, left = Matrix(gradient, columns), Matrix(inputs - 1 + start, 1)
-            multiply(out, left, below.stride, deltas, count, columns, depth, adds, halves, ahead)
+            matmul(out, left, below.stride, deltas, count, columns, depth, adds, halves, ahead)
             if not update.closes:
                 continue
             biases = 0 if start else columns

@@ -1,11 +1,11 @@
 """The forward pass: each layer's sums, then its outputs, a panel of neurons at a time."""
 
 from bouton.compute.bfloat16 import stack_rows, store_paired
-from bouton.compute.gemm import PANEL, Ahead, Matrix, multiply
+from bouton.compute.gemm import PANEL, Matrix, Prefetch, matmul
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, read, round_up, store, write
 from bouton.compute.processor import LANES
-from bouton.compute.random import mix, uniform_lanes
+from bouton.compute.random import splitmix64, uniform_lanes
 from bouton.compute.vector import lane_sum, magnitude, splat, where
 from bouton.network.kernels.activations import SIGN, SOFTMAX, STEP, activation, softmax
 from bouton.network.kernels.records import SCRATCH_CELLS, SCRATCH_ROWS, Record, panel_rows
@@ -37,9 +37,9 @@ def _weigh(
             )
         fetches = job.prefetches and (start + count < depth or owns_next(job, neuron, layer.width))
         coming = panel + ((start + count) << halves) * columns
-        ahead = Ahead(coming, (block << halves) * columns if fetches else 0, 1, 0)
+        ahead = Prefetch(coming, (block << halves) * columns if fetches else 0, 1, 0)
         left, right = Matrix(inputs + start, below.stride), Matrix(weights, columns)
-        multiply(sums, left, 1, right, last - first, columns, count, start > 0, halves, ahead)
+        matmul(sums, left, 1, right, last - first, columns, count, start > 0, halves, ahead)
 
 
 @inline
@@ -123,7 +123,7 @@ def forward(job: Record, layers: Record, rows: int, learns: bool, fade: float, k
         layer, below = layers[number], layers[max(number - 1, 0)]
         padded, kind = round_up(layer.width, LANES), layer.activation
         dropout = layer.dropout * fade
-        mask = mix(key, number) if dropout else 0
+        mask = splitmix64(key, number) if dropout else 0
         for neuron in range(0, padded, PANEL if number else padded):
             first, last, columns = 0, rows, padded
             if number:

@@ -3,14 +3,14 @@
 from bouton.compute.barrier import CALLED_OFF, shared_integer
 from bouton.compute.jit import kernel, routine
 from bouton.compute.memory import are_finite, clear, copy, flush_denormals, restore_denormals
-from bouton.compute.random import mix
+from bouton.compute.random import splitmix64
 from bouton.network.kernels.backward import backward
 from bouton.network.kernels.forward import forward
 from bouton.network.kernels.inputs import add_curve_gradients, gather
 from bouton.network.kernels.losses import compare, count_right
 from bouton.network.kernels.optimizers import begin_update, descend
 from bouton.network.kernels.records import Record
-from bouton.network.kernels.schedules import fading_share, rate_share
+from bouton.network.kernels.schedules import flat_cosine, rate_share
 from bouton.network.kernels.sharing import end_stage
 
 
@@ -20,7 +20,7 @@ def _answer_piece(
 ) -> None:
     """Run rows of the block forward, and compare the outputs with any targets."""
     gather(job, layers[0], layers[-1], start, rows)
-    forward(job, layers, rows, learns, fade, mix(job.random_key, job.block_start + start))
+    forward(job, layers, rows, learns, fade, splitmix64(job.random_key, job.block_start + start))
     if job.targets:
         compare(job, layers[-1], rows)
 
@@ -45,7 +45,7 @@ def learn(jobs: Record, layers: Record, pause: int) -> None:
             min(job.piece_rows, min(batch_end, block_end) - job.row),
         )
         progress = job.progress + job.progress_per_row * 0.5 * (batch_start + batch_end)
-        fade = fading_share(progress) if job.fades else 1.0
+        fade = flat_cosine(progress) if job.fades else 1.0
         rate = job.learning_rate * rate_share(job.schedule, job.warmup, progress)
         opens, closes = job.row == batch_start, job.row + rows == batch_end
         update = begin_update(

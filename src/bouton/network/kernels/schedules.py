@@ -20,6 +20,6 @@ def rate_share(schedule: int, warmup: float, progress: float) -> float:
 
 
 @inline
-def fading_share(progress: float) -> float:
+def flat_cosine(progress: float) -> float:
     """The share of dropout and weight decay: whole for half the run, then down to nothing."""
     return 1.0 if progress < 0.5 else rate_share(COSINE, 0.5, progress)

@@ -6,11 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from bouton.compute.memory import address, aligned_zeros, packed, round_up
+from bouton.compute.memory import address, aligned_zeros, as_contiguous, round_up
 from bouton.compute.processor import LANES
 from bouton.compute.random import shuffle
 from bouton.core.arrays import Floats32, Ints32
-from bouton.network.kernels.schedules import fading_share
+from bouton.network.kernels.schedules import flat_cosine
 from bouton.network.sources import Block
 from bouton.preprocessing.images.pixels import Levels, Shape
 from bouton.preprocessing.kernels.warp import FIELDS, WARP, WEIGHTS, warp
@@ -41,7 +41,7 @@ class Pixels:
         return len(self.levels)
 
     def __getitem__(self, rows: slice | Ints32) -> Floats32:
-        chosen = packed(np.arange(len(self))[rows], np.int32)
+        chosen = as_contiguous(np.arange(len(self))[rows], np.int32)
         inputs = np.empty((len(chosen), self.shape.cells), np.float32)
         Warper(self).write(inputs, chosen)
         return inputs
@@ -66,8 +66,8 @@ class Warper:
         self._arrays: dict[str, np.ndarray] = {
             "levels": pixels.levels,
             "fields": _fields(pixels.shape, height * width),
-            "still": packed(still),
-            "moves": packed(moves),
+            "still": as_contiguous(still),
+            "moves": as_contiguous(moves),
             "weights": aligned_zeros(WEIGHTS + LANES),
         }
         self._jobs = np.zeros(1, WARP)
@@ -94,7 +94,7 @@ def _fields(shape: Shape, plane: int) -> Floats32:
     ]
     starts = (channel * plane).astype(np.int32).view(np.float32)
     fields = np.array([np.ones(len(cells)), 2 * across - 1, 2 * down - 1, *waves], np.float32)
-    return packed(np.vstack([fields, starts]).reshape(FIELDS + 1, -1, LANES).swapaxes(0, 1))
+    return as_contiguous(np.vstack([fields, starts]).reshape(FIELDS + 1, -1, LANES).swapaxes(0, 1))
 
 
 def _moves(aspect: float) -> np.ndarray:
@@ -113,7 +113,7 @@ def _moves(aspect: float) -> np.ndarray:
 
 
 class WarpedImages:
-    """A `Source` of the images that `rows` names. Those that are only judged by stay as they are.
+    """A `DataSource` of the images that `rows` names. Validation images stay as they are.
 
     Ever fewer are warped in the second half of a run, so that it ends on images as they really are.
     """
@@ -135,7 +135,7 @@ class WarpedImages:
         start = row - row % len(self._inputs)
         chosen = self._order[start : start + len(self._inputs)]
         inputs = self._inputs[: len(chosen)]
-        warped = round(len(chosen) * WARPED_SHARE * fading_share(progress))
+        warped = round(len(chosen) * WARPED_SHARE * flat_cosine(progress))
         # The numbers next to the key are taken, by the shuffle and by dropout.
         self._warper.write(inputs[:warped], chosen[:warped], key + 2 + start, self._strength)
         self._warper.write(inputs[warped:], chosen[warped:])

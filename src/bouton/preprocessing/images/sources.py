@@ -14,8 +14,8 @@ import polars as pl
 from numpy.typing import NDArray
 from PIL import Image
 
-from bouton.compute.memory import packed
-from bouton.compute.threads import take_turns
+from bouton.compute.memory import as_contiguous
+from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError, counted
 from bouton.files.formats.frames import read_frame, standard
@@ -83,7 +83,7 @@ class Album:
         ends = np.linspace(0, len(pieces), readers + 1).astype(int)
         # Our own limit is lower than the one that Pillow warns at.
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            take_turns(starmap(fill, pairwise(ends)), readers)
+            run_round_robin(starmap(fill, pairwise(ends)), readers)
         return levels
 
     def _pieces(self) -> Iterator[Picture | Stack]:
@@ -108,7 +108,7 @@ def _values(piece: Picture | Stack, shape: Shape, span: tuple[float, float]) -> 
         return read_image(piece, _SHRINKING_MARGIN * max(shape))[None]
     black, white = span
     lifted = np.subtract(piece, black, dtype=np.result_type(piece, np.float32))
-    return packed(lifted / (white - black))
+    return as_contiguous(lifted / (white - black))
 
 
 def _in_batches(stacks: Iterable[Floats32]) -> Iterator[Floats32]:

@@ -14,7 +14,7 @@ from numba import types
 from bouton.compute.jit import emitted, inline, kernel
 from bouton.compute.memory import copy, load, pointer, prefetch, read, read_integer, store, write
 from bouton.compute.processor import LANES
-from bouton.compute.random import mix
+from bouton.compute.random import splitmix64
 from bouton.compute.vector import FLOATS, INTEGERS, Vec, bits_of, splat, to_floats
 
 FIELDS = 12
@@ -78,7 +78,7 @@ def _between(pairs: Vec, share: Vec) -> Vec:
 def _draw_weights(job: Any, key: int, strength: float) -> None:
     copy(job.weights, job.still, WEIGHTS)
     for move in range(job.move_count if strength else 0):
-        amount = np.float32(strength * (mix(key, move) * 2.0**-62 - 1.0))
+        amount = np.float32(strength * (splitmix64(key, move) * 2.0**-62 - 1.0))
         for weight in range(WEIGHTS):
             most = read(job.moves + move * WEIGHTS + weight)
             write(job.weights + weight, read(job.weights + weight) + amount * most)
@@ -110,10 +110,10 @@ def warp(jobs: Any, chosen: int, count: int, inputs: int, key: int, strength: fl
     for turn in range(count):
         coming = read_integer(chosen + min(turn + _IMAGES_AHEAD, count - 1))
         prefetch(job.levels + coming * size // 2, size // 2)
-        own_key = mix(key, turn)
+        own_key = splitmix64(key, turn)
         _draw_weights(job, own_key, strength)
         first, row = read_integer(chosen + turn) * size, inputs + turn * cells
-        draw = mix(own_key, job.move_count)
+        draw = splitmix64(own_key, job.move_count)
         colourful = int(not strength or draw * 2.0**-63 >= job.grey_share)
         first += (1 - colourful) * (draw % job.channels) * job.height * job.width
         for cell in range(0, cells, LANES):

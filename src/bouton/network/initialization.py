@@ -9,7 +9,7 @@ from bouton.core.checks import positive
 from bouton.network.architecture import Architecture
 
 
-def first_weights(
+def initial_parameters(
     architecture: Architecture, rng: np.random.Generator, weight_range: float | None
 ) -> dict[str, Floats32]:
     def within(reach: float, name: str) -> Floats32:

@@ -17,8 +17,8 @@ from bouton.network.kernels.passes import answer, learn
 from bouton.network.kernels.schedules import SCHEDULES
 from bouton.network.run import Epoch, Measures, Run
 from bouton.network.settings import Settings
-from bouton.network.sources import Source
-from bouton.network.state import State
+from bouton.network.sources import DataSource
+from bouton.network.state import TrainState
 from bouton.network.team import Team
 from bouton.network.workspace import PIECE_ROWS, Workspace
 
@@ -31,38 +31,38 @@ _BUFFERS = "parameters", "velocity", "variance", "kept"
 _CLOCK_GRACE = 0.1
 
 
-class Training:
+class Trainer:
     """One run: step through `slices()`, on any thread, and then call `finish()`."""
 
     def __init__(
         self,
-        state: State,
-        source: Source,
+        state: TrainState,
+        source: DataSource,
         settings: Settings,
-        validation: Source | None = None,
+        validation: DataSource | None = None,
         threads: int = 1,
     ) -> None:
         architecture = state.architecture
         self._state, self._source, self._validation = state, source, validation
-        self.settings = settings = settings.fitted_to(architecture)
+        self.settings = settings = settings.resolve(architecture)
         self._is_perceptron = architecture.output in STEPS
         if validation is None and settings.keep_best and not self._is_perceptron:
             raise InputError(
                 "patience and keep_best need rows to judge by: give validation=(x, y)."
             )
         # Beside the parameters: two moments, a gradient, and the weights to go back to.
-        architecture.require_room(copies=4)
+        architecture.check_memory(copies=4)
         batch = settings.batch_size
         batch = min(batch, source.rows) if isinstance(batch, int) else source.rows
         piece_rows = math.ceil(batch / math.ceil(batch / PIECE_ROWS))
-        self.learner = Workspace(
+        self.workspace = Workspace(
             architecture,
             state.parameters,
             piece_rows,
             settings.halved_layers(architecture, piece_rows),
         )
         self._describe_job(batch)
-        self._team = Team(self.learner, threads)
+        self._team = Team(self.workspace, threads)
         # A run that was cut short goes on from the start of the batch that it was in.
         goes_on = state.row < state.epoch_rows == source.rows
         state.row, state.epoch_rows = state.row // batch * batch if goes_on else 0, source.rows
@@ -77,17 +77,17 @@ class Training:
         self._kept = Kept(state.parameters, settings.keeps_roughly(architecture))
         self._kept_epoch, self._best_epoch, self._best_cost = 0, 0, math.inf
         # With no rows these only compile, which is no part of the time allowed.
-        learn(self.learner.jobs, self.learner.layers, 0)
+        learn(self.workspace.jobs, self.workspace.layers, 0)
         if validation or self._is_exact:
             answer(self._judge.jobs, self._judge.layers, 0, 0)
         self._started = perf_counter()
 
     def _describe_job(self, batch: int) -> None:
-        state, settings, job = self._state, self.settings, self.learner.job
+        state, settings, job = self._state, self.settings, self.workspace.job
         squeezes = settings.squeezes_moments(state.architecture)
         if state.optimizer != (optimizer := "squeezed adam" if squeezes else settings.optimizer):
             state.reset_optimizer(optimizer)
-        self._gradient = aligned_zeros(state.architecture.cells)
+        self._gradient = aligned_zeros(state.architecture.buffer_size)
         job["to_gradient"] = address(self._gradient) - address(state.parameters)
         job["to_moment"] = address(state.buffers[1]) - address(state.parameters)
         job["squeezes"] = squeezes
@@ -100,18 +100,20 @@ class Training:
         job["batch_size"], job["epoch_rows"] = batch, self._source.rows
         job["progress_per_row"] = 1 / (settings.epochs * self._source.rows)
 
-        paces, layers = settings.paces, self.learner.layers
-        job["curve_pace"], layers["bias_pace"] = paces.curves, paces.biases
+        paces, layers = settings.rate_multipliers, self.workspace.layers
+        job["curve_pace"], layers["bias_pace"] = paces.embeddings, paces.biases
         layers["weight_pace"][1:] = layers["width"][:-1] ** -0.5 if paces.by_fan_in else 1
         layers["gain_decay"][0] = 1
         layers["dropout"][:-1] = [settings.input_dropout] + [settings.dropout] * (len(layers) - 2)
-        layers["gain_pace"] = [paces.input_gains] + [paces.gains] * (len(layers) - 1)
+        layers["gain_pace"] = [paces.input_scale] + [paces.parametric_activation] * (
+            len(layers) - 1
+        )
 
     @cached_property
     def _judge(self) -> Workspace:
         state = self._state
-        judge = Workspace(state.architecture, state.parameters, max(self.learner.piece_rows, 48))
-        judge.job["loss"] = self.learner.job["loss"]
+        judge = Workspace(state.architecture, state.parameters, max(self.workspace.piece_rows, 48))
+        judge.job["loss"] = self.workspace.job["loss"]
         judge.job["tolerance"] = self.settings.tolerance or 0.0
         return judge
 
@@ -132,7 +134,7 @@ class Training:
         if self.settings.keep_best and self._validation and not self.history:
             at_start = yield from self._measure(self._validation)
             self._best_cost = getattr(at_start, self.settings.best_by)
-        while not (reason := (yield from self._learn_epoch()) or (yield from self._review())):
+        while not (reason := (yield from self._train_epoch()) or (yield from self._review())):
             after_epoch()
         self._stopped_by, self.progress = reason, 1.0
         after_epoch()
@@ -167,14 +169,14 @@ class Training:
         self.history = [Epoch(*epoch) for epoch in facts["history"]]
         self._started = perf_counter() - facts["seconds"]
 
-    def _learn_epoch(self) -> Generator[None, None, str | None]:
+    def _train_epoch(self) -> Generator[None, None, str | None]:
         """Go on to the end of the epoch, unless there is a reason to stop sooner."""
-        state, settings, learner = self._state, self.settings, self.learner
-        job = learner.job
+        state, settings, workspace = self._state, self.settings, self.workspace
+        job = workspace.job
         key = (state.key + state.epoch * 0x5851F42D4C957F2D) % 2**62
         job["random_key"] = key + 1
         job["learning_rate"] = (settings.learning_rate or 0) * state.calmed
-        learner.clear_totals()
+        workspace.clear_totals()
         block_end, by_epochs = 0, len(self.history) / settings.epochs
         while state.row < self._source.rows:
             # Where the clock is ahead of the epochs it drives the schedule, which so ends in time.
@@ -184,7 +186,7 @@ class Training:
             self.progress = min(1.0, max(by_epochs + into_epoch, time_used))
             if state.row >= block_end:
                 block = self._source.block(key, state.row, float(job["progress"]) + into_epoch)
-                learner.point_at(block)
+                workspace.bind(block)
                 block_end = block.start + block.rows
             for name in _POSITION:
                 job[name] = getattr(state, name)
@@ -205,12 +207,12 @@ class Training:
         state = self._state
         state.epoch, state.row = state.epoch + 1, 0
         state.calmed *= self.settings.calming
-        self._corrections += int(self.learner.job["corrections"])
+        self._corrections += int(self.workspace.job["corrections"])
 
     def _review(self) -> Generator[None, None, str | None]:
         """Record the epoch, keep its weights if they are wanted, and apply the stop rules."""
         settings, number, exact = self.settings, len(self.history) + 1, self._is_exact
-        own = (yield from self._measure(self._source)) if exact else _means(self.learner)
+        own = (yield from self._measure(self._source)) if exact else _means(self.workspace)
         held_out = (yield from self._measure(self._validation)) if self._validation else None
         if not math.isfinite(own.loss):
             return "diverged"
@@ -236,17 +238,17 @@ class Training:
         return reason
 
     def _is_finite(self) -> bool:
-        return all_finite(self._weights, self._state.architecture.cells)
+        return all_finite(self._weights, self._state.architecture.buffer_size)
 
     def _time_used(self) -> float:
         return (perf_counter() - self._started) / (self.settings.seconds or math.inf)
 
-    def _measure(self, source: Source) -> Generator[None, None, Measures]:
+    def _measure(self, source: DataSource) -> Generator[None, None, Measures]:
         judge, row = self._judge, 0
         judge.clear_totals()
         while row < source.rows:
             block = source.block(0, row)
-            judge.point_at(block)
+            judge.bind(block)
             for start in range(0, block.rows, judge.slice_rows):
                 answer(judge.jobs, judge.layers, start, min(start + judge.slice_rows, block.rows))
                 yield

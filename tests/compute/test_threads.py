@@ -5,19 +5,21 @@ import numpy as np
 import pytest
 
 from bouton.compute.random import shuffle
-from bouton.compute.threads import take_turns
+from bouton.compute.threads import run_round_robin
 
 
 @pytest.mark.parametrize("threads", [1, 2, 9])
 def test_every_job_runs_to_its_end(threads):
     done = []
-    take_turns([map(done.append, itertools.product([job], range(50))) for job in range(5)], threads)
+    run_round_robin(
+        [map(done.append, itertools.product([job], range(50))) for job in range(5)], threads
+    )
     assert sorted(done) == list(itertools.product(range(5), range(50)))
 
 
 def test_an_error_in_one_job_ends_the_endless_others():
     with pytest.raises(ZeroDivisionError):
-        take_turns([itertools.count(), itertools.count(), (1 / n for n in (1, 0))], threads=2)
+        run_round_robin([itertools.count(), itertools.count(), (1 / n for n in (1, 0))], threads=2)
 
 
 def test_all_orders_are_about_equally_likely():

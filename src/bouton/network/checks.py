@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bouton.compute.memory import address, all_finite, packed
+from bouton.compute.memory import address, all_finite, as_contiguous
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError, counted
 from bouton.network.architecture import STEPS, Architecture
@@ -16,7 +16,7 @@ from bouton.network.sources import Block
 def _floats(name: str, values: Any) -> Floats32:
     try:
         with np.errstate(over="ignore"):
-            return packed(values)
+            return as_contiguous(values)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must be numbers, in rows of one length ({error}). For a table with text, "
@@ -82,8 +82,8 @@ def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True
             f"The network has {counted(width, 'input')}, so x needs the shape (rows, {width}), "
             f"not {inputs.shape}."
         )
-    if architecture.curves and len(inputs):
-        positions = inputs[:, -len(architecture.curves) :]
+    if architecture.embeddings and len(inputs):
+        positions = inputs[:, -len(architecture.embeddings) :]
         if positions.min() < 0 or (positions > architecture.curve_ends).any():
             raise InputError("A position in x lies off its curve.")
     return inputs
@@ -127,7 +127,7 @@ def checked_weights(weights: ArrayLike, rows: int) -> Floats32:
         raise InputError(f"sample_weight needs the shape ({rows},), not {array.shape}.")
     if array.min() < 0 or array.max() == 0:
         raise InputError("A sample weight must not be negative, nor may all weights be zero.")
-    return packed(array / array.mean(dtype=np.float64))
+    return as_contiguous(array / array.mean(dtype=np.float64))
 
 
 def checked_rows(
