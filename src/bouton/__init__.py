@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from bouton.core.errors import InputError as InputError
     from bouton.core.errors import Interrupted as Interrupted
     from bouton.estimators.classifier import Classifier as Classifier
-    from bouton.estimators.map import SelfOrganizingMap as SelfOrganizingMap
     from bouton.estimators.perceptron import Perceptron as Perceptron
     from bouton.estimators.regressor import Regressor as Regressor
+    from bouton.estimators.self_organizing_map import SelfOrganizingMap as SelfOrganizingMap
     from bouton.files.table import read_table as read_table
     from bouton.forecasting.forecaster import Forecaster as Forecaster
     from bouton.forecasting.training import forecast as forecast
@@ -36,7 +36,7 @@ _HOMES = {
     "Classifier": "estimators.classifier",
     "Regressor": "estimators.regressor",
     "Perceptron": "estimators.perceptron",
-    "SelfOrganizingMap": "estimators.map",
+    "SelfOrganizingMap": "estimators.self_organizing_map",
     "Map": "maps.map",
     "Forecaster": "forecasting.forecaster",
     "Hopfield": "network.hopfield",

@@ -12,7 +12,7 @@ from bouton.core.errors import InputError, counted
 from bouton.core.notices import notify
 from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.files.output import check_table_output, keeps_types, write_table
-from bouton.maps.making import gather, make_map
+from bouton.maps.fitting import gather, make_map
 from bouton.maps.options import MapOptions
 from bouton.maps.report import map_facts, map_page, unusual_section
 

@@ -12,7 +12,7 @@ from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
 from bouton.ensemble.options import DataOptions
 from bouton.estimators.classes import class_indices, known_classes, weight_of_each
-from bouton.estimators.tables import TableEstimator, checked_target, target_names
+from bouton.estimators.table_estimator import TableEstimator, checked_target, target_names
 from bouton.objectives.target import Label, Target, choose
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bouton.core.arrays import Floats32
 from bouton.core.checks import positive
 from bouton.estimators.classes import class_indices, known_classes, weight_of_each
-from bouton.estimators.tables import dense, forget, seed_of
+from bouton.estimators.table_estimator import dense, forget, seed_of
 from bouton.network.checks import checked_inputs, checked_weights
 from bouton.network.network import Network
 

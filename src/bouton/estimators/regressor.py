@@ -7,7 +7,7 @@ from sklearn.base import RegressorMixin
 
 from bouton.core.arrays import Floats
 from bouton.ensemble.options import DataOptions
-from bouton.estimators.tables import TableEstimator, checked_target, target_names
+from bouton.estimators.table_estimator import TableEstimator, checked_target, target_names
 from bouton.objectives.target import Target
 
 

@@ -17,13 +17,13 @@ from bouton.files.atomic import PathLike
 from bouton.files.model_file import Saved, write_container
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
-from bouton.maps.arrays import ArraySpace, Taken
-from bouton.maps.census import Census, topographic_error
-from bouton.maps.clusters import Cluster, Division, describe, divide
+from bouton.maps.array_space import ArraySpace, Taken
+from bouton.maps.clustering import Cluster, Division, describe, divide
 from bouton.maps.grid import Grid
 from bouton.maps.labels import Labels
-from bouton.maps.points import Matches, Points, matches
-from bouton.maps.tables import TableSpace
+from bouton.maps.statistics import Census, topographic_error
+from bouton.maps.table_space import TableSpace
+from bouton.maps.vectors import Matches, Points, matches
 from bouton.model.prediction_table import with_answers
 from bouton.preprocessing.batches import by_batch
 

@@ -11,10 +11,10 @@ import polars as pl
 from bouton.core.errors import counted
 from bouton.core.wording import plain_number
 from bouton.display.page import Block, Facts, Page, Picture, Section, Table
-from bouton.maps.arrays import Taken
-from bouton.maps.clusters import WEAK_SEPARATION
+from bouton.maps.array_space import Taken
+from bouton.maps.clustering import WEAK_SEPARATION
 from bouton.maps.map import Map
-from bouton.maps.tables import TableSpace
+from bouton.maps.table_space import TableSpace
 from bouton.preprocessing.encoders.describing import describe_column
 from bouton.report import plots
 

@@ -9,8 +9,8 @@ import numpy as np
 from bouton.compute.memory import address, aligned_zeros, as_contiguous
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32
 from bouton.maps.grid import Grid
-from bouton.maps.kernels.learning import Pulls, learn_online, move_to_means, spread, tally
-from bouton.maps.points import Points, nearest_cells, some_rows
+from bouton.maps.kernels.updates import Pulls, learn_online, move_to_means, spread, tally
+from bouton.maps.vectors import Points, nearest_cells, some_rows
 
 # Float32 sums of more rows than this would lose digits.
 _ROWS_A_TALLY = 2**15

@@ -8,7 +8,7 @@ from bouton.core.wording import plain_number
 from bouton.display.page import Facts, Section
 from bouton.maps.map import Map
 from bouton.maps.report import map_facts, map_page, unusual_section
-from bouton.maps.tables import TableSpace
+from bouton.maps.table_space import TableSpace
 
 
 def examine(som: Map, request: Request) -> Findings:

@@ -16,11 +16,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bouton.core.arrays import Floats
 from bouton.core.checks import names_given, seeded
 from bouton.core.masks import with_nan_for_masked
-from bouton.estimators.tables import dense, seed_of
+from bouton.estimators.table_estimator import dense, seed_of
 from bouton.files.atomic import PathLike
 from bouton.files.options import ReadOptions
-from bouton.maps.clusters import Cluster
-from bouton.maps.making import Stream, gather, make_map
+from bouton.maps.clustering import Cluster
+from bouton.maps.fitting import Stream, gather, make_map
 from bouton.maps.map import Map
 from bouton.maps.options import MapOptions
 

@@ -15,16 +15,16 @@ from bouton.core.notices import emit
 from bouton.core.progress import Progress
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
-from bouton.maps.arrays import ArraySpace, Taken, as_numbers
-from bouton.maps.census import Census
+from bouton.maps.array_space import ArraySpace, Taken, as_numbers
 from bouton.maps.grid import Grid
+from bouton.maps.initialization import cells_among, cells_on, principal_plane
 from bouton.maps.labels import Labels
 from bouton.maps.map import Map
 from bouton.maps.options import MapOptions
-from bouton.maps.points import Matches, Points, matches
-from bouton.maps.start import cells_among, cells_on, principal_plane
-from bouton.maps.tables import TableSpace, fit_columns
+from bouton.maps.statistics import Census
+from bouton.maps.table_space import TableSpace, fit_columns
 from bouton.maps.training import train_batch, train_online, usual_epochs
+from bouton.maps.vectors import Matches, Points, matches
 from bouton.preprocessing.dataset import find_column
 from bouton.preprocessing.table import is_bare_rows
 

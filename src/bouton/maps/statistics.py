@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats
 from bouton.maps.grid import Grid
-from bouton.maps.points import Matches
+from bouton.maps.vectors import Matches
 
 # Stray rows can capture a corner of the map. It shows by having, with its neighbours, under this
 # share of the usual number of rows.

@@ -14,7 +14,7 @@ from bouton import InputError, Interrupted, SelfOrganizingMap
 from bouton.core.notices import BoutonWarning
 from bouton.files.model_file import write_container
 from bouton.files.options import ReadOptions
-from bouton.maps.making import gather, make_map
+from bouton.maps.fitting import gather, make_map
 from bouton.maps.options import MapOptions
 
 FORMS = pytest.mark.parametrize("form", [np.asarray, pl.DataFrame], ids=["array", "frame"])

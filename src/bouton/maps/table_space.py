@@ -12,8 +12,8 @@ from bouton.core.arrays import Floats, Ints32
 from bouton.core.errors import InputError
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table
-from bouton.maps.arrays import Taken
-from bouton.maps.points import Points
+from bouton.maps.array_space import Taken
+from bouton.maps.vectors import Points
 from bouton.preprocessing.encoders.base import Column
 from bouton.preprocessing.encoders.describing import cell_text
 from bouton.preprocessing.encoders.learning import Detail, learn_encoding

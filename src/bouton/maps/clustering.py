@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import counted
 from bouton.core.notices import warn
-from bouton.maps.arrays import ArraySpace
-from bouton.maps.census import Census
+from bouton.maps.array_space import ArraySpace
 from bouton.maps.grid import Grid
-from bouton.maps.points import Points, nearest_cells
-from bouton.maps.tables import TableSpace
+from bouton.maps.statistics import Census
+from bouton.maps.table_space import TableSpace
+from bouton.maps.vectors import Points, nearest_cells
 from bouton.maps.ward import Ward, squared_distances
 
 # Cells stand in for this many rows, each for its share, so that the work is the same for any map.

@@ -7,7 +7,7 @@ import numpy as np
 from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
 from bouton.maps.grid import Grid
-from bouton.maps.points import Points, some_rows
+from bouton.maps.vectors import Points, some_rows
 
 # A start needs only the rough directions.
 _SAMPLE = 1000

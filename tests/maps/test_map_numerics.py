@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from bouton import SelfOrganizingMap
-from bouton.maps import points, training
+from bouton.maps import training
+from bouton.maps import vectors as points
 from bouton.maps.grid import Grid
-from bouton.maps.points import Points, matches
-from bouton.maps.start import cells_on, principal_plane
+from bouton.maps.initialization import cells_on, principal_plane
 from bouton.maps.training import Schedule, train_batch, train_online
+from bouton.maps.vectors import Points, matches
 from bouton.maps.ward import Ward, squared_distances
 
 GRIDS = [

@@ -16,8 +16,8 @@ from bouton.core.notices import emit
 from bouton.core.wording import plain_number
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table, read
-from bouton.maps.points import Points, some_rows
 from bouton.maps.training import cell_totals
+from bouton.maps.vectors import Points, some_rows
 from bouton.preprocessing.table import is_bare_rows
 
 _VALUES_A_SLICE, _SAMPLE = 2**15, 101
