@@ -5,7 +5,7 @@ import matplotlib
 import pytest
 from matplotlib.figure import Figure
 
-from bouton.display.page import Facts, Page, Picture, Section, Table
+from bouton.display.page import Facts, Page, PageTable, Picture, Section
 from bouton.display.style import canvas, legend, short
 
 AWKWARD = ["<script>", "$a_b$", r"$\nonsense{$", "_hidden", "降水量 & co"]
@@ -21,7 +21,7 @@ def draw_everywhere(ax, name):
 @pytest.mark.parametrize("name", AWKWARD)
 def test_text_stays_text_in_every_part_of_a_page(name):
     picture = Picture(name, name, lambda ax: draw_everywhere(ax, name))
-    blocks = [name, Facts([(name,) * 3]), Table([name], [[name]], "l", name, name), picture]
+    blocks = [name, Facts([(name,) * 3]), PageTable([name], [[name]], "l", name, name), picture]
     html = Page(name, name, [Section(name, blocks)], [name]).html()
     escaped = name.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     assert "<script" not in html

@@ -144,7 +144,7 @@ def test_numbers_of_any_size_are_legible(ax, low, high):
 def test_a_loaded_model_says_what_its_pictures_need(ax, model, tmp_path):
     model.save(tmp_path / "model.bouton")
     loaded = bouton.load(tmp_path / "model.bouton")
-    with pytest.raises(InputError, match="known answers"):
+    with pytest.raises(InputError, match="known targets"):
         plots.confusion(loaded, ax=ax)
     with pytest.raises(InputError, match="until it is saved"):
         plots.learning(loaded, ax)

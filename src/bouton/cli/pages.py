@@ -3,7 +3,7 @@
 import textwrap
 
 from bouton.core.notices import notify
-from bouton.display.page import Block, Facts, Page, Picture, Section, Table
+from bouton.display.page import Block, Facts, Page, PageTable, Picture, Section
 from bouton.display.terminal import notices, show, show_paragraph, show_table
 
 
@@ -37,7 +37,7 @@ def show_section(section: Section) -> None:
 def _show_block(block: Block) -> None:
     if isinstance(block, Facts):
         show_table(("", "", ""), block.items, align="lrl")
-    elif isinstance(block, Table):
+    elif isinstance(block, PageTable):
         if block.title:
             show(f"  {block.title}", "italic")
         show_table(block.header, [[str(cell) for cell in row] for row in block.rows], block.align)

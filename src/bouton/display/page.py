@@ -24,7 +24,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     align: str = ""
@@ -52,7 +52,7 @@ class Picture:
         return as_svg(self.draw, self.size or SIZE, salt=self.title)
 
 
-Block = str | Facts | Table | Picture
+Block = str | Facts | PageTable | Picture
 """A string is a paragraph."""
 
 
@@ -89,7 +89,7 @@ class Page:
 
 def _rows(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
     """Runs of blocks, and whether each is one of figures."""
-    runs = groupby(blocks, lambda block: isinstance(block, Table | Picture))
+    runs = groupby(blocks, lambda block: isinstance(block, PageTable | Picture))
     return [(are_figures, list(run)) for are_figures, run in runs]
 
 

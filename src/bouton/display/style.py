@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import matplotlib.style
@@ -33,6 +34,8 @@ AMOUNT = LinearSegmentedColormap.from_list("amount", ["white", "#8fb8de", BLUE, 
 # In inches. At this width the text can still be read when a phone shrinks the picture.
 SIZE = 4.7, 3.5
 SMALL = 9
+# For a reference line, such as a baseline.
+DASHED: dict[str, Any] = {"color": MUTED, "ls": "--", "lw": 1}
 
 
 @contextmanager
@@ -107,17 +110,18 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 3) ->
     )
 
 
-def number_ticks(axis: Axis, whole: bool = False) -> None:
+def number_ticks(*axes: Axis, whole: bool = False) -> None:
     """Ticks that are written out, with no offset or factor in the corner."""
 
-    def text(value: float, _: int | None) -> str:
+    def text(axis: Axis, value: float, _: int | None) -> str:
         return _tick_text(value, max(map(abs, axis.get_view_interval())))
 
-    axis.set_major_locator(_Roomy(integer=whole, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
-    axis.set_major_formatter(FuncFormatter(text))
+    for axis in axes:
+        axis.set_major_locator(_Locator(integer=whole, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
+        axis.set_major_formatter(FuncFormatter(partial(text, axis)))
 
 
-class _Roomy(MaxNLocator):
+class _Locator(MaxNLocator):
     def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
         # Numbers that differ only in their last digits are long, so fewer fit.
         self.set_params(nbins=3 if abs(vmax - vmin) < 1e-3 * abs(vmax) else 6)
@@ -158,8 +162,9 @@ def color_bar(ax: Axes, colors: ScalarMappable, label: str, ticks: Any = None) -
         bar.ax.tick_params(length=2)
 
 
-def share_ticks(axis: Axis) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:z.4g}%"))
+def share_ticks(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:z.4g}%"))
 
 
 def note(ax: Axes, text: str, **style: Any) -> None:

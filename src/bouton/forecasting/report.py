@@ -10,7 +10,7 @@ import numpy as np
 from bouton.core.arrays import Floats
 from bouton.core.errors import counted, listed
 from bouton.core.wording import plain_number, score_name, score_text
-from bouton.display.page import Block, Page, Picture, Section, Table
+from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.evaluation.records import Predictions
 from bouton.forecasting.backtest import Verdict
 from bouton.forecasting.forecaster import Forecaster, Record
@@ -67,7 +67,7 @@ def _forecast_blocks(forecaster: Forecaster, record: Record) -> list[Block]:
         for row, step, own in zip(origins, log.steps[origins] + ahead, cells, strict=False)
     ]
     rest = len(origins) - len(rows)
-    table = Table(
+    table = PageTable(
         [*series, "Until" if question.within else "Time", *header],
         rows,
         "l" * (len(series) + 1) + "r" * len(header),
@@ -111,7 +111,7 @@ def _verdict_blocks(verdict: Verdict, account: str) -> list[Block]:
     if held := [f"the {c} range held {share:.0%}" for c, share in verdict.coverage.items()]:
         account += f" Of the values, {' and '.join(held)}."
     scores = {"this forecast": verdict.scores} | verdict.baselines
-    table = Table(
+    table = PageTable(
         ["", *map(score_name, verdict.scores)],
         [[name.capitalize(), *map(score_text, own, own.values())] for name, own in scores.items()],
         "l" + "r" * len(verdict.scores),
@@ -160,4 +160,4 @@ def _reading_blocks(forecaster: Forecaster) -> list[Block]:
     else:
         account += f" The log did not show that they help, so the answer comes from {simple}."
     rows = [(part.capitalize(), listed(names, most=6)) for part, names in by_part.items()]
-    return [account, Table(("", ""), rows, wide=True)]
+    return [account, PageTable(("", ""), rows, wide=True)]

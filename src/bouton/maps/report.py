@@ -10,7 +10,7 @@ import polars as pl
 
 from bouton.core.errors import counted
 from bouton.core.wording import plain_number
-from bouton.display.page import Block, Facts, Page, Picture, Section, Table
+from bouton.display.page import Block, Facts, Page, PageTable, Picture, Section
 from bouton.maps.array_space import Taken
 from bouton.maps.clustering import WEAK_SEPARATION
 from bouton.maps.map import Map
@@ -69,7 +69,7 @@ def unusual_section(som: Map, taken: Taken, places: pl.DataFrame) -> Section:
         oddest = f"{name}: {taken.table.written[name][row]}"
         rows.append((taken.table.row_name(row), f"{unusualness:.1f}", cluster, oddest))
     header = "Where", "Unusualness", "Cluster", "Least fitting value"
-    table = Table(header, rows, "lrrl", caption="A typical row has an unusualness of 1.")
+    table = PageTable(header, rows, "lrrl", caption="A typical row has an unusualness of 1.")
     return Section("The most unusual rows", [table])
 
 
@@ -124,7 +124,7 @@ def _clusters(som: Map) -> list[Block]:
             head = [""] * len(head)
     caption = "Means over the rows; for a label, the share of rows that have it."
     blocks: list[Block] = [
-        Table(header, rows, f"ll{'l' * bool(labels)}lrr", caption=caption, wide=True)
+        PageTable(header, rows, f"ll{'l' * bool(labels)}lrr", caption=caption, wide=True)
     ]
     if len(som.clusters) > 1 and som.division.separation < WEAK_SEPARATION:
         blocks.append(
@@ -155,4 +155,4 @@ def _columns(som: Map) -> list[Block]:
     rows = [(column.name, describe_column(column, readings[column.name])) for column in columns]
     rest = len(space.columns) - len(rows)
     caption = f"And {counted(rest, 'more column')}." if rest else ""
-    return [Table(("Column", "Taken as"), rows, caption=caption)]
+    return [PageTable(("Column", "Taken as"), rows, caption=caption)]

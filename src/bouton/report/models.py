@@ -4,7 +4,7 @@ from itertools import islice
 
 from bouton.core.errors import counted, listed
 from bouton.core.wording import score_text
-from bouton.display.page import Block, Page, Section, Table
+from bouton.display.page import Block, Page, PageTable, Section
 from bouton.ensemble.folds import FOLDS
 from bouton.evaluation.records import Predictions, Summary
 from bouton.explain.members import member_of
@@ -125,8 +125,8 @@ def column_section(model: Model) -> Section:
     return Section("What it reads", [_column_table(model.summary)])
 
 
-def _column_table(summary: Summary) -> Table:
+def _column_table(summary: Summary) -> PageTable:
     rows = list(islice(summary.columns.items(), _MOST_COLUMNS))
     rest = len(summary.columns) - len(rows)
     header = "Column" if summary.unit == "row" else "Input", "Taken as"
-    return Table(header, rows, caption=f"And {counted(rest, 'more column')}." if rest else "")
+    return PageTable(header, rows, caption=f"And {counted(rest, 'more column')}." if rest else "")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats32
 from bouton.core.errors import counted
-from bouton.display.page import Block, Picture, Table
+from bouton.display.page import Block, PageTable, Picture
 from bouton.explain.members import image_shape, member_of
 from bouton.explain.names import Part
 from bouton.explain.regions import MOST_LINES
@@ -26,7 +26,7 @@ def shape_of(network: Network) -> str:
     return "-".join(map(str, network.architecture.widths))
 
 
-def layer_table(network: Network, title: str = "Layers") -> Table:
+def layer_table(network: Network, title: str = "Layers") -> PageTable:
     architecture = network.architecture
     rows: list[tuple[object, ...]] = [(0, "input", f"{architecture.widths[0]:,}", "", "")]
     for layer, weights in enumerate(network.weights, start=1):
@@ -39,10 +39,10 @@ def layer_table(network: Network, title: str = "Layers") -> Table:
     count = counted(architecture.parameter_count, "parameter")
     caption = f"{count}: {', '.join(kinds[:-1])} and {kinds[-1]}"
     header = "Layer", "Activation", "Neurons", "Weights", "Largest"
-    return Table(header, rows, "llrrr", title, caption + ".")
+    return PageTable(header, rows, "llrrr", title, caption + ".")
 
 
-def weight_tables(network: Network, most: int = MOST_ROWS) -> Iterator[Table]:
+def weight_tables(network: Network, most: int = MOST_ROWS) -> Iterator[PageTable]:
     """A line for each neuron, in those layers that are small enough to read so."""
     layers = zip(network.weights, network.thresholds, strict=True)
     for layer, (weights, thresholds) in enumerate(layers, start=1):
@@ -53,7 +53,7 @@ def weight_tables(network: Network, most: int = MOST_ROWS) -> Iterator[Table]:
                 for neuron, threshold in enumerate(thresholds)
             ]
             header = "Neuron", *sources, "Threshold"
-            yield Table(header, rows, "l".ljust(len(header), "r"), f"Weights of layer {layer}")
+            yield PageTable(header, rows, "l".ljust(len(header), "r"), f"Weights of layer {layer}")
 
 
 def weight_pictures(subject: Network | Model, member: int = 1) -> Iterator[Picture]:
@@ -105,7 +105,7 @@ def trace_blocks(trace: Trace, most: int = MOST_ROWS) -> list[Block]:
     rows = [(Part(0, n), *names[n : n + 1], _figure(trace.inputs[n])) for n in shown]
     header = ("Input", "Stands for", "Value") if names else ("Input", "Value")
     left_out = _left_out(shown, trace.inputs.size, "inputs")
-    blocks: list[Block] = [Table(header, rows, "llr" if names else "lr", "Inputs", left_out)]
+    blocks: list[Block] = [PageTable(header, rows, "llr" if names else "lr", "Inputs", left_out)]
     for number, layer in enumerate(trace.layers, start=1):
         blocks.append(_neuron_table(number, layer, most))
     for number, layer in enumerate(trace.layers, start=1):
@@ -115,12 +115,12 @@ def trace_blocks(trace: Trace, most: int = MOST_ROWS) -> list[Block]:
     return blocks
 
 
-def _neuron_table(number: int, layer: LayerTrace, most: int) -> Table:
+def _neuron_table(number: int, layer: LayerTrace, most: int) -> PageTable:
     columns = {"Sum": layer.sums, "Threshold": layer.thresholds, "Output": layer.outputs}
     if layer.gradients is not None and layer.threshold_changes is not None:
         columns |= {"Gradient": layer.gradients, "Δ threshold": layer.threshold_changes}
     shown = _largest(layer.outputs, most)
-    return Table(
+    return PageTable(
         ("Neuron", *columns),
         [(Part(number, n), *(_figure(values[n]) for values in columns.values())) for n in shown],
         "l" + "r" * len(columns),
@@ -129,11 +129,13 @@ def _neuron_table(number: int, layer: LayerTrace, most: int) -> Table:
     )
 
 
-def _change_table(number: int, changes: Floats32, title: str, most: int) -> Table:
+def _change_table(number: int, changes: Floats32, title: str, most: int) -> PageTable:
     shown = _largest(changes, most)
     links = [divmod(link, changes.shape[1]) for link in shown]
     rows = [(Part(number, to, start), _figure(changes[start, to])) for start, to in links]
-    return Table(("Link", "Δ weight"), rows, "lr", title, _left_out(shown, changes.size, "changes"))
+    return PageTable(
+        ("Link", "Δ weight"), rows, "lr", title, _left_out(shown, changes.size, "changes")
+    )
 
 
 def _largest(values: NDArray[Any], most: int) -> list[int]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bouton.core.wording import plain_number
-from bouton.display.page import Block, Picture, Section, Table
+from bouton.display.page import Block, PageTable, Picture, Section
 from bouton.evaluation.records import Effect
 from bouton.model.model import Model
 from bouton.report import plots
@@ -32,7 +32,7 @@ def reason_section(model: Model) -> Section:
         plots.effect(model, effect, ax)
 
     blocks: list[Block] = [
-        Table(
+        PageTable(
             ("Column", "Importance", "Effect"),
             rows,
             "lrl",

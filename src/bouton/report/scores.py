@@ -8,7 +8,7 @@ import numpy as np
 
 from bouton.core.errors import counted
 from bouton.core.wording import score_name, score_text
-from bouton.display.page import Block, Facts, Picture, Table
+from bouton.display.page import Block, Facts, PageTable, Picture
 from bouton.evaluation.records import Evaluation, Predictions
 from bouton.explain.damage import Damage
 from bouton.model.model import Model
@@ -45,7 +45,9 @@ def part_tables(evaluation: Evaluation) -> list[Block]:
             shown = sorted(parts, key=lambda part: parts[part].get("recall", 2))[:_MOST_PARTS]
             title = f"The {len(shown)} hardest of {len(parts):,} classes"
     rows = [(part, *(score_text(name, parts[part].get(name)) for name in names)) for part in shown]
-    return [Table((kind, *map(score_name, names)), rows, "l" + "r" * len(names), title, caption)]
+    return [
+        PageTable((kind, *map(score_name, names)), rows, "l" + "r" * len(names), title, caption)
+    ]
 
 
 def cutoff_tables(model: Model, evaluation: Evaluation) -> list[Block]:
@@ -60,7 +62,7 @@ def cutoff_tables(model: Model, evaluation: Evaluation) -> list[Block]:
     caption = (
         f"The model's cut-off is {model.target.cutoff or 0.5:g}; --cutoff and --positive set these."
     )
-    return [Table(("Cut-off", *map(score_name, names)), rows, "rrrr", title, caption)]
+    return [PageTable(("Cut-off", *map(score_name, names)), rows, "rrrr", title, caption)]
 
 
 def detail_blocks(model: Model, answers: Predictions | None, evaluation: Evaluation) -> list[Block]:
@@ -115,7 +117,7 @@ def damage_blocks(damage: Damage) -> list[Block]:
         "curve stays level, the less the answers depend on any one part.",
         damage.plot,
     )
-    table = Table(
+    table = PageTable(
         ("Knocked out", *(kind.capitalize() for kind in curves)),
         [(share, *(score_text(name, own.get(share)) for own in by_share)) for share in shares],
         "r" * (1 + len(curves)),

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 from bouton.core.arrays import Floats
 from bouton.core.errors import counted
 from bouton.display import style
-from bouton.display.page import Block, Facts, Page, Picture, Section, Table
+from bouton.display.page import Block, Facts, Page, PageTable, Picture, Section
 from bouton.files.atomic import PathLike, whole_file
 from bouton.routes.globe import cut_at_date_line, emptiest_meridian
 
@@ -128,7 +128,7 @@ def route_page(route: "Route") -> Page:
     )
 
 
-def _stops(route: "Route") -> Table:
+def _stops(route: "Route") -> PageTable:
     rows, rest = route.stops(_MOST_LISTED)
     caption = f"And {counted(rest, 'more stop')}, which a saved table holds." * bool(rest)
-    return Table(("Stop", "Place", "From the last", "So far"), rows, "rlrr", caption=caption)
+    return PageTable(("Stop", "Place", "From the last", "So far"), rows, "rlrr", caption=caption)

@@ -4,7 +4,7 @@ from functools import partial
 
 from bouton.core.errors import counted
 from bouton.core.wording import plain_number
-from bouton.display.page import Facts, Page, Picture, Section, Table
+from bouton.display.page import Facts, Page, PageTable, Picture, Section
 from bouton.tuning.optimum import Optimum, value_text
 
 
@@ -30,7 +30,7 @@ def optimum_page(optimum: Optimum) -> Page:
     ]
     sections = [
         Section("The answer", [_facts(optimum)]),
-        Section("The inputs", [Table(("Column", "Value", "Allowed"), inputs, wide=True)]),
+        Section("The inputs", [PageTable(("Column", "Value", "Allowed"), inputs, wide=True)]),
         Section("Around them", pictures),
     ]
     return Page(title, f"The best of {tried} that the model was asked.", sections, optimum.warnings)

@@ -2,7 +2,7 @@
 
 from bouton.core.errors import counted, listed
 from bouton.core.wording import score_name, score_text
-from bouton.display.page import Block, Page, Picture, Section, Table
+from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.tuning.tuned import Trial, Tuned, as_flags
 
 _MOST_TRIALS = 15
@@ -72,7 +72,10 @@ def _trial_blocks(tuned: Tuned) -> list[Block]:
         caption += f" Not shown: {counted(rest, 'more trial')}."
     header = "Trial", *(_HEADINGS[name] for name in options), "Folds", "Error"
     how = "A trial is dropped as soon as it looks no better than the best finished one."
-    return [Table(header, rows, "r" * len(header), caption=caption), Picture("", how, tuned.plot)]
+    return [
+        PageTable(header, rows, "r" * len(header), caption=caption),
+        Picture("", how, tuned.plot),
+    ]
 
 
 def _setting(name: str, value: object) -> str:
@@ -90,7 +93,9 @@ def _score_section(tuned: Tuned) -> Section:
         (score_name(name), *(score_text(name, scores.get(name)) for scores in columns.values()))
         for name in held_out.scores
     ]
-    blocks: list[Block] = [Table(("", *columns), rows, "l" + "r" * len(columns))] if rows else []
+    blocks: list[Block] = (
+        [PageTable(("", *columns), rows, "l" + "r" * len(columns))] if rows else []
+    )
     if tuned.trials and tuned.stopped_by != "interrupted":
         blocks.append(
             "These are the scores of the trial's own networks. The saved model was trained anew, "

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from bouton.cli.demos.stage import Stage
 from bouton.core.notices import BoutonWarning
 from bouton.display import style
-from bouton.display.page import Page, Picture, Section, Table
+from bouton.display.page import Page, PageTable, Picture, Section
 from bouton.network.hopfield import Hopfield, Recall
 from bouton.report import plots
 
@@ -64,7 +64,7 @@ def _noise(memory: Hopfield, noisy: Pictures) -> Section:
         [
             _before_and_after(noisy[_SHOWN], np.array([run.pattern for run in runs])),
             Picture("Energy", falls, partial(_energies, runs)),
-            Table(("Letter", "Steps", "Energy before", "Energy after"), rows, "lrrr"),
+            PageTable(("Letter", "Steps", "Energy before", "Energy after"), rows, "lrrr"),
         ],
     )
 
@@ -89,7 +89,7 @@ def _cuts(memory: Hopfield, noisy: Pictures, truth: Pictures, seed: int) -> Sect
         f"from the projection rule. Letters are too alike for Hebb's, which gets {named} right "
         "with all its links."
     )
-    table = Table(("Links cut", "Nearest the right letter", "Pixels right"), rows, "rrr")
+    table = PageTable(("Links cut", "Nearest the right letter", "Pixels right"), rows, "rrr")
     return Section(f"With links cut, on {len(noisy)} noisy letters", [story, table])
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from bouton.cli.demos.stage import Stage
 from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
-from bouton.display.page import Block, Page, Picture, Section, Table
+from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.files.output import write_table
 from bouton.network.network import Network
 from bouton.report import plots
@@ -107,11 +107,11 @@ def _learned(network: Network) -> Section:
     return Section("XOR, learned", blocks)
 
 
-def _truth_table(network: Network, wanted: np.ndarray, **between: list[Any]) -> Table:
+def _truth_table(network: Network, wanted: np.ndarray, **between: list[Any]) -> PageTable:
     outputs = [f"{round(float(output), 3):g}" for output in network.predict(INPUTS)[:, 0]]
     columns: dict[str, Any] = {"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], **between, "Output": outputs}
     rows = list(zip(*columns.values(), wanted, strict=True))
-    return Table((*columns, "Wanted"), rows, "r" * (len(columns) + 1))
+    return PageTable((*columns, "Wanted"), rows, "r" * (len(columns) + 1))
 
 
 def _regions(network: Network, wanted: np.ndarray, caption: str) -> Picture:

@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bouton.display.charts.tiles import images as images
     from bouton.forecasting.plots import forecast as forecast
     from bouton.maps.plots import hits as hits
     from bouton.maps.plots import labels as labels
     from bouton.maps.plots import plane as plane
     from bouton.maps.plots import u_matrix as u_matrix
-    from bouton.report.plots.answers import calibration as calibration
-    from bouton.report.plots.answers import predicted as predicted
+    from bouton.model.report.plots import calibration as calibration
+    from bouton.model.report.plots import confusion as confusion
+    from bouton.model.report.plots import effect as effect
+    from bouton.model.report.plots import importance as importance
+    from bouton.model.report.plots import predicted as predicted
     from bouton.report.plots.curves import damage as damage
     from bouton.report.plots.curves import learning as learning
     from bouton.report.plots.diagram import network as network
-    from bouton.report.plots.matrix import confusion as confusion
     from bouton.report.plots.planes import regions as regions
     from bouton.report.plots.planes import surface as surface
-    from bouton.report.plots.reasons import effect as effect
-    from bouton.report.plots.reasons import importance as importance
     from bouton.report.plots.tiles import first_layer as first_layer
-    from bouton.report.plots.tiles import images as images
     from bouton.search.plots import cooling as cooling
     from bouton.search.plots import search as search
 
@@ -32,13 +32,13 @@ _HOMES = {
     "learning": "report.plots.curves",
     "damage": "report.plots.curves",
     "first_layer": "report.plots.tiles",
-    "images": "report.plots.tiles",
+    "images": "display.charts.tiles",
     "forecast": "forecasting.plots",
-    "confusion": "report.plots.matrix",
-    "calibration": "report.plots.answers",
-    "predicted": "report.plots.answers",
-    "importance": "report.plots.reasons",
-    "effect": "report.plots.reasons",
+    "confusion": "model.report.plots",
+    "calibration": "model.report.plots",
+    "predicted": "model.report.plots",
+    "importance": "model.report.plots",
+    "effect": "model.report.plots",
     "u_matrix": "maps.plots",
     "hits": "maps.plots",
     "labels": "maps.plots",

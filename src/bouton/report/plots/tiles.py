@@ -3,13 +3,11 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
 
 from bouton.core.errors import InputError, counted
 from bouton.display import style
-from bouton.display.style import INK, SIGNED, SMALL, canvas, short
+from bouton.display.charts.tiles import images
 from bouton.explain.members import image_shape, member_of, output_names
 from bouton.model.model import Model
 from bouton.network.network import Network
@@ -40,49 +38,4 @@ def first_layer(
     ax = images(weights[0].T[shown].reshape(-1, *shape), names, ax)
     if len(shown) < neurons:
         style.note(ax, f"the {len(shown)} strongest of {neurons:,} neurons")
-    return ax
-
-
-def images(tiles: ArrayLike, titles: Sequence[str] = (), ax: Axes | None = None) -> Axes:
-    """tiles[image][row][column]: blue above 0, orange below. With three channels, grey is 0.
-
-    Each is scaled to its own largest value.
-    """
-    values = np.asarray(tiles, float)
-    count, height, width = values.shape[:3]
-    values = values.reshape(count, height, width, -1)
-    largest = np.abs(values).max(axis=(1, 2, 3), keepdims=True)
-    scaled = 0.5 + 0.5 * values / np.where(largest > 0, largest, 1)
-    colors = scaled if scaled.shape[3] == 3 else SIGNED(scaled[..., 0])[..., :3]
-    gap = 0.08 * max(height, width)
-    step = np.array([width + gap, height + gap + (0.2 * height if len(titles) else 0)])
-    # As many columns as make the tiles largest, in a frame that is half again as wide as high.
-    columns = min(
-        range(1, count + 1), key=lambda n: max(n * step[0] / 1.5, math.ceil(count / n) * step[1])
-    )
-    with canvas(ax) as ax:
-        for number, tile in enumerate(colors):
-            left, top = step * divmod(number, columns)[::-1]
-            ax.imshow(tile, extent=(left, left + width, top + height, top), interpolation="nearest")
-            frame = (
-                left + width * np.array([0, 1, 1, 0, 0]),
-                top + height * np.array([0, 0, 1, 1, 0]),
-            )
-            ax.plot(*frame, color="#c5ccd4", lw=0.6)
-            if len(titles):
-                title = short(titles[number], 60 // columns)
-                ax.text(
-                    left + width / 2,
-                    top - gap / 3,
-                    title,
-                    ha="center",
-                    va="bottom",
-                    size=SMALL,
-                    color=INK,
-                )
-        right, bottom = step * (columns - 1, (count - 1) // columns) + (width, height)
-        ax.set(
-            xlim=(-gap / 2, right + gap / 2), ylim=(bottom + gap / 2, height - step[1] + gap / 2)
-        )
-        ax.set_axis_off()
     return ax

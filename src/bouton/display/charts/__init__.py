@@ -1,0 +1,1 @@
+"""Charts of plain arrays. Importing one imports Matplotlib."""

@@ -1,0 +1,1 @@
+"""Traces, ablation tests and decision regions of the networks in a model."""

@@ -1,0 +1,1 @@
+"""What a model shows of itself: its plots, and the sections of its report."""

@@ -1,0 +1,112 @@
+"""A model's plots. Without `data`, those of its predictions show the held-out rows."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from bouton.core.checks import one_of
+from bouton.core.errors import InputError
+from bouton.display.charts.confusion import confusion_matrix
+from bouton.display.charts.predictions import predicted_against_actual, reliability_diagram
+from bouton.display.style import BLUE, canvas, grid, number_ticks, share_ticks, short
+from bouton.evaluation.records import Effect, Predictions
+from bouton.model.base import BaseModel
+from bouton.model.inspection.tasks import is_regression, is_single_label
+from bouton.objectives.target import choose
+
+_MOST_BARS = 12
+_TASKS = {
+    "classification": is_single_label,
+    "classification or multilabel": lambda model: not is_regression(model),
+    "regression": is_regression,
+}
+
+
+def confusion(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
+    """The confusion matrix: rows by true and predicted class, shaded by share of the true class.
+
+    Of many classes it shows the most confused. Without `data`, it shows the held-out rows.
+    """
+    found = _predictions(model, data, options, "A confusion matrix", "classification")
+    chosen = choose(model.task, found.estimates, model.target.cutoff)
+    return confusion_matrix(found.truth.astype(int), chosen, model.classes, found.undecided, ax)
+
+
+def calibration(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
+    """The reliability diagram: observed frequency by predicted probability, with 95% intervals."""
+    y, probabilities, weights, _ = _predictions(
+        model, data, options, "Calibration", "classification or multilabel"
+    )
+    if not is_single_label(model):
+        weights = weights.repeat(probabilities.shape[1])
+        return reliability_diagram(probabilities.ravel(), y.ravel() == 1, weights, "a label", ax)
+    if len(model.classes) == 2:
+        return reliability_diagram(probabilities[:, 1], y == 1, weights, model.classes[1], ax)
+    is_right = probabilities.argmax(axis=1) == y
+    return reliability_diagram(probabilities.max(axis=1), is_right, weights, "the top class", ax)
+
+
+def predicted(
+    model: BaseModel,
+    data: Any = None,
+    ax: Axes | None = None,
+    target: str | None = None,
+    **options: Any,
+) -> Axes:
+    """Predicted against actual. Of several targets, it shows the first unless one is named."""
+    y, estimates, *_ = _predictions(model, data, options, "Predicted against actual", "regression")
+    names = model.target.names
+    index = 0 if target is None else names.index(one_of("target", target, names))
+    return predicted_against_actual(y[:, index], estimates[:, index], names[index], ax)
+
+
+def _predictions(
+    model: BaseModel, data: Any, options: dict[str, Any], plot: str, task: str
+) -> Predictions:
+    """The `options` are those of `Model.evaluate`."""
+    if not isinstance(model, BaseModel):
+        raise InputError(f"{plot} is for a model from bouton.train, not {model!r}.")
+    if not _TASKS[task](model):
+        raise InputError(f"{plot} is for {task}, and this is {model.task}.")
+    if data is not None:
+        return data if isinstance(data, Predictions) else model.answer(data, **options)
+    if model.answers is None or not len(model.answers.truth):
+        raise InputError(f"{plot} needs rows with known targets. Give them as `data`.")
+    return model.answers
+
+
+def importance(model: BaseModel, ax: Axes | None = None) -> Axes:
+    """Permutation feature importance: a bar for each of the most important columns."""
+    shares = dict(islice(model.importance.items(), _MOST_BARS))
+    with canvas(ax, x="Share of the permutation importance") as ax:
+        _bars(ax, list(shares), list(shares.values()))
+        share_ticks(ax.xaxis)
+    return ax
+
+
+def effect(model: BaseModel, shown: Effect, ax: Axes | None = None) -> Axes:
+    """Partial dependence, for one of `model.effects`: a line over numbers, or bars for labels."""
+    label, ticks = f"Probability of {shown.of}", share_ticks
+    if is_regression(model):
+        label, ticks = f"Predicted {shown.of}", number_ticks
+    if not shown.positions:
+        with canvas(ax, x=label, y=shown.column) as ax:
+            _bars(ax, shown.values, shown.estimates)
+            ticks(ax.xaxis)
+        return ax
+    with canvas(ax, x=shown.column, y=label) as ax:
+        ax.plot(shown.positions, shown.estimates, color=BLUE, marker="o", markersize=4)
+        number_ticks(ax.xaxis)
+        ticks(ax.yaxis)
+        grid(ax)
+    return ax
+
+
+def _bars(ax: Axes, names: Sequence[str], lengths: Sequence[float]) -> None:
+    ax.barh(range(len(names)), lengths, color=BLUE, height=0.65)
+    ax.set_yticks(range(len(names)), [short(name) for name in names])
+    ax.invert_yaxis()
+    grid(ax)
+    ax.yaxis.grid(False)
