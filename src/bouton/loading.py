@@ -5,7 +5,7 @@ from typing import Any
 
 from bouton.core.errors import InputError
 from bouton.files.atomic import PathLike
-from bouton.files.model_file import read_container
+from bouton.files.model_file import read_model_file
 
 # A file chooses among these classes, and can name no other code.
 _KINDS = {
@@ -21,7 +21,7 @@ _KINDS = {
 def load(path: PathLike) -> Any:
     """The model or network that `save` wrote to this file."""
     try:
-        saved = read_container(path)
+        saved = read_model_file(path)
         if saved.kind == "checkpoint":
             raise InputError(f"{path} is a checkpoint. Run its training again, to get the model.")
         if saved.kind not in _KINDS:

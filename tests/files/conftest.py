@@ -11,6 +11,6 @@ def read_text(tmp_path):
     def save_and_read(content, after=None, may_lack=None, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read(path, ReadOptions(**options), after and after.readings, may_lack)
+        return read(path, ReadOptions(**options), after and after.schema, may_lack)
 
     return save_and_read

@@ -6,14 +6,14 @@ from datetime import date
 import pytest
 
 from bouton import InputError
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 from bouton.files.table import read
 
 
 def later(training, cells):
-    readings = read({"x": training}).readings
+    readings = read({"x": training}).schema
     saved = json.loads(json.dumps(readings["x"].to_json()))
-    assert ColumnReading.from_json(saved) == readings["x"]
+    assert ColumnSchema.from_json(saved) == readings["x"]
     return read({"x": cells}, expected=readings).frame["x"]
 
 
@@ -68,7 +68,7 @@ def test_names_match_loosely_and_other_columns_pass_through(read_text):
     training = read_text("Age,price\n40,1.5\n")
     table = read_text("day;PRICE ;id; age\n01/02/2024;2,50;007;3\n", after=training)
     assert table.frame.select("Age", "price").rows() == [(3, 2.5)]
-    assert table.written.rows(named=True) == [
+    assert table.raw.rows(named=True) == [
         {"day": "01/02/2024", "price": "2,50", "id": "007", "Age": "3"}
     ]
     assert not table.notices
@@ -83,7 +83,7 @@ def test_position_counts_only_if_the_training_had_no_header(read_text):
     with pytest.raises(InputError, match="has no header"):
         read_text("1,2\n", after=read_text("a,b\n1,2\n"))
     training = read_text("1,a,5\n2,b,6\n")
-    assert read(training.frame).readings["column_1"].headerless_width == 3
+    assert read(training.frame).schema["column_1"].headerless_width == 3
     assert read_text("7,c,\n", after=training).frame.rows() == [(7, "c", None)]
     without_target = read_text("c,8\n", after=training, may_lack="column_1")
     assert without_target.frame.rows(named=True) == [{"column_2": "c", "column_3": 8}]

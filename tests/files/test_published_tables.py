@@ -66,15 +66,15 @@ def test_a_trace_of_rain_must_be_explained(shared):
     require_clear_target(table, "p01i")
     assert table.frame.shape == (11280, 30)
     assert set(table.frame["skyc1"].drop_nulls()) == {"CLR", "FEW", "SCT", "BKN", "OVC", "VV"}
-    texts = {name for name, reading in read(path).readings.items() if reading.kind == "text"}
-    texts -= {name for name in texts if table.readings[name].kind == "empty"}  # Nothing but M.
+    texts = {name for name, reading in read(path).schema.items() if reading.kind == "text"}
+    texts -= {name for name in texts if table.schema[name].kind == "empty"}  # Nothing but M.
     assert texts == {"station", "skyc1", "skyc2", "skyc3", "skyc4", "wxcodes", "metar"}
 
 
 def test_a_log_with_numeric_marks_and_times(shared):
     path = shared / "data/weather/seoul_kma_2022.csv.gz"
     table = read(path, ReadOptions(missing={"RN": -9}, date_order={"TM": "ymd"}))
-    assert table.readings["RN"].marks == {"-9": 7685}
+    assert table.schema["RN"].markers == {"-9": 7685}
     assert (table.frame["RN"] > 0).sum() == 519
     assert table.frame["TM"][1] == dt.datetime(2022, 1, 2, 1)
 

@@ -112,8 +112,8 @@ def test_what_the_file_cannot_settle_needs_an_option(read_text, text, message, o
 def test_marks_are_counted_and_an_unclear_target_stops():
     cells = {"rain": ["0.1"] * 15 + ["T", "T", "?", "?", ""]}
     table = read(cells)
-    assert table.readings["rain"].marks == {"?": 2, "T": 2}
-    assert table.readings["rain"].unclear_marks == ("T",)
+    assert table.schema["rain"].markers == {"?": 2, "T": 2}
+    assert table.schema["rain"].ambiguous_markers == ("T",)
     assert "'T' in 'rain' (2)" in table.notices[0]
     with pytest.raises(InputError, match=r"'T' \(2\) in 10%"):
         require_clear_target(table, "rain")

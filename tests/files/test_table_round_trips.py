@@ -93,7 +93,7 @@ def test_any_style_gives_the_same_table(path, table, style):
 def test_written_text_is_read_back_unchanged(path, cells):
     frame = pl.DataFrame({"n": range(5, 5 + len(cells)), "=text": cells})
     write_table(frame, path)
-    assert read(path, expected=read(frame[:0]).readings).written["=text"].to_list() == cells
+    assert read(path, expected=read(frame[:0]).schema).raw["=text"].to_list() == cells
 
 
 @cache
@@ -124,7 +124,7 @@ def test_damaged_bytes_give_a_table_or_an_input_error(path, form, edits, kept):
     path.write_bytes(content[: int(kept * len(content))])
     with suppress(InputError):
         table = read(path)
-        assert table.frame.shape == table.written.shape
+        assert table.frame.shape == table.raw.shape
 
 
 @settings(max_examples=300)
@@ -135,4 +135,4 @@ def test_any_text_gives_a_table_or_an_input_error(path, pieces):
     path.write_bytes("".join(pieces).encode())
     with suppress(InputError):
         table = read(path)
-        assert read(path, expected=table.readings).frame.width > 0
+        assert read(path, expected=table.schema).frame.width > 0

@@ -13,7 +13,7 @@ import bouton
 from bouton import InputError
 from bouton.cli.main import main
 from bouton.core.notices import BoutonWarning
-from bouton.files.model_file import write_container
+from bouton.files.model_file import write_model_file
 
 QUICK = {"epochs": 2, "members": 1}
 
@@ -213,7 +213,7 @@ def test_blank_images_give_the_usual_answer():
 def test_a_model_file_cannot_lie_about_its_shape(digit_model, tmp_path, shape):
     saved = digit_model.to_saved()
     saved.facts["intake"]["shape"] = shape
-    write_container(tmp_path / "m.bouton", saved)
+    write_model_file(tmp_path / "m.bouton", saved)
     with pytest.raises(InputError):
         bouton.load(tmp_path / "m.bouton")
 

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import bouton
 from bouton import InputError, Interrupted, SelfOrganizingMap
 from bouton.core.notices import BoutonWarning
-from bouton.files.model_file import write_container
+from bouton.files.model_file import write_model_file
 from bouton.files.options import ReadOptions
 from bouton.maps.fitting import gather, make_map
 from bouton.maps.options import MapOptions
@@ -180,7 +180,7 @@ def test_a_saved_or_pickled_map_answers_alike(people, as_table, tmp_path):
 def test_a_file_whose_arrays_do_not_fit_its_grid_is_refused(tmp_path):
     saved = SelfOrganizingMap((3, 3)).fit(load_iris().data).map_.to_saved()
     saved.facts["grid"]["rows"] = 300
-    write_container(tmp_path / "map.bouton", saved)
+    write_model_file(tmp_path / "map.bouton", saved)
     with pytest.raises(InputError, match="not a model as bouton writes them"):
         bouton.load(tmp_path / "map.bouton")
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import bouton
 from bouton import InputError
-from bouton.files.model_file import read_container, write_container
+from bouton.files.model_file import read_model_file, write_model_file
 
 TINY = {"hidden": 4, "epochs": 2, "members": 2}
 
@@ -76,8 +76,8 @@ def test_a_newer_file_and_a_foreign_one_are_named_as_such(saved, tmp_path):
     ],
 )
 def test_parts_that_do_not_fit_are_refused_despite_a_good_checksum(saved, tmp_path, forge):
-    contents = read_container(saved)
+    contents = read_model_file(saved)
     forge(contents.facts)
-    write_container(tmp_path / "forged.bouton", contents)
+    write_model_file(tmp_path / "forged.bouton", contents)
     with pytest.raises(InputError):
         bouton.load(tmp_path / "forged.bouton")

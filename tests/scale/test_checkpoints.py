@@ -95,11 +95,11 @@ import os, sys
 from bouton.cli.main import main
 from bouton.ensemble import checkpoints
 
-def write_and_die(*arguments, write=checkpoints.write_container):
+def write_and_die(*arguments, write=checkpoints.write_model_file):
     write(*arguments)
     os._exit(9)
 
-checkpoints.SAVE_SECONDS, checkpoints.write_container = 0.0, write_and_die
+checkpoints.SAVE_SECONDS, checkpoints.write_model_file = 0.0, write_and_die
 main(sys.argv[1:])
 """
 

@@ -95,7 +95,7 @@ def test_batches_hold_the_rows_and_lines_of_the_whole_file(name, zipped, small, 
     (path := tmp_path / "t.csv").write_bytes(gzip.compress(data) if zipped else data)
     whole, found = read(path), list(batches.read_batches(path, ReadOptions(), {}))
     assert len(found) > 2
-    assert_frame_equal(pl.concat([batch.frame for batch in found]), whole.written)
+    assert_frame_equal(pl.concat([batch.frame for batch in found]), whole.raw)
     places = [place for b in found for place in b.row_names(list(range(b.frame.height)))]
     assert places == [whole.row_name(row) for row in range(whole.frame.height)]
     assert {notice for batch in found for notice in batch.notices} <= set(whole.notices)

@@ -10,7 +10,7 @@ from bouton.cli.opening import open_model
 from bouton.cli.pages import show_section, write_report
 from bouton.display.page import Page, Section
 from bouton.display.terminal import as_json, notices
-from bouton.files.atomic import whole_file
+from bouton.files.atomic import atomic_write
 
 _Judged = tuple[Any, Callable[[], Page], Section]
 """The record, the report and what is printed."""
@@ -46,7 +46,7 @@ def evaluate(
     if report:
         write_report(page(), report, quiet)
     if output:
-        with whole_file(output) as stream:
+        with atomic_write(output) as stream:
             stream.write(as_json(evaluation).encode())
     if json:
         print(as_json(evaluation))

@@ -12,7 +12,7 @@ from bouton.cli.naming import check_outputs
 from bouton.cli.pages import show_page, write_report
 from bouton.core.errors import InputError
 from bouton.display.terminal import as_json, notices, progress_bar
-from bouton.files.atomic import whole_file
+from bouton.files.atomic import atomic_write
 
 # For each class of saved thing, a module of `inspecting` with `examine(subject, request)`.
 _INSPECTORS = {"Network": "network", "Model": "model", "Map": "map", "Forecaster": "forecaster"}
@@ -58,7 +58,7 @@ def inspect(
     if report:
         write_report(findings.page, report, quiet)
     if output:
-        with whole_file(output) as stream:
+        with atomic_write(output) as stream:
             stream.write(as_json(findings.facts).encode())
     if json:
         print(as_json(findings.facts))

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from bouton.files.atomic import PathLike, whole_file
+from bouton.files.atomic import PathLike, atomic_write
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -81,7 +81,7 @@ class Page:
     def write(self, path: PathLike) -> None:
         # A file's name, as the system gave it, may hold bytes that are no text.
         document = self.html().encode(errors="replace")
-        with whole_file(path) as stream:
+        with atomic_write(path) as stream:
             stream.write(document)
 
     _repr_html_ = fragment

@@ -18,7 +18,7 @@ import numpy as np
 from bouton.core.errors import InputError
 from bouton.core.notices import notify
 from bouton.files.atomic import PathLike, check_output
-from bouton.files.model_file import Saved, nest, read_container, unnest, write_container
+from bouton.files.model_file import Saved, nest, read_model_file, unnest, write_model_file
 from bouton.network.trainer import Trainer
 
 SAVE_SECONDS = 10.0
@@ -84,7 +84,7 @@ class Checkpoint:
             stages.append({"fingerprint": stage.fingerprint, "members": members})
             for member, snapshot in enumerate(snapshots):
                 arrays |= nest(f"{number}.{member}", snapshot.arrays if snapshot else {})
-        write_container(self._path, Saved("checkpoint", {"stages": stages}, arrays))
+        write_model_file(self._path, Saved("checkpoint", {"stages": stages}, arrays))
         # However slow the disk, saving takes a tenth of the time at most.
         self._due = perf_counter() + max(SAVE_SECONDS, 9 * (perf_counter() - started))
 
@@ -94,7 +94,7 @@ def _read(path: PathLike) -> list[_Stage]:
     if not Path(path).expanduser().exists():
         return []
     try:
-        saved = read_container(path)
+        saved = read_model_file(path)
     except InputError as error:
         raise InputError(f"{path} is no checkpoint, or a damaged one. {_OTHER_NAME}") from error
     if saved.kind != "checkpoint":

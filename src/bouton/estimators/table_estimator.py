@@ -18,7 +18,7 @@ from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
 from bouton.ensemble.options import DataOptions, NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 from bouton.model.model import Model
 from bouton.model.partial_fit import learn_more, untrained_model
 from bouton.model.table_training import train_on
@@ -148,7 +148,7 @@ def _examples(
     examples = read_labelled_table(rows, by_index, answers, parts, ReadOptions(), screen)
     readings = dict(examples.readings)
     if target.classes and isinstance(target.classes[0][0], str):
-        readings[target.names[0]] = ColumnReading("text", keep_case=True)
+        readings[target.names[0]] = ColumnSchema("text", keep_case=True)
     return replace(examples, target=target, readings=readings)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats, Floats32
+from bouton.core.options import split_options
 from bouton.evaluation.records import Predictions
 from bouton.explain.members import image_shape, with_members
 from bouton.files.options import ReadOptions
@@ -71,7 +72,9 @@ def decisions(
 def take_rows(model: Model, data: Any, labelled: bool = False, **options: Any) -> Taken:
     """The data as the model reads it, with any targets that it has. `labelled` insists on them."""
     scored = labelled or not image_shape(model)
-    return model.intake.take(data, ReadOptions.from_keywords(**options), model.target.names, scored)
+    return model.intake.take(
+        data, split_options(options, ReadOptions)[0], model.target.names, scored
+    )
 
 
 def answers_to(model: Model, inputs: Floats32, truth: Floats) -> Predictions:

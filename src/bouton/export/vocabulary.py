@@ -7,7 +7,7 @@ import math
 
 import polars as pl
 
-from bouton.files.inference.missing_values import apply_numeric_marks
+from bouton.files.inference.missing_values import apply_numeric_markers
 from bouton.files.inference.names import match_names
 from bouton.files.options import ColumnOptions
 from bouton.files.table import read
@@ -37,7 +37,7 @@ def numeric_marks(intake: TablePreprocessor, column: Column) -> dict[float, floa
     written = pl.Series([*options.values, *options.missing], dtype=pl.String)
     marks = written.str.replace(",", ".").cast(pl.Float64, strict=False)
     marks = marks.filter(marks.is_finite())
-    meanings, _ = apply_numeric_marks(marks, options)
+    meanings, _ = apply_numeric_markers(marks, options)
     return dict(zip(marks, meanings.fill_null(math.nan), strict=True))
 
 

@@ -9,7 +9,7 @@ from bouton.export.building import build_graph
 from bouton.export.checking import check_examples
 from bouton.export.contract import contract_of, contract_text
 from bouton.export.records import Exported, contract_path
-from bouton.files.atomic import PathLike, check_output, is_stream, whole_file
+from bouton.files.atomic import PathLike, atomic_write, check_output, is_stream
 from bouton.model.model import Model
 
 
@@ -27,10 +27,10 @@ def write_onnx(model: object, path: PathLike, coverage: float | None) -> Exporte
     warnings = model.summary.warnings if isinstance(model, Model) else []
     contract = contract_of(graph, contents, warnings)
     # Nested, so that a disk that fills up leaves neither file.
-    with whole_file(path) as graph_file:
+    with atomic_write(path) as graph_file:
         graph_file.write(contents)
         graph_file.flush()
-        with whole_file(beside) as contract_file:
+        with atomic_write(beside) as contract_file:
             contract_file.write(contract_text(contract).encode())
     inputs, outputs, examples = (contract[name] for name in ("inputs", "outputs", "examples"))
     return Exported(path, beside, inputs, outputs, list(warnings), len(examples))

@@ -15,7 +15,7 @@ PathLike = str | os.PathLike[str]
 
 
 @contextmanager
-def whole_file(path: PathLike) -> Iterator[BinaryIO]:
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """A stream whose bytes replace `path` only once they are all on the disk."""
     with _named_failures(path):
         if is_stream(path):

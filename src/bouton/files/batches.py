@@ -14,14 +14,14 @@ import polars as pl
 from bouton.core.errors import InputError
 from bouton.core.notices import Notice
 from bouton.files import limits
-from bouton.files.agreement import Agreement
 from bouton.files.atomic import PathLike
+from bouton.files.consistency import Agreement
 from bouton.files.formats.frames import read_frame
-from bouton.files.grid import Gap, Written
-from bouton.files.header import is_value
+from bouton.files.inference.header import is_value
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import BYTES_PER_CELL, check_parts, form_of, parts_of
-from bouton.files.schema import Expected
+from bouton.files.raw import Gap, RawTable
+from bouton.files.schema import Schema
 from bouton.files.sources import read_file, read_text
 
 BATCH_BYTES = 2**24
@@ -30,7 +30,7 @@ _TOP_LINES = 256
 
 
 @dataclass(frozen=True)
-class Batch(Written):
+class Batch(RawTable):
     """Some of a table's rows, which know where they stood."""
 
     unit: str = "line"
@@ -46,7 +46,7 @@ class Batch(Written):
         return f"{self.unit} " + self.lines.gather(indices).cast(pl.String) + of_part
 
 
-def read_batches(source: PathLike, options: ReadOptions, expected: Expected) -> Iterator[Batch]:
+def read_batches(source: PathLike, options: ReadOptions, expected: Schema) -> Iterator[Batch]:
     """The rows of a file or of a folder's parts, in order, under the first batch's names."""
     name, parts = os.fspath(source), parts_of(source)
     agreement: Agreement | None = None
@@ -65,7 +65,7 @@ def read_batches(source: PathLike, options: ReadOptions, expected: Expected) -> 
         raise InputError(f"{name} has no rows of data. Save or export it again.")
 
 
-def _of_file(path: Path, name: str, options: ReadOptions, expected: Expected) -> Iterator[Batch]:
+def _of_file(path: Path, name: str, options: ReadOptions, expected: Schema) -> Iterator[Batch]:
     form = None if options.sheet else form_of(path)
     try:
         if form == "parquet":
@@ -80,7 +80,7 @@ def _of_file(path: Path, name: str, options: ReadOptions, expected: Expected) ->
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
 
 
-def _numbered(written: Written, rows_before: int) -> Batch:
+def _numbered(written: RawTable, rows_before: int) -> Batch:
     if written.lines is not None:
         return Batch(**vars(written), unit="row" if written.is_sheet else "line")
     rows = pl.int_range(1, written.frame.height + 1, eager=True) + rows_before
@@ -98,7 +98,7 @@ def _of_parquet(path: Path, name: str) -> Iterator[Batch]:
 
 
 def _of_text(
-    blocks: Iterator[tuple[bytes, bool]], name: str, options: ReadOptions, expected: Expected
+    blocks: Iterator[tuple[bytes, bool]], name: str, options: ReadOptions, expected: Schema
 ) -> Iterator[Batch]:
     """Each block is read below the file's first lines, and so by the same guesses.
 

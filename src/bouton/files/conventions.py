@@ -7,10 +7,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from bouton.core.errors import InputError
-from bouton.files.inference.dates import Moments
-from bouton.files.numbers import Numerals
-from bouton.files.schema import ColumnReading
-from bouton.files.spellings import Spellings
+from bouton.files.inference.dates import ParsedDates
+from bouton.files.inference.distinct import Spellings
+from bouton.files.inference.numbers import Numerals
+from bouton.files.schema import ColumnSchema
 
 _MARK_WORDS = {".": "point", ",": "comma"}
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -27,7 +27,7 @@ def own_decimal(cells: Spellings, numerals: Numerals) -> str | None:
     return None if points == commas == 0 else "." if points >= commas else ","
 
 
-def own_order(moments: Moments) -> str | None:
+def own_order(moments: ParsedDates) -> str | None:
     orders = moments.fitting_orders()
     return orders[0] if len(orders) == 1 and moments.needs_order.any() else None
 
@@ -37,7 +37,7 @@ def settle_decimal(
     numerals: Numerals,
     declared: str | None,
     elsewhere: Collection[str],
-    trained: ColumnReading | None,
+    trained: ColumnSchema | None,
     separator: str | None,
 ) -> Settled:
     name = cells.column.name
@@ -80,10 +80,10 @@ def settle_decimal(
 
 def settle_order(
     cells: Spellings,
-    moments: Moments,
+    moments: ParsedDates,
     declared: str | None,
     elsewhere: Collection[str],
-    trained: ColumnReading | None,
+    trained: ColumnSchema | None,
 ) -> str | None:
     """None where no cell needs an order."""
     if not (moments.needs_order & moments.readable).any():

@@ -8,14 +8,14 @@ import polars as pl
 
 from bouton.files.atomic import PathLike
 from bouton.files.batches import Batch, read_batches
-from bouton.files.grid import Written
 from bouton.files.limits import check_shape
 from bouton.files.options import ReadOptions
-from bouton.files.schema import Expected
+from bouton.files.raw import RawTable
+from bouton.files.schema import Schema
 
 
 @dataclass(frozen=True)
-class _Joined(Written):
+class _Joined(RawTable):
     batches: Sequence[Batch] = ()
     starts: Sequence[int] = ()
 
@@ -24,7 +24,7 @@ class _Joined(Written):
         return self.batches[at].row_name(index - self.starts[at])
 
 
-def read_parts(folder: PathLike, options: ReadOptions, expected: Expected) -> Written:
+def read_parts(folder: PathLike, options: ReadOptions, expected: Schema) -> RawTable:
     batches, starts = [], [0]
     for batch in read_batches(folder, options, expected):
         batches.append(batch)

@@ -12,7 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from bouton.core.errors import InputError
-from bouton.files.atomic import PathLike, whole_file
+from bouton.files.atomic import PathLike, atomic_write
 
 FORMAT_VERSION = 1
 
@@ -45,7 +45,7 @@ def _checksum(contents: str, arrays: Arrays) -> str:
     return digest.hexdigest()
 
 
-def write_container(path: PathLike, saved: Saved) -> None:
+def write_model_file(path: PathLike, saved: Saved) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
     contents = json.dumps({"kind": saved.kind, "facts": saved.facts})
     metadata = {
@@ -54,11 +54,11 @@ def write_container(path: PathLike, saved: Saved) -> None:
         "sha256": _checksum(contents, arrays),
         "contents": contents,
     }
-    with whole_file(path) as stream:
+    with atomic_write(path) as stream:
         stream.write(safetensors.numpy.save(arrays, metadata))
 
 
-def read_container(path: PathLike) -> Saved:
+def read_model_file(path: PathLike) -> Saved:
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no model file {path}.")

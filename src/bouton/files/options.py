@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from bouton.core.checks import one_of, whole
-from bouton.core.errors import InputError, suggestion
+from bouton.core.errors import InputError
 
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMAL_WORDS = {"point": ".", "comma": ",", ".": ".", ",": ","}
@@ -81,14 +81,6 @@ class ReadOptions:
             if len(parts) < 2 or not _is_number(parts[1]):
                 wanted = "MARK=NUMBER or COL=MARK=NUMBER, such as T=0"
                 raise InputError(f"--mark-value must be {wanted}, not {'='.join(parts)!r}.")
-
-    @classmethod
-    def from_keywords(cls, **keywords: Any) -> Self:
-        known = [field.name for field in fields(cls)]
-        for name in keywords:
-            if name not in known:
-                raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")
-        return cls(**keywords)
 
     def to_json(self) -> dict[str, list[str]]:
         """What is true of the data, not just of one file, and so is saved with a model."""

@@ -11,9 +11,9 @@ from pathlib import Path
 import polars as pl
 
 from bouton.core.errors import InputError
-from bouton.files.atomic import PathLike, check_output, is_stream, whole_file
-from bouton.files.delimited import guard
-from bouton.files.formats.frames import as_flat
+from bouton.files.atomic import PathLike, atomic_write, check_output, is_stream
+from bouton.files.dtypes import as_flat
+from bouton.files.formats.delimited import guard
 
 _FORMATS = {
     "": "csv",
@@ -38,7 +38,7 @@ def write_batches(batches: Iterable[pl.DataFrame], path: PathLike | None) -> Non
         _print(_all_chunks(batches, "csv"))
         return
     form, zipped = _format(path)
-    with whole_file(path) as stream:
+    with atomic_write(path) as stream:
         for chunk in _all_chunks(batches, form):
             stream.write(gzip.compress(chunk, compresslevel=6, mtime=0) if zipped else chunk)
 

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bouton.files.batches import Batch
-from bouton.files.grid import Written
 from bouton.files.inference.names import match_names
+from bouton.files.raw import RawTable
 
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS, _FEWEST_ROWS = 6_000_000, 2000
@@ -35,7 +35,7 @@ def _joined(picks: Sequence[_Picked]) -> _Picked:
 
 
 @dataclass(frozen=True)
-class Sample(Written):
+class Sample(RawTable):
     """Its rows are in the table's order."""
 
     about: pl.DataFrame = field(default_factory=pl.DataFrame)

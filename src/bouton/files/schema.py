@@ -5,10 +5,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 Kind = Literal["number", "text", "boolean", "date", "time", "empty"]
+# The keys of saved files are fixed.
+_SAVED_AS = {"markers": "marks", "ambiguous_markers": "unclear_marks"}
+_FIELD_OF = {key: name for name, key in _SAVED_AS.items()}
 
 
 @dataclass(frozen=True)
-class ColumnReading:
+class ColumnSchema:
     kind: Kind
     """A "date" may have a time of day; a "time" has no day. An "empty" column is String."""
     decimal: str | None = None
@@ -25,22 +28,25 @@ class ColumnReading:
     """The two words of a yes/no column, which a later table may spell as 0 and 1 or as booleans."""
     code_width: int | None = None
     """The length of codes such as 00501, to which later ones are padded."""
-    marks: dict[str, int] = field(default_factory=dict)
+    markers: dict[str, int] = field(default_factory=dict)
     """How many cells of each mark were taken as missing. Blank cells are not counted."""
-    unclear_marks: tuple[str, ...] = ()
+    ambiguous_markers: tuple[str, ...] = ()
     """Those of the marks that were not declared and do not plainly mean missing."""
     headerless_width: int | None = None
     """The number of columns of the file, if it had no header."""
 
     def to_json(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        return {
+            _SAVED_AS.get(k, k): list(v) if isinstance(v, tuple) else v
+            for k, v in asdict(self).items()
+        }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         fields: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()
+            _FIELD_OF.get(k, k): tuple(v) if isinstance(v, list) else v for k, v in saved.items()
         }
         return cls(**fields)
 
 
-Expected = Mapping[str, ColumnReading]
+Schema = Mapping[str, ColumnSchema]

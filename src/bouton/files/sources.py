@@ -14,12 +14,14 @@ from typing import IO
 import polars as pl
 
 from bouton.core.errors import InputError, suggestion
-from bouton.files import delimited, layout, limits, workbooks
+from bouton.files import limits
 from bouton.files.atomic import PathLike
-from bouton.files.formats import frames
-from bouton.files.grid import NO_GAP, Gap, Written
+from bouton.files.formats import delimited, frames
+from bouton.files.formats import excel as workbooks
+from bouton.files.inference import layout
 from bouton.files.options import ReadOptions
-from bouton.files.schema import Expected
+from bouton.files.raw import NO_GAP, Gap, RawTable
+from bouton.files.schema import Schema
 
 # With Cyrillic or East Asian encodings in the list, real Western files come out wrong.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -32,7 +34,7 @@ _BLOCK = 2**24
 _JUDGED_BYTES = 2**23
 
 
-def read_file(path: PathLike, options: ReadOptions, expected: Expected) -> Written:
+def read_file(path: PathLike, options: ReadOptions, expected: Schema) -> RawTable:
     name = "standard input" if path == "-" else os.fspath(path)
     data = read_bytes(path, name)
     if data.startswith(_WORKBOOK_STARTS):
@@ -91,8 +93,8 @@ def _nearest_file(path: Path) -> str:
 
 
 def read_text(
-    data: bytes, name: str, options: ReadOptions, expected: Expected, gap: Gap = NO_GAP
-) -> Written:
+    data: bytes, name: str, options: ReadOptions, expected: Schema, gap: Gap = NO_GAP
+) -> RawTable:
     import chardet
 
     encoding = (

@@ -10,16 +10,17 @@ import polars as pl
 
 from bouton.core.errors import InputError, counted, suggestion
 from bouton.core.notices import Notice, emit
-from bouton.files.cells import Column, Finished
+from bouton.core.options import split_options
 from bouton.files.formats.frames import read_frame
-from bouton.files.grid import Written
 from bouton.files.inference import missing_values as marks
+from bouton.files.inference.column_types import Column, Finished
 from bouton.files.inference.labels import label_key as label_key
 from bouton.files.inference.names import match_names, numbered
 from bouton.files.options import ColumnOptions, ReadOptions
 from bouton.files.partitions import parts_of
-from bouton.files.schema import ColumnReading as ColumnReading
-from bouton.files.schema import Expected
+from bouton.files.raw import RawTable
+from bouton.files.schema import ColumnSchema as ColumnSchema
+from bouton.files.schema import Schema
 from bouton.files.sources import read_file
 
 _DEFAULTS = ReadOptions()
@@ -33,10 +34,10 @@ Result = TypeVar("Result")
 class Table:
     frame: pl.DataFrame
     """The typed cells, with null for missing."""
-    written: pl.DataFrame
+    raw: pl.DataFrame
     """The same rows and names, with the cells as they were written."""
     name: str
-    readings: dict[str, ColumnReading]
+    schema: dict[str, ColumnSchema]
     notices: list[Notice]
     row_name: Callable[[int], str]
     """A row of the frame as a message should name it: "line 171", or "row 3" if it has no line."""
@@ -52,34 +53,35 @@ class Table:
         parsed = set(self.parsed if typed else ())
 
         def cells(name: str) -> pl.Series:
-            column = (self.frame if name in parsed else self.written)[name]
+            column = (self.frame if name in parsed else self.raw)[name]
             # A batch without a value must not decide the type of the others.
             is_blank = name in parsed and not column.count()
             return (column.cast(pl.Null) if is_blank else column).alias(
                 self.own_names.get(name, name)
             )
 
-        return pl.DataFrame(list(map(cells, self.written.columns)))
+        return pl.DataFrame(list(map(cells, self.raw.columns)))
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
     """A file, folder, frame or dict as a typed Polars frame. docs/files.md lists the options."""
-    table = read(source, ReadOptions.from_keywords(**options))
+    table = read(source, split_options(options, ReadOptions)[0])
     emit(*table.notices)
     # Labels that would read as numbers or dates keep their kind when the frame is read in turn.
-    labels = [name for name, reading in table.readings.items() if reading.kind == "text"]
+    labels = [name for name, reading in table.schema.items() if reading.kind == "text"]
     forced = options.get("as_text") or not isinstance(source, str | os.PathLike)
     if not (forced and labels):
         return table.frame
-    again = read(table.frame[labels]).readings
+    again = read(table.frame[labels]).schema
     return table.frame.cast({name: pl.Categorical for name in labels if again[name].kind != "text"})
 
 
 def read(
     source: Any,
     options: ReadOptions = _DEFAULTS,
-    expected: Expected | None = None,
+    expected: Schema | None = None,
     may_lack: str | None = None,
+    ignored: Collection[str] = (),
 ) -> Table:
     """Read a path, "-" for standard input, a frame, a dict, a list of dicts or a batch.
 
@@ -92,11 +94,11 @@ def read(
         from bouton.files.joining import read_parts  # Which reads each part by this function.
 
         source = (read_parts if parts_of(source) else read_file)(source, options, expected)
-    written = source if isinstance(source, Written) else read_frame(source)
+    written = source if isinstance(source, RawTable) else read_frame(source)
     given = written.frame.columns
     if expected:
         written = _named_as_trained(written, expected, may_lack)
-    own_options = _options_by_column(written, options, are_all_present=not expected)
+    own_options = _options_by_column(written, options, ignored, are_all_present=not expected)
     done = _finish_columns(written, own_options, expected)
     # Judged by the names, so that a frame from `read_table` counts as its file does.
     is_numbered = all(name == numbered(position) for position, name in enumerate(done))
@@ -117,7 +119,7 @@ def read(
         for name, reading in readings.items()
         if (written.separator or written.is_sheet)
         and reading.kind != "text"
-        and (name in used or not reading.unclear_marks)
+        and (name in used or not reading.ambiguous_markers)
     ]
     return Table(
         frame,
@@ -134,8 +136,8 @@ def read(
 
 def require_clear_target(table: Table, column: str) -> None:
     """Stop where over 5% of a target is a mark that may be a value as well as a gap."""
-    reading = table.readings[column]
-    unclear = {mark: reading.marks.get(mark, 0) for mark in reading.unclear_marks}
+    reading = table.schema[column]
+    unclear = {mark: reading.markers.get(mark, 0) for mark in reading.ambiguous_markers}
     if sum(unclear.values()) > _UNCLEAR_SHARE * table.frame.height:
         mark = next(iter(unclear))
         raise InputError(
@@ -146,7 +148,7 @@ def require_clear_target(table: Table, column: str) -> None:
         )
 
 
-def _named_as_trained(written: Written, expected: Expected, may_lack: str | None) -> Written:
+def _named_as_trained(written: RawTable, expected: Schema, may_lack: str | None) -> RawTable:
     frame = written.frame
     if written.has_header:
         found = match_names(expected, frame.columns)
@@ -169,11 +171,13 @@ def _named_as_trained(written: Written, expected: Expected, may_lack: str | None
 
 
 def _options_by_column(
-    written: Written, options: ReadOptions, are_all_present: bool
+    written: RawTable, options: ReadOptions, ignored: Collection[str], are_all_present: bool
 ) -> dict[str, ColumnOptions]:
     names = written.frame.columns
     spellings: dict[str, list[str]] = {}
-    for flag, column in options.named_columns():
+    named = [*(("--ignore", column) for column in ignored), *options.named_columns()]
+    options = replace(options, as_text=(*options.as_text, *ignored))
+    for flag, column in named:
         if found := match_names([column], names):
             spellings.setdefault(found[column], []).append(column)
         elif are_all_present:
@@ -187,7 +191,7 @@ def _options_by_column(
 
 
 def _finish_columns(
-    written: Written, options: dict[str, ColumnOptions], expected: Expected
+    written: RawTable, options: dict[str, ColumnOptions], expected: Schema
 ) -> dict[str, Finished]:
     def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         if written.frame.height < _ROWS_WORTH_THREADS:
@@ -227,7 +231,7 @@ def _shown(columns: list[Column], show: Callable[[Column], str | None], style: s
 
 def _doubts_about_na(done: dict[str, Finished]) -> list[str]:
     """NA stays a label, though beside numbers with NA for a gap it may well be one too."""
-    if not any("NA" in column.reading.marks for column in done.values()):
+    if not any("NA" in column.reading.markers for column in done.values()):
         return []
     texts = (name for name, column in done.items() if column.reading.kind == "text")
     counts = {name: count for name in texts if (count := int((done[name].values == "NA").sum()))}

@@ -10,8 +10,9 @@ import polars as pl
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify, warn
+from bouton.core.options import split_options
 from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, write_container
+from bouton.files.model_file import Saved, write_model_file
 from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import Trial, Verdict, cases_from, judge, simple_forecasts
 from bouton.forecasting.layout import Layout
@@ -128,7 +129,7 @@ class Forecaster:
         if coverage is not None and not self.question.is_number:
             raise InputError("This forecaster gives probabilities, so --coverage does not apply.")
         coverages = COVERAGES if coverage is None else (coverage,)
-        recent = self.layout.read(log, ReadOptions.from_keywords(**options))
+        recent = self.layout.read(log, split_options(options, ReadOptions)[0])
         recent = recent.tail(self.predictor.tabulator.reach.history(self.question.horizon))
         cases = coming_cases(recent, self.question, self.layout.known)
         self._doubt_thin_history(recent, recent.latest, "the last {} steps")
@@ -142,7 +143,10 @@ class Forecaster:
 
         Earlier rows serve as history. The usual value or rate is that of this log.
         """
-        newer, question = self.layout.read(log, ReadOptions.from_keywords(**options)), self.question
+        newer, question = (
+            self.layout.read(log, split_options(options, ReadOptions)[0]),
+            self.question,
+        )
         cases, outcomes = cases_from(newer, question, last := self.predictor.last_step)
         if not len(outcomes):
             raise InputError(
@@ -212,7 +216,7 @@ class Forecaster:
 
     def save(self, path: PathLike) -> None:
         """Write the forecaster, whole or not at all, for `bouton.load`."""
-        write_container(path, self.to_saved())
+        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         predictor = self.predictor.to_saved()

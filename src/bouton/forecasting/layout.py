@@ -12,7 +12,7 @@ from bouton.core.arrays import Ints
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import emit, notify
 from bouton.files.options import ReadOptions
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read, require_clear_target
 from bouton.forecasting.clock import Clock
 from bouton.forecasting.durations import DAY, HOUR, Duration
@@ -36,7 +36,7 @@ class Layout:
     takes_repeats: bool
     """Whether most stamps may repeat, as the user has said how to make steps of them."""
     clock: Clock
-    readings: Mapping[str, ColumnReading]
+    readings: Mapping[str, ColumnSchema]
     marks: ReadOptions
 
     def read(self, data: Any, options: ReadOptions) -> Log:
@@ -111,7 +111,7 @@ class Layout:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         parts: dict[str, Any] = {name: tuple(saved[name]) for name in ("time", "known", "others")}
-        parts["readings"] = {n: ColumnReading.from_json(r) for n, r in saved["readings"].items()}
+        parts["readings"] = {n: ColumnSchema.from_json(r) for n, r in saved["readings"].items()}
         parts |= {"clock": Clock.from_json(saved["clock"])}
         return cls(**{**saved, **parts, "marks": ReadOptions.from_json(saved["marks"])})
 
@@ -158,7 +158,7 @@ def read_first_log(
         options.combine,
         takes_repeats,
         clock,
-        {name: table.readings[name] for name in needed},
+        {name: table.schema[name] for name in needed},
         ReadOptions.from_json(reading.to_json()),
     )
     return layout, layout._log(table, order)

@@ -16,7 +16,7 @@ from bouton.ensemble.folds import distinct
 from bouton.ensemble.options import DataOptions, NetworkOptions
 from bouton.evaluation.conformal import MOST_ERRORS, ConformalIntervals
 from bouton.files.model_file import Saved, nest, unnest
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 from bouton.forecasting.evidence import standard_error, time_blocks
 from bouton.forecasting.inputs import Lookback, as_frame
 from bouton.forecasting.layout import Layout
@@ -259,7 +259,7 @@ def _train(
     # An input that is made from a column of labels minds case if that column does.
     cased = tuple(f"{name}, " for name, reading in layout.readings.items() if reading.keep_case)
     readings = {
-        values.name: ColumnReading(
+        values.name: ColumnSchema(
             "text" if values.dtype == pl.String else "number",
             keep_case=values.name == "series" or values.name.startswith(cased),
         )

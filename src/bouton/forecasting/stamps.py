@@ -8,7 +8,7 @@ import polars as pl
 
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
-from bouton.files.inference.dates import Moments, spell_out_digits
+from bouton.files.inference.dates import ParsedDates, expand_compact_dates
 from bouton.files.table import Table
 from bouton.forecasting.durations import HOUR, MINUTE, SECOND
 from bouton.preprocessing.dataset import find_column
@@ -153,7 +153,7 @@ def _from_number(values: pl.Series, unix: bool) -> pl.Series | None:
         return None
     if values.dtype.is_integer() and str(known[0])[:2] in ("18", "19", "20"):
         text = values.cast(pl.String).str.replace(r"^(\d{4})(\d\d)$", "${1}-${2}")
-        moments = Moments.of(spell_out_digits(text)).values("ymd")
+        moments = ParsedDates.of(expand_compact_dates(text)).values("ymd")
         if moments.count() >= 0.95 * len(known):
             return moments
     for micros in (SECOND, 1000, 1, 0.001) if unix else ():

@@ -13,8 +13,9 @@ from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
 from bouton.core.notices import NoticeCollector
+from bouton.core.options import split_options
 from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, write_container
+from bouton.files.model_file import Saved, write_model_file
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
 from bouton.maps.array_space import ArraySpace, Taken
@@ -113,7 +114,7 @@ class Map:
         """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
         if not isinstance(space := self.space, TableSpace) or not is_streamed(data):
             return iter([self.answers(*self.match(data, **options), typed)])
-        reading, intake = ReadOptions.from_keywords(**options), space.intake
+        reading, intake = split_options(options, ReadOptions)[0], space.intake
         # All batches need the same columns, so a silent pass first finds those with gaps.
         with NoticeCollector().collecting():
             gaps = by_batch(lambda b: space.gappy(space.take(b, reading)), data, intake, options)
@@ -127,7 +128,7 @@ class Map:
 
     def match(self, data: Any, **options: Any) -> tuple[Taken, Matches]:
         """Read and match rows once, for any of the next three methods."""
-        taken = self.space.take(data, ReadOptions.from_keywords(**options))
+        taken = self.space.take(data, split_options(options, ReadOptions)[0])
         return taken, matches(taken.points, self.cells, thread_count(self.threads))
 
     def scores_of(self, found: Matches) -> dict[str, float]:
@@ -198,7 +199,7 @@ class Map:
 
     def save(self, path: PathLike) -> None:
         """Write the map, whole or not at all, for `bouton.load`."""
-        write_container(path, self.to_saved())
+        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         facts = {

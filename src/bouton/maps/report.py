@@ -66,7 +66,7 @@ def unusual_section(som: Map, taken: Taken, places: pl.DataFrame) -> Section:
         excesses = [som.space.excess(taken.values[row], f) for f in range(som.cells.width)]
         feature = int((squares[squares.sum(axis=1).argmin()] + excesses).argmax())
         name = som.space.columns[som.space.column_of(feature)].name
-        oddest = f"{name}: {taken.table.written[name][row]}"
+        oddest = f"{name}: {taken.table.raw[name][row]}"
         rows.append((taken.table.row_name(row), f"{unusualness:.1f}", cluster, oddest))
     header = "Where", "Unusualness", "Cluster", "Least fitting value"
     table = PageTable(header, rows, "lrrl", caption="A typical row has an unusualness of 1.")

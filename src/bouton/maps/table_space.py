@@ -48,7 +48,7 @@ class TableSpace:
     def around(
         cls, table: Table, used: list[str], positions: list[str], options: ReadOptions
     ) -> tuple[Self, Taken]:
-        readings = {name: table.readings[name] for name in used}
+        readings = {name: table.schema[name] for name in used}
         cased = [name for name in used if readings[name].keep_case]
         frame = pl.DataFrame([table.frame[name] for name in used])
         whole, cells = learn_encoding(frame, Detail(bins=0), cased)

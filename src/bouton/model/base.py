@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.errors import InputError, listed
+from bouton.core.options import split_options
 from bouton.ensemble.ensemble import Ensemble
 from bouton.evaluation.conformal import FEWEST_ERRORS, ConformalIntervals
 from bouton.evaluation.records import Effect, Evaluation, Predictions, Summary
 from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, nest, unnest, write_container
+from bouton.files.model_file import Saved, nest, unnest, write_model_file
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table
 from bouton.model.prediction_table import prediction_columns, range_columns, with_answers
@@ -189,7 +190,9 @@ class BaseModel:
     ) -> tuple[Table, Floats32, Floats]:
         options, names = dict(options), self.target.names
         labels = options.pop("labels", None) if scored else None
-        table, inputs = self.intake.take(data, ReadOptions.from_keywords(**options), names, scored)
+        table, inputs = self.intake.take(
+            data, split_options(options, ReadOptions)[0], names, scored
+        )
         if labels is not None:
             beside = read_labels(
                 labels, table, {name: self.intake.readings[name] for name in names}
@@ -203,7 +206,7 @@ class BaseModel:
 
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all, for `bouton.load`."""
-        write_container(path, self.to_saved())
+        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         ensemble = self.ensemble.to_saved()

@@ -15,7 +15,7 @@ from bouton.core.errors import InputError
 from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, write_container
+from bouton.files.model_file import Saved, write_model_file
 from bouton.network.architecture import STEPS, Architecture
 from bouton.network.checks import checked_inputs, checked_layers, checked_rows, not_finite
 from bouton.network.inference import BatchInference
@@ -175,7 +175,7 @@ class BaseNetwork:
 
     def save(self, path: PathLike) -> None:
         """Write the shape and the weights, for `bouton.load`."""
-        write_container(path, self.to_saved())
+        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         keys = "sizes", "activations", "curves", "gains"

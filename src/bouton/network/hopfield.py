@@ -13,7 +13,7 @@ from bouton.core.errors import InputError, counted, listed
 from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import warn
 from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, write_container
+from bouton.files.model_file import Saved, write_model_file
 
 RULES, UPDATES = ("projection", "hebb"), ("one", "all")
 # A neuron whose input is this near to 0 stays as it is, so that rounding flips nothing.
@@ -233,7 +233,7 @@ class Hopfield:
 
     def save(self, path: PathLike) -> None:
         """Write the memory, whole or not at all, for `bouton.load`."""
-        write_container(path, self.to_saved())
+        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         facts = {"rule": self.rule, "update": self.update, "seed": self.seed}

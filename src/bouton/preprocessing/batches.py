@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from bouton.core.notices import NoticeCollector, emit
+from bouton.core.options import split_options
 from bouton.files.batches import read_batches
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
@@ -33,7 +34,7 @@ def by_batch(
         return
     expected = {name: r for name, r in intake.readings.items() if name not in unread}
     said = NoticeCollector()
-    for batch in read_batches(data, ReadOptions.from_keywords(**options), expected):
+    for batch in read_batches(data, split_options(options, ReadOptions)[0], expected):
         with said.collecting():
             result = work(batch)
         yield result
@@ -43,18 +44,20 @@ def by_batch(
 def only_columns(table: Table, names: Sequence[str]) -> Table:
     """Without all else, which can then be freed."""
     frame = pl.DataFrame([column for column in table.frame if column.name in names])
-    readings = {name: table.readings[name] for name in frame.columns}
+    readings = {name: table.schema[name] for name in frame.columns}
     return Table(frame, frame, table.name, readings, [], lambda row: f"row {row + 1}")
 
 
 def stacked(tables: Iterable[Table]) -> Table:
     """One below the other, with their marks counted together."""
     first, *others = tables
-    readings = dict(first.readings)
+    readings = dict(first.schema)
     for table in others:
-        for name, more in table.readings.items():
-            marks = dict(Counter(readings[name].marks) + Counter(more.marks))
-            unclear = tuple(dict.fromkeys(readings[name].unclear_marks + more.unclear_marks))
-            readings[name] = replace(more, marks=marks, unclear_marks=unclear)
+        for name, more in table.schema.items():
+            marks = dict(Counter(readings[name].markers) + Counter(more.markers))
+            unclear = tuple(
+                dict.fromkeys(readings[name].ambiguous_markers + more.ambiguous_markers)
+            )
+            readings[name] = replace(more, markers=marks, ambiguous_markers=unclear)
     frame = pl.concat([table.frame for table in (first, *others)], how="vertical_relaxed")
-    return replace(first, frame=frame, written=frame, readings=readings)
+    return replace(first, frame=frame, raw=frame, schema=readings)

@@ -1,7 +1,7 @@
 """Give each column of a table its part, and keep the rows that can be learned from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from bouton.core.notices import emit
 from bouton.ensemble.options import DataOptions
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read, require_clear_target
 from bouton.objectives.target import Target, learn_target
 from bouton.preprocessing.encoders.spellings import respellings
@@ -31,7 +31,7 @@ class LabelledTable:
     target: Target
     truth: Floats
     weights: Floats
-    readings: Mapping[str, ColumnReading]
+    readings: Mapping[str, ColumnSchema]
     positions: tuple[str, ...]
     """Every column that has no other part, left-out ones too."""
     marks: ReadOptions = field(default_factory=ReadOptions)
@@ -69,7 +69,8 @@ def read_labelled_table(
     """
     if is_bare_rows(data):
         data, screen = frame_of_rows(data), False
-    table = _read(data, reading, options.ignore)
+    table = read(data, reading, ignored=[str(name) for name in options.ignore])
+    emit(*table.notices)
     answers, names = _answers(table, None if isinstance(target, Target) else target, labels)
     parts = {find_column(table, name, "--ignore"): "ignored" for name in options.ignore}
     if options.group is not None:
@@ -86,7 +87,7 @@ def read_labelled_table(
         raise InputError(f"No row of {table.name} has a value for the target {listed(names)}.")
     frame, targets = table.frame.filter(usable), targets.filter(usable)
     if not isinstance(target, Target):
-        target = learn_target(targets, options.task, answers.readings[names[0]].keep_case)
+        target = learn_target(targets, options.task, answers.schema[names[0]].keep_case)
         target = target.leaning(options.positive, options.cutoff)
 
     positions = [
@@ -108,31 +109,17 @@ def read_labelled_table(
         truth=target.truth(targets),
         weights=weights[usable],
         kept=usable,
-        readings={n: table.readings[n] for n in used} | {n: answers.readings[n] for n in names},
+        readings={n: table.schema[n] for n in used} | {n: answers.schema[n] for n in names},
         positions=tuple(positions),
         marks=ReadOptions.from_json(reading.to_json()),
         left_out=parts | {name: f"left out: {reason}" for name, reason in unfit.items()},
         groups=None if options.group is None else _group_codes(frame[group]),
         respelled={
-            name: respellings(table.written[name], table.frame[name])
+            name: respellings(table.raw[name], table.frame[name])
             for name in used
             if frame[name].dtype == pl.String
         },
     )
-
-
-def _read(data: Any, reading: ReadOptions, ignored: Sequence[str]) -> Table:
-    """What is ignored is read as text, so that a doubt about its cells stops nothing."""
-    try:
-        table = read(data, replace(reading, as_text=(*reading.as_text, *map(str, ignored))))
-    except InputError as error:
-        if reading.as_text:
-            raise
-        raise InputError(
-            str(error).replace("which --as-text names", "which --ignore names")
-        ) from None
-    emit(*table.notices)
-    return table
 
 
 def _answers(

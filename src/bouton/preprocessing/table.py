@@ -11,7 +11,7 @@ from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import emit
 from bouton.files.options import ReadOptions
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.fast_path import familiar_inputs
@@ -43,7 +43,7 @@ def frame_of_rows(rows: Any, names: Sequence[str] | None = None) -> dict[str, An
 
 
 def read_labels(
-    labels: Any, beside: Table, expected: Mapping[str, ColumnReading] | None = None
+    labels: Any, beside: Table, expected: Mapping[str, ColumnSchema] | None = None
 ) -> Table:
     """Answers that are given apart from their rows: a column of them, or several."""
     if np.ndim(labels) == 1:
@@ -61,7 +61,7 @@ def read_labels(
 @dataclass(frozen=True)
 class TablePreprocessor:
     encoding: Encoding
-    readings: Mapping[str, ColumnReading]
+    readings: Mapping[str, ColumnSchema]
     """How the columns that the model needs, and its targets, were read in training."""
     marks: ReadOptions
     positions: tuple[str, ...]
@@ -106,7 +106,7 @@ class TablePreprocessor:
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         return cls(
             Encoding.from_json(saved["encoding"]),
-            {name: ColumnReading.from_json(facts) for name, facts in saved["readings"].items()},
+            {name: ColumnSchema.from_json(facts) for name, facts in saved["readings"].items()},
             ReadOptions.from_json(saved["marks"]),
             tuple(saved["positions"]),
         )

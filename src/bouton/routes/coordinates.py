@@ -87,7 +87,7 @@ def from_table(table: Table, across: str, up: str, on_globe: bool, told: Columns
     names = name_column(table, told.name, but=axes)
     unit = "km" if on_globe else ""
     return _checked(
-        Places(distances, table.name, table.written, names, table.row_name, points[:, :2], unit)
+        Places(distances, table.name, table.raw, names, table.row_name, points[:, :2], unit)
     )
 
 

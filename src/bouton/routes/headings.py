@@ -7,7 +7,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted, listed, suggestion
-from bouton.files.inference.missing_values import PLAIN_MARKS
+from bouton.files.inference.missing_values import NA_MARKERS
 from bouton.files.inference.names import match_names
 from bouton.files.table import Table
 
@@ -20,7 +20,7 @@ WORDS = {
     "destination": {"to", "destination", "dest", "target"},
 }
 _NAME_WORDS, _ID_WORDS = {"name", "label", "place"}, {"id", "stop", "city", "node", "number"}
-_NO_LINK = [*PLAIN_MARKS, "", "-", "--", "–", "—", "x", "∞", "inf", "infinity"]
+_NO_LINK = [*NA_MARKERS, "", "-", "--", "–", "—", "x", "∞", "inf", "infinity"]
 
 
 def _words(column: str) -> set[str]:
@@ -63,7 +63,7 @@ def pair(table: Table, **roles: str | None) -> list[str] | None:
 
 
 def has_header(table: Table) -> bool:
-    return next(iter(table.readings.values())).headerless_width is None
+    return next(iter(table.schema.values())).headerless_width is None
 
 
 def name_column(table: Table, wanted: str | None, but: Collection[str]) -> str | None:
@@ -71,20 +71,20 @@ def name_column(table: Table, wanted: str | None, but: Collection[str]) -> str |
         return named(table, "name", wanted)
     columns = [column for column in table.frame.columns if column not in but]
     likely = [column for column in columns if _words(column) & _NAME_WORDS]
-    likely += [column for column in columns if table.readings[column].kind == "text"]
+    likely += [column for column in columns if table.schema[column].kind == "text"]
     likely += [column for column in columns if _words(column) & _ID_WORDS]
     return next(iter(likely), None)
 
 
 def as_numbers(table: Table, column: str) -> pl.Series:
     """With null for each cell that is no number."""
-    if table.readings[column].kind == "number":
+    if table.schema[column].kind == "number":
         return table.frame[column].cast(pl.Float64)
     return as_text(table, column).cast(pl.Float64, strict=False).fill_nan(None)
 
 
 def as_text(table: Table, column: str) -> pl.Series:
-    return table.written[column].cast(pl.String).str.strip_chars()
+    return table.raw[column].cast(pl.String).str.strip_chars()
 
 
 def coordinates_in(table: Table, column: str) -> Floats:
@@ -101,10 +101,12 @@ def coordinates_in(table: Table, column: str) -> Floats:
 
 def costs_in(table: Table, column: str) -> Floats:
     """With NaN for a cell that is blank, or says that there is no link."""
-    values, reading = as_numbers(table, column), table.readings[column]
-    if values.has_nulls() and (reading.kind != "number" or reading.unclear_marks):
+    values, reading = as_numbers(table, column), table.schema[column]
+    if values.has_nulls() and (reading.kind != "number" or reading.ambiguous_markers):
         cells = as_text(table, column)
-        declared = [mark.lower() for mark in reading.marks if mark not in reading.unclear_marks]
+        declared = [
+            mark.lower() for mark in reading.markers if mark not in reading.ambiguous_markers
+        ]
         is_gap = cells.str.to_lowercase().is_in([*_NO_LINK, *declared]).fill_null(True)
         if rows := (values.is_null() & ~is_gap).arg_true().to_list():
             fault = f"{column!r} is {cells[rows[0]]!r}, not a number"

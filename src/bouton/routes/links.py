@@ -28,7 +28,7 @@ def from_table(table: Table, origin: str, destination: str, columns: Columns) ->
     if empty := (labels.fill_null("") == "").arg_true().to_list():
         fault = f"{(origin, destination)[empty[0] % 2]!r} is empty"
         raise InputError(f"{table.name}, {table.row_name(empty[0] // 2)}: {fault}. Name the place.")
-    keep_case = any(table.readings[column].keep_case for column in (origin, destination))
+    keep_case = any(table.schema[column].keep_case for column in (origin, destination))
     ranks = label_key(labels, keep_case).rank("dense").to_numpy() - 1
     first_seen = np.unique(ranks, return_index=True)[1]
     firsts, seconds = np.argsort(np.argsort(first_seen))[ranks].reshape(-1, 2).T

@@ -95,7 +95,7 @@ def _ends_of_links(table: Table) -> list[str]:
     """The columns of from and to, unless they hold times, as a stop's opening hours do."""
     meant = (headings.meaning(table, role) for role in ("origin", "destination"))
     ends = [columns[0] for columns in meant if len(columns) == 1]
-    are_places = all(table.readings[end].kind not in ("date", "time") for end in ends)
+    are_places = all(table.schema[end].kind not in ("date", "time") for end in ends)
     return ends if len(set(ends)) == 2 and are_places else []
 
 

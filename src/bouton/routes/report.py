@@ -13,7 +13,7 @@ from bouton.core.arrays import Floats
 from bouton.core.errors import counted
 from bouton.display import style
 from bouton.display.page import Block, Facts, Page, PageTable, Picture, Section
-from bouton.files.atomic import PathLike, whole_file
+from bouton.files.atomic import PathLike, atomic_write
 from bouton.routes.globe import cut_at_date_line, emptiest_meridian
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def draw_progress(route: "Route", ax: Axes | None = None) -> Axes:
 def save_picture(route: "Route", path: PathLike) -> None:
     figure = Figure(_MAP_SIZE, layout="constrained")
     draw_route(route, figure.add_subplot())
-    with whole_file(path) as stream:
+    with atomic_write(path) as stream:
         figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=200, bbox_inches="tight")
 
 

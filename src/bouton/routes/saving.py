@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bouton.core.errors import InputError
-from bouton.files.atomic import PathLike, check_output, whole_file
+from bouton.files.atomic import PathLike, atomic_write, check_output
 from bouton.files.output import check_table_output, write_table
 from bouton.routes.globe import cut_at_date_line
 from bouton.routes.places import Places
@@ -99,7 +99,7 @@ def check(
 
 def save(route: "Route", path: PathLike) -> None:
     if writer := _WRITERS.get(_suffix(path)):
-        with whole_file(path) as stream:
+        with atomic_write(path) as stream:
             stream.write(writer(route).encode(errors="replace"))
     else:
         write_table(route.table(), path)

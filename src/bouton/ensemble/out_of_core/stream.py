@@ -21,10 +21,11 @@ from bouton.ensemble.options import DataOptions
 from bouton.ensemble.out_of_core.groups import Rows, Tagger
 from bouton.ensemble.out_of_core.shards import Shards, ShardSource
 from bouton.files.atomic import PathLike
-from bouton.files.batches import Batch, read_batches
+from bouton.files.batches import read_batches
 from bouton.files.options import ReadOptions
+from bouton.files.raw import RawTable
 from bouton.files.sampling import Sample, draw_samples
-from bouton.files.schema import Expected
+from bouton.files.schema import Schema
 from bouton.files.table import Table, read
 from bouton.network.sources import Block, DataSource, InMemorySource
 from bouton.objectives.head import OutputHead
@@ -80,7 +81,7 @@ class Stream:
         names = [str(name) for name in (target if isinstance(target, list | tuple) else [target])]
         layout = NoticeCollector()
 
-        def noting(batch: Batch) -> Batch:
+        def noting(batch: RawTable) -> RawTable:
             layout.add(*batch.notices)
             return batch
 
@@ -117,7 +118,7 @@ class Stream:
         for option in self._parts.group, self._parts.sample_weight:
             if option is not None:
                 name = find_column(table, option, "")
-                expected[name] = table.readings[name]
+                expected[name] = table.schema[name]
         sample = Rows(self._sample.positions[kept], cells, dataset.truth, self._groups(table, kept))
         tagger, weights = Tagger(sample, dataset, encoding), dataset.training_weights
         readout = OutputHead.for_truth(target, dataset.truth, weights)
@@ -153,7 +154,7 @@ class Stream:
         emit(*(n for n in said if n not in self._said))
         return Spilled(shards, tagger.tags(sample), low, high, counts)
 
-    def _tables(self, expected: Expected, said: NoticeCollector) -> Iterator[tuple[int, Table]]:
+    def _tables(self, expected: Schema, said: NoticeCollector) -> Iterator[tuple[int, Table]]:
         """Each batch, read as the sample was, with the position of its first row."""
         start = 0
         for batch in read_batches(self._source, self._reading, {}):

@@ -1,25 +1,21 @@
 """Take tables that come with names and types: frames, dicts, records, Parquet and JSON."""
 
-import datetime as dt
 import json
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from bouton.core.errors import InputError, counted
-from bouton.files.grid import Written
+from bouton.files.dtypes import as_flat, series_from_values
 from bouton.files.inference.names import unique_names
 from bouton.files.limits import check_shape
-from bouton.files.schema import Kind
+from bouton.files.raw import RawTable
 
 
-def read_frame(source: Any, name: str = "the table") -> Written:
+def read_frame(source: Any, name: str = "the table") -> RawTable:
     named: list[tuple[Any, Any]]
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
@@ -45,10 +41,10 @@ def read_frame(source: Any, name: str = "the table") -> Written:
     columns = [
         _series(values).alias(label) for label, (_, values) in zip(names, named, strict=True)
     ]
-    return Written(pl.DataFrame(columns), name, notices=notices)
+    return RawTable(pl.DataFrame(columns), name, notices=notices)
 
 
-def read_json(data: bytes, name: str) -> Written:
+def read_json(data: bytes, name: str) -> RawTable:
     """JSON Lines, or one JSON list of records."""
     is_list = data.lstrip().startswith(b"[")
     texts = {1: data} if is_list else dict(enumerate(data.splitlines(), 1))
@@ -67,46 +63,6 @@ def read_json(data: bytes, name: str) -> Written:
             place = f"item {index + 1}" if is_list else f"line {list(records)[index]}"
             raise InputError(f'{name}, {place}, must be an object, like {{"age": 40}}.')
     return replace(read_frame(rows, name), lines=None if is_list else pl.Series(list(records)))
-
-
-def kind_of(column: pl.Series) -> Kind:
-    kind = column.dtype
-    if kind.is_numeric():
-        return "number"
-    if kind.is_temporal():
-        return "time" if kind == pl.Time else "date"
-    return "boolean" if kind == pl.Boolean else "text"
-
-
-def standard(column: pl.Series, wanted: str | None) -> pl.Series:
-    """The column in one of a table's few types. If that is not the wanted kind, then as text."""
-    column = as_flat(column)
-    if column.dtype == pl.Duration:
-        column = column.dt.total_seconds(fractional=True)
-    elif column.dtype == pl.Datetime:
-        column = column.dt.cast_time_unit("us")
-    elif column.dtype.is_integer() or (column.dtype == pl.Boolean and wanted == "number"):
-        whole = column.cast(pl.Int64, strict=False)
-        column = whole if whole.null_count() == column.null_count() else column.cast(pl.Float64)
-    elif column.dtype.is_numeric():
-        column = column.cast(pl.Float64)
-        # The sum is far quicker than the filling, which most columns do not need.
-        column = column.fill_nan(None) if math.isnan(column.sum()) else column
-    kind = kind_of(column)
-    if kind != "text" and wanted in (None, kind):
-        return column
-    text = column.cast(pl.String)
-    # pandas makes floats of whole numbers as soon as one is missing.
-    return text.str.strip_suffix(".0") if column.dtype == pl.Float64 else text
-
-
-def as_flat(column: pl.Series) -> pl.Series:
-    """Lists, structs, bytes and objects as text. Other columns stay as they are."""
-    if column.dtype == pl.Binary:
-        return column.bin.encode("hex")
-    if column.dtype.is_nested() or column.dtype == pl.Object:
-        return _from_values(column.to_list()).alias(column.name)
-    return column
 
 
 def _columns_of_dict(source: dict[Any, Any]) -> list[tuple[Any, Any]]:
@@ -134,7 +90,7 @@ def _series(values: Any) -> pl.Series:
         if values.dtype.kind in "Mm":
             return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
         return pl.Series(values.astype(np.float64) if values.dtype.kind == "f" else values)
-    return _from_values(values)
+    return series_from_values(values)
 
 
 def _from_pandas(values: Any) -> pl.Series:
@@ -142,57 +98,12 @@ def _from_pandas(values: Any) -> pl.Series:
     if isinstance(values.dtype, np.dtype):
         return _series(values.to_numpy())
     if values.dtype.type is str:
-        return _from_values(values.to_numpy(object, na_value=None).tolist())
+        return series_from_values(values.to_numpy(object, na_value=None).tolist())
     import narwhals as nw
 
     column = nw.from_native(values, series_only=True)
     if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
         return _series(column.to_numpy()).dt.replace_time_zone("UTC")
-    series = _from_values(column.to_list())
+    series = series_from_values(column.to_list())
     is_labels = column.dtype in (nw.Categorical, nw.Enum) and series.dtype == pl.String
     return series.cast(pl.Categorical) if is_labels else series
-
-
-def _from_values(values: Iterable[Any]) -> pl.Series:
-    """Python values of one family keep their type. A mixture becomes text, to be read as cells."""
-    cells = list(values)
-    if not (kinds := set(map(type, cells))) <= {str, int, bool, type(None)}:
-        cells = list(map(_plain, cells))
-        kinds = set(map(type, cells))
-    kinds.discard(type(None))
-    if kinds == {int} and all(-(2**63) <= cell < 2**63 for cell in cells if cell):
-        return pl.Series(cells, dtype=pl.Int64)
-    if kinds in ({float}, {int, float}) and all(abs(c) < 1e308 for c in cells if type(c) is int):
-        return pl.Series(
-            [None if cell is None else float(cell) for cell in cells], dtype=pl.Float64
-        )
-    if kinds in ({bool}, {dt.date}, {dt.time}, {dt.timedelta}):
-        return pl.Series(cells)
-    if kinds == {str}:
-        try:
-            return pl.Series(cells, dtype=pl.String)
-        except (UnicodeError, TypeError):
-            pass  # Half of a surrogate pair, which `_text` escapes.
-    return pl.Series([None if cell is None else _text(cell) for cell in cells], dtype=pl.String)
-
-
-def _plain(value: Any) -> Any:
-    """A value of NumPy, pandas or a subclass as Python's own, and their missing values as None."""
-    if type(value) is not float:
-        if type(value).__name__ in ("NAType", "NaTType"):
-            return None
-        if isinstance(value, np.datetime64 | np.timedelta64):
-            return value.astype(f"{value.dtype.kind}8[us]").item()
-        if isinstance(value, np.generic | np.ndarray):
-            value = value.tolist()
-        elif isinstance(value, Decimal | Real) and not isinstance(value, int):
-            value = float(value)
-    return None if isinstance(value, float) and value != value else value
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, list | dict):
-        value = json.dumps(value, default=str, ensure_ascii=False, skipkeys=True)
-    elif isinstance(value, float):
-        value = repr(value).removesuffix(".0")
-    return str(value).encode(errors="backslashreplace").decode()

@@ -56,7 +56,7 @@ def times_of_day(text: pl.Series) -> pl.Series:
     return parts.select(_nanoseconds().cast(pl.Time)).to_series()
 
 
-def spell_out_digits(text: pl.Series) -> pl.Series:
+def expand_compact_dates(text: pl.Series) -> pl.Series:
     """20240131 and 202401311830 as standard dates. Only a user can know that they are dates."""
     parts = r"^(\d{4})(\d\d)(\d\d)"
     text = text.str.replace(parts + "$", "${1}-${2}-${3}")
@@ -66,7 +66,7 @@ def spell_out_digits(text: pl.Series) -> pl.Series:
 
 
 @dataclass(frozen=True)
-class Moments:
+class ParsedDates:
     """The cells as read in each order of day, month and year. Null where that gives no date."""
 
     by_order: dict[str, pl.Series]
@@ -75,7 +75,7 @@ class Moments:
     likely_orders: tuple[str, ...]
 
     @classmethod
-    def of(cls, text: pl.Series) -> "Moments":
+    def of(cls, text: pl.Series) -> "ParsedDates":
         lower = text.str.to_lowercase().str.replace_all(r"\s+", " ")
         parts = lower.str.extract_groups(_MOMENT).struct.unnest()
         # A log has few days and many times, so the days are read apart.

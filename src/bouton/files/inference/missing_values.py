@@ -8,7 +8,7 @@ import polars as pl
 from bouton.core.errors import listed
 from bouton.core.notices import Notice, notice
 from bouton.files.options import ColumnOptions
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv")
 _NEVER_LABELS = ("?", "n/a", "<na>", "\\n", *_SPREADSHEET_ERRORS)
@@ -18,7 +18,7 @@ MISSING_AMONG_LABELS = (
     *(mark.upper() for mark in _NEVER_LABELS),
     *("N/a", "NaN", "nan", "NAN", "NULL", "null"),
 )
-PLAIN_MARKS = frozenset(
+NA_MARKERS = frozenset(
     (*_NEVER_LABELS, "na", "n.a.", "nan", "nat", "null", "none", "missing", "unknown", "??", ".")
 )
 # Instruments write these for missing, trace or nothing, and may do so in nearly every row.
@@ -31,10 +31,10 @@ def are_gauge_signs(text: pl.Series) -> bool:
 
 def is_plain(text: pl.Series) -> pl.Series:
     """Which cells plainly mean missing, in a column of numbers or dates."""
-    return text.str.to_lowercase().is_in(PLAIN_MARKS)
+    return text.str.to_lowercase().is_in(NA_MARKERS)
 
 
-def apply_numeric_marks(
+def apply_numeric_markers(
     numbers: pl.Series, options: ColumnOptions
 ) -> tuple[pl.Series, dict[str, int]]:
     """Marks that are numbers match by value: -9 is also -9.0. Gives the counts of missing ones."""
@@ -58,13 +58,13 @@ def describe(marks: dict[str, int], most: int = 4) -> str:
     return ", ".join(shown) + (f" and {len(marks) - most:,} more" if len(marks) > most else "")
 
 
-def summary(table: str, readings: dict[str, ColumnReading]) -> list[Notice]:
+def summary(table: str, readings: dict[str, ColumnSchema]) -> list[Notice]:
     """Notices that count the marks of a whole table, however many columns have them."""
     found = _MarkerCounts(
         {
-            (mark, name, bool(reading.unclear_marks)): count
+            (mark, name, bool(reading.ambiguous_markers)): count
             for name, reading in readings.items()
-            for mark, count in reading.marks.items()
+            for mark, count in reading.markers.items()
         }
     )
     return [notice("{table}: {count}", table=table, count=found)] if found else []

@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 from bouton.core.errors import counted, listed
 from bouton.core.wording import plain_number
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 from bouton.preprocessing.encoders.base import Column
 
 
-def describe_column(column: Column, reading: ColumnReading) -> str:
+def describe_column(column: Column, reading: ColumnSchema) -> str:
     if column.kind == "category":
         labels = [level for level in column.levels if level is not None]
         shown = [label if len(label) <= 20 else label[:19] + "…" for label in labels]
@@ -20,7 +20,7 @@ def describe_column(column: Column, reading: ColumnReading) -> str:
     else:
         words = "time of day" if column.kind == "time" else "true or false"
     if column.missing:
-        marks = ", ".join(f"{count:,} {mark!r}" for mark, count in reading.marks.items())
+        marks = ", ".join(f"{count:,} {mark!r}" for mark, count in reading.markers.items())
         words += f"; {counted(column.missing, 'cell')} missing" + (f" ({marks})" if marks else "")
     return words
 

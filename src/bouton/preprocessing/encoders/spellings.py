@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from bouton.files.formats.frames import standard
+from bouton.files.dtypes import normalize_dtype
 
 
 def respellings(written: pl.Series, labels: pl.Series) -> pl.DataFrame:
     """Each cell that was not read as it was written, once, beside its label."""
-    pairs = pl.DataFrame({"written": standard(written, "text"), "label": labels})
+    pairs = pl.DataFrame({"written": normalize_dtype(written, "text"), "label": labels})
     return pairs.filter(pl.col("written").ne_missing(pl.col("label"))).unique()
 
 

@@ -12,7 +12,7 @@ from bouton.core.checks import positive, whole
 from bouton.core.errors import counted
 from bouton.core.notices import warn
 from bouton.files.options import ReadOptions
-from bouton.files.schema import ColumnReading
+from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read
 from bouton.preprocessing.images.augmentation import Pixels
 from bouton.preprocessing.images.options import ImageOptions
@@ -156,5 +156,5 @@ def table_of(album: Album, target: str, as_text: bool) -> Table:
     frame, readings = pl.DataFrame(album.names), {}
     if (labels := album.labels) is not None:
         typed = labels if as_text else read({target: labels}).frame[target]
-        frame, readings = frame.with_columns(typed.alias(target)), {target: ColumnReading("text")}
+        frame, readings = frame.with_columns(typed.alias(target)), {target: ColumnSchema("text")}
     return Table(frame, frame, album.name, readings, [], lambda row: f"image {album.names[row]}")

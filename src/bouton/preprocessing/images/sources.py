@@ -18,7 +18,8 @@ from bouton.compute.memory import as_contiguous
 from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError, counted
-from bouton.files.formats.frames import read_frame, standard
+from bouton.files.dtypes import normalize_dtype
+from bouton.files.formats.frames import read_frame
 from bouton.files.formats.idx import idx_axes, labels_beside, read_idx
 from bouton.files.formats.images import Picture, read_image, upright_shape
 from bouton.preprocessing.images.folders import find_images
@@ -221,7 +222,7 @@ def _labels(album: Album, labels: Any) -> pl.Series:
         )
     # Like a subfolder's name, a label is taken as it is spelled: 01 is not 1, nor null missing.
     given = read_frame({"label": labels if np.ndim(labels) == 1 else np.ravel(labels)})
-    values = standard(given.frame["label"], None)
+    values = normalize_dtype(given.frame["label"], None)
     if values.has_nulls():
         raise InputError(f"Image {values.is_null().arg_max()} has no label. Leave it out.")
     return values

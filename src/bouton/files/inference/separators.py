@@ -6,8 +6,8 @@ from collections import Counter
 from contextlib import suppress
 from itertools import groupby
 
-from bouton.files import aligned
-from bouton.files.numbers import LOOKS_NUMERIC
+from bouton.files.formats import aligned
+from bouton.files.inference.numbers import LOOKS_NUMERIC
 
 # Where two fit equally, the rarer in ordinary text is the separator.
 _SEPARATORS = "\t;|,"

@@ -44,7 +44,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Written:
+class RawTable:
     """The data rows under their names, with the cells as they were written."""
 
     frame: pl.DataFrame

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from bouton.files.inference.dates import Moments, spell_out_digits, times_of_day
+from bouton.files.inference.dates import ParsedDates, expand_compact_dates, times_of_day
+from bouton.files.inference.distinct import Spellings
 from bouton.files.inference.missing_values import are_gauge_signs, is_plain
-from bouton.files.numbers import Numerals, has_codes
+from bouton.files.inference.numbers import Numerals, has_codes
 from bouton.files.options import ColumnOptions
-from bouton.files.spellings import Spellings
 
 _STRAY_SHARE = 0.1
 _SAMPLE = 500
@@ -24,7 +24,7 @@ class Times:
     values: pl.Series
 
 
-Parsed = Numerals | Moments | Times | Labels
+Parsed = Numerals | ParsedDates | Times | Labels
 
 
 def parse(cells: Spellings, kind: str | None, options: ColumnOptions) -> Parsed:
@@ -33,7 +33,7 @@ def parse(cells: Spellings, kind: str | None, options: ColumnOptions) -> Parsed:
     if kind == "number":
         return Numerals.of(text)
     if kind == "date":
-        return Moments.of(spell_out_digits(text))
+        return ParsedDates.of(expand_compact_dates(text))
     if kind == "time":
         return Times(times_of_day(text))
     # A sample of the different cells spares long columns of names the whole trial.
@@ -45,8 +45,8 @@ def parse(cells: Spellings, kind: str | None, options: ColumnOptions) -> Parsed:
         if (verdict := _as_numbers(cells, numerals, options)) is not None:
             return verdict
     if sample.str.contains(r"\d[-/.:,]|\d{4}|\d ?[a-zA-Z]{3,9} ?\d").any():
-        if Moments.of(sample).readable.any():
-            moments = Moments.of(text)
+        if ParsedDates.of(sample).readable.any():
+            moments = ParsedDates.of(text)
             if _has_few_strays(cells, moments.readable):
                 return moments
         elif times_of_day(sample).count() and _has_few_strays(

@@ -9,11 +9,11 @@ from functools import reduce
 import polars as pl
 
 from bouton.core.errors import InputError, counted
-from bouton.files.grid import Grid, Written
-from bouton.files.header import find_top, is_value
+from bouton.files.inference.header import find_top, is_value
 from bouton.files.inference.names import name_key, numbered, unique_names
 from bouton.files.options import ReadOptions
-from bouton.files.schema import Expected
+from bouton.files.raw import Grid, RawTable
+from bouton.files.schema import Schema
 
 _TOP_ROWS = 200
 _TOP_CELLS = 200_000
@@ -22,7 +22,7 @@ _MARK = re.compile(r"(?i)[\w?-]{1,2}|n/a|nan|null|none")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal):?")
 
 
-def arrange(grid: Grid, name: str, options: ReadOptions, expected: Expected) -> Written:
+def arrange(grid: Grid, name: str, options: ReadOptions, expected: Schema) -> RawTable:
     rows = _Rows(grid, name)
     if len(rows.empty) == grid.cells.height:
         raise InputError(f"{name} has no filled cells. Check --sheet and --skip-lines, if given.")
@@ -74,7 +74,9 @@ def arrange(grid: Grid, name: str, options: ReadOptions, expected: Expected) -> 
         [cells.to_series(k).alias(label) for k, label in zip(positions, unique, strict=True)]
     )
     is_sheet, notices = grid.separator is None, rows.notices + renamed
-    return Written(frame, name, lines, grid.separator, is_sheet, header is not None, notices, short)
+    return RawTable(
+        frame, name, lines, grid.separator, is_sheet, header is not None, notices, short
+    )
 
 
 class _Rows:

@@ -11,10 +11,11 @@ from functools import cache
 import polars as pl
 
 from bouton.core.errors import InputError
-from bouton.files import aligned, limits
-from bouton.files.grid import NO_GAP, Gap, Grid
+from bouton.files import limits
+from bouton.files.formats import aligned
+from bouton.files.inference.separators import ONE_COLUMN, count_cells, find_separator
 from bouton.files.options import ReadOptions
-from bouton.files.separators import ONE_COLUMN, count_cells, find_separator
+from bouton.files.raw import NO_GAP, Gap, Grid
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _LONE_RETURN = re.compile(rb"\r(?!\n)")

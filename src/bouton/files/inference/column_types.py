@@ -9,27 +9,27 @@ import polars as pl
 
 from bouton.core.errors import InputError
 from bouton.files import conventions
-from bouton.files.formats.frames import kind_of, standard
-from bouton.files.grid import Written
+from bouton.files.dtypes import kind_of, normalize_dtype
 from bouton.files.inference import labels
-from bouton.files.inference.dates import Moments, iso_dates
+from bouton.files.inference.dates import ParsedDates, iso_dates
+from bouton.files.inference.detection import Labels, Parsed, Times, has_value, parse
+from bouton.files.inference.distinct import Spellings
 from bouton.files.inference.missing_values import (
     MISSING_AMONG_LABELS,
-    apply_numeric_marks,
+    apply_numeric_markers,
     is_plain,
 )
-from bouton.files.kinds import Labels, Parsed, Times, has_value, parse
-from bouton.files.numbers import Numerals, plain_numbers
+from bouton.files.inference.numbers import Numerals, plain_numbers
 from bouton.files.options import ColumnOptions
-from bouton.files.schema import ColumnReading, Kind
-from bouton.files.spellings import Spellings
+from bouton.files.raw import RawTable
+from bouton.files.schema import ColumnSchema, Kind
 
 _PLURALS = {"number": "numbers", "date": "dates", "time": "times of day", "boolean": "yes or no"}
 
 
 class Finished(NamedTuple):
     values: pl.Series
-    reading: ColumnReading
+    reading: ColumnSchema
     notices: list[str]
     """Each follows the column's name, as does the message of an error."""
 
@@ -38,15 +38,15 @@ class Column:
     def __init__(
         self,
         written: pl.Series,
-        table: Written,
+        table: RawTable,
         options: ColumnOptions,
-        trained: ColumnReading | None,
+        trained: ColumnSchema | None,
     ) -> None:
         self.table, self.options, self.trained = table, options, trained
         self.kind = trained.kind if trained and trained.kind != "empty" else options.kind
         if self.kind is None and written.dtype in (pl.Categorical, pl.Enum):
             self.kind = "text"
-        self.column = standard(written, self.kind)
+        self.column = normalize_dtype(written, self.kind)
         self.is_text = self.column.dtype == pl.String
         self.plain: pl.Series | None = None
         if self.is_text and self.kind in (None, "number"):
@@ -86,7 +86,7 @@ class Column:
         return conventions.own_decimal(self.cells, self.parsed)
 
     def shown_order(self) -> str | None:
-        return conventions.own_order(self.parsed) if isinstance(self.parsed, Moments) else None
+        return conventions.own_order(self.parsed) if isinstance(self.parsed, ParsedDates) else None
 
     def finish(self, decimals: Collection[str], orders: Collection[str]) -> Finished:
         """`decimals` and `orders` are the conventions that the table's columns show."""
@@ -97,13 +97,13 @@ class Column:
             )
             is_number = values.dtype.is_numeric()
             done = Finished(
-                values, ColumnReading(kind_of(values), decimal if is_number else None), []
+                values, ColumnSchema(kind_of(values), decimal if is_number else None), []
             )
         elif self.parsed is None:
-            done = Finished(self.column, ColumnReading(kind_of(self.column)), [])
+            done = Finished(self.column, ColumnSchema(kind_of(self.column)), [])
         elif isinstance(self.parsed, Numerals):
             done = self._numbers(self.parsed, decimals)
-        elif isinstance(self.parsed, Moments):
+        elif isinstance(self.parsed, ParsedDates):
             declared = self.options.date_order
             order = conventions.settle_order(
                 self.cells, self.parsed, declared, orders, self.trained
@@ -118,9 +118,9 @@ class Column:
             done = self._labels(self.parsed)
         if done.reading.kind != "number":
             return done
-        values, marks = apply_numeric_marks(done.values, self.options)
+        values, marks = apply_numeric_markers(done.values, self.options)
         return Finished(
-            values, replace(done.reading, marks=done.reading.marks | marks), done.notices
+            values, replace(done.reading, markers=done.reading.markers | marks), done.notices
         )
 
     def _numbers(self, numerals: Numerals, decimals: Collection[str]) -> Finished:
@@ -154,7 +154,7 @@ class Column:
             marks, unclear = marks | cells.tally(unread), cells.tally(strays)
             if self.trained:
                 new = strays & ~cells.text.str.to_uppercase().is_in(
-                    [m.upper() for m in self.trained.marks]
+                    [m.upper() for m in self.trained.markers]
                 )
                 if cells.rows(new) > cells.rows(~new):
                     raise InputError(
@@ -164,7 +164,7 @@ class Column:
             # A mark that comes once is likely a slip, which the user will want to find.
             if (slips := strays & (cells.counts == 1)).any():
                 notices.append(f"has {cells.example(slips)} among {_PLURALS[kind]}.")
-        reading = ColumnReading(kind, marks=marks, unclear_marks=tuple(unclear))
+        reading = ColumnSchema(kind, markers=marks, ambiguous_markers=tuple(unclear))
         return Finished(cells.spread(values), reading, notices)
 
     def _labels(self, verdict: Labels) -> Finished:
@@ -173,7 +173,7 @@ class Column:
         missing = text.is_in(MISSING_AMONG_LABELS)
         if trained:
             pair = trained.no_and_yes
-            missing |= text.is_in(list(trained.marks))
+            missing |= text.is_in(list(trained.markers))
         else:
             pair = labels.no_and_yes(text.filter(~missing & (text.str.to_uppercase() != "NA")))
         if pair or (self.kind is None and len(text) < 20 and is_plain(text).all()):
@@ -181,7 +181,7 @@ class Column:
         marks = cells.declared | cells.tally(missing)
         text = text.set(missing, None) if missing.any() else text
         if self.kind is None and not text.count():
-            return Finished(cells.spread(text), ColumnReading("empty", marks=marks), [])
+            return Finished(cells.spread(text), ColumnSchema("empty", markers=marks), [])
         if trained:
             keep_case, width = trained.keep_case, trained.code_width
             text = _spelled_as_trained(text, trained)
@@ -199,8 +199,8 @@ class Column:
         is_unchanged = cells.rows(unified.is_not_null()) == self.column.count() and unified.equals(
             cells.written
         )
-        reading = ColumnReading(
-            "text", keep_case=keep_case, no_and_yes=pair, code_width=width, marks=marks
+        reading = ColumnSchema(
+            "text", keep_case=keep_case, no_and_yes=pair, code_width=width, markers=marks
         )
         return Finished(self.column if is_unchanged else cells.spread(unified), reading, notices)
 
@@ -216,7 +216,7 @@ def _code_width(text: pl.Series) -> int | None:
     return None
 
 
-def _spelled_as_trained(text: pl.Series, trained: ColumnReading) -> pl.Series:
+def _spelled_as_trained(text: pl.Series, trained: ColumnSchema) -> pl.Series:
     if trained.code_width:
         digits = text.str.extract(r"^(\d+)(?:\.0+)?$")
         text = digits.str.zfill(trained.code_width).fill_null(text)

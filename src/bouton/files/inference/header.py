@@ -5,10 +5,10 @@ from collections import Counter
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from bouton.files.inference.missing_values import PLAIN_MARKS
+from bouton.files.inference.missing_values import NA_MARKERS
 from bouton.files.inference.names import name_key
-from bouton.files.numbers import LOOKS_NUMERIC
-from bouton.files.schema import Expected
+from bouton.files.inference.numbers import LOOKS_NUMERIC
+from bouton.files.schema import Schema
 
 Row = list[str]
 _LOOKS_DATED = re.compile(
@@ -29,7 +29,7 @@ def is_value(cell: str) -> bool:
     return bool(LOOKS_NUMERIC.fullmatch(cell) or _LOOKS_DATED.fullmatch(cell))
 
 
-def find_top(rows: list[Row], has_header: bool | None, expected: Expected) -> Top:
+def find_top(rows: list[Row], has_header: bool | None, expected: Schema) -> Top:
     """`rows` are the first rows, with "" for blank cells. At least one cell is filled."""
     sample = _Sample(rows)
     header = None
@@ -46,7 +46,7 @@ def find_top(rows: list[Row], has_header: bool | None, expected: Expected) -> To
     return Top(header, max(takewhile(sample.is_units_or_rule, below), default=header) + 1)
 
 
-def _row_with_names(rows: list[Row], expected: Expected) -> int | None:
+def _row_with_names(rows: list[Row], expected: Schema) -> int | None:
     if not expected:
         return None
     keys = {name_key(name) for name in expected}
@@ -179,11 +179,11 @@ def _size(row: Row) -> int:
 
 
 def _is_value_or_mark(cell: str) -> bool:
-    return is_value(cell) or cell.lower() in PLAIN_MARKS
+    return is_value(cell) or cell.lower() in NA_MARKERS
 
 
 def _mostly_values(cells: tuple[str, ...]) -> bool:
-    clear = [cell for cell in cells if cell and cell.lower() not in PLAIN_MARKS]
+    clear = [cell for cell in cells if cell and cell.lower() not in NA_MARKERS]
     return bool(clear) and 2 * sum(map(is_value, clear)) >= len(clear)
 
 

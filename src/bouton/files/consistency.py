@@ -6,21 +6,21 @@ from typing import TypeVar
 import polars as pl
 
 from bouton.core.errors import InputError, listed
-from bouton.files.grid import Written
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
+from bouton.files.raw import RawTable
 from bouton.files.table import read
 
 _ROWS_SHOWING_STYLE = 1000
-Rows = TypeVar("Rows", bound=Written)
+Rows = TypeVar("Rows", bound=RawTable)
 
 
 class Agreement:
-    def __init__(self, first: Written, options: ReadOptions, is_training: bool) -> None:
+    def __init__(self, first: RawTable, options: ReadOptions, is_training: bool) -> None:
         """A trained model reads each batch by itself. Training joins their cells in one sample."""
         self._first, self._options, self._is_training = _top(first), options, is_training
         self._examples: dict[str, dict[pl.DataType, tuple[str, pl.Series]]] = {}
-        self._by_separator: dict[str | None, Written] = {}
+        self._by_separator: dict[str | None, RawTable] = {}
 
     def conformed(self, batch: Rows) -> Rows:
         """With the first batch's names, in their order."""
@@ -32,7 +32,7 @@ class Agreement:
             self._check_decimals()
         return batch
 
-    def _renamed(self, batch: Written) -> pl.DataFrame:
+    def _renamed(self, batch: RawTable) -> pl.DataFrame:
         first, columns = self._first, self._first.frame.columns
         if first.has_header and not batch.has_header:
             raise InputError(
@@ -72,16 +72,16 @@ class Agreement:
                 "parts in one style."
             )
 
-    def _decimal_marks(self, top: Written) -> set[str]:
+    def _decimal_marks(self, top: RawTable) -> set[str]:
         try:
             table = read(top, self._options)
         except InputError:
             return set()  # More rows may settle the doubt.
         fractions = (column.name for column in table.frame if column.dtype.is_float())
-        return {table.readings[name].decimal or "." for name in fractions}
+        return {table.schema[name].decimal or "." for name in fractions}
 
 
-def _top(batch: Written) -> Written:
+def _top(batch: RawTable) -> RawTable:
     rows = pl.int_range(min(batch.frame.height, _ROWS_SHOWING_STYLE), eager=True)
     lines = None if batch.lines is None else batch.lines.gather(rows)
     return replace(batch, frame=batch.frame.select(pl.all().gather(rows)), lines=lines)

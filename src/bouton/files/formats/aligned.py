@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from bouton.core.errors import InputError
-from bouton.files.grid import Grid
-from bouton.files.numbers import LOOKS_NUMERIC
+from bouton.files.inference.numbers import LOOKS_NUMERIC
+from bouton.files.raw import Grid
 
 _WORD = re.compile(r'"[^"]*"(?:"[^"]*"|\S)*|\S+')
 _WIDE_GAP = re.compile(r"\s{2,}|\t")

@@ -10,8 +10,8 @@ import polars as pl
 
 from bouton.core.errors import InputError, counted, listed, suggestion
 from bouton.files import limits
-from bouton.files.grid import Grid
 from bouton.files.options import ReadOptions
+from bouton.files.raw import Grid
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*>')
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>/]* t="e"[^>/]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>([^<]*)')
