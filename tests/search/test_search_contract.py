@@ -24,7 +24,7 @@ MIXED = {
 }
 
 
-def bowl(x):
+def sphere(x):
     return ((x - 0.7) ** 2).sum(axis=-1)
 
 
@@ -34,7 +34,7 @@ def mixed_cost(p):
 
 
 class Logged:
-    def __init__(self, function=bowl, fails_at=None, error=None):
+    def __init__(self, function=sphere, fails_at=None, error=None):
         self.function, self.fails_at, self.error = function, fails_at, error
         self.points, self.costs = [], []
 
@@ -110,7 +110,7 @@ def test_stops_after_exactly_its_patience(method):
 def test_starts_no_call_after_its_seconds(method):
     def slow_at_the_fifth(x):
         time.sleep(0.06 if len(logged.costs) == 4 else 0)
-        return bowl(x)
+        return sphere(x)
 
     logged = Logged(slow_at_the_fifth)
     found = search(logged, BOX, method, None, seconds=0.05)
@@ -123,7 +123,7 @@ def test_nan_ranks_behind_even_infinity(method):
     assert found.cost == math.inf
 
 
-def test_nothing_but_nan_is_told(method):
+def test_nothing_but_nan_gives_a_warning(method):
     with pytest.warns(BoutonWarning, match="NaN in all"):
         assert math.isnan(search(lambda x: math.nan, BOX, method).cost)
 
@@ -152,13 +152,13 @@ def test_an_exception_carries_the_best_so_far(method, error, raised, reason):
         search(logged, BOX, method)
     found = caught.value.result
     assert (found.cost, found.evaluations, found.stopped_by) == (min(logged.costs), 23, reason)
-    assert bowl(found.best) == found.cost
+    assert sphere(found.best) == found.cost
 
 
 def test_runs_in_threads_side_by_side(method):
     with ThreadPoolExecutor(2) as pool:
-        costs = list(pool.map(lambda _: search(bowl, BOX, method).cost, range(2)))
-    assert costs == [search(bowl, BOX, method).cost] * 2
+        costs = list(pool.map(lambda _: search(sphere, BOX, method).cost, range(2)))
+    assert costs == [search(sphere, BOX, method).cost] * 2
 
 
 def test_vectorizing_changes_no_result(method):
@@ -166,7 +166,7 @@ def test_vectorizing_changes_no_result(method):
         rows = zip(*columns.values(), strict=True)
         return [mixed_cost(dict(zip(columns, row, strict=True))) for row in rows]
 
-    for one, many, space in (bowl, bowl, BOX), (mixed_cost, columns_cost, MIXED):
+    for one, many, space in (sphere, sphere, BOX), (mixed_cost, columns_cost, MIXED):
         plain, vectorized = search(one, space, method), search(many, space, method, vectorized=True)
         assert np.array_equal(plain.history.cost, vectorized.history.cost)
 
@@ -176,15 +176,15 @@ def test_workers_keep_the_budget(method):
     with joblib.parallel_config("threading"):
         found = search(logged, BOX, method, 13, workers=3)
     assert found.evaluations == len(logged.costs) == 13
-    assert found.cost == min(logged.costs) == bowl(found.best)
+    assert found.cost == min(logged.costs) == sphere(found.best)
 
 
 def test_a_function_that_overwrites_its_argument_harms_nothing(method):
     def overwriting(x):
-        cost, x[:] = bowl(x), 99
+        cost, x[:] = sphere(x), 99
         return cost
 
-    assert np.array_equal(search(overwriting, BOX, method).best, search(bowl, BOX, method).best)
+    assert np.array_equal(search(overwriting, BOX, method).best, search(sphere, BOX, method).best)
 
 
 @pytest.mark.parametrize("rule", [lambda x: 2 - x[0], lambda x: x[0] >= 2])
@@ -193,7 +193,7 @@ def test_the_answer_is_the_best_feasible_call(method, rule):
     found = search(logged, BOX, method, constraints=rule, start=[2.5, 0, 9], stop_cost=1)
     assert found.feasible
     assert found.stopped_by == "evaluations"  # Only infeasible points cost as little as 1.
-    assert found.cost == min(bowl(x) for x in logged.points if x[0] >= 2)
+    assert found.cost == min(sphere(x) for x in logged.points if x[0] >= 2)
 
 
 def test_the_callback_sees_every_call_and_can_stop(method):
@@ -207,7 +207,7 @@ def test_the_callback_sees_every_call_and_can_stop(method):
     assert found.stopped_by == "callback"
     assert np.array_equal([x for step in steps for x in step.points], logged.points)
     assert [cost for step in steps for cost in step.costs] == logged.costs
-    assert steps[-1].cost == bowl(steps[-1].best) == found.cost
+    assert steps[-1].cost == sphere(steps[-1].best) == found.cost
     assert shares == sorted(shares)
     assert 0 < shares[0] < shares[-1] == 1
 

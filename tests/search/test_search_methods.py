@@ -10,7 +10,7 @@ import pytest
 
 from bouton import minimize
 from bouton.search import Choice, Integer, Permutation, Real, State
-from bouton.search.methods.surrogate import Surrogate
+from bouton.search.methods.surrogate import MaternSurrogate
 
 CIRCLE = np.exp(2j * np.pi * np.arange(12) / 12)
 
@@ -118,7 +118,7 @@ def test_random_search_walks_among_own_states():
     assert sum(found.best) == found.cost < 8
 
 
-def test_auto_learns_a_slanted_valley_a_million_times_steeper_than_long():
+def test_auto_learns_a_rotated_ellipsoid_of_condition_one_million():
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8)))[0]
     steepness = np.logspace(0, 6, 8)
     found = minimize(
@@ -187,7 +187,7 @@ def test_step_neurons_learn_xor(method):
 def test_the_surrogates_gradient_matches_finite_differences():
     generator = np.random.default_rng(0)
     points, targets, settings = generator.random((9, 3)), generator.random(9), generator.random(4)
-    surrogate, gaps = Surrogate(np.zeros(3, bool)), (points[:, None] - points) ** 2
+    surrogate, gaps = MaternSurrogate(np.zeros(3, bool)), (points[:, None] - points) ** 2
 
     def misfit(offset):
         return surrogate._misfit(settings - 1 + offset, gaps, targets)
@@ -202,7 +202,7 @@ def test_workers_are_other_processes():
     assert os.getpid() not in found.history.cost
 
 
-def test_a_failing_worker_loses_no_answer_of_the_others():
+def test_a_failing_worker_loses_no_result_of_the_others():
     answers = []
 
     def fragile(x):

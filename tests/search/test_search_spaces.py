@@ -26,11 +26,11 @@ def test_any_gene_stands_for_a_value_in_bounds(one, other, unit, log):
 
 
 @given(st.lists(st.integers(1, 10**12), min_size=3, max_size=3), st.booleans())
-def test_a_whole_number_survives_centering(numbers, log):
+def test_a_whole_number_survives_canonicalization(numbers, log):
     low, value, high = sorted(numbers)
     point = GeneSpace(Integer(low, high, log), start=value).start
     space = GeneSpace(Integer(low, high, log))
-    assert space.arguments(space.centered(point)) == [value]
+    assert space.arguments(space.canonical(point)) == [value]
 
 
 def test_whole_numbers_and_orders_are_equally_likely():
@@ -87,7 +87,10 @@ def test_the_function_gets_the_spaces_own_form(space, best):
         ([(0, 1)], {"method": "genetic", "population": 4, "elitism": 4}, "no room for children"),
         ([(0, 1)], {"method": "genetic", "mutation_rate": 5}, "at most 1"),
         ([(0, 1)], {"method": "genetic", "population": 10**13}, "GB of memory"),
-        ([(0, 1)], {"constraints": {"type": "ineq"}}, "is no function"),
+        ([(0, 1)], {"method": "genetic", "tournament": 10**30}, "at most 10,000"),
+        ([(0, 1)], {"method": "cma", "population": 3}, "4 or more"),
+        ([(0, 1)], {"callback": 5}, "must be a function"),
+        ([(0, 1)], {"constraints": {"type": "ineq"}}, "is not a function"),
         ([(0, 1)], {"vectorized": True, "workers": 2}, "Leave workers out"),
         ([(0, 1)] * 41, {"method": "bayesian"}, "up to 40 variables"),
         (State(0, max), {"method": "swarm"}, "needs variables"),
@@ -103,13 +106,14 @@ def test_a_wrong_request_is_refused_before_any_call(space, options, message):
     ("function", "options", "message"),
     [
         (lambda x: None, {}, "returned None"),
+        (lambda x: x[0] + 1j, {}, "real number"),
         (lambda x: x, {}, "returned 2 numbers for one point"),
         (np.sum, {"vectorized": True}, r"shape \(\) for 1 point"),
         (lambda x: x, {"vectorized": True}, r"shape \(1, 2\) for 1 point"),
         (sum, {"constraints": lambda x: None}, "constraint returned None"),
     ],
 )
-def test_a_wrong_answer_is_named(function, options, message):
+def test_a_wrong_return_value_is_named(function, options, message):
     with pytest.raises(InputError, match=message):
         minimize(function, [(0, 1)] * 2, **options)
 

@@ -1,4 +1,4 @@
-"""When a search should stop. The rules hold no state, so one set can serve many runs."""
+"""Stopping criteria for searches. They hold no state, so one set can serve many runs."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,13 @@ from numbers import Real
 
 from bouton.core.checks import positive, whole
 from bouton.core.errors import InputError
+
+
+class Stopped(Exception):
+    """Ends a run from any depth of its method."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
 
 
 @dataclass(frozen=True)

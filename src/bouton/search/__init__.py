@@ -1,4 +1,4 @@
-"""Searches that need no gradient. `bouton.minimize` runs them, on spaces made of these names."""
+"""Derivative-free optimisation. `bouton.minimize` searches spaces made of these variables."""
 
 from bouton.search.variables import Choice, Integer, Permutation, Real, State
 

@@ -1,26 +1,23 @@
-"""How a search went: its costs, and for annealing its temperature."""
+"""Plots of a search's history: its convergence, and annealing's cooling."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from bouton.core.errors import InputError
 from bouton.display import style
 from bouton.display.style import BLUE, MUTED, ORANGE, canvas
-from bouton.search.result import Found
 
 
-def search(found: Found, ax: Axes | None = None) -> Axes:
-    """The cost where the method stands, and the best so far."""
-    history = found.history
+def plot_convergence(history: np.recarray[Any, Any], ax: Axes | None = None) -> Axes:
     best, current = (np.where(np.isfinite(c), c, np.nan) for c in (history.best, history.current))
+    look: dict[str, Any] = {"marker": "o" if len(history) == 1 else "", "drawstyle": "steps-post"}
     with canvas(ax, x="Evaluations", y="Cost") as ax:
         entries: list[tuple[Artist, str]] = []
         for costs, name, color, width in (current, "current", ORANGE, 0.8), (best, "best", BLUE, 2):
             if np.isfinite(costs).any():
-                dots = "o" if len(history) == 1 else ""
-                look = {"lw": width, "marker": dots, "drawstyle": "steps-post"}
-                (line,) = ax.plot(history.evaluation, costs, color=color, **look)  # type: ignore[arg-type]
+                (line,) = ax.plot(history.evaluation, costs, color=color, lw=width, **look)
                 entries.append((line, name))
         if entries:
             style.legend(ax, entries)
@@ -32,19 +29,15 @@ def search(found: Found, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def cooling(found: Found, ax: Axes | None = None) -> Axes:
-    """Annealing's temperature and, on an axis of its own, the share of moves that it accepts."""
-    history = found.history[np.isfinite(found.history.temperature)]
-    if not len(history):
-        raise InputError(f"This search ({found.method}) had no temperature: only annealing has.")
+def plot_cooling(history: np.recarray[Any, Any], ax: Axes | None = None) -> Axes:
     with canvas(ax, x="Evaluations", y="Temperature") as ax, canvas(ax.twinx()) as right:
         (accepted,) = right.plot(history.evaluation, history.acceptance, color=BLUE, lw=1)
         (heat,) = ax.plot(history.evaluation, history.temperature, color=ORANGE, lw=2)
         style.number_ticks(ax.xaxis, whole=True)
         style.fit_scale(ax, history.temperature)
         style.grid(ax)
-        right.set(ylim=(-0.02, 1.02), ylabel="Moves accepted")
+        right.set(ylim=(-0.02, 1.02), ylabel="Acceptance rate")
         right.spines["right"].set(visible=True, color=MUTED)
         style.share_ticks(right.yaxis)
-        style.legend(ax, [(heat, "temperature"), (accepted, "moves accepted")])
+        style.legend(ax, [(heat, "temperature"), (accepted, "acceptance rate")])
     return ax

@@ -1,15 +1,20 @@
 """What a search reports, while it runs and at its end."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.checks import one_of
+from bouton.core.errors import InputError
+from bouton.core.wording import plain_number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MAX_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class Found:
     """The best point that was evaluated, in the form that the function got it."""
     cost: float
     violation: float
-    """By how much `best` breaks the constraints, summed over them."""
+    """By how much `best` violates the constraints, summed over them."""
     evaluations: int
     stopped_by: str
     """docs/search.md lists the reasons."""
@@ -31,24 +36,41 @@ class Found:
 
     @property
     def feasible(self) -> bool:
-        """Whether `best` keeps every constraint."""
+        """Whether `best` meets every constraint."""
         return self.violation == 0
 
     def plot(self, ax: "Axes | None" = None, measure: str = "cost") -> "Axes":
         """Draw the current and best "cost", or annealing's "temperature" and acceptance rate."""
-        from bouton.report import plots
+        from bouton.search.plots import plot_convergence, plot_cooling
 
-        is_cost = one_of("measure", measure, ("cost", "temperature")) == "cost"
-        return (plots.search if is_cost else plots.cooling)(self, ax)
+        if one_of("measure", measure, ("cost", "temperature")) == "cost":
+            return plot_convergence(self.history, ax)
+        if not len(annealed := self.history[np.isfinite(self.history.temperature)]):
+            raise InputError(f"This search ({self.method}) had no temperature: only annealing has.")
+        return plot_cooling(annealed, ax)
 
     def _repr_html_(self) -> str:
-        from bouton.search.report import search_page
+        from bouton.display.page import Block, Facts, Page, Picture, Section
 
-        return search_page(self).fragment()
+        facts = [
+            ("Cost", plain_number(self.cost), "" if self.feasible else "it violates constraints"),
+            ("Evaluations", f"{self.evaluations:,}", f"stopped by {self.stopped_by}"),
+            ("Method", self.method, f"in {self.seconds:,.3f} s"),
+        ]
+        best, hint = str(self.best), "Where the best cost still falls, more evaluations may help."
+        blocks: list[Block] = [
+            Facts(facts),
+            f"Best: {best[:_MAX_CHARACTERS]}{'…' * (len(best) > _MAX_CHARACTERS)}",
+            Picture("Convergence", hint, self.plot),
+        ]
+        if np.isfinite(self.history.temperature).any():
+            hint = "As the temperature falls, ever fewer uphill moves are accepted."
+            blocks.append(Picture("Cooling", hint, partial(self.plot, measure="temperature")))
+        return Page("", sections=[Section("", blocks)]).fragment()
 
 
 @dataclass(frozen=True)
-class Step:
+class EvaluatedBatch:
     """What a callback sees: the points that were just evaluated, and the best of all so far."""
 
     points: list[Any]

@@ -1,50 +1,50 @@
-"""Spaces: the points that methods work on, and the arguments that the user's function gets."""
+"""Search spaces. They map the points that methods work on to the arguments of the function."""
 
 import math
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Bools, Floats
 from bouton.core.errors import InputError, counted, suggestion
+from bouton.search.dimensions import Dimension, dimension_for, is_pair
 from bouton.search.kernels.genes import INTEGER, POSITION, REAL, center_in_cells, decode, unit_of
-from bouton.search.slots import Slot, is_pair, slot_for
 from bouton.search.variables import State, Variable
 
 # A row of genes for each point, or a one-dimensional array of the user's states.
 # A single point is such an array of length 1.
 Points: TypeAlias = NDArray[Any]
 
-_SCATTERING_MOVES = 20
+_MEAN_WALK_LENGTH = 20
 
 
 class GeneSpace:
     """Variables in a dict, in a list, or one alone. The function gets values in the same form."""
 
     def __init__(self, given: Any, start: Any = None) -> None:
-        self._alone = isinstance(given, Variable) or is_pair(given)
+        self._is_single = isinstance(given, Variable) or is_pair(given)
         self._names = list(given) if isinstance(given, Mapping) else None
-        self.slots: list[Slot] = []
+        self.dimensions: list[Dimension] = []
         self.width = 0
         for label, variable in self._labelled(given):
-            self.slots.append(slot_for(label, variable, self.width))
-            self.width += self.slots[-1].count
-        self.genes = np.concatenate([slot.genes() for slot in self.slots])
-        self.numeric: NDArray[np.bool_] = self.genes["kind"] <= INTEGER
-        self.permutations = [slot for slot in self.slots if slot.kind == POSITION]
-        self.size = math.prod(float(slot.size) for slot in self.slots)
-        self.discrete = all(slot.kind != REAL or slot.size == 1 for slot in self.slots)
-        kinds = {slot.kind for slot in self.slots}
-        listed = not self._alone and self._names is None
+            self.dimensions.append(dimension_for(label, variable, self.width))
+            self.width += self.dimensions[-1].count
+        self.genes = np.concatenate([dim.genes() for dim in self.dimensions])
+        self.numeric: Bools = self.genes["kind"] <= INTEGER
+        self.permutations = [dim for dim in self.dimensions if dim.kind == POSITION]
+        self.size = math.prod(float(dim.size) for dim in self.dimensions)
+        self.discrete = all(dim.kind != REAL or dim.size == 1 for dim in self.dimensions)
+        kinds = {dim.kind for dim in self.dimensions}
+        listed = not self._is_single and self._names is None
         self._array_type = None
         if listed and max(kinds) <= INTEGER and len(kinds) == 1:
             self._array_type = np.float64 if kinds == {REAL} else np.int64
         self.start = None if start is None else self._encode(start)
 
     def _labelled(self, given: Any) -> list[tuple[str, Any]]:
-        if self._alone:
+        if self._is_single:
             return [("the variable", given)]
         if not isinstance(given, Iterable) or not (variables := list(given)):
             raise InputError(
@@ -61,41 +61,42 @@ class GeneSpace:
         return [(repr(name), variable) for name, variable in given.items()]
 
     def sample(self, count: int, generator: np.random.Generator) -> Points:
-        return self.inverted(generator.random((count, self.width)))
+        return self.from_keys(generator.random((count, self.width)))
 
-    def inverted(self, units: Floats) -> Floats:
-        """Turn a number for each item into the order that sorts them, and an order back into that.
+    def from_keys(self, keys: Floats) -> Points:
+        """Decode random keys (Bean, 1994): a permutation is the order that sorts its genes.
 
-        So a method that can only move numbers can search permutations.
+        This lets a method for real numbers search permutations. Other genes are unchanged.
         """
-        if self.permutations:
-            units = units.copy()
-        for slot in self.permutations:
-            units[:, slot.span] = (units[:, slot.span].argsort(kind="stable") + 0.5) / slot.count
-        return units
+        points = keys.copy() if self.permutations else keys
+        for dim in self.permutations:
+            order = points[:, dim.span].argsort(kind="stable")
+            points[:, dim.span] = (order + 0.5) / dim.count
+        return points
 
-    def legal(self, units: Floats) -> Points:
-        """The nearest points to any numbers from 0 to 1."""
-        return self.inverted(self.inverted(units))
+    to_keys = from_keys  # Inverting a permutation twice gives it back.
 
-    def centered(self, points: Points) -> Points:
-        """Copies that are equal wherever they stand for equal values."""
+    def repaired(self, genes: Floats) -> Points:
+        """The nearest valid points to any genes from 0 to 1."""
+        return self.from_keys(self.to_keys(genes))
+
+    def canonical(self, points: Points) -> Points:
+        """Copies that are equal wherever they decode to equal values."""
         points = points.copy()
         center_in_cells(self.genes, points)
         return points
 
-    def keys(self, points: Points) -> list[int]:
-        """A hash of each point's values."""
-        return [hash(row.tobytes()) for row in self._values(points)]
+    def hashes(self, points: Points) -> list[int]:
+        return [hash(row.tobytes()) for row in self._decode(points)]
 
     def arguments(self, points: Points) -> Any:
         """What the function gets, for one point after another."""
-        values = self._values(points)
+        values = self._decode(points)
         if self._array_type:
             return values if self._array_type is np.float64 else values.astype(np.int64)
-        if self._alone:
-            return self.slots[0].cells(values)
-        rows = zip(*(slot.cells(values) for slot in self.slots), strict=True)
+        if self._is_single:
+            return self.dimensions[0].values(values)
+        rows = zip(*(dim.values(values) for dim in self.dimensions), strict=True)
         if self._names is None:
             return [list(row) for row in rows]
         return [dict(zip(self._names, row, strict=True)) for row in rows]
@@ -104,32 +105,32 @@ class GeneSpace:
         """What a vectorised function gets: a row for each point, or a column for each variable."""
         if self._array_type:
             return self.arguments(points)
-        values = self._values(points)
-        columns = [slot.column(values) for slot in self.slots]
+        values = self._decode(points)
+        columns = [dim.column(values) for dim in self.dimensions]
         if self._names is not None:
             return dict(zip(self._names, columns, strict=True))
-        return columns[0] if self._alone else columns
+        return columns[0] if self._is_single else columns
 
-    def _values(self, points: Points) -> Floats:
+    def _decode(self, points: Points) -> Floats:
         values = np.empty(points.shape)
         decode(self.genes, points, values)
         return values
 
     def _encode(self, start: Any) -> Points:
-        parts = zip(self.slots, self._parts(start), strict=True)
-        values = [number for slot, part in parts for number in slot.numbers(part)]
+        parts = zip(self.dimensions, self._parts(start), strict=True)
+        values = [number for dim, part in parts for number in dim.encode(part)]
         units = [unit_of(gene, value) for gene, value in zip(self.genes, values, strict=True)]
         self.genes["start_unit"], self.genes["start_value"] = units, values
         return np.array([units])
 
     def _parts(self, start: Any) -> list[Any]:
-        if self._alone:
+        if self._is_single:
             return [start]
         if self._names is None:
-            if not isinstance(start, Sized) or len(start) != len(self.slots):
-                wanted = counted(len(self.slots), "value")
+            if not isinstance(start, Collection) or len(start) != len(self.dimensions):
+                wanted = counted(len(self.dimensions), "value")
                 raise InputError(f"start must be a list of {wanted}, one for each variable.")
-            return list(start)  # type: ignore[call-overload,no-any-return]
+            return list(start)
         if not isinstance(start, Mapping):
             raise InputError("start must be a dict with a value for each name, as the space is.")
         known = set(self._names)
@@ -163,7 +164,10 @@ class StateSpace:
     def neighbor(self, state: Any, generator: np.random.Generator) -> Any:
         return _returned("neighbor", self._given.neighbor(self._given.copy(state), generator))
 
-    def child(self, mother: Any, father: Any, generator: np.random.Generator) -> Any:
+    def neighbors(self, point: Points, count: int, generator: np.random.Generator) -> Points:
+        return self.pack([self.neighbor(point[0], generator) for _ in range(count)])
+
+    def crossover(self, mother: Any, father: Any, generator: np.random.Generator) -> Any:
         crossover, copy = self._given.crossover, self._given.copy
         assert crossover is not None
         return _returned("crossover", crossover(copy(mother), copy(father), generator))
@@ -173,7 +177,7 @@ class StateSpace:
         states, state = [], self.start[0]
         for _ in range(count):
             state = self._given.copy(state)
-            for _ in range(1 + int(generator.integers(2 * _SCATTERING_MOVES))):
+            for _ in range(1 + int(generator.integers(2 * _MEAN_WALK_LENGTH))):
                 state = _returned("neighbor", self._given.neighbor(state, generator))
             states.append(state)
         return self.pack(states)
@@ -191,11 +195,3 @@ def _returned(function: str, state: Any) -> Any:
 
 
 Space: TypeAlias = GeneSpace | StateSpace
-
-
-def space_for(given: Any, start: Any) -> Space:
-    if not isinstance(given, State):
-        return GeneSpace(given, start)
-    if start is not None:
-        raise InputError("A State carries its own start. Leave start out.")
-    return StateSpace(given)

@@ -1,4 +1,4 @@
-"""Annealing's temperature. Both ends come from the problem, so the cost's units do not matter."""
+"""Annealing's cooling schedule. Both ends are calibrated, so the cost's units do not matter."""
 
 import math
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ _SMALL_CHANGE = 0.05  # The quantile of the sampled changes that counts as a sma
 
 
 @dataclass(frozen=True)
-class Cooling:
-    """A geometric fall: from `hot` to `cold` across the budget, or else by `factor` a step."""
+class CoolingSchedule:
+    """Geometric cooling: from `hot` to `cold` across the budget, or else by `factor` a step."""
 
     hot: float
     cold: float
@@ -33,10 +33,10 @@ def calibrate(
     temperature: float | None = None,
     cooling_rate: float | None = None,
     hot_acceptance: float = 0.95,
-) -> Cooling:
-    """The cooling that suits these changes of cost, sampled from trial moves.
+) -> CoolingSchedule:
+    """The schedule that suits these changes of cost, sampled from random moves.
 
-    At the hot end, at least `hot_acceptance` of such rises are taken. At the cold end, one in a
+    At the hot end, at least `hot_acceptance` of such rises are accepted. At the cold end, one in a
     thousand of the small ones is. The user's `temperature` and `cooling_rate` come first.
     """
     sizes = np.abs(np.asarray(changes, dtype=np.float64))
@@ -47,13 +47,18 @@ def calibrate(
     cold = float(np.quantile(sizes, _SMALL_CHANGE)) / -math.log(_COLD_ACCEPTANCE)
     if temperature is not None:
         hot = positive("temperature", temperature)
-    return Cooling(hot, min(cold, hot), cooling_factor(cooling_rate))
+    return CoolingSchedule(hot, min(cold, hot), cooling_factor(cooling_rate))
 
 
 def cooling_factor(cooling_rate: float | None) -> float | None:
     """What each step multiplies the temperature by. Books write one rate as 0.003 or as 0.997."""
     if cooling_rate is None:
         return None
-    if positive("cooling_rate", cooling_rate) >= 1:
-        raise InputError(f"cooling_rate must lie between 0 and 1, like 0.003, not {cooling_rate}.")
-    return max(cooling_rate, 1 - cooling_rate)
+    rate = checked_cooling_rate("cooling_rate", cooling_rate)
+    return max(rate, 1 - rate)
+
+
+def checked_cooling_rate(option: str, value: object) -> float:
+    if (rate := positive(option, value)) >= 1:
+        raise InputError(f"{option} must lie between 0 and 1, like 0.003, not {value}.")
+    return rate

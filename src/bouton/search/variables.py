@@ -1,4 +1,4 @@
-"""What a search may vary. The space that holds a variable checks it, and can then name it."""
+"""The variables of a search space. The space validates them, so that errors can name them."""
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
@@ -10,7 +10,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Real:
-    """A number from `low` to `high`. With `log`, each factor of ten gets the same attention."""
+    """A number from `low` to `high`. With `log`, it is searched on a logarithmic scale."""
 
     low: float
     high: float

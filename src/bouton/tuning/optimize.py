@@ -19,7 +19,7 @@ from bouton.core.wording import plain_number
 from bouton.model.model import Model
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.search import Integer
-from bouton.search.calls import Problem
+from bouton.search.evaluation import total_violation
 from bouton.search.minimize import minimize as search
 from bouton.search.result import Found
 from bouton.tuning.domains import Domain, domains_of
@@ -128,7 +128,7 @@ def _search(
 
     def is_allowed(point: Floats) -> bool:
         rows = _rows(domains, _cells(domains, point)) if rules else ()
-        return not any(Problem(lambda _: 0.0, rules).outcome(row)[1] for row in rows)
+        return not any(total_violation(rules, row) for row in rows)
 
     if found.feasible and found.stopped_by != "exhausted":
         for better in sweeps(found, space, costs, is_allowed, budget):

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from bouton.report.plots.diagram import network as network
     from bouton.report.plots.planes import regions as regions
     from bouton.report.plots.planes import surface as surface
+    from bouton.report.plots.searches import cooling as cooling
+    from bouton.report.plots.searches import search as search
     from bouton.report.plots.tiles import first_layer as first_layer
-    from bouton.search.plots import cooling as cooling
-    from bouton.search.plots import search as search
 
 # Names load on first use, so that a page that is only printed does not wait for Matplotlib.
 _HOMES = {
@@ -43,8 +43,8 @@ _HOMES = {
     "hits": "maps.plots",
     "labels": "maps.plots",
     "plane": "maps.plots",
-    "search": "search.plots",
-    "cooling": "search.plots",
+    "search": "report.plots.searches",
+    "cooling": "report.plots.searches",
 }
 __all__ = list(_HOMES)
 

@@ -1,7 +1,7 @@
-"""A point is a row of genes, each from 0 to 1. This is how a gene stands for a value.
+"""The encoding of a point as a row of genes, each from 0 to 1.
 
-Whole numbers own equal cells of that range. A choice is the whole number of its option, and a
-permutation has a gene for each position, which holds the number of the item there.
+Integers own equal cells of that range. A choice is the index of its option, and a permutation has
+a gene for each position, which holds the index of the item there.
 """
 
 import math
@@ -73,7 +73,7 @@ def decode(genes: Genes, points: Floats, values: Floats) -> None:
 
 @kernel
 def center_in_cells(genes: Genes, points: Floats) -> None:
-    """Give all genes that stand for one whole number the same value."""
+    """Move each gene of an integer to the centre of its cell."""
     for column in range(len(genes)):
         gene = genes[column]
         if gene["kind"] != REAL:

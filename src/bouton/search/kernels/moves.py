@@ -1,12 +1,9 @@
-"""Random steps from a point to a neighbour."""
+"""Neighbourhood moves on genes, for annealing and mutation."""
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bouton.compute.jit import kernel, routine
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, Ints
 from bouton.search.kernels.genes import (
     CHOICE,
     INTEGER,
@@ -19,25 +16,25 @@ from bouton.search.kernels.genes import (
 from bouton.search.kernels.permutations import reverse, swap
 from bouton.search.kernels.random import RandomState, below, normal, other_than, uniform
 
-LEAP = -1
-_LEAP_SHARE = 0.25
-_STRIDE_SHARE = 0.35
+JUMP = -1
+_JUMP_RATE = 0.25
+_DIFFERENTIAL_RATE = 0.35
 
 
 @routine
-def change_gene(genes: Genes, point: Floats, column: int, step: float, state: RandomState) -> None:
+def mutate_gene(genes: Genes, point: Floats, column: int, step: float, state: RandomState) -> None:
     """Move a number by about `step`, pick another option, or rearrange a permutation."""
     gene = genes[column]
     if gene["low"] == gene["high"]:
         return
     if gene["kind"] == POSITION:
         other = gene["first"] + other_than(state, gene["count"], column - gene["first"])
-        first, last, style = min(column, other), max(column, other), below(state, 3)
-        if style == 0:
+        first, last, draw = min(column, other), max(column, other), below(state, 3)
+        if draw == 0:
             swap(point, first, last)
         else:
             reverse(point, first, last)
-        if style == 2:  # Turning all but one item back leaves that one moved.
+        if draw == 2:  # An insertion: reverse all but one item back.
             reverse(point, first + (other < column), last - (other > column))
         return
     before = value_of(gene, point[column])
@@ -52,9 +49,9 @@ def change_gene(genes: Genes, point: Floats, column: int, step: float, state: Ra
 
 
 @routine
-def leap(genes: Genes, point: Floats, column: int, state: RandomState) -> None:
+def jump(genes: Genes, point: Floats, column: int, state: RandomState) -> None:
     """Change a gene by anything from a fortieth to half of its range."""
-    change_gene(genes, point, column, 0.5 * math.exp(-3.0 * uniform(state)), state)
+    mutate_gene(genes, point, column, 0.5 * math.exp(-3.0 * uniform(state)), state)
 
 
 @kernel
@@ -62,34 +59,34 @@ def propose(
     genes: Genes,
     current: Floats,
     steps: Floats,
-    trail: Floats,
+    archive: Floats,
     points: Floats,
-    moves: NDArray[np.int64],
+    moves: Ints,
     state: RandomState,
 ) -> None:
     """Fill `points` with neighbours of `current`, and `moves` with the step that each one used.
 
-    Most change one gene by its own step. A leap changes it by far more, to reach other valleys.
-    A stride, whose step is the last, moves all numbers along the line between two points of the
-    `trail` of earlier states: that is the way along a valley that no single gene follows.
+    Most change one gene by its own step. A jump changes it by far more, to reach other basins.
+    A differential move, whose step is the last, follows the difference of two points of the
+    `archive`, and so moves along a valley that no single gene follows.
     """
     width = len(genes)
     for row in range(len(points)):
         point = points[row]
         for column in range(width):
             point[column] = current[0, column]
-        column, style = below(state, width), uniform(state)
-        if style < _STRIDE_SHARE and len(trail) > 1 and genes[column]["kind"] <= INTEGER:
-            one = below(state, len(trail))
-            other, length = other_than(state, len(trail), one), steps[width] * normal(state)
+        column, draw = below(state, width), uniform(state)
+        if draw < _DIFFERENTIAL_RATE and len(archive) > 1 and genes[column]["kind"] <= INTEGER:
+            one = below(state, len(archive))
+            other, length = other_than(state, len(archive), one), steps[width] * normal(state)
             for column in range(width):
                 if genes[column]["kind"] <= INTEGER:
-                    change = length * (trail[one, column] - trail[other, column])
+                    change = length * (archive[one, column] - archive[other, column])
                     point[column] = reflected(point[column] + change)
             moves[row] = width
-        elif style > 1.0 - _LEAP_SHARE:
-            leap(genes, point, column, state)
-            moves[row] = LEAP
+        elif draw > 1.0 - _JUMP_RATE:
+            jump(genes, point, column, state)
+            moves[row] = JUMP
         else:
-            change_gene(genes, point, column, steps[column], state)
+            mutate_gene(genes, point, column, steps[column], state)
             moves[row] = column

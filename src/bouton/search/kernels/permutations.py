@@ -1,11 +1,11 @@
-"""Operators that turn permutations into permutations. They take arrays of any number type."""
+"""Mutation and crossover of permutations. They take arrays of any number type."""
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from bouton.compute.jit import inline, routine
+from bouton.core.arrays import Bools
 from bouton.search.kernels.random import RandomState, below, other_than, uniform
 
 
@@ -16,14 +16,14 @@ def swap(order: NDArray[Any], first: int, second: int) -> None:
 
 @routine
 def reverse(order: NDArray[Any], first: int, last: int) -> None:
-    """Turn round the stretch from `first` to `last`, both included."""
+    """Reverse the segment from `first` to `last`, both included."""
     for step in range((last - first + 1) // 2):
         swap(order, first + step, last - step)
 
 
 @routine
 def swap_mutation(order: NDArray[Any], rate: float, state: RandomState) -> None:
-    """Each position, with chance `rate`, trades its item with another position."""
+    """Each position, with chance `rate`, swaps its item with another position."""
     if len(order) > 1:
         for position in range(len(order)):
             if uniform(state) < rate:
@@ -35,10 +35,10 @@ def ordered_crossover(
     mother: NDArray[Any],
     father: NDArray[Any],
     child: NDArray[Any],
-    taken: NDArray[np.bool_],
+    taken: Bools,
     state: RandomState,
 ) -> None:
-    """Davis' crossover: keep a stretch of the mother, and fill up in the father's order.
+    """Order crossover (OX; Davis, 1985): a segment of the mother, the rest in father's order.
 
     `taken` is scratch space with an entry for every item, so items may start above 0.
     """

@@ -1,27 +1,25 @@
-"""Which move is taken, and which member breeds. A lower cost is better, and none is NaN."""
+"""Metropolis acceptance and tournament selection. A lower cost is better, and none is NaN."""
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bouton.compute.jit import inline, kernel, routine
+from bouton.core.arrays import Floats
 from bouton.search.kernels.random import RandomState, below, uniform
 
 # Past this many temperatures, the chance of a rise is below the smallest random number.
-_HOPELESS = 37.0
+_MAX_EXPONENT = 37.0
 
 
 @inline
 def accepts(rise: float, temperature: float, state: RandomState) -> bool:
-    """Metropolis' rule: a rise is taken with chance exp(-rise / temperature), a fall always."""
+    """The Metropolis criterion: accept a rise with probability exp(-rise / temperature)."""
     if rise <= 0.0:
         return True
-    return rise < _HOPELESS * temperature and uniform(state) < math.exp(-rise / temperature)
+    return rise < _MAX_EXPONENT * temperature and uniform(state) < math.exp(-rise / temperature)
 
 
 @routine
-def tournament(costs: NDArray[np.float64], size: int, state: RandomState) -> int:
+def tournament(costs: Floats, size: int, state: RandomState) -> int:
     """The index of the cheapest among `size` members, drawn with replacement."""
     winner = below(state, len(costs))
     for _ in range(size - 1):

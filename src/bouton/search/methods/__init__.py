@@ -1,1 +1,1 @@
-"""The search methods. Each proposes points, and leaves the contract to `Run`."""
+"""The search methods. Each proposes points; `SearchRun` evaluates them and applies the limits."""

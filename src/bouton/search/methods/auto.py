@@ -1,14 +1,19 @@
-"""`auto`: the strongest method, or sequence of methods, for the space and the budget."""
+"""`auto`: a portfolio that picks a method, or a sequence of them, by the space and the budget."""
 
 import math
 from typing import NoReturn
 
-from bouton.search.methods.anneal import anneal, cool_down
-from bouton.search.methods.bayesian import MOST_VARIABLES, follow_model
-from bouton.search.methods.cma import WIDE_STEP, evolve, restart_growing, usual_size
-from bouton.search.methods.scan import scan_improves
-from bouton.search.options import Options
-from bouton.search.run import Round, Run
+from bouton.search.methods.anneal import anneal, anneal_once
+from bouton.search.methods.bayesian import MAX_VARIABLES, run_bayesian
+from bouton.search.methods.cma import (
+    WIDE_STEP,
+    default_population,
+    restart_with_larger_populations,
+    run_cma,
+)
+from bouton.search.methods.coordinate_search import coordinate_search
+from bouton.search.options import SearchOptions
+from bouton.search.run import Attempt, SearchRun
 from bouton.search.spaces import GeneSpace
 
 _FEW_EVALUATIONS = 200
@@ -17,33 +22,33 @@ _POLISHING_STEP = 0.002
 _ANNEALED_PORTION = 0.4
 
 
-def auto(run: Run, options: Options) -> NoReturn:
+def auto(run: SearchRun, options: SearchOptions) -> NoReturn:
     space = run.space
     if not isinstance(space, GeneSpace):
         anneal(run, options)
-    attempt, size = Round(run), usual_size(run)
-    positions = sum(slot.count for slot in space.permutations)
-    if space.width <= MOST_VARIABLES and positions <= _FEW_POSITIONS and _is_short(run):
+    attempt, size = Attempt(run), default_population(run)
+    positions = sum(dimension.count for dimension in space.permutations)
+    if space.width <= MAX_VARIABLES and positions <= _FEW_POSITIONS and _has_small_budget(run):
         # This returns where the budget turns out larger, as after a slow first evaluation.
-        follow_model(attempt, most=2 * _FEW_EVALUATIONS)
-        attempt = Round(run, run.ledger.leader[0])
+        run_bayesian(attempt, limit=2 * _FEW_EVALUATIONS)
+        attempt = Attempt(run, run.tracker.best.point)
     if space.numeric.all():
-        evolve(attempt, size, options.step or WIDE_STEP)
-        while scan_improves(run):
-            evolve(Round(run, run.ledger.leader[0]), size, _POLISHING_STEP)
-        restart_growing(run, size)
+        run_cma(attempt, size, options.step or WIDE_STEP)
+        while coordinate_search(run):
+            run_cma(Attempt(run, run.tracker.best.point), size, _POLISHING_STEP)
+        restart_with_larger_populations(run, size)
     if not space.numeric.any():
-        cool_down(attempt, options)
+        anneal_once(attempt, options)
         anneal(run, options)
-    # Annealing settles the choices and orders, and the evolution strategy then the numbers.
+    # Annealing settles the choices and orders, and CMA-ES then the numbers.
     origin = attempt.origin
     while True:
-        annealed = cool_down(Round(run, origin, _ANNEALED_PORTION), options)
-        evolve(Round(run, annealed), size, _POLISHING_STEP, space.numeric)
+        annealed = anneal_once(Attempt(run, origin, _ANNEALED_PORTION), options)
+        run_cma(Attempt(run, annealed), size, _POLISHING_STEP, space.numeric)
         origin = run.new_point()
 
 
-def _is_short(run: Run) -> bool:
+def _has_small_budget(run: SearchRun) -> bool:
     """Whether few evaluations fit the budget, judged by the first where only time is limited."""
     if run.rules.steps is not None:
         return run.rules.steps <= _FEW_EVALUATIONS

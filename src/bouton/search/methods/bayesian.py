@@ -1,4 +1,4 @@
-"""Bayesian search, for costly functions: model the cost, and go where most gain is expected."""
+"""Bayesian optimisation with expected improvement (Jones, Schonlau and Welch, 1998)."""
 
 import math
 from itertools import islice
@@ -10,101 +10,101 @@ from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
 from bouton.core.errors import InputError
 from bouton.search.kernels.genes import CHOICE
-from bouton.search.kernels.scores import UNFIT
-from bouton.search.methods.surrogate import Surrogate
-from bouton.search.options import Options
-from bouton.search.run import Round, Run
+from bouton.search.kernels.tracking import UNUSABLE
+from bouton.search.methods.surrogate import MaternSurrogate
+from bouton.search.options import SearchOptions
+from bouton.search.run import Attempt, SearchRun
 from bouton.search.spaces import Points
 
-MOST_VARIABLES = 40
-_MOST_MODELLED = 150
+MAX_VARIABLES = 40
+_MAX_POINTS = 150
 _CANDIDATES = 128
-_LEADERS = 4
+_STARTS = 4
 _REFINEMENTS = 3
 
 
-def bayesian(run: Run, options: Options) -> NoReturn:
-    if run.space.width > MOST_VARIABLES:
+def bayesian(run: SearchRun, options: SearchOptions) -> NoReturn:
+    if run.space.width > MAX_VARIABLES:
         raise InputError(
-            f"The method 'bayesian' takes up to {MOST_VARIABLES} variables, and this space has "
+            f"The method 'bayesian' takes up to {MAX_VARIABLES} variables, and this space has "
             f"{run.space.width:,}. Use 'auto'."
         )
     while True:
-        follow_model(Round(run))
+        run_bayesian(Attempt(run))
 
 
-def follow_model(attempt: Round, most: float = math.inf) -> None:
-    """Search until `most` points have been proposed."""
+def run_bayesian(attempt: Attempt, limit: float = math.inf) -> None:
+    """Search until `limit` points have been proposed."""
     run, space = attempt.run, attempt.run.gene_space
     count = max(min(space.width + 2, attempt.budget // 4, 10), 3)
-    first = _spread_out(run, int(count + -count % run.workers))
-    points = space.centered(np.concatenate([attempt.origin, first]))
+    first = _latin_hypercube(run, int(count + -count % run.workers))
+    points = space.canonical(np.concatenate([attempt.origin, first]))
     scores = np.append(attempt.origin_score, run.evaluate(first))
-    surrogate, proposed, adapted_at = Surrogate(~space.numeric), len(points), 0
-    while proposed < most and not attempt.stale:
-        order = scores.argsort(kind="stable")[:_MOST_MODELLED]
+    surrogate, proposed, refitted_at = MaternSurrogate(~space.numeric), len(points), 0
+    while proposed < limit and not attempt.is_stalled:
+        order = scores.argsort(kind="stable")[:_MAX_POINTS]
         points, scores = points[order], scores[order]
-        # The lengths change slowly, and finding them is the costly part.
-        if adapt := proposed > 1.15 * adapted_at:
-            adapted_at = proposed
+        # The length scales change slowly, and fitting them is the costly part.
+        if refit := proposed > 1.15 * refitted_at:
+            refitted_at = proposed
         with one_thread():
-            chosen = _next_points(run, surrogate, points, _warped(scores), adapt)
+            chosen = _next_points(run, surrogate, points, _warped(scores), refit)
         points, scores = np.concatenate([points, chosen]), np.append(scores, run.evaluate(chosen))
         proposed += len(chosen)
 
 
 def _next_points(
-    run: Run, surrogate: Surrogate, known: Points, targets: Floats, adapt: bool
+    run: SearchRun, surrogate: MaternSurrogate, known: Points, targets: Floats, refit: bool
 ) -> Points:
     """A point for each worker."""
     for worker in range(run.workers):
-        surrogate.fit(known, targets, adapt and worker == 0)
-        chosen = _most_promising(run, surrogate, known)
-        # Pretend that it came out no better than guessed, so the next worker goes elsewhere.
-        guess = np.maximum(surrogate.predict(chosen)[0], targets[0])
-        known, targets = np.concatenate([known, chosen]), np.append(targets, guess)
+        surrogate.fit(known, targets, refit and worker == 0)
+        chosen = _maximize_acquisition(run, surrogate, known)
+        # Kriging believer: assume the predicted cost, so that the next worker goes elsewhere.
+        believed = np.maximum(surrogate.predict(chosen)[0], targets[0])
+        known, targets = np.concatenate([known, chosen]), np.append(targets, believed)
     return known[-run.workers :]
 
 
-def _spread_out(run: Run, count: int) -> Points:
-    """A Latin hypercube: each gene visits each of `count` equal parts of its range once."""
+def _latin_hypercube(run: SearchRun, count: int) -> Points:
+    """Each gene visits each of `count` equal parts of its range once."""
     shape = count, run.space.width
     parts = run.generator.random(shape).argsort(axis=0)
-    return run.gene_space.legal((parts + run.generator.random(shape)) / count)
+    return run.gene_space.repaired((parts + run.generator.random(shape)) / count)
 
 
 def _warped(ranked: Floats) -> Floats:
-    """Targets without units, in which a few very bad scores do not drown the good ones."""
-    fit = np.abs(ranked) < UNFIT
-    if not fit.any():
+    """Log-warped scores without units, so that a few very bad scores do not drown the good ones."""
+    usable = np.abs(ranked) < UNUSABLE
+    if not usable.any():
         return np.unique(ranked, return_inverse=True)[1] / len(ranked)
-    gaps = ranked[fit] - ranked[fit][0]
-    usual = np.quantile(gaps[gaps > 0], 0.15) if gaps.any() else 1.0
+    gaps = ranked[usable] - ranked[usable][0]
+    scale = np.quantile(gaps[gaps > 0], 0.15) if gaps.any() else 1.0
     targets = np.zeros(len(ranked))
-    targets[fit] = np.log1p(gaps / usual)
-    targets[ranked >= UNFIT] = max(targets.max(), 1.0)
+    targets[usable] = np.log1p(gaps / scale)
+    targets[ranked >= UNUSABLE] = max(targets.max(), 1.0)
     return targets
 
 
-def _most_promising(run: Run, surrogate: Surrogate, known: Points) -> Points:
+def _maximize_acquisition(run: SearchRun, surrogate: MaternSurrogate, known: Points) -> Points:
     """The best of random points and of points near the best known, refined a few times."""
     space = run.gene_space
     seen = {row.tobytes() for row in known}
     lowest = surrogate.predict(known[:10])[0].min()
     anywhere = space.sample(_CANDIDATES, run.generator)
-    candidates = np.concatenate([anywhere, _near(run, known[:_LEADERS], _CANDIDATES)])
+    candidates = np.concatenate([anywhere, _perturbed(run, known[:_STARTS], _CANDIDATES)])
     for _ in range(_REFINEMENTS + 1):
-        candidates = space.centered(space.legal(candidates))
-        order = np.argsort(-_log_expected_gain(*surrogate.predict(candidates), lowest))
+        candidates = space.canonical(space.repaired(candidates))
+        order = np.argsort(-_log_expected_improvement(*surrogate.predict(candidates), lowest))
         fresh = (row for row in order.tolist() if candidates[row].tobytes() not in seen)
-        leaders = candidates[list(islice(fresh, _LEADERS))]
-        if not len(leaders):
-            return space.centered(run.new_point())
-        candidates = np.concatenate([leaders, _near(run, leaders, _CANDIDATES // 2)])
-    return leaders[:1]
+        starts = candidates[list(islice(fresh, _STARTS))]
+        if not len(starts):
+            return space.canonical(run.new_point())
+        candidates = np.concatenate([starts, _perturbed(run, starts, _CANDIDATES // 2)])
+    return starts[:1]
 
 
-def _near(run: Run, centers: Points, count: int) -> Points:
+def _perturbed(run: SearchRun, centers: Points, count: int) -> Points:
     """Points with some genes changed, by steps of all sizes."""
     space, generator = run.gene_space, run.generator
     points = centers[generator.integers(len(centers), size=count)]
@@ -116,7 +116,7 @@ def _near(run: Run, centers: Points, count: int) -> Points:
     return np.where(generator.random(points.shape) < shares, moved, points)
 
 
-def _log_expected_gain(mean: Floats, deviation: Floats, lowest: float) -> Floats:
+def _log_expected_improvement(mean: Floats, deviation: Floats, lowest: float) -> Floats:
     from scipy.special import erfcx
 
     # The normal density is factored out, so that far-off candidates still get an order.

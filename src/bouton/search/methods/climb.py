@@ -1,64 +1,76 @@
-"""Hill climbing: take any neighbour that is better, until none is."""
+"""Hill climbing: move to any better neighbour, until there is none.
 
-from collections.abc import Iterator
+`stochastic_climb` is the driver for random moves of any kind. Genes have a pattern search.
+"""
+
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import numpy as np
 
 from bouton.search.kernels.genes import CHOICE, POSITION, REAL, Gene, unit_of, value_of
 from bouton.search.kernels.permutations import swap
-from bouton.search.methods.walkers import walker_for
-from bouton.search.options import Options
-from bouton.search.run import Round, Run
+from bouton.search.methods.proposals import proposal_for
+from bouton.search.options import SearchOptions
+from bouton.search.run import Attempt, SearchRun
 from bouton.search.spaces import GeneSpace, Points
 
 _FIRST_STEP = 0.01
-_FINEST_STEP = 1e-9
-_STATE_TRIES = 1_000
+_MIN_STEP = 1e-9
+_STATE_PATIENCE = 1_000
 
 
-def climb(run: Run, options: Options) -> str:
+def stochastic_climb(try_moves: Callable[[int], tuple[int, bool]], patience: int) -> None:
+    """Climb until `patience` random moves in a row have failed.
+
+    `try_moves(limit)` tries up to `limit` moves, and returns how many and whether any improved.
+    """
+    failures = 0
+    while failures < patience:
+        tried, improved = try_moves(patience - failures)
+        failures = 0 if improved else failures + tried
+
+
+def climb(run: SearchRun, options: SearchOptions) -> str:
     for _ in range(1 + options.restarts):
-        climber = _Climber(Round(run), options.population or run.workers)
+        climber = _Climber(Attempt(run), options.population or run.workers)
         if isinstance(run.space, GeneSpace):
-            climber.climb_genes(run.space, options.step or _FIRST_STEP)
+            climber.pattern_search(run.space, options.step or _FIRST_STEP)
         else:
-            climber.climb_states()
+            stochastic_climb(climber.try_random_moves, _STATE_PATIENCE)
     return "local_optimum"
 
 
 class _Climber:
-    def __init__(self, attempt: Round, at_once: int) -> None:
-        self._run, self._at_once = attempt.run, at_once
+    def __init__(self, attempt: Attempt, batch_size: int) -> None:
+        self._run, self._batch_size = attempt.run, batch_size
         self._point, self._score = attempt.origin, attempt.origin_score
 
-    def climb_states(self) -> None:
-        """The user's neighbours cannot be listed, so many failures in a row stand for all."""
-        walker = walker_for(self._run)
-        while self._improves(walker.neighbors(self._point, 1) for _ in range(_STATE_TRIES)):
-            pass
+    def try_random_moves(self, limit: int) -> tuple[int, bool]:
+        draw = proposal_for(self._run).draw
+        return limit, self._improves(draw(self._point, 1) for _ in range(limit))
 
-    def climb_genes(self, space: GeneSpace, longest: float) -> None:
-        """Hooke and Jeeves' search: try each gene in turn, then repeat what the sweep achieved."""
-        steps, real = np.full(space.width, longest), space.genes["kind"] == REAL
+    def pattern_search(self, space: GeneSpace, max_step: float) -> None:
+        """Hooke and Jeeves (1961): explore each gene in turn, then repeat the sweep's move."""
+        steps, real = np.full(space.width, max_step), space.genes["kind"] == REAL
         while True:
-            before, finest = self._point, not real.any() or steps[real].max() <= _FINEST_STEP
+            before, finest = self._point, not real.any() or steps[real].max() <= _MIN_STEP
             for column in self._run.generator.permutation(space.width).tolist():
                 moved = self._improves(self._neighbors(space, column, steps.item(column)))
                 step = steps[column] * (2.0 if moved else 0.25)
-                steps[column] = min(max(step, _FINEST_STEP), longest)
+                steps[column] = min(max(step, _MIN_STEP), max_step)
             if self._point is before:
                 if finest:
                     return
                 continue
-            stride = np.where(real, self._point - before, 0.0)
-            while stride.any() and self._improves(iter([np.clip(self._point + stride, 0, 1)])):
-                stride = np.clip(2 * stride, -longest, longest)
+            pattern = np.where(real, self._point - before, 0.0)
+            while pattern.any() and self._improves(iter([np.clip(self._point + pattern, 0, 1)])):
+                pattern = np.clip(2 * pattern, -max_step, max_step)
 
     def _improves(self, neighbors: Iterator[Points]) -> bool:
         """Move to the first of these that is better."""
-        while batch := list(islice(neighbors, self._at_once)):
-            self._run.ledger.note(self._score)
+        while batch := list(islice(neighbors, self._batch_size)):
+            self._run.tracker.set_status(self._score)
             scores = self._run.evaluate(np.concatenate(batch) if len(batch) > 1 else batch[0])
             if scores[row := scores.argmin()] < self._score:
                 self._point, self._score = batch[row], scores.item(row)
@@ -80,7 +92,7 @@ class _Climber:
                 yield point
 
     def _rearranged(self, first: int, end: int) -> Iterator[Points]:
-        """Each swap of this position with a later one, and each stretch between them reversed."""
+        """Each swap of this position with a later one, and each segment between them reversed."""
         for last in range(first + 1, end):
             point = self._point.copy()
             swap(point[0], first, last)
@@ -92,7 +104,7 @@ class _Climber:
 
 
 def _other_cells(gene: Gene, here: float, stepped: list[float]) -> list[float]:
-    """A choice's other options; or a whole number's long steps, and then the numbers beside it."""
+    """A choice's other options; or an integer's long steps, and then the integers beside it."""
     value, low, high = value_of(gene, here), gene["low"], gene["high"]
     if gene["kind"] == CHOICE:
         return [unit_of(gene, option) for option in range(int(high) + 1) if option != value]

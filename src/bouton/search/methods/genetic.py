@@ -1,81 +1,91 @@
-"""The genetic algorithm: the elite survive, and children of tournament winners replace the rest."""
+"""A genetic algorithm with tournament selection and elitism.
 
-from dataclasses import dataclass
-from itertools import count
+`generations` is the driver, and works with any operators. The rest is those of `minimize`.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from bouton.core.arrays import Floats
-from bouton.search.kernels.breeding import breed
 from bouton.search.kernels.genes import REAL
+from bouton.search.kernels.genetic import breed
 from bouton.search.kernels.selection import compiled_tournament
-from bouton.search.methods.populations import Convergence, first_population, population_size
-from bouton.search.options import Options
-from bouton.search.run import Round, Run
-from bouton.search.spaces import GeneSpace, Points, StateSpace
+from bouton.search.methods.populations import RestartCriterion, first_population, population_size
+from bouton.search.options import SearchOptions
+from bouton.search.run import Attempt, SearchRun
+from bouton.search.spaces import Points, StateSpace
 
-_ELITE_SHARE = 0.6
-_TOURNAMENT = 2
-_SIZE = 100
+_POPULATION, _ELITE_SHARE, _TOURNAMENT = 100, 0.6, 2
 
 
-@dataclass(frozen=True)
-class _Population:
+class Population(NamedTuple):
     members: Points
     scores: Floats
-    habits: Floats
-    """How each member crosses its numbers: see `breed`."""
+    crossover_rates: Floats
+    """Inherited with each member, for operators that adapt it. Others give zeros."""
 
 
-def genetic(run: Run, options: Options) -> str:
-    size = options.population or max(population_size(run, _SIZE), 2 * (options.elitism or 0))
-    elite = int(_ELITE_SHARE * size) if options.elitism is None else options.elitism
+def generations(
+    population: Population, offspring: Callable[[Population, int], Population], elite: int
+) -> Iterator[Population]:
+    """The first population and then each generation, ranked best first.
+
+    `offspring(parents, count)` selects, crosses, mutates and scores `count` children, which replace
+    all but the `elite` best. It may return fewer where the budget ends.
+    """
+    size = len(population.scores)
     while True:
-        attempt = Round(run)
-        members, scores = first_population(attempt, size)
-        old = _sorted(members, scores, run.generator.random(size))
-        convergence = Convergence(attempt)
-        for generation in count(1):
-            run.ledger.note(old.scores[0])
-            children, habits = _children(run, old, size - elite, options)
-            # Children go first, so that they win ties and the population drifts across plateaus.
-            old = _sorted(
-                np.concatenate([children, old.members[:elite]]),
-                np.concatenate([run.evaluate(children), old.scores[:elite]]),
-                np.concatenate([habits, old.habits[:elite]]),
-            )
-            if generation == options.generations:
+        order = population.scores.argsort(kind="stable")
+        parents = Population(*(column.take(order, axis=0) for column in population))
+        yield parents
+        children = offspring(parents, size - elite)
+        survivors = size - len(children.scores)
+        # Children go first, so that they win ties and the population drifts across plateaus.
+        pairs = zip(children, parents, strict=True)
+        population = Population(*(np.concatenate([new, old[:survivors]]) for new, old in pairs))
+
+
+def genetic(run: SearchRun, options: SearchOptions) -> str:
+    size = options.population or max(population_size(run, _POPULATION), 2 * (options.elitism or 0))
+    elite = int(_ELITE_SHARE * size) if options.elitism is None else options.elitism
+    offspring = partial(_offspring, run, options)
+    while True:
+        attempt = Attempt(run)
+        first = Population(*first_population(attempt, size), run.generator.random(size))
+        restart = RestartCriterion(attempt)
+        for number, population in enumerate(generations(first, offspring, elite)):
+            if number == options.generations:
                 return "generations"
-            best, typical = old.scores.item(0), old.scores.item(size // 2)
-            if options.generations is None and convergence.reached(best, typical):
+            best, median = population.scores.item(0), population.scores.item(size // 2)
+            if number and options.generations is None and restart.is_met(best, median):
                 break
+            run.tracker.set_status(best)
 
 
-def _sorted(members: Points, scores: Floats, habits: Floats) -> _Population:
-    order = scores.argsort(kind="stable")
-    return _Population(members.take(order, axis=0), scores[order], habits[order])
-
-
-def _children(run: Run, old: _Population, count: int, options: Options) -> tuple[Points, Floats]:
-    space, size, habits = run.space, options.tournament or _TOURNAMENT, np.zeros(count)
+def _offspring(
+    run: SearchRun, options: SearchOptions, parents: Population, count: int
+) -> Population:
+    space, generator, random = run.space, run.generator, run.random_state
+    tournament, rate = options.tournament or _TOURNAMENT, options.mutation_rate
+    crossover_rates = np.zeros(count)
     if isinstance(space, StateSpace):
-        rate = 0.5 if options.mutation_rate is None else options.mutation_rate
         states = []
         for _ in range(count):
-            mother, father = (compiled_tournament(old.scores, size, run.state) for _ in range(2))
-            child = space.child(old.members[mother], old.members[father], run.generator)
-            mutates = run.generator.random() < rate
-            states.append(space.neighbor(child, run.generator) if mutates else child)
-        return space.pack(states), habits
-    children, rates = np.empty((count, space.width)), _mutation_rates(space, options)
-    scratch = np.empty((3, space.width), np.int64), np.empty(space.width, np.bool_)
-    parents = old.members, old.scores, old.habits
-    breed(space.genes, *parents, children, habits, size, rates, *scratch, run.state)
-    return children, habits
-
-
-def _mutation_rates(space: GeneSpace, options: Options) -> Floats:
-    if options.mutation_rate is not None:
-        return np.full(space.width, options.mutation_rate)
-    # Crossover alone keeps real numbers varied; other genes need mutation for that.
-    return np.where(space.genes["kind"] == REAL, 0.1, 0.5) / space.width
+            pair = (compiled_tournament(parents.scores, tournament, random) for _ in range(2))
+            mother, father = (parents.members[index] for index in pair)
+            child = space.crossover(mother, father, generator)
+            mutates = generator.random() < (0.5 if rate is None else rate)
+            states.append(space.neighbor(child, generator) if mutates else child)
+        children = space.pack(states)
+    else:
+        if rate is None:  # Crossover alone keeps reals diverse, so they need less mutation.
+            rates = np.where(space.genes["kind"] == REAL, 0.1, 0.5) / space.width
+        else:
+            rates = np.full(space.width, rate)
+        children = np.empty((count, space.width))
+        scratch = np.empty((3, space.width), np.int64), np.empty(space.width, np.bool)
+        breed(space.genes, *parents, children, crossover_rates, tournament, rates, *scratch, random)
+    return Population(children, run.evaluate(children), crossover_rates)

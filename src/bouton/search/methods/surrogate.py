@@ -11,7 +11,7 @@ _LEAST_NOISE = 1e-8
 _FIT_STEPS = 12
 
 
-class Surrogate:
+class MaternSurrogate:
     """A Matérn 5/2 process with a length for each gene. Options are either the same or apart."""
 
     def __init__(self, unordered: NDArray[np.bool_]) -> None:

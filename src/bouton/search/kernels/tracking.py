@@ -1,4 +1,7 @@
-"""Rank outcomes and write them down: feasible by cost, then infeasible by violation, then NaN."""
+"""Score evaluations and record them in the history.
+
+The ranking is Deb's (2000): feasible points by cost, then the others by violation. NaN is last.
+"""
 
 import math
 
@@ -8,14 +11,14 @@ from numpy.typing import NDArray
 from bouton.compute.jit import inline, kernel
 from bouton.core.arrays import Floats
 
-# A score is one number that sorts as outcomes rank. Those from here up are not usable costs.
-UNFIT = 1e150
+# A score is one number that sorts by that ranking. Those from here up are not usable costs.
+UNUSABLE = 1e150
 
 HISTORY = np.dtype(
     [("evaluation", np.int64)]
     + [(name, np.float64) for name in ("cost", "best", "current", "temperature", "acceptance")]
 )
-TALLY = np.dtype(
+TOTALS = np.dtype(
     [(name, np.int64) for name in ("evaluations", "rows", "stride")]
     + [(name, np.float64) for name in ("cost", "violation", "current", "temperature", "acceptance")]
 )
@@ -26,8 +29,8 @@ def _score(cost: float, violation: float) -> float:
     if math.isnan(cost):
         return math.inf
     if violation > 0.0:
-        return UNFIT * 1e51 * min(max(violation, 1e-50), 1e100)
-    return min(max(cost, -UNFIT), UNFIT)
+        return UNUSABLE * 1e51 * min(max(violation, 1e-50), 1e100)
+    return min(max(cost, -UNUSABLE), UNUSABLE)
 
 
 @inline
@@ -42,30 +45,30 @@ def record(
     costs: Floats,
     violations: Floats,
     scores: Floats,
-    tallies: NDArray[np.void],
+    totals: NDArray[np.void],
     history: NDArray[np.void],
 ) -> int:
-    """Fill `scores`, and return the index of a new best outcome, or -1.
+    """Fill `scores`, and return the index of a new incumbent, or -1.
 
     `violations` is empty where there are no constraints. A full history drops every other row.
     """
-    tally, leader = tallies[0], -1
+    total, incumbent = totals[0], -1
     for index in range(len(costs)):
         cost, violation = costs[index], violations[index] if len(violations) else 0.0
         scores[index] = _score(cost, violation)
-        if not tally["evaluations"] or _beats(cost, violation, tally["cost"], tally["violation"]):
-            tally["cost"], tally["violation"], leader = cost, violation, index
-        if tally["rows"] == len(history):
-            tally["rows"], tally["stride"] = len(history) // 2, 2 * tally["stride"]
-            for kept in range(tally["rows"]):
+        if not total["evaluations"] or _beats(cost, violation, total["cost"], total["violation"]):
+            total["cost"], total["violation"], incumbent = cost, violation, index
+        if total["rows"] == len(history):
+            total["rows"], total["stride"] = len(history) // 2, 2 * total["stride"]
+            for kept in range(total["rows"]):
                 history[kept] = history[2 * kept]
-        tally["evaluations"] += 1
+        total["evaluations"] += 1
         # The row after the last kept one always shows the latest evaluation.
-        row = history[tally["rows"]]
-        row["evaluation"], row["cost"] = tally["evaluations"], cost
-        row["best"] = math.nan if tally["violation"] > 0.0 else tally["cost"]
-        row["current"] = tally["current"] if tally["current"] < UNFIT else math.nan
-        row["temperature"], row["acceptance"] = tally["temperature"], tally["acceptance"]
-        if (tally["evaluations"] - 1) % tally["stride"] == 0:
-            tally["rows"] += 1
-    return leader
+        row = history[total["rows"]]
+        row["evaluation"], row["cost"] = total["evaluations"], cost
+        row["best"] = math.nan if total["violation"] > 0.0 else total["cost"]
+        row["current"] = total["current"] if total["current"] < UNUSABLE else math.nan
+        row["temperature"], row["acceptance"] = total["temperature"], total["acceptance"]
+        if (total["evaluations"] - 1) % total["stride"] == 0:
+            total["rows"] += 1
+    return incumbent

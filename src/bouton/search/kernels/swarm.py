@@ -1,4 +1,4 @@
-"""One step of a particle swarm."""
+"""The velocity and position update of particle swarm optimisation."""
 
 from bouton.compute.jit import kernel
 from bouton.core.arrays import Floats
@@ -7,7 +7,7 @@ from bouton.search.kernels.selection import tournament
 
 
 @kernel
-def fly(
+def move_particles(
     positions: Floats,
     velocities: Floats,
     scores: Floats,
@@ -18,10 +18,10 @@ def fly(
     pull: float,
     state: RandomState,
 ) -> None:
-    """Note each particle's best place, then pull it to there and to its informants' best.
+    """Update each personal best, then pull the particle towards it and its informants' best.
 
-    Half the particles draw the strength of the pulls once, not for each gene. They fly straight
-    at their targets, and so can follow a slanted valley; the others keep the swarm from a line.
+    Half the particles draw the two coefficients once, not for each gene. That is invariant to
+    rotation, and follows a slanted valley. The others keep the swarm from collapsing to a line.
     """
     count, width = positions.shape
     for particle in range(count):
@@ -30,14 +30,14 @@ def fly(
             for column in range(width):
                 bests[particle, column] = positions[particle, column]
     for particle in range(count):
-        leader, straight = tournament(best_scores, informants, state), uniform(state) < 0.5
-        own = social = 0.0
+        leader, is_linear = tournament(best_scores, informants, state), uniform(state) < 0.5
+        cognitive = social = 0.0
         for column in range(width):
-            if column == 0 or not straight:
-                own, social = pull * uniform(state), pull * uniform(state)
+            if column == 0 or not is_linear:
+                cognitive, social = pull * uniform(state), pull * uniform(state)
             here = positions[particle, column]
             velocity = inertia * velocities[particle, column]
-            velocity += own * (bests[particle, column] - here)
+            velocity += cognitive * (bests[particle, column] - here)
             velocity += social * (bests[leader, column] - here)
             inside = 0.0 <= here + velocity <= 1.0
             positions[particle, column] = min(max(here + velocity, 0.0), 1.0)

@@ -1,4 +1,4 @@
-"""A checked variable, with its place among a point's genes and the way to and from its values."""
+"""A validated variable of a space: its place among the genes, and its encoding."""
 
 import math
 import numbers
@@ -14,11 +14,11 @@ from bouton.core.errors import InputError, listed
 from bouton.search.kernels.genes import CHOICE, GENE, INTEGER, POSITION, REAL, Genes
 from bouton.search.variables import Choice, Integer, Permutation, Real
 
-_LARGEST_INTEGER = 10**14  # A gene tells whole numbers apart up to here.
+_MAX_INTEGER = 10**14  # A gene tells whole numbers apart up to here.
 
 
 @dataclass(frozen=True)
-class Slot:
+class Dimension:
     label: str
     kind: int
     first: int
@@ -60,36 +60,36 @@ class Slot:
             return [labels[number] for number in column.tolist()]
         return [[labels[number] for number in order] for order in column.tolist()]
 
-    def cells(self, values: Floats) -> list[Any]:
-        """The same with plain Python numbers, which any library and JSON take."""
+    def values(self, values: Floats) -> list[Any]:
+        """`column` as plain Python numbers, which any library and JSON take."""
         column = self.column(values)
         return column.tolist() if self.kind <= INTEGER else list(column)
 
-    def numbers(self, value: Any) -> list[float]:
-        """The numbers that stand for a starting value."""
+    def encode(self, value: Any) -> list[float]:
+        """A starting value as numbers: itself, an option's index, or the items' indices."""
         if self.kind == POSITION:
-            return self._numbers_of_order(value)
+            return self._encode_permutation(value)
         if self.labels is not None:
-            if not (places := _places(self.labels).get(_key(value))):
+            if not (indices := _indices_by_label(self.labels).get(_key(value))):
                 raise self._bad_start(value, f"one of {listed(self.labels)}")
-            return places[:1]
+            return indices[:1]
         inside = isinstance(value, numbers.Real) and self.low <= float(value) <= self.high
         if not inside or (self.kind == INTEGER and value % 1):
             noun = "whole number" if self.kind == INTEGER else "number"
             raise self._bad_start(value, f"a {noun} from {self.low:g} to {self.high:g}")
         return [float(value)]
 
-    def _numbers_of_order(self, order: Any) -> list[float]:
+    def _encode_permutation(self, order: Any) -> list[float]:
         items = self.labels or range(self.count)
-        unused = _places(items)
+        unused = _indices_by_label(items)
         found: list[float] = []
         for item in order if isinstance(order, Iterable) else ():
-            if not (places := unused.get(_key(item))):
-                fault = f"the unknown item {item}" if places is None else f"{item} too often"
+            if not (indices := unused.get(_key(item))):
+                fault = f"the unknown item {item}" if indices is None else f"{item} too often"
                 raise InputError(
                     f"The start of {self.label} has {fault}. Give each of {listed(items)} once."
                 )
-            found.append(places.pop())
+            found.append(indices.pop())
         if len(found) < self.count:
             raise self._bad_start(order, f"each of {listed(items)} once")
         return found
@@ -98,11 +98,11 @@ class Slot:
         return InputError(f"The start of {self.label} is {value!r}. Give {wanted}.")
 
 
-def _places(labels: Sequence[Any]) -> dict[Any, list[float]]:
-    places: dict[Any, list[float]] = {}
+def _indices_by_label(labels: Sequence[Any]) -> dict[Any, list[float]]:
+    indices: dict[Any, list[float]] = {}
     for number, label in enumerate(labels):
-        places.setdefault(_key(label), []).append(number)
-    return places
+        indices.setdefault(_key(label), []).append(number)
+    return indices
 
 
 def _key(label: Any) -> Any:
@@ -120,27 +120,27 @@ def is_pair(given: Any) -> bool:
     return all(isinstance(end, numbers.Real) and not isinstance(end, bool) for end in given)
 
 
-def slot_for(label: str, variable: Any, first: int) -> Slot:
+def dimension_for(label: str, variable: Any, first: int) -> Dimension:
     match Real(*variable) if is_pair(variable) else variable:
         case Real(low, high, log):
             _check_bounds(label, low, high, log)
-            return Slot(label, REAL, first, float(low), float(high), log)
+            return Dimension(label, REAL, first, float(low), float(high), log)
         case Integer(low, high, log):
             _check_bounds(label, low, high, log)
-            if low % 1 or high % 1 or max(-low, high) > _LARGEST_INTEGER:
+            if low % 1 or high % 1 or max(-low, high) > _MAX_INTEGER:
                 raise InputError(
                     f"The bounds of {label} are {low} and {high}. An Integer needs whole numbers "
-                    f"within ±{_LARGEST_INTEGER:.0e}; use Real for others."
+                    f"within ±{_MAX_INTEGER:.0e}; use Real for others."
                 )
-            return Slot(label, INTEGER, first, float(low), float(high), log)
+            return Dimension(label, INTEGER, first, float(low), float(high), log)
         case Choice(options):
             labels = _labels(label, options)
-            return Slot(label, CHOICE, first, 0, len(labels) - 1, labels=labels)
+            return Dimension(label, CHOICE, first, 0, len(labels) - 1, labels=labels)
         case Permutation(items) if isinstance(items, Iterable):
             labels = _labels(label, items)
-            return Slot(label, POSITION, first, 0, len(labels) - 1, labels=labels)
+            return Dimension(label, POSITION, first, 0, len(labels) - 1, labels=labels)
         case Permutation(count):
-            return Slot(label, POSITION, first, 0, whole(f"The length of {label}", count) - 1)
+            return Dimension(label, POSITION, first, 0, whole(f"The length of {label}", count) - 1)
     raise InputError(
         f"The space gives {variable!r} for {label}. Give (low, high), or a Real, Integer, Choice "
         "or Permutation from bouton.search."

@@ -2,13 +2,13 @@
 
 from typing import NoReturn
 
-from bouton.search.options import Options
-from bouton.search.run import Round, Run
+from bouton.search.options import SearchOptions
+from bouton.search.run import Attempt, SearchRun
 
 
-def sample_at_random(run: Run, options: Options) -> NoReturn:
+def random_search(run: SearchRun, options: SearchOptions) -> NoReturn:
     count = options.population or max(100, run.workers)
     while True:
-        attempt = Round(run)
-        while not attempt.stale:
+        attempt = Attempt(run)
+        while not attempt.is_stalled:
             run.evaluate(run.space.sample(count, run.generator))

@@ -1,17 +1,14 @@
-"""One generation of the genetic algorithm, gene by gene."""
-
-import numpy as np
-from numpy.typing import NDArray
+"""Selection, crossover and mutation of genes: one generation of the genetic algorithm."""
 
 from bouton.compute.jit import kernel, routine
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Bools, Floats, Ints
 from bouton.search.kernels.genes import CHOICE, POSITION, Genes
-from bouton.search.kernels.moves import leap
+from bouton.search.kernels.moves import jump
 from bouton.search.kernels.permutations import ordered_crossover, swap_mutation
 from bouton.search.kernels.random import RandomState, below, other_than, uniform
 from bouton.search.kernels.selection import tournament
 
-_NEW_HABIT = 0.1
+_REDRAW_RATE = 0.1
 
 
 @routine
@@ -20,8 +17,8 @@ def _breed_order(
     father: Floats,
     child: Floats,
     mutation_rate: float,
-    items: NDArray[np.int64],
-    taken: NDArray[np.bool_],
+    items: Ints,
+    taken: Bools,
     state: RandomState,
 ) -> None:
     count = len(child)
@@ -39,20 +36,20 @@ def breed(
     genes: Genes,
     members: Floats,
     scores: Floats,
-    habits: Floats,
+    crossover_rates: Floats,
     children: Floats,
-    child_habits: Floats,
+    child_rates: Floats,
     tournament_size: int,
     mutation_rates: Floats,
-    items: NDArray[np.int64],
-    taken: NDArray[np.bool_],
+    items: Ints,
+    taken: Bools,
     state: RandomState,
 ) -> None:
     """Fill `children`, each from two parents that won a tournament.
 
-    A crossed number lies midway between the parents', shifted along the line from a worse member
-    to a better one, so that the children spread as the population does. A member's habit is the
-    share of its numbers that it crosses, all or few. Children inherit it, so the better spreads.
+    A crossed number is the parents' midpoint plus a difference vector from a worse member to a
+    better one, as in differential evolution (Storn and Price, 1997). The crossover rate, the share
+    of numbers that are crossed, is self-adaptive: a child inherits it, and now and then redraws it.
     """
     for row in range(len(children)):
         child, parent = children[row], tournament(scores, tournament_size, state)
@@ -61,10 +58,11 @@ def breed(
         other = other_than(state, len(members), one)
         if scores[other] < scores[one]:
             one, other = other, one
-        habit = child_habits[row] = habits[parent]
-        if uniform(state) < _NEW_HABIT:
-            habit = child_habits[row] = 1.0 if uniform(state) < 0.8 else 0.1
-        shift, surely_crossed = 0.5 + 0.4 * uniform(state), below(state, len(genes))
+        crossover_rate = crossover_rates[parent]
+        if uniform(state) < _REDRAW_RATE:
+            crossover_rate = 1.0 if uniform(state) < 0.8 else 0.1
+        child_rates[row] = crossover_rate
+        weight, always_crossed = 0.5 + 0.4 * uniform(state), below(state, len(genes))
         for column in range(len(genes)):
             kind, rate = genes[column]["kind"], mutation_rates[column]
             if kind == POSITION:
@@ -75,9 +73,9 @@ def breed(
             unit = mother[column]
             if kind == CHOICE:
                 unit = father[column] if uniform(state) < 0.5 else unit
-            elif column == surely_crossed or uniform(state) < habit:
+            elif column == always_crossed or uniform(state) < crossover_rate:
                 unit = (unit + father[column]) / 2
-                unit += shift * (members[one, column] - members[other, column])
+                unit += weight * (members[one, column] - members[other, column])
             child[column] = min(max(unit, 0.0), 1.0)
             if uniform(state) < rate:
-                leap(genes, child, column, state)
+                jump(genes, child, column, state)
