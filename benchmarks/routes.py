@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 
 import bouton
 from benchmarks.common import SHARED, print_row
-from bouton.routes import tsplib
+from bouton.routes.io import tsplib
 from bouton.routes.options import METHODS
 
 TSPLIB = SHARED / "data" / "tsplib"

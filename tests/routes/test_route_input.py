@@ -10,7 +10,7 @@ import pytest
 
 import bouton
 from bouton.core.notices import BoutonWarning
-from bouton.routes import tsplib
+from bouton.routes.io import tsplib
 
 CITIES = "name,lat,lon\nParis,48.857,2.352\nRome,41.903,12.496\nOslo,59.914,10.752\n"
 # Its best round trip is A B C D, of length 10.
@@ -184,7 +184,7 @@ def test_places_are_found_by_name_or_row(route):
         (CITIES, {"start": "Roma"}, "no place 'Roma'. Did you mean 'Rome'"),
         (CITIES, {"start": 3}, "no row 3"),
         (CITIES + "Rome,43.2,-75.5\n", {"end": "Rome"}, "2 places.*1 for line 3, 3 for line 5"),
-        (CITIES, {"required": [(0, 1), (1, 2), (2, 0)], "open": True}, "closes a ring"),
+        (CITIES, {"required": [(0, 1), (1, 2), (2, 0)], "open": True}, "closes a subtour"),
         (CITIES, {"start": 0, "open": True, "required": [(0, 1), (0, 2)]}, "more legs"),
         (CITIES, {"method": "climb", "population": 5}, "no use for population"),
         (CITIES, {"method": "aneal"}, "Did you mean 'anneal'"),

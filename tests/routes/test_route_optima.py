@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from routes.route_oracles import brute_force, holds, integer_programme, length_of, matrix_of
 
 import bouton
-from bouton.routes import solving
 from bouton.routes.options import METHODS
+from bouton.routes.solvers import dispatch
 
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
 
@@ -59,7 +59,7 @@ def test_the_search_for_large_problems_agrees_with_brute_force_too(problem):
     source, matrix, shape = problem
     best = brute_force(matrix, not shape, shape.get("start"), shape.get("end"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(solving, "MOST_FOR_SUBSETS", 4)
+        patch.setattr(dispatch, "MAX_EXACT_PLACES", 4)
         tour = bouton.route(**source, **shape, seed=0, threads=1)
     check_against(tour, matrix, shape, best)
     assert tour.length == pytest.approx(best)
@@ -100,8 +100,10 @@ def test_every_shape_of_route_matches_an_integer_programme(kind, number):
 
 
 def test_branch_and_bound_finds_the_optimum_that_the_search_missed(monkeypatch):
-    monkeypatch.setattr("bouton.routes.auto._converge", lambda *_: None)
-    monkeypatch.setattr("bouton.routes.local_search.search", lambda *_: True)
+    monkeypatch.setattr("bouton.routes.solvers.auto._converge", lambda *_: None)
+    monkeypatch.setattr(
+        "bouton.routes.solvers.lin_kernighan.chained_lin_kernighan", lambda *_: True
+    )
     points = np.random.default_rng(3).random((24, 2))
     tour = bouton.route(points, seed=0)
     assert tour.optimal
@@ -174,8 +176,8 @@ def test_the_textbook_genetic_run_about_halves_a_random_tour(shared):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("one_way", [False, True])
 def test_the_rough_bound_for_large_problems_is_true_and_of_use(shape, one_way, monkeypatch):
-    monkeypatch.setattr("bouton.routes.bounds._FEWEST_STEPS", math.inf)
-    monkeypatch.setattr("bouton.routes.assignment._MOST_PLACES", 0)
+    monkeypatch.setattr("bouton.routes.bounds.schedule._MIN_STEPS", math.inf)
+    monkeypatch.setattr("bouton.routes.bounds.assignment._MAX_PLACES", 0)
     generator = np.random.default_rng(0)
     matrix = matrix_of(generator.random((60, 2))) + one_way * generator.random((60, 60)) / 10
     tour = bouton.route(distances=matrix, **shape, seed=0)

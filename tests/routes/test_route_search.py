@@ -12,8 +12,9 @@ import pytest
 from routes.route_oracles import holds, length_of, matrix_of
 
 import bouton
-from bouton.routes import classic, run
+from bouton.routes import run
 from bouton.routes.options import METHODS, MOVES
+from bouton.routes.solvers import metaheuristics as classic
 
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
 
@@ -103,7 +104,7 @@ def test_each_move_counts_its_change_of_length_right(move, shape, one_way, monke
     tour = bouton.route(distances=matrix, method="anneal", move=move, iterations=3000, **shape)
     walk = walks[-1]
     places = [place for place in walk.order if place < 25]
-    assert walk.length / walk.frame.graph.scale == length_of(matrix, places, tour.round_trip)
+    assert walk.length / walk.space.graph.scale == length_of(matrix, places, tour.round_trip)
 
 
 def test_nearest_goes_to_the_nearest_place_each_time():

@@ -8,16 +8,18 @@ import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs
 from bouton.core.errors import Interrupted, counted
+from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices, progress_bar, show, show_table, tell
-from bouton.routes.options import Columns, MethodOptions
+from bouton.routes.options import ColumnOptions, MethodOptions
+from bouton.routes.report import STOP_HEADER
 
 if TYPE_CHECKING:
     from bouton.routes.result import Route
 
 _MAIN, _LIMITS = Parameter(group=flags.MAIN), Parameter(group=Group("When to stop", sort_key=2))
-Named = Annotated[Columns, Parameter(name="*", group=Group("Columns", sort_key=3))]
+Named = Annotated[ColumnOptions, Parameter(name="*", group=Group("Columns", sort_key=3))]
 Classic = Annotated[MethodOptions, Parameter(name="*", group=Group("Classic methods", sort_key=4))]
-_MOST_SHOWN = 60
+_MAX_SHOWN = 60
 
 
 def route(
@@ -39,11 +41,11 @@ def route(
     threads: flags.Threads = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
-    columns: Named = Columns(),
+    columns: Named = ColumnOptions(),
     settings: Classic = MethodOptions(),
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Find the shortest route that visits each place once.
+    """Find the shortest route that visits each place once: the travelling salesman problem.
 
     Args:
         places: A table of coordinates, a square matrix, from-to-cost rows, or a TSPLIB file.
@@ -58,9 +60,9 @@ def route(
         patience: How many iterations may pass without a shorter route.
         output: Write the route: .csv or another table, .geojson, .gpx, .tour, .png, .svg or .pdf.
     """
-    from bouton.routes import saving
+    from bouton.routes.io.writing import check_route_output
 
-    saving.check(output, [places])
+    check_route_output(output, [places])
     check_outputs([None if output == "-" else output, report], [places])
     try:
         with notices(quiet), progress_bar("Searching", quiet) as progress:
@@ -78,8 +80,8 @@ def route(
                 seed=seed,
                 threads=threads,
                 progress=progress,
-                on_read=lambda read: saving.check(output, places=read),
-                **flags.keywords(columns, settings, reading),
+                on_read=lambda read: check_route_output(output, places=read),
+                **as_keywords(columns, settings, reading),
             )
     except Interrupted as interruption:
         tell("Interrupted. This is the best route so far.")
@@ -113,9 +115,9 @@ def _show(found: "Route", written: list[str], with_stops: bool) -> None:
     if found.caveat:
         show(found.caveat)
     if with_stops:
-        rows, rest = found.stops(_MOST_SHOWN)
+        rows, rest = found.stops(_MAX_SHOWN)
         show()
-        show_table(("Stop", "Place", "From the last", "So far"), rows, "rlrr")
+        show_table(STOP_HEADER, rows, "rlrr")
         if rest:
             show(f"  ... and {counted(rest, 'more stop')}. Write them all with -o route.csv.")
     if written:

@@ -1,1 +1,1 @@
-"""The shortest route through a list of places, and proof of how short it is."""
+"""The travelling salesman problem: short routes, with lower bounds on the optimum."""

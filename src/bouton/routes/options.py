@@ -1,6 +1,6 @@
-"""The options of `route` that say what is wanted, and those that belong to single methods."""
+"""The options of `route` that name columns, and those that belong to single methods."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from bouton.core.checks import not_negative, one_of, positive, whole
@@ -14,7 +14,7 @@ Place: TypeAlias = str | int
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnOptions:
     """Which column is which, where the names do not tell."""
 
     x: str | None = None
@@ -38,7 +38,7 @@ class Columns:
     one_way: bool | None = None
     """Whether a cost holds only in its own direction. By default the costs tell."""
 
-    def allow(self, found: str, *used: str) -> None:
+    def refuse_unused(self, found: str, *used: str) -> None:
         """Refuse the options that mean nothing for the kind of input that was `found`."""
         for name, value in vars(self).items():
             if value is not None and name not in used:
@@ -53,25 +53,25 @@ class MethodOptions:
     move: str | None = None
     """For climb and anneal: swap, reverse, shift or mixed."""
     temperature: float | None = None
-    """For anneal: the first temperature, in units of distance."""
+    """For anneal: the initial temperature, in units of distance."""
     cooling_rate: float | None = None
     """For anneal: the share of the temperature that each move takes away, such as 0.003."""
     population: int | None = None
     """For genetic and swarm: how many tours or ants."""
     generations: int | None = None
-    """For genetic and swarm: how many rounds."""
+    """For genetic and swarm: how many generations."""
     tournament: int | None = None
     """For genetic: how many tours compete to be a parent."""
     elitism: int | None = None
-    """For genetic: how many of the best tours live on unchanged."""
+    """For genetic: how many of the best tours survive unchanged."""
     mutation_rate: float | None = None
     """For genetic: each place's chance of being swapped."""
     evaporation: float | None = None
-    """For swarm: the share of the trails that fades each round."""
+    """For swarm: the share of the pheromone that evaporates each generation."""
     alpha: float | None = None
-    """For swarm: the power of a trail's strength in an ant's choice."""
+    """For swarm: the exponent of the pheromone in an ant's choice."""
     beta: float | None = None
-    """For swarm: the power of nearness in an ant's choice."""
+    """For swarm: the exponent of the inverse distance in an ant's choice."""
 
     def check(self, method: str) -> None:
         for name, value in vars(self).items():
@@ -102,10 +102,3 @@ _RULES: dict[str, tuple[tuple[str, ...], Any]] = {
     "alpha": (("swarm",), lambda option, value: not_negative(option, value, below=20)),
     "beta": (("swarm",), lambda option, value: not_negative(option, value, below=20)),
 }
-
-
-def take(record: type[Any], keywords: dict[str, Any]) -> dict[str, Any]:
-    """Remove from `keywords` those that are fields of this record, and return them."""
-    return {
-        field.name: keywords.pop(field.name) for field in fields(record) if field.name in keywords
-    }

@@ -13,7 +13,7 @@ from bouton.files.inference.labels import label_key
 from bouton.routes.distances import Distances
 from bouton.routes.options import Place
 
-_MOST_SUGGESTED_FROM = 20_000
+_MAX_NAMES_FOR_SUGGESTION = 20_000
 
 
 def array_row(index: int) -> str:
@@ -32,7 +32,7 @@ class Places:
     """x and y, or longitude and latitude in degrees."""
     unit: str = ""
     is_straight: bool = False
-    """Whether the distances are straight lines that stand in for real ways."""
+    """Whether the distances are straight lines that approximate real roads."""
     required: tuple[tuple[int, int], ...] = ()
 
     def __len__(self) -> int:
@@ -40,7 +40,7 @@ class Places:
 
     @property
     def names(self) -> pl.Series:
-        """A place without a name goes by its row."""
+        """A place without a name is called by its row number."""
         numbers = pl.int_range(len(self), eager=True).cast(pl.String)
         if self.name_column is None:
             return numbers
@@ -56,7 +56,7 @@ class Places:
             if (named := self._named(option, wanted)) is not None:
                 return named
             if not wanted.strip().isdecimal():
-                known = self.names.head(_MOST_SUGGESTED_FROM * bool(self.name_column))
+                known = self.names.head(_MAX_NAMES_FOR_SUGGESTION * bool(self.name_column))
                 hint = suggestion(wanted, known, "Give a name, or a row counted from 0.")
                 raise InputError(f"{option}: {self.source} has no place {wanted!r}. {hint}")
             wanted = int(wanted)

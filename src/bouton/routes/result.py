@@ -1,19 +1,31 @@
-"""The answer: an order of places, its length, and how far from the best it can be."""
+"""The result of `route`: an order of places, its length, and its optimality gap."""
 
 import math
 from dataclasses import dataclass, field
-from types import ModuleType
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted
-from bouton.files.atomic import PathLike, check_output
+from bouton.core.lazy import LazyModule
+from bouton.display.page import Page
+from bouton.files.atomic import PathLike, atomic_write, check_output
 from bouton.files.inference.names import unique_names
-from bouton.routes import saving
+from bouton.files.output import write_table
+from bouton.routes.io import writing
 from bouton.routes.places import Places
+from bouton.routes.report import MAX_LISTED_STOPS, route_page
+
+if TYPE_CHECKING:
+    from bouton.routes import plots
+else:
+    plots = LazyModule("bouton.routes.plots")
+
+HISTORY = [("seconds", float), ("iterations", int), ("length", float), ("bound", float)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +36,7 @@ class Route:
     """Each input row once, counted from 0. A round trip goes on from the last to the first."""
     length: float
     bound: float
-    """No route is shorter than this."""
+    """A lower bound: no route is shorter than this."""
     optimal: bool
     round_trip: bool
     method: str
@@ -39,7 +51,7 @@ class Route:
 
     @property
     def gap(self) -> float:
-        """The most by which the length can exceed the best possible, as a share of that."""
+        """The optimality gap: the most by which the length can exceed the optimum, as a share."""
         if self.optimal:
             return 0.0
         return self.length / self.bound - 1 if self.bound else math.inf
@@ -92,26 +104,23 @@ class Route:
     def _figures(self, length: float) -> str:
         """With as many decimals as give the whole length six figures, and at least two."""
         digits = min(max(5 - math.floor(math.log10(self.length or 1)), 2), 12)
-        return f"{length:,.{0 if self.places.distances.whole else digits}f}"
+        return f"{length:,.{0 if self.places.distances.is_integer else digits}f}"
 
-    def stops(self, most: int) -> tuple[list[tuple[str, str, str, str]], int]:
+    def stops(self, limit: int) -> tuple[list[tuple[str, ...]], int]:
         """The first stops as text: number, name, leg to here and sum. And how many more follow."""
-        legs = np.append(0, self.legs[:most])
-        turns = np.arange(len(legs)) % len(self.order)
-        names = self.places.names.gather(self.order[turns])
-        columns = (
-            map(str, turns + 1),
-            names,
-            *(map(self._figures, c) for c in (legs, legs.cumsum())),
-        )
-        return list(zip(*columns, strict=True)), max(len(self.order) - len(legs), 0)
+        legs = np.append(0, self.legs[:limit])
+        positions = np.arange(len(legs)) % len(self.order)
+        names = self.places.names.gather(self.order[positions])
+        figures = (map(self._figures, column) for column in (legs, legs.cumsum()))
+        rows = list(zip(map(str, positions + 1), names, *figures, strict=True))
+        return rows, max(len(self.order) - len(legs), 0)
 
     def table(self) -> pl.DataFrame:
         """The input rows in visiting order, with the `leg` to the next and the `running` sum."""
         rows = self.places.rows[self.order]
         legs = self.legs if self.round_trip else np.append(self.legs, 0.0)
         columns = [np.arange(1, len(legs) + 1), legs, legs.cumsum()]
-        if self.places.distances.whole and self.length < 2**53:
+        if self.places.distances.is_integer and self.length < 2**53:
             columns = [column.astype(np.int64) for column in columns]
         names = unique_names([*rows.columns, "stop", "leg", "running"], "")[0][-3:]
         stop, *sums = map(pl.Series, names, columns)
@@ -119,26 +128,53 @@ class Route:
 
     def save(self, path: PathLike) -> None:
         """By the name's ending: a table, GeoJSON, GPX, a TSPLIB tour, or a picture."""
-        saving.check(path, [self.places.source], self.places)
-        if saving.is_picture(path):
-            _drawing().save_picture(self, path)
+        writing.check_route_output(path, [self.places.source], self.places)
+        suffix = Path(path).suffix.lower()
+        if suffix in writing.PICTURE_FORMATS:
+            plots.save_picture(self.plot, path)
+        elif suffix in writing.ROUTE_FORMATS:
+            with atomic_write(path) as stream:
+                stream.write(self._as_text(suffix).encode(errors="replace"))
         else:
-            saving.save(self, path)
+            write_table(self.table(), path)
+
+    def _as_text(self, suffix: str) -> str:
+        if suffix == ".geojson":
+            facts = {"length": self.length, "bound": self.bound, "optimal": self.optimal}
+            return writing.geojson(self.path, self.table(), facts)
+        if suffix == ".gpx":
+            return writing.gpx(self.path, self.names)
+        kind = "round trip" if self.round_trip else "open path"
+        comment = f"{kind} of length {self.length:.15g}, {self.verdict}"
+        return writing.tsplib_tour(self.order, self.places.source, comment)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the route on these Matplotlib axes, or on new ones, and return them."""
-        return _drawing().draw_route(self, ax)
+        summary = f"{self.in_units(self.length)}, {self.verdict}"
+        return plots.draw_route(self.path, self.names, self.places.distances.on_globe, summary, ax)
 
     def report(self, path: PathLike) -> None:
         """Write a page with the route, its stops and the search's progress."""
         check_output(path, [self.places.source])
-        _drawing().route_page(self).write(path)
+        self._page().write(path)
 
     def _repr_html_(self) -> str:
-        return str(_drawing().route_page(self).fragment())
+        return self._page().fragment()
 
-
-def _drawing() -> ModuleType:
-    from bouton.routes import report as routes
-
-    return routes
+    def _page(self) -> Page:
+        last = np.array((self.seconds, self.iterations, self.length, self.bound), HISTORY)
+        history = np.append(self.history, last).view(np.recarray)
+        facts = [
+            ("Length", self.in_units(self.length), self.verdict),
+            ("Lower bound", self.in_units(self.bound), "no route is shorter"),
+            ("Search", f"{self.seconds:.2f} s", f"{self.method}, ended by {self.stopped_by}"),
+        ]
+        return route_page(
+            Path(self.places.source).name,
+            self.description,
+            facts,
+            self.caveat,
+            self.stops(MAX_LISTED_STOPS),
+            None if self.places.coordinates is None else self.plot,
+            partial(plots.draw_progress, history, self.places.unit),
+        )

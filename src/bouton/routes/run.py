@@ -1,4 +1,4 @@
-"""One run of any method: the best tour and bound so far, the clock, and when to stop."""
+"""The state that all solvers share: the incumbent tour, the lower bound, and the stop rules."""
 
 import math
 import threading
@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
 from time import perf_counter
-from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,13 +15,14 @@ from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Ints32
 from bouton.core.progress import Progress
 from bouton.core.stopping import StopRules
-from bouton.routes.kernels.structs import make_ready
-from bouton.routes.problem import Problem, tour_cost
+from bouton.routes.kernels.records import precompile
+from bouton.routes.problem import RouteProblem, tour_cost
+from bouton.search.kernels.random import RandomState, random_state
 
-# Real-valued lengths that differ by less than this share count as equal.
+# Real-valued lengths that differ by less than this fraction count as equal.
 TOLERANCE = 1e-9
-# Kept back from a time limit, to put the answer together.
-_CLOSING_SECONDS, _CLOSING_SECONDS_A_PLACE = 0.004, 4e-7
+# Reserved from a time limit for building the result.
+_CLOSING_SECONDS, _CLOSING_SECONDS_PER_PLACE = 0.004, 4e-7
 
 Item = TypeVar("Item")
 
@@ -31,15 +31,20 @@ class Stop(Exception):
     """Ends a run from wherever it is. The argument is the reason."""
 
 
-def drained(waiting: deque[Item]) -> Iterator[Item]:
+def drain(waiting: deque[Item]) -> Iterator[Item]:
     """Take items from a queue that other threads take from too."""
     with suppress(IndexError):
         while True:
             yield waiting.popleft()
 
 
-class Clock:
-    """Seconds since the call, less those spent on imports and on compiling."""
+def thread_stream(generator: np.random.Generator) -> RandomState:
+    """A random state, padded so that it shares no cache line with another thread's."""
+    return np.resize(random_state(generator), 18)
+
+
+class Stopwatch:
+    """Seconds since it was made, less those spent on imports and on compiling."""
 
     def __init__(self) -> None:
         self._started = perf_counter()
@@ -47,12 +52,12 @@ class Clock:
     def __call__(self) -> float:
         return perf_counter() - self._started
 
-    def prepare(self, *kernels: Any) -> None:
+    def compile(self, *kernels: Any) -> None:
         before = perf_counter()
-        make_ready(*kernels)
+        precompile(*kernels)
         self._started += perf_counter() - before
 
-    def load(self, module: str) -> ModuleType:
+    def load(self, module: str) -> Any:
         """Any part of SciPy takes longer to import than a few hundred places to route."""
         before = perf_counter()
         loaded = import_module(module)
@@ -60,14 +65,14 @@ class Clock:
         return loaded
 
 
-class Run:
-    """Costs and bounds are in the graph's units. `length_of` turns them into the user's."""
+class RouteRun:
+    """Costs and bounds are in the graph's integer units. `length_of` gives the user's."""
 
     def __init__(
         self,
-        problem: Problem,
+        problem: RouteProblem,
         rules: StopRules,
-        clock: Clock,
+        clock: Stopwatch,
         generator: np.random.Generator,
         threads: int,
         progress: Progress | None,
@@ -79,19 +84,21 @@ class Run:
         self.iterations = self._improved_at = 0
         self.history: list[tuple[float, int, float, float]] = []
         self._progress, self._caller = progress, threading.current_thread()
-        self._closing = _CLOSING_SECONDS + _CLOSING_SECONDS_A_PLACE * len(problem)
+        self._closing = _CLOSING_SECONDS + _CLOSING_SECONDS_PER_PLACE * len(problem)
         self._lock = threading.Lock()
-        self._required_length = sum(
-            float(problem.distances.between(*leg)) for leg in problem.required
-        )
+        distances = problem.distances
+        self._required_length = sum(float(distances.between(*leg)) for leg in problem.required)
+        # With integer distances, every tour's cost is a multiple of this. Otherwise it is 0.
+        self._cost_unit = int(self.graph.scale) if distances.is_integer else 0
 
     def length_of(self, cost: int) -> float:
-        """A leg to avoid costs more than all the others together, so a cost tells their number."""
+        """A capped leg costs more than all others together, so the cost tells their number."""
         distances, scale = self.problem.distances, self.graph.scale
-        avoided = cost // int(distances.longest * scale) if distances.surplus else 0
-        return cost / scale + avoided * distances.surplus + self._required_length
+        capped = cost // int(distances.max_distance * scale) if distances.penalty_excess else 0
+        return cost / scale + capped * distances.penalty_excess + self._required_length
 
-    def offer(self, nodes: Ints32, cost: int | None = None, or_equal: bool = False) -> None:
+    def submit(self, nodes: Ints32, cost: int | None = None, or_equal: bool = False) -> None:
+        """Make this tour the incumbent if it is better."""
         cost = tour_cost(self.graph, nodes) if cost is None else int(cost)
         with self._lock:
             if cost < self.cost:
@@ -101,15 +108,14 @@ class Run:
                 self.nodes = nodes.copy()
 
     def raise_bound(self, bound: int) -> None:
-        if self.problem.distances.whole and self.graph.scale >= 1:
-            bound += -bound % int(self.graph.scale)
+        bound += -bound % (self._cost_unit or 1)
         with self._lock:
             if bound > self.bound:
                 self.bound = bound
                 self._record()
 
     def _record(self) -> None:
-        if self.has_route:
+        if self.is_feasible:
             lengths = self.length_of(self.cost), self.length_of(min(self.bound, self.cost))
             self.history.append((self.clock(), self.iterations, *lengths))
 
@@ -119,17 +125,17 @@ class Run:
         return self.nodes
 
     @property
-    def has_route(self) -> bool:
-        """Whether the best tour does without missing links."""
-        return self.nodes is not None and not 0 < self.graph.missing <= self.cost
+    def is_feasible(self) -> bool:
+        """Whether there is an incumbent, and it uses no missing link."""
+        return self.nodes is not None and not 0 < self.graph.missing_cost <= self.cost
 
     @property
-    def enough(self) -> int:
-        """The bound that would prove the best tour optimal, or that there is no route."""
-        if self.nodes is not None and not self.has_route:
-            return self.graph.missing
-        if self.problem.distances.whole and self.graph.scale >= 1:
-            return self.cost - int(self.graph.scale) + 1
+    def cutoff(self) -> int:
+        """The bound that would prove the incumbent optimal, or the problem infeasible."""
+        if self.nodes is not None and not self.is_feasible:
+            return self.graph.missing_cost
+        if self._cost_unit:
+            return self.cost - self._cost_unit + 1
         return self.cost - int(self.cost * TOLERANCE / 2)
 
     @property
@@ -142,7 +148,7 @@ class Run:
 
     @property
     def is_timed(self) -> bool:
-        """Whether the clock may shape the search. Beside `iterations`, it only ends it."""
+        """Whether the clock may steer the search. Beside `iterations` it may only end it."""
         return self.rules.seconds is not None and self.rules.steps is None
 
     @property
@@ -150,38 +156,35 @@ class Run:
         return self.rules.seconds is not None or self.rules.steps is not None
 
     @property
-    def planned_seconds(self) -> float | None:
-        return self.rules.seconds if self.is_timed else None
-
-    @property
-    def share(self) -> float:
+    def budget_used(self) -> float:
         return self.rules.share(self.iterations, self.clock() + self._closing)
 
-    def room(self, wanted: int) -> int:
+    def allowed(self, wanted: int) -> int:
+        """How many of `wanted` further iterations the limits allow."""
         return self.rules.room(wanted, self.iterations, self.idle)
 
     def check(self) -> None:
         """Raise `Stop` if the run is over."""
-        if self.bound >= self.enough:
+        if self.bound >= self.cutoff:
             raise Stop("proof")
-        length = self.length_of(self.cost) if self.has_route else math.inf
+        length = self.length_of(self.cost) if self.is_feasible else math.inf
         seconds = self.clock() + self._closing
         if reason := self.rules.reason(self.iterations, seconds, length, self.idle):
             raise Stop(reason)
         self._show_progress()
 
     def check_clock(self) -> None:
-        """The same on threads, where only the clock may end work if runs are to repeat."""
+        """`check` for worker threads. Only the clock may stop them, so that seeded runs repeat."""
         if self.seconds_left <= 0:
             raise Stop("seconds")
         self._show_progress()
 
     def _show_progress(self) -> None:
         if self._progress and self.has_budget and threading.current_thread() is self._caller:
-            self._progress(self.share)
+            self._progress(self.budget_used)
 
-    def work(self, *jobs: Iterable[object]) -> None:
-        """Run jobs, each a series of short slices, side by side until they or the time end."""
+    def run_jobs(self, *jobs: Iterable[object]) -> None:
+        """Run jobs, each an iterator of short slices, in parallel until they end or time does."""
 
         def watched(job: Iterable[object]) -> Iterator[None]:
             for _ in job:

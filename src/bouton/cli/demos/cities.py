@@ -1,4 +1,4 @@
-"""Which method finds the shortest way round twenty cities?"""
+"""The travelling salesman problem on twenty cities, by every method."""
 
 import numpy as np
 import polars as pl

@@ -1,1 +1,1 @@
-"""The compiled arithmetic of routes."""
+"""Compiled inner loops of the tour solvers and bounds."""

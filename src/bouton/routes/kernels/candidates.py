@@ -1,33 +1,33 @@
-"""Find each node's candidates: the few nodes that a good tour might join it to."""
+"""Candidate lists (neighbour lists), and the scan that classifies a cost matrix."""
 
 import math
 
 from bouton.compute.jit import inline, kernel
 from bouton.core.arrays import Floats, Ints32
-from bouton.routes.kernels.costs import Graph, cost
-from bouton.routes.kernels.structs import Struct
+from bouton.routes.kernels.costs import TourGraph, cost
+from bouton.routes.kernels.records import Record
 
 _TILE = 64
 
 
-class Survey(Struct):
-    """What one pass over a square matrix shows. The diagonal does not count."""
+class MatrixScan(Record):
+    """Properties of a square matrix, ignoring its diagonal."""
 
     count: int
     values: Floats
     one_way: int
-    fractions: int
-    missing: int
-    invalid: int  # negative, or not a number
-    longest: float
-    second_longest: float
+    has_fractions: int
+    has_missing: int
+    has_invalid: int  # negative or NaN
+    largest: float
+    second_largest: float
 
 
 @kernel
-def survey(found: Survey, first: int, last: int) -> None:
-    """Look at rows `first` to `last`, right of the diagonal, and at their mirror images."""
-    count, values = found.count, found.values
-    longest, second = found.longest, found.second_longest
+def scan_matrix(scan: MatrixScan, first: int, last: int) -> None:
+    """Scan rows `first` to `last` of the upper triangle, and their transposes."""
+    count, values = scan.count, scan.values
+    largest, second = scan.largest, scan.second_largest
     # In tiles, so that the columns are read from the cache.
     for left in range(first, count, _TILE):
         for row in range(first, last):
@@ -35,37 +35,37 @@ def survey(found: Survey, first: int, last: int) -> None:
                 there, back = values[row * count + column], values[column * count + row]
                 if there == back and 0 <= there <= second and there == math.floor(there):
                     continue
-                found.one_way |= there != back
+                scan.one_way |= there != back
                 for value in there, back:
                     if not value >= 0:
-                        found.invalid = 1
+                        scan.has_invalid = 1
                     elif value == math.inf:
-                        found.missing = 1
+                        scan.has_missing = 1
                     else:
-                        found.fractions |= value != math.floor(value)
-                        if value > longest:
-                            longest, second = value, longest
-                        elif second < value < longest:
+                        scan.has_fractions |= value != math.floor(value)
+                        if value > largest:
+                            largest, second = value, largest
+                        elif second < value < largest:
                             second = value
-    found.longest, found.second_longest = longest, second
+    scan.largest, scan.second_largest = largest, second
 
 
-class RowSearch(Struct):
-    """Candidates from a matrix, which says nothing of directions."""
+class RowSearch(Record):
+    """Finds candidates in a cost matrix, where there is no geometry to use."""
 
     count: int
     values: Floats
     width: int
-    nearest: Ints32  # `width` a place
+    nearest: Ints32  # `width` per place
     keys: Floats
-    spread_width: int
-    spread: Ints32  # `spread_width` a place; those not found stay as they are
-    open_places: Ints32
+    diverse_width: int
+    diverse: Ints32  # `diverse_width` per place; unfilled slots are left as they are
+    unpruned: Ints32
 
 
 @inline
-def _keep_if_near(rows: RowSearch, place: int, other: int, value: float) -> None:
-    nearest, keys, start, slot = rows.nearest, rows.keys, place * rows.width, rows.width - 1
+def _insert_nearest(search: RowSearch, place: int, other: int, value: float) -> None:
+    nearest, keys, start, slot = search.nearest, search.keys, place * search.width, search.width - 1
     while slot > 0 and not keys[slot - 1] <= value:
         keys[slot], nearest[start + slot] = keys[slot - 1], nearest[start + slot - 1]
         slot -= 1
@@ -73,72 +73,74 @@ def _keep_if_near(rows: RowSearch, place: int, other: int, value: float) -> None
 
 
 @kernel
-def search_rows(rows: RowSearch, first: int, last: int) -> None:
-    """Find the nearest places, and the nearest in each direction.
+def search_rows(search: RowSearch, first: int, last: int) -> None:
+    """Find each place's nearest neighbours, and its relative neighbours (Toussaint, 1980).
 
-    For the second kind, each choice hides the places that are nearer to it than to this row's,
-    and the next choice is the nearest place left. So a cluster's rim finds the next cluster.
+    Each relative neighbour prunes the places that are nearer to it than to this row's place, and
+    the next is the nearest one left. So the border of a cluster gets edges to other clusters.
     """
-    count, values, open_places = rows.count, rows.values, rows.open_places
+    count, values, unpruned = search.count, search.values, search.unpruned
     for place in range(first, last):
         row, worst = place * count, math.nan
-        for slot in range(rows.width):
-            rows.keys[slot] = math.nan
-        # Starting beside the diagonal, equal costs do not all favour the first places.
+        for slot in range(search.width):
+            search.keys[slot] = math.nan
+        # Start beside the diagonal, so that ties do not all favour the first places.
         for offset in range(place + 1, place + count):
             other = offset - count if offset >= count else offset
             if not values[row + other] >= worst:
-                _keep_if_near(rows, place, other, values[row + other])
-                worst = rows.keys[rows.width - 1]
-        left, chosen = count, rows.nearest[place * rows.width]
+                _insert_nearest(search, place, other, values[row + other])
+                worst = search.keys[search.width - 1]
+        left, chosen = count, search.nearest[place * search.width]
         for other in range(count):
-            open_places[other] = other
-        open_places[place] = chosen
-        for slot in range(place * rows.spread_width, (place + 1) * rows.spread_width):
-            kept, hider, least = 0, chosen, math.inf
+            unpruned[other] = other
+        unpruned[place] = chosen
+        for slot in range(place * search.diverse_width, (place + 1) * search.diverse_width):
+            kept, previous, least = 0, chosen, math.inf
             for turn in range(left):
-                other = open_places[turn]
+                other = unpruned[turn]
                 value = values[row + other]
-                if value <= values[hider * count + other] and other != hider:
-                    open_places[kept] = other
+                if value <= values[previous * count + other] and other != previous:
+                    unpruned[kept] = other
                     kept += 1
                     if value < least:
                         chosen, least = other, value
-            if chosen == hider:
+            if chosen == previous:
                 break
-            rows.spread[slot], left = chosen, kept
+            search.diverse[slot], left = chosen, kept
 
 
 @kernel
-def offer(graph: Graph, nodes: Ints32, others: Ints32, kept: int, taken: Ints32) -> None:
-    """Make each of `others` a candidate of its node, in the place of the furthest.
+def insert_candidates(
+    graph: TourGraph, nodes: Ints32, others: Ints32, kept: int, taken: Ints32
+) -> None:
+    """Make each of `others` a candidate of its node, in place of the furthest.
 
-    A node's first `kept` candidates stay. `taken` counts its slots that went to earlier offers.
+    A node's first `kept` candidates stay. `taken` counts its slots filled by earlier insertions.
     """
-    near, width = graph.near, graph.width
+    candidates, width = graph.candidates, graph.width
     for pair in range(len(nodes)):
         node, other = nodes[pair], others[pair]
         start, last_free = node * width, (node + 1) * width - 1 - taken[node]
         slot = start
-        while slot < start + width and near[slot] != other:
+        while slot < start + width and candidates[slot] != other:
             slot += 1
         if node == other or last_free < start + kept or slot < start + kept:
             continue
         if slot <= last_free or slot == start + width:
             for moved in range(slot, last_free):
-                near[moved] = near[moved + 1]
-            near[last_free] = other
+                candidates[moved] = candidates[moved + 1]
+            candidates[last_free] = other
             taken[node] += 1
 
 
 @kernel
-def sort_candidates(graph: Graph, first: int, last: int) -> None:
-    near, near_costs, width = graph.near, graph.near_costs, graph.width
+def sort_candidates(graph: TourGraph, first: int, last: int) -> None:
+    candidates, costs, width = graph.candidates, graph.candidate_costs, graph.width
     for node in range(first, last):
         for filled in range(node * width, (node + 1) * width):
-            other, slot = near[filled], filled
-            price = max(cost(graph, node, other), 0)
-            while slot > node * width and near_costs[slot - 1] > price:
-                near[slot], near_costs[slot] = near[slot - 1], near_costs[slot - 1]
+            other, slot = candidates[filled], filled
+            edge_cost = max(cost(graph, node, other), 0)
+            while slot > node * width and costs[slot - 1] > edge_cost:
+                candidates[slot], costs[slot] = candidates[slot - 1], costs[slot - 1]
                 slot -= 1
-            near[slot], near_costs[slot] = other, price
+            candidates[slot], costs[slot] = other, edge_cost

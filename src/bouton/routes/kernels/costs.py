@@ -1,58 +1,57 @@
-"""What it costs to go from one place to another.
+"""Distances between places, and the integer edge costs that the solvers add up.
 
-`distance` is the user's figure. `cost` is what the searches add up: the distance scaled and
-rounded down to a whole number, so that no search can circle on rounding errors and every bound
-on costs is a bound on distances.
+A cost is the distance scaled and rounded down. So local search cannot cycle on rounding errors,
+and a lower bound on costs is a lower bound on distances.
 """
 
 import math
 
 from bouton.compute.jit import inline, kernel, routine
 from bouton.core.arrays import Floats, Ints, Ints32
-from bouton.routes.kernels.structs import Struct
+from bouton.routes.kernels.records import Record
 
-# The rules of distance. Those after SPHERE are TSPLIB's, and give whole numbers.
-MATRIX, STRAIGHT, SPHERE, ROUNDED, CEILING, ATT, MANHATTAN, MAXIMUM, GEO = range(9)
+# Distance rules. Those after GREAT_CIRCLE are TSPLIB's, and give integers.
+MATRIX, EUCLIDEAN, GREAT_CIRCLE, ROUNDED, CEILING, ATT, MANHATTAN, MAXIMUM, GEO = range(9)
 EARTH_RADIUS_KM = 6371.0088
 _TSPLIB_RADIUS_KM = 6378.388
 
-# The cost of an edge that every tour must hold, and of one that none may. No tour's length comes
-# near either, so a search that only takes gains keeps to both without knowing of them.
-TIED = -(2**58)
-BARRED = 2**58
-NOBODY = -1
+# The costs of edges that every tour must hold, and that none may. They dwarf any tour's cost, so a
+# search that accepts only gains obeys both constraints without testing for them.
+FIXED = -(2**58)
+FORBIDDEN = 2**58
+NO_NODE = -1
 
 
-class Metric(Struct):
+class Metric(Record):
     rule: int
     count: int
-    values: Floats  # a square matrix, or three coordinates a place
+    values: Floats  # a square matrix, or three coordinates per place
 
 
-class Graph(Struct):
-    """A route as a round trip through `size` nodes, with the same costs in both directions.
+class TourGraph(Record):
+    """Any route problem as a symmetric, closed TSP on `size` nodes.
 
-    An open path passes through a hub, one more place that is free to reach. With one-way costs,
-    place p is two tied nodes: 2p to arrive at and 2p + 1 to leave from.
+    An open path is closed through a dummy node at cost 0. With one-way costs, place p becomes the
+    nodes 2p (arrival) and 2p + 1 (departure), joined by a fixed edge (Jonker and Volgenant, 1983).
     """
 
     metric: Metric
     size: int
     scale: float
-    longest: float  # greater distances count as this one
-    missing: int  # the cost of a missing link: more than any tour without one
-    plain: int  # there is no hub and no tie
+    max_distance: float  # greater distances are capped to this
+    missing_cost: int  # of a missing link: more than any tour without one
+    is_plain: int  # no dummy node and no fixed edge
     one_way: int
-    hub: int
-    ties: Ints32  # two a node
-    far_ends: Ints32  # for a node at the end of a path of ties, the other end
+    dummy: int
+    fixed: Ints32  # two slots per node: its neighbours by fixed edges
+    far_ends: Ints32  # for the end of a path of fixed edges, its other end
     width: int
-    near: Ints32  # `width` candidates a node, the cheapest first
-    near_costs: Ints
+    candidates: Ints32  # `width` per node, the cheapest first
+    candidate_costs: Ints
 
 
 @routine
-def _rare_distance(rule: int, dx: float, dy: float, dz: float) -> float:
+def _other_distance(rule: int, dx: float, dy: float, dz: float) -> float:
     if rule == MANHATTAN:
         return math.floor(abs(dx) + abs(dy) + abs(dz) + 0.5)
     if rule == MAXIMUM:
@@ -62,7 +61,11 @@ def _rare_distance(rule: int, dx: float, dy: float, dz: float) -> float:
         return math.ceil(math.sqrt(square / 10.0))
     # Places on the globe are points of the unit sphere.
     angle = 2.0 * math.asin(min(0.5 * math.sqrt(square), 1.0))
-    return EARTH_RADIUS_KM * angle if rule == SPHERE else math.floor(_TSPLIB_RADIUS_KM * angle + 1)
+    return (
+        EARTH_RADIUS_KM * angle
+        if rule == GREAT_CIRCLE
+        else math.floor(_TSPLIB_RADIUS_KM * angle + 1)
+    )
 
 
 @inline
@@ -73,40 +76,40 @@ def distance(metric: Metric, a: int, b: int) -> float:
     dx = values[3 * a] - values[3 * b]
     dy = values[3 * a + 1] - values[3 * b + 1]
     dz = values[3 * a + 2] - values[3 * b + 2]
-    straight = math.sqrt(dx * dx + dy * dy + dz * dz)
-    if rule == STRAIGHT:
-        return straight
+    euclidean = math.sqrt(dx * dx + dy * dy + dz * dz)
+    if rule == EUCLIDEAN:
+        return euclidean
     if rule == ROUNDED:
-        return math.floor(straight + 0.5)
+        return math.floor(euclidean + 0.5)
     if rule == CEILING:
-        return math.ceil(straight)
-    return _rare_distance(rule, dx, dy, dz)
+        return math.ceil(euclidean)
+    return _other_distance(rule, dx, dy, dz)
 
 
 @routine
-def cost(graph: Graph, a: int, b: int) -> int:
-    if not graph.plain:
-        if graph.ties[2 * a] == b or graph.ties[2 * a + 1] == b:
-            return TIED
+def cost(graph: TourGraph, a: int, b: int) -> int:
+    if not graph.is_plain:
+        if graph.fixed[2 * a] == b or graph.fixed[2 * a + 1] == b:
+            return FIXED
         if graph.one_way:
             if (a ^ b) & 1 == 0:
-                return BARRED
+                return FORBIDDEN
             a, b = (a >> 1, b >> 1) if a & 1 else (b >> 1, a >> 1)
-        if a == graph.hub or b == graph.hub:
+        if a == graph.dummy or b == graph.dummy:
             return 0
     length = distance(graph.metric, a, b)
-    if length > graph.longest:
-        return graph.missing if length == math.inf else int(graph.longest * graph.scale)
+    if length > graph.max_distance:
+        return graph.missing_cost if length == math.inf else int(graph.max_distance * graph.scale)
     return int(length * graph.scale)
 
 
 @kernel
-def edge_costs(graph: Graph, firsts: Ints, seconds: Ints, costs: Ints) -> None:
+def edge_costs(graph: TourGraph, firsts: Ints, seconds: Ints, costs: Ints) -> None:
     for edge in range(len(costs)):
         costs[edge] = cost(graph, firsts[edge], seconds[edge])
 
 
 @kernel
-def measure(metric: Metric, origins: Ints, destinations: Ints, lengths: Floats) -> None:
+def leg_lengths(metric: Metric, origins: Ints, destinations: Ints, lengths: Floats) -> None:
     for leg in range(len(lengths)):
         lengths[leg] = distance(metric, origins[leg], destinations[leg])

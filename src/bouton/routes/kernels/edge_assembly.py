@@ -1,166 +1,178 @@
-"""A genetic algorithm with edge-assembly crossover, after Nagata and Kobayashi.
+"""The genetic algorithm with edge assembly crossover, EAX (Nagata and Kobayashi, 2013).
 
-A child is the mother with one cycle of her edges, or a block of cycles, traded for the father's.
-She gives way to the child that gains the most for the least loss of the population's variety.
+An offspring is parent A with the edges of an E-set, one AB-cycle or a block of them, replaced by
+parent B's. The offspring with the most gain per loss of edge entropy replaces A.
 """
 
 from bouton.compute.jit import inline, kernel, routine
 from bouton.core.arrays import Floats, Ints, Ints16, Ints32
-from bouton.routes.kernels.blocks import Blocks, choose_block, label_ends
-from bouton.routes.kernels.children import Child, cut, in_mother, join, mend, node_at, restore
-from bouton.routes.kernels.costs import Graph
-from bouton.routes.kernels.cycles import Cycles, find_cycles
-from bouton.routes.kernels.structs import Struct
+from bouton.routes.kernels.ab_cycles import ABCycles, find_ab_cycles
+from bouton.routes.kernels.costs import TourGraph
+from bouton.routes.kernels.e_sets import ESetSearch, choose_e_set, label_ends
+from bouton.routes.kernels.offspring import (
+    Offspring,
+    cut,
+    join,
+    merge_subtours,
+    node_at,
+    partner_in_a,
+    restore,
+)
+from bouton.routes.kernels.records import Record
 from bouton.search.kernels.random import below
 
-# Counters a node: one for each candidate, and the rest shared by its other edges.
+# Edge counters per node: one for each candidate, and the rest shared by its other edges.
 SLOTS = 24
 
 
-class Nursery(Struct):
-    """Where one thread breeds its share of the population."""
+class Subpopulation(Record):
+    """The members that one thread evolves, and its working memory."""
 
-    child: Child
-    cycles: Cycles
+    offspring: Offspring
+    cycles: ABCycles
     members: Ints32
     turn: int
     lengths: Ints
     counts: Ints16  # how many tours hold each edge
     entropy: Floats  # what an edge adds to the population's entropy, by its count
-    children: int
+    max_offspring: int
     in_blocks: int
-    blocks: Blocks
-    best: Ints32  # the best child so far, as pairs of joined ends
+    e_set: ESetSearch
+    best: Ints32  # the best offspring so far, as pairs of joined ends
     best_size: int
-    spare: Ints32  # room for one order
+    scratch: Ints32  # room for one order
     matings: int
     improvements: int
 
 
 @inline
-def _counter(graph: Graph, a: int, b: int) -> int:
+def _counter(graph: TourGraph, a: int, b: int) -> int:
     low, high = min(a, b), max(a, b)
     for slot in range(graph.width):
-        if graph.near[low * graph.width + slot] == high:
+        if graph.candidates[low * graph.width + slot] == high:
             return low * SLOTS + slot
     return low * SLOTS + graph.width + high % (SLOTS - graph.width)
 
 
 @kernel
-def count_edges(nursery: Nursery, member: int, change: int) -> None:
-    child = nursery.child
-    before = child.orders[(member + 1) * child.size - 1]
-    for at in range(member * child.size, (member + 1) * child.size):
-        nursery.counts[_counter(child.graph, before, child.orders[at])] += change
-        before = child.orders[at]
+def count_edges(group: Subpopulation, member: int, change: int) -> None:
+    offspring = group.offspring
+    before = offspring.orders[(member + 1) * offspring.size - 1]
+    for at in range(member * offspring.size, (member + 1) * offspring.size):
+        group.counts[_counter(offspring.graph, before, offspring.orders[at])] += change
+        before = offspring.orders[at]
 
 
 @routine
-def _recount(nursery: Nursery, change: int) -> float:
-    """Count the child's edges in place of the mother's, or the reverse. Returns entropy lost."""
-    child, lost = nursery.child, 0.0
-    for index in range(child.cut_count):
-        onward = 2 * child.cuts[index] + 1
-        backward = in_mother(child, onward)
+def _update_counts(group: Subpopulation, change: int) -> float:
+    """Count the offspring's edges in place of A's, or undo that. Returns the entropy lost."""
+    offspring, lost = group.offspring, 0.0
+    for index in range(offspring.cut_count):
+        onward = 2 * offspring.cuts[index] + 1
+        backward = partner_in_a(offspring, onward)
         for edge in range(3):
             end = backward if edge == 2 else onward
-            other = child.across[end] if edge else backward
+            other = offspring.partner[end] if edge else backward
             if edge == 0 or end < other:
-                at = _counter(child.graph, node_at(child, end), node_at(child, other))
-                count = nursery.counts[at]
-                nursery.counts[at] = count + (change if edge else -change)
-                lost += nursery.entropy[count] - nursery.entropy[nursery.counts[at]]
-    child.work += 3 * child.cut_count
+                at = _counter(offspring.graph, node_at(offspring, end), node_at(offspring, other))
+                count = group.counts[at]
+                group.counts[at] = count + (change if edge else -change)
+                lost += group.entropy[count] - group.entropy[group.counts[at]]
+    offspring.work += 3 * offspring.cut_count
     return lost
 
 
 @routine
-def _choose_child(nursery: Nursery, fathers_lead: int) -> int:
-    """Keep the best child in `best`. Returns its gain, which is 0 if none beats the mother."""
-    child, cycles, blocks = nursery.child, nursery.cycles, nursery.blocks
-    best_gain, best_merit = 0, 0.0
-    for number in range(min(cycles.count, nursery.children)):
-        blocks.members[0], size, gain = number, 1, 0
-        if nursery.in_blocks:
-            # Drawn by its ends, a large cycle is the likelier centre.
+def _best_offspring(group: Subpopulation, b_lead: int) -> int:
+    """Store the best offspring in `best`. Returns its gain, or 0 if none beats parent A."""
+    offspring, cycles, e_set = group.offspring, group.cycles, group.e_set
+    best_gain, best_score = 0, 0.0
+    for number in range(min(cycles.count, group.max_offspring)):
+        e_set.members[0], size, gain = number, 1, 0
+        if group.in_blocks:
+            # Draw an end, so that a large cycle is the likelier centre.
             end = cycles.ends[below(cycles.random, cycles.starts[cycles.count])]
-            size = choose_block(blocks, cycles, blocks.cycle_at[end])
-            child.work += 2 * cycles.count + (cycles.difference >> 1)
+            size = choose_e_set(e_set, cycles, e_set.cycle_at[end])
+            offspring.work += 2 * cycles.count + (cycles.unshared_count >> 1)
         for chosen in range(size):
-            gain += cycles.gains[blocks.members[chosen]]
+            gain += cycles.gains[e_set.members[chosen]]
         for chosen in range(size):
-            cycle = blocks.members[chosen]
+            cycle = e_set.members[chosen]
             start, stop = cycles.starts[cycle], cycles.starts[cycle + 1]
             for index in range(start, stop, 2):
-                cut(child, cycles.ends[index])
+                cut(offspring, cycles.ends[index])
             for index in range(start + 1, stop, 2):
-                join(
-                    child, cycles.ends[index], cycles.ends[index + 1 if index + 1 < stop else start]
-                )
-        gain = mend(child, gain)
-        # A child as long as the father is most likely the father, and adds nothing.
-        if gain > 0 and gain != fathers_lead:
-            merit = gain / max(_recount(nursery, 1), 1e-9)
-            _recount(nursery, -1)
-            if merit > best_merit:
-                best_gain, best_merit, nursery.best_size = gain, merit, 4 * child.cut_count
-                for index in range(child.cut_count):
-                    onward = 2 * child.cuts[index] + 1
-                    backward = in_mother(child, onward)
-                    nursery.best[4 * index], nursery.best[4 * index + 2] = onward, backward
-                    nursery.best[4 * index + 1] = child.across[onward]
-                    nursery.best[4 * index + 3] = child.across[backward]
-        restore(child)
+                following = index + 1 if index + 1 < stop else start
+                join(offspring, cycles.ends[index], cycles.ends[following])
+        gain = merge_subtours(offspring, gain)
+        # An offspring as long as B is most likely B itself, and would only cost diversity.
+        if gain > 0 and gain != b_lead:
+            score = gain / max(_update_counts(group, 1), 1e-9)
+            _update_counts(group, -1)
+            if score > best_score:
+                best_gain, best_score, group.best_size = gain, score, 4 * offspring.cut_count
+                for index in range(offspring.cut_count):
+                    onward = 2 * offspring.cuts[index] + 1
+                    backward = partner_in_a(offspring, onward)
+                    group.best[4 * index], group.best[4 * index + 2] = onward, backward
+                    group.best[4 * index + 1] = offspring.partner[onward]
+                    group.best[4 * index + 3] = offspring.partner[backward]
+        restore(offspring)
     return best_gain
 
 
 @routine
-def _replace_mother(nursery: Nursery) -> None:
-    child, spare, best = nursery.child, nursery.spare, nursery.best
-    orders, positions, across, mother = child.orders, child.positions, child.across, child.mother
-    child.cut_count = nursery.best_size // 4
-    for index in range(0, nursery.best_size, 2):
-        join(child, best[index], best[index + 1])
-    for index in range(child.cut_count):
-        child.cuts[index] = best[4 * index] >> 1
-    _recount(nursery, 1)
+def _replace_parent(group: Subpopulation) -> None:
+    offspring, scratch, best = group.offspring, group.scratch, group.best
+    orders, positions, partner, parent_a = (
+        offspring.orders,
+        offspring.positions,
+        offspring.partner,
+        offspring.parent_a,
+    )
+    offspring.cut_count = group.best_size // 4
+    for index in range(0, group.best_size, 2):
+        join(offspring, best[index], best[index + 1])
+    for index in range(offspring.cut_count):
+        offspring.cuts[index] = best[4 * index] >> 1
+    _update_counts(group, 1)
     end = 0
-    for position in range(child.size):
-        spare[position] = orders[mother + (end >> 1)]
-        end = across[end ^ 1]
-    for position in range(child.size):
-        orders[mother + position] = spare[position]
-        positions[mother + spare[position]] = position
-    restore(child)
-    child.work += child.size >> 2
+    for position in range(offspring.size):
+        scratch[position] = orders[parent_a + (end >> 1)]
+        end = partner[end ^ 1]
+    for position in range(offspring.size):
+        orders[parent_a + position] = scratch[position]
+        positions[parent_a + scratch[position]] = position
+    restore(offspring)
+    offspring.work += offspring.size >> 2
 
 
 @kernel
-def breed(nursery: Nursery, matings: int, work: int) -> None:
-    """Mate each member with the next in a shuffled ring, round after round, up to either limit."""
-    child, cycles, members = nursery.child, nursery.cycles, nursery.members
-    work += child.work
+def evolve(group: Subpopulation, matings: int, work: int) -> None:
+    """Mate each member with the next in a random cyclic order, up to either limit."""
+    offspring, cycles, members = group.offspring, group.cycles, group.members
+    work += offspring.work
     for _ in range(matings):
-        if child.work >= work:
+        if offspring.work >= work:
             break
-        if nursery.turn >= len(members):
-            nursery.turn = 0
+        if group.turn >= len(members):
+            group.turn = 0
             for last in range(1, len(members)):
                 other = below(cycles.random, last + 1)
                 members[last], members[other] = members[other], members[last]
-        mother, father = members[nursery.turn], members[(nursery.turn + 1) % len(members)]
-        nursery.turn += 1
-        child.mother = mother * child.size
-        most = child.size if nursery.in_blocks else nursery.children
-        find_cycles(cycles, child, father * child.size, most)
-        if nursery.in_blocks:
-            label_ends(nursery.blocks, cycles, True)
-        gain = _choose_child(nursery, nursery.lengths[mother] - nursery.lengths[father])
-        if nursery.in_blocks:
-            label_ends(nursery.blocks, cycles, False)
+        parent_a, parent_b = members[group.turn], members[(group.turn + 1) % len(members)]
+        group.turn += 1
+        offspring.parent_a = parent_a * offspring.size
+        max_cycles = offspring.size if group.in_blocks else group.max_offspring
+        find_ab_cycles(cycles, offspring, parent_b * offspring.size, max_cycles)
+        if group.in_blocks:
+            label_ends(group.e_set, cycles, True)
+        gain = _best_offspring(group, group.lengths[parent_a] - group.lengths[parent_b])
+        if group.in_blocks:
+            label_ends(group.e_set, cycles, False)
         if gain > 0:
-            _replace_mother(nursery)
-            nursery.lengths[mother] -= gain
-            nursery.improvements += 1
-        nursery.matings += 1
-        child.work += 16
+            _replace_parent(group)
+            group.lengths[parent_a] -= gain
+            group.improvements += 1
+        group.matings += 1
+        offspring.work += 16

@@ -1,23 +1,23 @@
-"""A tour as an array that is changed by reversals, which can be taken back."""
+"""The array representation of a tour, with 2-opt moves, an undo log and don't-look bits."""
 
 from bouton.compute.jit import inline, routine
 from bouton.core.arrays import Ints8, Ints32
-from bouton.routes.kernels.costs import TIED, Graph, cost
-from bouton.routes.kernels.structs import Struct
+from bouton.routes.kernels.costs import FIXED, TourGraph, cost
+from bouton.routes.kernels.records import Record
 from bouton.search.kernels.random import RandomState
 
 
-class Tour(Struct):
-    """A round trip through all nodes, or through a stretch of a longer tour with pinned ends."""
+class Tour(Record):
+    """A tour of all nodes, or a segment of one whose two ends are pinned together."""
 
-    graph: Graph
+    graph: TourGraph
     size: int
     order: Ints32
-    position: Ints32  # by node; negative for a node outside the stretch
+    position: Ints32  # by node; negative outside the segment
     pinned_first: int
     pinned_last: int
     gained: int  # how much shorter it is than when it was loaded
-    # The nodes to look at again, as a ring.
+    # The active nodes, whose don't-look bits are off, in a circular queue.
     queue: Ints32
     queued: Ints8
     queue_head: int
@@ -25,7 +25,7 @@ class Tour(Struct):
     # The reversals since the last kick, each as a start and a count.
     log: Ints32
     logged: int
-    kicked: int  # a kick awaits its verdict
+    kicked: int  # a kick is yet to be accepted or undone
     gained_before_kick: int
     kicks: int
     chain: Ints32  # the edges that the present chain of moves has added
@@ -49,17 +49,17 @@ def steps_between(tour: Tour, first: int, second: int, direction: int) -> int:
 
 
 @inline
-def saving(tour: Tour, a: int, b: int) -> int:
-    """What is saved by removing this edge of the tour."""
+def removal_gain(tour: Tour, a: int, b: int) -> int:
+    """The cost of this edge of the tour. The edge between pinned ends counts as fixed."""
     if a + b == tour.pinned_first + tour.pinned_last and (
         a == tour.pinned_first or b == tour.pinned_first
     ):
-        return TIED
+        return FIXED
     return cost(tour.graph, a, b)
 
 
 @routine
-def wake(tour: Tour, node: int) -> None:
+def activate(tour: Tour, node: int) -> None:
     if not tour.queued[node]:
         tour.queued[node] = 1
         at = tour.queue_head + tour.queue_size
@@ -68,7 +68,7 @@ def wake(tour: Tour, node: int) -> None:
 
 
 @inline
-def next_awake(tour: Tour) -> int:
+def pop_active(tour: Tour) -> int:
     node = int(tour.queue[tour.queue_head])
     tour.queued[node] = 0
     tour.queue_head = tour.queue_head + 1 if tour.queue_head + 1 < tour.size else 0
@@ -93,7 +93,7 @@ def _reverse(tour: Tour, low: int, count: int) -> None:
 
 
 @routine
-def exchange(tour: Tour, a: int, b: int, c: int, d: int) -> None:
+def two_opt_move(tour: Tour, a: int, b: int, c: int, d: int) -> None:
     """Make a-b ... c-d into a-c ... b-d, by reversing the shorter side."""
     if step(tour, a, 1) != b:
         a, b, c, d = d, c, b, a
@@ -106,7 +106,7 @@ def exchange(tour: Tour, a: int, b: int, c: int, d: int) -> None:
 
 
 @routine
-def take_back(tour: Tour, logged: int) -> None:
+def undo(tour: Tour, logged: int) -> None:
     """Undo the reversals since the log was this long."""
     while tour.logged > logged:
         tour.logged -= 2

@@ -1,0 +1,1 @@
+"""Read places from arrays, tables and TSPLIB files, and write routes."""

@@ -1,0 +1,225 @@
+"""An offspring of edge assembly crossover, stored as its differences from parent A.
+
+Position p of A has two edge ends: 2p faces backward and 2p + 1 forward. `partner` maps each end to
+the end it is joined to. Building and evaluating an offspring touches only the ends that change.
+"""
+
+from bouton.compute.jit import inline, routine
+from bouton.core.arrays import Ints8, Ints32
+from bouton.routes.kernels.costs import NO_NODE, TourGraph, cost
+from bouton.routes.kernels.records import Record
+
+# Only this many nodes at each end of a long segment are tried when merging subtours.
+_MERGE_WINDOW = 100
+
+
+class Offspring(Record):
+    graph: TourGraph
+    size: int
+    orders: Ints32  # all tours of the population, concatenated
+    positions: Ints32
+    parent_a: int  # the offset of its tour in those
+    partner: Ints32
+    cuts: Ints32  # the edges removed from A, each as the position before it
+    cut_count: int
+    is_cut: Ints8
+    # Segment s runs from cut s to the next cut. Rejoined, the segments form subtours.
+    segment_at: Ints32  # by end
+    subtour_of: Ints32  # by segment
+    subtour_sizes: Ints32
+    marks: Ints32  # by node: equals `mark` in the subtour being merged
+    mark: int
+    work: int
+
+
+@inline
+def partner_in_a(offspring: Offspring, end: int) -> int:
+    """The end that this one is joined to in parent A."""
+    other = end + 1 if end & 1 else end - 1
+    other = 2 * offspring.size - 1 if other < 0 else other
+    return 0 if other == 2 * offspring.size else other
+
+
+@inline
+def node_at(offspring: Offspring, end: int) -> int:
+    return int(offspring.orders[offspring.parent_a + (end >> 1)])
+
+
+@inline
+def cut(offspring: Offspring, end: int) -> None:
+    """Record that A's edge at this end is removed."""
+    position = (end if end & 1 else partner_in_a(offspring, end)) >> 1
+    if not offspring.is_cut[position]:
+        offspring.is_cut[position], offspring.cuts[offspring.cut_count] = 1, position
+        offspring.cut_count += 1
+
+
+@inline
+def join(offspring: Offspring, end: int, other: int) -> None:
+    offspring.partner[end], offspring.partner[other] = other, end
+
+
+@routine
+def restore(offspring: Offspring) -> None:
+    """Reset the offspring to parent A."""
+    for index in range(offspring.cut_count):
+        end = 2 * offspring.cuts[index] + 1
+        join(offspring, end, partner_in_a(offspring, end))
+        offspring.is_cut[end >> 1] = 0
+    offspring.cut_count = 0
+
+
+@routine
+def _sort_cuts(offspring: Offspring) -> None:
+    """Shell sort, since a kernel cannot allocate."""
+    cuts, gap = offspring.cuts, offspring.cut_count
+    while gap > 1:
+        gap = max(gap * 5 // 13, 1) if gap > 12 else 1
+        for index in range(gap, offspring.cut_count):
+            value, slot = cuts[index], index
+            while slot >= gap and cuts[slot - gap] > value:
+                cuts[slot] = cuts[slot - gap]
+                slot -= gap
+            cuts[slot] = value
+
+
+@inline
+def _segment(offspring: Offspring, index: int, segments: int) -> tuple[int, int]:
+    """Its first and last position. The last segment runs on past the tour's size."""
+    last = offspring.cuts[index + 1] if index + 1 < segments else offspring.cuts[0] + offspring.size
+    return offspring.cuts[index] + 1, last
+
+
+@inline
+def _wrapped(offspring: Offspring, position: int) -> int:
+    return position - offspring.size if position >= offspring.size else position
+
+
+@routine
+def _find_subtours(offspring: Offspring) -> int:
+    _sort_cuts(offspring)
+    segments, subtours = offspring.cut_count, 0
+    for index in range(segments):
+        first, last = _segment(offspring, index, segments)
+        offspring.segment_at[2 * _wrapped(offspring, first)] = index
+        offspring.segment_at[2 * _wrapped(offspring, last) + 1] = index
+        offspring.subtour_of[index] = NO_NODE
+    for start in range(segments):
+        index, size, end = start, 0, 0
+        while offspring.subtour_of[index] == NO_NODE:
+            offspring.subtour_of[index] = subtours
+            first, last = _segment(offspring, index, segments)
+            size += last - first + 1
+            leaving = (
+                2 * _wrapped(offspring, first) if end & 1 else 2 * _wrapped(offspring, last) + 1
+            )
+            end = offspring.partner[leaving]
+            index = offspring.segment_at[end]
+        if size:
+            offspring.subtour_sizes[subtours] = size
+            subtours += 1
+    offspring.work += 3 * segments
+    return subtours
+
+
+@routine
+def _cheapest_merge(
+    offspring: Offspring, subtour: int, segments: int, limit: int
+) -> tuple[int, int, int]:
+    """The cheapest 2-opt move below `limit` that merges this subtour into another.
+
+    Returns the end inside the subtour, the end outside it, and the change in cost.
+    """
+    graph, partner, marks, parent_a = (
+        offspring.graph,
+        offspring.partner,
+        offspring.marks,
+        offspring.parent_a,
+    )
+    offspring.mark += 1
+    mark, inside, outside = offspring.mark, NO_NODE, NO_NODE
+    for index in range(segments):
+        if offspring.subtour_of[index] == subtour:
+            first, last = _segment(offspring, index, segments)
+            for position in range(first, last + 1):
+                marks[offspring.orders[parent_a + _wrapped(offspring, position)]] = mark
+    for index in range(segments):
+        if offspring.subtour_of[index] != subtour:
+            continue
+        position, last = _segment(offspring, index, segments)
+        window_end = position + _MERGE_WINDOW
+        while position <= last:
+            back = 2 * _wrapped(offspring, position)
+            position = (
+                max(position + 1, last - _MERGE_WINDOW) if position == window_end else position + 1
+            )
+            node, before, after, saved_before, saved_after = (
+                node_at(offspring, back),
+                NO_NODE,
+                0,
+                0,
+                0,
+            )
+            offspring.work += 1
+            for slot in range(node * graph.width, (node + 1) * graph.width):
+                other = graph.candidates[slot]
+                if marks[other] == mark:
+                    continue
+                if before == NO_NODE:
+                    before, after = (
+                        node_at(offspring, partner[back]),
+                        node_at(offspring, partner[back + 1]),
+                    )
+                    saved_before, saved_after = cost(graph, node, before), cost(graph, node, after)
+                if graph.candidate_costs[slot] - max(saved_before, saved_after) >= limit:
+                    break
+                other_back = 2 * offspring.positions[parent_a + other]
+                offspring.work += 3
+                for end in range(other_back, other_back + 2):
+                    neighbor = node_at(offspring, partner[end])
+                    half = graph.candidate_costs[slot] - cost(graph, other, neighbor)
+                    if half - saved_before < limit:
+                        delta = half - saved_before + cost(graph, before, neighbor)
+                        if delta < limit:
+                            inside, outside, limit = back, end, delta
+                    if half - saved_after < limit:
+                        delta = half - saved_after + cost(graph, after, neighbor)
+                        if delta < limit:
+                            inside, outside, limit = back + 1, end, delta
+    return inside, outside, limit
+
+
+@inline
+def _subtour_at(offspring: Offspring, position: int, segments: int) -> int:
+    low, high = 0, segments
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if offspring.cuts[middle] < position else (low, middle)
+    return int(offspring.subtour_of[low - 1 if low else segments - 1])
+
+
+@routine
+def merge_subtours(offspring: Offspring, gain: int) -> int:
+    """Merge the subtours, smallest first. Returns the remaining gain, or 0 if there is none."""
+    subtours = _find_subtours(offspring)
+    segments, sizes = offspring.cut_count, offspring.subtour_sizes
+    for _ in range(subtours - 1):
+        smallest = 0
+        for subtour in range(subtours):
+            if sizes[subtour] < sizes[smallest]:
+                smallest = subtour
+        inside, outside, delta = _cheapest_merge(offspring, smallest, segments, gain)
+        if inside == NO_NODE:
+            return 0
+        gain -= delta
+        cut(offspring, inside)
+        cut(offspring, outside)
+        join(offspring, offspring.partner[inside], offspring.partner[outside])
+        join(offspring, inside, outside)
+        merged = _subtour_at(offspring, outside >> 1, segments)
+        for index in range(segments):
+            if offspring.subtour_of[index] == smallest:
+                offspring.subtour_of[index] = merged
+        sizes[merged] += sizes[smallest]
+        sizes[smallest] = offspring.size + 1
+    return gain

@@ -1,0 +1,1 @@
+"""Exact and heuristic methods that find tours."""
