@@ -92,7 +92,7 @@ def test_an_image_is_followed_without_a_label(inspect, folder):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("sales --damage", "needs rows with known answers"),
+        ("sales --damage", "needs rows with known targets"),
         ("sales new.csv --damage", "needs the target column 'dear'"),
         ("sales sales.csv --row 0", "give 1 to 401"),
         ("sales --row area=80", "'district', 'garden'"),

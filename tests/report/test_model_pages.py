@@ -8,8 +8,8 @@ from examples import QUICK, houses, sales
 from matplotlib.figure import Figure
 
 import bouton
+from bouton.model.report.pages import training_page
 from bouton.report import plots
-from bouton.report.models import training_page
 
 X, XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 SMALL = QUICK | {"members": 1, "epochs": 3}
@@ -26,9 +26,11 @@ def pictures(page):
 
 def test_a_report_has_the_pictures_that_fit_the_task(model):
     def others(trained):
-        effects = [f"The effect of {effect.column}" for effect in trained.effects]
+        effects = [f"Partial dependence on {effect.column}" for effect in trained.effects]
         return (
-            ["Importance"] * bool(trained.importance) + effects + ["Learning curves", "The network"]
+            ["Permutation importance"] * bool(trained.importance)
+            + effects
+            + ["Learning curves", "Network diagram"]
         )
 
     assert len(model.effects) == 3
@@ -47,7 +49,7 @@ def test_a_model_of_colour_images_shows_the_pixel_that_it_looks_at():
     images = np.random.default_rng(0).integers(0, 256, (400, 3, 4, 3), np.uint8)
     is_green = images[:, 2, 1, 1] > 127
     model = bouton.train(images, labels=is_green * 1, hidden="none", members=1, epochs=60, warp=0)
-    assert "What the first layer looks for" in pictures(training_page(model))
+    assert "First-layer weights" in pictures(training_page(model))
     tile = plots.first_layer(model, ax=Figure().add_subplot()).images[1].get_array()
     assert np.unravel_index(tile.argmax(), tile.shape) == (2, 1, 1)
 
@@ -58,7 +60,9 @@ def test_warnings_are_repeated_and_the_latest_rows_lead_when_they_are_worse(mode
     summary = replace(model.summary, latest=latest, latest_is_worse=is_worse, warnings=["Beware."])
     page = training_page(replace(model, summary=summary))
     assert page.warnings == ["Beware."]
-    assert page.sections[0 if is_worse else 1].title.startswith("On the latest 80 rows")
+    assert page.sections[0 if is_worse else 1].title.startswith(
+        "Time-based validation on the latest 80 rows"
+    )
 
 
 def test_results_show_themselves_in_a_notebook(model):

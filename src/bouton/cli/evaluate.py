@@ -55,11 +55,12 @@ def evaluate(
 
 
 def _judge_model(model: Any, data: str, options: dict[str, Any]) -> _Judged:
-    from bouton.report.models import data_section, evaluation_page
+    from bouton.model.report.pages import model_page
+    from bouton.model.report.scores import evaluation_section
 
     answers = model.answer(data, **options)
-    page = partial(evaluation_page, model, answers, data)
-    return model.score_answers(answers), page, data_section(model, answers, data)
+    section = evaluation_section(model, answers, data)
+    return model.score_answers(answers), partial(model_page, model, section), section
 
 
 def _judge_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> _Judged:

@@ -7,18 +7,18 @@ from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.inspecting.request import Damaging, Findings, Request, Tracing
+from bouton.cli.inspecting.request import DamageFlags, Findings, Request, TraceFlags
 from bouton.cli.naming import check_outputs
 from bouton.cli.pages import show_page, write_report
 from bouton.core.errors import InputError
 from bouton.display.terminal import as_json, notices, progress_bar
 from bouton.files.atomic import atomic_write
 
-# For each class of saved thing, a module of `inspecting` with `examine(subject, request)`.
+# For each class that can be saved, a module of `inspecting` with `examine(subject, request)`.
 _INSPECTORS = {"Network": "network", "Model": "model", "Map": "map", "Forecaster": "forecaster"}
 
-Traced = Annotated[Tracing, Parameter(name="*", group=Group("One row's trace", sort_key=2))]
-Damaged = Annotated[Damaging, Parameter(name="*", negative=(), group=Group("Damage", sort_key=3))]
+_TRACE = Parameter(name="*", group=Group("One row's trace", sort_key=2))
+_DAMAGE = Parameter(name="*", negative=(), group=Group("Damage (ablation)", sort_key=3))
 
 
 def inspect(
@@ -33,8 +33,8 @@ def inspect(
     threads: flags.Threads = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
-    tracing: Traced = Tracing(),
-    damaging: Damaged = Damaging(),
+    tracing: Annotated[TraceFlags, _TRACE] = TraceFlags(),
+    damaging: Annotated[DamageFlags, _DAMAGE] = DamageFlags(),
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
     """Look inside a model: its columns, its layers, one row's trace and its fault tolerance.
@@ -49,7 +49,7 @@ def inspect(
     check_outputs([output, report], [model, data])
     with notices(quiet):
         subject = bouton.load(model)
-        with progress_bar("Damaging", quiet or not damaging.damage) as progress:
+        with progress_bar("Ablating", quiet or not damaging.damage) as progress:
             options = flags.keywords(reading)
             request = Request(
                 model, data, options, member, tracing, damaging, seed, threads, progress
@@ -69,9 +69,8 @@ def inspect(
 def _examine(subject: object, request: Request) -> Findings:
     for kind in type(subject).__mro__:
         if name := _INSPECTORS.get(kind.__name__):
-            findings: Findings = import_module(f"bouton.cli.inspecting.{name}").examine(
-                subject, request
-            )
+            inspector = import_module(f"bouton.cli.inspecting.{name}")
+            findings: Findings = inspector.examine(subject, request)
             return findings
     kind_name = type(subject).__name__
     raise InputError(f"{request.name} holds a {kind_name}, which only bouton.load can open.")

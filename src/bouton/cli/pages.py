@@ -10,7 +10,7 @@ from bouton.display.terminal import notices, show, show_paragraph, show_table
 def write_report(page: Page, path: str, quiet: bool) -> None:
     with notices(quiet):
         page.write(path)
-        notify(f"Wrote the report {path}.")
+        notify("Wrote the report {path}.", path=path)
 
 
 def show_page(page: Page) -> None:
@@ -42,7 +42,7 @@ def _show_block(block: Block) -> None:
             show(f"  {block.title}", "italic")
         show_table(block.header, [[str(cell) for cell in row] for row in block.rows], block.align)
         if block.caption:
-            show(f"  {block.caption}", "dim")
+            show_paragraph(block.caption, "dim")
     elif isinstance(block, Picture):
         show(textwrap.indent(block.text, "  "))
     else:

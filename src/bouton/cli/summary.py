@@ -1,42 +1,33 @@
-"""A new model's summary, for a person to read."""
+"""The summary that `bouton train` prints."""
 
 from bouton.cli.pages import show_section
-from bouton.core.errors import counted, listed
+from bouton.core.errors import counted
 from bouton.display.terminal import show
-from bouton.evaluation.records import Summary
+from bouton.model.inspection.tasks import describe_targets
 from bouton.model.model import Model
-from bouton.objectives.target import Target
-from bouton.report.models import column_section, held_out_sections
-from bouton.report.reasons import reason_section
+from bouton.model.report.importance import importance_section
+from bouton.model.report.pages import feature_section
+from bouton.model.report.scores import validation_sections
+
+_ENDINGS = {
+    "seconds": ", cut short by the time limit",
+    "interrupted": ", cut short by Ctrl-C",
+    "error": ", when the error was low enough",
+    "accuracy": ", when the accuracy was high enough",
+    "patience": ", stopped early when the validation loss no longer improved",
+}
 
 
 def show_summary(model: Model) -> None:
-    _show_task(model.summary, model.target)
-    for section in column_section(model), reason_section(model), *held_out_sections(model):
-        show_section(section)
-
-
-def _show_task(summary: Summary, target: Target) -> None:
-    names = listed(summary.targets)
-    if target.task == "classification":
-        classes = target.classes[0]
-        goal = f"{names}, one of {len(classes):,} classes ({listed(classes, most=5)})"
-    elif target.task == "multilabel":
-        goal = f"{names}, each a label that holds or not"
-    else:
-        goal = f"{names}, as {'a number' if len(summary.targets) == 1 else 'numbers'}"
-    show(f"Learned {goal}, from {counted(summary.rows, summary.unit)} of {summary.source}.", "bold")
+    summary = model.summary
+    rows = counted(summary.rows, summary.unit)
+    show(f"Learned {describe_targets(model)}, from {rows} of {summary.source}.", "bold")
     if summary.unit == "row":
-        show(f"The task is {target.task}; --task overrides that.")
-    cut = {
-        "seconds": ", cut short by the time limit",
-        "interrupted": ", cut short by Ctrl-C",
-        "error": ", when the error was low enough",
-        "accuracy": ", when the accuracy was high enough",
-        "patience": ", when the held-out rows had stopped improving",
-    }
+        show(f"The task is {model.task}; --task overrides that.")
     show(
         f"{counted(summary.members, 'network')}, {counted(summary.parameters, 'parameter')}, "
         f"{counted(summary.epochs, 'epoch')} in {summary.seconds:.1f} s"
-        f"{cut.get(summary.stopped_by, '')}."
+        f"{_ENDINGS.get(summary.stopped_by, '')}."
     )
+    for section in feature_section(model), importance_section(model), *validation_sections(model):
+        show_section(section)

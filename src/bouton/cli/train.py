@@ -68,7 +68,7 @@ def train(
         )
     model.save(output)
     if report:
-        from bouton.report.models import training_page
+        from bouton.model.report.pages import training_page
 
         write_report(training_page(model), report, quiet)
     if json:

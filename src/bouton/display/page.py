@@ -1,4 +1,4 @@
-"""One self-contained HTML page, or a notebook's view, from plain parts. Their text stays text.
+"""One self-contained HTML page, or a notebook's view, from plain parts. All text is escaped.
 
 Describing a page imports neither Matplotlib nor Jinja, so a command can print one at no cost.
 """
@@ -60,7 +60,7 @@ Block = str | Facts | PageTable | Picture
 class Section:
     title: str
     blocks: Sequence[Block]
-    """Tables and pictures stand two abreast where there is room."""
+    """Tables and pictures fill two columns where there is room."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Page:
         return _templates().get_template("body.html").render(page=self)
 
     def write(self, path: PathLike) -> None:
-        # A file's name, as the system gave it, may hold bytes that are no text.
+        # A file's name, as the system gave it, may hold bytes that do not decode.
         document = self.html().encode(errors="replace")
         with atomic_write(path) as stream:
             stream.write(document)
@@ -87,8 +87,13 @@ class Page:
     _repr_html_ = fragment
 
 
+def notebook_view(*blocks: Block) -> str:
+    """For `_repr_html_`: a page of these blocks alone."""
+    return Page("", sections=[Section("", blocks)]).fragment()
+
+
 def _rows(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
-    """Runs of blocks, and whether each is one of figures."""
+    """Consecutive blocks in groups, and whether each group is of tables and pictures."""
     runs = groupby(blocks, lambda block: isinstance(block, PageTable | Picture))
     return [(are_figures, list(run)) for are_figures, run in runs]
 

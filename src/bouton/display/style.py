@@ -117,11 +117,11 @@ def number_ticks(*axes: Axis, whole: bool = False) -> None:
         return _tick_text(value, max(map(abs, axis.get_view_interval())))
 
     for axis in axes:
-        axis.set_major_locator(_Locator(integer=whole, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
+        axis.set_major_locator(_TickLocator(integer=whole, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
         axis.set_major_formatter(FuncFormatter(partial(text, axis)))
 
 
-class _Locator(MaxNLocator):
+class _TickLocator(MaxNLocator):
     def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
         # Numbers that differ only in their last digits are long, so fewer fit.
         self.set_params(nbins=3 if abs(vmax - vmin) < 1e-3 * abs(vmax) else 6)

@@ -1,6 +1,6 @@
 """What every command shows: results on standard output, progress and notices on standard error.
 
-Text from users' files is printed as text: neither Rich nor the terminal finds commands in it.
+Control characters are escaped and Rich's markup is off, so text from users' files stays text.
 """
 
 import errno
@@ -32,25 +32,24 @@ _out, _err = (
 )
 
 
-def _harmless(text: object) -> str:
+def _escaped(text: object) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
 
 
 def show(text: str = "", style: str | None = None) -> None:
     """Print a line of the result."""
-    _out.print(_harmless(text), style=style, soft_wrap=True)
+    _out.print(_escaped(text), style=style, soft_wrap=True)
 
 
-def show_paragraph(text: str) -> None:
+def show_paragraph(text: str, style: str | None = None) -> None:
     """Print prose, indented and wrapped to a width that is easy to read."""
-    lines = textwrap.wrap(text, min(_out.width, 100) - 2, break_on_hyphens=False)
-    for line in lines:
-        show(f"  {line}")
+    for line in textwrap.wrap(text, min(_out.width, 100) - 2, break_on_hyphens=False):
+        show(f"  {line}", style)
 
 
 def tell(text: str, style: str | None = None) -> None:
     """Print a line that is not the result."""
-    _err.print(_harmless(text), style=style, soft_wrap=True)
+    _err.print(_escaped(text), style=style, soft_wrap=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> None:
@@ -58,15 +57,15 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str 
     table = Table(box=None, padding=(0, 0, 0, 2), header_style="dim", show_header=any(header))
     for title, side in zip(header, align.ljust(len(header)), strict=True):
         table.add_column(
-            _harmless(title), justify="right" if side == "r" else "left", overflow="fold"
+            _escaped(title), justify="right" if side == "r" else "left", overflow="fold"
         )
     for row in rows:
-        table.add_row(*map(_harmless, row))
+        table.add_row(*map(_escaped, row))
     _out.print(table)
 
 
 def command_line(*words: object) -> str:
-    """A command that a shell will take as it stands."""
+    """A command, quoted for a shell."""
     return shlex.join(["bouton", *map(str, words)])
 
 
@@ -83,7 +82,7 @@ def _jsonable(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-class _Notices(logging.Handler):
+class _NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tell(record.getMessage(), style="dim")
 
@@ -91,7 +90,7 @@ class _Notices(logging.Handler):
 @contextmanager
 def notices(quiet: bool) -> Iterator[None]:
     """Print notices, unless `quiet`, and warnings, which always matter, as plain lines."""
-    handler = logging.NullHandler() if quiet else _Notices()
+    handler = logging.NullHandler() if quiet else _NoticeHandler()
     # A demo runs commands inside its own notices, and each is still printed once.
     outer, logger.handlers = logger.handlers, [handler]
     try:

@@ -59,9 +59,9 @@ class Evaluation:
         )
 
     def _repr_html_(self) -> str:
-        from bouton.report import notebook
+        from bouton.evaluation.report import scores_view
 
-        return notebook.evaluation(self)
+        return scores_view(self.rows, self.scores, self.baseline, self.parts)
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from bouton.files.atomic import PathLike
 from bouton.model.base import BaseModel
 
 if TYPE_CHECKING:
-    from bouton.explain.damage import Damage
-    from bouton.explain.tracing import ModelTrace
     from bouton.export.records import Exported
+    from bouton.model.inspection.trace import ModelTrace
+    from bouton.network.inspection.ablation import Damage
 
 
 class Model(BaseModel):
@@ -22,32 +22,33 @@ class Model(BaseModel):
         self, row: Any, target: Any = None, *, member: int = 1, learning_rate: float = 0.1
     ) -> "ModelTrace":
         """One row's way through one of the networks, counted from 1, as in `Network.trace`."""
-        from bouton.explain.tracing import trace_model
+        from bouton.model.inspection.trace import trace_model
 
         return trace_model(self, row, target, member, learning_rate)
 
     def knock_out(self, *names: str, member: int = 1) -> "Model":
         """A copy in which one network lacks these neurons ("1:2") and links ("0:1-1:2")."""
-        from bouton.explain.damage import knock_out_of_model
+        from bouton.model.inspection.ablation import knock_out_of_model
 
         return knock_out_of_model(self, names, member)
 
     def damage(self, data: Any, **options: Any) -> "Damage":
-        """The score as ever more neurons and links are knocked out. See docs/inspecting.md."""
-        from bouton.explain.damage import damage_model
+        """Ablation: the score as neurons and links are knocked out. See docs/inspecting.md."""
+        from bouton.model.inspection.ablation import damage_model
 
-        return damage_model(self, data, **options)
+        return damage_model(self, data, options)
 
     def report(self, path: PathLike) -> None:
         """Write the scores, and the pictures that fit the task, as one HTML page."""
-        from bouton.report.models import training_page
+        from bouton.model.report.pages import training_page
 
         training_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.report import notebook
+        from bouton.model.report.pages import model_page
+        from bouton.model.report.scores import validation_sections
 
-        return notebook.model(self)
+        return model_page(self, *validation_sections(self)).fragment()
 
     def to_onnx(self, path: PathLike, coverage: float | None = None) -> "Exported":
         """Write the whole model as ONNX, with a contract beside it. See docs/onnx.md."""

@@ -1,35 +1,37 @@
-"""`Network`: layers of neurons, with arrays in and arrays out."""
+"""`Network`: the public class, which adds search, inspection and export to `BaseNetwork`."""
 
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from bouton.core.options import split_options
+from bouton.display.page import notebook_view
 from bouton.files.atomic import PathLike
 from bouton.network.base import BaseNetwork
+from bouton.network.inspection.names import NamedNetwork
 from bouton.network.settings import Settings
-from bouton.network.trace import Trace
-from bouton.network.tracing import trace_row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from bouton.explain.damage import Damage
-    from bouton.explain.surface import Surface
     from bouton.export.records import Exported
+    from bouton.network.inspection.ablation import Damage
+    from bouton.network.inspection.surface import Surface
+    from bouton.network.inspection.trace import Trace
     from bouton.search.result import Found
 
 
 class Network(BaseNetwork):
-    """A feed-forward network.
+    """A feed-forward network (multilayer perceptron).
 
     Args:
         sizes: The number of inputs, then of neurons in each layer.
         activation: For the hidden layers, one name or a name each: "relu", "silu", "sigmoid",
             "tanh", "linear", "step" (0 or 1) or "sign" (-1 or 1).
         output: The output layer's activation: any of those, or "softmax".
-        seed: Fixes the first weights, and every shuffle and dropout mask after them.
-        weight_range: Draw the first weights and thresholds from within this distance of 0. By
-            default the weights' range suits each layer's size, and thresholds are 0.
+        seed: Fixes the initial weights, and every shuffle and dropout mask after them.
+        weight_range: Draw the initial weights and thresholds from within this distance of 0.
+            By default the weights' range suits each layer's size, and thresholds are 0.
     """
 
     def search(
@@ -51,42 +53,45 @@ class Network(BaseNetwork):
         *,
         learning_rate: float = 0.1,
         loss: str | None = None,
-    ) -> Trace:
+    ) -> "Trace":
         """Every neuron's sum, threshold and output for one row. Print it to see them.
 
         With a target, also the error gradients, and the change of each weight that one step of
         plain gradient descent would make. The network itself does not change.
         """
+        from bouton.network.inspection.tracer import trace_row
+
         return trace_row(self.state, row, target, Settings(learning_rate=learning_rate, loss=loss))
 
     def knock_out(self, *names: str) -> "Network":
         """A copy without these neurons, such as "1:2", and links, such as "0:1-1:2"."""
-        from bouton.explain.damage import knock_out
+        from bouton.network.inspection.ablation import knock_out
 
         return knock_out(self, names)
 
     def damage(self, x: ArrayLike, y: ArrayLike, **options: Any) -> "Damage":
-        """The score as ever more neurons and links are knocked out. See docs/inspecting.md."""
-        from bouton.explain.damage import damage_network
+        """Ablation: the score as neurons and links are knocked out. See docs/inspecting.md."""
+        from bouton.network.inspection.ablation import DamageOptions, measure_damage
+        from bouton.network.inspection.scoring import network_scorer
 
-        return damage_network(self, x, y, **options)
+        return measure_damage(network_scorer(self, x, y), *split_options(options, DamageOptions))
 
     def error_surface(self, x: ArrayLike, y: ArrayLike, **options: Any) -> "Surface":
         """Train a copy, and map the error over two `weights`, with the path that they took."""
-        from bouton.explain.surface import error_surface
+        from bouton.network.inspection.surface import error_surface
 
         return error_surface(self, x, y, **options)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the neurons, and each weight's sign and size."""
-        from bouton.report import plots
+        from bouton.network.plots.weights import diagram
 
-        return plots.network(self, ax)
+        return diagram(NamedNetwork(self), ax)
 
     def _repr_html_(self) -> str:
-        from bouton.report import notebook
+        from bouton.network.report import layer_table, weight_picture
 
-        return notebook.network(self)
+        return notebook_view(weight_picture(NamedNetwork(self)), layer_table(self))
 
     def to_onnx(self, path: PathLike) -> "Exported":
         """Write the network as ONNX, with a contract beside it. See docs/onnx.md."""

@@ -1,4 +1,4 @@
-"""Training by search: a network's weights and thresholds are the variables of `minimize`."""
+"""Gradient-free training (neuroevolution): the network's parameters are `minimize`'s variables."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -12,29 +12,30 @@ from bouton.core.arrays import Floats
 from bouton.core.checks import positive
 from bouton.core.errors import InputError
 from bouton.network.architecture import Architecture
+from bouton.network.base import BaseNetwork
 from bouton.network.checks import checked_rows
-from bouton.network.network import Network
+from bouton.network.inspection.scoring import target_outputs
 from bouton.network.sources import Block
 from bouton.search.minimize import minimize
 from bouton.search.result import Found
 
 MOST_PARAMETERS = 20_000
 # Wide enough for one input from 0 to 1 to drive a sigmoid from 1% to 99%.
-_USUAL_RANGE = 10.0
+_DEFAULT_BOUND = 10.0
 
-Judgement = Callable[[Network], Any]
+NetworkFunction = Callable[[Any], Any]
 
 
 def search_weights(
-    network: Network,
+    network: BaseNetwork,
     x: ArrayLike | None = None,
     y: ArrayLike | None = None,
     *,
-    cost: Judgement | None = None,
+    cost: NetworkFunction | None = None,
     method: str = "auto",
     sample_weight: ArrayLike | None = None,
     weight_range: float | None = None,
-    constraints: Judgement | Iterable[Judgement] = (),
+    constraints: NetworkFunction | Iterable[NetworkFunction] = (),
     seed: int | None = None,
     **options: Any,
 ) -> Found:
@@ -48,33 +49,36 @@ def search_weights(
     for name in {"start", "vectorized"} & set(options):
         raise InputError(f"A search of a network's weights has no option {name!r}.")
     if cost is None and x is not None and y is not None:
-        cost = partial(_squared_error, _as_outputs(architecture, x, y, sample_weight))
+        rows = checked_rows(architecture, x, y, sample_weight)
+        cost = partial(_squared_error, rows._replace(targets=target_outputs(architecture, rows)))
         options.setdefault("stop_cost", 0.0)
     elif not callable(cost) or any(given is not None for given in (x, y, sample_weight)):
         raise InputError("Give either rows, as x and y, or a cost: a function of the network.")
     if method == "auto" and architecture.has_threshold_units:
-        method = "anneal"  # Steps make a cost of plateaus, with no shape for `auto` to learn.
+        method = "anneal"  # Threshold units make the cost piecewise constant.
 
-    places = _places(architecture)
-    start = state.parameters[places].astype(float)
-    reach = max(_USUAL_RANGE, np.abs(start).max())
-    reach = reach if weight_range is None else positive("weight_range", weight_range)
+    indices = _buffer_indices(architecture)
+    start = state.parameters[indices].astype(float)
+    bound = max(_DEFAULT_BOUND, np.abs(start).max())
+    bound = bound if weight_range is None else positive("weight_range", weight_range)
     rules = constraints if isinstance(constraints, Iterable) else [constraints]
 
     def adopt(found: Found) -> Found:
         if found.best is not None:
-            state.parameters[places] = found.best
+            state.parameters[indices] = found.best
             state.reset_optimizer()
-            state.epoch, state.row = state.epoch + 1, 0  # So the next search draws other numbers.
+            state.epoch, state.row = state.epoch + 1, 0  # This changes the next default seed.
         return replace(found, best=_copy(network))
 
     try:
         found = minimize(
-            _OfWeights(cost, network),
-            [(-reach, reach)] * len(start),
+            _WeightFunction(cost, network),
+            [(-bound, bound)] * len(start),
             method,
-            start=np.clip(start, -reach, reach),
-            constraints=[_OfWeights(rule, network) if callable(rule) else rule for rule in rules],
+            start=np.clip(start, -bound, bound),
+            constraints=[
+                _WeightFunction(rule, network) if callable(rule) else rule for rule in rules
+            ],
             seed=state.key + state.epoch if seed is None else seed,
             **options,
         )
@@ -85,47 +89,35 @@ def search_weights(
     return adopt(found)
 
 
-class _OfWeights:
-    """A function of a network, as one of its weights. Each call at a time has its own network."""
+class _WeightFunction:
+    """Wraps a function of a network as one of its weights. Concurrent calls share no network."""
 
-    def __init__(self, judge: Judgement, network: Network) -> None:
-        self._judge, self._pattern, self._idle = judge, network, list[Network]()
+    def __init__(self, function: NetworkFunction, network: BaseNetwork) -> None:
+        self._function, self._template, self._idle = function, network, list[BaseNetwork]()
 
     def __call__(self, weights: Floats) -> Any:
         try:
             network = self._idle.pop()
         except IndexError:
-            network = _copy(self._pattern)
-        network.state.parameters[_places(network.architecture)] = weights
-        verdict = self._judge(network)
+            network = _copy(self._template)
+        network.state.parameters[_buffer_indices(network.architecture)] = weights
+        value = self._function(network)
         self._idle.append(network)
-        return verdict
+        return value
 
 
-def _copy(network: Network) -> Network:
-    return Network.from_parameters(network.architecture, network.parameters, network.state.key)
+def _copy(network: BaseNetwork) -> BaseNetwork:
+    return network.from_parameters(network.architecture, network.parameters, network.state.key)
 
 
 @cache
-def _places(architecture: Architecture) -> NDArray[np.intp]:
+def _buffer_indices(architecture: Architecture) -> NDArray[np.intp]:
     """Where each parameter lies in a network's buffer, whose layout depends on the processor."""
     numbered = architecture.unpack(np.arange(architecture.buffer_size, dtype=np.float32))
     return np.concatenate([array.ravel() for array in numbered.values()]).astype(np.intp)
 
 
-def _as_outputs(
-    architecture: Architecture, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None
-) -> Block:
-    """The rows, with any class indices as the outputs that stand for them."""
-    rows = checked_rows(architecture, x, y, weights)
-    assert rows.targets is not None
-    if rows.targets.ndim == 2:
-        return rows
-    outputs = rows.targets[:, None] == np.arange(architecture.sizes[-1])
-    return rows._replace(targets=outputs.astype(np.float32))
-
-
-def _squared_error(rows: Block, network: Network) -> float:
-    misses = network.forward(rows.inputs).astype(float) - np.asarray(rows.targets)
-    weighed = misses if rows.weights is None else misses * rows.weights[:, None]
-    return float(np.vdot(weighed, misses) / misses.size)
+def _squared_error(rows: Block, network: BaseNetwork) -> float:
+    residuals = network.forward(rows.inputs).astype(float) - np.asarray(rows.targets)
+    weighted = residuals if rows.weights is None else residuals * rows.weights[:, None]
+    return float(np.vdot(weighted, residuals) / residuals.size)

@@ -1,1 +1,1 @@
-"""Pictures, and the HTML page that holds them. Nothing imports this folder until it draws."""
+"""The public collection of plots."""

@@ -61,17 +61,17 @@ def _noisy_letters(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _letters(neuron: Network, rng: np.random.Generator) -> Section:
-    (lessons, taught), (tests, letters) = _noisy_letters(rng), _noisy_letters(rng)
-    # Noise may make an I that no line parts from the Ts. The best weights are kept then.
+    (train_images, train_letters), (tests, letters) = _noisy_letters(rng), _noisy_letters(rng)
+    # Noise may make an I that no line separates from the Ts. The best weights are kept then.
     with warnings.catch_warnings(action="ignore", category=BoutonWarning):
-        run = neuron.train(lessons.reshape(_ROWS, -1), taught == 0, epochs=50)
+        run = neuron.train(train_images.reshape(_ROWS, -1), train_letters == 0, epochs=50)
     fires = neuron.predict(tests.reshape(_ROWS, -1))[:, 0] == 1
     story = (
         f"A perceptron with a weight for each of 35 pixels saw {_ROWS:,} letters, half of them a "
         f"T, with {_NOISE:.0%} of their pixels flipped. After {counted(run.steps, 'correction')} "
         f"it is right on {np.mean(fires == (letters == 0)):.1%} of {_ROWS:,} new ones, such as:"
     )
-    verdicts = [
+    labels = [
         f"{_NAMES[n]}: {'yes' if yes else 'no'}" for n, yes in zip(letters, fires, strict=True)
     ]
     weights = neuron.weights[0].reshape(7, 5)
@@ -82,8 +82,8 @@ def _letters(neuron: Network, rng: np.random.Generator) -> Section:
         Picture(
             "",
             "New letters, and whether the neuron takes each for a T.",
-            partial(plots.images, tests[:8], verdicts[:8]),
-            text=_side_by_side(verdicts[:6], _inked(tests[:6])),
+            partial(plots.images, tests[:8], labels[:8]),
+            text=_side_by_side(labels[:6], _inked(tests[:6])),
         ),
         Picture(
             "",

@@ -11,9 +11,10 @@ from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
 from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.files.output import write_table
+from bouton.network.inspection.surface import surface_picture
 from bouton.network.network import Network
+from bouton.network.run import learning_picture
 from bouton.report import plots
-from bouton.report.networks import learning_picture, surface_picture
 
 INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 OR, XOR = np.array([0, 1, 1, 1]), np.array([0, 1, 1, 0])
@@ -28,12 +29,12 @@ _BACKPROPAGATION: dict[str, Any] = {
 def perform(stage: Stage) -> None:
     # The first hidden neuron is OR and the second is AND.
     by_hand = Network.from_weights([[[1, 1], [1, 1]], [[1], [-1]]], [[0.5, 1.5], [0.5]])
-    learner = Network([2, 4, 1], activation="sigmoid", output="sigmoid", seed=stage.seed)
-    sections = _or(stage.seed), _failure(stage.seed), _by_hand(by_hand), _learned(learner)
+    trained = Network([2, 4, 1], activation="sigmoid", output="sigmoid", seed=stage.seed)
+    sections = _or(stage.seed), _failure(stage.seed), _by_hand(by_hand), _learned(trained)
     lead = "XOR is 1 where exactly one input is. It is the smallest rule that needs a hidden layer."
     stage.present(Page("One neuron learns OR. What does XOR take?", lead, sections), "xor.html")
     by_hand.save(stage.folder / "xor-by-hand.bouton")
-    learner.save(saved := stage.folder / "xor-learned.bouton")
+    trained.save(saved := stage.folder / "xor-learned.bouton")
     table = pl.DataFrame({"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], "xor": XOR})
     write_table(table, rows := stage.folder / "xor.csv")
     stage.suggest("inspect", saved, rows, "--row", 2, "--damage")
@@ -50,7 +51,7 @@ def _or(seed: int) -> Section:
     )
     sums = [neuron.trace(row).layers[0].sums[0] for row in INPUTS]
     table = _truth_table(neuron, OR, Sum=[f"{total:z.2f}" for total in sums])
-    picture = _regions(neuron, OR, "One line parts the ones from the zero.")
+    picture = _regions(neuron, OR, "One line separates the ones from the zero.")
     return Section("OR, by one neuron", [story, table, picture])
 
 
@@ -61,10 +62,10 @@ def _failure(seed: int) -> Section:
     right = int(np.sum(neuron.predict(INPUTS)[:, 0] == XOR))
     story = (
         f"After {counted(run.steps, 'correction')}, its best weights get {right} of the 4 rows "
-        "right, and no more training would mend that. Each weight alone must reach the threshold, "
+        "right, and no more training would fix that. Each weight alone must reach the threshold, "
         "which is above 0, so the two together reach it too: the neuron must fire for 1, 1."
     )
-    picture = _regions(neuron, XOR, "No one line parts the ones from the zeros.")
+    picture = _regions(neuron, XOR, "No one line separates the ones from the zeros.")
     return Section("Why one neuron fails at XOR", [story, _truth_table(neuron, XOR), picture])
 
 
@@ -91,7 +92,7 @@ def _learned(network: Network) -> Section:
     outcome = (
         f"learned XOR in {counted(run.epochs, 'epoch')}"
         if run.stopped_by == "error"
-        else f"was still caught in a hollow after {run.epochs:,} epochs; try another --seed"
+        else f"was still stuck in a local minimum after {run.epochs:,} epochs; try another --seed"
     )
     story = (
         "A sigmoid is a step with a slope, so backpropagation can tell each weight which way to "
@@ -107,12 +108,12 @@ def _learned(network: Network) -> Section:
     return Section("XOR, learned", blocks)
 
 
-def _truth_table(network: Network, wanted: np.ndarray, **between: list[Any]) -> PageTable:
+def _truth_table(network: Network, targets: np.ndarray, **between: list[Any]) -> PageTable:
     outputs = [f"{round(float(output), 3):g}" for output in network.predict(INPUTS)[:, 0]]
     columns: dict[str, Any] = {"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], **between, "Output": outputs}
-    rows = list(zip(*columns.values(), wanted, strict=True))
-    return PageTable((*columns, "Wanted"), rows, "r" * (len(columns) + 1))
+    rows = list(zip(*columns.values(), targets, strict=True))
+    return PageTable((*columns, "Target"), rows, "r" * (len(columns) + 1))
 
 
-def _regions(network: Network, wanted: np.ndarray, caption: str) -> Picture:
-    return Picture("", caption, lambda ax: plots.regions(network, INPUTS, wanted, ax))
+def _regions(network: Network, targets: np.ndarray, caption: str) -> Picture:
+    return Picture("", caption, lambda ax: plots.regions(network, INPUTS, targets, ax))

@@ -9,7 +9,7 @@ from bouton.forecasting.report import forecast_page
 
 
 def examine(forecaster: Forecaster, request: Request) -> Findings:
-    if request.data or request.tracing.row or request.damaging.knock_out:
+    if request.data or request.trace.row or request.damage.knock_out:
         raise InputError(
             f"{request.name} holds a forecaster, which is inspected without DATA, --row or "
             "--knock-out. To run it on a log, use bouton predict."

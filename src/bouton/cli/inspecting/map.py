@@ -12,7 +12,7 @@ from bouton.maps.table_space import TableSpace
 
 
 def examine(som: Map, request: Request) -> Findings:
-    if request.tracing.row is not None or request.damaging.damage or request.damaging.knock_out:
+    if request.trace.row is not None or request.damage.damage or request.damage.knock_out:
         raise InputError(
             f"{request.name} holds a map, which has no layers to trace or damage. To place rows "
             "on it, use bouton predict."

@@ -3,76 +3,76 @@
 import numpy as np
 import polars as pl
 
-from bouton.cli.inspecting.probes import Probes, network_facts
+from bouton.cli.inspecting.diagnostics import Diagnostics, network_facts
 from bouton.cli.inspecting.request import Findings, Request, cells
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
-from bouton.core.wording import score_name, score_text
-from bouton.display.page import Block, Facts, Page, Section
-from bouton.explain.exams import network_exam
-from bouton.explain.members import member_of
+from bouton.display.page import Block, Page, Section
+from bouton.evaluation.report import score_facts
 from bouton.files.table import read_table
+from bouton.model.inspection.members import member_of
+from bouton.network.inspection.names import NamedNetwork
+from bouton.network.inspection.regions import network_regions
+from bouton.network.inspection.scoring import network_scorer
+from bouton.network.inspection.trace import Trace
 from bouton.network.network import Network
-from bouton.report import plots
-from bouton.report.networks import (
+from bouton.network.report import (
     layer_table,
     region_picture,
     shape_of,
-    weight_pictures,
+    weight_picture,
     weight_tables,
 )
 
 
-def examine(whole: Network, request: Request) -> Findings:
-    tracing, damaging, probes = request.tracing, request.damaging, Probes(request)
-    network = member_of(whole, request.member).knock_out(*damaging.knock_out)
-    x, y = _read(whole, request) if request.data else (None, None)
+def examine(intact: Network, request: Request) -> Findings:
+    names, results = request.damage.knock_out, Diagnostics(request)
+    network = member_of(intact, request.member).knock_out(*names)
+    x, y = _read(intact, request) if request.data else (None, None)
     if x is not None and y is not None:
-        exam = network_exam(network, x, y)
-        if damaging.knock_out:
-            probes.knock_out(network_exam(whole, x, y), exam)
+        scorer = network_scorer(network, x, y)
+        if names:
+            results.add_knock_out(network_scorer(intact, x, y), scorer)
         else:
-            name, score = exam.score, exam.grade(exam.networks, exam.inputs, exam.truth)
-            guessing = f"guessing: {score_text(name, exam.baseline(exam.truth))}"
-            facts = Facts([(score_name(name), score_text(name, score), guessing)])
-            probes.sections.append(
-                Section(f"On {counted(len(x), 'row')} of {request.data}", [facts])
-            )
-            probes.facts["scores"] = {name: score}
-        if damaging.damage:
-            probes.damage(exam)
-    if tracing.row is not None:
-        target = None if tracing.target is None else _numbers("--target", tracing.target)
-        if x is None:
-            row = _numbers("--row", tracing.row)
-            if len(row) != whole.architecture.sizes[0]:
-                inputs = counted(whole.architecture.sizes[0], "input")
-                raise InputError(f"The network has {inputs}, but --row has {len(row)}.")
-        else:
-            row = x[index := request.row_index(len(x))]
-            if target is None and y is not None and _can_learn(network):
-                target = y[index]
-        probes.trace(network.trace(row, target, learning_rate=tracing.learning_rate))
+            results.facts["scores"] = scores = {scorer.metric: scorer.intact_score()}
+            facts = score_facts(scores, {scorer.metric: scorer.baseline(scorer.y)})
+            title = f"Evaluated on {counted(len(x), 'row')} of {request.data}"
+            results.sections.append(Section(title, [facts]))
+        if request.damage.damage:
+            results.add_damage(scorer)
+    if request.trace.row is not None:
+        results.add_trace(_trace(network, request, x, y))
 
-    blocks: list[Block] = list(weight_pictures(network))
-    if whole.architecture.sizes[0] == 2:
-        blocks.append(region_picture(network, lambda ax: plots.regions(network, x, y, ax)))
-    blocks += [layer_table(network), *weight_tables(network, tracing.most)]
-    sections = [Section("Inside", blocks), *probes.sections]
-    page = Page(f"A network of {shape_of(whole)} neurons", f"From {request.name}.", sections)
-    return Findings(page, {"kind": "network", **network_facts(whole), **probes.facts})
+    blocks: list[Block] = [weight_picture(NamedNetwork(network))]
+    if network.architecture.sizes[0] == 2:
+        blocks.append(region_picture(network, lambda: network_regions(network, x, y)))
+    blocks += [layer_table(network), *weight_tables(network, request.trace.most)]
+    sections = [Section("Architecture and weights", blocks), *results.sections]
+    page = Page(f"A network of {shape_of(intact)} neurons", f"From {request.name}.", sections)
+    return Findings(page, {"kind": "network", **network_facts(intact), **results.facts})
 
 
-def _can_learn(network: Network) -> bool:
-    activations = network.architecture.activations
-    return len(activations) == 1 or not network.architecture.has_threshold_units
+def _trace(network: Network, request: Request, x: Floats | None, y: Floats | None) -> Trace:
+    flags, architecture = request.trace, network.architecture
+    target = None if flags.target is None else _numbers("--target", flags.target)
+    if x is None:
+        row = _numbers("--row", str(flags.row))
+        if len(row) != architecture.sizes[0]:
+            inputs = counted(architecture.sizes[0], "input")
+            raise InputError(f"The network has {inputs}, but --row has {len(row)}.")
+    else:
+        row = x[index := request.row_index(len(x))]
+        is_trainable = len(architecture.activations) == 1 or not architecture.has_threshold_units
+        if target is None and y is not None and is_trainable:
+            target = y[index]
+    return network.trace(row, target, learning_rate=flags.learning_rate)
 
 
 def _read(network: Network, request: Request) -> tuple[Floats, Floats | None]:
     frame, architecture = read_table(request.data, **request.reading), network.architecture
     inputs, outputs = architecture.sizes[0], architecture.sizes[-1]
     fitting = {inputs + outputs, inputs + 1 if architecture.output == "softmax" else None}
-    if not request.damaging.damage:
+    if not request.damage.damage:
         fitting.add(inputs)
     if frame.width not in fitting:
         raise InputError(

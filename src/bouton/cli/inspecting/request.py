@@ -1,4 +1,4 @@
-"""What the user asks of `inspect`, and what an inspector hands back."""
+"""What the user asks of `inspect`, and what an inspector returns."""
 
 import csv
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ Values = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
 @dataclass(frozen=True)
-class Tracing:
+class TraceFlags:
     row: Values = None
     """The row to follow: its number in DATA, counted from 1, or without DATA its values, as in
     0.8,0.1,0.3 or area=80,district=north."""
     target: Values = None
-    """The answer wanted for that row, where DATA does not give it. Adds each neuron's error
+    """The target for that row, where DATA does not give it. Adds each neuron's error
     gradient and each weight's change."""
     learning_rate: float = 0.1
     """The rate that the changes are for. The default is 0.1."""
@@ -29,11 +29,11 @@ class Tracing:
 
 
 @dataclass(frozen=True)
-class Damaging:
+class DamageFlags:
     damage: bool = False
-    """Score it on DATA as ever more neurons, and ever more links, are knocked out at random."""
+    """An ablation test: score it on DATA as neurons, and links, are knocked out at random."""
     repeats: int = 5
-    """How many random choices to try. The default is 5."""
+    """How many random orders to try. The default is 5."""
     knock_out: tuple[str, ...] = ()
     """A neuron such as 1:2 (layer 1, neuron 2), or a link such as 0:1-1:2, to do without. May be
     repeated."""
@@ -45,25 +45,25 @@ class Request:
     data: str | None
     reading: dict[str, Any]
     member: int
-    tracing: Tracing
-    damaging: Damaging
+    trace: TraceFlags
+    damage: DamageFlags
     seed: int
     threads: int | None
     progress: Progress | None
 
     def __post_init__(self) -> None:
-        whole("--most", self.tracing.most)
-        positive("--learning-rate", self.tracing.learning_rate)
-        if self.damaging.damage and self.data is None:
+        whole("--most", self.trace.most)
+        positive("--learning-rate", self.trace.learning_rate)
+        if self.damage.damage and self.data is None:
             raise InputError(
-                f"--damage needs rows with known answers: bouton inspect {self.name} DATA --damage."
+                f"--damage needs rows with known targets: bouton inspect {self.name} DATA --damage."
             )
-        if self.tracing.target is not None and self.tracing.row is None:
-            raise InputError("--target is the answer wanted for one row. Give that row with --row.")
+        if self.trace.target is not None and self.trace.row is None:
+            raise InputError("--target belongs to one row. Give that row with --row.")
 
     def row_index(self, rows: int) -> int:
         """Where --row lies in the data."""
-        number = str(self.tracing.row).strip()
+        number = str(self.trace.row).strip()
         if not (number.isdecimal() and len(number) < 19 and 1 <= int(number) <= rows):
             raise InputError(
                 f"With DATA, --row is a row's number, and {self.data} has {counted(rows, 'row')}: "
@@ -80,5 +80,5 @@ class Findings(NamedTuple):
 
 
 def cells(line: str) -> list[str]:
-    """Values with commas between them. Quotes keep a comma inside a value."""
+    """Comma-separated values. Quotes keep a comma inside a value."""
     return [cell.strip() for cell in next(csv.reader([line], skipinitialspace=True), [])]

@@ -1,4 +1,4 @@
-"""A model's plots. Without `data`, those of its predictions show the held-out rows."""
+"""A model's public plots. Those of its networks take a bare network too."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -13,7 +13,15 @@ from bouton.display.charts.predictions import predicted_against_actual, reliabil
 from bouton.display.style import BLUE, canvas, grid, number_ticks, share_ticks, short
 from bouton.evaluation.records import Effect, Predictions
 from bouton.model.base import BaseModel
+from bouton.model.inspection.members import named_member
+from bouton.model.inspection.regions import model_regions
+from bouton.model.inspection.scoring import encode_rows
 from bouton.model.inspection.tasks import is_regression, is_single_label
+from bouton.network.inspection.regions import network_regions
+from bouton.network.network import Network
+from bouton.network.plots.regions import draw_regions
+from bouton.network.plots.weights import diagram, tiles
+from bouton.network.run import Run, plot_runs
 from bouton.objectives.target import choose
 
 _MOST_BARS = 12
@@ -22,6 +30,48 @@ _TASKS = {
     "classification or multilabel": lambda model: not is_regression(model),
     "regression": is_regression,
 }
+
+
+def network(subject: Network | BaseModel, ax: Axes | None = None, member: int = 1) -> Axes:
+    """Neurons and links. Of a wide layer, the strongest neurons; a small network has numbers."""
+    return diagram(named_member(subject, member), ax)
+
+
+def first_layer(
+    subject: Network | BaseModel,
+    shape: Sequence[int] | None = None,
+    ax: Axes | None = None,
+    member: int = 1,
+) -> Axes:
+    """Each neuron's weights, laid out as the pixels that they weigh.
+
+    `shape` is (height, width) or (height, width, 3). A model of images knows its own.
+    """
+    named = named_member(subject, member)
+    return tiles(named._replace(image_shape=shape or named.image_shape), ax)
+
+
+def regions(
+    subject: Network | BaseModel, x: Any = None, y: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Decision regions over two inputs, with the line of each neuron of a small first layer.
+
+    A network takes the rows to mark as `x` and `y`, and a model as one table.
+    """
+    if isinstance(subject, Network):
+        return draw_regions(network_regions(subject, x, y), ax)
+    table = None if x is None else encode_rows(subject, x).table
+    return draw_regions(model_regions(subject, table), ax)
+
+
+def learning(
+    subject: Run | Sequence[Run] | BaseModel, ax: Axes | None = None, measure: str = "loss"
+) -> Axes:
+    """Learning curves of the "loss", "error" or "accuracy", for training and validation rows."""
+    runs = subject.runs if isinstance(subject, BaseModel) else subject
+    if not runs:
+        raise InputError("A model keeps its learning curves only until it is saved.")
+    return plot_runs([runs] if isinstance(runs, Run) else runs, ax, measure)
 
 
 def confusion(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:

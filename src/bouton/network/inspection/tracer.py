@@ -1,4 +1,4 @@
-"""One row's way through a network, neuron by neuron, as the kernels calculated it."""
+"""Trace one row by running the real kernels and reading their buffers."""
 
 import copy
 from dataclasses import replace
@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from bouton.core.errors import InputError
 from bouton.network.checks import checked_inputs, checked_rows
+from bouton.network.inspection.trace import LayerTrace, Trace
 from bouton.network.settings import Settings
 from bouton.network.sources import Block, InMemorySource
 from bouton.network.state import TrainState
-from bouton.network.trace import LayerTrace, Trace
 from bouton.network.trainer import Trainer
 from bouton.network.workspace import Workspace
 
@@ -36,18 +36,18 @@ def trace_row(
     if target is None:
         return Trace(outputs[0], layers)
 
-    # A copy of the network takes the step, and its deltas are read off afterwards.
-    pupil = copy.deepcopy(state)
+    # A copy takes one training step, which leaves the deltas in its workspace.
+    trained = copy.deepcopy(state)
     rows = InMemorySource(checked_rows(architecture, inputs, np.reshape(target, (1, -1))))
-    training = Trainer(pupil, rows, replace(settings, epochs=1))
-    list(training.slices())
-    rate = np.float32(training.settings.learning_rate)
+    trainer = Trainer(trained, rows, replace(settings, epochs=1))
+    list(trainer.slices())
+    rate = np.float32(trainer.settings.learning_rate)
     for below, layer in enumerate(layers):
-        gradients = 0 - training.workspace.buffer("deltas", below + 1)[0]
+        gradients = 0 - trainer.workspace.buffer("deltas", below + 1)[0]
         layers[below] = replace(
             layer,
             gradients=gradients,
             weight_changes=rate * np.outer(outputs[below], gradients),
             threshold_changes=0 - rate * gradients,
         )
-    return Trace(outputs[0], layers, training.settings.learning_rate)
+    return Trace(outputs[0], layers, trainer.settings.learning_rate)

@@ -112,11 +112,13 @@ def test_of_a_thousand_classes_the_matrix_shows_the_commonest_mistake(ax):
 
 def test_calibration_has_scikit_learns_points(ax, model):
     rng = np.random.default_rng(0)
-    said = rng.random(2000)
-    held = rng.random(2000) < said**2
-    plots.calibration(model, Predictions(held * 1.0, np.c_[1 - said, said], np.ones(2000)), ax)
-    observed, promised = calibration_curve(held, said, n_bins=10)
-    assert np.asarray(ax.collections[-1].get_offsets()) == pytest.approx(np.c_[promised, observed])
+    predicted = rng.random(2000)
+    outcomes = rng.random(2000) < predicted**2
+    plots.calibration(
+        model, Predictions(outcomes * 1.0, np.c_[1 - predicted, predicted], np.ones(2000)), ax
+    )
+    observed, binned = calibration_curve(outcomes, predicted, n_bins=10)
+    assert np.asarray(ax.collections[-1].get_offsets()) == pytest.approx(np.c_[binned, observed])
 
 
 def test_predicted_stands_against_actual(ax):

@@ -1,4 +1,4 @@
-"""The network itself: neurons as circles, and weights as lines with a sign and a size."""
+"""Draw a network's weights: as a diagram, or those of the first layer as images."""
 
 import math
 from collections.abc import Sequence
@@ -13,20 +13,37 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats32
-from bouton.display.style import BLUE, INK, MUTED, ORANGE, SMALL, canvas, legend, short
-from bouton.explain.members import input_names, member_of, output_names
-from bouton.model.model import Model
-from bouton.network.network import Network
+from bouton.core.errors import InputError, counted
+from bouton.display.charts.tiles import images
+from bouton.display.style import BLUE, INK, MUTED, ORANGE, SMALL, canvas, legend, note, short
+from bouton.network.architecture import Architecture
+from bouton.network.inspection.names import NamedNetwork
 
-_MOST_NEURONS = 12
-_MOST_NAMED_LAYERS = 6
+_MOST_NEURONS, _MOST_NAMED_LAYERS, _MOST_TILES = 12, 6, 40
 
 
-def network(subject: Network | Model, ax: Axes | None = None, member: int = 1) -> Axes:
-    """Neurons and links. Of a wide layer, the strongest neurons; a small network has numbers."""
-    own = member_of(subject, member)
-    weights, widths = own.weights, own.architecture.widths
-    shown = [strongest(weights, layer, _MOST_NEURONS) for layer in range(len(widths))]
+def tiles(named: NamedNetwork, ax: Axes | None = None) -> Axes:
+    """The first layer's weights as images."""
+    weights, shape = named.network.weights, named.image_shape
+    inputs, neurons = weights[0].shape
+    if shape is None or math.prod(shape) != inputs or tuple(shape[2:]) not in ((), (1,), (3,)):
+        raise InputError(
+            f"To draw the weights of {counted(inputs, 'input')} as images, give a shape (height, "
+            f"width) or (height, width, 3) with that many cells, not {shape}."
+        )
+    shown = _strongest(weights, 1, _MOST_TILES)
+    titles = named.output_names if len(weights) == 1 and neurons <= _MOST_NEURONS else ()
+    ax = images(weights[0].T[shown].reshape(-1, *shape), titles, ax)
+    if len(shown) < neurons:
+        note(ax, f"the {len(shown)} strongest of {neurons:,} neurons")
+    return ax
+
+
+def diagram(named: NamedNetwork, ax: Axes | None = None) -> Axes:
+    """Neurons as circles, and weights as lines with a sign and a size."""
+    network = named.network
+    weights, widths = network.weights, network.architecture.widths
+    shown = [_strongest(weights, layer, _MOST_NEURONS) for layer in range(len(widths))]
     tallest = max(map(len, shown))
     heights = [((len(kept) - 1) / 2 - np.arange(len(kept))) for kept in shown]
     # Short layers spread out, up to the height of the tallest.
@@ -42,14 +59,14 @@ def network(subject: Network | Model, ax: Axes | None = None, member: int = 1) -
             face, marker = ("white", "o") if layer else ("#e9edf1", "s")
             area = (diameter * (1 if layer else 0.75)) ** 2
             ax.scatter([layer] * len(ys), ys, area, face, marker=marker, ec=INK, lw=0.9, zorder=3)
-        for layer, thresholds in enumerate(own.thresholds if is_small else (), start=1):
+        for layer, thresholds in enumerate(network.thresholds if is_small else (), start=1):
             for y, threshold in zip(heights[layer], thresholds, strict=True):
-                _write(ax, layer, y, threshold, color=INK)
-        names = input_names(subject) or [f"x{n + 1}" for n in range(widths[0])]
-        _name_ends(ax, 0, heights[0], [names[n] for n in shown[0]], -diameter / 2 - 3)
-        names = output_names(subject) or [f"y{n + 1}" for n in range(widths[-1])]
-        _name_ends(ax, len(weights), heights[-1], [names[n] for n in shown[-1]], diameter / 2 + 3)
-        _name_layers(ax, own)
+                _write_number(ax, layer, y, threshold, color=INK)
+        names = named.input_names or [f"x{n + 1}" for n in range(widths[0])]
+        _label_ends(ax, 0, heights[0], [names[n] for n in shown[0]], -diameter / 2 - 3)
+        names = named.output_names or [f"y{n + 1}" for n in range(widths[-1])]
+        _label_ends(ax, len(weights), heights[-1], [names[n] for n in shown[-1]], diameter / 2 + 3)
+        _label_layers(ax, network.architecture)
         margin = len(weights) * (0.07 if is_small else 0.03)
         reach = max(tallest / 2 - (0.2 if is_small else 0), 0.8)
         ax.set(xlim=(-margin, len(weights) + margin), ylim=(-reach, reach), yticks=[])
@@ -61,8 +78,8 @@ def network(subject: Network | Model, ax: Axes | None = None, member: int = 1) -
     return ax
 
 
-def strongest(weights: Sequence[Floats32], layer: int, most: int) -> NDArray[np.intp]:
-    """The neurons of a layer whose weights, in and out, are the largest. They keep their order."""
+def _strongest(weights: Sequence[Floats32], layer: int, most: int) -> NDArray[np.intp]:
+    """The neurons of a layer whose weights, in and out, are the largest. In ascending order."""
     incoming = np.linalg.norm(weights[layer - 1], axis=0) if layer else 1
     outgoing = np.linalg.norm(weights[layer], axis=1) if layer < len(weights) else 1
     return np.sort(np.argsort(-np.multiply(incoming, outgoing), kind="stable")[:most])
@@ -86,15 +103,15 @@ def _draw_links(
     segments = [[(layer, starts[a]), (layer + 1, ends[b])] for a, b in links]
     thickness = boldness * (0.3 + size * (3.5 if weights.size < 30 else 1.8))
     ax.add_collection(LineCollection(segments, colors=colors, linewidths=thickness))
-    along = _roomiest(starts, ends) if is_small else 0
+    along = _label_position(starts, ends) if is_small else 0
     plate = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none"}
     for a, b in links if is_small else ():
         y, color = starts[a] + along * (ends[b] - starts[a]), BLUE if weights[a, b] > 0 else ORANGE
-        _write(ax, layer + along, y, weights[a, b], color=color, bbox=plate)
+        _write_number(ax, layer + along, y, weights[a, b], color=color, bbox=plate)
 
 
-def _roomiest(starts: Floats32, ends: Floats32) -> float:
-    """How far along the links their numbers stand furthest apart."""
+def _label_position(starts: Floats32, ends: Floats32) -> float:
+    """How far along the links to write their weights, so that the labels are furthest apart."""
 
     def closest(along: float) -> float:
         heights = np.sort(np.add.outer((1 - along) * starts, along * ends), axis=None)
@@ -103,20 +120,20 @@ def _roomiest(starts: Floats32, ends: Floats32) -> float:
     return max((0.5, 0.27, 0.3, 0.33, 0.36, 0.64, 0.67, 0.7, 0.73), key=closest)
 
 
-def _write(ax: Axes, x: float, y: float, number: float, **style: Any) -> None:
+def _write_number(ax: Axes, x: float, y: float, number: float, **style: Any) -> None:
     text = f"{number:z.2f}".rstrip("0").rstrip(".") if abs(number) < 1 else f"{number:.3g}"
     ax.text(x, y, text.replace("-", "−"), ha="center", va="center_baseline", size=8, **style)
 
 
-def _name_ends(ax: Axes, layer: int, ys: Floats32, names: Sequence[str], shift: float) -> None:
+def _label_ends(ax: Axes, layer: int, ys: Floats32, names: Sequence[str], shift: float) -> None:
     side = {"ha": "right" if shift < 0 else "left", "va": "center_baseline"}
     style: dict[str, Any] = {"textcoords": "offset points", "size": SMALL, "color": INK, **side}
     for y, name in zip(ys, names, strict=True):
         ax.annotate(short(name, 20 if shift < 0 else 14), (layer, y), (shift, 0), **style)
 
 
-def _name_layers(ax: Axes, network: Network) -> None:
-    widths, kinds = network.architecture.widths, ("input", *network.architecture.activations)
+def _label_layers(ax: Axes, architecture: Architecture) -> None:
+    widths, kinds = architecture.widths, ("input", *architecture.activations)
     stride = math.ceil(len(widths) / _MOST_NAMED_LAYERS)
     places = [*range(0, len(widths), stride), len(widths) - 1]
     places = [a for a, b in pairwise(places) if b - a >= stride] + places[-1:]

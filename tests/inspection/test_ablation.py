@@ -72,7 +72,7 @@ def test_links_are_lost_at_random_and_a_larger_share_includes_the_smaller():
 
 
 @pytest.mark.parametrize(("table", "target"), [(sales, "dear"), (houses, "price")])
-def test_a_models_curve_runs_from_its_own_score_to_guessing(table, target):
+def test_a_models_curve_runs_from_its_own_score_to_the_baseline(table, target):
     model, rows = bouton.train(table(), target, **QUICK), table(200, seed=1)
     evaluation, damage = model.evaluate(rows), model.damage(rows, shares=[0, 1], repeats=2)
     assert damage.baseline == pytest.approx(evaluation.baseline[damage.score])
@@ -102,7 +102,7 @@ def test_wrong_options_are_refused(options):
         Network([2, 1], output="step").damage(X, XOR, **options)
 
 
-def test_one_share_will_do_and_a_slip_in_an_option_is_named():
+def test_one_share_will_do_and_a_misspelt_option_is_named():
     assert xor_by_hand().damage(X, XOR, shares=0.5).curves["links"].shares.tolist() == [0.5]
     with pytest.raises(InputError, match="shares must be numbers"):
         xor_by_hand().damage(X, XOR, shares="half")

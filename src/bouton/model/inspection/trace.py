@@ -1,4 +1,4 @@
-"""One row's way through a model: encoded, then through one of its networks, then read out."""
+"""Trace one row through a model: its preprocessing, then one of its networks."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,10 +8,12 @@ import polars as pl
 
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.errors import InputError, counted, listed
-from bouton.explain.members import input_names, member_of, output_names
+from bouton.display.page import notebook_view
 from bouton.files.options import ReadOptions
-from bouton.model.model import Model
-from bouton.network.trace import Trace
+from bouton.model.base import BaseModel
+from bouton.model.inspection.members import input_names, member_of, output_names
+from bouton.model.inspection.tasks import is_regression, is_single_label
+from bouton.network.inspection.trace import Trace, trace_tables
 
 
 @dataclass(frozen=True)
@@ -21,28 +23,31 @@ class ModelTrace(Trace):
     member: int = 1
     input_names: list[str] = field(default_factory=list)
     estimates: dict[str, float] = field(default_factory=dict)
-    """The whole model's answer: each class's probability, or each target's value."""
+    """The whole model's prediction: each class's probability, or each target's value."""
+
+    def _repr_html_(self) -> str:
+        return notebook_view(*trace_tables(self, self.input_names))
 
 
 def trace_model(
-    model: Model, row: Any, target: Any = None, member: int = 1, learning_rate: float = 0.1
+    model: BaseModel, row: Any, target: Any = None, member: int = 1, learning_rate: float = 0.1
 ) -> ModelTrace:
     inputs = model.intake.take(row, ReadOptions(), model.target.names, scored=False).inputs
-    truth = None if target is None else truth_from(model, target)
-    return trace_inputs(model, inputs, truth, member, learning_rate)
+    y = None if target is None else parse_target(model, target)
+    return trace_inputs(model, inputs, y, member, learning_rate)
 
 
 def trace_inputs(
-    model: Model, inputs: Floats32, truth: Floats | None, member: int, learning_rate: float
+    model: BaseModel, inputs: Floats32, y: Floats | None, member: int, learning_rate: float
 ) -> ModelTrace:
     """For a row that is already encoded."""
     readout = model.ensemble.readout
-    is_textbook = readout.tolerance is not None
+    is_classic = readout.tolerance is not None
     trace = member_of(model, member).trace(
         inputs,
-        None if truth is None else readout.wanted(truth),
+        None if y is None else readout.wanted(y),
         learning_rate=learning_rate,
-        loss="squared" if is_textbook or model.task == "regression" else "cross_entropy",
+        loss="squared" if is_classic or is_regression(model) else "cross_entropy",
     )
     estimates = readout.estimates(model.ensemble.mean_sums(inputs))[0].tolist()
     return ModelTrace(
@@ -53,13 +58,13 @@ def trace_inputs(
     )
 
 
-def truth_from(model: Model, target: Any) -> Floats:
-    """One row of truth, from a class or a number as a user would write it, or from one each."""
+def parse_target(model: BaseModel, target: Any) -> Floats:
+    """One row of y, from a class or a number as a user would write it, or one for each target."""
     own, values = model.target, np.array(target, object).ravel().tolist()
     if len(values) != len(own.names):
         wanted = counted(len(own.names), "value")
         raise InputError(f"The target needs {wanted}, for {listed(own.names)}, not {target!r}.")
-    if model.task == "regression":
+    if is_regression(model):
         numbers = pl.Series(map(str, values)).str.strip_chars().cast(pl.Float64, strict=False)
         if numbers.has_nulls():
             raise InputError(f"The target of {listed(own.names)} is a number, not {target!r}.")
@@ -68,4 +73,4 @@ def truth_from(model: Model, target: Any) -> Floats:
         type(own)("classification", (name,), (classes,)).index_of(value, "The target")
         for name, classes, value in zip(own.names, own.classes, values, strict=True)
     ]
-    return np.array(indices if model.task == "classification" else [indices], float)
+    return np.array(indices if is_single_label(model) else [indices], float)

@@ -5,8 +5,9 @@ import pytest
 
 import bouton
 from bouton import InputError, Network
-from bouton.explain.exams import take_rows
-from bouton.explain.regions import model_regions, network_regions
+from bouton.model.inspection.regions import model_regions
+from bouton.model.inspection.scoring import encode_rows
+from bouton.network.inspection.regions import network_regions
 
 X, XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
 
@@ -15,10 +16,10 @@ X, XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
 def test_a_neurons_region_is_one_side_of_its_line(output, classes):
     neuron = Network.from_weights([[[2], [-1]]], [[0.3]], output=output)
     regions = network_regions(neuron, X, np.where([0, 0, 1, 1], 1, int(classes[0])))
-    sums = 2 * regions.across - regions.up[:, None] - 0.3
-    assert regions.sums[..., 0] == pytest.approx(sums, abs=1e-5)
-    assert (regions.answers == (sums > 0))[abs(sums) > 1e-5].all()
-    assert (regions.classes, regions.truth.tolist()) == (classes, [0, 0, 1, 1])
+    sums = 2 * regions.mesh.across - regions.mesh.up[:, None] - 0.3
+    assert regions.preactivations[..., 0] == pytest.approx(sums, abs=1e-5)
+    assert (regions.predictions == (sums > 0))[abs(sums) > 1e-5].all()
+    assert (regions.classes, regions.y.tolist()) == (classes, [0, 0, 1, 1])
 
 
 @pytest.mark.parametrize("cutoff", [None, 0.1])
@@ -26,10 +27,10 @@ def test_a_models_regions_are_its_predictions_in_the_columns_own_units(cutoff):
     a, b = np.random.default_rng(0).uniform([0, 500], [1, 900], (200, 2)).T
     table = {"a": a, "b": b, "side": np.where(a > (b - 500) / 200, "right", "left")}
     model = bouton.train(table, "side", classic=True, hidden=2, epochs=20, cutoff=cutoff)
-    regions = model_regions(model, take_rows(model, table))
-    across, up = np.meshgrid(regions.across[::20], regions.up[::20])
+    regions = model_regions(model, encode_rows(model, table).table)
+    across, up = np.meshgrid(regions.mesh.across[::20], regions.mesh.up[::20])
     predicted = model.predict({"a": across.ravel(), "b": up.ravel()})
-    assert np.array(regions.classes)[regions.answers[::20, ::20]].ravel().tolist() == list(
+    assert np.array(regions.classes)[regions.predictions[::20, ::20]].ravel().tolist() == list(
         predicted
     )
     assert len(set(predicted)) == 2

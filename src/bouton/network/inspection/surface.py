@@ -1,4 +1,4 @@
-"""The error over two weights, and the path that training takes across it."""
+"""The error surface (loss landscape) over two weights, and the path of training across it."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -11,16 +11,18 @@ from numpy.typing import ArrayLike
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import require_memory, whole
 from bouton.core.errors import InputError, listed
-from bouton.explain.names import Part, find_part
+from bouton.display.page import Picture, notebook_view
+from bouton.network.base import BaseNetwork
 from bouton.network.checks import checked_rows
-from bouton.network.network import Network
+from bouton.network.inspection.names import Part, find_part
+from bouton.network.inspection.scoring import target_outputs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIDE, _MOST_PARAMETERS = 41, 100_000
-# Training goes an epoch at a time here, and these need to see the run as a whole.
-_OF_WHOLE_RUNS = {"schedule", "warmup", "fade", "patience", "keep_best", "seconds"}
+# The path is trained an epoch a call, and these settings span a whole run.
+_WHOLE_RUN_SETTINGS = {"schedule", "warmup", "fade", "patience", "keep_best", "seconds"}
 
 Parameters = Mapping[str, Floats32]
 
@@ -35,22 +37,26 @@ class Surface:
     """[up][across]: the mean squared error, with all other weights as training left them."""
     path: Floats
     """The two values at the start, and after each epoch."""
-    network: Network
+    network: BaseNetwork
     """The trained copy."""
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from bouton.report import plots
+        from bouton.network.plots.curves import error_contours
 
-        return plots.surface(self, ax)
+        labels = [f"{'threshold' if p.source is None else 'weight'} {p}" for p in self.parts]
+        return error_contours(self.across, self.up, self.errors, self.path, labels, ax)
 
     def _repr_html_(self) -> str:
-        from bouton.report import notebook
+        return notebook_view(surface_picture(self))
 
-        return notebook.surface(self)
+
+def surface_picture(surface: Surface) -> Picture:
+    caption = "Training walks downhill, from dark to light; other weights are held where it ended."
+    return Picture("Error surface", caption, surface.plot)
 
 
 def error_surface(
-    network: Network,
+    network: BaseNetwork,
     x: ArrayLike,
     y: ArrayLike,
     weights: Sequence[str] | None = None,
@@ -70,36 +76,35 @@ def error_surface(
             f"An error surface is for networks of up to {_MOST_PARAMETERS:,} parameters, and this "
             f"one has {architecture.parameter_count:,}."
         )
-    if unfit := sorted(_OF_WHOLE_RUNS & set(settings)):
+    if unfit := sorted(_WHOLE_RUN_SETTINGS & set(settings)):
         raise InputError(f"A path is trained an epoch at a time, so leave out {listed(unfit)}.")
     parts = None if weights is None else _two_parts(weights, network)
     size = 4 * architecture.parameter_count * whole("epochs", epochs)
     require_memory(size, f"A path of {epochs:,} epochs", "Use fewer epochs.")
-    rows, pupil = checked_rows(architecture, x, y), copy.deepcopy(network)
-    targets, stations = np.asarray(rows.targets), [pupil.parameters]
+    rows, trained = checked_rows(architecture, x, y), copy.deepcopy(network)
+    targets, snapshots = np.asarray(rows.targets), [trained.parameters]
     for _ in range(epochs):
-        stopped_by = pupil.train(rows.inputs, targets, epochs=1, **settings).stopped_by
-        stations.append(pupil.parameters)
+        stopped_by = trained.train(rows.inputs, targets, epochs=1, **settings).stopped_by
+        snapshots.append(trained.parameters)
         if stopped_by != "epochs":
             break
-    parts = parts or _furthest_moved(stations[0], stations[-1])
+    parts = parts or _furthest_moved(snapshots[0], snapshots[-1])
     places = [_place(part) for part in parts]
-    path = np.array([[sign * at[name][i] for name, i, sign in places] for at in stations], float)
+    path = np.array([[sign * at[name][i] for name, i, sign in places] for at in snapshots], float)
 
-    if targets.ndim == 1:
-        targets = targets[:, None] == np.arange(architecture.sizes[-1])
+    targets = target_outputs(architecture, rows)
     room = 0.35 * np.maximum(np.ptp(path, axis=0), max(np.ptp(path, axis=0).max() / 2, 0.1))
     across, up = np.linspace(path.min(axis=0) - room, path.max(axis=0) + room, _SIDE).T
-    errors, parameters = np.empty((_SIDE, _SIDE)), pupil.parameters
+    errors, parameters = np.empty((_SIDE, _SIDE)), trained.parameters
     for row, column in np.ndindex(errors.shape):
         for (name, index, sign), value in zip(places, (across[column], up[row]), strict=True):
             parameters[name][index] = sign * value
-        outputs = Network.from_parameters(architecture, parameters, seed=0).forward(rows.inputs)
+        outputs = network.from_parameters(architecture, parameters, seed=0).forward(rows.inputs)
         errors[row, column] = np.mean(np.square(outputs - targets, dtype=float))
-    return Surface(parts, across, up, errors, path, pupil)
+    return Surface(parts, across, up, errors, path, trained)
 
 
-def _two_parts(names: Sequence[str], network: Network) -> tuple[Part, Part]:
+def _two_parts(names: Sequence[str], network: BaseNetwork) -> tuple[Part, Part]:
     listing = [names] if isinstance(names, str) else names
     parts = [find_part(name, network.architecture) for name in listing]
     if len(parts) != 2 or parts[0] == parts[1] or not all(part.layer for part in parts):
@@ -108,7 +113,7 @@ def _two_parts(names: Sequence[str], network: Network) -> tuple[Part, Part]:
 
 
 def _place(part: Part) -> tuple[str, tuple[int, ...], int]:
-    """The parameter, the index into it, and the sign: a threshold is a bias with the other."""
+    """The parameter, the index into it, and the sign: a threshold is a negated bias."""
     if part.source is None:
         return f"biases.{part.layer}", (part.neuron,), -1
     return f"weights.{part.layer}", (part.source, part.neuron), 1

@@ -2,39 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, counted
-from bouton.model.model import Model
+from bouton.model.base import BaseModel
 from bouton.network.architecture import EMBEDDING_DIM
+from bouton.network.inspection.names import NamedNetwork
 from bouton.network.network import Network
 from bouton.preprocessing.steps import LOOKUPS, Step
 
+AnyModel = TypeVar("AnyModel", bound=BaseModel)
 
-def member_of(subject: Network | Model, member: int = 1) -> Network:
-    """Counted from 1. A bare network is its own only member."""
-    networks = (subject,) if isinstance(subject, Network) else subject.ensemble.networks
+
+def networks_of(subject: Network | BaseModel) -> Sequence[Network]:
+    """A bare network is its own only member."""
+    return (subject,) if isinstance(subject, Network) else subject.ensemble.networks
+
+
+def member_of(subject: Network | BaseModel, member: int = 1) -> Network:
+    """Counted from 1."""
+    networks = networks_of(subject)
     if whole("member", member) > len(networks):
         raise InputError(f"There is no member {member}: only {counted(len(networks), 'network')}.")
     return networks[member - 1]
 
 
-def with_members(model: Model, networks: Sequence[Network]) -> Model:
-    """The model with other networks, for which its scores no longer speak."""
+def named_member(subject: Network | BaseModel, member: int = 1) -> NamedNetwork:
+    network = member_of(subject, member)
+    if isinstance(subject, Network):
+        return NamedNetwork(network)
+    return NamedNetwork(network, input_names(subject), output_names(subject), image_shape(subject))
+
+
+def with_members(model: AnyModel, networks: Sequence[Network]) -> AnyModel:
+    """A copy of the model with other networks, and so without its scores."""
     ensemble = replace(model.ensemble, networks=tuple(networks))
     unscored = model.summary.after_more(0)
     return replace(model, ensemble=ensemble, summary=unscored, runs=[], answers=None)
 
 
-def image_shape(subject: Network | Model) -> tuple[int, ...] | None:
-    return getattr(getattr(subject, "intake", None), "shape", None)
+def image_shape(model: BaseModel) -> tuple[int, ...] | None:
+    return getattr(model.intake, "shape", None)
 
 
-def input_names(subject: Network | Model) -> list[str]:
-    """A name for each value that the first layer receives, or none where they have none."""
-    if isinstance(subject, Network) or image_shape(subject):
+def input_names(model: BaseModel) -> list[str]:
+    """A name for each value that the first layer receives. Pixels have none."""
+    if image_shape(model):
         return []
-    encoding, names = subject.intake.encoding, []
+    encoding, names = model.intake.encoding, []
     for step in encoding.steps:
         column = encoding.columns[step.column]
         if step.kind in LOOKUPS:
@@ -53,7 +69,5 @@ def _qualifier(step: Step, levels: Sequence[str | None]) -> str:
     return " cycle" if step.period or step.kind == "wave" else ""
 
 
-def output_names(subject: Network | Model) -> list[str]:
-    if isinstance(subject, Network):
-        return []
-    return [str(name) for name in subject.classes or subject.target.names]
+def output_names(model: BaseModel) -> list[str]:
+    return [str(name) for name in model.classes or model.target.names]

@@ -4,10 +4,12 @@
 """
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bouton.core.errors import InputError, counted
 from bouton.network.architecture import Architecture
+from bouton.network.base import BaseNetwork
 
 _NAME = re.compile(r"(\d{1,9}):(\d{1,9})(?:->?(\d{1,9}):(\d{1,9}))?")
 
@@ -22,6 +24,15 @@ class Part(NamedTuple):
     def __str__(self) -> str:
         start = "" if self.source is None else f"{self.layer - 1}:{self.source + 1}-"
         return f"{start}{self.layer}:{self.neuron + 1}"
+
+
+class NamedNetwork(NamedTuple):
+    """A network, and what its inputs and outputs stand for, where that is known."""
+
+    network: BaseNetwork
+    input_names: Sequence[str] = ()
+    output_names: Sequence[str] = ()
+    image_shape: Sequence[int] | None = None
 
 
 def find_part(name: object, architecture: Architecture) -> Part:

@@ -1,0 +1,47 @@
+"""Scores as the facts and tables of a page."""
+
+from collections.abc import Iterator, Mapping
+
+from bouton.core.errors import counted
+from bouton.core.wording import score_name, score_text
+from bouton.display.page import Facts, PageTable, notebook_view
+from bouton.objectives.metrics import Scores
+
+_MOST_CLASSES = 12
+
+
+def scores_view(rows: int, scores: Scores, baseline: Scores, parts: Mapping[str, Scores]) -> str:
+    lead = f"Evaluated on {counted(rows, 'example')}."
+    return notebook_view(lead, score_facts(scores, baseline), *part_tables(parts))
+
+
+def score_facts(scores: Mapping[str, float], baseline: Mapping[str, float]) -> Facts:
+    remarks = {name: f"baseline: {score_text(name, value)}" for name, value in baseline.items()}
+    return Facts([(score_name(n), score_text(n, v), remarks.get(n, "")) for n, v in scores.items()])
+
+
+def part_tables(parts: Mapping[str, Scores]) -> Iterator[PageTable]:
+    """The scores of each class or target, if there are several. Of many classes, the hardest."""
+    if len(parts) < 2:
+        return
+    if not any("share" in scores for scores in parts.values()):
+        yield score_table("Target", parts, "Scores by target")
+        return
+    title = "Scores by class"
+    if len(parts) > _MOST_CLASSES:
+        title = f"The {_MOST_CLASSES} of {len(parts):,} classes with the lowest recall"
+        parts = dict(sorted(parts.items(), key=lambda p: p[1].get("recall", 2))[:_MOST_CLASSES])
+    caption = (
+        "Recall is how much of a class was found; precision, how often predicting it was right."
+    )
+    yield score_table("Class", parts, title, caption)
+
+
+def score_table(
+    heading: str, scores: Mapping[str, Scores], title: str, caption: str = ""
+) -> PageTable:
+    """A row for each entry, and a column for each metric."""
+    metrics = list(dict.fromkeys(metric for row in scores.values() for metric in row))
+    rows = [(name, *(score_text(m, row.get(m)) for m in metrics)) for name, row in scores.items()]
+    header = heading, *map(score_name, metrics)
+    return PageTable(header, rows, "l" + "r" * len(metrics), title, caption)

@@ -1,1 +1,0 @@
-"""What a network or a model does inside, as data. Drawing is for `report`."""

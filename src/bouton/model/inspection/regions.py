@@ -1,0 +1,40 @@
+"""The decision regions of a model of two numeric columns, in those columns' own units."""
+
+import numpy as np
+
+from bouton.core.errors import InputError
+from bouton.files.table import Table
+from bouton.model.base import BaseModel
+from bouton.model.inspection.members import image_shape, networks_of, output_names
+from bouton.model.inspection.tasks import is_single_label
+from bouton.network.inspection.regions import DecisionRegions, Mesh, first_preactivations
+
+
+def has_regions(model: BaseModel) -> bool:
+    columns = () if image_shape(model) else model.intake.encoding.columns
+    return [column.kind for column in columns] == ["number"] * 2 and len(model.target.names) == 1
+
+
+def model_regions(model: BaseModel, table: Table | None = None) -> DecisionRegions:
+    """Over the range of the training rows, with the rows of `table` as points."""
+    if not has_regions(model):
+        raise InputError("Decision regions need a model of two columns of numbers and one target.")
+    encoding, target, networks = model.intake.encoding, model.target, networks_of(model)
+    first, second = encoding.columns
+    low, high = np.array([[first.low, second.low], [first.high, second.high]])
+    mesh = Mesh.around(low, high, 0.05, target.outputs)
+    inputs = encoding.inputs(mesh.points().T)
+    outputs = model.ensemble.readout.estimates(model.ensemble.mean_sums(inputs))
+    if cutoff := target.cutoff:  # Reweight, so that the two classes tie at the cut-off.
+        outputs = outputs / (1 - cutoff, cutoff)
+        outputs /= outputs.sum(axis=1, keepdims=True)
+    has_target = table is not None and target.names[0] in table.frame.columns
+    return DecisionRegions(
+        (first.name, second.name),
+        mesh,
+        mesh.fold(outputs),
+        output_names(model) if is_single_label(model) else [],
+        first_preactivations(networks[0], inputs, mesh) if len(networks) == 1 else None,
+        encoding.cells(table.frame).T if table else None,
+        target.truth(table.frame).ravel() if table and has_target else None,
+    )

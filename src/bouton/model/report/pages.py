@@ -1,0 +1,67 @@
+"""A model's report page, and its sections on the features and the networks."""
+
+from itertools import islice
+
+from bouton.core.errors import counted, listed
+from bouton.display.page import Block, Page, PageTable, Section
+from bouton.files.table import Table
+from bouton.model.base import BaseModel
+from bouton.model.inspection.members import named_member, networks_of
+from bouton.model.inspection.regions import has_regions, model_regions
+from bouton.model.inspection.tasks import describe_targets
+from bouton.model.report.importance import importance_section
+from bouton.model.report.scores import validation_sections
+from bouton.network.report import (
+    layer_table,
+    region_picture,
+    shape_of,
+    weight_picture,
+    weight_tables,
+)
+from bouton.network.run import learning_picture
+
+_MOST_COLUMNS = 60
+
+
+def model_page(model: BaseModel, *sections: Section) -> Page:
+    """These sections, below a description of the model and the warnings saved with it."""
+    summary, networks = model.summary, networks_of(model)
+    parameters = sum(network.architecture.parameter_count for network in networks)
+    lead = (
+        f"It predicts {describe_targets(model)}, and was trained on "
+        f"{counted(summary.rows, summary.unit)} of {summary.source}. It has "
+        f"{counted(parameters, 'parameter')} in {counted(len(networks), 'network')}."
+    )
+    return Page(f"A model of {listed(summary.targets, most=3)}", lead, sections, summary.warnings)
+
+
+def training_page(model: BaseModel) -> Page:
+    sections = importance_section(model), network_section(model), feature_section(model)
+    return model_page(model, *validation_sections(model), *sections)
+
+
+def network_section(model: BaseModel, member: int = 1, table: Table | None = None) -> Section:
+    """The rows of `table` are marked in the decision regions, where the model has those."""
+    named, networks = named_member(model, member), networks_of(model)
+    blocks: list[Block] = []
+    if len(networks) > 1:
+        shapes = ", ".join(dict.fromkeys(map(shape_of, networks)))
+        blocks.append(
+            f"The ensemble averages {len(networks)} networks of {shapes} neurons. The weights here "
+            f"are those of network {member}."
+        )
+    if model.runs:
+        blocks.append(learning_picture(model.runs))
+    if has_regions(model):
+        blocks.append(region_picture(networks[0], lambda: model_regions(model, table)))
+    title = f"Layers of network {member}" if len(networks) > 1 else "Layers"
+    blocks += [weight_picture(named), layer_table(named.network, title)]
+    return Section("Architecture and weights", [*blocks, *weight_tables(named.network)])
+
+
+def feature_section(model: BaseModel) -> Section:
+    columns = model.summary.columns
+    rows = list(islice(columns.items(), _MOST_COLUMNS))
+    caption = f"And {counted(rest, 'more column')}." if (rest := len(columns) - len(rows)) else ""
+    header = "Column" if model.summary.unit == "row" else "Input", "Used as"
+    return Section("Features", [PageTable(header, rows, caption=caption)])

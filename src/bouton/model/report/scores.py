@@ -1,0 +1,100 @@
+"""The sections on a model's scores: from validation during training, or on new data."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from bouton.core.errors import counted
+from bouton.core.lazy import LazyModule
+from bouton.core.wording import score_text
+from bouton.display.page import Block, Picture, Section
+from bouton.ensemble.folds import FOLDS
+from bouton.evaluation.records import Evaluation, Predictions
+from bouton.evaluation.report import part_tables, score_facts, score_table
+from bouton.model.base import BaseModel
+from bouton.model.inspection.tasks import is_regression, is_single_label
+
+plots = LazyModule("bouton.model.report.plots")
+_MOST_TARGETS, _FEW_ROWS = 4, 30
+
+
+def evaluation_section(model: BaseModel, predictions: Predictions, source: str) -> Section:
+    found = model.score_answers(predictions)
+    blocks = [score_facts(found.scores, found.baseline), *_details(model, predictions, found)]
+    return Section(f"Evaluated on {counted(found.rows, model.summary.unit)} of {source}", blocks)
+
+
+def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section]:
+    """The scores from training. Those of the latest rows come first if they are the worse."""
+    summary = model.summary
+    sections = [_held_out_section(model, detailed)] if summary.held_out.rows else []
+    if latest := summary.latest:
+        note = "These rows were predicted from the earlier ones alone."
+        if summary.members > FOLDS and not summary.latest_is_worse:
+            note += " A single network did so, which costs some accuracy."
+        title = f"Time-based validation on the latest {counted(latest.rows, summary.unit)}"
+        section = Section(title, [score_facts(latest.scores, latest.baseline), note])
+        sections.insert(0 if summary.latest_is_worse else 1, section)
+    return sections
+
+
+def _held_out_section(model: BaseModel, detailed: bool) -> Section:
+    summary, found, unit = model.summary, model.summary.held_out, model.summary.unit
+    # A large table or a small ensemble holds out only a fold or two, which is no cross-validation.
+    if summary.members > 1 and found.rows > summary.rows / 2:
+        title = f"Cross-validated on {counted(found.rows, unit)}"
+    else:
+        title = f"Validated on {counted(found.rows, f'held-out {unit}')}"
+    usual = "mean" if is_regression(model) else "class shares"
+    note = (
+        f"No {unit} was predicted by a network that trained on it. The baseline always predicts "
+        f"the {usual}."
+    )
+    if found.measured:
+        note += (
+            f" The scores are estimated for all {summary.members} networks together; the few that "
+            f"held out each row had an RMSE of {score_text('rmse', found.measured['rmse'])}."
+        )
+    blocks: list[Block] = [score_facts(found.scores, found.baseline), note]
+    if not found.has_skill:
+        blocks.append("The model is not clearly better than the baseline.")
+    elif found.rows < _FEW_ROWS:
+        blocks.append("So few rows give an uncertain score, which tends to be optimistic.")
+    if detailed:
+        blocks += _details(model, model.answers, found)
+    return Section(title, blocks)
+
+
+def _details(
+    model: BaseModel, predictions: Predictions | None, evaluation: Evaluation
+) -> Iterator[Block]:
+    if predictions is not None and len(predictions.truth):
+        yield from _pictures(model, predictions)
+    yield from part_tables(evaluation.parts)
+    if evaluation.cutoffs:
+        title = f"The positive class is {model.target.positive!r}"
+        cutoff = model.target.cutoff or 0.5
+        caption = f"The model's cut-off is {cutoff:g}; --cutoff and --positive set these."
+        yield score_table("Cut-off", evaluation.cutoffs, title, caption)
+
+
+def _pictures(model: BaseModel, predictions: Predictions) -> Iterator[Picture]:
+    def predicted(target: str, ax: Any) -> None:
+        plots.predicted(model, predictions, ax, target)
+
+    if is_regression(model):
+        caption = "Each dot is a row, and its height above or below the dashed line is its error."
+        for name in model.target.names[:_MOST_TARGETS]:
+            yield Picture("Predicted against actual", caption, partial(predicted, name))
+        return
+    if is_single_label(model):
+        yield Picture(
+            "Confusion matrix",
+            "Correct predictions lie on the diagonal; other cells count a class taken for another.",
+            lambda ax: plots.confusion(model, predictions, ax),
+        )
+    yield Picture(
+        "Calibration",
+        "Where the dots follow the dashed line, outcomes occur as often as they were predicted to.",
+        lambda ax: plots.calibration(model, predictions, ax),
+    )

@@ -1,0 +1,1 @@
+"""Looking inside a network: traces, ablation tests, error surfaces and decision regions."""

@@ -1,0 +1,1 @@
+"""Plots of networks and their training. Importing one imports Matplotlib."""

@@ -1,0 +1,74 @@
+"""The tables and pictures that show a network's layers and weights."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from bouton.core.errors import counted
+from bouton.core.lazy import LazyModule
+from bouton.display.page import PageTable, Picture
+from bouton.network.base import BaseNetwork
+from bouton.network.inspection.names import NamedNetwork, Part
+from bouton.network.inspection.regions import MOST_LINES, DecisionRegions
+from bouton.network.inspection.trace import MOST_ROWS, figure
+
+_weight_plots = LazyModule("bouton.network.plots.weights")
+_region_plots = LazyModule("bouton.network.plots.regions")
+_MOST_SOURCES = 6
+
+
+def shape_of(network: BaseNetwork) -> str:
+    return "-".join(map(str, network.architecture.widths))
+
+
+def layer_table(network: BaseNetwork, title: str = "Layers") -> PageTable:
+    architecture = network.architecture
+    rows: list[tuple[object, ...]] = [(0, "input", f"{architecture.widths[0]:,}", "", "")]
+    for layer, weights in enumerate(network.weights, start=1):
+        sizes = f"{weights.shape[1]:,}", f"{weights.size:,}", figure(np.abs(weights).max())
+        rows.append((layer, architecture.activations[layer - 1], *sizes))
+    kinds = ["weights", "thresholds"]
+    kinds += ["learned scales"] * architecture.learned_scales
+    kinds += ["embeddings"] * bool(architecture.embeddings)
+    count = counted(architecture.parameter_count, "parameter")
+    caption = f"{count}: {', '.join(kinds[:-1])} and {kinds[-1]}."
+    header = "Layer", "Activation", "Neurons", "Weights", "Largest"
+    return PageTable(header, rows, "llrrr", title, caption)
+
+
+def weight_tables(network: BaseNetwork, most: int = MOST_ROWS) -> Iterator[PageTable]:
+    """A line for each neuron of the layers that are small enough."""
+    layers = zip(network.weights, network.thresholds, strict=True)
+    for layer, (weights, thresholds) in enumerate(layers, start=1):
+        if len(weights) <= _MOST_SOURCES and len(thresholds) <= most:
+            sources = [f"from {Part(layer - 1, source)}" for source in range(len(weights))]
+            rows = [
+                (Part(layer, neuron), *map(figure, (*weights[:, neuron], threshold)))
+                for neuron, threshold in enumerate(thresholds)
+            ]
+            header = "Neuron", *sources, "Threshold"
+            yield PageTable(header, rows, "l".ljust(len(header), "r"), f"Weights of layer {layer}")
+
+
+def weight_picture(named: NamedNetwork) -> Picture:
+    if shape := named.image_shape:
+        caption = "Each tile is one neuron's weights, laid out as the pixels that they weigh: " + (
+            "grey is 0, and a colour is what excites it."
+            if tuple(shape[2:]) == (3,)
+            else "light on blue excites the neuron, and light on orange inhibits it."
+        )
+        return Picture("First-layer weights", caption, lambda ax: _weight_plots.tiles(named, ax))
+    caption = "A line's width shows its weight's size, relative to the largest in its layer."
+    if named.network.architecture.embeddings:
+        caption += " Inputs marked # are the values of a column's learned embedding."
+    return Picture("Network diagram", caption, lambda ax: _weight_plots.diagram(named, ax))
+
+
+def region_picture(network: BaseNetwork, regions: Callable[[], DecisionRegions]) -> Picture:
+    """`regions` is called only if the picture is drawn."""
+    caption = "The colour at each point is the prediction for those two inputs"
+    if network.architecture.widths[1] <= MOST_LINES:
+        caption += "; a first-layer neuron's sum equals its threshold along its line"
+    return Picture(
+        "Decision regions", caption + ".", lambda ax: _region_plots.draw_regions(regions(), ax)
+    )
