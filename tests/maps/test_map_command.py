@@ -76,7 +76,7 @@ def test_the_command_needs_neither_scikit_learn_nor_matplotlib(flowers):
 
 
 @pytest.mark.parametrize(("grid", "sides"), [("hexagonal", 6), ("rectangular", 4)])
-def test_drawn_cells_share_a_side_with_their_neighbours_and_borders_run_there(grid, sides):
+def test_drawn_units_share_a_side_with_their_neighbours_and_borders_run_there(grid, sides):
     som = SelfOrganizingMap((4, 5), grid=grid, clusters=3).fit(load_iris().data).map_
     ax = plots.u_matrix(som, Figure().add_subplot())
 
@@ -92,7 +92,7 @@ def test_drawn_cells_share_a_side_with_their_neighbours_and_borders_run_there(gr
     assert {spots(part[:2]) for part in ax.lines[0].get_xydata().reshape(-1, 3, 2)} == borders
 
 
-def test_many_labels_are_written_on_their_cells():
+def test_many_labels_are_written_on_their_units():
     frame = pl.DataFrame({"x": np.arange(240.0), "name": np.repeat(list("abcdefghijkl"), 20)})
     som = SelfOrganizingMap((1, 36), label="name").fit(frame)
     texts = sorted(plots.labels(som, Figure().add_subplot()).texts, key=lambda t: t.get_position())

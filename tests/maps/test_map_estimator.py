@@ -14,7 +14,7 @@ from bouton import InputError, Interrupted, SelfOrganizingMap
 from bouton.core.notices import BoutonWarning
 from bouton.files.model_file import write_model_file
 from bouton.files.options import ReadOptions
-from bouton.maps.fitting import gather, make_map
+from bouton.maps.fitting import fit_map, read_map_data
 from bouton.maps.options import MapOptions
 
 FORMS = pytest.mark.parametrize("form", [np.asarray, pl.DataFrame], ids=["array", "frame"])
@@ -70,7 +70,7 @@ def test_the_number_of_clusters_can_be_given():
 
 @FORMS
 @pytest.mark.parametrize(("distance", "directions"), [(30, 10), (1e4, 10), (30, 1), (1e4, 1)])
-def test_planted_outliers_rank_first_even_where_they_capture_cells(form, distance, directions):
+def test_planted_outliers_rank_first_even_where_they_capture_units(form, distance, directions):
     x, _ = make_blobs(1500, 6, centers=4, random_state=0)
     away = np.random.default_rng(0).normal(size=(directions, 6))
     x[:10] = x[0] + distance * away / np.linalg.norm(away, axis=1, keepdims=True)
@@ -88,16 +88,16 @@ def test_one_mistyped_cell_among_many_columns_ranks_first():
 
 
 @FORMS
-def test_filled_gaps_beat_column_means(form):
+def test_imputed_values_beat_column_means(form):
     truth = load_iris().data
-    gaps = np.random.default_rng(0).random(truth.shape) < 0.15
-    x = np.where(gaps, np.nan, truth)
+    missing = np.random.default_rng(0).random(truth.shape) < 0.15
+    x = np.where(missing, np.nan, truth)
     filled = np.asarray(SelfOrganizingMap().fit(form(x)).fill(form(x)))
-    assert (filled[~gaps] == truth[~gaps]).all()
-    assert (filled - truth)[gaps].std() < 0.6 * (np.nanmean(x, axis=0) - truth)[gaps].std()
+    assert (filled[~missing] == truth[~missing]).all()
+    assert (filled - truth)[missing].std() < 0.6 * (np.nanmean(x, axis=0) - truth)[missing].std()
 
 
-def test_clusters_are_described_in_the_tables_units(people):
+def test_clusters_are_profiled_on_the_original_scale(people):
     people = people.select("id", "age", "savings", "work", "kind")
     som = SelfOrganizingMap(label="kind").fit(people)
     assert "id" not in som.map_.space.names
@@ -112,10 +112,10 @@ def test_clusters_are_described_in_the_tables_units(people):
     assert (som.weights_ == SelfOrganizingMap().fit(people.drop("kind")).weights_).all()
 
 
-def test_a_columns_unit_does_not_matter_in_a_table(people):
+def test_a_columns_scale_does_not_matter_in_a_table(people):
     in_thousands = people.with_columns(pl.col("savings") / 1024)
-    cells = SelfOrganizingMap().fit_predict(people)
-    assert (SelfOrganizingMap().fit_predict(in_thousands) == cells).all()
+    bmus = SelfOrganizingMap().fit_predict(people)
+    assert (SelfOrganizingMap().fit_predict(in_thousands) == bmus).all()
 
 
 def test_the_order_of_columns_does_not_matter():
@@ -126,19 +126,19 @@ def test_the_order_of_columns_does_not_matter():
     assert (swapped == SelfOrganizingMap().fit_predict(x)).all()
 
 
-def test_gaps_of_every_kind_are_filled_in_kind(people):
+def test_missing_values_of_every_type_are_imputed_in_that_type(people):
     names = ["age", "work", "owner", "joined", "wakes"]
-    holed = people.with_columns(
+    incomplete = people.with_columns(
         pl.when(pl.col("id") != 4 * n).then(name).alias(name) for n, name in enumerate(names)
     )
-    filled = SelfOrganizingMap().fit(holed).fill(holed)
+    filled = SelfOrganizingMap().fit(incomplete).fill(incomplete)
     assert filled.schema == people.schema
     age, work, owner, joined, wakes = (filled[name][4 * n] for n, name in enumerate(names))
     assert (work, owner, wakes.hour) == ("retired", True, 5)
     assert (age, joined.year) == pytest.approx((70, 1990), abs=2)
 
 
-def test_a_new_label_is_unusual_and_a_row_of_gaps_has_no_place(people):
+def test_a_new_label_is_unusual_and_an_empty_row_has_no_bmu(people):
     som = SelfOrganizingMap().fit(people.select("age", "work"))
     rows = pl.DataFrame({"age": [70, 70, 70, None], "work": ["retired", None, "pilot", None]})
     known, gap, new, empty = som.place(rows).to_dicts()
@@ -150,14 +150,12 @@ def test_a_new_label_is_unusual_and_a_row_of_gaps_has_no_place(people):
 
 def test_pandas_frames_are_taken_like_polars(people):
     columns = people.select("age", "savings", "work").to_dict(as_series=False)
-    cells = [
-        SelfOrganizingMap().fit_predict(form(columns)) for form in (pd.DataFrame, pl.DataFrame)
-    ]
-    assert (cells[0] == cells[1]).all()
+    bmus = [SelfOrganizingMap().fit_predict(form(columns)) for form in (pd.DataFrame, pl.DataFrame)]
+    assert (bmus[0] == bmus[1]).all()
 
 
 @pytest.mark.parametrize("size", [7, 500])
-def test_a_stream_of_parts_makes_as_good_a_map(size):
+def test_partial_fit_makes_as_good_a_map(size):
     x, planted = make_blobs(4000, 5, centers=4, random_state=0)
     som = SelfOrganizingMap((8, 8), random_state=0)
     for start in range(0, len(x), size):
@@ -167,7 +165,7 @@ def test_a_stream_of_parts_makes_as_good_a_map(size):
 
 
 @pytest.mark.parametrize("as_table", [True, False])
-def test_a_saved_or_pickled_map_answers_alike(people, as_table, tmp_path):
+def test_a_saved_or_pickled_map_predicts_alike(people, as_table, tmp_path):
     rows = people if as_table else people.select("age", "savings").to_numpy()
     som = SelfOrganizingMap(label="kind" if as_table else None).fit(rows)
     som.save(tmp_path / "map.bouton")
@@ -204,7 +202,7 @@ def test_ctrl_c_leaves_the_map_so_far():
 
     x = load_iris().data
     with pytest.raises(Interrupted) as caught:
-        make_map(gather(x, ReadOptions()), MapOptions(epochs=10), progress=interrupt)
+        fit_map(read_map_data(x, ReadOptions()), MapOptions(epochs=10), progress=interrupt)
     assert (caught.value.result.epochs, caught.value.result.hits.sum()) == (5, 150)
 
 
@@ -237,13 +235,13 @@ def test_wrong_rows_are_named(x, message):
         SelfOrganizingMap().fit(x)
 
 
-def test_masked_values_are_gaps():
+def test_masked_values_are_missing():
     x = load_iris().data
     x[::7, 2] = -9999
-    masked, gappy = np.ma.masked_equal(x, -9999), np.where(x == -9999, np.nan, x)
+    masked, with_nan = np.ma.masked_equal(x, -9999), np.where(x == -9999, np.nan, x)
     som = SelfOrganizingMap().fit(masked)
-    assert np.array_equal(som.weights_, SelfOrganizingMap().fit(gappy).weights_)
-    assert np.array_equal(som.map_.fill(masked), som.fill(gappy))
+    assert np.array_equal(som.weights_, SelfOrganizingMap().fit(with_nan).weights_)
+    assert np.array_equal(som.map_.fill(masked), som.fill(with_nan))
     with pytest.raises(InputError, match="real numbers"):
         som.map_.predict(x * 1j)
 
@@ -261,4 +259,6 @@ def test_any_number_of_epochs_can_be_begun():
         raise KeyboardInterrupt
 
     with pytest.raises(Interrupted):
-        make_map(gather(np.eye(3), ReadOptions()), MapOptions(epochs=10**14), progress=interrupt)
+        fit_map(
+            read_map_data(np.eye(3), ReadOptions()), MapOptions(epochs=10**14), progress=interrupt
+        )

@@ -8,19 +8,19 @@ from cyclopts import Group, Parameter
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import show_page, write_report
-from bouton.core.errors import InputError, counted
+from bouton.core.errors import InputError
 from bouton.core.notices import notify
 from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.files.output import check_table_output, keeps_types, write_table
-from bouton.maps.fitting import gather, make_map
+from bouton.maps.fitting import fit_map, read_map_data
 from bouton.maps.options import MapOptions
-from bouton.maps.report import map_facts, map_page, unusual_section
+from bouton.maps.report import map_json, map_page, outlier_section
 
 Columns = Annotated[tuple[str, ...], Parameter(group=flags.MAIN)]
 Options = Annotated[
     MapOptions, Parameter(name="*", negative=(), group=Group("The map", sort_key=2))
 ]
-_USUAL = MapOptions()
+_DEFAULTS = MapOptions()
 
 
 def map(
@@ -37,25 +37,25 @@ def map(
     threads: flags.Threads = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
-    options: Options = _USUAL,
+    options: Options = _DEFAULTS,
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Lay a table's rows out on a self-organising map, to find clusters and unusual rows.
+    """Train a Kohonen self-organising map on a table, to find clusters and outliers.
 
     Args:
         data: The table's file, a folder of its parts, or - for standard input.
-        label: A column to colour the map by. The map does not learn from it.
+        label: A column to colour the map by. The map is not trained on it.
         ignore: A column to leave out. May be repeated.
         keep: A column to use though it looks like an identifier or free text. May be repeated.
-        answers: Also write the table to this file, with each row's cell, cluster and unusualness,
-            and its gaps filled.
+        answers: Also write the table to this file, with each row's best-matching unit (`cell`),
+            cluster and unusualness, and its missing values filled.
         output: The map's file, for `bouton predict`. By default it is named after the table, and
             replaces nothing.
     """
     if output and Path(output).suffix.lower() in (".csv", ".tsv", ".parquet", ".html", ".png"):
         raise InputError(
             f"-o names the map's own file, such as map.bouton, and not {output}. For the rows' "
-            "clusters use --answers, and for pictures --report."
+            "clusters use --answers, and for plots --report."
         )
     if answers == "-":
         raise InputError("--answers needs a file. `bouton predict` writes to standard output.")
@@ -63,18 +63,19 @@ def map(
     check_outputs([output, report, answers], [data])
     check_table_output(answers)
     with notices(quiet):
-        material = gather(data, reading, label, ignore, keep)
+        training = read_map_data(data, reading, label, ignore, keep)
         with saving_if_interrupted(output, "map"), progress_bar("Mapping", quiet) as progress:
-            som, found = make_map(material, options, seed, threads, progress)
+            som, matches = fit_map(training, options, seed, threads, progress)
         som.save(output)
         if answers:
-            write_table(som.answers(material.taken, found, keeps_types(answers)), answers)
-            notify(f"Wrote {counted(len(found.best), 'row')} to {answers}.")
-    page = map_page(som, unusual_section(som, material.taken, som.places(material.taken, found)))
+            write_table(som.prediction_table(training.rows, matches, keeps_types(answers)), answers)
+            notify("Wrote {count:#row} to {path}.", count=len(matches.bmus), path=answers)
+    summary, placements = som.summarize(), som.placements(training.rows, matches)
+    page = map_page(summary, outlier_section(summary, training.rows, placements))
     if report:
         write_report(page, report, quiet)
     if json:
-        print(as_json(map_facts(som), model=output))
+        print(as_json(map_json(summary), model=output))
         return
     show_page(page)
     show()

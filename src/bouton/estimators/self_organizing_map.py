@@ -20,7 +20,7 @@ from bouton.estimators.table_estimator import dense, seed_of
 from bouton.files.atomic import PathLike
 from bouton.files.options import ReadOptions
 from bouton.maps.clustering import Cluster
-from bouton.maps.fitting import Stream, gather, make_map
+from bouton.maps.fitting import IncrementalTrainer, fit_map, read_map_data
 from bouton.maps.map import Map
 from bouton.maps.options import MapOptions
 
@@ -84,12 +84,12 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _fit(self, X: Any) -> NDArray[np.int32]:
         options, seed, threads = self._settings()
         rows = self._rows(X, reset=True)
-        material = gather(
+        material = read_map_data(
             rows, ReadOptions(), self.label, names_given(self.ignore), names_given(self.keep)
         )
-        self.map_, found = make_map(material, options, seed, threads)
-        self._stream = Stream(options, seeded(seed), threads, map=self.map_, done=1.0)
-        return found.best
+        self.map_, found = fit_map(material, options, seed, threads)
+        self._trainer = IncrementalTrainer(options, seeded(seed), threads, progress=1.0)
+        return found.bmus
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """One online pass over these rows, on top of what the map has learned."""
@@ -97,8 +97,8 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         if not hasattr(self, "map_"):
             options, seed, threads = self._settings()
             aside = [*names_given(self.label), *names_given(self.ignore)]
-            self._stream = Stream(options, seeded(seed), threads, aside)
-        self.map_ = self._stream.learn(rows)
+            self._trainer = IncrementalTrainer(options, seeded(seed), threads, aside)
+        self.map_ = self._trainer.partial_fit(getattr(self, "map_", None), rows)
         return self
 
     @property

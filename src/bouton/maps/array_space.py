@@ -1,9 +1,9 @@
-"""The space of a bare array: its numbers as they are, with NaN for a gap."""
+"""The feature space of a bare array: its numbers unscaled, with NaN for missing values."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -15,26 +15,17 @@ from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import emit
 from bouton.core.wording import plain_number
 from bouton.files.options import ReadOptions
-from bouton.files.table import Table, read
-from bouton.maps.training import cell_totals
-from bouton.maps.vectors import Points, some_rows
+from bouton.files.table import read
+from bouton.maps.training import unit_totals
+from bouton.maps.vectors import EncodedRows, Vectors, sample_indices
 from bouton.preprocessing.table import is_bare_rows
 
-_VALUES_A_SLICE, _SAMPLE = 2**15, 101
-# In units. The square of anything further would overflow float32.
-_FURTHEST = 1e15
+_VALUES_PER_SLICE, _SAMPLE_SIZE = 2**15, 101
+# The square of a larger value would overflow float32.
+_MAX_VALUE = 1e15
 
 
-class Taken(NamedTuple):
-    """Rows that a space has taken in."""
-
-    points: Points
-    values: NDArray[Any]
-    """values[row, column], in the data's own units."""
-    table: Table | None = None
-
-
-def as_numbers(data: Any) -> NDArray[Any]:
+def as_matrix(data: Any) -> NDArray[Any]:
     try:
         array = np.atleast_2d(with_nan_for_masked(data))
         array = array if array.dtype.kind in "fiuc" else array.astype(np.float64)
@@ -52,86 +43,81 @@ def as_numbers(data: Any) -> NDArray[Any]:
 
 @dataclass(frozen=True)
 class ArraySpace:
-    """Kernels see (x - origin) / unit, which changes no proportion and suits float32."""
+    """Kernels see (x - origin) / scale, which keeps distances in proportion and suits float32."""
 
     origin: Floats
-    unit: float
+    scale: float
 
     @classmethod
-    def around(cls, array: NDArray[Any]) -> Self:
-        sample = array[some_rows(len(array), _SAMPLE)].astype(np.float64)
+    def fit(cls, array: NDArray[Any]) -> Self:
+        """The origin is a sample's median, and the scale a power of two near its spread."""
+        sample = array[sample_indices(len(array), _SAMPLE_SIZE)].astype(np.float64)
         sample[np.isinf(sample)] = np.nan
         middle = (~np.isnan(sample)).sum(axis=0) // 2
         origin = np.sort(sample, axis=0)[middle, np.arange(len(middle))]
         if (unseen := np.isnan(origin)).any():
             origin[unseen] = np.nan_to_num(np.fmin.reduce(array[:, unseen]), neginf=0, posinf=0)
-        reaches = np.fmax.reduce(abs(sample - origin), axis=1)
-        reaches = np.sort(reaches[reaches > 0])
-        usual = reaches[len(reaches) // 2] if len(reaches) else 1.0
-        return cls(origin, math.ldexp(0.5, math.frexp(usual)[1]))
+        deviations = np.fmax.reduce(abs(sample - origin), axis=1)
+        deviations = np.sort(deviations[deviations > 0])
+        spread = deviations[len(deviations) // 2] if len(deviations) else 1.0
+        return cls(origin, math.ldexp(0.5, math.frexp(spread)[1]))
 
     @property
     def names(self) -> list[str]:
         return [f"x{column}" for column in range(len(self.origin))]
 
-    def take(self, data: Any, options: ReadOptions) -> Taken:
+    def encode(self, data: Any, options: ReadOptions) -> EncodedRows:
         """The columns of a file or frame count by position."""
         table = None
         if not is_bare_rows(data):
             table = read(data, options)
             emit(*table.notices)
             data = table.frame.to_numpy()
-        array, width = as_numbers(data), len(self.origin)
+        array, width = as_matrix(data), len(self.origin)
         if array.shape[1] != width:
             raise InputError(
-                f"The map learned from an array of {counted(width, 'column')}, and these rows "
+                f"The map was trained on an array of {counted(width, 'column')}, and these rows "
                 f"have {array.shape[1]:,}."
             )
-        points, stretch = Points.zeros(*array.shape), _VALUES_A_SLICE // width + 1
-        for start in range(0, len(array), stretch):
-            part = array[start : start + stretch]
+        vectors, size = Vectors.zeros(*array.shape), _VALUES_PER_SLICE // width + 1
+        for start in range(0, len(array), size):
+            part = array[start : start + size]
             if np.isinf(part).any():
                 row, column = np.argwhere(np.isinf(part))[0]
-                raise InputError(f"X[{start + row}, {column}] is infinite. Write a gap as NaN.")
-            scaled = (part - self.origin) / self.unit
-            points.values[start : start + stretch] = scaled.clip(-_FURTHEST, _FURTHEST, out=scaled)
-        return Taken(points, array, table)
+                raise InputError(f"X[{start + row}, {column}] is infinite. Use NaN for no value.")
+            scaled = (part - self.origin) / self.scale
+            vectors.values[start : start + size] = scaled.clip(-_MAX_VALUE, _MAX_VALUE, out=scaled)
+        return EncodedRows(vectors, array, table)
 
-    def in_units(self, cells: Points) -> Floats:
-        return self.origin + cells.values.astype(np.float64) * self.unit
+    def decode(self, codebook: Vectors) -> Floats:
+        return self.origin + codebook.values.astype(np.float64) * self.scale
 
-    weights = in_units
+    weights = decode
 
-    def prototypes(self, cells: Points) -> pl.DataFrame:
-        return pl.DataFrame(self.in_units(cells), self.names, orient="row")
+    def prototypes(self, codebook: Vectors) -> pl.DataFrame:
+        return pl.DataFrame(self.decode(codebook), self.names, orient="row")
 
-    def totals(self, taken: Taken, best: Ints32, cells: int) -> Floats:
-        """As `cell_totals`, in the data's units."""
-        totals = cell_totals(taken.points, np.maximum(best, 0), cells)[..., : len(self.origin)]
+    def totals(self, rows: EncodedRows, bmus: Ints32, units: int) -> Floats:
+        """As `unit_totals`, on the original scale."""
+        totals = unit_totals(rows.vectors, np.maximum(bmus, 0), units)[..., : len(self.origin)]
         sums, counts = totals.astype(np.float64).transpose(1, 0, 2)
-        return np.stack([sums * self.unit + counts * self.origin, counts], axis=1)
+        return np.stack([sums * self.scale + counts * self.origin, counts], axis=1)
 
-    def excess(self, values: NDArray[Any], feature: int) -> float:
-        """Nothing is squashed."""
-        return 0.0
-
-    def text(self, feature: int, value: float) -> str:
+    def format(self, feature: int, value: float) -> str:
         return plain_number(value)
 
-    def is_share(self, feature: int) -> bool:
-        return False
+    def one_per_column(self, features: list[int]) -> list[int]:
+        """Each feature is a column of its own."""
+        return features
 
-    def column_of(self, feature: int) -> int:
-        return feature
-
-    def fill(self, taken: Taken, cells: Points, best: Ints32) -> NDArray[Any]:
-        filled = taken.values.astype(np.result_type(taken.values, 1.0))
-        rows, columns = np.nonzero(np.isnan(filled))
-        filled[rows, columns] = self.in_units(cells)[best[rows], columns]
+    def impute(self, rows: EncodedRows, codebook: Vectors, bmus: Ints32) -> NDArray[Any]:
+        filled = rows.values.astype(np.result_type(rows.values, 1.0))
+        row, column = np.nonzero(np.isnan(filled))
+        filled[row, column] = self.decode(codebook)[bmus[row], column]
         return filled
 
     def to_json(self) -> dict[str, Any]:
-        return {"origin": self.origin.tolist(), "unit": self.unit}
+        return {"origin": self.origin.tolist(), "unit": self.scale}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:

@@ -1,4 +1,4 @@
-"""From data to a `Map`: all at once, or from one part of a stream after another."""
+"""From data to a `Map`: all at once, or a batch at a time for `partial_fit`."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,160 +15,153 @@ from bouton.core.notices import emit
 from bouton.core.progress import Progress
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
-from bouton.maps.array_space import ArraySpace, Taken, as_numbers
+from bouton.maps.array_space import ArraySpace, as_matrix
 from bouton.maps.grid import Grid
-from bouton.maps.initialization import cells_among, cells_on, principal_plane
-from bouton.maps.labels import Labels
+from bouton.maps.initialization import pca_codebook, principal_plane, random_codebook
+from bouton.maps.labels import label_units
 from bouton.maps.map import Map
+from bouton.maps.matching import Matches, match_rows
 from bouton.maps.options import MapOptions
-from bouton.maps.statistics import Census
-from bouton.maps.table_space import TableSpace, fit_columns
-from bouton.maps.training import train_batch, train_online, usual_epochs
-from bouton.maps.vectors import Matches, Points, matches
+from bouton.maps.statistics import UnitStatistics, topographic_error
+from bouton.maps.table_space import FeatureSpace, TableSpace
+from bouton.maps.training import default_epochs, train_batch, train_online
+from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.preprocessing.dataset import find_column
+from bouton.preprocessing.screening import unfit_columns
 from bouton.preprocessing.table import is_bare_rows
 
-# A stream's map has settled after this many rows a cell. It goes on learning, gently.
-_ROWS_TO_SETTLE = 25
-# The first part of a stream may be tiny, so the map is sized for at least this many rows.
-_LEAST_STREAM = 400
-# Rows that were counted before the map settled fade by e to this power, as their cells moved on.
-_FADE = 10.0
+# In `partial_fit`, the schedule ends after this many rows a unit, and then holds its last values.
+_SCHEDULE_ROWS_PER_UNIT = 25
+# A first batch may be tiny, so the grid is sized for at least this many rows.
+_MIN_EXPECTED_ROWS = 400
+# Early statistics go stale as the codebook moves. They decay by exp(-this) over the schedule.
+_STATISTICS_DECAY = 10.0
 
 
-class Material(NamedTuple):
-    """The rows to learn from."""
-
-    space: ArraySpace | TableSpace
-    taken: Taken
+class MapData(NamedTuple):
+    space: FeatureSpace
+    rows: EncodedRows
     label: pl.Series | None = None
 
-    @property
-    def source(self) -> str:
-        return self.taken.table.name if self.taken.table else "an array"
 
-
-class Made(NamedTuple):
-    map: Map
-    found: Matches
-    """Where the training rows fell."""
-
-
-def gather(
+def read_map_data(
     data: Any,
     reading: ReadOptions,
     label: str | None = None,
     ignore: Sequence[str] = (),
     keep: Sequence[str] = (),
     screen: bool = True,
-) -> Material:
-    """`screen` allows columns such as identifiers to be left out."""
+) -> MapData:
+    """`screen` leaves out columns such as identifiers."""
     if is_bare_rows(data):
         if label is not None or ignore:
             raise InputError("An array's columns have no names to label or ignore. Give a frame.")
-        space = ArraySpace.around(array := as_numbers(data))
-        return Material(space, space.take(array, reading))
+        space = ArraySpace.fit(array := as_matrix(data))
+        return MapData(space, space.encode(array, reading))
     table = read(data, reading)
     emit(*table.notices)
     label = None if label is None else find_column(table, label, "--label")
-    aside = {label, *(find_column(table, name, "--ignore") for name in ignore)}
-    positions = [name for name in table.frame.columns if name not in aside]
+    excluded = {label, *(find_column(table, name, "--ignore") for name in ignore)}
+    names = [name for name in table.frame.columns if name not in excluded]
     kept = {find_column(table, name, "--keep") for name in keep}
-    used = fit_columns(table, positions, kept) if screen else positions
+    dropped = unfit_columns(table.frame, (n for n in names if n not in kept)) if screen else ()
+    used = [name for name in names if name not in dropped]
     labels = None if label is None else table.frame[label]
-    return Material(*TableSpace.around(table, used, positions, reading), labels)
+    return MapData(*TableSpace.fit_encode(table, used, names, reading), labels)
 
 
-def make_map(
-    material: Material,
+def fit_map(
+    data: MapData,
     options: MapOptions,
     seed: int | None = 0,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> Made:
-    rows, random, workers = material.taken.points, seeded(seed), thread_count(threads)
-    grid, cells = _begin(rows, len(rows), options, random)
-    epochs = int(options.epochs or usual_epochs(len(rows), grid))
+) -> tuple[Map, Matches]:
+    """The map, and the training rows' matches on it."""
+    rows, rng, workers = data.rows.vectors, seeded(seed), thread_count(threads)
+    grid, codebook = _initialize(rows, len(rows), options, rng)
+    epochs = int(options.epochs or default_epochs(len(rows), grid))
     schedule, done = options.schedule_for(grid), 0.0
 
     def online() -> Iterator[float]:
         for epoch in range(epochs):
-            order, pace = random.permutation(len(rows)), 1 / (epochs * len(rows))
-            yield from train_online(rows, order, cells, grid, schedule, epoch / epochs, pace)
+            order, step = rng.permutation(len(rows)), 1 / (epochs * len(rows))
+            yield from train_online(rows, order, codebook, grid, schedule, epoch / epochs, step)
 
-    def finish(passes: int) -> Made:
-        space, taken, label = material
-        found = matches(rows, cells, workers)
-        census = _census(space, taken, found, grid)
-        made = Map(grid, space, cells, census, material.source, passes, options.clusters)
-        made.threads = threads
-        if label is not None:
-            made.labels = Labels.of(label, found.best, made.division.of_cell)
-        return Made(made, found)
+    def finish(completed: int) -> tuple[Map, Matches]:
+        matches = match_rows(rows, codebook, workers)
+        statistics = _statistics(data, matches, grid)
+        source = data.rows.table.name if data.rows.table else "an array"
+        som = Map(grid, data.space, codebook, statistics, source, completed, options.clusters)
+        som.threads = threads
+        if data.label is not None:
+            som.labels = label_units(data.label, matches.bmus, som.division.of_cell)
+        return som, matches
 
-    batch = train_batch(rows, cells, grid, schedule, epochs, workers)
+    batch = train_batch(rows, codebook, grid, schedule, epochs, workers)
     try:
         for done in batch if options.method == "batch" else online():
             if progress:
                 progress(done)
     except KeyboardInterrupt:
-        raise Interrupted(finish(math.floor(done * epochs + 1e-9)).map) from None
+        raise Interrupted(finish(math.floor(done * epochs + 1e-9))[0]) from None
     return finish(epochs)
 
 
 @dataclass
-class Stream:
-    """Online training with no end in sight."""
+class IncrementalTrainer:
+    """Online training on a stream of unknown length."""
 
     options: MapOptions
-    random: np.random.Generator
+    rng: np.random.Generator
     threads: int | None
-    passed_over: Sequence[str] = ()
-    """Columns not to learn from."""
-    map: Map | None = None
-    done: float = 0.0
-    """How far the map has settled, from 0 to 1."""
+    ignore: Sequence[str] = ()
+    progress: float = 0.0
+    """Through the schedule, from 0 to 1."""
 
-    def learn(self, data: Any) -> Map:
-        """One pass over these rows. The first call fixes the grid and the columns' scales."""
-        old, options = self.map, self.options
+    def partial_fit(self, old: Map | None, batch: Any) -> Map:
+        """A new map, after one pass. The first batch fixes the grid and the feature space."""
         if old is None:
-            space, taken, _ = gather(data, ReadOptions(), ignore=self.passed_over, screen=False)
-            expected = max(len(taken.points), _LEAST_STREAM)
-            grid, cells = _begin(taken.points, expected, options, self.random)
+            data = read_map_data(batch, ReadOptions(), ignore=self.ignore, screen=False)
+            expected = max(len(data.rows.vectors), _MIN_EXPECTED_ROWS)
+            grid, codebook = _initialize(data.rows.vectors, expected, self.options, self.rng)
         else:
-            space, taken = old.space, old.space.take(data, ReadOptions())
-            grid, cells = old.grid, Points.of(old.cells.values)
-        rows, before = taken.points, self.done
-        order, schedule = self.random.permutation(len(rows)), options.schedule_for(grid)
-        pace = 1 / max(_ROWS_TO_SETTLE * grid.cells, len(rows))
-        *_, done = train_online(rows, order, cells, grid, schedule, before, pace)
-        census = _census(space, taken, matches(rows, cells, thread_count(self.threads)), grid)
+            data = MapData(old.space, old.space.encode(batch, ReadOptions()))
+            grid, codebook = old.grid, Vectors.of(old.cells.values)
+        rows, schedule = data.rows.vectors, self.options.schedule_for(grid)
+        order = self.rng.permutation(len(rows))
+        step = 1 / max(_SCHEDULE_ROWS_PER_UNIT * grid.units, len(rows))
+        *_, progress = train_online(rows, order, codebook, grid, schedule, self.progress, step)
+        statistics = _statistics(data, match_rows(rows, codebook, thread_count(self.threads)), grid)
         if old is None:
-            self.map = Map(grid, space, cells, census, "a stream", 1, options.clusters)
+            som = Map(grid, data.space, codebook, statistics, "a stream", 1, self.options.clusters)
         else:
-            census = old.census.joined(census, math.exp(_FADE * (before - done)))
-            self.map = replace(old, cells=cells, census=census, labels=None)
-        self.map.threads, self.done = self.threads, done
-        return self.map
+            decay = math.exp(_STATISTICS_DECAY * (self.progress - progress))
+            statistics = old.census.merged(statistics, decay)
+            som = replace(old, cells=codebook, census=statistics, labels=None)
+        som.threads, self.progress = self.threads, progress
+        return som
 
 
-def _begin(
-    rows: Points, expected: int, options: MapOptions, random: np.random.Generator
-) -> tuple[Grid, Points]:
+def _initialize(
+    rows: Vectors, expected_rows: int, options: MapOptions, rng: np.random.Generator
+) -> tuple[Grid, Vectors]:
     plane = principal_plane(rows)
-    grid = options.grid_for(expected, plane.spreads)
-    if options.clusters and options.clusters > grid.cells:
+    grid = options.grid_for(expected_rows, np.linalg.norm(plane.axes, axis=1))
+    if options.clusters and options.clusters > grid.units:
         raise InputError(
-            f"A map of {grid} cells cannot hold {counted(options.clusters, 'cluster')}. Ask for "
+            f"A map of {grid} units cannot hold {counted(options.clusters, 'cluster')}. Ask for "
             "fewer, or give a larger shape."
         )
     if options.start == "random":
-        return grid, cells_among(rows, plane, grid, random)
-    return grid, cells_on(plane, grid)
+        return grid, random_codebook(rows, plane.mean, grid.units, rng)
+    return grid, pca_codebook(plane, grid)
 
 
-def _census(space: ArraySpace | TableSpace, taken: Taken, found: Matches, grid: Grid) -> Census:
-    if not found.known.any():
+def _statistics(data: MapData, matches: Matches, grid: Grid) -> UnitStatistics:
+    if not (matched := matches.bmus >= 0).any():
         raise InputError("None of the rows has a value to learn from.")
-    return Census.of(found, space.totals(taken, found.best, grid.cells), grid)
+    hits = np.bincount(matches.bmus[matched], minlength=grid.units).astype(np.float64)
+    distances = matches.distances[matched]
+    errors = np.array([distances.mean(), np.median(distances), topographic_error(matches, grid)])
+    return UnitStatistics(hits, data.space.totals(data.rows, matches.bmus, grid.units), errors)

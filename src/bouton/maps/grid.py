@@ -1,4 +1,4 @@
-"""Where the cells lie. Training, errors and pictures all take their distances from here."""
+"""The lattice of units. Training, errors and plots all take their distances from it."""
 
 import math
 from dataclasses import dataclass
@@ -7,22 +7,21 @@ from itertools import product
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats, Ints, Ints32
+from bouton.core.arrays import Bools, Floats, Ints, Ints32
 from bouton.core.checks import one_of, whole
 from bouton.core.errors import InputError
 
 # The distance between rows, and the shift of odd rows, that put each neighbour at a distance of 1.
 LATTICES = {"hexagonal": (math.sqrt(0.75), 0.5), "rectangular": (1.0, 0.0)}
-LONGEST_SIDE, MOST_CELLS = 1000, 100_000
-# Beyond these, a map that sizes itself gets slower and its pictures no clearer.
-_MOST_CELLS_BY_DEFAULT, _MOST_STRETCH = 1600, 2.0
+_MAX_SIDE, _MAX_UNITS = 1000, 100_000
+# Beyond these, a map gets slower and its plots no clearer.
+_MAX_DEFAULT_UNITS, _MAX_DEFAULT_ASPECT = 1600, 2.0
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Cells are numbered row by row, from 0."""
+    """Units are numbered row by row, from 0. A grid that wraps is a torus."""
 
     rows: int
     columns: int
@@ -32,10 +31,10 @@ class Grid:
     def __post_init__(self) -> None:
         one_of("grid", self.kind, LATTICES)
         longest = max(whole("Each side of shape", side) for side in self.shape)
-        if longest > LONGEST_SIDE or self.cells > MOST_CELLS:
+        if longest > _MAX_SIDE or self.units > _MAX_UNITS:
             raise InputError(
-                f"A map of {self} cells is too large. The most is {MOST_CELLS:,} cells, and "
-                f"{LONGEST_SIDE:,} on a side."
+                f"A map of {self} units is too large. The most is {_MAX_UNITS:,} units, and "
+                f"{_MAX_SIDE:,} on a side."
             )
         if self.wrap and self.kind == "hexagonal" and self.rows > 1 and self.rows % 2:
             raise InputError(
@@ -44,14 +43,14 @@ class Grid:
             )
 
     @classmethod
-    def fitting(cls, examples: int, spreads: Floats, kind: str, wrap: bool) -> Self:
-        """About 5 √examples cells, with sides in the ratio of the two principal spreads."""
-        cells = min(5 * math.sqrt(examples), _MOST_CELLS_BY_DEFAULT)
-        long, short = spreads
-        stretch = long / short if long < _MOST_STRETCH * short else _MOST_STRETCH
-        rows = max(2, round(math.sqrt(cells / stretch / LATTICES[kind][0])))
-        rows += rows % 2 * bool(wrap)
-        return cls(rows, max(2, round(cells / rows)), kind, wrap)
+    def default(cls, examples: int, deviations: Floats, kind: str, wrap: bool) -> Self:
+        """Vesanto's rule: 5 √examples units, with the aspect ratio of the principal plane."""
+        units = min(5 * math.sqrt(examples), _MAX_DEFAULT_UNITS)
+        long, short = deviations
+        aspect = long / short if long < _MAX_DEFAULT_ASPECT * short else _MAX_DEFAULT_ASPECT
+        rows = max(2, round(math.sqrt(units / aspect / LATTICES[kind][0])))
+        rows += rows % 2 * wrap
+        return cls(rows, max(2, round(units / rows)), kind, wrap)
 
     def __str__(self) -> str:
         return f"{self.rows} × {self.columns}"
@@ -61,45 +60,45 @@ class Grid:
         return self.rows, self.columns
 
     @property
-    def cells(self) -> int:
+    def units(self) -> int:
         return self.rows * self.columns
 
     @cached_property
     def positions(self) -> Floats:
-        """positions[cell] is (across, down)."""
+        """positions[unit] is (x, y), with y pointing down."""
         pitch, shift = LATTICES[self.kind]
-        row, column = np.divmod(np.arange(self.cells), self.columns)
+        row, column = np.divmod(np.arange(self.units), self.columns)
         return np.column_stack([column + row % 2 * shift, row * pitch])
 
-    def offsets(self, origins: Ints | Ints32, ends: Ints | Ints32) -> Floats:
-        """The shortest way from cell to cell, as (across, down)."""
-        ways = self.positions.take(ends, axis=0) - self.positions.take(origins, axis=0)
+    def offsets(self, starts: Ints | Ints32, ends: Ints | Ints32) -> Floats:
+        """The shortest (dx, dy) from unit to unit."""
+        offsets = self.positions.take(ends, axis=0) - self.positions.take(starts, axis=0)
         if self.wrap:
             period = np.array([self.columns, self.rows * LATTICES[self.kind][0]])
-            ways -= period * np.round(ways / period)
-        return ways
+            offsets -= period * np.round(offsets / period)
+        return offsets
 
-    def are_neighbours(self, cells: Ints | Ints32, others: Ints | Ints32) -> NDArray[np.bool]:
+    def are_neighbours(self, units: Ints | Ints32, others: Ints | Ints32) -> Bools:
         """Neighbours lie at a distance of 1, and so share a side."""
-        ways = self.offsets(cells, others)
-        return np.asarray(abs(ways[..., 0] ** 2 + ways[..., 1] ** 2 - 1) < 1e-6)
+        offsets = self.offsets(units, others)
+        return np.asarray(abs(offsets[..., 0] ** 2 + offsets[..., 1] ** 2 - 1) < 1e-6)
 
     @cached_property
     def links(self) -> Ints:
-        """The cells and, below them, their neighbours. Each pair stands both ways round."""
-        cells = np.arange(self.cells)
-        row, column = np.divmod(cells, self.columns)
-        around = [
-            (cells, (row + down) % self.rows * self.columns + (column + across) % self.columns)
-            for down, across in product((-1, 0, 1), repeat=2)
+        """Shape (2, links): every pair of neighbours, in both orders."""
+        units = np.arange(self.units)
+        row, column = np.divmod(units, self.columns)
+        candidates = [
+            (units, (row + dy) % self.rows * self.columns + (column + dx) % self.columns)
+            for dy, dx in product((-1, 0, 1), repeat=2)
         ]
-        pairs = np.unique(np.hstack(around), axis=1)
+        pairs = np.unique(np.hstack(candidates), axis=1)
         return pairs[:, self.are_neighbours(*pairs)]
 
     @cached_property
     def squared_offsets(self) -> tuple[Floats, Floats]:
-        """Down, from row to row; and across, among the cells of an even row and an odd row."""
-        heads = np.arange(0, self.cells, self.columns)
-        lanes = np.arange(2 * self.columns) % self.cells
-        down = self.offsets(heads[:, None], heads)[..., 1]
-        return down**2, self.offsets(lanes[:, None], lanes)[..., 0] ** 2
+        """dy² between rows, and dx² between the units of an even row and an odd row."""
+        row_starts = np.arange(0, self.units, self.columns)
+        two_rows = np.arange(2 * self.columns) % self.units
+        dy = self.offsets(row_starts[:, None], row_starts)[..., 1]
+        return dy**2, self.offsets(two_rows[:, None], two_rows)[..., 0] ** 2

@@ -1,4 +1,4 @@
-"""What a user can say about a map. Whatever is left out comes from the data."""
+"""The options of a map. Those that are left out follow from the data."""
 
 import re
 from collections.abc import Sequence
@@ -11,31 +11,31 @@ from bouton.core.arrays import Floats
 from bouton.core.checks import one_of, positive, whole
 from bouton.core.errors import InputError
 from bouton.maps.grid import LATTICES, Grid
-from bouton.maps.training import Schedule
+from bouton.maps.training import DecaySchedule
 
 
 @dataclass(frozen=True)
 class MapOptions:
     shape: str | None = None
-    """Rows and columns of cells, such as 20x30. The default follows the data."""
+    """Rows and columns of units, such as 20x30. The default follows the data."""
     grid: str = "hexagonal"
-    """The cells' form: hexagonal, the default, or rectangular."""
+    """The lattice: hexagonal, the default, or rectangular."""
     wrap: bool = False
-    """Join the opposite edges, so that no cell lies at a border."""
+    """Join opposite edges into a torus, so that no unit lies at a border."""
     clusters: int | None = None
-    """How many clusters to divide the cells into. By default, the number that parts them best."""
+    """How many clusters to group the units into. By default, the silhouette chooses."""
     method: str = "batch"
-    """batch, the default, learns from all rows at once; online from one at a time."""
+    """batch, the default, trains on all rows at once; online on one at a time."""
     start: str = "principal"
-    """Start on the principal components, the default, or from random rows: random."""
+    """The initialisation: principal (PCA), the default, or random rows: random."""
     epochs: int | None = None
-    """Rounds of training. The default is 12, and more for few rows."""
+    """Passes over the rows. The default is 12, and more for few rows."""
     radius: float | None = None
-    """The neighbourhood's first radius, in cells. The default is a quarter of the longer side."""
+    """The first neighbourhood radius, in units. The default is a quarter of the longer side."""
     final_radius: float = 1.0
     """The radius at the end; 1 by default. Less fits the rows closer; more gives a smoother map."""
     learning_rate: float = 0.5
-    """The share of its way to a row that a cell goes in the first online step; 0.5 by default."""
+    """The first learning rate of online training; 0.5 by default."""
 
     def __post_init__(self) -> None:
         one_of("grid", self.grid, LATTICES)
@@ -48,7 +48,7 @@ class MapOptions:
                 whole(name, count)
         for name in ("final_radius",) + ("radius",) * (self.radius is not None):
             if not 0.01 <= (radius := positive(name, getattr(self, name))) <= 10_000:
-                raise InputError(f"{name} counts cells, from 0.01 to 10,000, not {radius:g}.")
+                raise InputError(f"{name} counts units, from 0.01 to 10,000, not {radius:g}.")
         if self.radius is not None and self.radius < self.final_radius:
             raise InputError(
                 f"The radius shrinks, so it cannot go from {self.radius:g} to "
@@ -57,19 +57,19 @@ class MapOptions:
         if positive("learning_rate", self.learning_rate) > 1:
             raise InputError(f"learning_rate is a share, at most 1, not {self.learning_rate!r}.")
         if self.shape is not None:
-            Grid(*_sides(self.shape), self.grid, self.wrap)
+            Grid(*_parse_shape(self.shape), self.grid, self.wrap)
 
-    def grid_for(self, rows: int, spreads: Floats) -> Grid:
+    def grid_for(self, rows: int, deviations: Floats) -> Grid:
         if self.shape is None:
-            return Grid.fitting(rows, spreads, self.grid, bool(self.wrap))
-        return Grid(*_sides(self.shape), self.grid, bool(self.wrap))
+            return Grid.default(rows, deviations, self.grid, bool(self.wrap))
+        return Grid(*_parse_shape(self.shape), self.grid, bool(self.wrap))
 
-    def schedule_for(self, grid: Grid) -> Schedule:
+    def schedule_for(self, grid: Grid) -> DecaySchedule:
         radius = self.radius or max(max(grid.shape) / 4, self.final_radius)
-        return Schedule(float(radius), float(self.final_radius), float(self.learning_rate))
+        return DecaySchedule(float(radius), float(self.final_radius), float(self.learning_rate))
 
 
-def _sides(shape: Any) -> tuple[int, int]:
+def _parse_shape(shape: Any) -> tuple[int, int]:
     """From a pair of numbers, or from text as a shell gives it."""
     if isinstance(shape, str):
         if found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×,*]\s*(\d{1,9})\s*", shape):

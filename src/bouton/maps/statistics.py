@@ -1,53 +1,55 @@
-"""What fell on each cell in training. With this, a map can be described without its rows."""
+"""Hits, quantisation error, topographic error (Kiviluoto, 1996) and U-matrix (Ultsch, 1990)."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, Ints
 from bouton.maps.grid import Grid
-from bouton.maps.vectors import Matches
+from bouton.maps.matching import Matches
+from bouton.maps.vectors import Vectors
 
-# Stray rows can capture a corner of the map. It shows by having, with its neighbours, under this
-# share of the usual number of rows.
-_RARE = 0.25
+# Outliers can capture a corner of the map. Its units then have, with their neighbours, under this
+# share of the median hits.
+_OUTLIER_HITS = 0.25
 
 
 @dataclass(frozen=True)
-class Census:
+class UnitStatistics:
+    """Of the training rows, so that a map can be described without them."""
+
     hits: Floats
-    """How many rows fell on each cell."""
+    """For how many rows each unit is the BMU."""
     totals: Floats
-    """totals[cell, 0] are the sums of its rows' features in the data's units, [cell, 1] counts."""
+    """totals[unit, 0] are the sums of its rows' features as given, and [unit, 1] their counts."""
     errors: Floats
-    """The mean and median distance from row to cell, and the share of rows in a fold."""
+    """The mean distance to the BMU (the quantisation error), the median, the topographic error."""
 
-    @classmethod
-    def of(cls, found: Matches, totals: Floats, grid: Grid) -> Self:
-        placed = found.best >= 0
-        distances = found.distances[placed]
-        errors = distances.mean(), np.median(distances), topographic_error(found, grid)
-        hits = np.bincount(found.best[placed], minlength=grid.cells).astype(np.float64)
-        return cls(hits, totals, np.array(errors))
-
-    def joined(self, later: "Census", weight: float) -> "Census":
+    def merged(self, later: "UnitStatistics", weight: float) -> "UnitStatistics":
         """Both together, with each of these earlier rows counting for `weight`."""
         shares = [weight * self.hits.sum(), later.hits.sum()]
         errors = np.average([self.errors, later.errors], axis=0, weights=shares)
-        return Census(weight * self.hits + later.hits, weight * self.totals + later.totals, errors)
+        hits, totals = weight * self.hits + later.hits, weight * self.totals + later.totals
+        return UnitStatistics(hits, totals, errors)
 
-    def common_cells(self, grid: Grid) -> NDArray[np.intp]:
-        """Those that stand for the bulk of the rows: neither empty, nor held by strays."""
-        cells, neighbours = grid.links
-        around = self.hits + np.bincount(cells, self.hits[neighbours], grid.cells)
+    def inlier_units(self, grid: Grid) -> Ints:
+        """Those that are neither empty nor captured by outliers."""
+        units, neighbours = grid.links
+        nearby = self.hits + np.bincount(units, self.hits[neighbours], grid.units)
         used = self.hits > 0
-        return np.flatnonzero(used & (around >= _RARE * np.median(around[used])))
+        return np.flatnonzero(used & (nearby >= _OUTLIER_HITS * np.median(nearby[used])))
 
 
-def topographic_error(found: Matches, grid: Grid) -> float:
-    """The share of rows whose two nearest cells are not neighbours."""
-    placed = found.best >= 0
-    adjacent = grid.are_neighbours(found.best[placed], found.second[placed])
-    return float(1 - adjacent.mean()) if grid.cells > 1 else 0.0
+def topographic_error(matches: Matches, grid: Grid) -> float:
+    """The share of rows whose first and second BMUs are not neighbours."""
+    matched = matches.bmus >= 0
+    adjacent = grid.are_neighbours(matches.bmus[matched], matches.second_bmus[matched])
+    return float(1 - adjacent.mean()) if grid.units > 1 else 0.0
+
+
+def u_matrix(codebook: Vectors, grid: Grid) -> Floats:
+    """The mean distance from each codebook vector to those of the neighbouring units."""
+    units, neighbours = grid.links
+    distances = np.linalg.norm(codebook.values[units] - codebook.values[neighbours], axis=1)
+    counts = np.bincount(units, minlength=grid.units).clip(1)
+    return np.asarray(np.bincount(units, distances, grid.units) / counts)

@@ -1,192 +1,192 @@
-"""The space of a table: its columns encoded as for a model, and the way back to their units."""
+"""The feature space of a table: its columns encoded as for a model, and the inverse transform."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats, Ints32
+from bouton.core.arrays import Floats, Floats32, Ints32
 from bouton.core.errors import InputError
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table
-from bouton.maps.array_space import Taken
-from bouton.maps.vectors import Points
+from bouton.maps.array_space import ArraySpace
+from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.preprocessing.encoders.base import Column
-from bouton.preprocessing.encoders.describing import cell_text
+from bouton.preprocessing.encoders.describing import cell_text, describe_column
 from bouton.preprocessing.encoders.learning import Detail, learn_encoding
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.kernels.encode import SOFT_LIMIT
-from bouton.preprocessing.screening import unfit_columns
 from bouton.preprocessing.steps import Step
 from bouton.preprocessing.table import TablePreprocessor
 
 
-def fit_columns(table: Table, names: list[str], keep: Collection[str]) -> list[str]:
-    """Those of the columns that say how alike rows are."""
-    unfit = unfit_columns(table.frame, (name for name in names if name not in keep))
-    return [name for name in names if name not in unfit]
-
-
-def _measures_likeness(step: Step, column: Column) -> bool:
-    """Rows are not alike for having the same gaps, or for falling on the same day of the week."""
-    if column.kind == "category":
-        return column.levels[int(step.value)] is not None
-    return step.kind == "scale" and not step.period
-
-
 @dataclass(frozen=True)
 class TableSpace:
-    """A number is one feature, and a category one for each of its commonest labels."""
+    """A number or date is one scaled feature, and a category is one-hot encoded."""
 
-    intake: TablePreprocessor
-    unit = 1.0
+    preprocessor: TablePreprocessor
+    scale = 1.0
 
     @classmethod
-    def around(
+    def fit_encode(
         cls, table: Table, used: list[str], positions: list[str], options: ReadOptions
-    ) -> tuple[Self, Taken]:
+    ) -> tuple[Self, EncodedRows]:
         readings = {name: table.schema[name] for name in used}
         cased = [name for name in used if readings[name].keep_case]
         frame = pl.DataFrame([table.frame[name] for name in used])
-        whole, cells = learn_encoding(frame, Detail(bins=0), cased)
-        steps = [s for s in whole.steps if _measures_likeness(s, whole.columns[s.column])]
+        full, values = learn_encoding(frame, Detail(bins=0), cased)
+        steps = [
+            step for step in full.steps if _counts_in_distance(step, full.columns[step.column])
+        ]
         if not steps:
             raise InputError(f"{table.name} has no column left to make a map of.")
-        encoding, marks = Encoding(whole.columns, steps), ReadOptions.from_json(options.to_json())
-        space = cls(TablePreprocessor(encoding, readings, marks, tuple(positions)))
-        return space, space._masked(table, cells, encoding.inputs(cells))
+        encoding, markers = Encoding(full.columns, steps), ReadOptions.from_json(options.to_json())
+        space = cls(TablePreprocessor(encoding, readings, markers, tuple(positions)))
+        return space, space._mask_missing(table, values, encoding.inputs(values))
 
-    @property
-    def columns(self) -> tuple[Column, ...]:
-        return self.intake.encoding.columns
-
-    @property
-    def steps(self) -> tuple[Step, ...]:
-        return self.intake.encoding.steps
+    @cached_property
+    def features(self) -> list[tuple[Step, Column]]:
+        """The step that makes each feature, and the column that it is made from."""
+        encoding = self.preprocessor.encoding
+        return [(step, encoding.columns[step.column]) for step in encoding.steps]
 
     @cached_property
     def names(self) -> list[str]:
-        parts = ((step, self.columns[step.column]) for step in self.steps)
         return [
-            f"{column.name} = {cell_text(column, step.value)}"
-            if step.kind == "equals"
-            else column.name
-            for step, column in parts
+            column.name + (f" = {cell_text(column, step.value)}" if step.kind == "equals" else "")
+            for step, column in self.features
         ]
 
-    def take(self, data: Any, options: ReadOptions) -> Taken:
-        # No column is a target, and what is unlike the training shows as unusualness.
-        table, inputs = self.intake.take(data, options, (), scored=True, wary=False)
-        return self._masked(table, self.intake.encoding.cells(table.frame), inputs)
+    def describe_columns(self) -> list[tuple[str, str]]:
+        columns, readings = self.preprocessor.encoding.columns, self.preprocessor.readings
+        return [(column.name, describe_column(column, readings[column.name])) for column in columns]
 
-    def _masked(self, table: Table, cells: Floats, inputs: Any) -> Taken:
-        """A gap becomes NaN. A rare or new label is no gap: it is none of the common ones."""
-        for index, column in enumerate(self.columns):
+    def encode(self, data: Any, options: ReadOptions) -> EncodedRows:
+        # Values unlike those of training need no warning, as they show in the unusualness.
+        table, inputs = self.preprocessor.take(data, options, (), scored=True, wary=False)
+        return self._mask_missing(table, self.preprocessor.encoding.cells(table.frame), inputs)
+
+    def _mask_missing(self, table: Table, values: Floats, inputs: Floats32) -> EncodedRows:
+        """Missing values become NaN. A rare or new label is not missing: its one-hot is all 0."""
+        for own, column in zip(values, self.preprocessor.encoding.columns, strict=True):
             if column.kind == "category":
-                cells[index][np.isnan(cells[index])] = len(column.levels)
-                cells[index][table.frame[column.name].is_null().to_numpy()] = np.nan
-        for feature, step in enumerate(self.steps):
-            inputs[np.isnan(cells[step.column]), feature] = np.nan
+                own[np.isnan(own)] = len(column.levels)
+                own[table.frame[column.name].is_null().to_numpy()] = np.nan
+        for feature, (step, column) in zip(inputs.T, self.features, strict=True):
+            feature[np.isnan(values[step.column])] = np.nan
             if step.kind == "equals":
-                is_other = cells[step.column] == len(self.columns[step.column].levels)
-                inputs[is_other, feature] = -step.center
-        return Taken(Points.of(inputs), cells.T, table)
+                feature[values[step.column] == len(column.levels)] = -step.center
+        return EncodedRows(Vectors.of(inputs), values.T, table)
 
-    def weights(self, cells: Points) -> Floats:
-        return cells.values.astype(np.float64)
+    def weights(self, codebook: Vectors) -> Floats:
+        return codebook.values.astype(np.float64)
 
-    def in_units(self, cells: Points) -> Floats:
-        """Undo each step: a number in its column's units, or the share that has a label."""
-        values = self.weights(cells)
-        for step, feature in zip(self.steps, values.T, strict=True):
-            column = self.columns[step.column]
+    def decode(self, codebook: Vectors) -> Floats:
+        """Each feature on its original scale; for a label, the share of rows that have it."""
+        values = self.weights(codebook)
+        for feature, (step, column) in zip(values.T, self.features, strict=True):
             if step.kind == "equals":
                 feature[:] = np.clip(feature + step.center, 0, 1)
             else:
-                spreads = feature / np.sqrt(np.maximum(1 - (feature / SOFT_LIMIT) ** 2, 1e-12))
-                feature[:] = np.clip(step.center + spreads * step.spread, column.low, column.high)
+                z = feature / np.sqrt(np.maximum(1 - (feature / SOFT_LIMIT) ** 2, 1e-12))
+                feature[:] = np.clip(step.center + z * step.spread, column.low, column.high)
         return values
 
-    def prototypes(self, cells: Points) -> pl.DataFrame:
-        """The row that each cell stands for."""
-        values, features = self.in_units(cells), dict[int, list[int]]()
-        for feature, step in enumerate(self.steps):
-            features.setdefault(step.column, []).append(feature)
-        made = []
-        for index, own in features.items():
-            column = self.columns[index]
+    def prototypes(self, codebook: Vectors) -> pl.DataFrame:
+        """The codebook vectors as rows of the table."""
+        values, by_column = self.decode(codebook), dict[str, list[int]]()
+        for feature, (_, column) in enumerate(self.features):
+            by_column.setdefault(column.name, []).append(feature)
+        decoded = {}
+        for own in by_column.values():
+            _, column = self.features[own[0]]
             if column.kind == "category":
-                labels = pl.Series([column.levels[int(self.steps[f].value)] for f in own])
-                made.append(labels.gather(values[:, own].argmax(axis=1)).alias(column.name))
+                labels = pl.Series([column.levels[int(self.features[f][0].value)] for f in own])
+                decoded[column.name] = labels.gather(values[:, own].argmax(axis=1))
             else:
-                made.append(_typed(column, pl.Series(column.name, values[:, own[0]])))
-        return pl.DataFrame(made)
+                decoded[column.name] = _with_dtype(column, pl.Series(values[:, own[0]]))
+        return pl.DataFrame(decoded)
 
-    def totals(self, taken: Taken, best: Ints32, cells: int) -> Floats:
-        """As `cell_totals`, in the table's units."""
-        totals = np.empty((cells, 2, len(self.steps)))
-        for feature, step in enumerate(self.steps):
-            values = taken.values[:, step.column]
-            known = ~np.isnan(values)
+    def totals(self, rows: EncodedRows, bmus: Ints32, units: int) -> Floats:
+        """As `unit_totals`, on the original scale."""
+        totals = np.empty((units, 2, len(self.features)))
+        for feature, (step, _) in enumerate(self.features):
+            values = rows.values[:, step.column]
+            observed = ~np.isnan(values)
             values = values == step.value if step.kind == "equals" else values
-            totals[:, 0, feature] = np.bincount(best[known], values[known], cells)
-            totals[:, 1, feature] = np.bincount(best[known], minlength=cells)
+            totals[:, 0, feature] = np.bincount(bmus[observed], values[observed], units)
+            totals[:, 1, feature] = np.bincount(bmus[observed], minlength=units)
         return totals
 
-    def excess(self, values: Floats, feature: int) -> Floats | float:
-        """A squared distance for far values, which the encoding squashes to keep the map whole."""
-        if (step := self.steps[feature]).kind != "scale":
-            return 0.0
-        with np.errstate(over="ignore"):
-            spreads = abs(values[..., step.column] - step.center) / step.spread
-        return np.asarray(np.log1p(np.fmax(spreads - SOFT_LIMIT, 0).clip(max=1e300)) ** 2)
+    def clipped_distances(self, values: Floats) -> Iterator[Floats | float]:
+        """For each feature, a squared log distance for the part that soft clipping removes."""
+        for step, _ in self.features:
+            if step.kind == "scale":
+                with np.errstate(over="ignore"):
+                    z = abs(values[..., step.column] - step.center) / step.spread
+                yield np.log1p(np.fmax(z - SOFT_LIMIT, 0).clip(max=1e300)) ** 2
+            else:
+                yield 0.0
 
-    def is_share(self, feature: int) -> bool:
-        return self.columns[self.column_of(feature)].kind in ("category", "boolean")
+    def column_name(self, feature: int) -> str:
+        return self.features[feature][1].name
 
-    def column_of(self, feature: int) -> int:
-        return self.steps[feature].column
+    def format(self, feature: int, value: float) -> str:
+        _, column = self.features[feature]
+        is_share = column.kind in ("category", "boolean")
+        return f"{value:.0%}" if is_share else cell_text(column, value)
 
-    def text(self, feature: int, value: float) -> str:
-        column = self.columns[self.column_of(feature)]
-        return f"{value:.0%}" if self.is_share(feature) else cell_text(column, value)
+    def one_per_column(self, features: list[int]) -> list[int]:
+        """The first of each column's features, in the order given."""
+        first: dict[str, int] = {}
+        for feature in features:
+            first.setdefault(self.column_name(feature), feature)
+        return list(first.values())
 
-    def gappy(self, taken: Taken) -> set[str]:
-        """The map's columns in which these rows have gaps."""
-        assert taken.table is not None
-        names = {self.columns[step.column].name for step in self.steps}
-        return {name for name in names if taken.table.frame[name].has_nulls()}
+    def incomplete_columns(self, rows: EncodedRows) -> set[str]:
+        assert rows.table is not None
+        names = {column.name for _, column in self.features}
+        return {name for name in names if rows.table.frame[name].has_nulls()}
 
-    def fill(self, taken: Taken, cells: Points, best: Ints32) -> pl.DataFrame:
-        assert taken.table is not None
-        frame = taken.table.frame
-        filled = {values.name: values for values in frame}
-        for usual in self.prototypes(cells):
-            if (values := filled[usual.name]).null_count() == len(values):
-                filled[usual.name] = usual.gather(best)
+    def impute(self, rows: EncodedRows, codebook: Vectors, bmus: Ints32) -> pl.DataFrame:
+        assert rows.table is not None
+        filled = rows.table.frame.to_dict()
+        for by_unit in self.prototypes(codebook):
+            if (values := filled[by_unit.name]).null_count() == len(values):
+                filled[values.name] = by_unit.gather(bmus)
             elif values.null_count():
-                usual = usual.round() if values.dtype.is_integer() else usual
-                filled[usual.name] = values.fill_null(usual.cast(values.dtype).gather(best))
+                by_unit = by_unit.round() if values.dtype.is_integer() else by_unit
+                filled[values.name] = values.fill_null(by_unit.cast(values.dtype).gather(bmus))
         return pl.DataFrame(filled)
 
     def to_json(self) -> dict[str, Any]:
-        return self.intake.to_json()
+        return self.preprocessor.to_json()
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         return cls(TablePreprocessor.from_json(saved))
 
 
-def _typed(column: Column, cells: pl.Series) -> pl.Series:
-    """The reverse of `Column.cells`, to the second."""
+FeatureSpace: TypeAlias = ArraySpace | TableSpace
+
+
+def _counts_in_distance(step: Step, column: Column) -> bool:
+    """Missing-value indicators and calendar features do not make rows similar."""
+    if column.kind == "category":
+        return column.levels[int(step.value)] is not None
+    return step.kind == "scale" and not step.period
+
+
+def _with_dtype(column: Column, values: pl.Series) -> pl.Series:
+    """From numbers back to the column's type. Dates and times are rounded to the second."""
     if column.kind == "number":
-        return cells
+        return values
     if column.kind == "boolean":
-        return cells >= 0.5
-    seconds = cells.round().cast(pl.Int64)
+        return values >= 0.5
+    seconds = values.round().cast(pl.Int64)
     if column.kind == "time":
         return (seconds * 10**9).cast(pl.Time)
     moments = (seconds * 1000).cast(pl.Datetime("ms"))

@@ -1,4 +1,4 @@
-"""The two ways to train. In both, the neighbourhood shrinks: first order, then detail."""
+"""Batch and online training (Kohonen, 1995), with a Gaussian neighbourhood that shrinks."""
 
 import math
 from collections.abc import Iterator
@@ -9,94 +9,90 @@ import numpy as np
 from bouton.compute.memory import address, aligned_zeros, as_contiguous
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32
 from bouton.maps.grid import Grid
-from bouton.maps.kernels.updates import Pulls, learn_online, move_to_means, spread, tally
-from bouton.maps.vectors import Points, nearest_cells, some_rows
+from bouton.maps.kernels.updates import Neighbourhood, accumulate, online_steps, set_means, smooth
+from bouton.maps.matching import best_matching_units
+from bouton.maps.vectors import Vectors
 
 # Float32 sums of more rows than this would lose digits.
-_ROWS_A_TALLY = 2**15
-_ONLINE_WORK_A_SLICE = 50_000_000
-_LEAST_SAMPLE = 256
-# An online map ends at this share of its first learning rate.
-_LAST_RATE = 0.04
+_ROWS_PER_SUM = 2**15
+_ONLINE_WORK_PER_SLICE = 50_000_000
+_MIN_SAMPLE = 256
+# Online training ends at this share of its first learning rate.
+_FINAL_RATE = 0.04
 
 
 @dataclass(frozen=True)
-class Schedule:
+class DecaySchedule:
+    """The neighbourhood radius and the learning rate decay exponentially as progress goes to 1."""
+
     radius: float
     final_radius: float
     learning_rate: float
 
-    def radii(self, done: Floats | float) -> Floats:
-        """`done` is the share of training that lies behind."""
-        return np.asarray(self.radius * (self.final_radius / self.radius) ** done)
+    def radii(self, progress: Floats | float) -> Floats:
+        return np.asarray(self.radius * (self.final_radius / self.radius) ** progress)
 
-    def rates(self, done: Floats) -> Floats:
-        return self.learning_rate * _LAST_RATE**done
-
-
-def usual_epochs(rows: int, grid: Grid) -> int:
-    """Enough for each cell to meet 20 rows, and for the radius to shrink in small steps."""
-    return min(max(math.ceil(20 * grid.cells / rows), 12), 100)
+    def rates(self, progress: Floats) -> Floats:
+        return self.learning_rate * _FINAL_RATE**progress
 
 
-def cell_totals(rows: Points, best: Ints32, cells: int) -> Floats32:
-    """totals[cell, 0] are the sums of the cell's rows, and totals[cell, 1] the counts of values.
+def default_epochs(rows: int, grid: Grid) -> int:
+    """Enough for each unit to meet 20 rows, and for the radius to shrink in small steps."""
+    return min(max(math.ceil(20 * grid.units / rows), 12), 100)
 
-    One thread adds them in the rows' order, which is quick beside the search.
+
+def unit_totals(rows: Vectors, bmus: Ints32, units: int) -> Floats32:
+    """totals[unit, 0] are the sums of the unit's rows, and totals[unit, 1] the counts of values.
+
+    One thread adds them in the rows' order, which is quick beside the BMU search.
     """
-    shape = cells, 2, rows.rows.stride
+    shape = units, 2, rows.view.stride
 
-    def part(start: int) -> Floats32:
-        totals, chosen = aligned_zeros(math.prod(shape)), slice(start, start + _ROWS_A_TALLY)
-        tally(rows[chosen].rows, as_contiguous(best[chosen], np.int32), address(totals))
+    def partial_sum(start: int) -> Floats32:
+        totals, part = aligned_zeros(math.prod(shape)), slice(start, start + _ROWS_PER_SUM)
+        accumulate(rows[part].view, as_contiguous(bmus[part], np.int32), address(totals))
         return totals
 
-    totals = part(0)
-    for start in range(_ROWS_A_TALLY, len(rows), _ROWS_A_TALLY):
-        totals += part(start)
+    totals = partial_sum(0)
+    for start in range(_ROWS_PER_SUM, len(rows), _ROWS_PER_SUM):
+        totals += partial_sum(start)
     return totals.reshape(shape)
 
 
-def _sample_size(rows: int, grid: Grid, breadth: float) -> int:
-    """A neighbourhood `breadth` times as wide as the last gets as many rows from a sample."""
-    size = max(math.ceil(rows / breadth**2), grid.cells, _LEAST_SAMPLE)
-    return size if size < rows / 2 else rows
-
-
 def train_batch(
-    rows: Points, cells: Points, grid: Grid, schedule: Schedule, epochs: int, threads: int
+    rows: Vectors, codebook: Vectors, grid: Grid, schedule: DecaySchedule, epochs: int, threads: int
 ) -> Iterator[float]:
-    """Move each cell to the mean of the rows that fall near it. Yields the share that is done."""
-    scratch, drawn = aligned_zeros(4 * cells.padded.size), 0
+    """Set each codebook vector to the neighbourhood-weighted mean of the rows. Yields progress."""
+    scratch, drawn = aligned_zeros(4 * codebook.padded.size), 0
     for epoch in range(1, epochs + 1):
-        # A single epoch has the final radius.
         radius = float(schedule.radii((epoch - 1) / (epochs - 1) if epochs > 1 else 1.0))
-        size = _sample_size(len(rows), grid, radius / schedule.final_radius)
-        sample, drawn = rows[some_rows(len(rows), size, drawn)], drawn + size
-        totals = cell_totals(sample, nearest_cells(sample, cells, threads)[0], grid.cells)
-        down, across = (
-            as_contiguous(np.exp(far * (-0.5 / radius**2))) for far in grid.squared_offsets
-        )
-        pulls = Pulls(address(down), address(across), int(grid.rows), int(grid.columns))
-        spread(totals_at := address(totals), totals[0].size, pulls, address(scratch))
-        move_to_means(cells.rows, totals_at)
+        # One row in r² gives a neighbourhood r times as wide as the last just as many rows.
+        ratio = radius / schedule.final_radius
+        size = max(math.ceil(len(rows) / ratio**2), grid.units, _MIN_SAMPLE)
+        size = size if size < len(rows) / 2 else len(rows)
+        sample, drawn = rows.sample(size, drawn), drawn + size
+        totals = unit_totals(sample, best_matching_units(sample, codebook, threads)[0], grid.units)
+        y, x = (as_contiguous(np.exp(d * (-0.5 / radius**2))) for d in grid.squared_offsets)
+        neighbourhood = Neighbourhood(address(y), address(x), int(grid.rows), int(grid.columns))
+        smooth(totals_at := address(totals), totals[0].size, neighbourhood, address(scratch))
+        set_means(codebook.view, totals_at)
         yield epoch / epochs
 
 
 def train_online(
-    rows: Points,
+    rows: Vectors,
     order: Ints,
-    cells: Points,
+    codebook: Vectors,
     grid: Grid,
-    schedule: Schedule,
-    done: float,
-    pace: float,
+    schedule: DecaySchedule,
+    progress: float,
+    step: float,
 ) -> Iterator[float]:
-    """Show the rows one at a time. Each adds `pace` to the share `done`, which is yielded."""
-    pulls, stretch = np.empty(2 * grid.columns), _ONLINE_WORK_A_SLICE // cells.padded.size + 1
-    for start in range(0, len(order), stretch):
-        part = as_contiguous(order[start : start + stretch], np.intp)
-        shares = np.minimum(done + pace * np.arange(start + 1, start + len(part) + 1), 1.0)
-        radii, rates = schedule.radii(shares), schedule.rates(shares)
-        learn_online(rows.rows, part, radii, rates, cells.rows, *grid.squared_offsets, pulls)
-        yield float(shares[-1])
+    """One pass, a row at a time. Each row adds `step` to the progress, which is yielded."""
+    scratch, size = np.empty(2 * grid.columns), _ONLINE_WORK_PER_SLICE // codebook.padded.size + 1
+    for start in range(0, len(order), size):
+        part = as_contiguous(order[start : start + size], np.intp)
+        times = np.minimum(progress + step * np.arange(start + 1, start + len(part) + 1), 1.0)
+        radii, rates = schedule.radii(times), schedule.rates(times)
+        online_steps(rows.view, part, radii, rates, codebook.view, *grid.squared_offsets, scratch)
+        yield float(times[-1])

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from bouton.cli.inspecting.request import Findings, Request
 from bouton.core.errors import InputError
-from bouton.core.wording import plain_number
 from bouton.display.page import Facts, Section
 from bouton.maps.map import Map
-from bouton.maps.report import map_facts, map_page, unusual_section
+from bouton.maps.report import error_facts, map_json, map_page, outlier_section
 from bouton.maps.table_space import TableSpace
 
 
@@ -17,16 +16,13 @@ def examine(som: Map, request: Request) -> Findings:
             f"{request.name} holds a map, which has no layers to trace or damage. To place rows "
             "on it, use bouton predict."
         )
-    facts, sections, som.threads = map_facts(som), [], request.threads
+    summary = som.summarize()
+    facts, sections, som.threads = map_json(summary), [], request.threads
     if request.data:
-        taken, found = som.match(request.data, **request.reading)
-        facts["scores"] = scores = som.scores_of(found)
-        errors = [
-            ("Quantisation error", plain_number(scores["quantization_error"]), ""),
-            ("Topographic error", f"{scores['topographic_error']:.1%}", ""),
-        ]
-        sections.append(Section(f"On {request.data}", [Facts(errors)]))
+        rows, matches = som.match(request.data, **request.reading)
+        facts["scores"] = scores = som.scores_of(matches)
+        sections.append(Section(f"On {request.data}", [Facts(error_facts(scores))]))
         if isinstance(som.space, TableSpace):
-            unusual = unusual_section(som, taken, som.places(taken, found))
+            unusual = outlier_section(summary, rows, som.placements(rows, matches))
             sections.append(replace(unusual, title="Its most unusual rows"))
-    return Findings(map_page(som, *sections), facts)
+    return Findings(map_page(summary, *sections), facts)

@@ -1,1 +1,1 @@
-"""The compiled arithmetic of maps. Rows and cells are padded with zeros to whole vectors."""
+"""The compiled arithmetic of maps: the BMU search and the codebook updates."""

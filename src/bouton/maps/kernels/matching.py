@@ -1,8 +1,8 @@
-"""Find the two cells nearest to each row, on the values that the row has. A gap is NaN.
+"""Find the two best-matching units of each row, ignoring its missing values (NaN).
 
-The nearest cell w to a row x has the highest score x.w - w.w / 2, so a matrix product does the
-work. Each lane holds another row, and ranking needs no step across lanes. Scores exist for one
-panel of rows and one strip of cells at a time, and never leave the processor's first cache.
+The nearest codebook vector w to a row x has the highest score x.w - w.w / 2, so a matrix product
+does the work. Each SIMD lane holds another row, and ranking needs no step across lanes. Scores
+exist for one panel of rows and one strip of units at a time, and never leave the L1 cache.
 """
 
 import math
@@ -17,14 +17,16 @@ from bouton.compute.memory import clear, copy, load, read, store, write
 from bouton.compute.processor import LANES
 from bouton.compute.vector import lane_sum, splat, where
 
-_CELLS_A_STRIP = 2 * STRIP
+_UNITS_PER_STRIP = 2 * STRIP
 # Scores that differ by less than this share of their terms may owe their order to rounding.
 _ROUNDING = 2.0**-20
-# The lines of a panel's ranking.
-_TOP, _NEXT, _TOP_CELL, _NEXT_CELL, _LENGTH, _RANKING = range(0, 6 * PANEL, PANEL)
+# Offsets in a panel's ranking: each row's two best scores, their units, and its squared norm.
+_TOP, _NEXT, _TOP_UNIT, _NEXT_UNIT, _NORM, _RANKING = range(0, 6 * PANEL, PANEL)
 
 
-class Rows(NamedTuple):
+class VectorsView(NamedTuple):
+    """The address and shape of padded float32 rows."""
+
     at: int
     height: int
     width: int
@@ -32,93 +34,93 @@ class Rows(NamedTuple):
 
 
 def scratch_size(stride: int) -> int:
-    return _RANKING + (_CELLS_A_STRIP + 1 + 3 * stride) * PANEL
+    return _RANKING + (_UNITS_PER_STRIP + 1 + 3 * stride) * PANEL
 
 
 @inline
-def squared_distance(row: int, cell: int, stride: int) -> float:
+def squared_distance(row: int, unit: int, stride: int) -> float:
     total = splat(0.0)
     for lane in range(0, stride, LANES):
-        step = load(row + lane) - load(cell + lane)
+        step = load(row + lane) - load(unit + lane)
         total += where(step == step, step * step, 0.0)
     return float(lane_sum(total))
 
 
 @routine
-def nearest_two(row: int, cells: Rows) -> tuple[int, int]:
+def exact_bmus(row: int, codebook: VectorsView) -> tuple[int, int]:
     """By subtraction: slower than the product, but it loses no digits. The first wins a tie."""
     best, second, least, next_least = 0, 0, math.inf, math.inf
-    for cell in range(cells.height):
-        distance = squared_distance(row, cells.at + cell * cells.stride, cells.stride)
+    for unit in range(codebook.height):
+        distance = squared_distance(row, codebook.at + unit * codebook.stride, codebook.stride)
         if distance < least:
-            best, second, least, next_least = cell, best, distance, least
+            best, second, least, next_least = unit, best, distance, least
         elif distance < next_least:
-            second, next_least = cell, distance
+            second, next_least = unit, distance
     return best, second
 
 
 @kernel
-def write_terms(cells: Rows, terms: int) -> None:
-    """For each cell, what a row is multiplied by: -w.w / 2, then w, then each -w[j]^2 / 2."""
-    for cell in range(cells.height):
-        line, total = terms + cell * (1 + 2 * cells.width), 0.0
-        for column in range(cells.width):
-            weight = read(cells.at + cell * cells.stride + column)
+def write_terms(codebook: VectorsView, terms: int) -> None:
+    """For each unit, what a row is multiplied by: -w.w / 2, then w, then each -w[j]^2 / 2."""
+    for unit in range(codebook.height):
+        line, total = terms + unit * (1 + 2 * codebook.width), 0.0
+        for column in range(codebook.width):
+            weight = read(codebook.at + unit * codebook.stride + column)
             write(line + 1 + column, weight)
-            write(line + 1 + cells.width + column, -0.5 * weight * weight)
+            write(line + 1 + codebook.width + column, -0.5 * weight * weight)
             total -= 0.5 * weight * weight
         write(line, total)
 
 
 @routine
-def _lay_out(source: int, width: int, stride: int, panel: int, lengths: int) -> bool:
-    """Turn a panel of rows on its side, to face the terms: 1, then x, then 1 where x is known.
+def _pack_panel(source: int, width: int, stride: int, panel: int, norms: int) -> bool:
+    """Transpose a panel of rows, to face the terms: 1, then x, then 1 where x is observed.
 
-    Returns whether any row has a gap.
+    Returns whether any value is missing.
     """
-    values, gaps = panel + PANEL, splat(0.0)
+    values, missing = panel + PANEL, splat(0.0)
     for lane in range(0, PANEL, LANES):
         for column in range(0, stride, LANES):
             square = source + lane * stride + column
             transpose_square(values + column * PANEL + lane, PANEL, square, stride)
-        length = splat(0.0)
+        norm = splat(0.0)
         for at in range(values + lane, values + width * PANEL, PANEL):
             value = load(at)
-            known = where(value == value, 1.0, 0.0)
+            observed = where(value == value, 1.0, 0.0)
             value = where(value == value, value, 0.0)
             store(at, value)
-            store(at + width * PANEL, known)
-            length += value * value
-            gaps += 1.0 - known
+            store(at + width * PANEL, observed)
+            norm += value * value
+            missing += 1.0 - observed
         store(panel + lane, splat(1.0))
-        store(lengths + lane, length)
-    return bool(lane_sum(gaps) > 0)
+        store(norms + lane, norm)
+    return bool(lane_sum(missing) > 0)
 
 
 @routine
-def _rank(scores: int, first: int, count: int, ranking: int) -> None:
-    """Let a strip of cells compete with the two best so far."""
+def _update_top_two(scores: int, first: int, count: int, ranking: int) -> None:
+    """Let a strip of units compete with the best two so far."""
     for lane in range(0, PANEL, LANES):
-        at, cell = ranking + lane, splat(first)
-        top, top_cell = load(at + _TOP), load(at + _TOP_CELL)
-        next_, next_cell = load(at + _NEXT), load(at + _NEXT_CELL)
+        at, unit = ranking + lane, splat(first)
+        top, top_unit = load(at + _TOP), load(at + _TOP_UNIT)
+        next_, next_unit = load(at + _NEXT), load(at + _NEXT_UNIT)
         for number in range(count):
             score = load(scores + number * PANEL + lane)
-            next_cell = where(score > top, top_cell, where(score > next_, cell, next_cell))
-            top_cell = where(score > top, cell, top_cell)
+            next_unit = where(score > top, top_unit, where(score > next_, unit, next_unit))
+            top_unit = where(score > top, unit, top_unit)
             next_ = max(next_, min(score, top))
             top = max(score, top)
-            cell += 1.0
+            unit += 1.0
         store(at + _TOP, top)
-        store(at + _TOP_CELL, top_cell)
+        store(at + _TOP_UNIT, top_unit)
         store(at + _NEXT, next_)
-        store(at + _NEXT_CELL, next_cell)
+        store(at + _NEXT_UNIT, next_unit)
 
 
 @kernel
-def match(
-    rows: Rows,
-    cells: Rows,
+def find_bmus(
+    rows: VectorsView,
+    codebook: VectorsView,
     terms: int,
     scratch: int,
     best: NDArray[np.int32],
@@ -126,51 +128,51 @@ def match(
 ) -> None:
     width, stride, line = rows.width, rows.stride, 1 + 2 * rows.width
     ranking, scores = scratch, scratch + _RANKING
-    panel = scores + _CELLS_A_STRIP * PANEL
+    panel = scores + _UNITS_PER_STRIP * PANEL
     last_rows = panel + (1 + 2 * stride) * PANEL
     for first in range(0, rows.height, PANEL):
         source, height = rows.at + first * stride, min(PANEL, rows.height - first)
         if height < PANEL:
             copy(last_rows, source, height * stride)
             source = last_rows
-        # With gaps, each known value brings its own part of w.w, in place of the whole.
-        has_gaps = _lay_out(source, width, stride, panel, ranking + _LENGTH)
-        skipped, depth = (1, 2 * width) if has_gaps else (0, 1 + width)
-        for at in range(ranking + _TOP, ranking + _TOP_CELL, LANES):
+        # For partial distances, each observed value brings its own part of w.w.
+        has_missing = _pack_panel(source, width, stride, panel, ranking + _NORM)
+        skipped, depth = (1, 2 * width) if has_missing else (0, 1 + width)
+        for at in range(ranking + _TOP, ranking + _TOP_UNIT, LANES):
             store(at, splat(-math.inf))
-        clear(ranking + _TOP_CELL, 2 * PANEL)
-        for cell in range(0, cells.height, _CELLS_A_STRIP):
-            count = min(_CELLS_A_STRIP, cells.height - cell)
+        clear(ranking + _TOP_UNIT, 2 * PANEL)
+        for unit in range(0, codebook.height, _UNITS_PER_STRIP):
+            count = min(_UNITS_PER_STRIP, codebook.height - unit)
             matmul(
                 Matrix(scores, PANEL),
-                Matrix(terms + cell * line + skipped, line), 1,
+                Matrix(terms + unit * line + skipped, line), 1,
                 Matrix(panel + skipped * PANEL, PANEL),
                 count, PANEL, depth, False, 0, Prefetch(0, 0, 0, 0),
             )  # fmt: skip
-            _rank(scores, cell, count, ranking)
+            _update_top_two(scores, unit, count, ranking)
         for row in range(height):
             at = ranking + row
             top = read(at + _TOP)
-            if top - read(at + _NEXT) > _ROUNDING * (read(at + _LENGTH) + abs(top)):
-                found = int(read(at + _TOP_CELL)), int(read(at + _NEXT_CELL))
+            if top - read(at + _NEXT) > _ROUNDING * (read(at + _NORM) + abs(top)):
+                found = int(read(at + _TOP_UNIT)), int(read(at + _NEXT_UNIT))
             else:
-                found = nearest_two(source + row * stride, cells)
+                found = exact_bmus(source + row * stride, codebook)
             best[first + row], second[first + row] = found
 
 
 @kernel
-def measure(
-    rows: Rows,
-    cells: Rows,
+def bmu_distances(
+    rows: VectorsView,
+    codebook: VectorsView,
     best: NDArray[np.int32],
     distances: NDArray[np.float64],
-    known: NDArray[np.int32],
+    observed: NDArray[np.int32],
 ) -> None:
-    """Each row's distance from its cell, and the number of values that it has."""
+    """Each row's distance from its BMU, and the number of values that it has."""
     for row in range(rows.height):
-        at, gaps = rows.at + row * rows.stride, splat(0.0)
-        cell = cells.at + best[row] * cells.stride
-        distances[row] = math.sqrt(squared_distance(at, cell, rows.stride))
+        at, missing = rows.at + row * rows.stride, splat(0.0)
+        unit = codebook.at + best[row] * codebook.stride
+        distances[row] = math.sqrt(squared_distance(at, unit, rows.stride))
         for lane in range(at, at + rows.stride, LANES):
-            gaps += where(load(lane) == load(lane), 0.0, 1.0)
-        known[row] = rows.width - int(lane_sum(gaps))
+            missing += where(load(lane) == load(lane), 0.0, 1.0)
+        observed[row] = rows.width - int(lane_sum(missing))

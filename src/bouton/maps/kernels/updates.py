@@ -1,8 +1,8 @@
-"""Move the cells towards the rows: all at once, or a row at a time. Gaps move nothing.
+"""The batch and online updates of the codebook. Missing values (NaN) update nothing.
 
-A cell's pull on another is a Gaussian of their distance on the grid, and so the product of a
-factor down and a factor across. The factor across depends on each cell's lane: its column, and
-whether its row is odd, as odd rows of hexagons are shifted.
+The Gaussian neighbourhood function is separable: it is a factor in y times a factor in x. The
+factor in x depends on a unit's slot: its column, and whether its row is odd, as odd rows of
+hexagons are shifted.
 """
 
 import math
@@ -16,28 +16,28 @@ from bouton.compute.jit import kernel, routine
 from bouton.compute.memory import flush_denormals, load, restore_denormals, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import where
-from bouton.maps.kernels.matching import Rows, nearest_two
+from bouton.maps.kernels.matching import VectorsView, exact_bmus
 
-# A cell that rows pull on less than this stays where it is: their mean would be mostly rounding.
-_FAINTEST_PULL = 1e-25
-# An online step smaller than this share of the way is not worth taking.
-_SMALLEST_STEP = 1e-6
+# A unit whose rows weigh less than this stays where it is: their mean would be mostly rounding.
+_MIN_WEIGHT = 1e-25
+# An online step at a lower rate than this is not worth taking.
+_MIN_STEP = 1e-6
 
 
-class Pulls(NamedTuple):
-    """The addresses of the factors down[row, row] and across[lane, lane]."""
+class Neighbourhood(NamedTuple):
+    """The addresses of the factors y[row, row] and x[slot, slot]."""
 
-    down: int
-    across: int
+    y: int
+    x: int
     rows: int
     columns: int
 
 
 @kernel
-def tally(rows: Rows, best: NDArray[np.int32], totals: int) -> None:
-    """Add each row to totals[its cell]: first the sums of the values, then their counts."""
+def accumulate(rows: VectorsView, bmus: NDArray[np.int32], totals: int) -> None:
+    """Add each row to totals[its BMU]: first the sums of the values, then their counts."""
     for row in range(rows.height):
-        at, sums = rows.at + row * rows.stride, totals + best[row] * 2 * rows.stride
+        at, sums = rows.at + row * rows.stride, totals + bmus[row] * 2 * rows.stride
         counts = sums + rows.stride
         for lane in range(0, rows.stride, LANES):
             value = load(at + lane)
@@ -46,7 +46,7 @@ def tally(rows: Rows, best: NDArray[np.int32], totals: int) -> None:
 
 
 @routine
-def _product(
+def _matmul_panels(
     out: Matrix, left: Matrix, step: int, right: Matrix, rows: int, columns: int, depth: int
 ) -> None:
     for first in range(0, columns, PANEL):
@@ -57,57 +57,57 @@ def _product(
 
 
 @kernel
-def spread(totals: int, width: int, pulls: Pulls, scratch: int) -> None:
-    """Replace each cell's totals by those of all cells, weighed by their pull on it.
+def smooth(totals: int, width: int, h: Neighbourhood, scratch: int) -> None:
+    """Replace each unit's totals by the neighbourhood-weighted sum of all units' totals.
 
-    In two passes, which cost cells × sides and not cells × cells. `scratch` is twice the totals.
+    In two passes, which cost units × sides and not units × units. `scratch` is twice the totals.
     """
     mode = flush_denormals()
-    rows, lanes, line = pulls.rows, 2 * pulls.columns, pulls.columns * width
+    rows, slots, line = h.rows, 2 * h.columns, h.columns * width
     for odd in range(2):
         out, source = Matrix(scratch + odd * line, 2 * line), Matrix(totals + odd * line, 2 * line)
-        _product(out, Matrix(pulls.down + odd, rows), 2, source, rows, line, (rows + 1 - odd) // 2)
+        _matmul_panels(out, Matrix(h.y + odd, rows), 2, source, rows, line, (rows + 1 - odd) // 2)
     for row in range(rows):
         out, source = Matrix(totals + row * line, width), Matrix(scratch + row * 2 * line, width)
-        across = Matrix(pulls.across + row % 2 * pulls.columns * lanes, lanes)
-        _product(out, across, 1, source, pulls.columns, width, lanes)
+        across = Matrix(h.x + row % 2 * h.columns * slots, slots)
+        _matmul_panels(out, across, 1, source, h.columns, width, slots)
     restore_denormals(mode)
 
 
 @kernel
-def move_to_means(cells: Rows, totals: int) -> None:
-    for cell in range(cells.height):
-        at, sums = cells.at + cell * cells.stride, totals + cell * 2 * cells.stride
-        for lane in range(0, cells.stride, LANES):
-            count = load(sums + cells.stride + lane)
+def set_means(codebook: VectorsView, totals: int) -> None:
+    for unit in range(codebook.height):
+        at, sums = codebook.at + unit * codebook.stride, totals + unit * 2 * codebook.stride
+        for lane in range(0, codebook.stride, LANES):
+            count = load(sums + codebook.stride + lane)
             mean = load(sums + lane) / count
-            store(at + lane, where(count > _FAINTEST_PULL, mean, load(at + lane)))
+            store(at + lane, where(count > _MIN_WEIGHT, mean, load(at + lane)))
 
 
 @kernel
-def learn_online(
-    rows: Rows,
+def online_steps(
+    rows: VectorsView,
     order: NDArray[np.intp],
     radii: NDArray[np.float64],
     rates: NDArray[np.float64],
-    cells: Rows,
-    down: NDArray[np.float64],
-    across: NDArray[np.float64],
-    pulls: NDArray[np.float64],
+    codebook: VectorsView,
+    dy2: NDArray[np.float64],
+    dx2: NDArray[np.float64],
+    x_factors: NDArray[np.float64],
 ) -> None:
-    """Kohonen's rule. `down` and `across` are squared distances; `pulls` is room for each lane."""
-    columns = len(across) // 2
+    """Kohonen's rule, w += rate * h * (x - w). `x_factors` is scratch space for each slot."""
+    columns = len(dx2) // 2
     for step in range(len(order)):
-        at, fade = rows.at + order[step] * rows.stride, -0.5 / radii[step] ** 2
-        best_row, best_column = divmod(nearest_two(at, cells)[0], columns)
-        for lane in range(len(across)):
-            pulls[lane] = math.exp(fade * across[best_row % 2 * columns + best_column, lane])
-        for row in range(len(down)):
-            rate = rates[step] * math.exp(fade * down[best_row, row])
-            for column in range(columns if rate > _SMALLEST_STEP else 0):
-                share = rate * pulls[row % 2 * columns + column]
-                cell = cells.at + (row * columns + column) * cells.stride
-                for lane in range(0, cells.stride if share > _SMALLEST_STEP else 0, LANES):
-                    weight = load(cell + lane)
-                    way = load(at + lane) - weight
-                    store(cell + lane, weight + where(way == way, way * share, 0.0))
+        at, decay = rows.at + order[step] * rows.stride, -0.5 / radii[step] ** 2
+        bmu_row, bmu_column = divmod(exact_bmus(at, codebook)[0], columns)
+        for slot in range(len(dx2)):
+            x_factors[slot] = math.exp(decay * dx2[bmu_row % 2 * columns + bmu_column, slot])
+        for row in range(len(dy2)):
+            row_rate = rates[step] * math.exp(decay * dy2[bmu_row, row])
+            for column in range(columns if row_rate > _MIN_STEP else 0):
+                rate = row_rate * x_factors[row % 2 * columns + column]
+                unit = codebook.at + (row * columns + column) * codebook.stride
+                for lane in range(0, codebook.stride if rate > _MIN_STEP else 0, LANES):
+                    weight = load(unit + lane)
+                    error = load(at + lane) - weight
+                    store(unit + lane, weight + where(error == error, error * rate, 0.0))
