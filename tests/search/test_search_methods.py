@@ -186,14 +186,14 @@ def test_step_neurons_learn_xor(method):
 
 def test_the_surrogates_gradient_matches_finite_differences():
     generator = np.random.default_rng(0)
-    points, targets, settings = generator.random((9, 3)), generator.random(9), generator.random(4)
+    points, targets, theta = generator.random((9, 3)), generator.random(9), generator.random(4)
     surrogate, gaps = MaternSurrogate(np.zeros(3, bool)), (points[:, None] - points) ** 2
 
-    def misfit(offset):
-        return surrogate._misfit(settings - 1 + offset, gaps, targets)
+    def loss(offset):
+        return surrogate._loss(theta - 1 + offset, gaps, targets)
 
-    slopes = [(misfit(step)[0] - misfit(-step)[0]) / 2e-6 for step in 1e-6 * np.eye(4)]
-    assert misfit(0)[1] == pytest.approx(slopes, rel=1e-5)
+    slopes = [(loss(step)[0] - loss(-step)[0]) / 2e-6 for step in 1e-6 * np.eye(4)]
+    assert loss(0)[1] == pytest.approx(slopes, rel=1e-5)
 
 
 def test_workers_are_other_processes():

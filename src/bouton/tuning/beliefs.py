@@ -13,6 +13,7 @@ import numpy as np
 from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
 from bouton.ensemble.folds import FOLDS
+from bouton.search.gaussian_process import GaussianProcess
 from bouton.tuning.ladders import HARMS, Rungs
 
 Errors = Mapping[int, float]
@@ -41,27 +42,25 @@ class Beliefs:
         luck += np.diag(luck.diagonal())
         likeness = _likeness(points, points)
 
-        def misfit(scales: tuple[float, float]) -> float:
-            covariance = scales[0] ** 2 * likeness + scales[1] ** 2 * luck
-            surprises = seen - scales[0] * harms
-            distance = surprises @ np.linalg.solve(covariance, surprises)
-            unusual = np.log(np.divide(scales, (0.04, 0.016))) ** 2
-            return float(distance + np.linalg.slogdet(covariance)[1] + unusual.sum())
+        def posterior(effect: float, noise: float) -> GaussianProcess:
+            gram = likeness + (noise / effect) ** 2 * luck
+            return GaussianProcess(gram, seen - effect * harms, mean=0.0, variance=effect**2)
+
+        def loss(scales: tuple[float, float]) -> float:
+            z = np.log(np.divide(scales, (0.04, 0.016)))
+            return posterior(*scales).loss() + float(z @ z) / 2
 
         with one_thread():
-            self._effect, noise = min(product(_EFFECTS, _NOISES), key=misfit)
-            self._precision = np.linalg.inv(likeness + (noise / self._effect) ** 2 * luck)
-        self._weights = self._precision @ (seen - self._effect * harms)
+            self._effect, noise = min(product(_EFFECTS, _NOISES), key=loss)
+            self._process = posterior(self._effect, noise)
 
     def about(self, settings: Sequence[Rungs]) -> tuple[Floats, Floats]:
         """The mean and the deviation of each one's log ratio. The default's are both 0."""
         points = np.array(settings, float)
-        likeness = _likeness(points, self._points)
         own = 2 - 2 * _closeness(points, np.zeros_like(points[:1])).ravel()
         with one_thread():
-            unexplained = own - np.vecdot(likeness @ self._precision, likeness)
-        deviation = self._effect * np.sqrt(np.maximum(unexplained, 0))
-        return self._effect * _harms(points) + likeness @ self._weights, deviation
+            mean, deviation = self._process.predict(_likeness(points, self._points), own)
+        return self._effect * _harms(points) + mean, deviation
 
 
 def log_ratio(own: Errors, default: Errors) -> float:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-from scipy.special import ndtr
 
 from bouton.ensemble.folds import FOLDS
+from bouton.search.gaussian_process import log_expected_improvement
 from bouton.tuning.beliefs import Beliefs
 from bouton.tuning.ladders import Rungs
 from bouton.tuning.study import Study
@@ -54,8 +54,8 @@ def _next_trials(study: Study, beliefs: Beliefs, rng: np.random.Generator) -> It
         if not (fresh := [rungs for rungs in near if rungs not in taken]):
             return
         # Costly settings must promise more, as they take the time of several others.
-        gains = _expected_gain(*beliefs.about(fresh), means[ranked[0]])
-        worth = gains / np.sqrt([max(study.ladders.work(rungs), 1) for rungs in fresh])
+        gains = log_expected_improvement(*beliefs.about(fresh), means[ranked[0]])
+        worth = gains - np.log([max(study.ladders.work(rungs), 1) for rungs in fresh]) / 2
         by_worth = (fresh[place] for place in np.argsort(-worth).tolist())
         if (chosen := next(filter(study.can_finish, by_worth), None)) is None:
             return
@@ -69,10 +69,3 @@ def _neighbors(study: Study, leaders: list[Rungs], rng: np.random.Generator) -> 
     steps = rng.choice([-2, -1, 0, 1, 2], centers.shape, p=[0.02, 0.18, 0.6, 0.18, 0.02])
     low, high = np.transpose(list(study.ladders.ends.values()))
     return list(dict.fromkeys(map(tuple, np.clip(centers + steps, low, high).tolist())))
-
-
-def _expected_gain(means: np.ndarray, deviations: np.ndarray, lowest: float) -> np.ndarray:
-    lead = (lowest - means) / np.maximum(deviations, 1e-9)
-    return np.asarray(
-        deviations * (lead * ndtr(lead) + np.exp(-(lead**2) / 2) / np.sqrt(2 * np.pi))
-    )

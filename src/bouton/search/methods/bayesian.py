@@ -9,6 +9,7 @@ import numpy as np
 from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
 from bouton.core.errors import InputError
+from bouton.search.gaussian_process import log_expected_improvement
 from bouton.search.kernels.genes import CHOICE
 from bouton.search.kernels.tracking import UNUSABLE
 from bouton.search.methods.surrogate import MaternSurrogate
@@ -95,7 +96,7 @@ def _maximize_acquisition(run: SearchRun, surrogate: MaternSurrogate, known: Poi
     candidates = np.concatenate([anywhere, _perturbed(run, known[:_STARTS], _CANDIDATES)])
     for _ in range(_REFINEMENTS + 1):
         candidates = space.canonical(space.repaired(candidates))
-        order = np.argsort(-_log_expected_improvement(*surrogate.predict(candidates), lowest))
+        order = np.argsort(-log_expected_improvement(*surrogate.predict(candidates), lowest))
         fresh = (row for row in order.tolist() if candidates[row].tobytes() not in seen)
         starts = candidates[list(islice(fresh, _STARTS))]
         if not len(starts):
@@ -114,12 +115,3 @@ def _perturbed(run: SearchRun, centers: Points, count: int) -> Points:
     moved = np.where(unordered, generator.random(points.shape), moved)
     shares = np.maximum(generator.random((count, 1)), 1 / space.width) * np.where(unordered, 0.4, 1)
     return np.where(generator.random(points.shape) < shares, moved, points)
-
-
-def _log_expected_improvement(mean: Floats, deviation: Floats, lowest: float) -> Floats:
-    from scipy.special import erfcx
-
-    # The normal density is factored out, so that far-off candidates still get an order.
-    lead = np.clip((lowest - mean) / deviation, -1e3, 25)
-    rest = 1 + lead * math.sqrt(math.pi / 2) * erfcx(-lead / math.sqrt(2))
-    return np.log(deviation * rest) - lead**2 / 2  # type: ignore[no-any-return]
