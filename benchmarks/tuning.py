@@ -23,7 +23,7 @@ def tpe(study, rng):
     import optuna
 
     from bouton.ensemble.folds import FOLDS
-    from bouton.tuning.beliefs import log_ratio
+    from bouton.tuning.hyperparameters.surrogate import log_ratio
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     ends, default = study.ladders.ends, study.ladders.default
@@ -62,7 +62,7 @@ def tune(train, target, task, seconds, search):
     from bouton.ensemble.options import DataOptions, NetworkOptions
     from bouton.files.options import ReadOptions
     from bouton.preprocessing.dataset import read_labelled_table
-    from bouton.tuning.tune import Tuner
+    from bouton.tuning.hyperparameters.tune import Tuner
 
     parts = DataOptions(task=task)
     examples = read_labelled_table(train, target, None, parts, ReadOptions())
@@ -81,7 +81,7 @@ def main(arguments):
     warnings.simplefilter("ignore")
 
     import bouton
-    from bouton.tuning.race import race
+    from bouton.tuning.hyperparameters.racing import race
 
     searches = {"tune": race} | ({"TPE": tpe} if asked.against == "tpe" else {})
     with (FOLDER / "index.csv").open() as index:

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from bouton.network.network import Network as Network
     from bouton.routes.route import route as route
     from bouton.search.minimize import minimize as minimize
-    from bouton.tuning.optimize import optimize as optimize
-    from bouton.tuning.tune import tune as tune
+    from bouton.tuning.hyperparameters.tune import tune as tune
+    from bouton.tuning.inputs.optimize import optimize as optimize
 
 # Names load on first use, so that a program pays only for the libraries that it needs.
 _HOMES = {
@@ -41,8 +41,8 @@ _HOMES = {
     "Forecaster": "forecasting.forecaster",
     "Hopfield": "network.hopfield",
     "minimize": "search.minimize",
-    "tune": "tuning.tune",
-    "optimize": "tuning.optimize",
+    "tune": "tuning.hyperparameters.tune",
+    "optimize": "tuning.inputs.optimize",
     "read_table": "files.table",
     "route": "routes.route",
 }

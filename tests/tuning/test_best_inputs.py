@@ -13,7 +13,7 @@ from bouton.cli.main import main
 from bouton.core.notices import BoutonWarning
 from bouton.search import Choice, Integer, Real
 from bouton.search.result import Found
-from bouton.tuning.sweeps import sweeps
+from bouton.tuning.inputs.coordinate_search import sweeps
 
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
 FEW = {"evaluations": 2000}

@@ -9,10 +9,10 @@ import bouton
 from bouton.ensemble.ensemble import Member
 from bouton.ensemble.options import NetworkOptions
 from bouton.network.settings import Settings
-from bouton.tuning.ladders import Ladders
-from bouton.tuning.race import race
-from bouton.tuning.study import Study
-from bouton.tuning.trials import Outcome
+from bouton.tuning.hyperparameters.cross_validation import Outcome
+from bouton.tuning.hyperparameters.racing import race
+from bouton.tuning.hyperparameters.space import Ladders
+from bouton.tuning.hyperparameters.study import Study
 
 DEFAULT_SECONDS, SECONDS = 9, 180
 

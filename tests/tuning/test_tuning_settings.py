@@ -15,8 +15,8 @@ from bouton.ensemble.options import DataOptions, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.model.table_training import encode_dataset
 from bouton.preprocessing.dataset import read_labelled_table
-from bouton.tuning.trials import Job, Practice, train_folds
-from bouton.tuning.tune import Tuner
+from bouton.tuning.hyperparameters.cross_validation import Job, Practice, train_folds
+from bouton.tuning.hyperparameters.tune import Tuner
 
 SMALL = {"hidden": (16,), "epochs": 8, "threads": 1}
 QUICK = NetworkOptions(hidden="16", epochs=8)

@@ -15,7 +15,7 @@ from bouton.display.terminal import as_json, notices, progress_bar, tell
 from bouton.files.output import check_table_output, write_table
 
 if TYPE_CHECKING:
-    from bouton.tuning.optimum import Optimum
+    from bouton.tuning.inputs.result import Optimum
 
 _GOAL = Parameter(group=flags.MAIN, negative=())
 _SEARCH = Parameter(group=Group("Where to search", sort_key=0.5))
@@ -100,7 +100,7 @@ def _by_column(settings: tuple[str, ...], flag: str, columns: dict[str, str]) ->
 def _deliver(
     optimum: "Optimum", output: str | None, report: str | None, json: bool, quiet: bool
 ) -> None:
-    from bouton.tuning.optimize_report import optimum_page
+    from bouton.tuning.inputs.report import optimum_page
 
     page = optimum_page(optimum)
     if report:

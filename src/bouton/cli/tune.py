@@ -17,7 +17,7 @@ from bouton.ensemble.options import DataOptions, NetworkOptions
 from bouton.model.training import holds_images
 
 if TYPE_CHECKING:
-    from bouton.tuning.tuned import Tuned
+    from bouton.tuning.hyperparameters.result import Tuned
 
 _MAIN = Parameter(group=flags.MAIN)
 
@@ -75,7 +75,7 @@ def tune(
 
 
 def _deliver(tuned: "Tuned", output: str, report: str | None, json: bool, quiet: bool) -> None:
-    from bouton.tuning.tune_report import tuning_page
+    from bouton.tuning.hyperparameters.report import tuning_page
 
     tuned.model.save(output)
     page = tuning_page(tuned)

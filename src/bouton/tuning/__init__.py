@@ -1,1 +1,1 @@
-"""Where search meets networks: it finds their weights, their settings and their best inputs."""
+"""Searches on top of a model: for its hyperparameters (`tune`), and for its inputs (`optimize`)."""

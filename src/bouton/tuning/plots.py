@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from bouton.core.checks import one_of
 from bouton.display import style
 from bouton.display.style import BLUE, MUTED, ORANGE, canvas
-from bouton.tuning.optimum import Optimum, value_text
-from bouton.tuning.tuned import Tuned
+from bouton.tuning.hyperparameters.result import Tuned
+from bouton.tuning.inputs.result import Optimum, value_text
 
 _BAND = "#c5d9ec"
 _WORST_SHOWN = 0.25

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from statistics import fmean, median
 
 from bouton.ensemble.folds import FOLDS
-from bouton.tuning.ladders import Ladders, Rungs
-from bouton.tuning.trials import Job, Outcome
+from bouton.tuning.hyperparameters.cross_validation import Job, Outcome
+from bouton.tuning.hyperparameters.space import Ladders, Rungs
 
 # Past three times the default's members, more gain too little for the slower predictions.
 MOST_GROWTH = 3.0

@@ -3,7 +3,7 @@
 from bouton.core.errors import counted, listed
 from bouton.core.wording import score_name, score_text
 from bouton.display.page import Block, Page, PageTable, Picture, Section
-from bouton.tuning.tuned import Trial, Tuned, as_flags
+from bouton.tuning.hyperparameters.result import Trial, Tuned, as_flags
 
 _MOST_TRIALS = 15
 _HEADINGS = {

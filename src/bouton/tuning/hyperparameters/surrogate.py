@@ -14,7 +14,7 @@ from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
 from bouton.ensemble.folds import FOLDS
 from bouton.search.gaussian_process import GaussianProcess
-from bouton.tuning.ladders import HARMS, Rungs
+from bouton.tuning.hyperparameters.space import HARMS, Rungs
 
 Errors = Mapping[int, float]
 """A root mean squared error for each fold that was trained."""

@@ -22,10 +22,10 @@ from bouton.search import Integer
 from bouton.search.evaluation import total_violation
 from bouton.search.minimize import minimize as search
 from bouton.search.result import Found
-from bouton.tuning.domains import Domain, domains_of
-from bouton.tuning.goals import Goal
-from bouton.tuning.optimum import Optimum, Profile, value_text
-from bouton.tuning.sweeps import sweeps
+from bouton.tuning.inputs.coordinate_search import sweeps
+from bouton.tuning.inputs.domains import Domain, domains_of
+from bouton.tuning.inputs.goal import Goal
+from bouton.tuning.inputs.result import Optimum, Profile, value_text
 
 Constraint = Callable[[dict[str, Any]], Any]
 

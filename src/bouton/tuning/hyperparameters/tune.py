@@ -21,12 +21,12 @@ from bouton.files.options import ReadOptions
 from bouton.model.model import Model
 from bouton.model.table_training import encode_dataset, train_on
 from bouton.preprocessing.dataset import LabelledTable, read_labelled_table
-from bouton.tuning.beliefs import log_ratio
-from bouton.tuning.ladders import Ladders, Rungs
-from bouton.tuning.race import race
-from bouton.tuning.study import Study
-from bouton.tuning.trials import Job, Practice, rehearse, train_folds
-from bouton.tuning.tuned import Trial, Tuned, train_command
+from bouton.tuning.hyperparameters.cross_validation import Job, Practice, rehearse, train_folds
+from bouton.tuning.hyperparameters.racing import race
+from bouton.tuning.hyperparameters.result import Trial, Tuned, train_command
+from bouton.tuning.hyperparameters.space import Ladders, Rungs
+from bouton.tuning.hyperparameters.study import Study
+from bouton.tuning.hyperparameters.surrogate import log_ratio
 
 USUAL_SECONDS = 60.0
 # In default trainings: the model itself, its trial, another trial, and the winner's model.

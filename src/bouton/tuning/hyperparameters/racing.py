@@ -7,9 +7,9 @@ import numpy as np
 
 from bouton.ensemble.folds import FOLDS
 from bouton.search.gaussian_process import log_expected_improvement
-from bouton.tuning.beliefs import Beliefs
-from bouton.tuning.ladders import Rungs
-from bouton.tuning.study import Study
+from bouton.tuning.hyperparameters.space import Rungs
+from bouton.tuning.hyperparameters.study import Study
+from bouton.tuning.hyperparameters.surrogate import Beliefs
 
 _CANDIDATES, _LEADERS = 300, 3
 # The winner is judged by its mean plus this many deviations.

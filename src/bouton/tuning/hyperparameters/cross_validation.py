@@ -19,7 +19,7 @@ from bouton.evaluation.records import Predictions
 from bouton.network.run import Run
 from bouton.objectives.head import OutputHead
 from bouton.preprocessing.encoding import Encoding
-from bouton.tuning.ladders import OVERHEAD
+from bouton.tuning.hyperparameters.space import OVERHEAD
 
 _FEWEST_ROWS = 50
 _MOST_SCORED = 20_000

@@ -63,12 +63,12 @@ class Optimum:
         return profile(self, ax, column)
 
     def report(self, path: PathLike) -> None:
-        from bouton.tuning.optimize_report import optimum_page
+        from bouton.tuning.inputs.report import optimum_page
 
         optimum_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.tuning.optimize_report import optimum_page
+        from bouton.tuning.inputs.report import optimum_page
 
         return optimum_page(self).fragment()
 

@@ -5,7 +5,7 @@ from functools import partial
 from bouton.core.errors import counted
 from bouton.core.wording import plain_number
 from bouton.display.page import Facts, Page, PageTable, Picture, Section
-from bouton.tuning.optimum import Optimum, value_text
+from bouton.tuning.inputs.result import Optimum, value_text
 
 
 def optimum_page(optimum: Optimum) -> Page:

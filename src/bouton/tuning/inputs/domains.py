@@ -18,7 +18,7 @@ from bouton.preprocessing.encoders.base import Column
 from bouton.preprocessing.encoders.learning import DAY
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.search import Choice, Integer, Real
-from bouton.tuning.optimum import value_text
+from bouton.tuning.inputs.result import value_text
 
 # Of a range's width. The search sees rounded numbers, so the printed ones give its prediction.
 _DIGITS = 5

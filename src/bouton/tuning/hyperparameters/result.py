@@ -58,12 +58,12 @@ class Tuned:
         return trials(self, ax)
 
     def report(self, path: PathLike) -> None:
-        from bouton.tuning.tune_report import tuning_page
+        from bouton.tuning.hyperparameters.report import tuning_page
 
         tuning_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.tuning.tune_report import tuning_page
+        from bouton.tuning.hyperparameters.report import tuning_page
 
         return tuning_page(self).fragment()
 

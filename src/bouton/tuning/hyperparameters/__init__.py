@@ -1,0 +1,1 @@
+"""`tune`: hyperparameter optimisation, by a Gaussian-process surrogate and racing over folds."""

@@ -1,0 +1,1 @@
+"""`optimize`: search a trained model's inputs for the best prediction."""
