@@ -3,12 +3,12 @@
 from importlib import import_module
 
 from bouton.cli import flags
-from bouton.cli.demos.stage import Stage
+from bouton.cli.demos.context import DemoContext
 from bouton.cli.naming import free_name
 from bouton.core.checks import one_of
 from bouton.display.terminal import notices, show
 
-# Each is a module of `demos` with a function `perform(stage)`.
+# Each is a module of `demos` with a function `run_demo(context)`.
 DEMOS = ("rain", "xor", "letter-t", "digits", "forecast", "memory", "map", "cities")
 
 
@@ -28,8 +28,8 @@ def demo(
         output: The folder for its files. By default a new one, bouton-demo.
     """
     module = import_module(f"bouton.cli.demos.{one_of('The demo', name, DEMOS).replace('-', '_')}")
-    stage = Stage(output or free_name("bouton-demo"), seed, threads, quiet)
+    context = DemoContext(output or free_name("bouton-demo"), seed, threads, quiet)
     with notices(quiet):
-        module.perform(stage)
+        module.run_demo(context)
     show()
-    show(f"The files are in {stage.folder}.")
+    show(f"The files are in {context.folder}.")

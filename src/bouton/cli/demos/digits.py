@@ -4,25 +4,25 @@ import numpy as np
 from PIL import Image
 from sklearn.datasets import load_digits
 
-from bouton.cli.demos.stage import Stage
+from bouton.cli.demos.context import DemoContext
 from bouton.display.terminal import show
 
 _MOST_INK, _ONE_TEST_IN = 16, 5
 
 
-def perform(stage: Stage) -> None:
+def run_demo(context: DemoContext) -> None:
     show("Which digit is this?", "bold")
     show(
         "The images are the 1,797 digits of 8 by 8 pixels that come with scikit-learn, from the "
         "UCI set Optical Recognition of Handwritten Digits (E. Alpaydin and C. Kaynak)."
     )
     digits = load_digits()
-    lessons, tests = stage.folder / "digits-train", stage.folder / "digits-test"
+    lessons, tests = context.folder / "digits-train", context.folder / "digits-test"
     pixels = np.rint(digits.images * 255 / _MOST_INK).astype(np.uint8)
     for number, (image, digit) in enumerate(zip(pixels, digits.target, strict=True)):
         folder = (lessons if number % _ONE_TEST_IN else tests) / str(digit)
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(folder / f"{number:04}.png")
-    model, report = stage.folder / "digits.bouton", stage.folder / "digits.html"
-    stage.run("train", lessons, "-o", model, seeded=True)
-    stage.run("inspect", model, tests, "--damage", "--report", report, seeded=True)
+    model, report = context.folder / "digits.bouton", context.folder / "digits.html"
+    context.run("train", lessons, "-o", model, seeded=True)
+    context.run("inspect", model, tests, "--damage", "--report", report, seeded=True)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bouton.cli.demos.stage import Stage
+from bouton.cli.demos.context import DemoContext
 from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
 from bouton.display.page import Block, Page, Picture, Section
@@ -39,12 +39,12 @@ _SCENE = """
 _NOISE, _ROWS = 0.1, 1000
 
 
-def perform(stage: Stage) -> None:
-    neuron = Network([35, 1], output="step", seed=stage.seed, weight_range=0.05)
-    sections = _letters(neuron, np.random.default_rng(stage.seed)), _features()
-    stage.present(Page("What can one neuron see?", sections=sections), "letter-t.html")
-    neuron.save(saved := stage.folder / "letter-t.bouton")
-    stage.suggest("inspect", saved)
+def run_demo(context: DemoContext) -> None:
+    neuron = Network([35, 1], output="step", seed=context.seed, weight_range=0.05)
+    sections = _letters(neuron, np.random.default_rng(context.seed)), _features()
+    context.show_page(Page("What can one neuron see?", sections=sections), "letter-t.html")
+    neuron.save(saved := context.folder / "letter-t.bouton")
+    context.suggest("inspect", saved)
 
 
 def _bitmaps(drawing: str) -> np.ndarray:

@@ -3,12 +3,12 @@
 import polars as pl
 from sklearn.datasets import load_wine
 
-from bouton.cli.demos.stage import Stage
+from bouton.cli.demos.context import DemoContext
 from bouton.display.terminal import show
 from bouton.files.output import write_table
 
 
-def perform(stage: Stage) -> None:
+def run_demo(context: DemoContext) -> None:
     show("Do wines fall into kinds, by their chemistry alone?", "bold")
     show(
         "These 178 Italian wines come with scikit-learn, from the UCI set Wine (M. Forina and "
@@ -17,8 +17,8 @@ def perform(stage: Stage) -> None:
     wines = load_wine()
     grapes = pl.Series("grape", [f"grape {'ABC'[kind]}" for kind in wines.target])
     frame = pl.DataFrame(wines.data, wines.feature_names, orient="row").with_columns(grapes)
-    table, saved = stage.folder / "wines.csv", stage.folder / "wines.bouton"
+    table, saved = context.folder / "wines.csv", context.folder / "wines.bouton"
     write_table(frame, table)
-    report = stage.folder / "map.html"
-    stage.run("map", table, "--label", "grape", "-o", saved, "--report", report, seeded=True)
-    stage.suggest("predict", saved, table, "-o", stage.folder / "wines-placed.csv")
+    report = context.folder / "map.html"
+    context.run("map", table, "--label", "grape", "-o", saved, "--report", report, seeded=True)
+    context.suggest("predict", saved, table, "-o", context.folder / "wines-placed.csv")

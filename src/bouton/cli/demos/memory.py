@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from bouton.cli.demos.stage import Stage
+from bouton.cli.demos.context import DemoContext
 from bouton.core.notices import BoutonWarning
 from bouton.display import style
 from bouton.display.page import Page, PageTable, Picture, Section
@@ -38,18 +38,18 @@ def letters() -> Pictures:
     return np.where(np.array(drawn) > 127, 1, -1)
 
 
-def perform(stage: Stage) -> None:
-    alphabet, random = letters(), np.random.default_rng(stage.seed)
-    memory = Hopfield(seed=stage.seed).fit(alphabet)
+def run_demo(context: DemoContext) -> None:
+    alphabet, random = letters(), np.random.default_rng(context.seed)
+    memory = Hopfield(seed=context.seed).fit(alphabet)
     truth = np.tile(alphabet, (_TRIES, 1, 1))
     noisy = np.where(random.random(truth.shape) < _NOISE, -truth, truth)
-    sections = _noise(memory, noisy), _halves(memory), _cuts(memory, noisy, truth, stage.seed)
+    sections = _noise(memory, noisy), _halves(memory), _cuts(memory, noisy, truth, context.seed)
     lead = (
         f"{alphabet[0].size} neurons, one for each pixel, all feed each other. The 26 letters are "
         "stored in their links, as the states in which the network comes to rest."
     )
-    stage.present(Page("Can a network remember the alphabet?", lead, sections), "memory.html")
-    memory.save(stage.folder / "letters.bouton")
+    context.show_page(Page("Can a network remember the alphabet?", lead, sections), "memory.html")
+    memory.save(context.folder / "letters.bouton")
 
 
 def _noise(memory: Hopfield, noisy: Pictures) -> Section:

@@ -2,16 +2,18 @@
 
 import polars as pl
 
-from bouton.cli.demos.stage import Stage
+from bouton.cli.demos.context import DemoContext
 from bouton.cli.demos.weather import CREDIT, hourly_weather
 from bouton.display.terminal import show
 from bouton.files.output import write_table
 
 
-def perform(stage: Stage) -> None:
+def run_demo(context: DemoContext) -> None:
     show("Will it rain in an hour, given the cloud, the wind and whether it rains now?", "bold")
     show(CREDIT)
-    table, skies, model = (stage.folder / name for name in ("rain.csv", "skies.csv", "rain.bouton"))
+    table, skies, model = (
+        context.folder / name for name in ("rain.csv", "skies.csv", "rain.bouton")
+    )
     # The hour after a month's last belongs to another year, and so is no answer.
     next_hour = pl.col("raining").shift(-1).over("month")
     hours = hourly_weather().select(
@@ -20,5 +22,5 @@ def perform(stage: Stage) -> None:
     write_table(hours.drop_nulls(), table)
     now = {"cloud_tenths": [0, 10, 10], "wind_m_s": [2.0, 5.0, 5.0], "raining": ["no", "no", "yes"]}
     write_table(pl.DataFrame(now), skies)
-    stage.run("train", table, "--target", "rain_in_an_hour", "-o", model, seeded=True)
-    stage.run("predict", model, skies)
+    context.run("train", table, "--target", "rain_in_an_hour", "-o", model, seeded=True)
+    context.run("predict", model, skies)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bouton.cli.demos.stage import Stage
+from bouton.cli.demos.context import DemoContext
 from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
 from bouton.display.page import Block, Page, PageTable, Picture, Section
@@ -26,18 +26,18 @@ _BACKPROPAGATION: dict[str, Any] = {
 }
 
 
-def perform(stage: Stage) -> None:
+def run_demo(context: DemoContext) -> None:
     # The first hidden neuron is OR and the second is AND.
     by_hand = Network.from_weights([[[1, 1], [1, 1]], [[1], [-1]]], [[0.5, 1.5], [0.5]])
-    trained = Network([2, 4, 1], activation="sigmoid", output="sigmoid", seed=stage.seed)
-    sections = _or(stage.seed), _failure(stage.seed), _by_hand(by_hand), _learned(trained)
+    trained = Network([2, 4, 1], activation="sigmoid", output="sigmoid", seed=context.seed)
+    sections = _or(context.seed), _failure(context.seed), _by_hand(by_hand), _learned(trained)
     lead = "XOR is 1 where exactly one input is. It is the smallest rule that needs a hidden layer."
-    stage.present(Page("One neuron learns OR. What does XOR take?", lead, sections), "xor.html")
-    by_hand.save(stage.folder / "xor-by-hand.bouton")
-    trained.save(saved := stage.folder / "xor-learned.bouton")
+    context.show_page(Page("One neuron learns OR. What does XOR take?", lead, sections), "xor.html")
+    by_hand.save(context.folder / "xor-by-hand.bouton")
+    trained.save(saved := context.folder / "xor-learned.bouton")
     table = pl.DataFrame({"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], "xor": XOR})
-    write_table(table, rows := stage.folder / "xor.csv")
-    stage.suggest("inspect", saved, rows, "--row", 2, "--damage")
+    write_table(table, rows := context.folder / "xor.csv")
+    context.suggest("inspect", saved, rows, "--row", 2, "--damage")
 
 
 def _or(seed: int) -> Section:

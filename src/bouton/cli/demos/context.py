@@ -9,7 +9,7 @@ from bouton.display.page import Page
 from bouton.display.terminal import command_line, show
 
 
-class Stage:
+class DemoContext:
     def __init__(self, folder: str, seed: int, threads: int | None, quiet: bool) -> None:
         self.folder, self.seed, self.threads, self.quiet = Path(folder), seed, threads, quiet
         try:
@@ -17,7 +17,7 @@ class Stage:
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
-    def present(self, page: Page, name: str) -> None:
+    def show_page(self, page: Page, name: str) -> None:
         """Print a page, and leave it in the folder with its pictures."""
         show_page(page)
         page.write(self.folder / name)
