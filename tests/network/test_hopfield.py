@@ -1,3 +1,5 @@
+import pickle
+import pickletools
 import re
 import warnings
 
@@ -83,7 +85,7 @@ def test_the_projection_is_that_of_the_pseudo_inverse(patterns):
     assert abs(Hopfield().fit(patterns).weights - expected).max() < 1e-11
 
 
-def test_updating_all_at_once_can_swing_between_two_states():
+def test_updating_all_at_once_can_cycle_between_two_states():
     assert Hopfield("hebb", "all").fit([[1, -1]]).settle([1, 1]).stopped_by == "cycle"
     assert Hopfield("hebb", "one").fit([[1, -1]]).settle([1, 1]).stopped_by == "settled"
     crowded = Hopfield("hebb", "all").fit(signs(30, 100))
@@ -164,6 +166,15 @@ def test_recall_survives_cut_links_and_saving(tmp_path):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
+
+
+def test_a_pickle_names_no_module_that_may_move():
+    memory = Hopfield("hebb", "all", seed=3).fit(signs(2, 40)).cut_links(0.5)
+    pickled = pickle.dumps(memory, protocol=3)
+    names = {name for code, name, _ in pickletools.genops(pickled) if code.name == "GLOBAL"}
+    assert {name for name in names if "bouton" in name} == {"bouton.core.pickling restore"}
+    np.testing.assert_equal(vars(pickle.loads(pickled)), vars(memory))
+    assert repr(pickle.loads(pickle.dumps(Hopfield("hebb")))) == repr(Hopfield("hebb"))
 
 
 def test_the_demo_restores_letters_with_half_the_links_cut(tmp_path, capsys):

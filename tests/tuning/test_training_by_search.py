@@ -90,12 +90,12 @@ def test_the_networks_seed_repeats_a_search_and_a_second_search_goes_elsewhere()
 
 
 def test_calls_in_threads_do_not_share_a_network():
-    meeting, seen = threading.Barrier(2), []
+    barrier, seen = threading.Barrier(2), []
 
     def cost(network):
         before = network.weights[0]
         if seen:  # The start is evaluated alone.
-            meeting.wait(10)
+            barrier.wait(10)
         seen.append(np.array_equal(before, network.weights[0]))
         return before.sum()
 
@@ -104,17 +104,17 @@ def test_calls_in_threads_do_not_share_a_network():
     assert seen == [True] * 5
 
 
-@pytest.mark.parametrize("trouble", [KeyboardInterrupt, ZeroDivisionError])
-def test_the_network_keeps_the_best_weights_when_the_search_breaks_off(trouble):
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
+def test_the_network_keeps_the_best_weights_when_the_search_breaks_off(error):
     network, costs = steps(), []
 
     def cost(net):
         if len(costs) == 40:
-            raise trouble
+            raise error
         costs.append(float(net.weights[0].sum()))
         return costs[-1]
 
-    with pytest.raises(trouble) as raised:
+    with pytest.raises(error) as raised:
         network.search(cost=cost, method="random")
     assert network.weights[0].sum() == raised.value.result.best.weights[0].sum() == min(costs)
 

@@ -44,7 +44,7 @@ def canvas(
 ) -> Iterator[Axes]:
     """Styled axes to draw on: those given, or a new pyplot figure's. `x` and `y` label them.
 
-    All text that is drawn inside stays text: `$a_b$` is no formula.
+    No text drawn inside is parsed as mathtext, so `$a_b$` shows as written.
     """
     if ax is None:
         import matplotlib.pyplot as plt
@@ -81,7 +81,7 @@ def sample(rows: int, most: int) -> NDArray[np.intp]:
 
 
 def short(text: object, most: int = 18) -> str:
-    """A label on one line. The middle gives way, as names often differ only at their ends."""
+    """A label on one line. Its middle is cut, as names often differ only at their ends."""
     line = "".join(letter if letter.isprintable() else " " for letter in str(text))
     tail = most // 3
     return line if len(line) <= most else f"{line[: most - tail - 1]}…{line[-tail:]}"

@@ -18,14 +18,14 @@ from bouton.display.page import Page, PageTable, Picture, Section
 from bouton.network.hopfield import Hopfield, Recall
 from bouton.report import plots
 
-Pictures = NDArray[Any]
+Patterns = NDArray[Any]
 
 _HEIGHT, _WIDTH = 16, 14
 _SHOWN = [ascii_uppercase.index(letter) for letter in "BRAVE"]
 _NOISE, _TRIES = 0.15, 4
 
 
-def letters() -> Pictures:
+def letters() -> Patterns:
     """A to Z in Pillow's own font, each stretched over the whole picture: 1 for ink, else -1."""
     font, drawn = ImageFont.load_default(64), []
     for letter in ascii_uppercase:
@@ -39,20 +39,20 @@ def letters() -> Pictures:
 
 
 def run_demo(context: DemoContext) -> None:
-    alphabet, random = letters(), np.random.default_rng(context.seed)
+    alphabet, rng = letters(), np.random.default_rng(context.seed)
     memory = Hopfield(seed=context.seed).fit(alphabet)
     truth = np.tile(alphabet, (_TRIES, 1, 1))
-    noisy = np.where(random.random(truth.shape) < _NOISE, -truth, truth)
-    sections = _noise(memory, noisy), _halves(memory), _cuts(memory, noisy, truth, context.seed)
+    noisy = np.where(rng.random(truth.shape) < _NOISE, -truth, truth)
+    sections = _noise(memory, noisy), _occlusion(memory), _cuts(memory, noisy, truth, context.seed)
     lead = (
         f"{alphabet[0].size} neurons, one for each pixel, all feed each other. The 26 letters are "
-        "stored in their links, as the states in which the network comes to rest."
+        "stored in their links, as the stable states of the network."
     )
     context.show_page(Page("Can a network remember the alphabet?", lead, sections), "memory.html")
     memory.save(context.folder / "letters.bouton")
 
 
-def _noise(memory: Hopfield, noisy: Pictures) -> Section:
+def _noise(memory: Hopfield, noisy: Patterns) -> Section:
     runs = [memory.settle(cue) for cue in noisy[_SHOWN]]
     rows = [
         (ascii_uppercase[letter], run.steps, *(f"{e:.1f}" for e in run.energies[[0, -1]]))
@@ -69,14 +69,14 @@ def _noise(memory: Hopfield, noisy: Pictures) -> Section:
     )
 
 
-def _halves(memory: Hopfield) -> Section:
+def _occlusion(memory: Hopfield) -> Section:
     halves = memory.patterns[_SHOWN].copy()
     halves[:, : _HEIGHT // 2] = 0
     restored = memory.recall(halves, hold=True)
     return Section("From the lower half alone", [_before_and_after(halves, restored)])
 
 
-def _cuts(memory: Hopfield, noisy: Pictures, truth: Pictures, seed: int) -> Section:
+def _cuts(memory: Hopfield, noisy: Patterns, truth: Patterns, seed: int) -> Section:
     rows = []
     for share in 0, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9:
         damaged = memory.cut_links(share, seed)
@@ -93,21 +93,21 @@ def _cuts(memory: Hopfield, noisy: Pictures, truth: Pictures, seed: int) -> Sect
     return Section(f"With links cut, on {len(noisy)} noisy letters", [story, table])
 
 
-def _success(runs: Sequence[Recall], truth: Pictures) -> tuple[str, str]:
+def _success(runs: Sequence[Recall], truth: Patterns) -> tuple[str, str]:
     named = [run.nearest == number % len(ascii_uppercase) for number, run in enumerate(runs)]
     return f"{np.mean(named):.0%}", f"{np.mean([run.pattern for run in runs] == truth):.1%}"
 
 
-def _before_and_after(cues: Pictures, recalled: Pictures) -> Picture:
+def _before_and_after(cues: Patterns, recalled: Patterns) -> Picture:
     strips = [np.hstack([*np.pad(row, ((0, 0), (0, 0), (0, 1)))]) for row in (cues, recalled)]
     tiles = np.concatenate([cues, recalled])
     draw = partial(plots.images, np.select([tiles > 0, tiles == 0], [1, -0.15]), ())
-    text = "\n\n".join(map(_in_characters, strips))
+    text = "\n\n".join(map(_as_text, strips))
     caption = "What is unknown is orange." if 0 in cues else ""
     return Picture("Shown, and recalled", caption, draw, (4.7, 2.3), text)
 
 
-def _in_characters(picture: Pictures) -> str:
+def _as_text(picture: Patterns) -> str:
     """Two rows of pixels to a line, as characters are twice as high as wide."""
     codes = (picture[::2] > 0) + 2 * (picture[1::2] > 0)
     return "\n".join("".join(" ▀▄█"[code] for code in line) for line in codes)
