@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from examples import QUICK, houses, sales
-from logs import noise, times
 from PIL import Image
+from time_series import noise, times
 
 import bouton
 

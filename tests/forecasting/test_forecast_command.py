@@ -4,8 +4,8 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from logs import forecast, log_of, noise, wave
 from matplotlib.figure import Figure
+from time_series import forecast, noise, series_of, wave
 
 from bouton.cli.main import main
 
@@ -16,7 +16,7 @@ NAME = "<b>$y_$"
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    log_of(wave(500)).rename({"y": NAME}).write_csv("log.csv")
+    series_of(wave(500)).rename({"y": NAME}).write_csv("log.csv")
 
     def run(*words, status=0):
         assert main(words) == status
@@ -34,7 +34,7 @@ def test_the_command_saves_what_predict_and_inspect_then_use(run):
     assert (past["forecast"] - past["actual"]).abs().mean() == pytest.approx(
         result["scores"]["mae"]
     )
-    assert "It beats the best simple forecast" in " ".join(run("inspect", "log.bouton").out.split())
+    assert "It beats the best baseline" in " ".join(run("inspect", "log.bouton").out.split())
     assert "lacks" in run("predict", "log.bouton", "past.csv", status=2).err
 
 
@@ -42,44 +42,44 @@ def test_the_command_saves_what_predict_and_inspect_then_use(run):
 def test_the_report_has_pictures_and_keeps_names_as_text(run, tmp_path, question):
     shown = run("forecast", "log.csv", "--target", NAME, *question, *TINY, "--report", "r.html").out
     assert "2024-01-21 20:00" in shown
-    assert "Same as now" in shown
+    assert "Same as now (naive)" in shown
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert page.count("<svg") == 2 + bool(question)
     assert NAME not in page
 
 
 def test_the_plot_shows_history_backtest_and_forecast():
-    forecaster = forecast(log_of(values := wave(300)), "3h", every_step=True)
-    history, tested, coming = forecaster.plot(Figure().add_subplot()).lines
+    forecaster = forecast(series_of(values := wave(300)), "3h", every_step=True)
+    history, backtest, upcoming = forecaster.plot(Figure().add_subplot()).lines
     furthest = forecaster.backtest.filter(steps_ahead=3)
     assert history.get_ydata() == pytest.approx(values)
-    assert tested.get_ydata() == pytest.approx(furthest["forecast"].to_numpy())
-    assert np.array_equal(coming.get_xdata(), forecaster.upcoming["time"].to_numpy())
+    assert backtest.get_ydata() == pytest.approx(furthest["forecast"].to_numpy())
+    assert np.array_equal(upcoming.get_xdata(), forecaster.upcoming["time"].to_numpy())
 
 
-def test_the_plot_of_a_long_log_keeps_its_peak_and_its_gap():
+def test_the_plot_of_a_long_series_keeps_its_peak_and_its_gap():
     values = noise(6000)
     values[1234], values[3000:3500] = 50, np.nan
-    drawn = forecast(log_of(values), epochs=1).plot(Figure().add_subplot()).lines[0].get_ydata()
+    drawn = forecast(series_of(values), epochs=1).plot(Figure().add_subplot()).lines[0].get_ydata()
     assert (len(drawn) < 1600, np.nanmax(drawn), np.isnan(drawn).sum()) == (True, 50, 1)
 
 
-def test_the_demo_forecasts_the_temperature_better_than_the_simple_ways(run):
+def test_the_demo_forecasts_the_temperature_better_than_the_baselines(run):
     shown = " ".join(run("demo", "forecast", "-o", "demo", "--threads", "1").out.split())
-    assert "It beats the best simple forecast, 'same as a day before'" in shown
+    assert "It beats the best baseline, 'same as a day before'" in shown
     assert "probability_yes" in run("predict", "demo/rain.bouton", "demo/weather.csv").out
 
 
-def test_evaluate_scores_the_forecasts_that_predict_gives_after_the_last_lesson(run):
-    newer = log_of(wave(530))
+def test_evaluate_scores_the_forecasts_that_predict_gives_after_the_training_data(run):
+    newer = series_of(wave(530))
     newer.write_csv("newer.csv")
     forecaster = forecast(newer[:500], "2h")
     forecaster.save("f.bouton")
-    said = [forecaster.predict(newer[:end])["forecast"].item() for end in range(500, 529)]
+    predicted = [forecaster.predict(newer[:end])["forecast"].item() for end in range(500, 529)]
     verdict = json.loads(run("evaluate", "f.bouton", "newer.csv", "--json").out)
     assert (verdict["forecasts"], verdict["start"]) == (29, "2024-01-21 21:00")
     assert verdict["scores"]["mae"] == pytest.approx(
-        (newer["y"][501:] - pl.Series(said)).abs().mean()
+        (newer["y"][501:] - pl.Series(predicted)).abs().mean()
     )
     assert "Same as now" in run("evaluate", "f.bouton", "newer.csv", "--report", "r.html").out
 
@@ -93,6 +93,6 @@ def test_evaluate_scores_the_forecasts_that_predict_gives_after_the_last_lesson(
 def test_a_series_that_ended_early_is_named(run):
     shops = ["North"] * 60
     shops[3] = "North."
-    log_of(wave(60), shop=shops).write_csv("shops.csv")
-    told = run("forecast", "shops.csv", "--target", "y", "--series", "shop", *TINY).err
-    assert "times that are past: 'North.'." in " ".join(told.split())
+    series_of(wave(60), shop=shops).write_csv("shops.csv")
+    printed = run("forecast", "shops.csv", "--target", "y", "--series", "shop", *TINY).err
+    assert "times that are past: 'North.'." in " ".join(printed.split())

@@ -66,5 +66,6 @@ def _judge_model(model: Any, data: str, options: dict[str, Any]) -> _Judged:
 def _judge_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> _Judged:
     from bouton.forecasting.report import verdict_page
 
-    page = verdict_page(forecaster, verdict := forecaster.evaluate(log, **options), log)
+    verdict = forecaster.evaluate(log, **options)
+    page = verdict_page(forecaster.summary.question, verdict, log)
     return verdict, lambda: page, page.sections[0]

@@ -13,10 +13,10 @@ from bouton.cli.train import Networks
 from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.output import check_table_output, write_table
-from bouton.forecasting.options import LogOptions
+from bouton.forecasting.options import TimeSeriesOptions
 
 Switch = Annotated[bool, Parameter(group=flags.MAIN, negative=())]
-Parts = Annotated[LogOptions, Parameter(name="*", group=Group("The log", sort_key=2))]
+Roles = Annotated[TimeSeriesOptions, Parameter(name="*", group=Group("Time series", sort_key=2))]
 
 
 def forecast(
@@ -36,25 +36,23 @@ def forecast(
     threads: flags.Threads = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
-    parts: Parts = LogOptions(),
+    roles: Roles = TimeSeriesOptions(),
     networks: Networks = NetworkOptions(),
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Forecast a column of a log, and show how well that would have worked.
+    """Forecast a time series, and backtest the forecast.
 
     Args:
-        log: A table with a time in each row, or - for standard input.
+        log: The time series: a table with a timestamp in each row, or - for standard input.
         target: The column to forecast: numbers, or a category.
-        ahead: How far, such as 15m, 1h, 7d or 3mo. By default one step of the log.
+        ahead: The forecast horizon, such as 15m, 1h, 7d or 3mo. By default one step.
         above: Give the chance that the target is above this number, in place of its value.
         within: Ask whether it happens at any time until then, not at that time.
         every_step: Forecast each step up to --ahead.
         positive: Of two classes, the one to ask about. By default 'yes', 'true', or the later.
-        output: The forecaster's file. By default it is named after the log, and replaces nothing.
+        output: The forecaster's file. By default it is named after LOG, and replaces nothing.
         backtest: Also write each forecast of the backtest to this table.
     """
-    from bouton.forecasting.report import forecast_page
-
     output = output or named_after(log, ".bouton")
     check_outputs([output, backtest, report], [log])
     check_table_output(backtest)
@@ -74,20 +72,20 @@ def forecast(
             seed=seed,
             threads=threads,
             progress=progress,
-            **flags.keywords(parts, networks, reading),
+            **flags.keywords(roles, networks, reading),
         )
     forecaster.save(output)
     if backtest:
         write_table(forecaster.backtest, backtest)
-    page = forecast_page(forecaster)
+    page = forecaster.page()
     if report:
         write_report(page, report, quiet)
     if json:
-        coming = [] if (upcoming := forecaster.upcoming) is None else upcoming.to_dicts()
+        rows = [] if (upcoming := forecaster.upcoming) is None else upcoming.to_dicts()
         scores = {"scores": forecaster.scores, "baseline": forecaster.baseline}
-        print(as_json(forecaster.summary, **scores, forecast=coming, model=output))
+        print(as_json(forecaster.summary, **scores, forecast=rows, model=output))
         return
     show_page(replace(page, warnings=()))  # Those went to standard error.
     show()
-    show(f"Saved {output}, which has learned from the whole log. Next:")
-    show("  " + command_line("predict", output, "NEWER_LOG.csv"), "cyan")
+    show(f"Saved {output}, trained on the whole time series. Next:")
+    show("  " + command_line("predict", output, "NEWER.csv"), "cyan")

@@ -1,1 +1,1 @@
-"""Turn a log into a table for the default model, and test its forecasts on the past."""
+"""Time series forecasting, with a rolling-origin backtest."""

@@ -1,41 +1,40 @@
-"""What a user can say about a log. The command line has a flag for each."""
+"""Options for reading a table as time series. The command line has a flag for each."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import polars as pl
 
-from bouton.core.checks import one_of
+from bouton.core.checks import names_given, one_of
 from bouton.core.errors import InputError
-from bouton.forecasting.durations import Duration
+from bouton.forecasting.data.durations import Duration
 
-COMBINATIONS = ("last", "mean", "max", "min", "sum")
+Aggregation = Literal["last", "mean", "max", "min", "sum"]
 
 
 @dataclass(frozen=True)
-class LogOptions:
-    """How the log's rows become steps in time, and which part each column plays."""
+class TimeSeriesOptions:
+    """How rows become time steps, and which role each column has."""
 
     time: tuple[str, ...] = ()
     """The time column. Repeat it for a date and an hour, or a year, month and day."""
     series: str | None = None
-    """A column, such as the shop, that tells several series apart. They share one model."""
+    """A column, such as the shop, that tells several series apart. They share one global model."""
     known: tuple[str, ...] = ()
-    """A column that is known in advance, such as a holiday or a price. May be repeated."""
+    """An exogenous variable known in advance, such as a holiday or a price. May be repeated."""
     ignore: tuple[str, ...] = ()
     """A column to leave out. May be repeated."""
     step: str | None = None
-    """The length of a step, such as 1d. By default the usual time between readings."""
-    combine: Literal["last", "mean", "max", "min", "sum"] = "last"
-    """Makes one of the target's readings in a step: last (the default), mean, max, min or sum."""
+    """The frequency, such as 1d. By default the usual time between observations."""
+    combine: Aggregation = "last"
+    """How to aggregate the target within a step: last (the default), mean, max, min or sum."""
     zone: str | None = None
-    """The time zone of the log's clock, such as Europe/Paris."""
+    """The time zone of the timestamps, such as Europe/Paris."""
 
     def __post_init__(self) -> None:
         for option in "time", "known", "ignore":
-            names = getattr(self, option) or ()
-            object.__setattr__(self, option, (names,) if isinstance(names, str) else tuple(names))
-        one_of("--combine", self.combine, COMBINATIONS)
+            object.__setattr__(self, option, names_given(getattr(self, option) or None))
+        one_of("--combine", self.combine, get_args(Aggregation))
         if self.step is not None:
             Duration.parse("--step", self.step)
         if self.zone is not None:

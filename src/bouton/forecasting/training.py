@@ -1,4 +1,4 @@
-"""`forecast`: a log goes in, and a tested forecaster comes out."""
+"""`forecast`: read a time series, backtest a model on it, and refit that model on all of it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,31 +10,27 @@ import numpy as np
 from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats
 from bouton.core.checks import seeded
-from bouton.core.errors import InputError, Interrupted, counted
-from bouton.core.notices import notify, warn
+from bouton.core.errors import Interrupted
+from bouton.core.notices import Notice, emit, notice, notify, warn
+from bouton.core.options import split_options
 from bouton.core.progress import Progress
 from bouton.ensemble.folds import FOLDS
-from bouton.ensemble.options import NetworkOptions, sort_options
+from bouton.ensemble.options import NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.forecasting.backtest import (
-    Trial,
-    Verdict,
-    best_in_the_past,
-    judge,
-    plan_trial,
-    simple_forecasts,
-)
-from bouton.forecasting.durations import Duration
-from bouton.forecasting.forecaster import Forecaster, Foreseen, Record, Summary, coming_cases
-from bouton.forecasting.layout import Layout, read_first_log
-from bouton.forecasting.log import Log
-from bouton.forecasting.options import LogOptions
-from bouton.forecasting.predictor import Predictor, Training
-from bouton.forecasting.question import Question
+from bouton.forecasting.backtest import Backtest, Verdict
+from bouton.forecasting.data.durations import Duration
+from bouton.forecasting.data.layout import TimeSeriesLayout, read_time_series
+from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.forecaster import Forecaster, future_samples
+from bouton.forecasting.hybrid.model import HybridModel
+from bouton.forecasting.hybrid.table_model import TrainingOptions
+from bouton.forecasting.options import TimeSeriesOptions
+from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
+from bouton.forecasting.spec import COVERAGES, ForecastSpec
 from bouton.preprocessing.screening import reason_to_leave_out
 
-# The backtest's model learns from four fifths of the log, and the last one from five.
-_FIRST_SHARE = 4 / 9
+# Of the work: the backtest's model trains on four fifths of the data, and the final one on five.
+_BACKTEST_SHARE = 4 / 9
 
 
 def forecast(
@@ -51,12 +47,12 @@ def forecast(
     progress: Progress | None = None,
     **options: Any,
 ) -> Forecaster:
-    """Learn to forecast a column of a log, and test that on the log's last fifth.
+    """Train a forecaster for a time series, and backtest it on the last fifth.
 
     Args:
-        log: A path, a Polars or pandas frame, or a dict of columns.
+        log: The time series: a path, a Polars or pandas frame, or a dict of columns.
         target: The column to forecast: numbers, or a category.
-        ahead: How far, such as "1h", "7d" or "3mo". By default one step.
+        ahead: The forecast horizon, such as "1h", "7d" or "3mo". By default one step.
         above: Give the chance that the target is above this, in place of its value.
         within: Ask whether it happens at any time until then, not at that time.
         every_step: Forecast each step up to `ahead`.
@@ -68,116 +64,119 @@ def forecast(
             and the networks' and the reader's, as for `train`.
 
     Raises:
-        InputError: The log or an option is wrong.
-        Interrupted: On Ctrl-C after the backtest. Its `result` has learned from four fifths.
+        InputError: The data or an option is wrong.
+        Interrupted: On Ctrl-C after the backtest. Its `result` was trained on four fifths.
     """
-    parts, network, reading = sort_options(options, LogOptions, NetworkOptions, ReadOptions)
+    roles, network, reading = split_options(options, TimeSeriesOptions, NetworkOptions, ReadOptions)
     length = None if ahead is None else Duration.parse("--ahead", ahead)
-    seeded(seed), thread_count(threads)  # These refuse a wrong value before the log is read.
+    seeded(seed), thread_count(threads)  # These refuse a wrong value before the data is read.
     if network.members and network.members < FOLDS:
-        notify(f"A forecaster needs a network for each of {FOLDS} folds, so it has {FOLDS}.")
+        notify("A forecaster needs a network for each of {n} folds, so it has {n}.", n=FOLDS)
         network = replace(network, members=FOLDS)
-    layout, whole = read_first_log(log, target, parts, reading)
-    keep_case = layout.readings[layout.target].keep_case
-    question = Question.of(whole, length or whole.clock.step, above, within, every_step, keep_case)
-    question = question.about(positive)
-    trial = plan_trial(whole, question)
+    layout, data = read_time_series(log, target, roles, reading)
+    length, keep_case = length or data.frequency.step, layout.schema[data.target].keep_case
+    spec = ForecastSpec.of(data, length, above, within, every_step, positive, keep_case)
+    backtest = Backtest.of_last_fifth(data, spec)
 
-    def training(start: float, share: float) -> Training:
-        own = replace(network, seconds=network.seconds and network.seconds * share)
-        return Training(
-            own, seed, threads, progress and (lambda done: progress(start + share * done))
-        )
+    def stage(start: float, share: float) -> TrainingOptions:
+        budgeted = replace(network, seconds=network.seconds and network.seconds * share)
+        report = progress and (lambda done: progress(start + share * done))
+        return TrainingOptions(budgeted, seed, threads, report)
 
     try:
-        predictor, tested = _backtest(whole, trial, layout, question, training(0, _FIRST_SHARE))
-    except Interrupted:  # Its result is a part of a forecaster, which is no use alone.
+        model, forecasts = run_backtest(backtest, layout, stage(0, _BACKTEST_SHARE))
+    except Interrupted:  # Its result is a table model, which is no use alone.
         raise KeyboardInterrupt from None
-    rivals = simple_forecasts(whole, trial.past, trial.cases, question)
-    verdict = judge(whole, trial, question, tested, rivals)
-    warnings, interrupted = list(_cautions(verdict, question)), False
+    verdict, interrupted = backtest.score(forecasts), False
+    warnings = list(_backtest_warnings(verdict, spec))
     try:
-        predictor = Predictor.learn(
-            whole, layout, question, training(_FIRST_SHARE, 1 - _FIRST_SHARE)
-        )
+        model = HybridModel.fit(data, layout, spec, stage(_BACKTEST_SHARE, 1 - _BACKTEST_SHARE))
     except KeyboardInterrupt:
-        warnings.append("Training was interrupted, so it has not learned from the last fifth.")
+        warnings.append(notice("Training was interrupted, so it has not seen the last fifth."))
         interrupted = True
 
-    baseline, used = (
-        best_in_the_past(trial.past, question),
-        layout.using(predictor.tabulator.others),
-    )
-    summary = Summary(
-        source=whole.name,
-        question=str(question),
-        clock=str(whole.clock),
-        steps=len(whole.observed),
-        series=len(whole.latest),
-        columns=_parts(whole, layout, used),
+    used = layout.keeping(model.pipeline.exogenous)
+    summary = ForecastSummary(
+        source=data.name,
+        question=str(spec),
+        clock=str(data.frequency),
+        steps=len(data.observed),
+        series=len(data.latest),
+        columns=_column_roles(data, layout, used),
         backtest=verdict,
-        baseline_column=baseline,
-        warnings=warnings,
+        baseline_column=backtest.in_sample().best_baseline(),
+        warnings=[str(warning) for warning in warnings],
     )
     if interrupted:
-        raise Interrupted(Forecaster(used, predictor, summary))
-    coming = _coming(whole, layout, predictor)
-    record = Record(whole, Foreseen(trial.cases, tested), trial.outcomes, rivals[baseline], coming)
+        raise Interrupted(Forecaster(used, model, summary))
+    record = TrainingRecord(
+        Forecasts(data, spec, backtest.samples, forecasts),
+        backtest.actual,
+        backtest.baselines[summary.baseline_column],
+        _upcoming(data, layout, model),
+    )
     for warning in warnings:
-        warn(warning)
-    return Forecaster(used, predictor, summary, record)
+        warn(warning.template, **warning.facts)
+    return Forecaster(used, model, summary, record)
 
 
-def _backtest(
-    log: Log, trial: Trial, layout: Layout, question: Question, training: Training
-) -> tuple[Predictor, Floats]:
-    if not question.classes:
-        predictor = Predictor.learn(trial.past, layout, question, training)
-        return predictor, predictor.forecast(log, trial.cases)
-    # Even the name of a class that first comes in the last fifth must not be known before it.
-    seen = np.unique(question.states(trial.past)[trial.past.observed]).astype(int)
-    early = replace(question, classes=tuple(question.classes[index] for index in seen))
-    predictor = Predictor.learn(trial.past, layout, early, training)
-    chances = np.zeros((len(trial.outcomes), len(question.classes)))
-    chances[:, seen] = predictor.forecast(log, trial.cases)
-    return predictor, chances
+def run_backtest(
+    backtest: Backtest, layout: TimeSeriesLayout, options: TrainingOptions
+) -> tuple[HybridModel, Floats]:
+    """A model fitted to the backtest's training data, and its forecasts of the samples."""
+    data, train, spec = backtest.data, backtest.train, backtest.spec
+    if not spec.classes:
+        model = HybridModel.fit(train, layout, spec, options)
+        return model, model.predict(data, backtest.samples)
+    # Even the name of a class that first occurs in the test period would leak from the future.
+    seen = np.unique(spec.encode(train)[train.observed]).astype(int)
+    classes = tuple(spec.classes[index] for index in seen)
+    model = HybridModel.fit(train, layout, replace(spec, classes=classes), options)
+    probabilities = np.zeros((len(backtest.actual), spec.class_count))
+    probabilities[:, seen] = model.predict(data, backtest.samples)
+    return model, probabilities
 
 
-def _coming(log: Log, layout: Layout, predictor: Predictor) -> Foreseen | None:
-    question, known = predictor.tabulator.question, predictor.tabulator.known
-    # Where readings are combined, an empty last step is one that is not over yet.
-    may_be_known = layout.others and not known and layout.combine == "last"
-    if may_be_known and (unused := int(np.sum(log.steps > log.steps[log.observed].max()))):
+def _upcoming(data: TimeSeries, layout: TimeSeriesLayout, model: HybridModel) -> Forecasts | None:
+    spec, known = model.pipeline.spec, model.pipeline.known
+    # Where observations are aggregated, an empty last step is one that is not over yet.
+    may_be_known = layout.exogenous and not known and layout.combine == "last"
+    if may_be_known and (trailing := int(np.sum(data.steps > data.steps[data.observed].max()))):
         notify(
-            f"{log.name} ends with {counted(unused, 'row')} without {log.target!r}. If other "
-            "columns are known in advance there, name them with --known."
+            "{source} ends with {count:#row} without {target!r}. If other columns are known in "
+            "advance there, name them with --known.",
+            source=data.name,
+            count=trailing,
+            target=data.target,
         )
-    try:
-        cases = coming_cases(log, question, known)
-    except InputError as lack:
-        notify(str(lack))
+    samples, lack = future_samples(data, spec, known)
+    if lack:
+        emit(lack)
         return None
-    return Foreseen(cases, predictor.forecast(log, cases))
+    return Forecasts(data, spec, samples, model.predict(data, samples))
 
 
-def _parts(log: Log, layout: Layout, used: Layout) -> dict[str, str]:
-    parts = dict.fromkeys(layout.time, "the time") | {layout.target: "the target"}
+def _column_roles(
+    data: TimeSeries, layout: TimeSeriesLayout, used: TimeSeriesLayout
+) -> dict[str, str]:
+    roles = dict.fromkeys(layout.time, "the time") | {layout.target: "the target"}
     if layout.series:
-        parts[layout.series] = "the series"
-    for name in layout.others:
-        if name in used.others:
-            parts[name] = "known in advance" if name in used.known else "looked back at"
+        roles[layout.series] = "the series"
+    for name in layout.exogenous:
+        if name in used.exogenous:
+            roles[name] = "known in advance" if name in used.known else "exogenous, lagged"
         else:
-            parts[name] = f"left out as {reason_to_leave_out(log.frame[name]) or 'unseen'}"
-    return parts
+            roles[name] = f"left out as {reason_to_leave_out(data.frame[name]) or 'unseen'}"
+    return roles
 
 
-def _cautions(verdict: Verdict, question: Question) -> Iterator[str]:
+def _backtest_warnings(verdict: Verdict, spec: ForecastSpec) -> Iterator[Notice]:
     if verdict.result != "better":
         how = "worse than" if verdict.result == "worse" else "not clearly better than"
-        yield f"In the backtest this forecast is {how} the simple one, {verdict.rival!r}."
-    stretches = max(verdict.forecasts / question.horizon, 1)
-    for claimed, held in verdict.coverage.items():
-        share = float(claimed.removesuffix("%")) / 100
-        if share - held > max(0.05, 2 * (share * (1 - share) / stretches) ** 0.5):
-            yield f"In the backtest the {claimed} range held only {held:.0%} of the values."
+        template = "In the backtest this forecast is {how} the baseline {name!r}."
+        yield notice(template, how=how, name=verdict.rival)
+    independent = max(verdict.forecasts / spec.horizon, 1)
+    for nominal, covered in zip(COVERAGES, verdict.coverage.values(), strict=False):
+        if nominal - covered > max(0.05, 2 * (nominal * (1 - nominal) / independent) ** 0.5):
+            template = "In the backtest the {nominal:.0%} interval covered only {covered:.0%}."
+            yield notice(template, nominal=nominal, covered=covered)

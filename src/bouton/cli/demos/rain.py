@@ -14,7 +14,7 @@ def run_demo(context: DemoContext) -> None:
     table, skies, model = (
         context.folder / name for name in ("rain.csv", "skies.csv", "rain.bouton")
     )
-    # The hour after a month's last belongs to another year, and so is no answer.
+    # The hour after a month's last belongs to another year, and so gives no label.
     next_hour = pl.col("raining").shift(-1).over("month")
     hours = hourly_weather().select(
         "cloud_tenths", "wind_m_s", "raining", rain_in_an_hour=next_hour

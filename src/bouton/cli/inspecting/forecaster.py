@@ -5,7 +5,6 @@ from dataclasses import asdict
 from bouton.cli.inspecting.request import Findings, Request
 from bouton.core.errors import InputError
 from bouton.forecasting.forecaster import Forecaster
-from bouton.forecasting.report import forecast_page
 
 
 def examine(forecaster: Forecaster, request: Request) -> Findings:
@@ -15,4 +14,4 @@ def examine(forecaster: Forecaster, request: Request) -> Findings:
             "--knock-out. To run it on a log, use bouton predict."
         )
     inputs = forecaster.predictor.model.summary.columns
-    return Findings(forecast_page(forecaster), asdict(forecaster.summary) | {"inputs": inputs})
+    return Findings(forecaster.page(), asdict(forecaster.summary) | {"inputs": inputs})

@@ -5,28 +5,30 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from logs import START, log_of, times
+from time_series import START, series_of, times
 
 from bouton import InputError
 from bouton.files.options import ReadOptions
-from bouton.forecasting.durations import DAY, HOUR, MINUTE, Duration
-from bouton.forecasting.inputs import Lookback
-from bouton.forecasting.layout import read_first_log
-from bouton.forecasting.options import LogOptions
-from bouton.forecasting.question import Cases, Question
-from bouton.forecasting.reach import Reach
+from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, Duration
+from bouton.forecasting.data.layout import read_time_series
+from bouton.forecasting.hybrid.features import FeatureBuilder
+from bouton.forecasting.hybrid.lags import Lags
+from bouton.forecasting.options import TimeSeriesOptions
+from bouton.forecasting.spec import ForecastSpec, Samples
 
 
 def read(data, target="y", reading=None, **options):
-    return read_first_log(data, target, LogOptions(**options), ReadOptions(**reading or {}))[1]
+    return read_time_series(
+        data, target, TimeSeriesOptions(**options), ReadOptions(**reading or {})
+    )[1]
 
 
 def stamped(stamps):
     return pl.DataFrame({"time": stamps, "y": np.arange(len(stamps), dtype=float)})
 
 
-def ends(log, ahead=0):
-    return log.clock.times(log.steps + ahead).to_list()
+def ends(data, ahead=0):
+    return data.frequency.to_times(data.steps + ahead).to_list()
 
 
 @pytest.mark.parametrize(
@@ -56,18 +58,18 @@ def test_what_is_no_clear_duration_is_refused(given):
 @pytest.mark.parametrize(
     "step", ["100ms", "1s", "15m", "7m", "1h", "6h", "1d", "1w", "4w", "1mo", "3mo", "1y"]
 )
-def test_the_step_is_found_through_gaps_and_continued(step):
+def test_the_frequency_is_inferred_through_gaps_and_continued(step):
     stamps = times(61, step, datetime(2021, 3, 5, 9, 7))
     kept = np.delete(np.arange(60), [3, 4, 20, 41])
-    log = read(stamped(stamps.gather(kept)))
-    assert log.clock.step == Duration.parse("step", step)
-    assert (log.steps - log.steps[0]).tolist() == kept.tolist()
-    assert ends(log, 1) == stamps.gather(kept + 1).to_list()
+    data = read(stamped(stamps.gather(kept)))
+    assert data.frequency.step == Duration.parse("step", step)
+    assert (data.steps - data.steps[0]).tolist() == kept.tolist()
+    assert ends(data, 1) == stamps.gather(kept + 1).to_list()
 
 
 def test_month_ends_stay_month_ends():
-    log = read(stamped(times(14, "1mo", date(2023, 1, 1)).dt.month_end()))
-    assert ends(log, 1)[-2:] == [date(2024, 2, 29), date(2024, 3, 31)]
+    data = read(stamped(times(14, "1mo", date(2023, 1, 1)).dt.month_end()))
+    assert ends(data, 1)[-2:] == [date(2024, 2, 29), date(2024, 3, 31)]
 
 
 @pytest.mark.parametrize(
@@ -95,8 +97,8 @@ def test_years_alone_are_a_time():
 
 @pytest.mark.parametrize("order", [np.arange(50)[::-1], np.random.default_rng(0).permutation(50)])
 def test_unsorted_rows_are_sorted_and_that_is_said(order, caplog):
-    log = read(log_of(np.arange(50.0))[order])
-    assert log.frame["y"].to_list() == list(range(50))
+    data = read(series_of(np.arange(50.0))[order])
+    assert data.frame["y"].to_list() == list(range(50))
     assert "sorted by time" in caplog.text
 
 
@@ -106,47 +108,47 @@ def test_unsorted_rows_are_sorted_and_that_is_said(order, caplog):
 def test_an_extra_report_joins_the_step_after_it(combine, value, caplog):
     extra = pl.DataFrame({"time": [START + timedelta(hours=4, minutes=3)], "y": [7.0]})
     options = {} if combine == "last" else {"combine": combine}
-    log = read(pl.concat([log_of(np.arange(12.0)), extra]), **options)
-    assert log.frame["y"].to_list() == [0, 1, 2, 3, 4, value, *range(6, 12)]
-    assert f"several readings (1 step), the {combine}" in caplog.text
+    data = read(pl.concat([series_of(np.arange(12.0)), extra]), **options)
+    assert data.frame["y"].to_list() == [0, 1, 2, 3, 4, value, *range(6, 12)]
+    assert f"several observations (1 step), the {combine}" in caplog.text
 
 
-def test_a_logger_that_runs_a_little_late_or_early_has_one_reading_a_step():
+def test_a_logger_that_runs_a_little_late_or_early_has_one_observation_a_step():
     late = np.random.default_rng(0).integers(-20, 20, 200)
-    log = read(stamped([START + timedelta(hours=h, seconds=int(s)) for h, s in enumerate(late)]))
-    assert (log.clock.step, set(np.diff(log.steps))) == (Duration(HOUR), {1})
+    data = read(stamped([START + timedelta(hours=h, seconds=int(s)) for h, s in enumerate(late)]))
+    assert (data.frequency.step, set(np.diff(data.steps))) == (Duration(HOUR), {1})
 
 
 @settings(max_examples=30)
 @given(st.lists(st.sampled_from([1, 7, 60, 61, 3600, 86_400, 2_700_000]), min_size=3, max_size=40))
-def test_no_step_holds_a_reading_stamped_after_it(gaps):
+def test_no_step_holds_an_observation_stamped_after_it(gaps):
     stamps = [START + timedelta(seconds=int(total)) for total in np.cumsum(gaps)]
-    log = read(stamped(stamps))
-    for end, before, row in zip(ends(log), ends(log, -1), log.frame["y"], strict=True):
-        if log.clock.dates:
+    data = read(stamped(stamps))
+    for end, before, row in zip(ends(data), ends(data, -1), data.frame["y"], strict=True):
+        if data.frequency.dates:
             end, before = (datetime(*day.timetuple()[:3]) for day in (end, before))
         assert before < stamps[int(row)] <= end
 
 
 def test_hours_are_summed_by_day_when_asked_but_not_those_of_a_half_day():
-    log = read(log_of(np.full(24 * 4 + 12, 2.0)), step="1d", combine="sum")
-    assert log.frame["y"].to_list() == [48, 48, 48, 48, None]
-    assert ends(log)[0] == datetime(2024, 1, 1, 23)
+    data = read(series_of(np.full(24 * 4 + 12, 2.0)), step="1d", combine="sum")
+    assert data.frame["y"].to_list() == [48, 48, 48, 48, None]
+    assert ends(data)[0] == datetime(2024, 1, 1, 23)
 
 
 def test_days_are_summed_by_month():
-    log = read(
+    data = read(
         stamped(times(91, "1d", date(2024, 1, 1))).with_columns(y=1.0), step="1mo", combine="sum"
     )
-    assert log.frame["y"].to_list() == [31, 29, 31]
-    assert ends(log) == [date(2024, 1, 31), date(2024, 2, 29), date(2024, 3, 31)]
+    assert data.frame["y"].to_list() == [31, 29, 31]
+    assert ends(data) == [date(2024, 1, 31), date(2024, 2, 29), date(2024, 3, 31)]
 
 
-def test_where_most_stamps_repeat_the_cure_is_named():
+def test_where_most_timestamps_repeat_the_cure_is_named():
     days = {"Date": times(96).dt.date(), "Hour": times(96).dt.hour(), "y": np.arange(96)}
     with pytest.raises(InputError, match="--time 'Date' --time 'Hour'"):
         read(days)
-    shops = pl.concat(log_of(np.arange(30.0), shop=[shop] * 30) for shop in "ab")
+    shops = pl.concat(series_of(np.arange(30.0), shop=[shop] * 30) for shop in "ab")
     with pytest.raises(InputError, match="--series 'shop'"):
         read(shops)
 
@@ -154,55 +156,58 @@ def test_where_most_stamps_repeat_the_cure_is_named():
 def test_weekdays_are_recognised_and_a_holiday_is_a_gap_that_shifts_no_lag(caplog):
     stamps = times(24 * 35)
     stamps = stamps.filter((stamps.dt.weekday() < 6) & (stamps.dt.date() != date(2024, 1, 17)))
-    log = read(pl.DataFrame({"time": stamps, "y": stamps.dt.epoch("s") / 3600}))
+    data = read(pl.DataFrame({"time": stamps, "y": stamps.dt.epoch("s") / 3600}))
     assert "none on Saturday or Sunday" in caplog.text
     assert "missing for 24 steps in 1 gap" in caplog.text
-    assert ends(log, 1)[-1] == datetime(2024, 2, 5)
+    assert ends(data, 1)[-1] == datetime(2024, 2, 5)
     rows = np.arange(len(stamps))
-    cases, reach = Cases(rows, 1 + 0 * rows), Reach.of(log, 1)
-    inputs = {
-        i.name: i.values for i in Lookback(log, cases, reach).inputs(Question("y", "", 1), (), ())
-    }
-    week = log.numbers("y") - inputs["y, a week ago"]
+    samples, spec = Samples(rows, 1 + 0 * rows), ForecastSpec("y", "", 1)
+    builder = FeatureBuilder(data, samples, spec, Lags.choose(data, 1))
+    features = {feature.name: feature.values for feature in builder.build((), ())}
+    week = data.numbers("y") - features["y, a week ago"]
     assert set(week[~np.isnan(week)]) == {168}
     assert np.isnan(week).sum() == 120 + 24
 
 
 def test_opening_hours_are_recognised():
     stamps = times(24 * 21)
-    log = read(stamped(stamps.filter(stamps.dt.hour().is_between(9, 16))))
-    assert set(np.diff(log.steps)) == {1}
-    assert log.clock.horizon(Duration(DAY)) == 8
-    assert ends(log, 1)[-1] == datetime(2024, 1, 22, 9)
+    data = read(stamped(stamps.filter(stamps.dt.hour().is_between(9, 16))))
+    assert set(np.diff(data.steps)) == {1}
+    assert data.frequency.horizon(Duration(DAY)) == 8
+    assert ends(data, 1)[-1] == datetime(2024, 1, 22, 9)
 
 
 @pytest.mark.parametrize("zone", ["Europe/Paris", "Europe/London"])
 @pytest.mark.parametrize("given_as", ["UTC", None])
 def test_local_midnights_are_daily_through_daylight_saving(zone, given_as):
     midnights = times(330, "1d").dt.replace_time_zone(zone).dt.convert_time_zone(given_as or zone)
-    log = read(stamped(midnights))
-    assert (log.clock.step, set(np.diff(log.steps)), len(log.steps)) == (Duration(DAY), {1}, 330)
+    data = read(stamped(midnights))
+    assert (data.frequency.step, set(np.diff(data.steps)), len(data.steps)) == (
+        Duration(DAY),
+        {1},
+        330,
+    )
 
 
 @pytest.mark.parametrize("day", [datetime(2024, 3, 30), datetime(2024, 10, 26)])
 def test_hours_keep_their_length_when_clocks_change(day, caplog):
     true = times(72, "1h", day.replace(tzinfo=UTC)).dt.convert_time_zone("Europe/Paris")
     on_the_wall = stamped(true.dt.replace_time_zone(None))
-    for log in (
+    for data in (
         read(stamped(true)),
         read(on_the_wall, zone="Europe/Paris"),
         read(on_the_wall.reverse(), zone="Europe/Paris"),
     ):
-        assert log.clock.times(log.steps).equals(true)
-        assert log.frame["y"].to_list() == list(range(72))
+        assert data.frequency.to_times(data.steps).equals(true)
+        assert data.frame["y"].to_list() == list(range(72))
     assert "clocks of Europe/Paris change" in caplog.text
     read(on_the_wall)
-    assert ("give --zone" if day.month == 3 else "several readings (1 step)") in caplog.text
+    assert ("give --zone" if day.month == 3 else "several observations (1 step)") in caplog.text
 
 
-def test_a_stray_stamp_decades_away_costs_nothing():
-    log = read(stamped(pl.concat([pl.Series("time", [datetime(1970, 1, 1)]), times(50, "1s")])))
-    assert (len(log.steps), log.clock.step.micros) == (51, 1_000_000)
+def test_a_stray_timestamp_decades_away_costs_nothing():
+    data = read(stamped(pl.concat([pl.Series("time", [datetime(1970, 1, 1)]), times(50, "1s")])))
+    assert (len(data.steps), data.frequency.step.micros) == (51, 1_000_000)
 
 
 @pytest.mark.parametrize(
@@ -211,15 +216,15 @@ def test_a_stray_stamp_decades_away_costs_nothing():
         ({"x": [1, 2, 3], "y": [1, 2, 3]}, {}, "no column of dates or times"),
         ({"x": [1, 2, 3], "y": [1, 2, 3]}, {"time": "x"}, "'x' holds 1, 2, which are no dates"),
         ({"Date": [45000.5, 45001.5], "y": [1, 2]}, {}, "spreadsheet's day numbers"),
-        (log_of([1.0]), {}, "only one time"),
-        (log_of([1.0, 2, 3]), {"step": "1m"}, "a reading every 1 hour"),
-        (log_of([1.0, 2, 3]), {"zone": "Paris"}, "--zone needs a name"),
-        (log_of([1.0, 2, 3]), {"known": "y"}, "only one of"),
-        (log_of(["a", "b", "a"]), {"combine": "sum"}, "needs numbers"),
-        (log_of([1.0, 2], h=[5, 50]), {"time": ["time", "h"]}, "takes 'h' for hours"),
+        (series_of([1.0]), {}, "only one time"),
+        (series_of([1.0, 2, 3]), {"step": "1m"}, "an observation every 1 hour"),
+        (series_of([1.0, 2, 3]), {"zone": "Paris"}, "--zone needs a name"),
+        (series_of([1.0, 2, 3]), {"known": "y"}, "only one of"),
+        (series_of(["a", "b", "a"]), {"combine": "sum"}, "needs numbers"),
+        (series_of([1.0, 2], h=[5, 50]), {"time": ["time", "h"]}, "takes 'h' for hours"),
     ],
 )
-def test_a_log_without_a_clear_time_is_refused(data, options, message):
+def test_a_table_without_a_clear_time_is_refused(data, options, message):
     with pytest.raises(InputError, match=message):
         read(data, **options)
 
@@ -229,13 +234,13 @@ def test_a_log_without_a_clear_time_is_refused(data, options, message):
     [("jfk_asos_2019_2020", "p01i", "T=0", 0.075), ("seoul_kma_2022", "RN", "RN=-9=0", 0.06)],
 )
 def test_published_weather_has_rain_in_the_known_share_of_hours(shared, file, target, mark, share):
-    log = read(shared / "data" / "weather" / f"{file}.csv.gz", target, {"mark_value": mark})
-    assert log.clock.step == Duration(HOUR)
-    assert (log.frame[target] > 0).mean() == pytest.approx(share, abs=0.002)
+    data = read(shared / "data" / "weather" / f"{file}.csv.gz", target, {"mark_value": mark})
+    assert data.frequency.step == Duration(HOUR)
+    assert (data.frame[target] > 0).mean() == pytest.approx(share, abs=0.002)
 
 
 @pytest.mark.parametrize(
-    ("cells", "first", "coming"),
+    ("cells", "first", "upcoming"),
     [
         ("2020-Q3,2020-Q4,2021-Q1", date(2020, 7, 1), date(2021, 4, 1)),
         ("2020Q3,2020q4,2021Q1", date(2020, 7, 1), date(2021, 4, 1)),
@@ -245,13 +250,13 @@ def test_published_weather_has_rain_in_the_known_share_of_hours(shared, file, ta
         ("2020-W52,2020-W53,2021-W01", date(2020, 12, 21), date(2021, 1, 11)),
     ],
 )
-def test_a_period_is_read_as_its_first_day(tmp_path, cells, first, coming):
+def test_a_period_is_read_as_its_first_day(tmp_path, cells, first, upcoming):
     pl.DataFrame({"y": [1.5, 2, 3], "period": cells.split(",")}).write_csv(tmp_path / "log.csv")
-    log = read(tmp_path / "log.csv")
-    assert (ends(log)[0], ends(log, 1)[-1]) == (first, coming)
+    data = read(tmp_path / "log.csv")
+    assert (ends(data)[0], ends(data, 1)[-1]) == (first, upcoming)
 
 
 def test_an_index_of_pandas_periods_is_the_time():
     pd = pytest.importorskip("pandas")
-    log = read(pd.DataFrame({"y": [1.5, 2, 3]}, pd.period_range("2020Q3", periods=3, freq="Q")))
-    assert ends(log) == [date(2020, 7, 1), date(2020, 10, 1), date(2021, 1, 1)]
+    data = read(pd.DataFrame({"y": [1.5, 2, 3]}, pd.period_range("2020Q3", periods=3, freq="Q")))
+    assert ends(data) == [date(2020, 7, 1), date(2020, 10, 1), date(2021, 1, 1)]

@@ -1,4 +1,4 @@
-"""Made-up logs, and a forecaster that trains in a moment."""
+"""Synthetic time series, and a forecaster that trains in a moment."""
 
 import warnings
 from datetime import datetime
@@ -19,7 +19,7 @@ def times(count, step="1h", start=START):
     return pl.repeat(start, count, eager=True).dt.offset_by(offsets).alias("time")
 
 
-def log_of(values, step="1h", **others):
+def series_of(values, step="1h", **others):
     return pl.DataFrame({"time": times(len(values), step), "y": values, **others})
 
 
@@ -33,6 +33,6 @@ def wave(count, seed=0):
     return 0.2 * hours + 10 * np.sin(2 * np.pi * hours / 24) + noise(count, seed)
 
 
-def forecast(log, ahead=None, target="y", **options):
+def forecast(data, ahead=None, target="y", **options):
     with warnings.catch_warnings(action="ignore", category=BoutonWarning):
-        return bouton.forecast(log, target, ahead, **TINY | options)
+        return bouton.forecast(data, target, ahead, **TINY | options)

@@ -1,10 +1,11 @@
-"""A log's clock: it numbers the steps in time, so that a lag is a difference of numbers.
+"""The frequency of a time series. It numbers the time steps, so that a lag is a subtraction.
 
-A reading belongs to the first step that ends at or after it. So no step holds a later reading.
+Steps are closed and labelled on the right: an observation belongs to the first step that ends at
+or after it, so no step holds anything from its own future.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,21 +14,20 @@ import polars as pl
 
 from bouton.core.arrays import Ints
 from bouton.core.errors import InputError
-from bouton.forecasting.durations import DAY, HOUR, MINUTE, WEEK, Duration
+from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, WEEK, Duration
 
-MONDAY = 4 * DAY
-"""The first one after 1970 began."""
+MONDAY = 4 * DAY  # The first after the Unix epoch.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-def micros_of(stamps: pl.Series, on_the_wall: bool) -> Ints:
-    """Since 1970: as a local clock shows them, or as they passed."""
-    if on_the_wall and stamps.dtype != pl.Date:
+def epoch_micros(stamps: pl.Series, wall_clock: bool = False) -> Ints:
+    """Microseconds since 1970, in UTC or by the local wall clock."""
+    if wall_clock and stamps.dtype != pl.Date:
         stamps = stamps.dt.replace_time_zone(None)
     return stamps.dt.epoch("us").to_numpy()
 
 
-def months_of(micros: Ints) -> Ints:
+def epoch_months(micros: Ints) -> Ints:
     return micros.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64)
 
 
@@ -36,7 +36,7 @@ def month_starts(months: Ints) -> Ints:
 
 
 @dataclass(frozen=True)
-class Clock:
+class Frequency:
     step: Duration
     phase: int = 0
     """When a step ends: microseconds after a round time or, for months, into its last month."""
@@ -51,25 +51,26 @@ class Clock:
     """Whether times are written as dates alone."""
 
     @property
-    def on_the_wall(self) -> bool:
-        """Days and opening hours follow local clocks through daylight saving; hours just pass."""
+    def is_wall_clock(self) -> bool:
+        """Days and opening hours follow daylight saving. Shorter steps keep their length."""
         return self.step.length >= DAY or bool(self.days or self.hours)
 
     @cached_property
-    def _open(self) -> Ints:
-        """When the steps of a week end, after Monday began."""
+    def _week_offsets(self) -> Ints:
+        """When each step of a week ends, counted from the start of Monday."""
         daily = DAY // self.step.micros
         days, hours = np.array(self.days or range(7)), np.array(self.hours or range(daily))
         return np.asarray((days[:, None] * daily + hours).ravel() * self.step.micros + self.phase)
 
-    def steps(self, stamps: pl.Series) -> Ints:
-        micros = micros_of(stamps, self.on_the_wall)
+    def to_steps(self, stamps: pl.Series) -> Ints:
+        micros = epoch_micros(stamps, self.is_wall_clock)
         if self.step.months:
-            steps = -((self.month - months_of(micros)) // self.step.months)
+            steps = -((self.month - epoch_months(micros)) // self.step.months)
             return np.asarray(steps + (micros > self._ends(steps)))
         if self.days or self.hours:
             weeks, within = np.divmod(micros - MONDAY, WEEK)
-            return np.asarray(weeks * len(self._open) + np.searchsorted(self._open, within))
+            places = np.searchsorted(self._week_offsets, within)
+            return np.asarray(weeks * len(self._week_offsets) + places)
         return -((self.phase - micros) // self.step.micros)
 
     def _ends(self, steps: Ints) -> Ints:
@@ -78,18 +79,18 @@ class Clock:
             last_days = month_starts(months + 1) - DAY + self.phase % DAY
             return np.minimum(month_starts(months) + self.phase, last_days)
         if self.days or self.hours:
-            weeks, place = np.divmod(steps, len(self._open))
-            return np.asarray(MONDAY + weeks * WEEK + self._open[place])
+            weeks, place = np.divmod(steps, len(self._week_offsets))
+            return np.asarray(MONDAY + weeks * WEEK + self._week_offsets[place])
         return steps * self.step.micros + self.phase
 
-    def times(self, steps: Ints) -> pl.Series:
+    def to_times(self, steps: Ints) -> pl.Series:
         """When each step ends."""
         times = pl.Series("time", self._ends(steps)).cast(pl.Datetime("us"))
         if self.dates:
             return times.dt.date()
         if self.zone is None:
             return times
-        if not self.on_the_wall:
+        if not self.is_wall_clock:
             return times.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
         local, later = (
             wall.dt.replace_time_zone(self.zone, ambiguous="latest", non_existent="null")
@@ -97,13 +98,13 @@ class Clock:
         )
         return local.fill_null(later)
 
-    def time_text(self, step: int) -> str:
-        time = self.times(np.array([step]))
+    def format_step(self, step: int) -> str:
+        time = self.to_times(np.array([step]))
         whole_minutes = self.step.micros % MINUTE == 0 and self.phase % MINUTE == 0
         form = "%F" if self.dates else "%F %R" if whole_minutes else "%F %T%.f"
         return str(time.dt.to_string(form + " %Z" * bool(self.zone and not self.dates))[0])
 
-    def count(self, length: Duration) -> int | None:
+    def _steps_in(self, length: Duration) -> int | None:
         """How many steps make this length, if a whole number does. Closed times are not counted."""
         if self.step.months:
             whole, rest = divmod(length.months, self.step.months)
@@ -111,33 +112,33 @@ class Clock:
         if length.months or length.micros % self.step.micros:
             return None
         if (self.days or self.hours) and length.micros % WEEK == 0:
-            return length.micros // WEEK * len(self._open)
+            return length.micros // WEEK * len(self._week_offsets)
         if self.hours and length.micros % DAY == 0:
             return length.micros // DAY * len(self.hours)
         return length.micros // self.step.micros
 
     def horizon(self, ahead: Duration) -> int:
-        """A month of a daily or finer log counts as 30 days, and a year as 365."""
+        """In steps. At a daily or finer frequency a month is 30 days, and a year 365."""
         fixed = ahead
         if ahead.months and not self.step.months:
             days = ahead.months * 365 // 12
             in_weeks = self.days or self.step.micros % WEEK == 0
             fixed = Duration(round(days / 7) * WEEK if in_weeks else days * DAY)
-        if steps := self.count(fixed):
+        if steps := self._steps_in(fixed):
             return steps
         raise InputError(
-            f"The log has steps of {self.step}, and --ahead {ahead} is no whole number of them. "
-            f"Ask for {self.step} or a multiple of it, or choose another --step."
+            f"The time series has steps of {self.step}, and --ahead {ahead} is no whole number of "
+            f"them. Ask for {self.step} or a multiple of it, or choose another --step."
         )
 
     def seasons(self) -> dict[str, int]:
-        """The cycles that a log with this clock may show, and their steps."""
+        """The seasonal periods that are possible at this frequency, in steps."""
         # A year of 52 weeks keeps the weekday.
         year = Duration(months=12) if self.step.months else Duration(52 * WEEK)
-        cycles = {"day": Duration(DAY), "week": Duration(WEEK), "year": year}
+        periods = {"day": Duration(DAY), "week": Duration(WEEK), "year": year}
         if self.step.length <= 5 * MINUTE and not self.hours:
-            cycles = {"hour": Duration(HOUR)} | cycles
-        counts = {name: self.count(length) or 0 for name, length in cycles.items()}
+            periods = {"hour": Duration(HOUR)} | periods
+        counts = {name: self._steps_in(length) or 0 for name, length in periods.items()}
         return {name: count for name, count in counts.items() if count > 1}
 
     def __str__(self) -> str:
@@ -148,6 +149,9 @@ class Clock:
         if self.hours:
             words += f", {len(self.hours):,} in a day"
         return words
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"step": list(self.step)}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:

@@ -1,4 +1,4 @@
-"""Find the columns that say when each row was logged, and make one stamp of them."""
+"""Find a table's time columns, and parse them into one timestamp for each row."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,19 +6,18 @@ from typing import Any
 
 import polars as pl
 
-from bouton.core.errors import InputError, counted, listed
+from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify
 from bouton.files.inference.dates import ParsedDates, expand_compact_dates
 from bouton.files.table import Table
-from bouton.forecasting.durations import HOUR, MINUTE, SECOND
+from bouton.forecasting.data.durations import HOUR, MINUTE, SECOND
 from bouton.preprocessing.dataset import find_column
 
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|^(ts|tm|dt|t)$", re.IGNORECASE)
-_HOUR_NAME = re.compile(r"hour|^(hr|hh|h|time)$", re.IGNORECASE)
 _QUARTER_NAME = re.compile(r"quarter|qtr|^q$", re.IGNORECASE)
 _PART_NAMES = ("year|yr|yyyy", "month|mo|mm", "day|dy|dd", "hour|hr|hh", "minute|min|mn")
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK_PARTS = ("hours", HOUR, 24), ("minutes", MINUTE, 59), ("seconds", SECOND, 59)
+_TIME_OF_DAY_PARTS = ("hours", HOUR, 24), ("minutes", MINUTE, 59), ("seconds", SECOND, 59)
 
 _PERIODS = (
     r"^(?<year>\d{4})[-/ ]?(?<unit>[qmw])(?<number>\d\d?)$",
@@ -27,7 +26,7 @@ _PERIODS = (
 
 
 def with_time_index(data: Any) -> Any:
-    """A pandas log often has its time as the index, which reading a table passes over."""
+    """Turn a pandas time index into a column, since the table reader ignores an index."""
     if not hasattr(data, "reset_index"):
         return data
     levels = [data.index.get_level_values(place) for place in range(data.index.nlevels)]
@@ -36,10 +35,10 @@ def with_time_index(data: Any) -> Any:
     return data.reset_index() if is_new and is_time else data
 
 
-def time_columns(
+def find_time_columns(
     table: Table, given: Sequence[str], taken: Collection[str], series: str | None
 ) -> tuple[str, ...]:
-    """Those given, or else the fullest column of dates that has no other part."""
+    """The `given` columns, or else the likeliest among those not `taken` for another role."""
     frame = table.frame
     if given:
         if len(given) == 1 and given[0] not in frame.columns:
@@ -48,27 +47,27 @@ def time_columns(
     free = [values for values in frame if values.name not in taken]
     if dated := [values for values in free if values.dtype in (pl.Date, pl.Datetime)]:
         day = min(dated, key=lambda values: round(10 * values.null_count() / len(values)))
-        # A time of day that tells no rows apart, such as the sunrise, is not when they were logged.
+        # A time of day that tells no rows apart, such as the sunrise, is no part of the timestamp.
         keys = list({day.name, series or day.name})
-        clocks = [
+        times = [
             values.name
             for values in free
             if values.dtype == pl.Time
             and frame.n_unique([*keys, values.name]) > frame.n_unique(keys)
         ]
-        return (day.name, clocks[0]) if day.dtype == pl.Date and clocks else (day.name,)
+        return (day.name, times[0]) if day.dtype == pl.Date and times else (day.name,)
     for place, values in enumerate(free):
-        # Any large number is some Unix time, so only a name can make it one.
+        # Any large number is a valid Unix time, so the column's name must suggest one too.
         is_named = bool(_TIME_NAME.search(values.name))
-        may_be = is_named or place == 0 or values.dtype == pl.String
-        if may_be and _from_code(values, is_named) is not None:
+        is_candidate = is_named or place == 0 or values.dtype == pl.String
+        if is_candidate and _decode(values, is_named) is not None:
             return (values.name,)
     parts = []
     for pattern in _PART_NAMES:
         if not (found := [v.name for v in free if re.fullmatch(pattern, v.name.lower())]):
             break
         parts.append(found[0])
-    # Reading the likeliest column will say what is wrong with it.
+    # Fall back on a likely name: parsing that column will report what is wrong with it.
     if not (parts := parts or [v.name for v in free if _TIME_NAME.search(v.name)][:1]):
         raise InputError(
             f"{table.name} has no column of dates or times among {listed(frame.columns)}. Name "
@@ -79,12 +78,7 @@ def time_columns(
     return tuple(parts)
 
 
-def hour_columns(table: Table) -> list[str]:
-    """Columns that may hold the time of day, to suggest where dates repeat."""
-    return [v.name for v in table.frame if v.dtype.is_integer() and _HOUR_NAME.search(v.name)]
-
-
-def read_stamps(table: Table, names: Sequence[str]) -> pl.Series:
+def parse_timestamps(table: Table, names: Sequence[str]) -> pl.Series:
     """A date or a datetime for each row, or null."""
     if absent := [name for name in names if name not in table.frame.columns]:
         raise InputError(f"{table.name} lacks the time column {listed(absent)}.")
@@ -93,14 +87,12 @@ def read_stamps(table: Table, names: Sequence[str]) -> pl.Series:
         stamps = first
     elif first.dtype.is_integer() and first.is_between(1000, 2999).all():
         month = _months(table, rest[0]) if rest else 1
-        day = _part(table, rest[1], "days", 31) if rest[1:] else 1
+        day = _component(table, rest[1], "days", 31) if rest[1:] else 1
         spelled = pl.format("{}-{}-{}", first, pl.lit(month), pl.lit(day))
-        stamps, rest = (
-            pl.select(spelled.str.to_date("%Y-%m-%d", strict=False)).to_series(),
-            rest[2:],
-        )
-    elif (read := _from_code(first, unix=True)) is not None:
-        stamps = read
+        stamps = pl.select(spelled.str.to_date("%Y-%m-%d", strict=False)).to_series()
+        rest = rest[2:]
+    elif (decoded := _decode(first, unix=True)) is not None:
+        stamps = decoded
     else:
         raise InputError(
             f"{table.name}: the time column {first.name!r} holds {listed(first.drop_nulls()[:2])}, "
@@ -108,33 +100,33 @@ def read_stamps(table: Table, names: Sequence[str]) -> pl.Series:
             "2024-Q1, as years or as Unix time. Format a spreadsheet's day numbers as dates, or "
             "choose another column with --time."
         )
-    if len(rest) > len(_CLOCK_PARTS):
+    if len(rest) > len(_TIME_OF_DAY_PARTS):
         raise InputError(f"--time names too many columns: {listed(names)}.")
-    for values, (unit, size, most) in zip(rest, _CLOCK_PARTS, strict=False):
+    for values, (unit, size, most) in zip(rest, _TIME_OF_DAY_PARTS, strict=False):
         if values.dtype == pl.Time:
             micros = values.to_physical() // 1000
         else:
-            micros = _part(table, values, unit, most) * size
+            micros = _component(table, values, unit, most) * size
         moments = stamps.cast(pl.Datetime("us")) if stamps.dtype == pl.Date else stamps
         stamps = moments + micros.cast(pl.Duration("us"))
     return stamps
 
 
 def _months(table: Table, values: pl.Series) -> pl.Series:
-    """From their numbers or their names, or the first month of each quarter."""
+    """Month numbers, from numbers, names or quarters. A quarter gives its first month."""
     if _QUARTER_NAME.search(values.name):
         digits = values.cast(pl.String).str.strip_chars_start("Qq")
         numbers = digits.cast(pl.Float64, strict=False)
         quarters = numbers if numbers.count() == values.count() else values
-        return 3 * _part(table, quarters, "quarters", 4) - 2
+        return 3 * _component(table, quarters, "quarters", 4) - 2
     if values.dtype == pl.String:
         names = values.str.to_lowercase().str.head(3)
         if names.is_in(_MONTH_NAMES).all():
             return names.replace_strict(_MONTH_NAMES, range(1, 13), return_dtype=pl.Int64)
-    return _part(table, values, "months", 12)
+    return _component(table, values, "months", 12)
 
 
-def _part(table: Table, values: pl.Series, unit: str, most: int) -> pl.Series:
+def _component(table: Table, values: pl.Series, unit: str, most: int) -> pl.Series:
     if values.dtype.is_numeric() and (values.is_between(0, most) & (values % 1 == 0)).all():
         return values.cast(pl.Int64)
     raise InputError(
@@ -143,7 +135,7 @@ def _part(table: Table, values: pl.Series, unit: str, most: int) -> pl.Series:
     )
 
 
-def _from_code(values: pl.Series, unix: bool) -> pl.Series | None:
+def _decode(values: pl.Series, unix: bool) -> pl.Series | None:
     return _from_periods(values) if values.dtype == pl.String else _from_number(values, unix)
 
 
@@ -183,8 +175,8 @@ def _from_periods(values: pl.Series) -> pl.Series | None:
     return None
 
 
-def in_zone(stamps: pl.Series, zone: str | None, series: pl.Series, source: str) -> pl.Series:
-    """Stamps as the clocks of a zone show them. The rows must run forwards in time."""
+def localize(stamps: pl.Series, zone: str | None, series: pl.Series, source: str) -> pl.Series:
+    """Put timestamps in a time zone. The rows must run forwards in time."""
     if stamps.dtype == pl.Date:
         return stamps
     stamps = stamps.dt.cast_time_unit("us")
@@ -201,6 +193,6 @@ def in_zone(stamps: pl.Series, zone: str | None, series: pl.Series, source: str)
         wall.dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
     )["wall"]
     if skipped := zoned.null_count() - stamps.null_count():
-        rows = counted(skipped, "row")
-        notify(f"{source}: {rows} fell in the hour that clocks in {zone} skip in spring.")
+        template = "{source}: {count:#row} fell in the hour that clocks in {zone} skip in spring."
+        notify(template, source=source, count=skipped, zone=zone)
     return zoned

@@ -1,4 +1,4 @@
-"""Logs and requests as people really have them."""
+"""Time series and options as people really have them."""
 
 from datetime import date, time
 
@@ -6,17 +6,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from logs import forecast, log_of, noise, times, wave
 from polars.testing import assert_frame_equal
+from time_series import forecast, noise, series_of, times, wave
 
 from bouton import InputError
-from bouton.forecasting.report import forecast_page
 
 
 @pytest.mark.parametrize("above", [None, 20])
 def test_fewer_members_than_folds_become_one_for_each(above, caplog):
-    log = log_of(wave(200))
-    few, five = (forecast(log, above=above, members=count) for count in (1, 5))
+    data = series_of(wave(200))
+    few, five = (forecast(data, above=above, members=count) for count in (1, 5))
     assert_frame_equal(few.backtest, five.backtest)
     assert "a network for each of 5 folds" in caplog.text
 
@@ -31,9 +30,9 @@ def test_fewer_members_than_folds_become_one_for_each(above, caplog):
 )
 def test_a_year_goes_with_quarters_or_the_names_of_months(name, parts, following):
     years = np.repeat(range(2010, 2020), len(parts))
-    log = {"Year": years, name: parts * 10, "y": noise(len(years))}
-    coming = forecast(log, "1y", every_step=True).upcoming["time"]
-    assert (len(coming), coming[0], coming[1]) == (len(parts), date(2020, 1, 1), following)
+    data = {"Year": years, name: parts * 10, "y": noise(len(years))}
+    upcoming = forecast(data, "1y", every_step=True).upcoming["time"]
+    assert (len(upcoming), upcoming[0], upcoming[1]) == (len(parts), date(2020, 1, 1), following)
 
 
 def test_weeks_are_not_taken_for_months():
@@ -41,7 +40,7 @@ def test_weeks_are_not_taken_for_months():
         forecast({"Year": [2020] * 30, "Week": range(1, 31), "y": noise(30)}, time="Year,Week")
 
 
-def test_a_time_of_day_in_a_daily_log_is_not_its_clock():
+def test_a_time_of_day_in_a_daily_series_is_no_part_of_its_timestamps():
     gusts = [time(7 * day % 24, day) if day % 5 else None for day in range(60)]
     forecaster = forecast({"day": times(60, "1d").dt.date(), "gust": gusts, "y": noise(60)})
     assert forecaster.summary.steps == 60
@@ -53,44 +52,46 @@ def test_where_dates_repeat_another_column_of_times_is_suggested():
         forecast({"day": times(96).dt.date(), "time": times(96), "y": noise(96)})
 
 
-def test_a_fresh_log_of_several_series_is_not_taken_for_one():
-    log = log_of(noise(60))
-    both = pl.concat([log, log_of(100 + noise(60))])
+def test_new_data_of_several_series_is_not_taken_for_one():
+    data = series_of(noise(60))
+    both = pl.concat([data, series_of(100 + noise(60))])
     with pytest.raises(InputError, match="most rows share their time"):
-        forecast(log).predict(both)
+        forecast(data).predict(both)
     assert forecast(both, combine="mean").predict(both)["forecast"][0] == pytest.approx(50, abs=2)
 
 
 @pytest.mark.parametrize(("combine", "whole_day"), [("mean", 11.5), ("max", 23)])
 def test_a_day_that_is_not_over_is_no_day(combine, whole_day, caplog):
     hours = np.arange(30 * 24 + 5) % 24
-    coming = forecast(log_of(1.0 * hours, x=noise(len(hours))), step="1d", combine=combine).upcoming
-    assert coming["forecast"][0] == pytest.approx(whole_day)
+    upcoming = forecast(
+        series_of(1.0 * hours, x=noise(len(hours))), step="1d", combine=combine
+    ).upcoming
+    assert upcoming["forecast"][0] == pytest.approx(whole_day)
     assert "--known" not in caplog.text
 
 
 def test_the_chance_of_something_at_any_time_grows_with_the_time():
-    log = log_of(np.sin(np.arange(1500) * np.pi / 12) + 0.3 * noise(1500))
-    forecaster = forecast(log, "5h", above=0.5, within=True, every_step=True)
-    assert forecaster.predictor.trust > 0
-    tested = forecaster.backtest
+    data = series_of(np.sin(np.arange(1500) * np.pi / 12) + 0.3 * noise(1500))
+    forecaster = forecast(data, "5h", above=0.5, within=True, every_step=True)
+    assert forecaster.predictor.shrinkage > 0
+    backtest = forecaster.backtest
     origin = pl.col("time") - pl.duration(hours="steps_ahead")
-    assert tested.select(pl.col("forecast").diff().over(origin).min()).item() >= 0
+    assert backtest.select(pl.col("forecast").diff().over(origin).min()).item() >= 0
 
 
 def test_either_of_two_classes_can_be_asked_about():
-    log = log_of((["rain"] + ["sun"] * 9) * 30)
-    forecaster = forecast(log, "2h", within=True, positive="rain")
+    data = series_of((["rain"] + ["sun"] * 9) * 30)
+    forecaster = forecast(data, "2h", within=True, positive="rain")
     assert forecaster.summary.question == "Will y be 'rain' at any time in the next 2 hours?"
     assert (forecaster.backtest["actual"] == "rain").mean() == pytest.approx(0.2, abs=0.02)
     with pytest.raises(InputError, match="two classes"):
-        forecast(log_of(noise(60)), positive="1")
+        forecast(series_of(noise(60)), positive="1")
 
 
 @pytest.mark.parametrize("name", [None, "when"])
-def test_the_index_of_a_pandas_log_is_its_time(name):
+def test_the_index_of_a_pandas_frame_is_its_time(name):
     index = pd.date_range("2024-01-01", periods=100, freq="h", name=name)
-    frame, expected = pd.DataFrame({"y": wave(100)}, index), forecast(log_of(wave(100))).upcoming
+    frame, expected = pd.DataFrame({"y": wave(100)}, index), forecast(series_of(wave(100))).upcoming
     assert_frame_equal(forecast(frame).predict(frame), expected)
 
 
@@ -100,6 +101,6 @@ def test_it_is_said_where_days_are_those_of_utc(caplog):
 
 
 def test_a_series_has_the_same_digits_at_every_step():
-    page = forecast_page(forecast(log_of(1.5 * noise(600).cumsum()), "24h", every_step=True))
+    page = forecast(series_of(1.5 * noise(600).cumsum()), "24h", every_step=True).page()
     table = page.sections[0].blocks[0]
     assert {len(row[1].partition(".")[2]) for row in table.rows} == {1}

@@ -8,15 +8,14 @@ from bouton.core.errors import InputError, counted
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY, WEEK = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND, 604_800 * SECOND
-MONTH = 2_629_746 * SECOND
-"""On average."""
+MONTH = 2_629_746 * SECOND  # The mean Gregorian month.
 
 _MICROS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
 _MICROS["millisecond"] = 1000
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
-_SHORT = {"ms": "millisecond", "s": "second", "sec": "second", "m": "minute", "min": "minute"}
-_SHORT |= {"h": "hour", "hr": "hour", "d": "day", "w": "week", "mo": "month", "q": "quarter"}
-_SHORT |= {"y": "year"}
+_ALIASES = {"ms": "millisecond", "s": "second", "sec": "second", "m": "minute", "min": "minute"}
+_ALIASES |= {"h": "hour", "hr": "hour", "d": "day", "w": "week", "mo": "month", "q": "quarter"}
+_ALIASES |= {"y": "year"}
 _PART = r"([0-9]{1,9}) *([a-zA-Z]+) *"
 
 
@@ -37,8 +36,8 @@ class Duration(NamedTuple):
                 if word == "M":
                     raise InputError(f"{option} {text} is unclear. Write m for minutes, or mo.")
                 word = word.lower()
-                unit = _SHORT.get(word) or _SHORT.get(word[:-1], word).removesuffix("s")
-                if unit not in _MICROS | _MONTHS or (len(word) == 2 and word not in _SHORT):
+                unit = _ALIASES.get(word) or _ALIASES.get(word[:-1], word).removesuffix("s")
+                if unit not in _MICROS | _MONTHS or (len(word) == 2 and word not in _ALIASES):
                     micros = months = 0
                     break
                 micros += int(count) * _MICROS.get(unit, 0)
@@ -54,9 +53,6 @@ class Duration(NamedTuple):
     def length(self) -> int:
         """In microseconds, with months of average length."""
         return self.micros + self.months * MONTH
-
-    def times(self, count: int) -> "Duration":
-        return Duration(self.micros * count, self.months * count)
 
     def __str__(self) -> str:
         """'1 hour', '90 minutes'."""

@@ -1,0 +1,1 @@
+"""The hybrid model: a statistical baseline, corrected by networks on lag features."""

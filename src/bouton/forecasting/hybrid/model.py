@@ -1,0 +1,218 @@
+"""A statistical baseline, and networks that correct its errors, after Zhang (2003).
+
+It is one global model for all series, and forecasts each horizon directly. The networks are
+cross-validated on blocks of time, and their correction is shrunk by how well it did out of fold.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from bouton.core.arrays import Floats, Ints
+from bouton.core.checks import require_memory
+from bouton.core.errors import InputError
+from bouton.files.model_file import Saved, nest, unnest
+from bouton.forecasting.data.layout import TimeSeriesLayout
+from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.hybrid import table_model
+from bouton.forecasting.hybrid.baseline import StatisticalBaseline
+from bouton.forecasting.hybrid.features import Feature, FeatureBuilder, as_frame
+from bouton.forecasting.hybrid.lags import Lags
+from bouton.forecasting.hybrid.table_model import FeatureTable, TrainingOptions
+from bouton.forecasting.naive import MarkovChain
+from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
+from bouton.forecasting.time_blocks import clustered_standard_error, time_blocks
+from bouton.model.model import Model
+from bouton.preprocessing.screening import reason_to_leave_out
+
+_BYTES_PER_CELL = 40
+# Two for each fold. Shorter blocks could be predicted from their neighbours, as the future cannot.
+_CV_BLOCKS = 10
+# In a series shorter than so many horizons, every validation block overlaps the training blocks.
+_MIN_HORIZONS = 20
+_FEW_SAMPLES = 250
+# The baseline was fitted to its own errors, so they look too small in a series of few horizons.
+_OPTIMISM = 3.0
+# The standard errors that a correction must pass. A rare event falls in few blocks, so even real
+# skill at classes is never very significant.
+_Z_REGRESSION, _Z_CLASSIFICATION = 2.5, 1.0
+_SAVED_LAGS = "lags", "seasons", "long", "is_amount"  # The file's keys for `Lags`.
+
+
+@dataclass(frozen=True)
+class FeaturePipeline:
+    """Turns samples into rows for the table model."""
+
+    spec: ForecastSpec
+    lags: Lags
+    exogenous: tuple[str, ...]
+    known: tuple[str, ...]
+    baseline: StatisticalBaseline | None
+    """None for a categorical target."""
+
+    def transform(
+        self, data: TimeSeries, samples: Samples, cased: Sequence[str] = ()
+    ) -> tuple[FeatureTable, Floats, Floats]:
+        """The features, and the level and scale that normalise a number."""
+        count, is_regression = len(samples.origins), self.spec.is_regression
+        size = count * (30 + 4 * len(self.exogenous)) * _BYTES_PER_CELL
+        cure = "Give a longer --step, or leave columns out with --ignore."
+        require_memory(size, f"Making the features of {data.name}", cure)
+        level, scale, features = np.zeros(count), np.ones(count), []
+        if self.baseline:
+            level, scale = self.baseline.predict(data, samples, self.lags)
+            features = [Feature("reference", level), *[Feature("unit", scale)] * is_regression]
+        builder = FeatureBuilder(data, samples, self.spec, self.lags)
+        for feature in builder.build(self.exogenous, self.known, cased):
+            if feature.is_level and is_regression:
+                feature = feature._replace(values=(feature.values - level) / scale)
+            features.append(feature)
+        cased = [feature.name for feature in features if feature.keep_case]
+        return FeatureTable(data.name, as_frame(features), cased), level, scale
+
+
+@dataclass(frozen=True)
+class HybridModel:
+    pipeline: FeaturePipeline
+    model: Model
+    shrinkage: float
+    """The factor on the networks' correction: 0 leaves the baseline, and 1 applies all of it."""
+    last_step: int
+    """Of the training data."""
+    chain: MarkovChain | None = None
+    """The baseline for probabilities."""
+    widening: float = 0.0
+    """The share by which intervals grow for each step ahead."""
+    floor: float | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        data: TimeSeries,
+        layout: TimeSeriesLayout,
+        spec: ForecastSpec,
+        options: TrainingOptions,
+    ) -> Self:
+        samples, actual = spec.labelled_samples(data)
+        if not spec.is_regression and actual.min() == actual.max():
+            raise InputError(
+                f"Up to {data.frequency.format_step(data.steps.max())}, {data.name} always gives "
+                f"the same answer to '{spec}' Ask of something that both happens and fails to."
+            )
+        used = [name for name in layout.exogenous if not reason_to_leave_out(data.frame[name])]
+        layout, lags = layout.keeping(tuple(used)), Lags.choose(data, spec.horizon)
+        baseline = None if spec.classes else StatisticalBaseline.fit(data, samples, lags)
+        pipeline = FeaturePipeline(spec, lags, layout.exogenous, layout.known, baseline)
+        cased = [name for name, column in layout.schema.items() if column.keep_case]
+        features, level, scale = pipeline.transform(data, samples, cased)
+
+        steps, network = data.steps[samples.origins], options.network
+        blocks = time_blocks(steps, spec.horizon, _CV_BLOCKS)
+        # Train less where the correction will be dropped, or is hardly ever significant.
+        if is_too_short := len(np.unique_counts(steps).values) < _MIN_HORIZONS * spec.horizon:
+            options = options._replace(network=replace(network, effort="low", epochs=1))
+        elif len(steps) < _FEW_SAMPLES and network.effort == "medium":
+            options = options._replace(network=replace(network, effort="low"))
+        y = ((actual - level) / scale)[:, None] if spec.is_regression else actual
+        model, out_of_fold = table_model.fit(features, spec.table_target, y, blocks, options)
+
+        def shrink(residuals: Floats, corrections: Floats) -> float:
+            return 0.0 if is_too_short else _shrinkage(residuals, corrections, steps, spec)
+
+        last_step = int(data.steps[data.latest].max())
+        if not spec.is_regression:
+            chain = MarkovChain.fit(data, spec, samples, actual)
+            prior = chain.predict(data, spec, samples)
+            factor = shrink(spec.as_forecasts(y) - prior, out_of_fold - prior)
+            return cls(pipeline, model, factor, last_step, chain)
+        factor = shrink(y, out_of_fold)
+        errors = y - factor * out_of_fold
+        model = table_model.refit_intervals(model, features, out_of_fold, errors, blocks)
+        widening = _OPTIMISM / len(data.observed)
+        return cls(pipeline, model, factor, last_step, widening=widening, floor=_floor(data))
+
+    def predict(
+        self, data: TimeSeries, samples: Samples, coverages: Sequence[float] = COVERAGES
+    ) -> Floats:
+        """For each sample the classes' probabilities, or the value and each interval's ends."""
+        features, level, scale = self.pipeline.transform(data, samples)
+        predictions, widths = table_model.predict(self.model, features)
+        if self.chain:
+            prior = self.chain.predict(data, spec := self.pipeline.spec, samples)
+            chances = prior + self.shrinkage * (predictions - prior)
+            return _monotone(chances, samples) if spec.within and spec.every_step else chances
+        assert widths is not None
+        widths = widths * (1 + self.widening * samples.ahead[:, None])
+        offsets = widths * np.append(0, table_model.interval_quantiles(self.model, coverages))
+        values = level[:, None] + scale[:, None] * (self.shrinkage * predictions + offsets)
+        return np.asarray(np.clip(values, self.floor, None))
+
+    def to_state(self) -> dict[str, Any]:
+        """JSON under the model file's keys, but for the table model and the array of rates."""
+        pipeline = self.pipeline
+        return {
+            "question": asdict(pipeline.spec),
+            "reach": dict(zip(_SAVED_LAGS, pipeline.lags, strict=True)),
+            "others": pipeline.exogenous,
+            "known": pipeline.known,
+            "reference": pipeline.baseline and pipeline.baseline.to_json(),
+            "model": self.model,
+            "trust": self.shrinkage,
+            "last_step": self.last_step,
+            "widening": self.widening,
+            "lowest": self.floor,
+        } | ({"rates": self.chain.transitions} if self.chain else {})
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        spec = ForecastSpec(**state["question"] | {"classes": tuple(state["question"]["classes"])})
+        lags = Lags(*(state["reach"][key] for key in _SAVED_LAGS))
+        baseline = state["reference"] and StatisticalBaseline.from_json(state["reference"])
+        return cls(
+            FeaturePipeline(spec, lags, tuple(state["others"]), tuple(state["known"]), baseline),
+            state["model"],
+            state["trust"],
+            state["last_step"],
+            None if spec.is_regression else MarkovChain(state["rates"]),
+            state["widening"],
+            state["lowest"],
+        )
+
+    def to_saved(self) -> Saved:
+        model, facts = self.model.to_saved(), self.to_state()
+        rates = {"rates": facts.pop("rates")} if self.chain else {}
+        facts["model"] = model.facts
+        return Saved("predictor", facts, nest("model", model.arrays) | rates)
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        model = Saved("table model", saved.facts["model"], unnest("model", saved.arrays))
+        return cls.from_state({**saved.facts, **saved.arrays, "model": Model.from_saved(model)})
+
+
+def _shrinkage(residuals: Floats, corrections: Floats, steps: Ints, spec: ForecastSpec) -> float:
+    """The least-squares factor on the corrections, up to 1, shrunk by its own standard error."""
+    z = _Z_REGRESSION if spec.is_regression else _Z_CLASSIFICATION
+    products = np.sum(residuals * corrections, axis=1)
+    mean, margin = products.mean(), z * clustered_standard_error(products, steps, spec.horizon)
+    if mean <= margin:
+        return 0.0
+    slope = mean / np.mean(np.sum(corrections**2, axis=1))
+    return float(min(slope, 1) * (1 - (margin / mean) ** 2))
+
+
+def _monotone(chances: Floats, samples: Samples) -> Floats:
+    """An event is at least as likely in a longer window from the same origin."""
+    frame = pl.DataFrame({"origin": samples.origins, "chance": chances[:, 1]})
+    rising = frame.select(pl.col("chance").cum_max().over("origin")).to_series().to_numpy()
+    return np.column_stack([1 - rising, rising])
+
+
+def _floor(data: TimeSeries) -> float | None:
+    """0 for a target that was never negative, unless it is still falling to new lows."""
+    values, steps = data.numbers(data.target)[data.observed], data.steps[data.observed]
+    is_falling = steps[values == values.min()].min() >= np.quantile(steps, 0.9)
+    return None if values.min() < 0 or is_falling else 0.0

@@ -1,0 +1,93 @@
+"""The table model inside the hybrid. No other forecasting code reaches into `Model`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats, Floats32, Ints
+from bouton.core.progress import Progress
+from bouton.ensemble.options import DataOptions, NetworkOptions
+from bouton.evaluation.conformal import MOST_ERRORS, ConformalIntervals
+from bouton.files.schema import ColumnSchema
+from bouton.model.model import Model
+from bouton.model.table_training import train_on
+from bouton.objectives.target import Target
+from bouton.preprocessing.dataset import LabelledTable
+
+
+class TrainingOptions(NamedTuple):
+    network: NetworkOptions
+    seed: int | None
+    threads: int | None
+    progress: Progress | None = None
+
+
+class FeatureTable(NamedTuple):
+    source: str
+    frame: pl.DataFrame
+    cased: Collection[str]
+    """The columns whose labels differ by case."""
+
+
+def fit(
+    features: FeatureTable, target: Target, y: Floats, groups: Ints, options: TrainingOptions
+) -> tuple[Model, Floats]:
+    """A model cross-validated by group, and its out-of-fold predictions[row, output]."""
+    varying = [v.name for v in features.frame if v.ne_missing(v.first()).any()]
+    frame = features.frame[varying or features.frame.columns[:1]]
+    schema = {
+        name: ColumnSchema(
+            "text" if dtype == pl.String else "number", keep_case=name in features.cased
+        )
+        for name, dtype in frame.schema.items()
+    }
+    table = LabelledTable(
+        source=features.source,
+        features=frame,
+        target=target,
+        truth=y,
+        weights=np.ones(len(y)),
+        readings=schema,
+        positions=tuple(frame.columns),
+        groups=groups,
+    )
+    model = train_on(table, DataOptions(), *options, audit=False)
+    assert model.answers is not None
+    return model, model.answers.estimates
+
+
+def refit_intervals(
+    model: Model, features: FeatureTable, out_of_fold: Floats, errors: Floats, groups: Ints
+) -> Model:
+    """The model, with its conformal intervals fitted to these errors in place of its own."""
+    rng, head = np.random.default_rng(0), model.ensemble.readout
+    rows = rng.permutation(len(errors))[:MOST_ERRORS]
+    # The first third validates the widths, so it must be whole groups.
+    rows = rows[np.argsort(groups[rows] % 3 != 1, kind="stable")]
+    inputs = _transform(model, features._replace(frame=features.frame[rows]))
+    inputs = inputs[:, : model.intake.encoding.plain_width]
+    logits = (out_of_fold[rows] - head.center) / head.spread
+    return replace(model, ranges=ConformalIntervals.learn(inputs, logits, errors[rows], rng))
+
+
+def predict(model: Model, features: FeatureTable) -> tuple[Floats, Floats | None]:
+    """The predictions[row, output] and, in regression, the scale of each row's intervals."""
+    inputs = _transform(model, features)
+    logits = model.ensemble.mean_sums(inputs, thread_count(model.threads))
+    widths = model.ranges.widths(inputs, logits) if model.ranges else None
+    return model.ensemble.readout.estimates(logits), widths
+
+
+def interval_quantiles(model: Model, coverages: Sequence[float]) -> Floats:
+    """The lower and upper end of each interval, in units of a row's scale."""
+    assert model.ranges is not None
+    return np.hstack([end for coverage in coverages for end in model.ranges.reach(coverage)])
+
+
+def _transform(model: Model, features: FeatureTable) -> Floats32:
+    encoding = model.intake.encoding
+    return encoding.inputs(encoding.cells(features.frame, features.source))
