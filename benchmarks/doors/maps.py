@@ -1,7 +1,7 @@
 """Self-organising maps against MiniSom, and Hopfield's memory against a plain one in NumPy.
 
 Both maps get the same hexagons. MiniSom starts on the principal components and makes two passes,
-or 10,000 steps if that is more. Its script also clusters the cells, and draws what bouton draws.
+or 10,000 steps if that is more. Its script also clusters the units, and draws what bouton draws.
 The errors are of quantisation, then topographic.
 """
 
@@ -55,7 +55,7 @@ def blobs(rows, columns):
 
 
 def map_races(folder, rows, columns, side):
-    x, size = blobs(rows, columns), f"{rows:,} × {columns}, {side**2} cells"
+    x, size = blobs(rows, columns), f"{rows:,} × {columns}, {side**2} units"
     pl.DataFrame(x, orient="row").write_csv(folder / "rows.csv", float_precision=4)
 
     def error(som):

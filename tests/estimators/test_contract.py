@@ -45,7 +45,7 @@ def test_arrays_sparse_matrices_and_frames_give_the_same_model():
         np.testing.assert_array_equal(Regressor(**QUICK).fit(form, Y + 100).predict(form), expected)
 
 
-def test_a_pandas_frame_may_hold_text_and_gaps():
+def test_a_pandas_frame_may_hold_text_and_missing_values():
     rng = np.random.default_rng(0)
     wood = rng.choice(["oak", "elm", None], 300)
     frame = pd.DataFrame(
@@ -108,7 +108,7 @@ WORDS = np.array(["A", "a", "null"])[Y]
 BOTH = [Classifier(**QUICK), Perceptron(random_state=0, epochs=1)]
 
 
-def test_the_inner_model_answers_with_the_callers_classes_and_can_be_saved(tmp_path):
+def test_the_inner_model_predicts_the_callers_classes_and_can_be_saved(tmp_path):
     fitted = Classifier(**QUICK).fit(X, WORDS)
     fitted.model_.save(tmp_path / "iris.bouton")
     model = load(tmp_path / "iris.bouton")
@@ -178,7 +178,7 @@ def test_a_perceptron_stops_early_only_on_many_rows_or_when_told():
     assert (run.stopped_by, run.epochs - run.kept_epoch) == ("patience", 2)
     run = Perceptron(patience=7, random_state=0).fit(X, y).run_
     assert run.epochs - run.kept_epoch == 7
-    # These gain nothing for many epochs, and are parted all the same.
+    # These gain nothing for many epochs, and are separated all the same.
     narrow = Perceptron(epochs=1000, random_state=0).fit([[5], [6], [7], [8]], [0, 0, 1, 1])
     assert narrow.run_.stopped_by == "converged"
     assert narrow.n_iter_ > 10

@@ -1,1 +1,1 @@
-"""scikit-learn's contract, over the same code as `bouton.train`."""
+"""scikit-learn estimators, over the same code as `bouton.train` and `bouton map`."""

@@ -11,13 +11,19 @@ from sklearn.utils.multiclass import type_of_target
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
 from bouton.ensemble.options import DataOptions
-from bouton.estimators.classes import class_indices, known_classes, weight_of_each
-from bouton.estimators.table_estimator import TableEstimator, checked_target, target_names
+from bouton.estimators.table_estimator import TableEstimator
+from bouton.estimators.targets import (
+    checked_target,
+    class_indices,
+    class_weights,
+    known_classes,
+    target_names,
+)
 from bouton.objectives.target import Label, Target, choose
 
 
-class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
-    """The default model for classes, or for several 0/1 labels, as a scikit-learn estimator.
+class Classifier(ClassifierMixin, TableEstimator):
+    """The default model for multiclass or multilabel (0/1) targets, as a scikit-learn estimator.
 
     It takes the network options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
     `threads`. `class_weight` is "balanced" or a dict. The trained `bouton.Model` is `model_`.
@@ -43,8 +49,7 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        # scikit-learn finds an estimator's options in this signature, so each must stand here.
-        self.__dict__.update({k: v for k, v in locals().items() if k not in ("self", "__class__")})
+        self._store(locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -63,7 +68,7 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         weights: Any = self.class_weight
         if type_of_target(y) == "multilabel-indicator":
             if not np.isin(y, (0, 1)).all():
-                raise InputError("Several labels must each be 0 or 1.")
+                raise InputError("Several labels must by_class be 0 or 1.")
             classes, indices = np.arange(y.shape[1]), y.astype(int)
             target = Target("multilabel", target_names(y), ((0, 1),) * y.shape[1])
         else:
@@ -71,19 +76,19 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
             indices = class_indices(y, classes)
             names = tuple(c if isinstance(c, Label) else str(c) for c in classes.tolist())
             target = Target("classification", target_names(indices), (names,), keep_case=True)
-            # `bouton.train` balances by the rows' own weights too.
+            # `bouton.train` takes sample weights into account when it balances.
             if weights is not None and (partial or weights != "balanced"):
-                each = weight_of_each(weights, classes, classes, partial)
-                weights = dict(zip(names, each.tolist(), strict=True))
-        parts = DataOptions(sample_weight=sample_weight, class_weight=weights)
-        self._learn(X, indices, target, parts, partial)
-        self.classes_, self._label_type = classes, y.dtype
+                by_class = class_weights(weights, classes, classes, partial)
+                weights = dict(zip(names, by_class.tolist(), strict=True))
+        data_options = DataOptions(sample_weight=sample_weight, class_weight=weights)
+        self._train(X, indices, target, data_options, partial)
+        self.classes_, self._label_dtype = classes, y.dtype
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        return self._estimates(X)
+        return self._predict_raw(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        estimates = self._estimates(X)
-        chosen = choose(self.model_.task, estimates)
-        return chosen.astype(self._label_type) if chosen.ndim == 2 else self.classes_[chosen]
+        probabilities = self._predict_raw(X)
+        chosen = choose(self.model_.task, probabilities)
+        return chosen.astype(self._label_dtype) if chosen.ndim == 2 else self.classes_[chosen]

@@ -5,25 +5,26 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bouton.core.arrays import Floats32
 from bouton.core.checks import positive
-from bouton.estimators.classes import class_indices, known_classes, weight_of_each
-from bouton.estimators.table_estimator import dense, forget, seed_of
+from bouton.estimators.base import Estimator, dense
+from bouton.estimators.targets import class_indices, class_weights, known_classes
 from bouton.network.checks import checked_inputs, checked_weights
 from bouton.network.network import Network
+from bouton.network.run import Epoch, Run
 
-_PATIENT_ROWS = 10_000
+_PATIENCE_ROWS = 10_000
 
 
-class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Rosenblatt's perceptron: one step neuron or, for more than two classes, one for each.
+class Perceptron(ClassifierMixin, Estimator):
+    """The perceptron (Rosenblatt, 1958): one step neuron, or one-vs-rest for over two classes.
 
-    It takes the numbers as they are, and keeps the weights of its best epoch. It stops when
-    `patience` epochs in a row were no better: by default, as many as show it 10,000 rows. The
-    trained `bouton.Network` is `network_`, and the record of its training `run_`.
+    It does not scale its inputs, and keeps its best epoch, as the pocket algorithm does. It stops
+    early after `patience` epochs without improvement: by default, as many as make 10,000 rows.
+    The trained `bouton.Network` is `network_`, and the record of its training `run_`.
     """
 
     def __init__(
@@ -36,17 +37,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weight: Any = None,
         random_state: Any = None,
     ) -> None:
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.patience = patience
-        self.shuffle = shuffle
-        self.class_weight = class_weight
-        self.random_state = random_state
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(X, y, None, sample_weight, partial=False)
@@ -58,26 +49,22 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any, declared: Any, sample_weight: Any, partial: bool) -> Self:
         is_new = not (partial and hasattr(self, "network_"))
         if is_new:
-            forget(self)
+            self._reset()
         X, y = validate_data(self, X, y, reset=is_new, accept_sparse="csr")
         classes = known_classes(self, y, declared, partial)
         indices = class_indices(y, classes)
-        fires = indices[:, None] == np.arange(len(classes) == 2, len(classes))
-        weights = weight_of_each(self.class_weight, classes, y, partial)[indices]
+        one_vs_rest = indices[:, None] == np.arange(len(classes) == 2, len(classes))
+        weights = class_weights(self.class_weight, classes, y, partial)[indices]
         if sample_weight is not None:
             weights = weights * checked_weights(sample_weight, len(y))
             weights *= np.asarray(sample_weight, float).mean()
-        sizes = X.shape[1], fires.shape[1]
-        network = (
-            Network(sizes, output="step", seed=seed_of(self.random_state))
-            if is_new
-            else self.network_
-        )
-        # A few rows may be parted only after many epochs that bring no gain.
-        patience = math.ceil(_PATIENT_ROWS / len(y)) if self.patience is None else self.patience
+        sizes = X.shape[1], one_vs_rest.shape[1]
+        network = Network(sizes, output="step", seed=self._seed()) if is_new else self.network_
+        # A small data set may be separated only after many epochs without improvement.
+        patience = math.ceil(_PATIENCE_ROWS / len(y)) if self.patience is None else self.patience
         self.run_ = network.train(
             dense(X),
-            fires,
+            one_vs_rest,
             sample_weight=weights,
             shuffle=self.shuffle,
             # The network scales weights to a mean of 1, which would undo those of a lone row.
@@ -88,17 +75,30 @@ class Perceptron(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.network_: Network = network
         self.classes_ = classes
         self.n_iter_ = self.run_.epochs
-        self.coef_, self.intercept_ = self.network_.weights[0].T, -self.network_.thresholds[0]
+        self.coef_, self.intercept_ = network.weights[0].T, -network.thresholds[0]
         return self
 
     def decision_function(self, X: Any) -> Floats32:
         """Each neuron's weighted sum, less its threshold."""
         check_is_fitted(self, "network_")
         rows = dense(validate_data(self, X, reset=False, accept_sparse="csr"))
-        sums = self.network_.forward(checked_inputs(self.network_.architecture, rows), logits=True)
-        return sums[:, 0] if len(self.classes_) == 2 else sums
+        logits = self.network_.forward(
+            checked_inputs(self.network_.architecture, rows), logits=True
+        )
+        return logits[:, 0] if len(self.classes_) == 2 else logits
 
     def predict(self, X: Any) -> NDArray[Any]:
-        sums = self.decision_function(X)
-        chosen = (sums >= 0).astype(int) if sums.ndim == 1 else sums.argmax(axis=1)
+        logits = self.decision_function(X)
+        chosen = (logits >= 0).astype(int) if logits.ndim == 1 else logits.argmax(axis=1)
         return np.asarray(self.classes_[chosen])
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if run := state.get("run_"):
+            state["run_"] = vars(run) | {"history": [epoch._asdict() for epoch in run.history]}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if run := state.get("run_"):
+            self.run_ = Run(**run | {"history": [Epoch(**epoch) for epoch in run["history"]]})

@@ -7,12 +7,13 @@ from sklearn.base import RegressorMixin
 
 from bouton.core.arrays import Floats
 from bouton.ensemble.options import DataOptions
-from bouton.estimators.table_estimator import TableEstimator, checked_target, target_names
+from bouton.estimators.table_estimator import TableEstimator
+from bouton.estimators.targets import checked_target, target_names
 from bouton.objectives.target import Target
 
 
-class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
-    """The default model for one or several numbers, as a scikit-learn estimator.
+class Regressor(RegressorMixin, TableEstimator):
+    """The default model for one or several numeric targets, as a scikit-learn estimator.
 
     It takes the network options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
     `threads`. The trained `bouton.Model` is `model_`.
@@ -33,9 +34,9 @@ class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
         y = checked_target(self, y, np.float64)
         target = Target("regression", target_names(y))
-        self._learn(X, y, target, DataOptions(sample_weight=sample_weight), partial)
+        self._train(X, y, target, DataOptions(sample_weight=sample_weight), partial)
         return self
 
     def predict(self, X: Any) -> Floats:
-        estimates = self._estimates(X)
-        return self.model_.target.decide(estimates)
+        predictions = self._predict_raw(X)
+        return self.model_.target.decide(predictions)

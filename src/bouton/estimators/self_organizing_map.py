@@ -1,22 +1,20 @@
 """`bouton.SelfOrganizingMap`."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import asdict
 from typing import Any, Self
 
-import joblib
 import narwhals.dependencies
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import names_given, seeded
 from bouton.core.masks import with_nan_for_masked
-from bouton.estimators.table_estimator import dense, seed_of
+from bouton.estimators.base import Estimator, dense
 from bouton.files.atomic import PathLike
 from bouton.files.options import ReadOptions
 from bouton.maps.clustering import Cluster
@@ -25,11 +23,11 @@ from bouton.maps.map import Map
 from bouton.maps.options import MapOptions
 
 
-class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Kohonen's map. The options are those of `bouton map`; see docs/maps.md.
+class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """Kohonen's self-organising map. The options are those of `bouton map`; see docs/maps.md.
 
-    An array is taken as it is, with NaN for gaps. A frame with named columns is encoded as for
-    `bouton.train`, so it may mix units and hold labels. The trained `Map` is `map_`.
+    An array is not scaled, and NaN marks missing values. A frame with named columns is encoded as
+    for `bouton.train`, so it may mix scales and hold text. The trained `Map` is `map_`.
     """
 
     _n_features_out = 2
@@ -53,88 +51,71 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.shape = shape
-        self.grid = grid
-        self.wrap = wrap
-        self.clusters = clusters
-        self.method = method
-        self.start = start
-        self.epochs = epochs
-        self.radius = radius
-        self.final_radius = final_radius
-        self.learning_rate = learning_rate
-        self.label = label
-        self.ignore = ignore
-        self.keep = keep
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+        self._store(locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._fit(X)
+        self.fit_predict(X)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None) -> NDArray[np.int64]:
-        return self._fit(X).astype(np.int64)
-
-    def _fit(self, X: Any) -> NDArray[np.int32]:
-        options, seed, threads = self._settings()
-        rows = self._rows(X, reset=True)
-        material = read_map_data(
-            rows, ReadOptions(), self.label, names_given(self.ignore), names_given(self.keep)
-        )
-        self.map_, found = fit_map(material, options, seed, threads)
+    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        options, seed, threads = self._options(MapOptions), self._seed(), self._threads()
+        rows = self._validated(X, reset=True)
+        ignore, keep = names_given(self.ignore), names_given(self.keep)
+        data = read_map_data(rows, ReadOptions(), self.label, ignore, keep)
+        self.map_, matches = fit_map(data, options, seed, threads)
         self._trainer = IncrementalTrainer(options, seeded(seed), threads, progress=1.0)
-        return found.bmus
+        return matches.bmus.astype(np.int64)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """One online pass over these rows, on top of what the map has learned."""
-        rows = self._rows(X, reset=not hasattr(self, "map_"))
-        if not hasattr(self, "map_"):
-            options, seed, threads = self._settings()
-            aside = [*names_given(self.label), *names_given(self.ignore)]
-            self._trainer = IncrementalTrainer(options, seeded(seed), threads, aside)
-        self.map_ = self._trainer.partial_fit(getattr(self, "map_", None), rows)
+        """One pass of online training over these rows, on top of what the map has learned."""
+        old = getattr(self, "map_", None)
+        rows = self._validated(X, reset=old is None)
+        if old is None:
+            options, rng = self._options(MapOptions), seeded(self._seed())
+            ignore = [*names_given(self.label), *names_given(self.ignore)]
+            self._trainer = IncrementalTrainer(options, rng, self._threads(), ignore)
+        self.map_ = self._trainer.partial_fit(old, rows)
         return self
 
     @property
     def weights_(self) -> Floats:
-        """weights_[row, column, feature]."""
+        """The codebook: weights_[row, column, feature]."""
         return self._map.weights
 
     @property
     def clusters_(self) -> list[Cluster]:
-        """Each cluster's size, and what sets it apart."""
+        """Each cluster's size, and the features that distinguish it."""
         return self._map.clusters
 
-    def predict(self, X: Any) -> NDArray[np.int64]:
-        """Each row's cell, numbered row by row from 0. A row without any value gets -1."""
-        return self._map.predict(self._rows(X))
+    def predict(self, X: Any) -> Ints:
+        """Each row's best-matching unit, numbered row by row from 0; -1 if it has no values."""
+        return self._map.predict(self._validated(X))
 
     def transform(self, X: Any) -> Floats:
-        """Where each row's cell lies in the plane, with neighbours 1 apart."""
-        cells = self.predict(X)
-        return np.where(cells[:, None] < 0, np.nan, self.map_.grid.positions[cells])
+        """The (x, y) position of each row's best-matching unit, with neighbours 1 apart."""
+        bmus = self.predict(X)
+        return np.where(bmus[:, None] < 0, np.nan, self.map_.grid.positions[bmus])
 
     def place(self, X: Any) -> pl.DataFrame:
-        """Each row's `cell`, `map_row`, `map_column`, `cluster` and `unusualness`."""
-        return self._map.place(self._rows(X))
+        """Each row's `cell` (its unit), `map_row`, `map_column`, `cluster` and `unusualness`."""
+        return self._map.place(self._validated(X))
 
     def fill(self, X: Any) -> Any:
-        """The rows, with each gap filled from their cell."""
-        return self._map.fill(self._rows(X))
+        """The rows, with missing values imputed from their best-matching units."""
+        return self._map.fill(self._validated(X))
 
     def quantization_error(self, X: Any) -> float:
-        """The mean distance from a row to its cell."""
-        return self._map.quantization_error(self._rows(X))
+        """The mean distance from a row to its best-matching unit."""
+        return self._map.quantization_error(self._validated(X))
 
     def topographic_error(self, X: Any) -> float:
-        """The share of rows whose two nearest cells are not neighbours."""
-        return self._map.topographic_error(self._rows(X))
+        """The share of rows whose two best-matching units are not neighbours."""
+        return self._map.topographic_error(self._validated(X))
 
     def score(self, X: Any, y: Any = None) -> float:
         return -self.quantization_error(X)
@@ -151,12 +132,17 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         check_is_fitted(self, "map_")
         return self.map_
 
-    def _settings(self) -> tuple[MapOptions, int, int | None]:
-        options = MapOptions(**{f.name: getattr(self, f.name) for f in fields(MapOptions)})
-        threads = None if self.n_jobs is None else joblib.effective_n_jobs(self.n_jobs)
-        return options, seed_of(self.random_state), threads
+    def __getstate__(self) -> dict[str, Any]:
+        trainer = vars(self).get("_trainer")
+        return vars(self) | ({"_trainer": asdict(trainer)} if trainer else {})
 
-    def _rows(self, X: Any, reset: bool = False) -> Any:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if trainer := state.get("_trainer"):
+            options = MapOptions(**trainer["options"])
+            self._trainer = IncrementalTrainer(**trainer | {"options": options})
+
+    def _validated(self, X: Any, reset: bool = False) -> Any:
         is_frame = not isinstance(X, np.ndarray) and narwhals.dependencies.is_into_dataframe(X)
         if is_frame and not reset and hasattr(self, "feature_names_in_"):
             return X  # The map finds its columns by name, and needs no label or identifier.
@@ -165,7 +151,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             if hasattr(self, "feature_names_in_"):
                 return X
         X = with_nan_for_masked(X)
-        # The check would pass these as they are, in a twentieth of a small map's time.
+        # The fast path: the check would pass these, and costs a twentieth of a small map's fit.
         if not (type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size):
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
         if not is_frame:

@@ -1,4 +1,4 @@
-"""Can a map tell three kinds of grape apart, from the chemistry of their wines alone?"""
+"""Can a self-organising map tell three kinds of grape apart, from the chemistry of their wines alone?"""
 
 import polars as pl
 from sklearn.datasets import load_wine
@@ -9,7 +9,7 @@ from bouton.files.output import write_table
 
 
 def run_demo(context: DemoContext) -> None:
-    show("Do wines fall into kinds, by their chemistry alone?", "bold")
+    show("Do wines fall into clusters, by their chemistry alone?", "bold")
     show(
         "These 178 Italian wines come with scikit-learn, from the UCI set Wine (M. Forina and "
         "others). They are of three grapes, which the map is not told."

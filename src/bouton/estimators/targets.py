@@ -1,4 +1,4 @@
-"""Between a caller's labels and the indices of classes."""
+"""Validate y, and encode its classes as indices."""
 
 from typing import Any
 
@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_array, column_or_1d
 
+from bouton.core.arrays import Ints
 from bouton.core.errors import InputError, listed
+from bouton.estimators.base import dense
 
 
 def known_classes(estimator: Any, y: Any, declared: Any, partial: bool) -> NDArray[Any]:
@@ -29,7 +31,7 @@ def known_classes(estimator: Any, y: Any, declared: Any, partial: bool) -> NDArr
     return classes
 
 
-def class_indices(y: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
+def class_indices(y: Any, classes: NDArray[Any]) -> Ints:
     y = column_or_1d(y, warn=True)
     if not (known := np.isin(y, classes)).all():
         raise InputError(
@@ -39,7 +41,7 @@ def class_indices(y: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
     return np.asarray(np.searchsorted(classes, y))
 
 
-def weight_of_each(class_weight: Any, classes: NDArray[Any], y: Any, partial: bool) -> Any:
+def class_weights(class_weight: Any, classes: NDArray[Any], y: Any, partial: bool) -> Any:
     """By scikit-learn's rules, which allow a weight for a class that a fold happens to lack."""
     if not (class_weight is None or isinstance(class_weight, dict) or class_weight == "balanced"):
         raise InputError(f"class_weight must be 'balanced' or a dict, not {class_weight!r}.")
@@ -49,3 +51,24 @@ def weight_of_each(class_weight: Any, classes: NDArray[Any], y: Any, partial: bo
             "Give class_weight as a dict."
         )
     return compute_class_weight(class_weight, classes=classes, y=y)
+
+
+def checked_target(estimator: Any, y: Any, dtype: Any) -> Any:
+    if y is None:
+        name = type(estimator).__name__
+        raise InputError(f"{name} requires y to be passed, but the target y is None.")
+    # NumPy would turn a NaN in a list of words into the word "nan".
+    values = np.asarray(dense(y), object if isinstance(y, list | tuple) else None)
+    if values.dtype == object and any(map(_is_missing, values.flat)):
+        raise InputError("y has missing values. Leave those rows out, as bouton.train does.")
+    y = np.asarray(dense(y))  # scikit-learn would make floats of pandas' Int64 and boolean.
+    return check_array(y, ensure_2d=False, dtype=dtype, input_name="y", estimator=estimator)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def target_names(y: Any) -> tuple[str, ...]:
+    """Names that no frame's column is likely to have."""
+    return ("(y)",) if y.ndim == 1 else tuple(f"(y{column})" for column in range(y.shape[1]))
