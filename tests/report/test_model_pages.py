@@ -65,6 +65,14 @@ def test_warnings_are_repeated_and_the_latest_rows_lead_when_they_are_worse(mode
     )
 
 
+@pytest.mark.parametrize(
+    ("options", "title"),
+    [(QUICK, "Cross-validated on 400 rows"), (SMALL, "Validated on 80 held-out rows")],
+)
+def test_only_scores_of_many_folds_are_called_cross_validated(options, title):
+    assert training_page(bouton.train(sales(), "dear", **options)).sections[0].title == title
+
+
 def test_results_show_themselves_in_a_notebook(model):
     network = bouton.Network([2, 2, 1], "sigmoid", "sigmoid", seed=0)
     evaluation = model.evaluate(sales(50, seed=1))

@@ -1,6 +1,7 @@
-"""The tables and pictures that show a network's layers and weights."""
+"""The facts, tables and pictures that show a network's layers and weights."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,15 @@ _MOST_SOURCES = 6
 
 def shape_of(network: BaseNetwork) -> str:
     return "-".join(map(str, network.architecture.widths))
+
+
+def network_facts(network: BaseNetwork) -> dict[str, Any]:
+    architecture = network.architecture
+    return {
+        "layers": architecture.widths,
+        "activations": architecture.activations,
+        "parameters": architecture.parameter_count,
+    }
 
 
 def layer_table(network: BaseNetwork, title: str = "Layers") -> PageTable:

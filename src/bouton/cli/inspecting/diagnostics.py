@@ -10,7 +10,6 @@ from bouton.display.page import Block, Facts, Section
 from bouton.network.inspection.ablation import DamageOptions, damage_blocks, measure_damage
 from bouton.network.inspection.scoring import Scorer
 from bouton.network.inspection.trace import Trace, trace_tables
-from bouton.network.network import Network
 
 
 class Diagnostics:
@@ -46,12 +45,3 @@ class Diagnostics:
         self.sections.append(Section(f"Ablation test{self._without}", damage_blocks(found)))
         curves = {kind: curve._asdict() for kind, curve in found.curves.items()}
         self.facts["damage"] = asdict(found) | {"curves": curves}
-
-
-def network_facts(network: Network) -> dict[str, Any]:
-    architecture = network.architecture
-    return {
-        "layers": architecture.widths,
-        "activations": architecture.activations,
-        "parameters": architecture.parameter_count,
-    }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bouton.cli.inspecting.diagnostics import Diagnostics, network_facts
+from bouton.cli.inspecting.diagnostics import Diagnostics
 from bouton.cli.inspecting.request import Findings, Request, cells
 from bouton.core.errors import InputError
 from bouton.core.wording import plain_number
@@ -23,6 +23,7 @@ from bouton.model.model import Model
 from bouton.model.report.importance import importance_section
 from bouton.model.report.pages import feature_section, model_page, network_section
 from bouton.model.report.scores import evaluation_section, validation_sections
+from bouton.network.report import network_facts
 from bouton.preprocessing.table import Taken
 
 _MOST_OUTPUTS = 4

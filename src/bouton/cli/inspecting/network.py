@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from bouton.cli.inspecting.diagnostics import Diagnostics, network_facts
+from bouton.cli.inspecting.diagnostics import Diagnostics
 from bouton.cli.inspecting.request import Findings, Request, cells
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
@@ -18,6 +18,7 @@ from bouton.network.inspection.trace import Trace
 from bouton.network.network import Network
 from bouton.network.report import (
     layer_table,
+    network_facts,
     region_picture,
     shape_of,
     weight_picture,

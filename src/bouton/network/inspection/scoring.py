@@ -29,7 +29,7 @@ class Scorer(Generic[AnyNetwork]):
     score: Callable[[Sequence[AnyNetwork], Floats32, NDArray[Any]], float]
     """Of any networks in place of these, on any of the rows."""
     baseline: Callable[[NDArray[Any]], float]
-    """The score of the best constant prediction."""
+    """The score of a constant prediction."""
 
     def intact_score(self) -> float:
         return self.score(self.networks, self.inputs, self.y)

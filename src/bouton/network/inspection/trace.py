@@ -73,6 +73,7 @@ def trace_tables(
             "l" + "r" * len(columns),
             f"Layer {number} ({layer.activation})",
             caption,
+            wide=layer.gradients is not None,
         )
     for number, layer in enumerate(trace.layers, start=1):
         if (changes := layer.weight_changes) is not None:
