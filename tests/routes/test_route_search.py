@@ -14,7 +14,7 @@ from routes.route_oracles import holds, length_of, matrix_of
 import bouton
 from bouton.routes import run
 from bouton.routes.options import METHODS, MOVES
-from bouton.routes.solvers import metaheuristics as classic
+from bouton.routes.solvers import metaheuristics
 
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
 
@@ -81,13 +81,13 @@ def test_a_required_leg_is_kept():
 
 @pytest.mark.parametrize("method", ["genetic", "swarm"])
 def test_every_candidate_is_a_permutation(method, monkeypatch):
-    seen, measure = [], classic.Board.measure
+    seen, evaluate = [], metaheuristics.Permutations.evaluate
 
-    def watched(board, orders):
+    def watched(tours, orders):
         seen.extend(orders.tolist())
-        return measure(board, orders)
+        return evaluate(tours, orders)
 
-    monkeypatch.setattr(classic.Board, "measure", watched)
+    monkeypatch.setattr(metaheuristics.Permutations, "evaluate", watched)
     bouton.route(scattered(30), method, population=20, generations=20, seed=0)
     assert len(seen) >= 400
     assert all(map(is_permutation, seen))
@@ -97,14 +97,14 @@ def test_every_candidate_is_a_permutation(method, monkeypatch):
 @pytest.mark.parametrize("shape", [{}, {"open": True}, {"start": 2, "end": 7}])
 @pytest.mark.parametrize("one_way", [False, True])
 def test_each_move_counts_its_change_of_length_right(move, shape, one_way, monkeypatch):
-    walks, wander = [], classic._wander
-    monkeypatch.setattr(classic, "_wander", lambda *a: (walks.append(a[1]), wander(*a)))
+    chains, cool = [], metaheuristics.cool
+    monkeypatch.setattr(metaheuristics, "cool", lambda *a: (chains.append(a[0]), cool(*a)))
     matrix = np.random.default_rng(0).integers(1, 99, (25, 25))
     matrix = matrix if one_way else matrix + matrix.T
     tour = bouton.route(distances=matrix, method="anneal", move=move, iterations=3000, **shape)
-    walk = walks[-1]
-    places = [place for place in walk.order if place < 25]
-    assert walk.length / walk.space.graph.scale == length_of(matrix, places, tour.round_trip)
+    chain = chains[-1].state
+    places = [place for place in chain.order if place < 25]
+    assert chain.length / chain.space.graph.scale == length_of(matrix, places, tour.round_trip)
 
 
 def test_nearest_goes_to_the_nearest_place_each_time():

@@ -1,11 +1,12 @@
 """The options of `route` that name columns, and those that belong to single methods."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
-from bouton.core.checks import not_negative, one_of, positive, whole
-from bouton.core.errors import InputError, listed
-from bouton.search.temperature import cooling_factor
+from bouton.core.checks import not_negative, one_of, whole
+from bouton.core.errors import InputError
+from bouton.search.options import RULES, OptionRule, fraction
 
 METHODS = ("auto", "nearest", "climb", "anneal", "genetic", "swarm")
 MOVES = ("swap", "reverse", "shift", "mixed")
@@ -73,32 +74,11 @@ class MethodOptions:
     beta: float | None = None
     """For swarm: the exponent of the inverse distance in an ant's choice."""
 
-    def check(self, method: str) -> None:
-        for name, value in vars(self).items():
-            if value is None:
-                continue
-            users, check = _RULES[name]
-            if method not in users:
-                cure = f"Leave it out, or choose from {listed(users)}."
-                raise InputError(f"The method {method!r} has no use for {name}. {cure}")
-            check(name, value)
 
-
-def _share(option: str, value: object) -> None:
-    if not_negative(option, value) > 1:
-        raise InputError(f"{option} is a share, at most 1, not {value}.")
-
-
-_RULES: dict[str, tuple[tuple[str, ...], Any]] = {
-    "move": (("climb", "anneal"), lambda option, value: one_of(option, value, MOVES)),
-    "temperature": (("anneal",), positive),
-    "cooling_rate": (("anneal",), lambda _, value: cooling_factor(value)),
-    "population": (("genetic", "swarm"), lambda option, value: whole(option, value, least=2)),
-    "generations": (("genetic", "swarm"), whole),
-    "tournament": (("genetic",), whole),
-    "elitism": (("genetic",), lambda option, value: whole(option, value, least=0)),
-    "mutation_rate": (("genetic",), _share),
-    "evaporation": (("swarm",), _share),
-    "alpha": (("swarm",), lambda option, value: not_negative(option, value, below=20)),
-    "beta": (("swarm",), lambda option, value: not_negative(option, value, below=20)),
+METHOD_RULES = RULES | {
+    "move": OptionRule(("climb", "anneal"), partial(one_of, choices=MOVES)),
+    "population": OptionRule(("genetic", "swarm"), partial(whole, least=2)),
+    "evaporation": OptionRule(("swarm",), fraction),
+    "alpha": OptionRule(("swarm",), partial(not_negative, below=20)),
+    "beta": OptionRule(("swarm",), partial(not_negative, below=20)),
 }

@@ -19,12 +19,13 @@ from bouton.routes.constraints import constrained_problem, initial_order
 from bouton.routes.io.reading import read_places
 from bouton.routes.kernels.candidates import scan_matrix
 from bouton.routes.kernels.costs import edge_costs, leg_lengths
-from bouton.routes.options import METHODS, ColumnOptions, MethodOptions, Place
+from bouton.routes.options import METHOD_RULES, METHODS, ColumnOptions, MethodOptions, Place
 from bouton.routes.places import Places
 from bouton.routes.result import HISTORY, Route
 from bouton.routes.run import TOLERANCE, RouteRun, Stopwatch
 from bouton.routes.solvers.dispatch import check_method, solve
 from bouton.routes.solvers.reduction import Reduction
+from bouton.search.options import checked_for_method
 
 
 def route(
@@ -57,7 +58,7 @@ def route(
     columns, settings, reading = split_options(
         options, ColumnOptions, MethodOptions, ReadOptions, also=signature(route).parameters
     )
-    settings.check(one_of("method", method, METHODS))
+    checked_for_method(one_of("method", method, METHODS), vars(settings), METHOD_RULES)
     rules = StopRules(iterations, seconds, stop_cost, patience, unit="iterations")
     generator, threads = seeded(seed), thread_count(threads)
     if (places is None) == (distances is None):

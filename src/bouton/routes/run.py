@@ -14,7 +14,7 @@ import numpy as np
 from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Ints32
 from bouton.core.progress import Progress
-from bouton.core.stopping import StopRules
+from bouton.core.stopping import Stopped, StopRules
 from bouton.routes.kernels.records import precompile
 from bouton.routes.problem import RouteProblem, tour_cost
 from bouton.search.kernels.random import RandomState, random_state
@@ -25,10 +25,6 @@ TOLERANCE = 1e-9
 _CLOSING_SECONDS, _CLOSING_SECONDS_PER_PLACE = 0.004, 4e-7
 
 Item = TypeVar("Item")
-
-
-class Stop(Exception):
-    """Ends a run from wherever it is. The argument is the reason."""
 
 
 def drain(waiting: deque[Item]) -> Iterator[Item]:
@@ -164,19 +160,19 @@ class RouteRun:
         return self.rules.room(wanted, self.iterations, self.idle)
 
     def check(self) -> None:
-        """Raise `Stop` if the run is over."""
+        """Raise `Stopped` if the run is over."""
         if self.bound >= self.cutoff:
-            raise Stop("proof")
+            raise Stopped("proof")
         length = self.length_of(self.cost) if self.is_feasible else math.inf
         seconds = self.clock() + self._closing
         if reason := self.rules.reason(self.iterations, seconds, length, self.idle):
-            raise Stop(reason)
+            raise Stopped(reason)
         self._show_progress()
 
     def check_clock(self) -> None:
         """`check` for worker threads. Only the clock may stop them, so that seeded runs repeat."""
         if self.seconds_left <= 0:
-            raise Stop("seconds")
+            raise Stopped("seconds")
         self._show_progress()
 
     def _show_progress(self) -> None:

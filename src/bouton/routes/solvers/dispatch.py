@@ -6,10 +6,11 @@ import numpy as np
 
 from bouton.core.arrays import Ints
 from bouton.core.errors import InputError
+from bouton.core.stopping import Stopped
 from bouton.routes.bounds.schedule import BoundSchedule
 from bouton.routes.options import MethodOptions
 from bouton.routes.problem import RouteProblem
-from bouton.routes.run import RouteRun, Stop
+from bouton.routes.run import RouteRun
 from bouton.routes.solvers import auto, metaheuristics
 from bouton.routes.solvers.candidates import ALWAYS_COMPLETED, build_candidates
 from bouton.routes.solvers.construction import CONSTRUCTION_KERNELS, quick_boruvka
@@ -47,8 +48,8 @@ def solve(run: RouteRun, method: str, options: MethodOptions, initial: Ints | No
             build_candidates(run, may_stop=False)
             run.raise_bound(_bound_in_advance(run))
             metaheuristics.solve(run, method, options, initial)
-    except Stop as stop:
-        return str(stop)
+    except Stopped as stop:
+        return stop.reason
     return "convergence"
 
 
