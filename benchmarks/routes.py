@@ -20,7 +20,7 @@ from bouton.routes.io import tsplib
 from bouton.routes.options import METHODS
 
 TSPLIB = SHARED / "data" / "tsplib"
-RACED = [
+LARGE_TSPLIB = [
     "pr1002",
     "d1291",
     "rl1323",
@@ -34,8 +34,9 @@ RACED = [
     "fl3795",
     "fnl4461",
 ]
-# What a round trip through n uniform points of a unit square tends to, over the root of n.
-UNIFORM_CONSTANT = 0.7124
+# The Beardwood-Halton-Hammersley constant: the optimal tour of n uniform points tends to this
+# times the root of n times the area.
+BHH_CONSTANT = 0.7124
 
 
 def optima():
@@ -79,23 +80,23 @@ def race(options):
     known, means = optima(), []
     seconds, threads = options.seconds or 1, options.threads
     print_row("Instance", "bouton", "bouton, matrix", "fast-tsp", "Longest runs, s", header=True)
-    for name in options.names or RACED:
+    for name in options.names or LARGE_TSPLIB:
         source = known[name]["path"] if name in known else generated(name)
         points = read(source).coordinates if name in known else source
         matrix = np.floor(cdist(points, points) + 0.5).astype(np.int32)
         lengths, took = np.empty((2, options.seeds, 3))
-        for seed, entrant in np.ndindex(options.seeds, 3):
+        for seed, solver in np.ndindex(options.seeds, 3):
             limits = {"seconds": seconds, "seed": seed, "threads": threads}
             started = time.perf_counter()
-            if entrant == 0:
+            if solver == 0:
                 order = bouton.route(source, **limits).order
-            elif entrant == 1:
+            elif solver == 1:
                 order = bouton.route(distances=matrix, **limits).order
             else:
                 order = np.array(fast_tsp.find_tour(matrix, seconds, max_threads=threads))
-            took[seed, entrant] = time.perf_counter() - started
+            took[seed, solver] = time.perf_counter() - started
             assert np.array_equal(np.sort(order), np.arange(len(matrix)))
-            lengths[seed, entrant] = matrix[order, np.roll(order, 1)].sum()
+            lengths[seed, solver] = matrix[order, np.roll(order, 1)].sum()
         best = int(known[name]["optimum"]) if name in known else lengths.min()
         means.append(100 * (lengths.mean(axis=0) / best - 1))
         longest = " / ".join(f"{value:.2f}" for value in took.max(axis=0))
@@ -187,7 +188,7 @@ def large(options):
             source, best, seconds = row["path"], int(row["optimum"]), 60
         else:
             source, seconds = generated(name), 120
-            best = UNIFORM_CONSTANT * 40_000 * len(source) ** 0.5
+            best = BHH_CONSTANT * 40_000 * len(source) ** 0.5
         started = time.perf_counter()
         tour = bouton.route(
             source, seconds=options.seconds or seconds, seed=0, threads=options.threads

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bouton.model.training import train as train
     from bouton.network.hopfield import Hopfield as Hopfield
     from bouton.network.network import Network as Network
+    from bouton.routes.result import Route as Route
     from bouton.routes.route import route as route
     from bouton.search.minimize import minimize as minimize
     from bouton.tuning.hyperparameters.tune import tune as tune
@@ -45,6 +46,7 @@ _HOMES = {
     "optimize": "tuning.inputs.optimize",
     "read_table": "files.table",
     "route": "routes.route",
+    "Route": "routes.result",
 }
 __all__ = list(_HOMES)
 

@@ -40,7 +40,7 @@ def brute_force(matrix, round_trip=True, start=None, end=None):
 
 
 def integer_programme(matrix, round_trip=True, start=None, end=None, required=()):
-    """The shortest length, by an assignment with cuts against each ring that appears."""
+    """The shortest length, by an assignment model with subtour elimination constraints."""
     matrix = np.array(matrix, float)
     one_way = (matrix != matrix.T).any()
     if not round_trip:
@@ -52,14 +52,14 @@ def integer_programme(matrix, round_trip=True, start=None, end=None, required=()
     np.fill_diagonal(matrix, np.inf)
     a, b = np.nonzero(np.isfinite(matrix))
     places = np.arange(len(matrix))[:, None]
-    rules = [LinearConstraint(a == places, 1, 1), LinearConstraint(b == places, 1, 1)]
+    constraints = [LinearConstraint(a == places, 1, 1), LinearConstraint(b == places, 1, 1)]
     for p, q in required:
         back = (a == q) & (b == p) & (not one_way)
-        rules.append(LinearConstraint((a == p) & (b == q) | back, 1, 1))
+        constraints.append(LinearConstraint((a == p) & (b == q) | back, 1, 1))
     while True:
         found = milp(
             matrix[a, b],
-            constraints=rules,
+            constraints=constraints,
             integrality=1,
             bounds=(0, 1),
             options={"mip_rel_gap": 0},
@@ -68,9 +68,9 @@ def integer_programme(matrix, round_trip=True, start=None, end=None, required=()
             return math.inf
         used = found.x > 0.5
         links = coo_array((np.ones(used.sum()), (a[used], b[used])), matrix.shape)
-        count, rings = connected_components(links)
+        count, subtours = connected_components(links)
         if count == 1:
             return matrix[a[used], b[used]].sum()
-        for ring in range(count):
-            inside = rings == ring
-            rules.append(LinearConstraint(inside[a] & inside[b], 0, inside.sum() - 1))
+        for subtour in range(count):
+            inside = subtours == subtour
+            constraints.append(LinearConstraint(inside[a] & inside[b], 0, inside.sum() - 1))

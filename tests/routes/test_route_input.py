@@ -239,7 +239,7 @@ def test_a_wrong_array_is_named(source, message):
         bouton.route(**source)
 
 
-def test_two_rings_that_share_one_place_have_no_round_trip():
+def test_two_cliques_that_share_one_place_have_no_round_trip():
     matrix = np.full((21, 21), np.inf)
     matrix[:11, :11] = matrix[10:, 10:] = 1
     with pytest.raises(bouton.InputError, match=r"no route.*lacks a link from row"):

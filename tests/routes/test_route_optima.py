@@ -111,13 +111,13 @@ def test_branch_and_bound_finds_the_optimum_that_the_search_missed(monkeypatch):
 
 
 @pytest.mark.parametrize("huge", [1e18, 1e18 * np.arange(1, 21)])
-def test_a_huge_cost_that_means_avoid_does_not_blur_the_others(huge):
+def test_a_big_m_penalty_does_not_swamp_the_other_costs(huge):
     generator = np.random.default_rng(0)
     matrix = matrix_of(generator.random((20, 2)))
-    barred = np.triu(generator.random((20, 20)) < 0.2, 1)
-    barred |= barred.T
-    tour = bouton.route(distances=np.where(barred, huge, matrix), seed=0)
-    assert tour.length == pytest.approx(integer_programme(np.where(barred, np.inf, matrix)))
+    penalised = np.triu(generator.random((20, 20)) < 0.2, 1)
+    penalised |= penalised.T
+    tour = bouton.route(distances=np.where(penalised, huge, matrix), seed=0)
+    assert tour.length == pytest.approx(integer_programme(np.where(penalised, np.inf, matrix)))
 
 
 @pytest.mark.parametrize("count", [6, 20])
@@ -158,7 +158,7 @@ def test_tsplib_instances_get_their_published_optima(shared, name):
 
 
 @pytest.mark.parametrize("method", ["anneal", "genetic", "swarm"])
-def test_classic_defaults_solve_the_twenty_cities_on_most_seeds(shared, method):
+def test_metaheuristic_defaults_solve_the_twenty_cities_on_most_seeds(shared, method):
     file = shared / "data/places/twenty-cities.csv"
     lengths = [bouton.route(file, method, seed=seed).length for seed in range(5)]
     assert sum(math.isclose(length, 871.117, abs_tol=1e-3) for length in lengths) >= 3
@@ -175,7 +175,7 @@ def test_the_textbook_genetic_run_about_halves_a_random_tour(shared):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("one_way", [False, True])
-def test_the_rough_bound_for_large_problems_is_true_and_of_use(shape, one_way, monkeypatch):
+def test_the_two_neighbour_bound_for_large_problems_is_true_and_of_use(shape, one_way, monkeypatch):
     monkeypatch.setattr("bouton.routes.bounds.schedule._MIN_STEPS", math.inf)
     monkeypatch.setattr("bouton.routes.bounds.assignment._MAX_PLACES", 0)
     generator = np.random.default_rng(0)

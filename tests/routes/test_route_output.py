@@ -1,6 +1,8 @@
 """What `bouton route` prints and writes."""
 
 import json
+import pickle
+import pickletools
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -132,3 +134,15 @@ def test_the_demo_races_every_method(tmp_path, capsys):
     for words in "nearest", "climb", "anneal", "genetic", "swarm", "proved optimal":
         assert words in printed
     assert (tmp_path / "cities.html").exists()
+
+
+@pytest.mark.parametrize("text", [ISLANDS, "from,to,km\nA,B,1\nB,C,2\nC,A,4\n"])
+def test_a_pickle_names_no_module_that_may_move(text, tmp_path):
+    (tmp_path / "places.csv").write_text(text)
+    tour = bouton.route(tmp_path / "places.csv")
+    pickled = pickle.dumps(tour, protocol=3)
+    names = {name for code, name, _ in pickletools.genops(pickled) if code.name == "GLOBAL"}
+    assert {name for name in names if "bouton" in name} == {"bouton.core.pickling restore"}
+    back = pickle.loads(pickled)
+    assert back.table().equals(tour.table())
+    assert back.places.distances.between(0, 1) == tour.places.distances.between(0, 1)

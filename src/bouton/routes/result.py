@@ -12,10 +12,12 @@ import polars as pl
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted
 from bouton.core.lazy import LazyModule
+from bouton.core.pickling import PickledByName
 from bouton.display.page import Page
 from bouton.files.atomic import PathLike, atomic_write, check_output
 from bouton.files.inference.names import unique_names
 from bouton.files.output import write_table
+from bouton.routes.distances import Distances
 from bouton.routes.io import writing
 from bouton.routes.places import Places
 from bouton.routes.report import MAX_LISTED_STOPS, route_page
@@ -29,7 +31,7 @@ HISTORY = [("seconds", float), ("iterations", int), ("length", float), ("bound",
 
 
 @dataclass(frozen=True, eq=False)
-class Route:
+class Route(PickledByName):
     """An order of the places, and how near it is to the shortest."""
 
     order: Ints
@@ -178,3 +180,12 @@ class Route:
             None if self.places.coordinates is None else self.plot,
             partial(plots.draw_progress, history, self.places.unit),
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        places = vars(self.places) | {"distances": vars(self.places.distances)}
+        del places["row_name"]  # It serves only errors in reading, and may be a closure.
+        return vars(self) | {"places": places}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        places = state["places"] | {"distances": Distances(**state["places"]["distances"])}
+        vars(self).update(state, places=Places(**places))

@@ -85,6 +85,7 @@ def _eliminate_edges(run: RouteRun, root: HeldKarp) -> tuple[Ints32, Ints32]:
 
 def _minimax_paths(keys: Floats, floor: float) -> Floats:
     """For each two nodes, the greatest key on their path in the minimum spanning tree."""
+    # Prim's algorithm, in 1 ms. SciPy's `cophenet` would save half of that, and import for 200 ms.
     bottleneck, outside = np.full(keys.shape, floor), np.ones(len(keys), np.bool_)
     least, parents, node = np.full(len(keys), np.inf), np.zeros(len(keys), np.int64), 0
     for _ in range(len(keys) - 1):

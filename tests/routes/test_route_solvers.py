@@ -34,7 +34,7 @@ class TestFaultsOfOtherSolvers:
         assert bouton.route(distances=[[0, 7], [7, 0]], method=method).length == 14
         assert bouton.route(distances=np.full((3, 3), 1.5), method=method).length == 4.5
 
-    def test_equal_real_distances_do_not_make_a_search_circle(self, method):
+    def test_tied_real_distances_do_not_make_a_search_cycle(self, method):
         grid = [(0.1 * x, 0.1 * y) for x in range(4) for y in range(2)]
         length = bouton.route(grid, method, seed=0).length
         assert length == pytest.approx(0.8) or method == "nearest"
@@ -68,7 +68,7 @@ def test_a_free_path_chooses_its_own_ends():
     assert bouton.route([(5, 0), (0, 0), (9, 0)], open=True).length == 9
 
 
-def test_a_first_tour_with_a_repeat_is_refused():
+def test_an_initial_tour_with_a_repeat_is_refused():
     with pytest.raises(bouton.InputError, match="repeats row 0"):
         bouton.route(scattered(4), initial=[0, 0, 2, 1])
 
@@ -96,7 +96,7 @@ def test_every_candidate_is_a_permutation(method, monkeypatch):
 @pytest.mark.parametrize("move", MOVES)
 @pytest.mark.parametrize("shape", [{}, {"open": True}, {"start": 2, "end": 7}])
 @pytest.mark.parametrize("one_way", [False, True])
-def test_each_move_counts_its_change_of_length_right(move, shape, one_way, monkeypatch):
+def test_move_deltas_add_up_to_the_measured_length(move, shape, one_way, monkeypatch):
     chains, cool = [], metaheuristics.cool
     monkeypatch.setattr(metaheuristics, "cool", lambda *a: (chains.append(a[0]), cool(*a)))
     matrix = np.random.default_rng(0).integers(1, 99, (25, 25))
@@ -124,7 +124,7 @@ def test_the_textbook_cooling_sets_the_number_of_moves():
 
 
 @pytest.mark.parametrize("method", ["auto", "climb", "anneal", "genetic", "swarm"])
-def test_the_answer_is_no_longer_than_the_first_tour_given(method):
+def test_the_answer_is_no_longer_than_the_initial_tour(method):
     good = bouton.route(scattered(100), seed=0)
     tour = bouton.route(scattered(100), method, initial=good.order, iterations=1, seed=0)
     assert tour.length <= good.length + 1e-12
@@ -211,10 +211,10 @@ def test_required_legs_may_make_up_the_whole_route(count, one_way):
     legs = list(itertools.pairwise(order))
     path = bouton.route(distances=matrix, start=0, end=order[-1], required=legs)
     assert path.order.tolist() == order
-    ring = bouton.route(distances=matrix, required=[*legs, (order[-1], 0)])
-    assert ring.length == pytest.approx(length_of(matrix, order, True))
+    cycle = bouton.route(distances=matrix, required=[*legs, (order[-1], 0)])
+    assert cycle.length == pytest.approx(length_of(matrix, order, True))
     assert path.optimal
-    assert ring.optimal
+    assert cycle.optimal
 
 
 @pytest.mark.parametrize("given", [{"places": scattered(20)}, {"distances": np.tri(20) + 1}])
