@@ -1,4 +1,4 @@
-"""Forecasts from made-up logs. Each side tests itself on the last fifth, then learns from all."""
+"""Forecasts of synthetic series. Each side backtests on the last fifth, then trains on all."""
 
 import json
 from functools import cache, partial
@@ -43,7 +43,7 @@ def sales(months):
     return pd.DataFrame({"time": pd.date_range("2015", periods=months, freq="MS"), "sold": sold})
 
 
-def told(error):
+def described(error):
     return lambda: f"error {float(error):.3g}"
 
 
@@ -52,7 +52,9 @@ def races(folder):
         return python(folder, peers.__file__, *words)
 
     def forecast(*words):
-        return told(json.loads(command(folder, "forecast", *words, "--json"))["scores"]["rmse"])
+        return described(
+            json.loads(command(folder, "forecast", *words, "--json"))["scores"]["rmse"]
+        )
 
     monthly = sales(108)
     monthly.to_csv(folder / "sales.csv", index=False)
@@ -60,9 +62,9 @@ def races(folder):
         "forecast",
         "Python",
         "108 months",
-        lambda: told(bouton.forecast(monthly, "sold", "3mo").scores["rmse"]),
+        lambda: described(bouton.forecast(monthly, "sold", "3mo").scores["rmse"]),
         "statsmodels",
-        lambda: told(peers.smooth(monthly)),
+        lambda: described(peers.smooth(monthly)),
     )
     yield Race(
         "forecast",
@@ -70,47 +72,47 @@ def races(folder):
         "108 months",
         partial(forecast, "sales.csv", "--target", "sold", "--ahead", "3mo", "-o", "s.bouton"),
         "statsmodels",
-        lambda: told(script("smooth", "sales.csv")),
+        lambda: described(script("smooth", "sales.csv")),
     )
-    for size, log in ("3,000 hours", meters(1, 3000)), ("8 × 5,000 hours", meters(8, 5000)):
-        log.to_csv(folder / "log.csv", index=False)
-        ours = partial(bouton.forecast, log, "load", "6h", series="meter")
-        question = "--target", "load", "--ahead", "6h", "--series", "meter", "-o", "log.bouton"
+    for size, data in ("3,000 hours", meters(1, 3000)), ("8 × 5,000 hours", meters(8, 5000)):
+        data.to_csv(folder / "log.csv", index=False)
+        ours = partial(bouton.forecast, data, "load", "6h", series="meter")
+        spec = "--target", "load", "--ahead", "6h", "--series", "meter", "-o", "log.bouton"
         yield Race(
             "forecast",
             "Python",
             size,
-            lambda ours=ours: told(ours().scores["rmse"]),
+            lambda ours=ours: described(ours().scores["rmse"]),
             "pandas, CatBoost",
-            lambda log=log: told(peers.boost(log)[1]),
+            lambda data=data: described(peers.boost(data)[1]),
         )
         yield Race(
             "forecast",
             "command",
             size,
-            partial(forecast, "log.csv", *question),
+            partial(forecast, "log.csv", *spec),
             "pandas, CatBoost",
-            lambda: told(script("boost", "log.csv")),
+            lambda: described(script("boost", "log.csv")),
         )
 
         @cache
-        def trained(ours=ours, log=log):
-            """The time of an answer hardly depends on the rows that were learned from."""
-            forecaster, model = ours(epochs=1), peers.fit(*peers.examples(log.head(3000)))
+        def trained(ours=ours, data=data):
+            """Prediction time hardly depends on the size of the training data."""
+            forecaster, model = ours(epochs=1), peers.fit(*peers.training_set(data.head(3000)))
             forecaster.save(folder / "log.bouton")
             model.save_model(folder / "log.cbm")
             return forecaster, model
 
         yield Race(
-            "predict a log",
+            "predict a series",
             "Python",
             size,
-            lambda log=log, trained=trained: trained()[0].predict(log),
+            lambda data=data, trained=trained: trained()[0].predict(data),
             "pandas, CatBoost",
-            lambda log=log, trained=trained: peers.coming(trained()[1], log),
+            lambda data=data, trained=trained: peers.upcoming(trained()[1], data),
         )
         yield Race(
-            "predict a log",
+            "predict a series",
             "command",
             size,
             lambda trained=trained: (

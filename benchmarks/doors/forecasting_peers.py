@@ -1,4 +1,4 @@
-"""How a forecast is made without bouton. As a script: `smooth|boost|predict LOG`."""
+"""How a forecast is made without bouton. As a script: `smooth|boost|predict FILE`."""
 
 import sys
 
@@ -8,71 +8,71 @@ import pandas as pd
 MONTHS_AHEAD, HOURS_AHEAD = 3, 6
 
 
-def smooth(log):
-    """Damped Holt-Winters, with a range for what comes. Gives the error in the last fifth."""
+def smooth(data):
+    """Damped Holt-Winters, with a prediction interval. Gives the error in the last fifth."""
     from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
     def model(values):
         return ETSModel(values, "mul", "add", True, "mul", 12)
 
-    sold = log.set_index("time")["sold"].asfreq("MS")
+    sold = data.set_index("time")["sold"].asfreq("MS")
     cut = len(sold) * 4 // 5
-    learned = model(sold[: cut - MONTHS_AHEAD + 1]).fit(disp=False).params
-    said = [
-        model(sold[: place - MONTHS_AHEAD + 1]).smooth(learned).forecast(MONTHS_AHEAD).iloc[-1]
+    parameters = model(sold[: cut - MONTHS_AHEAD + 1]).fit(disp=False).params
+    forecasts = [
+        model(sold[: place - MONTHS_AHEAD + 1]).smooth(parameters).forecast(MONTHS_AHEAD).iloc[-1]
         for place in range(cut, len(sold))
     ]
     model(sold).fit(disp=False).get_prediction(len(sold), len(sold) + MONTHS_AHEAD - 1).pred_int()
-    return np.sqrt(np.mean((said - sold[cut:]) ** 2))
+    return np.sqrt(np.mean((forecasts - sold[cut:]) ** 2))
 
 
-def features(log):
-    load, then = log.groupby("meter")["load"], log["time"] + pd.Timedelta(hours=HOURS_AHEAD)
+def features(data):
+    load, then = data.groupby("meter")["load"], data["time"] + pd.Timedelta(hours=HOURS_AHEAD)
     lags = (*range(6), 24 - HOURS_AHEAD, 24, 168 - HOURS_AHEAD, 168)
-    made = {f"lag {lag}": load.shift(lag) for lag in lags}
+    columns = {f"lag {lag}": load.shift(lag) for lag in lags}
     for window in 6, 24, 168:
-        made[f"mean {window}"] = load.rolling(window).mean().droplevel(0)
-    made |= {"hour": then.dt.hour, "weekday": then.dt.day_of_week}
-    return log[["meter", "cold", "wind"]].assign(**made)
+        columns[f"mean {window}"] = load.rolling(window).mean().droplevel(0)
+    columns |= {"hour": then.dt.hour, "weekday": then.dt.day_of_week}
+    return data[["meter", "cold", "wind"]].assign(**columns)
 
 
-def examples(log):
-    answers = log.groupby("meter")["load"].shift(-HOURS_AHEAD).dropna()
-    return features(log).loc[answers.index], answers
+def training_set(data):
+    y = data.groupby("meter")["load"].shift(-HOURS_AHEAD).dropna()
+    return features(data).loc[y.index], y
 
 
-def fit(inputs, answers):
+def fit(x, y):
     from catboost import CatBoostRegressor
 
     model = CatBoostRegressor(cat_features=["meter"], verbose=False, allow_writing_files=False)
-    return model.fit(inputs, answers)
+    return model.fit(x, y)
 
 
-def coming(model, log):
-    recent = log.groupby("meter").tail(169)
+def upcoming(model, data):
+    recent = data.groupby("meter").tail(169)
     return model.predict(features(recent).groupby("meter").tail(1))
 
 
-def boost(log):
-    """The model of the whole log, and the error in its last fifth."""
-    inputs, answers = examples(log)
-    times, cut = log["time"][answers.index], log["time"].quantile(0.8)
+def boost(data):
+    """The model of all the data, and the error in its last fifth."""
+    x, y = training_set(data)
+    times, cut = data["time"][y.index], data["time"].quantile(0.8)
     past = times <= cut - pd.Timedelta(hours=2 * HOURS_AHEAD)
     later = times > cut - pd.Timedelta(hours=HOURS_AHEAD)
-    errors = fit(inputs[past], answers[past]).predict(inputs[later]) - answers[later]
-    coming(model := fit(inputs, answers), log)
+    errors = fit(x[past], y[past]).predict(x[later]) - y[later]
+    upcoming(model := fit(x, y), data)
     return model, np.sqrt(np.mean(errors**2))
 
 
 if __name__ == "__main__":
-    job, log = sys.argv[1], pd.read_csv(sys.argv[2], parse_dates=["time"])
+    job, data = sys.argv[1], pd.read_csv(sys.argv[2], parse_dates=["time"])
     if job == "smooth":
-        print(smooth(log))
+        print(smooth(data))
     elif job == "boost":
-        model, error = boost(log)
+        model, error = boost(data)
         model.save_model("log.cbm")
         print(error)
     else:
         from catboost import CatBoostRegressor
 
-        print(coming(CatBoostRegressor().load_model("log.cbm"), log))
+        print(upcoming(CatBoostRegressor().load_model("log.cbm"), data))

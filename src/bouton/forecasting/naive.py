@@ -11,10 +11,10 @@ from bouton.forecasting.spec import ForecastSpec, Samples, horizon_band
 
 
 @dataclass(frozen=True)
-class MarkovChain:
-    """How often each class has followed each, counted for each band of horizons."""
+class TransitionMatrix:
+    """A Markov chain: how often each class has followed each, for each band of horizons."""
 
-    transitions: Floats
+    probabilities: Floats
     """[band, class at the origin, class forecast]. The last class at the origin is 'unknown'."""
 
     @classmethod
@@ -27,7 +27,7 @@ class MarkovChain:
         return cls(counts / counts.sum(axis=2, keepdims=True))
 
     def predict(self, data: TimeSeries, spec: ForecastSpec, samples: Samples) -> Floats:
-        return np.asarray(self.transitions[_bands_and_states(data, spec, samples)])
+        return np.asarray(self.probabilities[_bands_and_states(data, spec, samples)])
 
 
 def _bands_and_states(data: TimeSeries, spec: ForecastSpec, samples: Samples) -> tuple[Ints, Ints]:
@@ -51,7 +51,7 @@ def naive_forecasts(
         observations = spec.encode(train)[train.observed, None]
         return forecasts | {"usual value": _means(train, train.observed, observations)[series]}
     seen, actual = spec.labelled_samples(train)
-    chain = MarkovChain.fit(train, spec, seen, actual)
+    chain = TransitionMatrix.fit(train, spec, seen, actual)
     return forecasts | {
         "usual rate": _means(train, seen.origins, spec.as_forecasts(actual))[series],
         "usual rate, given now": chain.predict(data, spec, samples),

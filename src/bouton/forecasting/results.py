@@ -86,10 +86,9 @@ class TrainingRecord(NamedTuple):
         return self.backtest.to_frame(beside={"actual": actual, "baseline": baseline})
 
     def to_state(self) -> dict[str, Any]:
-        state = self._asdict() | {"data": self.backtest.data.to_state()}
-        for name in "backtest", "upcoming":
-            state[name] = (own := state[name]) and (*own.samples, own.values)
-        return state
+        backtest, upcoming = (f and (*f.samples, f.values) for f in (self.backtest, self.upcoming))
+        data = self.backtest.data.to_state()
+        return self._asdict() | {"data": data, "backtest": backtest, "upcoming": upcoming}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], spec: ForecastSpec) -> Self:

@@ -22,7 +22,7 @@ from bouton.forecasting.hybrid.baseline import StatisticalBaseline
 from bouton.forecasting.hybrid.features import Feature, FeatureBuilder, as_frame
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.table_model import FeatureTable, TrainingOptions
-from bouton.forecasting.naive import MarkovChain
+from bouton.forecasting.naive import TransitionMatrix
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
 from bouton.forecasting.time_blocks import clustered_standard_error, time_blocks
 from bouton.model.model import Model
@@ -82,7 +82,7 @@ class HybridModel:
     """The factor on the networks' correction: 0 leaves the baseline, and 1 applies all of it."""
     last_step: int
     """Of the training data."""
-    chain: MarkovChain | None = None
+    chain: TransitionMatrix | None = None
     """The baseline for probabilities."""
     widening: float = 0.0
     """The share by which intervals grow for each step ahead."""
@@ -124,7 +124,7 @@ class HybridModel:
 
         last_step = int(data.steps[data.latest].max())
         if not spec.is_regression:
-            chain = MarkovChain.fit(data, spec, samples, actual)
+            chain = TransitionMatrix.fit(data, spec, samples, actual)
             prior = chain.predict(data, spec, samples)
             factor = shrink(spec.as_forecasts(y) - prior, out_of_fold - prior)
             return cls(pipeline, model, factor, last_step, chain)
@@ -164,7 +164,7 @@ class HybridModel:
             "last_step": self.last_step,
             "widening": self.widening,
             "lowest": self.floor,
-        } | ({"rates": self.chain.transitions} if self.chain else {})
+        } | ({"rates": self.chain.probabilities} if self.chain else {})
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
@@ -176,7 +176,7 @@ class HybridModel:
             state["model"],
             state["trust"],
             state["last_step"],
-            None if spec.is_regression else MarkovChain(state["rates"]),
+            None if spec.is_regression else TransitionMatrix(state["rates"]),
             state["widening"],
             state["lowest"],
         )
