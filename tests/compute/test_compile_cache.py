@@ -69,5 +69,5 @@ def test_no_compiled_code_calls_a_kernel_which_the_cache_could_not_link():
     compiled = [node for node in nodes if isinstance(node, ast.FunctionDef) and node.decorator_list]
     kernels = {node.name for node in compiled if ast.unparse(node.decorator_list[0]) == "kernel"}
     calls = [call for node in compiled for call in ast.walk(node) if isinstance(call, ast.Call)]
-    assert "learn" in kernels
+    assert "train" in kernels
     assert not kernels & {ast.unparse(call.func) for call in calls}

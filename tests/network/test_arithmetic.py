@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from bouton import Network
 from bouton.compute.processor import HAS_BF16
-from bouton.network import team
+from bouton.network import parallel
 from bouton.network.architecture import Architecture
 
 HIDDEN = ["linear", "relu", "silu", "sigmoid", "tanh"]
@@ -213,7 +213,10 @@ def test_any_number_of_threads_gives_the_same_bits(sizes, batch_size, threads, e
     options = {"optimizer": "adam", "dropout": 0.1, "batch_size": batch_size, "epochs": 2}
     alone, together = (Network.from_parameters(architecture, parameters, seed=0) for _ in range(2))
     history = alone.train(x, y, threads=1, precision=precision, **options).history
-    with patch.object(team, "_LEAST_SHARE", 1), patch.object(team.Team, "_judge"):
+    with (
+        patch.object(parallel, "_MIN_WORK_PER_THREAD", 1),
+        patch.object(parallel.AdaptiveThreads, "_choose"),
+    ):
         run = together.train(x, y, threads=threads, precision=precision, **options)
     np.testing.assert_equal(together.parameters, alone.parameters)
     assert run.history == history

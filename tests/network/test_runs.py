@@ -196,7 +196,7 @@ def test_ctrl_c_just_after_an_epochs_last_slice_still_ends_that_epoch():
 
 
 def test_a_huge_network_goes_back_to_rounded_weights_but_keeps_its_best_exactly(monkeypatch):
-    monkeypatch.setattr("bouton.network.settings._HUGE_NETWORK", 0)
+    monkeypatch.setattr("bouton.network.settings._BF16_COPY_FROM", 0)
     network = Network([4, 8, 1], "linear", seed=0)
     start = network.weights[0]
     with pytest.warns(BoutonWarning, match="diverged"):

@@ -1,1 +1,1 @@
-"""Compiling, vectors, the matrix product, random numbers and threads."""
+"""The JIT and its cache, SIMD vectors, GEMM, bfloat16, random numbers and threads."""

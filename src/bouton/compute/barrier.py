@@ -1,7 +1,4 @@
-"""Threads that run one kernel together, and wait for each other between its stages.
-
-They share a few integers, each in a cache line of its own.
-"""
+"""A spin barrier, for threads that run one kernel together."""
 
 import sys
 from typing import Any
@@ -12,24 +9,23 @@ from numba.core import cgutils
 
 from bouton.compute.jit import emitted, routine
 from bouton.compute.memory import pointer
-from bouton.compute.processor import IS_X86, LINE
-from bouton.compute.vector import call_llvm
+from bouton.compute.processor import CACHE_LINE, IS_X86
+from bouton.compute.vector import INT32, call_llvm
 
-# How many threads have arrived, summed over all meetings, and a flag that ends all waiting.
-ARRIVALS, CALLED_OFF, MEETING_CELLS = range(0, 6 * LINE, 2 * LINE)
+# A barrier is a running count of arrivals and a flag that releases everyone, in separate lines.
+_ARRIVALS, CANCELLED, BARRIER_SIZE = range(0, 6 * CACHE_LINE, 2 * CACHE_LINE)
 # Some tens of microseconds. A thread that takes longer than that may be waiting for this core.
-_SPINS = 2000
-_INT = ir.IntType(32)
+_MAX_SPINS = 2000
 
 
 @emitted(types.int32, types.intp)
-def shared_integer(builder: Any, at: Any) -> Any:
-    return builder.load_atomic(pointer(builder, at, _INT), "acquire", 4)
+def atomic_load(builder: Any, at: Any) -> Any:
+    return builder.load_atomic(pointer(builder, at, INT32), "acquire", 4)
 
 
 @emitted(types.int32, types.intp)
-def count_up(builder: Any, at: Any) -> Any:
-    return builder.atomic_rmw("add", pointer(builder, at, _INT), _INT(1), "acq_rel")
+def _atomic_increment(builder: Any, at: Any) -> Any:
+    return builder.atomic_rmw("add", pointer(builder, at, INT32), INT32(1), "acq_rel")
 
 
 @emitted(types.void)
@@ -39,20 +35,20 @@ def _pause(builder: Any) -> None:
 
 
 @emitted(types.int32)
-def _give_way(builder: Any) -> Any:
+def _yield_thread(builder: Any) -> Any:
     name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_INT, []), name)
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(INT32, []), name)
     return builder.call(function, [])
 
 
 @routine
-def meet(place: int, threads: int) -> None:
-    """Return once all threads have come here, and so have finished what came before."""
-    everyone = (count_up(place + ARRIVALS) // threads + 1) * threads
+def barrier_wait(barrier: int, threads: int) -> None:
+    """Return once all threads have arrived, or the barrier is cancelled."""
+    everyone = (_atomic_increment(barrier + _ARRIVALS) // threads + 1) * threads
     spins = 0
-    while shared_integer(place + ARRIVALS) < everyone and not shared_integer(place + CALLED_OFF):
+    while atomic_load(barrier + _ARRIVALS) < everyone and not atomic_load(barrier + CANCELLED):
         spins += 1
-        if spins < _SPINS:
+        if spins < _MAX_SPINS:
             _pause()
         else:
-            _give_way()
+            _yield_thread()

@@ -22,27 +22,30 @@ from bouton.compute.processor import FEATURES
 from bouton.core.notices import notify
 
 
-def _home() -> Path:
+def _cache_home() -> Path:
     return Path(os.environ.get("BOUTON_CACHE_DIR") or user_cache_path("bouton"))
+
+
+def hashed_sources(folder: Path) -> list[Path]:
+    """The files of `folder`, of compute/, and of every kernels/ folder that those name."""
+    package = Path(__file__).parents[1]
+    folders, sources = [package / "compute", folder], list[Path]()
+    for reached in folders:
+        for source in sorted(reached.glob("*.py")):
+            sources.append(source)
+            for name in re.findall(r"bouton\.([\w.]+?\.kernels)", source.read_text("utf-8")):
+                if (other := package.joinpath(*name.split("."))) not in folders:
+                    folders.append(other)
+    return sources
 
 
 @cache
 def _fingerprint(folder: Path) -> str:
-    """A hash of the compiler's settings and of all code that a kernel in `folder` can reach.
-
-    Compiled code lives in compute/ and in the kernels/ folders, which import only from each other.
-    """
-    package, config = Path(__file__).parents[1], numba.config
+    """A hash of the compiler's settings and of all code that a kernel in `folder` can reach."""
+    config = numba.config
     compiler = sys.version, numba.__version__, config.CPU_NAME, FEATURES, config.BOUNDSCHECK
-    digest = hashlib.sha256(repr(compiler).encode())
-    folders = [package / "compute", folder]
-    for reached in folders:
-        code = b"".join(source.read_bytes() for source in sorted(reached.glob("*.py")))
-        digest.update(code)
-        for name in re.findall(rb"bouton\.(\w+)\.kernels", code):
-            if (other := package / name.decode() / "kernels") not in folders:
-                folders.append(other)
-    return digest.hexdigest()[:20]
+    code = b"".join(source.read_bytes() for source in hashed_sources(folder))
+    return hashlib.sha256(repr(compiler).encode() + code).hexdigest()[:20]
 
 
 @cache
@@ -55,7 +58,7 @@ class _Locator(caching._CacheLocator):  # type: ignore[misc]
         self._folder = folder
 
     def get_cache_path(self) -> str:
-        return str(_home() / _fingerprint(self._folder))
+        return str(_cache_home() / _fingerprint(self._folder))
 
     def get_source_stamp(self) -> str:
         return _fingerprint(self._folder)
@@ -109,6 +112,7 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
 @cache
 def _announce_unwritable() -> None:
     notify(
-        f"Compiled code cannot be kept in {_home()}, so each run compiles it again. "
-        "Set BOUTON_CACHE_DIR to a folder that you can write to."
+        "Compiled code cannot be kept in {folder}, so each run compiles it again. "
+        "Set BOUTON_CACHE_DIR to a folder that you can write to.",
+        folder=_cache_home(),
     )

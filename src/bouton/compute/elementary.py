@@ -43,5 +43,5 @@ def log(x: Vec) -> Vec:
 @inline
 def tanh(x: Vec) -> Vec:
     twice = x + x
-    grown = where(magnitude(twice) < 0.35, _small_expm1(twice), exp(twice) - 1.0)
-    return grown / (grown + 2.0)
+    expm1 = where(magnitude(twice) < 0.35, _small_expm1(twice), exp(twice) - 1.0)
+    return expm1 / (expm1 + 2.0)

@@ -1,6 +1,6 @@
-"""The matrix product, one register tile at a time.
+"""GEMM: the matrix product by register tiles (the micro-kernel of Goto and van de Geijn, 2008).
 
-A tile keeps a block of the result in registers while it runs down the shared dimension. Each
+A tile keeps a block of the result in registers while it runs down the inner dimension. Each
 result is summed in the same order, whichever tile it falls in, so a row gets the same bits alone
 as in a batch.
 """
@@ -12,113 +12,18 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from bouton.compute.bfloat16 import emit_dot
+from bouton.compute.bfloat16 import emit_bf16_dot
 from bouton.compute.jit import emitted, routine
 from bouton.compute.memory import emit_prefetch, pointer
-from bouton.compute.processor import HAS_BF16, LANES, LINE, REGISTERS
-from bouton.compute.vector import FLOATS, broadcast, call_llvm
+from bouton.compute.processor import CACHE_LINE, HAS_BF16, LANES, REGISTERS
+from bouton.compute.vector import FLOATS, INT32, broadcast, call_llvm
 
-# The widest tile, in vectors and in columns. Its sums fill three quarters of the registers.
-_VECTORS = REGISTERS // 8
-PANEL = _VECTORS * LANES
+# The widest tile, in vectors and in columns. Its accumulators fill three quarters of the registers.
+_MAX_VECTORS = REGISTERS // 8
+PANEL = _MAX_VECTORS * LANES
 _WIDE_HEIGHT, _NARROW_HEIGHT = 6, 8
 # Every tile height divides this.
 STRIP = 24
-
-
-def _heights(vectors: int) -> tuple[int, ...]:
-    """The tallest tile of this width, then those for the rows left over."""
-    return _NARROW_HEIGHT if vectors * 9 < REGISTERS else _WIDE_HEIGHT, 4, 2, 1
-
-
-def _step(builder: Any, start: Any, count: Any, stride: Any) -> Any:
-    count = start.type(count) if isinstance(count, int) else count
-    return builder.add(start, builder.mul(count, stride))
-
-
-def _emit_multiply_add(builder: Any, *terms: Any) -> Any:
-    return call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS.llvm, *terms)
-
-
-def _emit_tile(builder: Any, halves: bool, height: int, vectors: int, *operands: Any) -> None:
-    out, out_row, left, left_row, left_step, right, right_row, depth, adds, ahead, pace = operands
-    kind = FLOATS.llvm
-
-    def vector_at(start: Any, row: Any, stride: Any, vector: int) -> Any:
-        first = pointer(builder, _step(builder, start, row, stride), kind)
-        return builder.gep(first, [start.type(vector)])
-
-    cells = [(row, vector) for row in range(height) for vector in range(vectors)]
-    sums = {cell: cgutils.alloca_once_value(builder, kind(None)) for cell in cells}
-    with builder.if_then(adds):
-        for (row, vector), total in sums.items():
-            builder.store(builder.load(vector_at(out, row, out_row, vector), align=4), total)
-    left_rows = [
-        pointer(builder, _step(builder, left, row, left_row), kind.element) for row in range(height)
-    ]
-    with cgutils.for_range(builder, depth) as loop:
-        columns = [
-            builder.load(vector_at(right, loop.index, right_row, vector), align=4)
-            for vector in range(vectors)
-        ]
-        along = builder.mul(loop.index, left_step)
-        coming = _step(builder, ahead, loop.index, builder.add(pace, pace))
-        for at in coming, builder.add(coming, pace):
-            emit_prefetch(builder, at)
-        for row in range(height):
-            factor = broadcast(builder, builder.load(builder.gep(left_rows[row], [along])))
-            for vector, column in enumerate(columns):
-                total = sums[row, vector]
-                terms = factor, column, builder.load(total)
-                builder.store((emit_dot if halves else _emit_multiply_add)(builder, *terms), total)
-    for (row, vector), total in sums.items():
-        builder.store(builder.load(total), vector_at(out, row, out_row, vector), align=4)
-
-
-@emitted(types.void, *[types.intp] * 10, types.boolean, *[types.intp] * 3)
-def _tiles(
-    builder: Any,
-    out: Any,
-    out_row: Any,
-    left: Any,
-    left_row: Any,
-    left_step: Any,
-    right: Any,
-    right_row: Any,
-    rows: Any,
-    columns: Any,
-    depth: Any,
-    adds: Any,
-    in_halves: Any,
-    ahead: Any,
-    pace: Any,
-) -> None:
-    whole = rows.type
-    shape = builder.add(columns, in_halves)
-    for halves, vectors in product(range(1 + HAS_BF16), range(1, _VECTORS + 1)):
-        with builder.if_then(builder.icmp_signed("==", shape, whole(vectors * LANES + halves))):
-            first = whole(0)
-            for height in _heights(vectors):
-                count = builder.udiv(builder.sub(rows, first), whole(height))
-                with cgutils.for_range(builder, count) as loop:
-                    row = _step(builder, first, height, loop.index)
-                    block = _step(builder, out, row, out_row), out_row
-                    strip = _step(builder, left, row, left_row), left_row, left_step
-                    panel = right, right_row
-                    _emit_tile(
-                        builder,
-                        bool(halves),
-                        height,
-                        vectors,
-                        *block,
-                        *strip,
-                        *panel,
-                        depth,
-                        adds,
-                        ahead,
-                        pace,
-                    )
-                first = _step(builder, first, height, count)
 
 
 class Matrix(NamedTuple):
@@ -128,12 +33,72 @@ class Matrix(NamedTuple):
 
 
 class Prefetch(NamedTuple):
-    """Memory that is wanted after a product: some stretches of cells, a stride apart."""
+    """Memory that is needed after a product: `ranges` of `size` words, a `stride` apart."""
 
     at: int
-    cells: int
-    stretches: int
+    size: int
+    ranges: int
     stride: int
+
+
+def _offset(builder: Any, start: Any, count: Any, stride: Any) -> Any:
+    count = start.type(count) if isinstance(count, int) else count
+    return builder.add(start, builder.mul(count, stride))
+
+
+def _vector_at(builder: Any, matrix: Matrix, row: Any, vector: int = 0) -> Any:
+    first = pointer(builder, _offset(builder, matrix.at, row, matrix.stride), FLOATS.llvm)
+    return builder.gep(first, [INT32(vector)])
+
+
+def _emit_fma(builder: Any, *terms: Any) -> Any:
+    return call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS.llvm, *terms)
+
+
+def _emit_tile(builder: Any, fma: Any, height: int, vectors: int, *operands: Any) -> None:
+    out, left, right, left_step, depth, accumulate, prefetch, prefetch_step = operands
+    kind, places = FLOATS.llvm, list(product(range(height), range(vectors)))
+    totals = {place: cgutils.alloca_once_value(builder, kind(None)) for place in places}
+    with builder.if_then(builder.trunc(accumulate, ir.IntType(1))):
+        for place, total in totals.items():
+            builder.store(builder.load(_vector_at(builder, out, *place), align=4), total)
+    starts = (_offset(builder, left.at, row, left.stride) for row in range(height))
+    left_rows = [pointer(builder, start, kind.element) for start in starts]
+    with cgutils.for_range(builder, depth) as loop:
+        columns = [
+            builder.load(_vector_at(builder, right, loop.index, vector), align=4)
+            for vector in range(vectors)
+        ]
+        along = builder.mul(loop.index, left_step)
+        ahead = _offset(builder, prefetch, loop.index, builder.add(prefetch_step, prefetch_step))
+        for at in ahead, builder.add(ahead, prefetch_step):
+            emit_prefetch(builder, at)
+        for row in range(height):
+            factor = broadcast(builder, builder.load(builder.gep(left_rows[row], [along])))
+            for vector, column in enumerate(columns):
+                total = totals[row, vector]
+                builder.store(fma(builder, factor, column, builder.load(total)), total)
+    for place, total in totals.items():
+        builder.store(builder.load(total), _vector_at(builder, out, *place), align=4)
+
+
+@emitted(types.void, *(types.UniTuple(types.intp, size) for size in (2, 2, 2, 3, 5)))
+def _tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: Any) -> None:
+    """Code for every width and precision. Each runs its tallest tile, then those for the rest."""
+    out, left, right = (Matrix(*cgutils.unpack_tuple(builder, m)) for m in (out, left, right))
+    rows, columns, in_bf16 = cgutils.unpack_tuple(builder, shape)
+    options, intp = cgutils.unpack_tuple(builder, options), rows.type
+    variant = builder.add(columns, in_bf16)
+    for bf16, vectors in product(range(1 + HAS_BF16), range(1, _MAX_VECTORS + 1)):
+        with builder.if_then(builder.icmp_signed("==", variant, intp(vectors * LANES + bf16))):
+            first, fma = intp(0), emit_bf16_dot if bf16 else _emit_fma
+            for height in _NARROW_HEIGHT if vectors * 9 < REGISTERS else _WIDE_HEIGHT, 4, 2, 1:
+                count = builder.udiv(builder.sub(rows, first), intp(height))
+                with cgutils.for_range(builder, count) as loop:
+                    row = _offset(builder, first, height, loop.index)
+                    strips = (Matrix(_offset(builder, at, row, n), n) for at, n in (out, left))
+                    _emit_tile(builder, fma, height, vectors, *strips, right, *options)
+                first = _offset(builder, first, height, count)
 
 
 @routine
@@ -145,45 +110,43 @@ def matmul(
     rows: int,
     columns: int,
     depth: int,
-    adds: bool,
-    halves: int,
-    ahead: Prefetch,
+    accumulate: bool,
+    bf16: int,
+    prefetch: Prefetch,
 ) -> None:
-    """out[i, j] = the sum over k of left[i, k] * right[k, j]; with `adds`, on top of out.
+    """out = left @ right; with `accumulate`, out += left @ right.
 
-    The step along a row of `left` is free, so its transpose costs nothing. `columns` is a whole
-    number of vectors, and at most a PANEL. With `halves` 1, each cell of the operands holds two
-    bfloat16 values. What lies `ahead` is fetched a little at a time, while the tiles calculate.
+    `left_step` is the stride along a row of `left`, so its transpose costs nothing. `columns` is a
+    whole number of vectors, and at most a PANEL. With `bf16` 1, each word of the operands holds two
+    bfloat16 values. The `prefetch` is spread over the tiles, so that it overlaps their arithmetic.
     """
-    height, share, pace = rows, 0, 0
-    if ahead.cells and ahead.stretches:
+    height, per_tile, step = rows, 0, 0
+    if prefetch.size and prefetch.ranges:
         height = _WIDE_HEIGHT if columns == PANEL else _NARROW_HEIGHT
-        share = ahead.cells // max(rows // height // ahead.stretches, 1)
-        pace = min(share // (2 * depth) + 1, LINE)
-    stretch, fetched = 0, 0
+        per_tile = prefetch.size // max(rows // height // prefetch.ranges, 1)
+        step = min(per_tile // (2 * depth) + 1, CACHE_LINE)
+    which, fetched = 0, 0
     for row in range(0, rows, max(height, 1)):
+        ahead = prefetch.at + which * prefetch.stride + fetched
         _tiles(
-            out.at + row * out.stride, out.stride,
-            left.at + row * left.stride, left.stride, left_step,
-            right.at, right.stride,
-            min(height, rows - row), columns, depth, adds, halves,
-            ahead.at + stretch * ahead.stride + fetched, pace,
-        )  # fmt: skip
-        stretch += 1
-        if stretch == ahead.stretches:
-            stretch, fetched = 0, fetched + share
-            pace *= fetched < ahead.cells
+            (out.at + row * out.stride, out.stride),
+            (left.at + row * left.stride, left.stride),
+            (right.at, right.stride),
+            (min(height, rows - row), columns, bf16),
+            (left_step, depth, int(accumulate), ahead, step),
+        )
+        which += 1
+        if which == prefetch.ranges:
+            which, fetched = 0, fetched + per_tile
+            step *= fetched < prefetch.size
 
 
 @emitted(types.void, *[types.intp] * 4)
-def transpose_square(builder: Any, out: Any, out_row: Any, source: Any, source_row: Any) -> None:
-    """Turn a block of LANES by LANES cells over its diagonal."""
-
-    def row_at(start: Any, row: int, stride: Any) -> Any:
-        return pointer(builder, _step(builder, start, row, stride), FLOATS.llvm)
-
-    rows = [builder.load(row_at(source, row, source_row), align=4) for row in range(LANES)]
-    indices = ir.VectorType(ir.IntType(32), LANES)
+def transpose_square(builder: Any, out: Any, out_stride: Any, source: Any, stride: Any) -> None:
+    """Transpose a block of LANES by LANES words."""
+    out, source = Matrix(out, out_stride), Matrix(source, stride)
+    rows = [builder.load(_vector_at(builder, source, row), align=4) for row in range(LANES)]
+    indices = ir.VectorType(INT32, LANES)
     # Swap the off-diagonal quarters of the block, then those of its quarters, and so on.
     for span in (1 << power for power in range(LANES.bit_length() - 1)):
         upper = indices([LANES + lane - span if lane & span else lane for lane in range(LANES)])
@@ -194,4 +157,4 @@ def transpose_square(builder: Any, out: Any, out_row: Any, source: Any, source_r
                 rows[row] = builder.shuffle_vector(*pair, upper)
                 rows[row + span] = builder.shuffle_vector(*pair, lower)
     for row, vector in enumerate(rows):
-        builder.store(vector, row_at(out, row, out_row), align=4)
+        builder.store(vector, _vector_at(builder, out, row), align=4)

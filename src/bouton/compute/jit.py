@@ -1,10 +1,11 @@
-"""The four kinds of compiled function. None of them allocates, and none checks for zero."""
+"""Decorators for compiled functions. None of them allocates, or checks for division by zero."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from bouton.compute.cache import KernelCache
@@ -22,7 +23,7 @@ _OPTIONS = {
 
 
 def kernel(function: Function) -> Function:
-    """An entry from Python alone. It is cached on disk, and lets other threads run meanwhile."""
+    """An entry point, which only Python may call. It is cached on disk, and releases the GIL."""
     dispatcher = njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
@@ -39,7 +40,7 @@ def inline(function: Function) -> Function:
 
 
 def emitted(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """A function that writes LLVM instructions: `emit(builder, *values)` returns the result.
+    """An intrinsic, which writes LLVM instructions: `emit(builder, *values)` returns the result.
 
     `result` and `arguments` are Numba types. An argument given as None keeps the caller's type,
     and a result given as a position has the type of that argument.
@@ -60,3 +61,34 @@ def emitted(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Call
         return cast(Callable[..., Any], intrinsic(typed))
 
     return decorate
+
+
+def jump_table(functions: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """An intrinsic, `call(index, arguments)`, that is `functions[index](*arguments)` as a switch.
+
+    Numba cannot index a tuple of functions, and passing one in would defeat the cache. The
+    functions are routines with one return type.
+    """
+
+    def call(typing: Any, index: Any, arguments: Any) -> Any:
+        kinds = [typing.resolve_value_type(function) for function in functions]
+        signatures = [kind.get_call_type(typing, tuple(arguments), {}) for kind in kinds]
+        (returned,) = {signature.return_type for signature in signatures}
+
+        def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            result = cgutils.alloca_once(builder, context.get_value_type(returned))
+            operands = cgutils.unpack_tuple(builder, values[1])
+            cases, end = [builder.append_basic_block() for _ in kinds], builder.append_basic_block()
+            switch = builder.switch(values[0], cases[-1])
+            for number, case in enumerate(cases):
+                switch.add_case(number, case)
+                builder.position_at_end(case)
+                function = context.get_function(kinds[number], signatures[number])
+                builder.store(function(builder, operands), result)
+                builder.branch(end)
+            builder.position_at_end(end)
+            return builder.load(result)
+
+        return returned(types.intp, arguments), lower
+
+    return cast(Callable[..., Any], intrinsic(call))

@@ -1,6 +1,6 @@
-"""Memory as kernels see it: one long row of four-byte cells.
+"""Raw memory as kernels see it: a flat array of 32-bit words.
 
-An address counts cells, so `at + 1` is the next float32. Kernels take addresses, not arrays:
+An address counts words, so `at + 1` is the next float32. Kernels take addresses, not arrays:
 a call then costs a few registers, and no array's flags can ask for a second compile. Nothing
 checks an address. Whoever hands one to a kernel has checked the shape, and keeps the array alive.
 """
@@ -14,20 +14,19 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from bouton.compute.jit import emitted, inline, kernel, routine
-from bouton.compute.processor import IS_X86, LANES, LINE
-from bouton.compute.vector import FLOATS, VectorType, call_llvm, lane_sum, splat
+from bouton.compute.processor import CACHE_LINE, IS_X86, LANES
+from bouton.compute.vector import FLOATS, INT32, VectorType, call_llvm, lane_sum, splat
 from bouton.core.arrays import Floats32
 
 QUAD = 4
 _QUAD = VectorType(types.float32, QUAD)
-_INT = ir.IntType(32)
 
 
 def aligned_zeros(size: int) -> Floats32:
     """Zeros that start on a cache line: a load that straddles two lines costs double."""
-    room = np.zeros(size + LINE, np.float32)
-    start = -address(room) % LINE
-    return room[start : start + size]
+    padded = np.zeros(size + CACHE_LINE, np.float32)
+    start = -address(padded) % CACHE_LINE
+    return padded[start : start + size]
 
 
 def address(array: NDArray[Any] | None) -> int:
@@ -36,7 +35,7 @@ def address(array: NDArray[Any] | None) -> int:
 
 
 def as_contiguous(values: Any, dtype: type[np.generic] = np.float32) -> NDArray[Any]:
-    """The values in the form whose address a kernel can take, copied only if need be."""
+    """A contiguous, aligned array, whose address a kernel can take. It copies only if need be."""
     array = np.ascontiguousarray(values, dtype)
     return array if array.flags.aligned else array.copy()
 
@@ -47,8 +46,8 @@ def round_up(count: int, multiple: int) -> int:
 
 
 def row_stride(width: int) -> int:
-    """An odd number of cache lines, so that a column's cells do not evict each other."""
-    return (round_up(width, LINE) // LINE | 1) * LINE
+    """An odd number of cache lines, so that a column's words do not compete for one cache set."""
+    return (round_up(width, CACHE_LINE) // CACHE_LINE | 1) * CACHE_LINE
 
 
 def pointer(builder: Any, at: Any, kind: Any) -> Any:
@@ -62,7 +61,7 @@ def load(builder: Any, at: Any) -> Any:
 
 @emitted(_QUAD, types.intp)
 def load_quad(builder: Any, at: Any) -> Any:
-    """A vector of four cells, on any processor."""
+    """A vector of four words, on any processor."""
     return builder.load(pointer(builder, at, _QUAD.llvm), align=4)
 
 
@@ -78,7 +77,7 @@ def read(builder: Any, at: Any) -> Any:
 
 @emitted(types.int32, types.intp)
 def read_integer(builder: Any, at: Any) -> Any:
-    return builder.load(pointer(builder, at, _INT))
+    return builder.load(pointer(builder, at, INT32))
 
 
 @emitted(types.void, types.intp, types.float32)
@@ -88,7 +87,7 @@ def write(builder: Any, at: Any, number: Any) -> None:
 
 def emit_prefetch(builder: Any, at: Any) -> None:
     line = pointer(builder, at, ir.IntType(8))
-    for_reading, into_level_2, as_data = _INT(0), _INT(2), _INT(1)
+    for_reading, into_level_2, as_data = INT32(0), INT32(2), INT32(1)
     call_llvm(builder, "prefetch.p0", ir.VoidType(), line, for_reading, into_level_2, as_data)
 
 
@@ -97,55 +96,55 @@ _prefetch_line = emitted(types.void, types.intp)(emit_prefetch)
 
 @inline
 def prefetch(at: int, count: int) -> None:
-    """Ask for cells that will be wanted soon. Any address is harmless."""
-    for cell in range(at, at + count, LINE):
-        _prefetch_line(cell)
+    """Prefetch `count` words. Any address is harmless."""
+    for word in range(at, at + count, CACHE_LINE):
+        _prefetch_line(word)
 
 
 @inline
 def copy(target: int, source: int, count: int) -> None:
-    """Copy exactly `count` cells."""
+    """Copy exactly `count` words."""
     if count < LANES:
-        for cell in range(count):
-            write(target + cell, read(source + cell))
+        for word in range(count):
+            write(target + word, read(source + word))
         return
-    for cell in range(0, count - LANES, LANES):
-        store(target + cell, load(source + cell))
+    for word in range(0, count - LANES, LANES):
+        store(target + word, load(source + word))
     store(target + count - LANES, load(source + count - LANES))
 
 
 @routine
-def are_finite(at: int, count: int) -> bool:
+def is_finite(at: int, count: int) -> bool:
     """Only an infinity or a NaN, times zero, is not zero."""
     whole, products, rest = count - count % LANES, splat(0.0), 0.0
-    for cell in range(at, at + whole, LANES):
-        products += load(cell) * 0.0
-    for cell in range(at + whole, at + count):
-        rest += read(cell) * 0.0
+    for word in range(at, at + whole, LANES):
+        products += load(word) * 0.0
+    for word in range(at + whole, at + count):
+        rest += read(word) * 0.0
     return bool(lane_sum(products) + rest == 0.0)
 
 
 @kernel
 def all_finite(at: int, count: int) -> bool:
-    return are_finite(at, count)
+    return is_finite(at, count)
 
 
 @inline
 def clear(at: int, count: int) -> None:
-    """Zero `count` cells, rounded up to whole vectors."""
-    for cell in range(at, at + count, LANES):
-        store(cell, splat(0.0))
+    """Zero `count` words, rounded up to whole vectors."""
+    for word in range(at, at + count, LANES):
+        store(word, splat(0.0))
 
 
 @emitted(types.int32)
 def flush_denormals(builder: Any) -> Any:
-    """Treat the tiniest numbers as zero, which x86 is very slow on. Returns the mode before."""
+    """Flush denormals to zero, as x86 is very slow on them. Returns the previous mode."""
     if not IS_X86:
-        return _INT(0)
-    cell = cgutils.alloca_once(builder, _INT)
-    call_llvm(builder, "x86.sse.stmxcsr", ir.VoidType(), builder.bitcast(cell, cgutils.voidptr_t))
-    before = builder.load(cell)
-    _set_mode(builder, builder.or_(before, _INT(0x8040)))
+        return INT32(0)
+    slot = cgutils.alloca_once(builder, INT32)
+    call_llvm(builder, "x86.sse.stmxcsr", ir.VoidType(), builder.bitcast(slot, cgutils.voidptr_t))
+    before = builder.load(slot)
+    _set_mode(builder, builder.or_(before, INT32(0x8040)))
     return before
 
 
@@ -156,5 +155,5 @@ def restore_denormals(builder: Any, mode: Any) -> None:
 
 
 def _set_mode(builder: Any, mode: Any) -> None:
-    cell = builder.bitcast(cgutils.alloca_once_value(builder, mode), cgutils.voidptr_t)
-    call_llvm(builder, "x86.sse.ldmxcsr", ir.VoidType(), cell)
+    slot = builder.bitcast(cgutils.alloca_once_value(builder, mode), cgutils.voidptr_t)
+    call_llvm(builder, "x86.sse.ldmxcsr", ir.VoidType(), slot)

@@ -1,4 +1,4 @@
-"""What the processor at hand offers, as Numba will compile for it."""
+"""The CPU features that Numba compiles for: vector width, registers and bfloat16."""
 
 import platform
 
@@ -22,7 +22,7 @@ def _vector_registers() -> tuple[int, int]:
 # float32 values in one vector register, and the number of such registers.
 LANES, REGISTERS = _vector_registers()
 # float32 values in one cache line.
-LINE = 16
+CACHE_LINE = 16
 HAS_BF16 = LANES == 16 and "+avx512bf16" in FEATURES
 # AMD's bfloat16 products are twice as fast as its float32 ones. Intel's are not, and only AMD has
 # SSE4a.

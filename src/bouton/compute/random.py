@@ -1,4 +1,4 @@
-"""Random numbers as a hash of a key and a counter.
+"""Counter-based random numbers (Salmon et al., 2011): a hash of a key and a counter.
 
 There is no state to carry or to share between threads, and a draw does not depend on the order
 of the draws before it.
@@ -13,7 +13,7 @@ from bouton.compute.vector import Vec, lane_numbers, to_floats
 
 @inline
 def splitmix64(key: int, counter: int) -> int:
-    """63 well-mixed bits, by the SplitMix64 generator's output function."""
+    """63 random bits, by the output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
     bits = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -22,7 +22,7 @@ def splitmix64(key: int, counter: int) -> int:
 
 @inline
 def uniform_lanes(key: int, counter: int) -> Vec:
-    """Numbers from 0 up to 1, for this counter and those that follow it, one a lane."""
+    """Uniform numbers in [0, 1), one a lane, for this counter and those that follow it."""
     bits = (lane_numbers() + (key + counter)) * 0x7FEB352D
     bits = (bits ^ (bits >> 15)) * 0x846CA68B
     bits = (bits ^ (bits >> 16)) * 0x7FEB352D
@@ -31,7 +31,7 @@ def uniform_lanes(key: int, counter: int) -> Vec:
 
 @kernel
 def shuffle(items: NDArray[np.int32], key: int) -> None:
-    """Fisher and Yates' shuffle, in place."""
+    """The Fisher-Yates shuffle, in place."""
     for last in range(len(items) - 1, 0, -1):
         other = splitmix64(key, last) % (last + 1)
         items[last], items[other] = items[other], items[last]

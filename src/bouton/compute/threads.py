@@ -1,4 +1,4 @@
-"""Share jobs between threads. Kernels free the interpreter, so plain threads use every core."""
+"""Round-robin scheduling on threads. Kernels release the GIL, so plain threads use every core."""
 
 import threading
 from collections import deque
@@ -9,8 +9,8 @@ from time import perf_counter
 
 from bouton.core.checks import whole
 
-# Long enough to fill a core's cache many times over, short enough to even out the last turns.
-_TURN_SECONDS = 0.03
+# Long enough to fill a core's cache many times over, short enough for threads to finish together.
+_QUANTUM_SECONDS = 0.03
 
 
 def thread_count(threads: int | None) -> int:
@@ -26,12 +26,12 @@ def _cores() -> int:
 
 
 def run_round_robin(
-    jobs: Iterable[Iterator[object]], threads: int, watch: Callable[[], None] = lambda: None
+    jobs: Iterable[Iterator[object]], threads: int, poll: Callable[[], None] = lambda: None
 ) -> None:
     """Run each job, an iterator of short slices of work, to its end.
 
-    Jobs take turns, so that five of them keep two threads busy to the last, and all have come
-    equally far when time runs out. The calling thread calls `watch` now and then. An error or
+    Jobs are interleaved, so five of them keep two threads busy to the end, and all have come
+    equally far when time runs out. The calling thread calls `poll` now and then. An error or
     Ctrl-C there or in a job ends all of them after their present slice.
     """
     waiting = deque(jobs)
@@ -44,9 +44,9 @@ def run_round_robin(
                     job = waiting.popleft()
                 except IndexError:
                     return
-                turn_ends = perf_counter() + _TURN_SECONDS
+                deadline = perf_counter() + _QUANTUM_SECONDS
                 for _ in job:
-                    if stopping.is_set() or perf_counter() > turn_ends:
+                    if stopping.is_set() or perf_counter() > deadline:
                         waiting.append(job)
                         break
         except BaseException:
@@ -57,7 +57,7 @@ def run_round_robin(
         try:
             workers = [pool.submit(work) for _ in range(min(threads, len(waiting)))]
             while wait(workers, timeout=0.1).not_done:
-                watch()
+                poll()
         finally:
             stopping.set()
     for worker in workers:

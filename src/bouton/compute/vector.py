@@ -1,4 +1,4 @@
-"""Vector registers as a type that compiled code can calculate with.
+"""SIMD vectors as a type that compiled code can calculate with.
 
 A vector takes the usual operators, with another vector or with a number, so a formula is
 written once, as for one value, and runs on a whole register at a time.
@@ -20,13 +20,13 @@ from bouton.compute.processor import LANES
 # In annotations: a vector, which exists in compiled code alone.
 Vec: TypeAlias = Any
 
-_INT = ir.IntType(32)
+INT32 = ir.IntType(32)
 
 
 class VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, element: Any, lanes: int = LANES) -> None:
         self.element, self.lanes = element, lanes
-        lane = {types.float32: ir.FloatType(), types.int32: _INT, types.boolean: ir.IntType(1)}
+        lane = {types.float32: ir.FloatType(), types.int32: INT32, types.boolean: ir.IntType(1)}
         self.llvm = ir.VectorType(lane[element], lanes)
         super().__init__(f"{element}x{lanes}")
 
@@ -41,8 +41,10 @@ FLOATS, INTEGERS, MASK = map(VectorType, (types.float32, types.int32, types.bool
 
 
 def broadcast(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
-    first = builder.insert_element(ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes)(None))
+    first = builder.insert_element(
+        ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, INT32(0)
+    )
+    return builder.shuffle_vector(first, first, ir.VectorType(INT32, lanes)(None))
 
 
 def call_llvm(builder: Any, name: str, result: Any, *values: Any, flags: Any = ()) -> Any:
@@ -51,8 +53,8 @@ def call_llvm(builder: Any, name: str, result: Any, *values: Any, flags: Any = (
     return builder.call(function, values, fastmath=flags)
 
 
-def _lane_by_lane(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
-    """Teach a function of two numbers to take a vector on either side."""
+def _overload_binary(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
+    """Overload a function of two numbers, lane by lane, for a vector on either side."""
 
     def vector_among(left: Any, right: Any) -> VectorType | None:
         return next((kind for kind in (left, right) if isinstance(kind, VectorType)), None)
@@ -64,14 +66,11 @@ def _lane_by_lane(function: Any, emit: Callable[..., Any], compares: bool = Fals
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = vector_among(*signature.args)
         assert vector is not None
-        sides = [
-            value
-            if kind == vector
-            else broadcast(
-                builder, context.cast(builder, value, kind, vector.element), vector.lanes
-            )
-            for kind, value in zip(signature.args, values, strict=True)
-        ]
+        sides = list(values)
+        for side, kind in enumerate(signature.args):
+            if kind != vector:
+                scalar = context.cast(builder, sides[side], kind, vector.element)
+                sides[side] = broadcast(builder, scalar, vector.lanes)
         return emit(builder, vector.element == types.float32, *sides)
 
     type_callable(function)(lambda _context: result_type)
@@ -96,7 +95,7 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     return emit
 
 
-def _bound(symbol: str) -> Callable[..., Any]:
+def _extremum(symbol: str) -> Callable[..., Any]:
     # As Python's max and min: a NaN on the left comes through.
     def emit(builder: Any, floats: bool, left: Any, right: Any) -> Any:
         return builder.select(_comparison(symbol)(builder, floats, right, left), right, left)
@@ -104,23 +103,14 @@ def _bound(symbol: str) -> Callable[..., Any]:
     return emit
 
 
-for _name, _instruction in {
-    "add": "add",
-    "sub": "sub",
-    "mul": "mul",
-    "truediv": "div",
-    "and": "and_",
-    "or": "or_",
-    "xor": "xor",
-    "lshift": "shl",
-    "rshift": "lshr",
-}.items():
+_LLVM_NAMES = {"truediv": "div", "and": "and_", "or": "or_", "lshift": "shl", "rshift": "lshr"}
+for _name in "add", "sub", "mul", "xor", *_LLVM_NAMES:
     for _form in f"__{_name}__", f"__i{_name}__":
-        _lane_by_lane(getattr(operator, _form), _arithmetic(_instruction))
+        _overload_binary(getattr(operator, _form), _arithmetic(_LLVM_NAMES.get(_name, _name)))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _lane_by_lane(getattr(operator, _name), _comparison(_symbol), compares=True)
-_lane_by_lane(max, _bound(">"))
-_lane_by_lane(min, _bound("<"))
+    _overload_binary(getattr(operator, _name), _comparison(_symbol), compares=True)
+_overload_binary(max, _extremum(">"))
+_overload_binary(min, _extremum("<"))
 
 
 @emitted(FLOATS, types.float32)

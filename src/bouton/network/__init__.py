@@ -1,1 +1,1 @@
-"""The engine: layers of neurons and the one training loop. Arrays in, arrays out."""
+"""Feed-forward networks on arrays: layers, losses, optimisers and the one training loop."""

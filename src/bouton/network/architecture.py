@@ -2,40 +2,41 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from bouton.compute.gemm import PANEL
 from bouton.compute.memory import QUAD, aligned_zeros, round_up
-from bouton.compute.processor import LANES, LINE
+from bouton.compute.processor import CACHE_LINE, LANES
 from bouton.core.arrays import Floats32
 from bouton.core.checks import one_of, require_memory, whole
 from bouton.core.errors import InputError, counted
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.records import panel_rows
 
-STEPS = ("step", "sign")
 # The length of each embedding vector.
 EMBEDDING_DIM = QUAD
+# A saved file's keys for the fields of an `Architecture`.
+_KEYS = "sizes", "activations", "curves", "gains"
 
 
 @dataclass(frozen=True)
 class Architecture:
     """Parameters have names: `weights.K` and `biases.K` feed layer K, counted from the input
-    layer's 0; `gains.K` belong to layer K; `curves` holds the embedding's points.
+    layer's 0; `gains.K` are layer K's learned scales; `curves` holds the embeddings' vectors.
     """
 
     sizes: tuple[int, ...]
     activations: tuple[str, ...]
     """One for each layer but the input."""
     embeddings: tuple[int, ...] = ()
-    """The last inputs are positions on learned curves, with this many points each."""
+    """The last inputs are positions in embedding tables, of this many vectors each."""
     learned_scales: bool = False
-    """Whether each input has a learned scale, and each hidden neuron a learned bend."""
+    """Whether each input has a learned scale, and each hidden neuron a parametric activation."""
 
     def __post_init__(self) -> None:
         if len(self.sizes) < 2:
@@ -54,9 +55,17 @@ class Architecture:
         if "softmax" in self.activations[:-1]:
             raise InputError("softmax can only be the activation of the output layer.")
         if self.embeddings and not (self.learned_scales and len(self.embeddings) <= self.sizes[0]):
-            raise InputError("Curves need gains, and an input each.")
-        for points in self.embeddings:
-            whole("A curve's length", points)
+            raise InputError("Embeddings need learned scales, and an input each.")
+        for length in self.embeddings:
+            whole("An embedding's length", length)
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(zip(_KEYS, astuple(self), strict=True))
+
+    @classmethod
+    def from_json(cls, facts: Mapping[str, Any]) -> Self:
+        sizes, activations, embeddings, learned_scales = (facts[key] for key in _KEYS)
+        return cls(tuple(sizes), tuple(activations), tuple(embeddings), bool(learned_scales))
 
     @property
     def output(self) -> str:
@@ -64,7 +73,7 @@ class Architecture:
 
     @property
     def has_threshold_units(self) -> bool:
-        return any(name in STEPS for name in self.activations)
+        return any(ACTIVATIONS[name].is_threshold for name in self.activations)
 
     @cached_property
     def widths(self) -> tuple[int, ...]:
@@ -72,7 +81,7 @@ class Architecture:
         return self.sizes[0] + (EMBEDDING_DIM - 1) * len(self.embeddings), *self.sizes[1:]
 
     @cached_property
-    def curve_ends(self) -> Floats32:
+    def embedding_ends(self) -> Floats32:
         return np.array(self.embeddings, np.float32) - 1
 
     @cached_property
@@ -92,16 +101,16 @@ class Architecture:
 
     @cached_property
     def spans(self) -> dict[str, slice]:
-        """The cells that each block takes. Biases lie inside their weights' block."""
+        """Each block's place in the buffer. Biases lie inside their weights' block."""
         spans, end = {}, 0
         for name, shape in self.shapes.items():
             if name.startswith("weights"):
-                cells = panel_rows(shape[0]) * round_up(shape[1], LANES)
+                size = panel_rows(shape[0]) * round_up(shape[1], LANES)
             elif name.startswith("biases"):
                 continue
-            else:  # Mixing reads one point past the last curve's end.
-                cells = math.prod(shape) + (EMBEDDING_DIM if name == "curves" else 0)
-            spans[name] = slice(end, end := end + round_up(cells, LINE))
+            else:  # Interpolation reads one vector past the last table's end.
+                size = math.prod(shape) + (EMBEDDING_DIM if name == "curves" else 0)
+            spans[name] = slice(end, end := end + round_up(size, CACHE_LINE))
         return spans
 
     @cached_property
@@ -117,18 +126,18 @@ class Architecture:
         what = f"A network of {self.parameter_count:,} weights"
         require_memory(4 * self.buffer_size * copies, what, "Use smaller layers.")
 
-    def _pieces(self, buffer: Floats32) -> Iterator[tuple[str, Any, Floats32]]:
+    def _views(self, buffer: Floats32) -> Iterator[tuple[str, Any, Floats32]]:
         """Each parameter's name, an index into it, and the part of the buffer that holds that."""
         for name, span in self.spans.items():
-            shape, cells = self.shapes[name], buffer[span]
+            shape, block = self.shapes[name], buffer[span]
             if not name.startswith("weights"):
-                yield name, ..., cells[: math.prod(shape)].reshape(shape)
+                yield name, ..., block[: math.prod(shape)].reshape(shape)
                 continue
             (inputs, neurons), height = shape, panel_rows(shape[0])
             for first in range(0, neurons, PANEL):
                 count = min(PANEL, neurons - first)
                 size = height * round_up(count, LANES)
-                panel = cells[first * height :][:size].reshape(height, -1)
+                panel = block[first * height :][:size].reshape(height, -1)
                 index = np.s_[..., first : first + count]
                 yield name.replace("weights", "biases"), index, panel[0, :count]
                 yield name, index, panel[1 : 1 + inputs, :count]
@@ -136,14 +145,14 @@ class Architecture:
     def unpack(self, buffer: Floats32) -> dict[str, Floats32]:
         """Plain arrays, which are the same on every processor."""
         arrays = {name: np.empty(shape, np.float32) for name, shape in self.shapes.items()}
-        for name, index, piece in self._pieces(buffer):
-            arrays[name][index] = piece
+        for name, index, view in self._views(buffer):
+            arrays[name][index] = view
         return arrays
 
     def pack(self, *sets: Mapping[str, Any]) -> Floats32:
         """A state's three buffers, the first ones filled. Until written to, one takes no memory."""
         # A stride of a third of a page more keeps the three off each other's cache sets.
-        stride = round_up(self.buffer_size, 1024) + 21 * LINE
+        stride = round_up(self.buffer_size, 1024) + 21 * CACHE_LINE
         buffers = aligned_zeros(3 * stride).reshape(3, stride)[:, : self.buffer_size]
         for buffer, arrays in zip(buffers, sets, strict=False):
             given = {name: np.shape(array) for name, array in arrays.items()}
@@ -151,8 +160,8 @@ class Architecture:
                 raise InputError(
                     f"The network needs parameters of shapes {self.shapes}, not {given}."
                 )
-            for name, index, piece in self._pieces(buffer):
-                piece[...] = arrays[name][index]
+            for name, index, view in self._views(buffer):
+                view[...] = arrays[name][index]
         if not all(np.isfinite(array).all() for array in sets[0].values()):
             raise InputError("A network's weights and thresholds must be finite numbers.")
         return buffers

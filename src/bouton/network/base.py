@@ -1,8 +1,7 @@
-"""`Network`: layers of neurons, with arrays in and arrays out."""
+"""The core of `Network`: training, prediction and saving."""
 
 from collections.abc import Mapping, Sequence, Sized
 from copy import deepcopy
-from dataclasses import astuple, fields
 from typing import Any, Self
 
 import numpy as np
@@ -10,25 +9,29 @@ from numpy.typing import ArrayLike
 
 from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats32
-from bouton.core.checks import one_of, seeded
+from bouton.core.checks import seeded
 from bouton.core.errors import InputError
 from bouton.core.notices import warn
+from bouton.core.options import split_options
+from bouton.core.pickling import PickledByName
 from bouton.core.progress import Progress
 from bouton.files.atomic import PathLike
 from bouton.files.model_file import Saved, write_model_file
-from bouton.network.architecture import STEPS, Architecture
+from bouton.network.architecture import Architecture
 from bouton.network.checks import checked_inputs, checked_layers, checked_rows, not_finite
-from bouton.network.inference import BatchInference
+from bouton.network.inference import BatchInference, RowInference
 from bouton.network.initialization import initial_parameters
 from bouton.network.run import Run
-from bouton.network.separability import perceptron_verdict
+from bouton.network.separability import with_separability
 from bouton.network.settings import Settings
 from bouton.network.sources import InMemorySource
 from bouton.network.state import TrainState
 from bouton.network.trainer import Trainer
 
+_TRAIN_KEYWORDS = "sample_weight", "validation", "shuffle", "threads", "progress"
 
-class BaseNetwork:
+
+class BaseNetwork(PickledByName):
     """Training, prediction and saving. `Network` adds the tools that are built on these."""
 
     def __init__(
@@ -42,20 +45,25 @@ class BaseNetwork:
         architecture = _architecture(sizes, activation, output)
         architecture.check_memory()
         rng = seeded(seed)
-        self._start(architecture, initial_parameters(architecture, rng, weight_range), rng)
+        self._initialize(architecture, initial_parameters(architecture, rng, weight_range), rng)
 
-    def _start(
+    def _initialize(
         self, architecture: Architecture, parameters: Mapping[str, Any], rng: np.random.Generator
     ) -> None:
         key = int(rng.integers(2**62))
-        self.__setstate__(TrainState(architecture, architecture.pack(parameters), key))
+        self._attach(TrainState(architecture, architecture.pack(parameters), key))
+
+    def _attach(self, state: TrainState) -> None:
+        self.state, width = state, state.architecture.sizes[0]
+        self._by_batch, self._by_row = BatchInference(state), RowInference([state], logits=False)
+        self._row_shapes = () if state.architecture.embeddings else ((width,), (1, width))
 
     @classmethod
     def from_parameters(
         cls, architecture: Architecture, parameters: Mapping[str, Any], seed: int | None = None
     ) -> Self:
         network = cls.__new__(cls)
-        network._start(architecture, parameters, seeded(seed))
+        network._initialize(architecture, parameters, seeded(seed))
         return network
 
     @classmethod
@@ -110,7 +118,7 @@ class BaseNetwork:
 
         Args:
             x: A row of inputs for each example.
-            y: A row of wanted outputs for each; for a softmax, class indices.
+            y: A row of target outputs for each; for a softmax, class indices.
             sample_weight: How much each row counts.
             validation: `(x, y)` or `(x, y, sample_weight)`, scored after each epoch.
             shuffle: Whether each epoch takes the rows in a new order.
@@ -120,88 +128,71 @@ class BaseNetwork:
                 `dropout`, `weight_decay`, `schedule`, `warmup`, `calming`, `stop_error`,
                 `stop_accuracy`, `patience`, `seconds` and the others in docs/network.md.
         """
-        for name in settings:
-            one_of("An option of train", name, [item.name for item in fields(Settings)])
-        if validation is not None and not (
-            isinstance(validation, tuple | list) and len(validation) in (2, 3)
-        ):
-            raise InputError("validation must be (x, y) or (x, y, sample_weight).")
-        rows = checked_rows(self.architecture, x, y, sample_weight)
-        held_out = (
-            InMemorySource(checked_rows(self.architecture, *validation), False)
-            if validation
-            else None
-        )
-        training = Trainer(
-            self.state,
-            InMemorySource(rows, shuffle),
-            Settings(**settings),
-            held_out,
-            thread_count(threads),
-        )
+        (chosen,) = split_options(settings, Settings, also=_TRAIN_KEYWORDS)
+        rows, held_out = checked_rows(self.architecture, x, y, sample_weight), None
+        if validation is not None:
+            if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+                raise InputError("validation must be (x, y) or (x, y, sample_weight).")
+            held_out = InMemorySource(checked_rows(self.architecture, *validation), shuffled=False)
+        source = InMemorySource(rows, shuffle)
+        trainer = Trainer(self.state, source, chosen, held_out, thread_count(threads))
         try:
-            for _ in training.slices():
+            for _ in trainer.slices():
                 if progress:
-                    progress(training.progress)
+                    progress(trainer.progress)
         finally:
-            run = training.finish()
+            run = trainer.finish()
         if run.stopped_by == "diverged":
             warn(
-                f"Training diverged in epoch {run.epochs + 1}: the numbers grew without bound. The "
-                f"network has the weights of epoch {run.kept_epoch}. Lower the learning rate, or "
-                "scale the inputs and targets."
+                "Training diverged in epoch {epoch}: the numbers grew without bound. The network "
+                "has the weights of epoch {kept}. Lower the learning rate, or scale the inputs and "
+                "targets.",
+                epoch=run.epochs + 1,
+                kept=run.kept_epoch,
             )
-        return perceptron_verdict(run, rows) if self.architecture.output in STEPS else run
+        return with_separability(run, rows) if self.architecture.has_threshold_units else run
 
     def predict(self, x: ArrayLike, threads: int | None = None) -> Floats32:
         """The output layer's values: a row for each row of x, or one flat row for one."""
-        # One row of floats, as a server sends them, goes the short way.
+        # One row of floats, as a server sends them, takes the fast path.
         if type(x) is np.ndarray and x.shape in self._row_shapes and x.dtype.kind == "f":
-            outputs = self._answerer.one(x)
+            outputs = self._by_row.forward(x)
             if outputs is not None:
                 return outputs if x.ndim == 2 else outputs[0]
         outputs = self.forward(x, threads=thread_count(threads))
         return outputs[0] if len(outputs) == 1 and np.ndim(x) < 2 else outputs
 
     def forward(self, inputs: ArrayLike, logits: bool = False, threads: int = 1) -> Floats32:
-        """As `predict` for many rows, or the `sums` behind those outputs."""
+        """As `predict` for many rows; with `logits`, before the output activation."""
         inputs = checked_inputs(
             self.architecture, inputs, finite=bool(self.architecture.embeddings)
         )
-        answers = self._answerer.many(inputs, logits, threads)
-        if answers is None:
+        results = self._by_batch.forward(inputs, logits, threads)
+        if results is None:
             raise not_finite("x", inputs)
-        return answers
+        return results
 
     def save(self, path: PathLike) -> None:
         """Write the shape and the weights, for `bouton.load`."""
         write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
-        keys = "sizes", "activations", "curves", "gains"
-        facts = dict(zip(keys, astuple(self.architecture), strict=True))
-        return Saved("network", facts, self.parameters)
+        return Saved("network", self.architecture.to_json(), self.parameters)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        facts = saved.facts
-        sizes, activations, curves = (tuple(facts[n]) for n in ("sizes", "activations", "curves"))
-        architecture = Architecture(sizes, activations, curves, bool(facts["gains"]))
-        return cls.from_parameters(architecture, saved.arrays, seed=0)
+        return cls.from_parameters(Architecture.from_json(saved.facts), saved.arrays, seed=0)
 
     def __copy__(self) -> Self:
         return deepcopy(self)
 
-    def __getstate__(self) -> TrainState:
-        return self.state
+    def __getstate__(self) -> dict[str, Any]:
+        return self.state.__getstate__()
 
-    def __setstate__(self, state: TrainState) -> None:
-        self.state, self._answerer, width = (
-            state,
-            BatchInference(state),
-            state.architecture.sizes[0],
-        )
-        self._row_shapes = () if state.architecture.embeddings else ((width,), (1, width))
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        state = TrainState.__new__(TrainState)
+        state.__setstate__(saved)
+        self._attach(state)
 
     def __repr__(self) -> str:
         *hidden, output = self.architecture.activations

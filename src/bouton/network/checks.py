@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from bouton.compute.memory import address, all_finite, as_contiguous
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError, counted
-from bouton.network.architecture import STEPS, Architecture
+from bouton.network.architecture import Architecture
+from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.sources import Block
 
 
@@ -59,20 +60,20 @@ def checked_layers(
             )
         sizes[-1:] = matrix.shape
         own = np.zeros(sizes[-1]) if thresholds is None else thresholds[layer]
-        limits = finite_floats(f"thresholds[{layer}]", own)
-        if limits.shape != (sizes[-1],):
+        checked = finite_floats(f"thresholds[{layer}]", own)
+        if checked.shape != (sizes[-1],):
             neurons = counted(sizes[-1], "neuron")
             raise InputError(
-                f"weights[{layer}] has {neurons}, but thresholds[{layer}] has {limits.size}."
+                f"weights[{layer}] has {neurons}, but thresholds[{layer}] has {checked.size}."
             )
-        parameters |= {f"weights.{layer + 1}": matrix, f"biases.{layer + 1}": 0 - limits}
+        parameters |= {f"weights.{layer + 1}": matrix, f"biases.{layer + 1}": 0 - checked}
     return sizes, parameters
 
 
 def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True) -> Floats32:
     """One row or many. For a network of one input, a flat list is many.
 
-    A caller that will see for itself whether the numbers are `finite` can save that pass.
+    With `finite` False, the caller checks for NaN and infinity itself.
     """
     inputs, width = (finite_floats if finite else _floats)("x", x), architecture.sizes[0]
     if inputs.ndim == 1 and (len(inputs) == width or width == 1):
@@ -84,8 +85,8 @@ def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True
         )
     if architecture.embeddings and len(inputs):
         positions = inputs[:, -len(architecture.embeddings) :]
-        if positions.min() < 0 or (positions > architecture.curve_ends).any():
-            raise InputError("A position in x lies off its curve.")
+        if positions.min() < 0 or (positions > architecture.embedding_ends).any():
+            raise InputError("A position in x lies outside its embedding table.")
     return inputs
 
 
@@ -107,12 +108,12 @@ def _checked_targets(architecture: Architecture, y: ArrayLike, rows: int) -> Flo
             f"x has {counted(rows, 'row')} and the network {counted(outputs, 'output')}, so y "
             f"needs the shape ({rows}, {outputs}), not {targets.shape}."
         )
-    low = -1 if kind in ("sign", "tanh") else 0
-    if kind in STEPS and not np.isin(targets, (low, 1)).all():
-        raise InputError(f"A {kind} neuron answers {low} or 1, so y may hold only those.")
-    if kind in ("sigmoid", "tanh", "softmax") and (targets.min() < low or targets.max() > 1):
+    low, high = ACTIVATIONS[kind].bounds or (-np.inf, np.inf)
+    if ACTIVATIONS[kind].is_threshold and not np.isin(targets, (low, high)).all():
+        raise InputError(f"A {kind} neuron outputs {low} or {high}, so y may hold only those.")
+    if targets.min() < low or targets.max() > high:
         raise InputError(
-            f"A {kind} output lies between {low} and 1, but y runs from {targets.min():g} to "
+            f"A {kind} output lies between {low} and {high}, but y runs from {targets.min():g} to "
             f'{targets.max():g}. Scale y, or use output="linear".'
         )
     if kind == "softmax" and not np.allclose(targets.sum(axis=1), 1, atol=1e-3):
@@ -137,6 +138,5 @@ def checked_rows(
     if not len(inputs):
         raise InputError("x has no rows.")
     targets = _checked_targets(architecture, y, len(inputs))
-    return Block(
-        inputs, targets, None if weights is None else checked_weights(weights, len(inputs))
-    )
+    weights = None if weights is None else checked_weights(weights, len(inputs))
+    return Block(inputs, targets, weights)

@@ -1,36 +1,34 @@
-"""Run rows through a network, from any number of threads at once."""
+"""Forward passes, from any number of threads at once. Each call borrows a workspace from a pool."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from bouton.compute.memory import address
 from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats32
-from bouton.network.kernels.passes import answer
+from bouton.network.kernels.loops import infer
 from bouton.network.kernels.records import JOB, LAYER
 from bouton.network.sources import Block
 from bouton.network.state import TrainState
 from bouton.network.workspace import Workspace
 
-_PIECE_ROWS = 192
+_MICRO_BATCH_ROWS = 192
 # Weights times rows, below which starting a thread costs more than it saves.
-_WORTH_A_THREAD = 10**8
+_MIN_WORK_PER_THREAD = 10**8
 
 
-class _Lane:
-    """Workspaces that stay pointed at a row of their own, so that a call has nothing to set up."""
+class _RowWorkspaces:
+    """One for each network. They stay bound to one row, so that a call has nothing to set up."""
 
     def __init__(self, states: Sequence[TrainState], logits: bool) -> None:
         sizes = states[0].architecture.sizes
         self.row = np.zeros(sizes[0], np.float32)
-        self.answers = np.zeros((len(states), sizes[-1]), np.float32)
+        self.results = np.zeros((len(states), sizes[-1]), np.float32)
         self._workspaces = [Workspace(s.architecture, s.parameters, 1) for s in states]
-        for workspace, answers in zip(self._workspaces, self.answers, strict=True):
-            workspace.bind(Block(self.row[None]))
-            workspace.job["answers"], workspace.job["answers_are_sums"] = address(answers), logits
-        # Joining arrays of records must keep their type to the letter: a kernel has one signature.
+        for workspace, results in zip(self._workspaces, self.results, strict=True):
+            workspace.bind(Block(self.row[None]), results, logits)
+        # Concatenation must keep the records' exact dtype, as a kernel has one signature.
         jobs = np.concatenate([workspace.jobs for workspace in self._workspaces], dtype=JOB)
         layers = np.concatenate([workspace.layers for workspace in self._workspaces], dtype=LAYER)
         jobs["first_layer"] = np.cumsum(jobs["layer_count"]) - jobs["layer_count"]
@@ -38,56 +36,50 @@ class _Lane:
 
 
 class RowInference:
-    """Answers one row by several networks, of the same inputs and outputs, in one call."""
+    """The low-latency path: one row through several networks of one interface, in one call."""
 
     def __init__(self, states: Sequence[TrainState], logits: bool) -> None:
-        self._states, self._sums, self._idle = states, logits, list[_Lane]()
+        self._states, self._logits, self._pool = states, logits, list[_RowWorkspaces]()
 
     def forward(self, row: Any) -> Floats32 | None:
-        """answers[network, output], or None if an input is not finite."""
+        """results[network, output], or None if an input is not finite."""
         try:
-            lane = self._idle.pop()
+            own = self._pool.pop()
         except IndexError:
-            lane = _Lane(self._states, self._sums)
-        lane.row[:] = row
-        answers = lane.answers.copy() if answer(*lane.arguments) else None
-        self._idle.append(lane)
-        return answers
+            own = _RowWorkspaces(self._states, self._logits)
+        own.row[:] = row
+        results = own.results.copy() if infer(*own.arguments) else None
+        self._pool.append(own)
+        return results
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The lanes hold addresses, which mean nothing in a copy.
-        return RowInference, (self._states, self._sums)
+        # The pool holds addresses, which mean nothing in a copy.
+        return RowInference, (self._states, self._logits)
 
 
 class BatchInference:
-    """Lends a workspace to one call at a time. An input that is not finite gives None."""
-
     def __init__(self, state: TrainState) -> None:
-        self._state, self._idle = state, list[Workspace]()
-        self.one = RowInference([state], logits=False).forward
+        self._state, self._pool = state, list[Workspace]()
 
-    def many(self, inputs: Floats32, logits: bool, threads: int) -> Floats32 | None:
+    def forward(self, inputs: Floats32, logits: bool, threads: int) -> Floats32 | None:
+        """results[row, output], or None if an input is not finite."""
         architecture, rows = self._state.architecture, len(inputs)
-        answers, finite = np.empty((rows, architecture.sizes[-1]), np.float32), list[bool]()
+        results, finite = np.empty((rows, architecture.sizes[-1]), np.float32), list[bool]()
 
-        def fill(first: int, last: int) -> Iterator[None]:
+        def fill(start: int, end: int) -> Iterator[None]:
             try:
-                workspace = self._idle.pop()
+                workspace = self._pool.pop()
             except IndexError:
-                workspace = Workspace(architecture, self._state.parameters, _PIECE_ROWS)
-            workspace.bind(Block(inputs))
-            workspace.job["answers"], workspace.job["answers_are_sums"] = address(answers), logits
-            for start in range(first, last, workspace.slice_rows):
-                end = min(start + workspace.slice_rows, last)
-                finite.append(answer(workspace.jobs, workspace.layers, start, end))
-                yield
-            workspace.bind(None)
-            self._idle.append(workspace)
+                workspace = Workspace(architecture, self._state.parameters, _MICRO_BATCH_ROWS)
+            workspace.bind(Block(inputs), results, logits)
+            yield from map(finite.append, workspace.forward_slices(start, end))
+            workspace.release()
+            self._pool.append(workspace)
 
-        parts = max(1, min(threads, rows * architecture.buffer_size // _WORTH_A_THREAD))
+        parts = max(1, min(threads, rows * architecture.buffer_size // _MIN_WORK_PER_THREAD))
         jobs = [fill(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
         if parts > 1:
             run_round_robin(jobs, parts)
         else:
             list(jobs[0])
-        return answers if all(finite) else None
+        return results if all(finite) else None

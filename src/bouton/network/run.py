@@ -15,15 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Measures(NamedTuple):
-    """Weighted means over rows."""
-
-    loss: float
-    error: float
-    """The mean squared error."""
-    accuracy: float
-
-
 class Epoch(NamedTuple):
     """One pass over the rows.
 

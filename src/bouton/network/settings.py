@@ -7,20 +7,24 @@ from typing import Literal
 from bouton.compute.processor import HAS_BF16, HAS_FAST_BF16
 from bouton.core.checks import not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
-from bouton.network.architecture import STEPS, Architecture
+from bouton.network.architecture import Architecture
+from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.losses import LOSSES
 from bouton.network.kernels.optimizers import OPTIMIZERS
 from bouton.network.kernels.schedules import SCHEDULES
 
-_LARGE_NETWORK, _HUGE_NETWORK = 40_000, 5_000_000
+# Parameter counts from which bfloat16 pays: in the products, and in the copy to go back to.
+_BF16_PRODUCTS_FROM, _BF16_COPY_FROM = 40_000, 5_000_000
+# Below these, converting a product's operands costs more than bfloat16 saves.
+_BF16_MIN_ROWS, _BF16_MIN_WIDTH = 16, 40
 
 
 @dataclass(frozen=True)
 class RateMultipliers:
-    """What the learning rate is multiplied by, for each kind of parameter."""
+    """Learning-rate multipliers, for each group of parameters."""
 
     by_fan_in: bool = False
-    """Whether weights move at 1 / sqrt(inputs), so that one rate suits layers of any width."""
+    """Whether the weights' is 1 / sqrt(inputs), so that one rate suits layers of any width."""
     biases: float = 1.0
     input_scale: float = 1.0
     parametric_activation: float = 1.0
@@ -80,48 +84,48 @@ class Settings:
         if self.patience is not None:
             whole("patience", self.patience)
 
-    def halved_layers(self, architecture: Architecture, rows: int) -> list[int]:
-        """The layers whose products are made in bfloat16: hidden ones, where it saves time."""
-        is_large = HAS_FAST_BF16 and architecture.parameter_count >= _LARGE_NETWORK
-        if not {"float32": False, "bf16": HAS_BF16, "auto": is_large}[self.precision] or rows < 16:
+    def bf16_layers(self, architecture: Architecture, rows: int) -> list[int]:
+        """Mixed precision: the hidden layers whose products are faster in bfloat16."""
+        is_large = HAS_FAST_BF16 and architecture.parameter_count >= _BF16_PRODUCTS_FROM
+        is_wanted = {"float32": False, "bf16": HAS_BF16, "auto": is_large}[self.precision]
+        if not is_wanted or rows < _BF16_MIN_ROWS:
             return []
         shapes = enumerate(pairwise(architecture.widths[:-1]), start=1)
-        return [number for number, shape in shapes if min(shape) >= 40]
+        return [number for number, shape in shapes if min(shape) >= _BF16_MIN_WIDTH]
 
-    def squeezes_moments(self, architecture: Architecture) -> bool:
-        """Whether Adam keeps both moments in one cell, where moving them is most of its cost."""
+    def packs_moments(self, architecture: Architecture) -> bool:
+        """Whether Adam keeps both moments in one word, as memory traffic is most of its cost."""
         is_allowed = self.optimizer == "adam" and self.precision != "float32"
         return is_allowed and architecture.overflows_cache
 
-    def keeps_roughly(self, architecture: Architecture) -> bool:
+    def keeps_bf16_copy(self, architecture: Architecture) -> bool:
         """Whether the copy that serves only after a divergence is too large to keep in full."""
         is_allowed = not self.keep_best and self.precision != "float32"
-        return is_allowed and architecture.parameter_count > _HUGE_NETWORK
+        return is_allowed and architecture.parameter_count > _BF16_COPY_FROM
 
     def resolve(self, architecture: Architecture) -> "Settings":
         """These settings with every None that depends on the network filled in."""
         output, adam = architecture.output, self.optimizer == "adam"
-        if len(architecture.sizes) > 2 and set(architecture.activations) & set(STEPS):
+        if len(architecture.sizes) > 2 and architecture.has_threshold_units:
             raise InputError(
                 "A step neuron has no slope, so gradient descent cannot train a network that has "
                 "step neurons and hidden layers. Use its `search`, or sigmoid or tanh neurons."
             )
-        if self.loss == "cross_entropy" and output not in ("sigmoid", "softmax"):
-            raise InputError(f"cross_entropy needs a sigmoid or softmax output, not {output}.")
+        loss = self.loss or ("cross_entropy" if output == "softmax" else "squared")
+        if (allowed := LOSSES[loss].fused_with) and output not in allowed:
+            raise InputError(f"{loss} needs a {' or '.join(allowed)} output, not {output}.")
         if self.input_dropout and not architecture.learned_scales:
-            raise InputError("input_dropout needs a network whose inputs have gains.")
-        # Half the distance between an output's two answers. Softmax takes the highest instead.
-        halfway = {"softmax": 0.0, "tanh": 1.0, "sign": 1.0}.get(output, 0.5)
+            raise InputError("input_dropout needs a network whose inputs have learned scales.")
+        # Without bounds, targets are taken to be 0 or 1. A softmax is scored by its argmax instead.
+        low, high = ACTIVATIONS[output].bounds or (0, 1)
+        is_perceptron = architecture.has_threshold_units
+        keep_best = self.patience is not None or is_perceptron
         return replace(
             self,
-            batch_size=self.batch_size or (1 if output in STEPS else 32),
-            loss=self.loss or ("cross_entropy" if output == "softmax" else "squared"),
+            batch_size=self.batch_size or (1 if is_perceptron else 32),
+            loss=loss,
             learning_rate=self.learning_rate or (0.001 if adam else 0.1),
             momentum=(0.9 if adam else 0.0) if self.momentum is None else self.momentum,
-            tolerance=self.tolerance or halfway or None,
-            keep_best=(
-                self.patience is not None or output in STEPS
-                if self.keep_best is None
-                else self.keep_best
-            ),
+            tolerance=self.tolerance or (None if output == "softmax" else (high - low) / 2),
+            keep_best=keep_best if self.keep_best is None else self.keep_best,
         )

@@ -1,4 +1,4 @@
-"""Where the training loop gets its rows."""
+"""Data sources: where the training loop gets its rows, a block at a time."""
 
 from typing import NamedTuple, Protocol
 
@@ -9,14 +9,14 @@ from bouton.core.arrays import Floats32, Ints32
 
 
 class Block(NamedTuple):
-    """A stretch of an epoch, in contiguous arrays that fit the network."""
+    """A part of an epoch, in contiguous arrays that fit the network."""
 
     inputs: Floats32
     targets: Floats32 | None = None
-    """A class index a row or, in two dimensions, a wanted value for each output."""
+    """A class index a row or, in two dimensions, a target for each output."""
     weights: Floats32 | None = None
     order: Ints32 | None = None
-    """The rows to take, in turn. None takes them all, as they lie."""
+    """The indices of the rows to take. None takes them all, in their order."""
     start: int = 0
     """The position of the block's first row in the epoch."""
 
@@ -31,9 +31,9 @@ class DataSource(Protocol):
         """The length of an epoch."""
 
     def block(self, key: int, row: int, progress: float = 0.0) -> Block:
-        """The block that holds this position of an epoch, good until the next is asked for.
+        """The block that holds this position of an epoch, valid until the next call.
 
-        All its chance comes from `key`. `progress` is how far the schedule has come, from 0 to 1.
+        All its randomness comes from `key`. `progress` is the schedule's, from 0 to 1.
         """
 
 
@@ -47,7 +47,7 @@ class InMemorySource:
     def block(self, key: int, row: int, progress: float = 0.0) -> Block:
         if not self._shuffled:
             return self._block
-        chosen = self._block.order
-        order = np.arange(self.rows, dtype=np.int32) if chosen is None else chosen.copy()
+        indices = self._block.order
+        order = np.arange(self.rows, dtype=np.int32) if indices is None else indices.copy()
         shuffle(order, key)
         return self._block._replace(order=order)

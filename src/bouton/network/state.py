@@ -1,6 +1,6 @@
-"""Everything that training changes, in one record. Given the same, a run goes on the same way."""
+"""Everything that training changes. From equal states, runs continue with the same bits."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from bouton.network.architecture import Architecture
 class TrainState:
     architecture: Architecture
     buffers: Floats32
-    """Three rows of one layout: the parameters, and the optimiser's velocity and variance."""
+    """Three rows of one layout: the parameters, and the optimiser's first and second moments."""
     key: int
     """With the position, this fixes every shuffle and dropout mask."""
     epoch: int = 0
@@ -21,9 +21,9 @@ class TrainState:
     epoch_rows: int = 0
     """The length of the epoch that `row` lies in."""
     calming: tuple[float, ...] = ()
-    """The learning rate and the calming rate of the last run."""
+    """The last run's learning rate, and the factor of its exponential decay."""
     calmed: float = 1.0
-    """The product of that calming rate so far."""
+    """That factor to the power of the epochs so far."""
     optimizer: str | None = None
     step: int = 0
     momentum_power: float = 1.0
@@ -42,10 +42,10 @@ class TrainState:
     def __getstate__(self) -> dict[str, Any]:
         used = self.buffers[: 3 if self.optimizer else 1]
         return vars(self) | {
-            "architecture": astuple(self.architecture),
+            "architecture": self.architecture.to_json(),
             "buffers": [self.architecture.unpack(buffer) for buffer in used],
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved, architecture=Architecture(*saved["architecture"]))
+        vars(self).update(saved, architecture=Architecture.from_json(saved["architecture"]))
         self.buffers = self.architecture.pack(*saved["buffers"])

@@ -31,7 +31,7 @@ def trace_row(
     layers = []
     for number, activation in enumerate(architecture.activations, start=1):
         thresholds = 0 - parameters[f"biases.{number}"]
-        sums = workspace.buffer("sums", number)[0] + thresholds
+        sums = workspace.buffer("preactivations", number)[0] + thresholds
         layers.append(LayerTrace(activation, sums, thresholds, outputs[number]))
     if target is None:
         return Trace(outputs[0], layers)

@@ -1,163 +1,159 @@
-"""The backward pass: deltas go down through the layers, and each layer is updated as they pass.
+"""Backpropagation (Rumelhart, Hinton and Williams, 1986), fused with the optimiser's update.
 
-A batch that is too long for the cache comes in several pieces. Its gradient then adds up in
-memory until the last piece. Otherwise no whole gradient is ever stored: each strip of it is used
-while it is still in the nearest cache.
+A batch that is too long for the cache comes in several micro-batches, and its gradient accumulates
+in memory until the last. Otherwise no whole gradient is ever stored: each strip of it is applied
+while it is still in the L1 cache.
 """
 
-from bouton.compute.bfloat16 import pair_rows, restack, store_paired
+from bouton.compute.bfloat16 import repack_vnni, store_bf16, to_bf16
 from bouton.compute.gemm import PANEL, STRIP, Matrix, Prefetch, matmul, transpose_square
-from bouton.compute.jit import inline
+from bouton.compute.jit import inline, routine
 from bouton.compute.memory import clear, load, round_up, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import splat
-from bouton.network.kernels.inputs import ask_for_coming_row
-from bouton.network.kernels.optimizers import Update, descend
-from bouton.network.kernels.records import SCRATCH_CELLS, SCRATCH_ROWS, Record, panel_rows
-from bouton.network.kernels.sharing import GRAIN, end_stage, own_rows, owns_next
+from bouton.network.kernels.embeddings import add_embedding_gradients
+from bouton.network.kernels.gather import prefetch_next_row, row_index
+from bouton.network.kernels.optimizers import Update, apply_gradients
+from bouton.network.kernels.partition import GRAIN, Part, own_part, owns_next, synchronize
+from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Record, panel_rows
 
 
 @inline
-def _turn_weights(
-    job: Record, layer: Record, height: int, first_input: int, inputs: int, start: int, count: int
-) -> None:
-    """Transpose the weights from some inputs to some neurons into the scratch."""
-    padded, halves = round_up(layer.width, LANES), layer.halves
+def _transpose_weights(job: Record, layer: Record, height: int, part: Part, start: int) -> int:
+    """Into the scratch go the weights from the part's columns to a block of neurons from `start`.
+
+    Returns the length of the block.
+    """
+    padded, bf16, inputs = round_up(layer.width, LANES), layer.bf16, part.columns
+    count = min(SCRATCH_ROWS << bf16, layer.width - start)
     spare = job.scratch + SCRATCH_ROWS * PANEL
     for neuron in range(start, start + count, PANEL):
         stride = columns = min(PANEL, padded - neuron)
-        weights = layer.weights + neuron * height + (1 + first_input) * columns
-        if halves:
-            pair_rows(spare, PANEL // 2, weights, stride, inputs, columns)
+        weights = layer.weights + neuron * height + (1 + part.column) * columns
+        if bf16:
+            to_bf16(spare, PANEL // 2, weights, stride, inputs, columns)
             weights, stride, columns = spare, PANEL // 2, columns >> 1
-        turned = job.scratch + ((neuron - start) >> halves) * inputs
+        out = job.scratch + ((neuron - start) >> bf16) * inputs
         for row in range(0, inputs, LANES):
             for column in range(0, columns, LANES):
-                transpose_square(
-                    turned + column * inputs + row, inputs, weights + row * stride + column, stride
-                )
+                square = weights + row * stride + column
+                transpose_square(out + column * inputs + row, inputs, square, stride)
+    return int(count)
 
 
 @inline
-def _pass_down(
-    job: Record, below: Record, layer: Record, first: int, last: int, column: int, columns: int
-) -> None:
-    """A panel of the deltas below = this layer's deltas, times its transposed weights."""
-    height, halves = panel_rows(below.width), layer.halves
+def _affine_backward(job: Record, below: Record, layer: Record, part: Part) -> None:
+    """A part of the deltas below = this layer's deltas, times its transposed weights."""
+    first, last, column, columns = part
+    height, bf16 = panel_rows(below.width), layer.bf16
     out = Matrix(below.deltas + first * below.stride + column, below.stride)
-    deltas = (layer.paired_deltas if halves else layer.deltas) + first * layer.stride
-    block = SCRATCH_ROWS << halves
+    deltas = (layer.bf16_deltas if bf16 else layer.deltas) + first * layer.stride
+    block, prefetch_size = SCRATCH_ROWS << bf16, job.prefetches * PANEL * PANEL
     for start in range(0, layer.width, block):
-        count = min(block, layer.width - start)
-        _turn_weights(job, layer, height, column, columns, start, count)
-        coming = (start + block) * height if start + block < layer.width else PANEL * PANEL
-        ahead = Prefetch(
-            layer.weights + coming + column * PANEL,
-            job.prefetches * PANEL * PANEL,
-            block // PANEL,
-            height * PANEL,
-        )
-        left, right = Matrix(deltas + (start >> halves), layer.stride), Matrix(job.scratch, columns)
-        matmul(
-            out,
-            left,
-            1,
-            right,
-            last - first,
-            columns,
-            (count + halves) >> halves,
-            start > 0,
-            halves,
-            ahead,
-        )
+        depth = (_transpose_weights(job, layer, height, part, start) + bf16) >> bf16
+        following = (start + block) * height if start + block < layer.width else PANEL * PANEL
+        following += layer.weights + column * PANEL
+        prefetch = Prefetch(following, prefetch_size, block // PANEL, height * PANEL)
+        left, right = Matrix(deltas + (start >> bf16), layer.stride), Matrix(job.scratch, columns)
+        matmul(out, left, 1, right, last - first, columns, depth, start > 0, bf16, prefetch)
 
 
 @inline
-def _through_activation(
-    job: Record, layer: Record, first: int, last: int, start: int, columns: int
-) -> None:
-    """Turn deltas at the outputs into deltas at the sums, and add to the gains' gradient."""
-    stride, deltas, paired, slopes = layer.stride, layer.deltas, layer.paired_deltas, layer.sums
-    gains, gradient, gain_slopes = layer.gains, layer.gains + job.to_gradient, layer.gain_slopes
+def _activation_backward(job: Record, layer: Record, part: Part) -> None:
+    """Take deltas from the outputs to the pre-activations, and add to the scales' gradient."""
+    first, last, start, columns = part
+    stride, deltas, bf16_deltas = layer.stride, layer.deltas, layer.bf16_deltas
+    slopes, scales, scale_slopes = layer.preactivations, layer.scales, layer.scale_slopes
+    gradient = scales + job.gradient_offset
     for neuron in range(start, start + columns, LANES):
-        pull = splat(0.0)
+        total = splat(0.0)
         for row in range(first * stride, last * stride, stride):
-            delta = load(deltas + row + neuron)
-            at_sum = delta * load(slopes + row + neuron)
-            if paired:
-                store_paired(paired + row, neuron, at_sum)
+            at_output = load(deltas + row + neuron)
+            delta = at_output * load(slopes + row + neuron)
+            if bf16_deltas:
+                store_bf16(bf16_deltas + row, neuron, delta)
             else:
-                store(deltas + row + neuron, at_sum)
-            if gains:
-                pull += delta * load(gain_slopes + row + neuron)
-        if gains:
-            store(gradient + neuron, load(gradient + neuron) + pull)
+                store(deltas + row + neuron, delta)
+            if scales:
+                total += at_output * load(scale_slopes + row + neuron)
+        if scales:
+            store(gradient + neuron, load(gradient + neuron) + total)
 
 
 @inline
-def _find_deltas(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
-    """The deltas below, from this layer's. The gains below learn on the way."""
-    padded, gains = round_up(below.width, LANES), below.gains
+def _propagate(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
+    """Find the deltas below from this layer's, and update the scales below on the way."""
+    padded, scales, is_input = round_up(below.width, LANES), below.scales, not below.weights
     for column in range(0, padded, PANEL):
-        # A gain's gradient is a sum over all the rows, so those are not shared out.
-        first, last = own_rows(job, column, padded, rows, rows if gains else GRAIN)
-        if first == last:
+        # A scale's gradient is a sum over all the rows, so those go to one thread.
+        part = own_part(job, column, padded, rows, rows if scales else GRAIN)
+        if part.first == part.last:
             continue
-        columns, gradient = min(PANEL, padded - column), gains + column + job.to_gradient
-        _pass_down(job, below, layer, first, last, column, columns)
-        if gains and update.opens:
-            clear(gradient, columns)
-        _through_activation(job, below, first, last, column, columns)
-        if gains and update.closes:
-            descend(
-                job, update, gains + column, gradient, columns, below.gain_pace, below.gain_decay
-            )
+        at, gradient = scales + column, scales + column + job.gradient_offset
+        _affine_backward(job, below, layer, part)
+        if scales and update.is_first:
+            clear(gradient, part.columns)
+        _activation_backward(job, below, part)
+        if scales and update.is_last:
+            apply_gradients(job, update, at, gradient, part.columns, below.scale_rate, is_input)
 
 
 @inline
-def _learn_weights(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
-    """gradient = the transposed outputs below, times this layer's deltas."""
-    padded, height, halves = round_up(layer.width, LANES), panel_rows(below.width), layer.halves
-    inputs, depth = below.outputs, (rows + halves) >> halves
-    if halves:
-        inputs = below.stacked_outputs
-        restack(inputs, below.stride, below.outputs, below.stride, rows, below.width)
-    is_whole, adds = update.opens and update.closes, not update.opens
-    # The parameters and their moments lie equally far apart.
-    arrays = job.moments + 1 if update.closes else 0
+def _update_weights(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
+    """The gradient = the transposed outputs below, times this layer's deltas."""
+    padded, height, bf16 = round_up(layer.width, LANES), panel_rows(below.width), layer.bf16
+    inputs, depth = below.outputs, (rows + bf16) >> bf16
+    if bf16:
+        inputs = below.vnni_outputs
+        repack_vnni(inputs, below.stride, below.outputs, below.stride, rows, below.width)
+    is_whole_batch, adds = update.is_first and update.is_last, not update.is_first
+    # The parameters and their moments lie equally far apart, so one prefetch covers them all.
+    buffers = job.moment_buffers + 1 if update.is_last else 0
     for neuron in range(0, padded, PANEL):
-        columns, panel = min(PANEL, padded - neuron), layer.weights + neuron * height
-        first, last = own_rows(job, neuron, padded, below.width + 1, GRAIN)
-        deltas = Matrix(layer.deltas + neuron, layer.stride)
-        if halves and first < last:
-            deltas = Matrix(job.scratch + SCRATCH_CELLS, columns)
-            paired = layer.paired_deltas + (neuron >> 1)
-            restack(deltas.at, columns, paired, layer.stride, rows, columns)
+        first, last, _, columns = own_part(job, neuron, padded, below.width + 1, GRAIN)
+        panel, deltas = layer.weights + neuron * height, Matrix(layer.deltas + neuron, layer.stride)
+        if bf16 and first < last:
+            deltas = Matrix(job.scratch + SCRATCH_SIZE, columns)
+            source = layer.bf16_deltas + (neuron >> 1)
+            repack_vnni(deltas.at, columns, source, layer.stride, rows, columns)
         for start in range(first, last, STRIP):
             strip, count = panel + start * columns, min(STRIP, last - start)
-            gradient = job.scratch if is_whole else strip + job.to_gradient
+            gradient = job.scratch if is_whole_batch else strip + job.gradient_offset
             fetches = job.prefetches and (start + STRIP < last or owns_next(job, neuron, padded))
-            ahead = Prefetch(
-                strip + STRIP * columns, STRIP * columns if fetches else 0, arrays, job.to_moment
-            )
-            ask_for_coming_row(job)
+            size = STRIP * columns
+            prefetch = Prefetch(strip + size, size if fetches else 0, buffers, job.moment_offset)
+            prefetch_next_row(job)
             out, left = Matrix(gradient, columns), Matrix(inputs - 1 + start, 1)
-            matmul(out, left, below.stride, deltas, count, columns, depth, adds, halves, ahead)
-            if not update.closes:
+            matmul(out, left, below.stride, deltas, count, columns, depth, adds, bf16, prefetch)
+            if not update.is_last:
                 continue
             biases = 0 if start else columns
             if biases:
-                descend(job, update, strip, gradient, biases, layer.bias_pace, 0.0)
-            weights = count * columns - biases
-            descend(job, update, strip + biases, gradient + biases, weights, layer.weight_pace, 1.0)
+                apply_gradients(job, update, strip, gradient, biases, layer.bias_rate, False)
+            at, weights = strip + biases, count * columns - biases
+            apply_gradients(job, update, at, gradient + biases, weights, layer.weight_rate, True)
+
+
+@routine
+def _update_embeddings(job: Record, update: Update, first: Record, start: int, rows: int) -> None:
+    plain, at, size = job.input_width - job.embedded_columns, job.embeddings, job.embeddings_size
+    if update.is_first:
+        clear(at + job.gradient_offset, size)
+    for row in range(rows):
+        inputs = job.inputs + row_index(job, start + row) * job.input_width
+        add_embedding_gradients(job, inputs + plain, first.deltas + row * first.stride + plain)
+    if update.is_last:
+        apply_gradients(job, update, at, at + job.gradient_offset, size, job.embedding_rate, False)
 
 
 @inline
-def backward(job: Record, layers: Record, update: Update, rows: int) -> None:
-    """A layer learns in the stage after its weights have carried the deltas down."""
+def backward(job: Record, layers: Record, update: Update, start: int, rows: int) -> None:
+    """A layer is updated in the stage after its weights have carried the deltas down."""
     for number in range(len(layers) - 1, 0, -1):
         layer, below = layers[number], layers[number - 1]
-        if number > 1 or below.gains:
-            _find_deltas(job, update, below, layer, rows)
-            end_stage(job)
-        _learn_weights(job, update, below, layer, rows)
+        if number > 1 or below.scales:
+            _propagate(job, update, below, layer, rows)
+            synchronize(job)
+        _update_weights(job, update, below, layer, rows)
+    if job.embedded_columns and job.thread == 0:
+        _update_embeddings(job, update, layers[0], start, rows)

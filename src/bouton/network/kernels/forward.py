@@ -1,69 +1,62 @@
-"""The forward pass: each layer's sums, then its outputs, a panel of neurons at a time."""
+"""The forward pass: each layer's pre-activations, then its outputs, a panel at a time."""
 
-from bouton.compute.bfloat16 import stack_rows, store_paired
+from bouton.compute.bfloat16 import store_bf16, to_vnni
 from bouton.compute.gemm import PANEL, Matrix, Prefetch, matmul
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, read, round_up, store, write
 from bouton.compute.processor import LANES
 from bouton.compute.random import splitmix64, uniform_lanes
 from bouton.compute.vector import lane_sum, magnitude, splat, where
-from bouton.network.kernels.activations import SIGN, SOFTMAX, STEP, activation, softmax
-from bouton.network.kernels.records import SCRATCH_CELLS, SCRATCH_ROWS, Record, panel_rows
-from bouton.network.kernels.sharing import GRAIN, end_stage, own_rows, owns_next
+from bouton.network.kernels.activations import SOFTMAX, TIE_TOLERANCE, activate, softmax
+from bouton.network.kernels.partition import GRAIN, Part, own_part, owns_next, synchronize
+from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Record, panel_rows
 
 
 @inline
-def _weigh(
-    job: Record, below: Record, layer: Record, first: int, last: int, neuron: int, columns: int
-) -> None:
-    """sums = the constant 1 and the outputs below, times a panel of biases and weights."""
-    panel = layer.weights + neuron * panel_rows(below.width)
-    sums = Matrix(layer.sums + first * layer.stride + neuron, layer.stride)
-    halves = layer.halves
+def _affine(job: Record, below: Record, layer: Record, part: Part) -> None:
+    """Multiply the constant 1 and the outputs below by a panel of biases and weights."""
+    first, last, neuron, columns = part
+    panel, bf16 = layer.weights + neuron * panel_rows(below.width), layer.bf16
+    out = Matrix(layer.preactivations + first * layer.stride + neuron, layer.stride)
     inputs = below.outputs + first * below.stride - 1
-    # In halves the biases take a row of cells to themselves, as the constant takes a cell.
-    depth = 1 + ((below.width + 1) >> halves if halves else below.width)
+    # In bfloat16 the biases take a row of words to themselves, as the constant takes a word.
+    depth = 1 + ((below.width + bf16) >> bf16)
     # Equal blocks, which may reach into the spare square: 256 inputs and a bias are still one.
-    most = (SCRATCH_ROWS + LANES) * (2 - halves)
+    most = (SCRATCH_ROWS + LANES) * (2 - bf16)
     block = (depth - 1) // ((depth - 1) // most + 1) + 1
     for start in range(0, depth, block):
         count, weights = min(block, depth - start), panel + start * columns
-        if halves:
+        if bf16:
             biases, weights = int(start == 0), job.scratch
-            stack_rows(weights, columns, panel, columns, biases, columns)
+            to_vnni(weights, panel, biases, columns)
             source = panel + (2 * (start + biases) - 1) * columns
-            stack_rows(
-                weights + biases * columns, columns, source, columns, 2 * (count - biases), columns
-            )
+            to_vnni(weights + biases * columns, source, 2 * (count - biases), columns)
         fetches = job.prefetches and (start + count < depth or owns_next(job, neuron, layer.width))
-        coming = panel + ((start + count) << halves) * columns
-        ahead = Prefetch(coming, (block << halves) * columns if fetches else 0, 1, 0)
+        following = panel + ((start + count) << bf16) * columns
+        prefetch = Prefetch(following, (block << bf16) * columns if fetches else 0, 1, 0)
         left, right = Matrix(inputs + start, below.stride), Matrix(weights, columns)
-        matmul(sums, left, 1, right, last - first, columns, count, start > 0, halves, ahead)
+        matmul(out, left, 1, right, last - first, columns, count, start > 0, bf16, prefetch)
 
 
 @inline
-def _weigh_narrow(job: Record, below: Record, layer: Record, first: int, last: int) -> None:
-    """The same sums for a few neurons, which would leave most of a tile's lanes idle. Here the
-    lanes run along the inputs.
-    """
+def _affine_narrow(job: Record, below: Record, layer: Record, first: int, last: int) -> None:
+    """The same by dot products, for a few neurons that would leave most of a tile's lanes idle."""
     inputs, column = round_up(below.width, LANES), job.scratch
     for neuron in range(layer.width):
-        weights, sums = layer.weights + neuron, layer.sums + neuron
+        weights, out = layer.weights + neuron, layer.preactivations + neuron
         for k in range(inputs):
             write(column + k, read(weights + (k + 1) * LANES))
         for row in range(first, last):
             outputs, total = below.outputs + row * below.stride, splat(0.0)
             for k in range(0, inputs, LANES):
                 total += load(outputs + k) * load(column + k)
-            write(sums + row * layer.stride, read(weights) + lane_sum(total))
+            write(out + row * layer.stride, read(weights) + lane_sum(total))
 
 
 @inline
-def _settle_ties(
-    below: Record, layer: Record, first: int, last: int, neuron: int, columns: int
-) -> None:
+def _round_ties(below: Record, layer: Record, part: Part) -> None:
     """A sum that misses its threshold by no more than rounding reaches it: 0.7 + 0.2 is 0.9."""
+    first, last, neuron, columns = part
     panel = layer.weights + neuron * panel_rows(below.width)
     for row in range(first, last):
         inputs = below.outputs + row * below.stride - 1
@@ -71,79 +64,69 @@ def _settle_ties(
             size = splat(0.0)
             for k in range(below.width + 1):
                 size += magnitude(load(panel + k * columns + column) * read(inputs + k))
-            at = layer.sums + row * layer.stride + neuron + column
-            store(at, where(magnitude(load(at)) <= size * 2.0**-22, 0.0, load(at)))
+            at = layer.preactivations + row * layer.stride + neuron + column
+            store(at, where(magnitude(load(at)) <= size * TIE_TOLERANCE, 0.0, load(at)))
 
 
 @routine
-def _activate(
-    layer: Record,
-    first: int,
-    last: int,
-    start: int,
-    columns: int,
-    learns: bool,
-    dropout: float,
-    key: int,
-) -> None:
-    """Turn sums into outputs. If the layer `learns`, keep the slopes for the way back.
+def _activate(layer: Record, part: Part, keeps_slopes: bool, dropout: float, key: int) -> None:
+    """Apply the activation, the learned scales and inverted dropout (Srivastava et al., 2014).
 
-    A gain g makes a hidden neuron's output x + g (f(x) - x), and an input's g x.
+    A scale s makes an input s x, and a hidden neuron's output x + s (f(x) - x): the scaling layer
+    and the parametric activation of RealMLP (Holzmüller et al., 2024).
     """
-    width, stride, kind, gains = layer.width, layer.stride, layer.activation, layer.gains
-    sums, outputs, gain_slopes = layer.sums, layer.outputs, layer.gain_slopes
-    straight, boost = 1.0 if layer.weights else 0.0, 1.0 / (1.0 - dropout)
-    pairs = layer.stacked_outputs
+    first, last, start, columns = part
+    width, stride, activation, scales = layer.width, layer.stride, layer.activation, layer.scales
+    preactivations, outputs, scale_slopes = layer.preactivations, layer.outputs, layer.scale_slopes
+    skip, boost = 1.0 if layer.weights else 0.0, 1.0 / (1.0 - dropout)
+    feeds_bf16 = layer.vnni_outputs
     for neuron in range(start, start + columns, LANES):
-        gain = load(gains + neuron) if gains else splat(1.0)
+        scale = load(scales + neuron) if scales else splat(1.0)
         for row in range(first, last):
-            cell = row * stride + neuron
-            x = load(sums + cell)
-            y, slope = activation(kind, x)
-            gain_slope = y - straight * x
-            if gains:
-                y, slope = straight * x + gain * gain_slope, straight + gain * (slope - straight)
+            at = row * stride + neuron
+            x = load(preactivations + at)
+            y, slope = activate(activation, (x,))
+            scale_slope = y - skip * x
+            if scales:
+                y, slope = skip * x + scale * scale_slope, skip + scale * (slope - skip)
             if dropout:
-                kept = where(uniform_lanes(key, row * width + neuron) < dropout, 0.0, boost)
-                y, slope, gain_slope = y * kept, slope * kept, gain_slope * kept
-            if pairs:
-                store_paired(outputs + row * stride, neuron, y)
+                mask = where(uniform_lanes(key, row * width + neuron) < dropout, 0.0, boost)
+                y, slope, scale_slope = y * mask, slope * mask, scale_slope * mask
+            if feeds_bf16:
+                store_bf16(outputs + row * stride, neuron, y)
             else:
-                store(outputs + cell, y)
-            if learns:
-                store(sums + cell, slope)
-                if gains:
-                    store(gain_slopes + cell, gain_slope)
+                store(outputs + at, y)
+            if keeps_slopes:
+                store(preactivations + at, slope)
+                if scales:
+                    store(scale_slopes + at, scale_slope)
 
 
 @inline
-def forward(job: Record, layers: Record, rows: int, learns: bool, fade: float, key: int) -> None:
+def forward(job: Record, layers: Record, rows: int, training: bool, fade: float, key: int) -> None:
+    """`fade` multiplies the dropout rates, and `key` fixes their masks."""
     final = len(layers) - 1
     for number in range(final + 1):
         layer, below = layers[number], layers[max(number - 1, 0)]
-        padded, kind = round_up(layer.width, LANES), layer.activation
-        dropout = layer.dropout * fade
-        mask = splitmix64(key, number) if dropout else 0
+        padded, dropout = round_up(layer.width, LANES), layer.dropout * fade
+        mask_key = splitmix64(key, number) if dropout else 0
         for neuron in range(0, padded, PANEL if number else padded):
-            first, last, columns = 0, rows, padded
+            part = Part(0, rows, 0, padded)
             if number:
-                first, last = own_rows(job, neuron, padded, rows, GRAIN)
-                columns = min(PANEL, padded - neuron)
-                if first == last:
+                part = own_part(job, neuron, padded, rows, GRAIN)
+                if part.first == part.last:
                     continue
-                is_narrow = 4 * layer.width <= LANES and 3 * LANES <= below.width <= SCRATCH_CELLS
+                is_narrow = 4 * layer.width <= LANES and 3 * LANES <= below.width <= SCRATCH_SIZE
                 if is_narrow and number == final:
-                    _weigh_narrow(job, below, layer, first, last)
+                    _affine_narrow(job, below, layer, part.first, part.last)
                 else:
-                    _weigh(job, below, layer, first, last, neuron, columns)
-            if kind in (STEP, SIGN):
-                _settle_ties(below, layer, first, last, neuron, columns)
-            if kind != SOFTMAX and (number or layer.gains):
-                _activate(
-                    layer, first, last, neuron, columns, learns and number < final, dropout, mask
-                )
+                    _affine(job, below, layer, part)
+            if layer.is_threshold:
+                _round_ties(below, layer, part)
+            if layer.activation != SOFTMAX and (number or layer.scales):
+                _activate(layer, part, training and number < final, dropout, mask_key)
         if number:  # Each thread has an input layer of its own.
-            end_stage(job)
+            synchronize(job)
     top = layers[final]
     if top.activation == SOFTMAX and job.thread == 0:
-        softmax(top.outputs, top.sums, top.stride, rows, top.width)
+        softmax(top.outputs, top.preactivations, top.stride, rows, top.width)

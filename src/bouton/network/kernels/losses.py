@@ -1,73 +1,101 @@
-"""Compare the outputs with the targets: the loss, its gradient, and whether a row is right."""
+"""The table of losses, and the output layer's deltas and metrics.
+
+A new loss is one row of `LOSSES`, and the tests of that table then cover it.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from bouton.compute.elementary import exp, log
-from bouton.compute.jit import inline, routine
+from bouton.compute.jit import inline, jump_table, routine
 from bouton.compute.memory import load, read, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import Vec, lane_numbers, lane_sum, magnitude, splat, where
-from bouton.network.kernels.activations import SIGN, SOFTMAX, STEP, activation
+from bouton.network.kernels.activations import SOFTMAX, activate
 from bouton.network.kernels.records import Record
 
-LOSSES = ("squared", "cross_entropy")
-SQUARED, CROSS_ENTROPY = range(len(LOSSES))
+
+class Loss(NamedTuple):
+    kernel: Callable[[Vec, Vec, Vec, int], tuple[Vec, Vec]]
+    """From an output, its target, its logit and the activation's index: the loss, and its
+    derivative by the output.
+    """
+    fused_with: tuple[str, ...] = ()
+    """If given, the only output activations that it takes. The derivative is then by the logit."""
 
 
 @inline
-def _loss(loss: int, kind: int, x: Vec, y: Vec, target: Vec) -> tuple[Vec, Vec]:
-    """For sum x and output y: the loss, and its gradient at the sum."""
-    miss = y - target
-    if loss == SQUARED:
-        return 0.5 * miss * miss, miss * activation(kind, x)[1]
-    if kind == SOFTMAX:
-        return 0.0 - target * log(max(y, 1e-37)), miss
-    # -t log y - (1 - t) log(1 - y), in a form that keeps its digits where the sigmoid is flat.
-    return max(x, 0.0) - target * x + log(1.0 + exp(0.0 - magnitude(x))), miss
+def _squared(y: Vec, target: Vec, _logit: Vec, _activation: int) -> tuple[Vec, Vec]:
+    error = y - target
+    return 0.5 * error * error, error
+
+
+@inline
+def _cross_entropy(y: Vec, target: Vec, logit: Vec, activation: int) -> tuple[Vec, Vec]:
+    if activation == SOFTMAX:
+        return 0.0 - target * log(max(y, 1e-37)), y - target
+    # -t log y - (1 - t) log(1 - y), in a form that keeps its digits where the sigmoid saturates.
+    return max(logit, 0.0) - target * logit + log(1.0 + exp(0.0 - magnitude(logit))), y - target
+
+
+LOSSES = {
+    "squared": Loss(_squared),
+    "cross_entropy": Loss(_cross_entropy, fused_with=("sigmoid", "softmax")),
+}
+_loss = jump_table([row.kernel for row in LOSSES.values()])
 
 
 @routine
-def compare(job: Record, layer: Record, rows: int) -> None:
+def compute_loss(job: Record, layer: Record, rows: int) -> None:
     """Set the output layer's deltas, and add these rows to the job's totals."""
-    width, stride, kind, loss = layer.width, layer.stride, layer.activation, job.loss
-    sums, outputs, deltas, wanted = layer.sums, layer.outputs, layer.deltas, job.wanted
-    losses, errors, weights = splat(0.0), splat(0.0), 0.0
+    width, stride, activation = layer.width, layer.stride, layer.activation
+    logits, outputs, deltas = layer.preactivations, layer.outputs, layer.deltas
+    loss, is_fused, targets = job.loss, job.is_loss_fused, job.batch_targets
+    losses, errors, weights, is_threshold = splat(0.0), splat(0.0), 0.0, layer.is_threshold
     for row in range(rows):
-        weight, start = read(job.piece_weights + row), row * stride
+        weight, start = read(job.batch_weights + row), row * stride
         weights += weight
-        for cell in range(start, start + width, LANES):
-            real = lane_numbers() < start + width - cell
-            y, target = load(outputs + cell), load(wanted + cell)
-            value, gradient = _loss(loss, kind, load(sums + cell), y, target)
-            store(deltas + cell, where(real, gradient * weight, 0.0))
-            losses += where(real, value * weight, 0.0)
-            errors += where(real, (y - target) * (y - target) * weight, 0.0)
-            if kind in (STEP, SIGN):
-                job.corrections += int(
-                    lane_sum(where(magnitude(load(deltas + cell)) > 0.0, 1.0, 0.0))
-                )
-        if kind == SOFTMAX and loss == SQUARED:
-            # Each sum moves every output of a softmax.
-            shared = splat(0.0)
-            for cell in range(start, start + width, LANES):
-                shared += load(deltas + cell) * load(outputs + cell)
-            pull = lane_sum(shared)
-            for cell in range(start, start + width, LANES):
-                store(deltas + cell, load(outputs + cell) * (load(deltas + cell) - pull))
+        for at in range(start, start + width, LANES):
+            is_real = lane_numbers() < start + width - at
+            logit, y, target = load(logits + at), load(outputs + at), load(targets + at)
+            value, gradient = _loss(loss, (y, target, logit, activation))
+            if not is_fused:
+                gradient *= activate(activation, (logit,))[1]
+            delta = where(is_real, gradient * weight, 0.0)
+            store(deltas + at, delta)
+            losses += where(is_real, value * weight, 0.0)
+            errors += where(is_real, (y - target) * (y - target) * weight, 0.0)
+            if is_threshold:
+                job.corrections += int(lane_sum(where(magnitude(delta) > 0.0, 1.0, 0.0)))
+        if activation == SOFTMAX and not is_fused:
+            _apply_softmax_jacobian(deltas + start, outputs + start, width)
     job.total_loss += lane_sum(losses)
     job.total_error += lane_sum(errors) / width
     job.total_weight += weights
 
 
+@inline
+def _apply_softmax_jacobian(deltas: int, outputs: int, width: int) -> None:
+    products = splat(0.0)
+    for at in range(0, width, LANES):
+        products += load(deltas + at) * load(outputs + at)
+    mean = lane_sum(products)
+    for at in range(0, width, LANES):
+        store(deltas + at, load(outputs + at) * (load(deltas + at) - mean))
+
+
 @routine
-def count_right(job: Record, layer: Record, rows: int) -> None:
-    """A row is right if each output is within the tolerance; with none, if the highest is."""
+def count_correct(job: Record, layer: Record, rows: int) -> None:
+    """A row is correct if each output is within the tolerance; with none, if the argmax is."""
     for row in range(rows):
-        outputs, wanted = layer.outputs + row * layer.stride, job.wanted + row * layer.stride
-        chosen, true, worst = 0, 0, 0.0
+        outputs = layer.outputs + row * layer.stride
+        targets = job.batch_targets + row * layer.stride
+        predicted, true, worst = 0, 0, 0.0
         for neuron in range(layer.width):
-            if read(outputs + neuron) > read(outputs + chosen):
-                chosen = neuron
-            if read(wanted + neuron) > read(wanted + true):
+            if read(outputs + neuron) > read(outputs + predicted):
+                predicted = neuron
+            if read(targets + neuron) > read(targets + true):
                 true = neuron
-            worst = max(worst, abs(read(outputs + neuron) - read(wanted + neuron)))
-        if worst < job.tolerance if job.tolerance else chosen == true:
-            job.total_right += read(job.piece_weights + row)
+            worst = max(worst, abs(read(outputs + neuron) - read(targets + neuron)))
+        if worst < job.tolerance if job.tolerance else predicted == true:
+            job.total_correct += read(job.batch_weights + row)

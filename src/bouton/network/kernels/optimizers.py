@@ -1,25 +1,26 @@
-"""How a gradient changes the parameters."""
+"""SGD with momentum, and AdamW: Adam (Kingma and Ba, 2015) with decoupled weight decay
+(Loshchilov and Hutter, 2019). SGD's weight decay is decoupled too.
+"""
 
 import math
 from typing import NamedTuple
 
-from bouton.compute.bfloat16 import squeeze, unsqueeze
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, store
 from bouton.compute.processor import LANES
-from bouton.compute.vector import sqrt
+from bouton.compute.vector import Vec, bits_of, from_bits, sqrt
 from bouton.network.kernels.records import Record
 
 OPTIMIZERS = ("sgd", "adam")
-SGD, ADAM = range(len(OPTIMIZERS))
+_ADAM = OPTIMIZERS.index("adam")
 _ADAM_EPSILON = 1e-8
 
 
 class Update(NamedTuple):
-    """What all parameters share in one piece of a batch."""
+    """What all parameters share in one micro-batch."""
 
-    opens: bool
-    closes: bool  # only a batch's last piece moves the parameters
+    is_first: bool
+    is_last: bool  # only a batch's last micro-batch moves the parameters
     rate: float
     decay: float  # the share of each weight that is taken away
     per_row: float  # turns the batch's sum of gradients into its mean
@@ -28,48 +29,63 @@ class Update(NamedTuple):
 
 @inline
 def begin_update(
-    job: Record, rate: float, weight_decay: float, rows: int, opens: bool, closes: bool
+    job: Record, rate: float, weight_decay: float, rows: int, is_first: bool, is_last: bool
 ) -> Update:
-    job.step += closes
+    job.step += is_last
     decay, epsilon = rate * weight_decay, 0.0
-    if job.optimizer == ADAM and closes:
-        # The moments start at zero. Correcting the rate instead of them saves work on each weight.
+    if job.optimizer == _ADAM and is_last:
+        # Bias correction, applied to the rate and not to the moments: that saves work per weight.
         job.momentum_power *= job.momentum
         job.variance_power *= job.variance_momentum
         root = math.sqrt(1.0 - job.variance_power)
         rate, epsilon = rate * root / (1.0 - job.momentum_power), _ADAM_EPSILON * root
-    return Update(opens, closes, rate, decay, 1.0 / rows, epsilon)
+    return Update(is_first, is_last, rate, decay, 1.0 / rows, epsilon)
 
 
 @routine
-def descend(
-    job: Record, update: Update, at: int, gradients: int, count: int, pace: float, decay: float
+def apply_gradients(
+    job: Record, update: Update, at: int, gradients: int, count: int, factor: float, decays: bool
 ) -> None:
-    """Move `count` parameters against their gradients, with these shares of rate and decay."""
-    rate, kept = update.rate * pace, 1.0 - update.decay * decay
+    """Update `count` parameters, at the learning rate times `factor`."""
+    rate, kept = update.rate * factor, 1.0 - update.decay * decays
     momentum, variance_momentum = job.momentum, job.variance_momentum
-    velocities, variances = at + job.to_moment, at + 2 * job.to_moment
-    if job.optimizer == ADAM:
-        # Steps of the golden ratio cover all the chances evenly.
-        is_squeezed, dither = job.squeezes, job.step * 40503 & 0xFFFF
-        for cell in range(0, count, LANES):
-            gradient, mean = load(gradients + cell) * update.per_row, load(velocities + cell)
-            mean, variance = unsqueeze(mean) if is_squeezed else (mean, load(variances + cell))
+    velocities, variances = at + job.moment_offset, at + 2 * job.moment_offset
+    if job.optimizer == _ADAM:  # The AdamW update.
+        # Steps of the golden ratio spread the dither evenly over its range.
+        is_packed, dither = job.packs_moments, job.step * 40503 & 0xFFFF
+        for i in range(0, count, LANES):
+            gradient, mean = load(gradients + i) * update.per_row, load(velocities + i)
+            mean, variance = _unpack_moments(mean) if is_packed else (mean, load(variances + i))
             mean = momentum * mean + (1.0 - momentum) * gradient
             variance *= variance_momentum
             variance += (1.0 - variance_momentum) * gradient * gradient
-            if is_squeezed:
-                store(velocities + cell, squeeze(mean, variance, dither))
+            if is_packed:
+                store(velocities + i, _pack_moments(mean, variance, dither))
             else:
-                store(velocities + cell, mean)
-                store(variances + cell, variance)
-            # An infinite variance would hold its weight still for good. As a NaN it is noticed.
+                store(velocities + i, mean)
+                store(variances + i, variance)
+            # An infinite variance would freeze its weight for good. As a NaN it is noticed.
             change = rate * mean / (sqrt(variance) + update.epsilon) + 0.0 * variance
-            store(at + cell, kept * load(at + cell) - change)
+            store(at + i, kept * load(at + i) - change)
         return
-    for cell in range(0, count, LANES):
-        change = (rate * update.per_row) * load(gradients + cell)
-        if momentum:  # The textbook's rule: a share of the last change is made again.
-            change += momentum * load(velocities + cell)
-            store(velocities + cell, change)
-        store(at + cell, kept * load(at + cell) - change)
+    for i in range(0, count, LANES):
+        change = (rate * update.per_row) * load(gradients + i)
+        if momentum:  # Heavy-ball momentum (Polyak, 1964): a share of the last change is repeated.
+            change += momentum * load(velocities + i)
+            store(velocities + i, change)
+        store(at + i, kept * load(at + i) - change)
+
+
+@inline
+def _pack_moments(mean: Vec, variance: Vec, dither: int) -> Vec:
+    """Both in one word, in 16 bits each. The variance has no sign, and so keeps one more bit.
+
+    Stochastic rounding by the 16-bit `dither` lets changes below the last bit add up.
+    """
+    upper, lower = bits_of(mean) + dither, bits_of(variance) + (dither >> 1)
+    return from_bits(upper & -0x10000 | lower >> 15)
+
+
+@inline
+def _unpack_moments(words: Vec) -> tuple[Vec, Vec]:
+    return from_bits(bits_of(words) & -0x10000), from_bits((bits_of(words) & 0xFFFF) << 15)

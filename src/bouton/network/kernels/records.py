@@ -1,4 +1,4 @@
-"""The records that Python fills in and the kernels read. Addresses count four-byte cells.
+"""The records that Python fills in and the kernels read. Addresses count 32-bit words.
 
 A layer's weights lie in panels of up to PANEL neurons, in the order that the tiles read them.
 A panel's first row holds the biases: they are the weights of a constant input 1, which stands
@@ -17,11 +17,10 @@ from bouton.compute.processor import LANES
 # In annotations: one record, or an array of them, inside a kernel.
 Record: TypeAlias = Any
 
-
-# A thread's scratch holds this many rows of a panel, which stay in the nearest cache, and a spare
-# square. Room for one panel of stacked deltas follows.
+# A thread's scratch holds this many rows of a panel, which stay in the L1 cache, and a spare
+# square. Room for one panel of deltas in VNNI layout follows.
 SCRATCH_ROWS = 128
-SCRATCH_CELLS = (SCRATCH_ROWS + PANEL) * PANEL
+SCRATCH_SIZE = (SCRATCH_ROWS + PANEL) * PANEL
 
 
 def _record(integers: list[str], reals: list[str]) -> np.dtype[np.void]:
@@ -34,22 +33,24 @@ LAYER = _record(
     integers=[
         "width",
         "activation",
-        # Parameters. Without gains, that address is 0.
+        "is_threshold",
+        # Parameters. Without learned scales, that address is 0.
         "weights",
-        "gains",
-        # Sheets with a row for each row of the piece at hand, `stride` cells apart.
+        "scales",
+        # Activation buffers, with a row for each of the micro-batch's, `stride` words apart.
         "stride",
-        "sums",  # in training, a hidden layer leaves its slopes here
+        "preactivations",  # in training, a hidden layer leaves its derivatives here
         "outputs",
-        "gain_slopes",
-        "deltas",  # the loss's gradient at the outputs, and then at the sums
-        # 1 if the products with this layer's weights are made in bfloat16, in the two forms that
-        # compute/bfloat16.py describes. The outputs below are then paired, and have a stacked copy.
-        "halves",
-        "stacked_outputs",
-        "paired_deltas",
+        "scale_slopes",
+        "deltas",  # the loss's gradient at the outputs, and then at the pre-activations
+        # 1 if the products with this layer's weights are made in bfloat16. The outputs below are
+        # then bfloat16 too, and have a copy in VNNI layout.
+        "bf16",
+        "vnni_outputs",
+        "bf16_deltas",
     ],
-    reals=["weight_pace", "bias_pace", "gain_pace", "gain_decay", "dropout"],
+    # Each rate multiplies the learning rate.
+    reals=["weight_rate", "bias_rate", "scale_rate", "dropout"],
 )
 
 JOB = _record(
@@ -59,40 +60,41 @@ JOB = _record(
         "input_width",
         "targets",
         "target_width",
-        "by_class",  # a target is one class index, not a row of wanted outputs
+        "has_class_indices",  # in place of a target for each output
         "row_weights",
         "order",
         "block_rows",
-        "answers",  # where to write the outputs, or 0
-        "answers_are_sums",
-        # The embedding: the last `lookups` inputs are positions on curves.
-        "lookups",
-        "curve_starts",
-        "curves",
-        "curve_cells",
-        # The job's stretch of the layers, where those of several networks lie end to end.
+        "results",  # where to write the outputs, or 0
+        "wants_logits",
+        # The last inputs are positions in the embeddings' tables.
+        "embedded_columns",
+        "embedding_starts",
+        "embeddings",
+        "embeddings_size",
+        # The job's range of the layers, where those of several networks lie end to end.
         "first_layer",
         "layer_count",
         # Working memory.
-        "piece_rows",
-        "wanted",
-        "piece_weights",
+        "micro_batch_rows",
+        "batch_targets",
+        "batch_weights",
         "scratch",
         "prefetches",  # 1 if the network is too large for the cache
         # A parameter's gradient lies this far from it, and its moments once and twice this far.
-        "to_gradient",
-        "to_moment",
-        "moments",  # how many of those two places are used
-        "squeezes",  # 1 if Adam keeps both its moments in the first
-        # Which of how many threads reads this record, and where they meet.
+        "gradient_offset",
+        "moment_offset",
+        "moment_buffers",  # how many of those two places are used
+        "packs_moments",  # 1 if Adam keeps both its moments in the first
+        # Which of how many threads reads this record, and their barrier.
         "thread",
         "threads",
-        "meeting",
+        "barrier",
         # Settings.
         "loss",
+        "is_loss_fused",
         "optimizer",
         "schedule",
-        "fades",
+        "fade",
         "batch_size",
         "epoch_rows",
         "random_key",
@@ -100,12 +102,12 @@ JOB = _record(
         "block_start",
         "row",
         "step",
-        "coming",  # the next piece's rows that are still to be asked for
-        "coming_end",
-        "corrections",  # how often a step neuron was wrong
+        "prefetch_row",  # the next micro-batch's rows that are still to be prefetched
+        "prefetch_end",
+        "corrections",  # how often a threshold unit was wrong
     ],
     reals=[
-        "curve_pace",
+        "embedding_rate",
         "learning_rate",
         "momentum",
         "variance_momentum",
@@ -114,13 +116,13 @@ JOB = _record(
         "tolerance",
         "progress",
         "progress_per_row",
-        # momentum ** step and variance_momentum ** step, for Adam.
+        # momentum ** step and variance_momentum ** step, for Adam's bias correction.
         "momentum_power",
         "variance_power",
         # Sums over the rows so far, each times its weight.
         "total_loss",
         "total_error",
-        "total_right",
+        "total_correct",
         "total_weight",
     ],
 )

@@ -1,0 +1,36 @@
+"""Embeddings of categories, and piecewise-linear embeddings of numbers (Gorishniy et al., 2022).
+
+An embedded column has a learned table of vectors, and its input is a position in that table. A
+whole position looks up one vector; a fraction interpolates between two neighbours.
+"""
+
+from bouton.compute.jit import inline
+from bouton.compute.memory import QUAD, load_quad, read, read_integer, store
+from bouton.network.kernels.records import Record
+
+
+@inline
+def _locate(job: Record, positions: int, column: int) -> tuple[int, float]:
+    """The vector at or before a column's position, and the fraction of the way to the next."""
+    position = read(positions + column)
+    index = int(position)
+    first = read_integer(job.embedding_starts + column)
+    return job.embeddings + (first + index) * QUAD, position - index
+
+
+@inline
+def embed(job: Record, positions: int, out: int) -> None:
+    for column in range(job.embedded_columns):
+        at, fraction = _locate(job, positions, column)
+        vector = load_quad(at)
+        store(out + column * QUAD, vector + (load_quad(at + QUAD) - vector) * fraction)
+
+
+@inline
+def add_embedding_gradients(job: Record, positions: int, deltas: int) -> None:
+    gradient_offset = job.gradient_offset
+    for column in range(job.embedded_columns):
+        vector, fraction = _locate(job, positions, column)
+        at, delta = vector + gradient_offset, load_quad(deltas + column * QUAD)
+        store(at, load_quad(at) + delta * (1.0 - fraction))
+        store(at + QUAD, load_quad(at + QUAD) + delta * fraction)

@@ -1,0 +1,55 @@
+"""How a job's threads partition each stage of a step. No sum is ever split between threads, so the
+bits are the same on any number of them.
+"""
+
+from typing import NamedTuple
+
+from bouton.compute.barrier import barrier_wait
+from bouton.compute.gemm import PANEL
+from bouton.compute.jit import inline, routine
+from bouton.network.kernels.records import Record
+
+# Rows are assigned in multiples of this: whole tiles, and whole pairs for bfloat16.
+GRAIN = 12
+
+
+class Part(NamedTuple):
+    """A thread's part of a matrix: the rows from `first` up to `last`, in one panel."""
+
+    first: int
+    last: int
+    column: int
+    columns: int
+
+
+@routine
+def _boundary(thread: int, threads: int, column: int, width: int, rows: int, grain: int) -> int:
+    words_before = width * rows * thread // threads - column * rows
+    row = max(words_before, 0) // min(PANEL, width - column)
+    return rows if row >= rows else min((row + grain // 2) // grain * grain, rows)
+
+
+@inline
+def own_part(job: Record, column: int, width: int, rows: int, grain: int) -> Part:
+    """This thread's part of the panel that starts at `column`.
+
+    Threads take equal ranges of the panels laid end to end, so a thread finds the same weights in
+    its cache at every step.
+    """
+    first, last = 0, rows
+    if job.threads > 1:
+        first = _boundary(job.thread, job.threads, column, width, rows, grain)
+        last = _boundary(job.thread + 1, job.threads, column, width, rows, grain)
+    return Part(first, last, column, min(PANEL, width - column))
+
+
+@inline
+def owns_next(job: Record, column: int, width: int) -> bool:
+    """Whether the next panel is this thread's too. To prefetch another's would slow both."""
+    return bool(job.threads == 1 or (column + PANEL) * job.threads < width * (job.thread + 1))
+
+
+@inline
+def synchronize(job: Record) -> None:
+    if job.threads > 1:
+        barrier_wait(job.barrier, job.threads)
