@@ -15,11 +15,11 @@ import numpy as np
 import bouton
 from benchmarks import search_costly, search_peers
 from benchmarks.common import print_row
-from benchmarks.search_peers import Referee, Spent
+from benchmarks.search_peers import BudgetSpent, CountedFunction
 
 EVALUATIONS = 20_000
 TARGETS = np.logspace(2, -8, 51)
-RIVALS = {
+PEERS = {
     "auto": search_peers.pycma,
     "genetic": search_peers.differential_evolution,
     "anneal": search_peers.dual_annealing,
@@ -40,9 +40,9 @@ def targets_reached(search, number, dimensions, instance):
     def cost(x):
         return np.atleast_1d(problem(x)) if x.ndim == 2 else problem(x)
 
-    referee = Referee(cost, EVALUATIONS, problem.best_value() + TARGETS[-1])
-    referee.judge(search, dimensions, seed=100 * instance + number)
-    return np.mean(referee.lowest <= problem.best_value() + TARGETS)
+    counted = CountedFunction(cost, EVALUATIONS, problem.best_value() + TARGETS[-1])
+    counted.run(search, dimensions, seed=100 * instance + number)
+    return np.mean(counted.lowest <= problem.best_value() + TARGETS)
 
 
 def bbob(dimensions=10, instances=3):
@@ -51,36 +51,36 @@ def bbob(dimensions=10, instances=3):
         return f"{np.mean([targets_reached(search, *case) for case in cases]):.3f}"
 
     print_row("Method", "Targets reached", "Peer", "Targets reached", header=True)
-    for method, peer in RIVALS.items():
+    for method, peer in PEERS.items():
         print_row(method, share(partial(ours, method)), peer.__name__, share(peer))
     for method in "cma", "random":
         print_row(method, share(partial(ours, method)), "", "")
 
 
 def own_microseconds(search, evaluations=10_000):
-    """The time that is spent outside the function and its referee, on a rugged cost."""
+    """The time that is spent outside the function and its counter, on a rugged cost."""
 
     def rastrigin(x):
         return (x * x - 10 * np.cos(2 * np.pi * x)).sum(axis=-1)
 
-    referee, inside = Referee(rastrigin, evaluations), 0.0
+    counted, inside = CountedFunction(rastrigin, evaluations), 0.0
 
     def timed(x):
         nonlocal inside
         entered = perf_counter()
-        cost = referee(x)
+        cost = counted(x)
         inside += perf_counter() - entered
         return cost
 
     began = perf_counter()
-    with contextlib.suppress(Spent):
+    with contextlib.suppress(BudgetSpent):
         search(timed, 10, evaluations, 0)
     return (perf_counter() - began - inside) / evaluations * 1e6
 
 
 def overhead():
     print_row("Method", "µs", "Peer", "µs", "Ratio", header=True)
-    for method, peer in RIVALS.items():
+    for method, peer in PEERS.items():
         pair = partial(ours, method, vectorized=peer is search_peers.pyswarms), peer
         # The least of several runs leaves out imports, compiling and the machine's other work.
         own, theirs = np.min([[own_microseconds(each) for each in pair] for _ in range(4)], axis=0)
@@ -89,7 +89,7 @@ def overhead():
 
 def main(arguments):
     name, *numbers = arguments or ["bbob"]
-    races = {"bbob": bbob, "overhead": overhead, "costly": search_costly.race}
-    if name not in races:
+    parts = {"bbob": bbob, "overhead": overhead, "costly": search_costly.compare}
+    if name not in parts:
         sys.exit(__doc__)
-    races[name](*map(int, numbers))
+    parts[name](*map(int, numbers))

@@ -81,7 +81,7 @@ def auto(cost, space, seed):
     return [bouton.minimize(cost, space, evaluations=n, seed=seed).cost for n in BUDGETS]
 
 
-def race(instances=2):
+def compare(instances=2):
     import warnings
 
     warnings.filterwarnings("ignore", "Solver terminated early")

@@ -1,6 +1,6 @@
 """Each peer as `search(function, dimensions, evaluations, seed)` on the box from -5 to 5.
 
-A peer that ends early starts again, until the function raises `Spent`.
+A peer that ends early starts again, until the function raises `BudgetSpent`.
 """
 
 import contextlib
@@ -10,11 +10,11 @@ import tempfile
 import numpy as np
 
 
-class Spent(Exception):
+class BudgetSpent(Exception):
     """The budget is used up, or the last target is reached."""
 
 
-class Referee:
+class CountedFunction:
     """Counts the evaluations and keeps the lowest cost, the same way for every searcher."""
 
     def __init__(self, function, evaluations, enough=-math.inf):
@@ -31,11 +31,11 @@ class Referee:
         if lowest < self.lowest:
             self.lowest = lowest
         if self.left <= 0 or lowest <= self.enough:
-            raise Spent
+            raise BudgetSpent
         return cost
 
-    def judge(self, search, dimensions, seed):
-        with contextlib.suppress(Spent):
+    def run(self, search, dimensions, seed):
+        with contextlib.suppress(BudgetSpent):
             search(self, dimensions, self.left, seed)
 
 

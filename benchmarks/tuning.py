@@ -3,8 +3,8 @@
 ./dev bench tuning [NAME ...] [--times 20] [--split 0] [--against tpe|none]
 
 Without names, every table under 10,000 rows. The split and the error are those of the benchmark
-`tables`. TPE gets the same settings, rows, trial function and time, starts from the default, drops
-trials with Optuna's median pruner, and its winner is trained with more members in the same way.
+`tables`. TPE gets the same search space, rows, trial function and time, starts from the default,
+and uses Optuna's median pruner. Its winner is trained with more members in the same way.
 """
 
 import argparse
@@ -23,36 +23,37 @@ def tpe(study, rng):
     import optuna
 
     from bouton.ensemble.folds import FOLDS
+    from bouton.tuning.hyperparameters.space import DEFAULT, HYPERPARAMETERS
     from bouton.tuning.hyperparameters.surrogate import log_ratio
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    ends, default = study.ladders.ends, study.ladders.default
+    bounds = dict(zip(HYPERPARAMETERS, study.space.bounds, strict=True))
     sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**31)))
     peer = optuna.create_study(sampler=sampler, pruner=optuna.pruners.MedianPruner(1))
-    peer.enqueue_trial(dict(zip(ends, default, strict=True)))
+    peer.enqueue_trial(dict(zip(bounds, DEFAULT, strict=True)))
 
-    def ratio(rungs, folds=FOLDS):
-        errors = dict(list(study.errors[rungs].items())[:folds])
-        return log_ratio(errors, study.errors[default])
+    def ratio(config, folds=FOLDS):
+        errors = dict(list(study.errors[config].items())[:folds])
+        return log_ratio(errors, study.errors[DEFAULT])
 
-    def run(trial, rungs):
+    def run(trial, config):
         for fold in range(FOLDS):
-            if len(study.errors.get(rungs, ())) <= fold:
-                study.advance([rungs])
-            trial.report(ratio(rungs, fold + 1), fold)
-            if not study.is_sound(rungs) or (fold < FOLDS - 1 and trial.should_prune()):
+            if len(study.errors.get(config, ())) <= fold:
+                study.advance([config])
+            trial.report(ratio(config, fold + 1), fold)
+            if not study.has_succeeded(config) or (fold < FOLDS - 1 and trial.should_prune()):
                 return peer.tell(trial, state=optuna.trial.TrialState.PRUNED)
-        study.leader = min(study.leader, rungs, key=ratio)
-        return peer.tell(trial, ratio(rungs))
+        study.incumbent = min(study.incumbent, config, key=ratio)
+        return peer.tell(trial, ratio(config))
 
-    # Settings that are too slow for the time left cost TPE nothing but the suggestion.
+    # Configurations that are too slow for the time left cost TPE nothing but the suggestion.
     idle = 0
     while idle < 100:
         trial = peer.ask()
-        rungs = tuple(trial.suggest_int(name, *ends[name]) for name in ends)
+        config = tuple(trial.suggest_int(name, *bounds[name]) for name in bounds)
         before = sum(map(len, study.errors.values()))
-        if rungs == default or study.can_finish(rungs):
-            run(trial, rungs)
+        if config == DEFAULT or study.can_finish(config):
+            run(trial, config)
         else:
             peer.tell(trial, state=optuna.trial.TrialState.PRUNED)
         idle = 0 if sum(map(len, study.errors.values())) > before else idle + 1

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import search_peers
 from benchmarks.doors.race import Race, python
 
-RIVALS = {
+PEERS = {
     "auto": "pycma",
     "cma": "pycma",
     "genetic": "differential_evolution",
@@ -45,10 +45,10 @@ def lowest_cost(searcher, dimensions, evaluations):
         gaps = gaps + 0.5 * gaps[..., ::-1]
         return (gaps * gaps + 1 - np.cos(4 * gaps)).sum(axis=-1)
 
-    search = partial(ours, searcher) if searcher in RIVALS else getattr(search_peers, searcher)
-    referee = search_peers.Referee(cost, evaluations)
-    referee.judge(search, dimensions, seed=1)
-    return f"{referee.lowest:.2g}"
+    search = partial(ours, searcher) if searcher in PEERS else getattr(search_peers, searcher)
+    counted = search_peers.CountedFunction(cost, evaluations)
+    counted.run(search, dimensions, seed=1)
+    return f"{counted.lowest:.2g}"
 
 
 def races(_folder):
@@ -60,7 +60,7 @@ def races(_folder):
         lowest = python(Path(__file__).parents[2], "-m", __name__, *job).strip()
         return lambda: lowest
 
-    for method, peer in RIVALS.items():
+    for method, peer in PEERS.items():
         small, large = COSTLY_SIZES if method == "bayesian" else SIZES
         for door, run, size in (
             ("Python", in_process, small),

@@ -50,7 +50,7 @@ def optimize(
         minimize: Seek the lowest prediction.
         wanted: Seek this number, or this probability.
         of: The class or the target that is meant, where the model has several.
-        fix: COL=VALUE, to hold a column still. May be repeated.
+        fix: COL=VALUE, to fix a column. May be repeated.
         bound: COL=LOW..HIGH, with either end optional, or COL=LABEL,LABEL. May be repeated.
         caution: Count this many of the networks' standard deviations against a prediction.
         evaluations: The most rows to try. By default about 12,000.
@@ -68,8 +68,8 @@ def optimize(
                 minimize=minimize,
                 wanted=wanted,
                 of=of,
-                fix=_by_column(fix, "--fix", columns),
-                bound=_by_column(bound, "--bound", columns),
+                fix=_parse_assignments(fix, "--fix", columns),
+                bound=_parse_assignments(bound, "--bound", columns),
                 caution=caution,
                 evaluations=evaluations,
                 seed=seed,
@@ -78,29 +78,33 @@ def optimize(
             )
     except Interrupted as interruption:
         tell("Interrupted. These are the best inputs so far.")
-        _deliver(interruption.result, output, report, json, quiet)
+        _write_results(interruption.result, output, report, json, quiet)
         raise
-    _deliver(optimum, output, report, json, quiet)
+    _write_results(optimum, output, report, json, quiet)
 
 
-def _by_column(settings: tuple[str, ...], flag: str, columns: dict[str, str]) -> dict[str, str]:
+def _parse_assignments(
+    assignments: tuple[str, ...], flag: str, columns: dict[str, str]
+) -> dict[str, str]:
     values = {}
-    for setting in settings:
+    for assignment in assignments:
         # A column's name may hold an equals sign, as may a label.
-        named = [name for name in columns if setting.startswith(f"{name}=")]
-        name = max(named, key=len, default=setting.partition("=")[0])
-        if name == setting:
-            raise InputError(f"{flag} takes COL=VALUE, with no space around '=', not {setting!r}.")
+        named = [name for name in columns if assignment.startswith(f"{name}=")]
+        name = max(named, key=len, default=assignment.partition("=")[0])
+        if name == assignment:
+            raise InputError(
+                f"{flag} takes COL=VALUE, with no space around '=', not {assignment!r}."
+            )
         if name in values:
             raise InputError(f"{flag} names {name!r} twice. Give each column once.")
-        values[name] = setting[len(name) + 1 :]
+        values[name] = assignment[len(name) + 1 :]
     return values
 
 
-def _deliver(
+def _write_results(
     optimum: "Optimum", output: str | None, report: str | None, json: bool, quiet: bool
 ) -> None:
-    from bouton.tuning.inputs.report import optimum_page
+    from bouton.tuning.inputs.result import optimum_page
 
     page = optimum_page(optimum)
     if report:
@@ -110,7 +114,7 @@ def _deliver(
         if output == "-":
             return
         with notices(quiet):
-            notify(f"Wrote the inputs to {output}.")
+            notify("Wrote the inputs to {path}.", path=output)
     if json:
         record = {field.name: getattr(optimum, field.name) for field in fields(optimum)}
         record["profiles"] = {name: vars(own) for name, own in optimum.profiles.items()}

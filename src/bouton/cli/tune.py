@@ -28,8 +28,8 @@ class _Options(NetworkOptions):
     """The time for the search and the final training. The default is 60."""
 
 
-_Held = Annotated[_Options, Parameter(name="*", group=Group("Settings to hold still", sort_key=3))]
-_NONE_HELD = _Options()
+_Fixed = Annotated[_Options, Parameter(name="*", group=Group("Hyperparameters to fix", sort_key=3))]
+_NONE_FIXED = _Options()
 
 
 def tune(
@@ -46,17 +46,17 @@ def tune(
     json: flags.Json = False,
     quiet: flags.Quiet = False,
     parts: Parts = DataOptions(),
-    networks: _Held = _NONE_HELD,
+    networks: _Fixed = _NONE_FIXED,
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Search for better settings than the default's, within a time limit.
+    """Search for better hyperparameters than the default, within a time limit.
 
     Saves the best model, and prints the `train` command that repeats it.
 
     Args:
         data: The table's file, or - for standard input.
         target: The column to predict. Repeat it for several numbers or several labels.
-        trials: The most settings to try. Without --seconds, a seed then repeats the search.
+        trials: The most configurations to try. Without --seconds, a seed then repeats the search.
         output: The model's file. By default it is named after the table, and replaces nothing.
     """
     if holds_images(data):
@@ -69,13 +69,15 @@ def tune(
             tuned = bouton.tune(data, target or None, trials=trials, progress=progress, **options)
     except Interrupted as interruption:
         tell("Interrupted. These are the trials so far, and the model is the default one.")
-        _deliver(interruption.result, interrupted_name(output), None, json, quiet)
+        _write_results(interruption.result, interrupted_name(output), None, json, quiet)
         raise
-    _deliver(tuned, output, report, json, quiet)
+    _write_results(tuned, output, report, json, quiet)
 
 
-def _deliver(tuned: "Tuned", output: str, report: str | None, json: bool, quiet: bool) -> None:
-    from bouton.tuning.hyperparameters.report import tuning_page
+def _write_results(
+    tuned: "Tuned", output: str, report: str | None, json: bool, quiet: bool
+) -> None:
+    from bouton.tuning.hyperparameters.result import tuning_page
 
     tuned.model.save(output)
     page = tuning_page(tuned)

@@ -47,8 +47,8 @@ class GaussianProcess:
 
     def loss_gradient(self) -> Floats:
         """By each entry of `gram`."""
-        precision: Floats = self._whitener.T @ self._whitener
-        return (precision - np.outer(self._weights, self._weights) / self._variance) / 2
+        outer = np.outer(self._weights, self._weights) / self._variance
+        return np.asarray((self._whitener.T @ self._whitener - outer) / 2)
 
 
 def log_expected_improvement(mean: Floats, deviation: Floats, best: float) -> Floats:

@@ -1,11 +1,16 @@
-"""One fold of a trial: a plain function of arrays and options, which can run anywhere."""
+"""Cross-validation of a trial, one fold at a time, beside a test set that chooses nothing.
+
+Of `tune`, only this module knows how an ensemble's members are made and trained.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats32, Ints, Ints32
@@ -19,154 +24,158 @@ from bouton.evaluation.records import Predictions
 from bouton.network.run import Run
 from bouton.objectives.head import OutputHead
 from bouton.preprocessing.encoding import Encoding
-from bouton.tuning.hyperparameters.space import OVERHEAD
+from bouton.tuning.hyperparameters.space import ROW_OVERHEAD, Defaults
 
-_FEWEST_ROWS = 50
-_MOST_SCORED = 20_000
-_SET_ASIDE = NEVER_HELD_OUT - 1
-
-
-@dataclass(frozen=True)
-class Practice:
-    """The rows of all trials. A fifth is set aside: trials answer it, but never see its truth."""
-
-    dataset: Dataset
-    encoding: Encoding
-    readout: OutputHead
-    fold: Ints
-    exam: Ints32
-    """The rows that are set aside, or a sample of many."""
-    seed: int
-
-    @classmethod
-    def of(cls, dataset: Dataset, encoding: Encoding, rng: np.random.Generator) -> Self:
-        truth, groups = dataset.truth, dataset.groups
-        aside = assign_folds(truth, groups, FOLDS, rng) == 0
-        fold, rest = np.full(len(truth), _SET_ASIDE), np.flatnonzero(~aside)
-        fold[rest] = assign_folds(truth[rest], None if groups is None else groups[rest], FOLDS, rng)
-        if len(truth) < _FEWEST_ROWS or not np.isin([_SET_ASIDE, *range(FOLDS)], fold).all():
-            size = counted(len(truth), "row")
-            size += "" if groups is None else f" in {counted(len(np.unique(groups)), 'group')}"
-            raise InputError(
-                f"tune needs {_FEWEST_ROWS} rows, in 7 groups or more if they are grouped, to tell "
-                f"settings apart, and this table has {size}. Use train."
-            )
-        weights = dataset.training_weights
-        readout = OutputHead.for_truth(dataset.target, truth[rest], weights[rest])
-        exam = as_contiguous(
-            np.sort(rng.permutation(np.flatnonzero(aside))[:_MOST_SCORED]), np.int32
-        )
-        return cls(dataset, encoding, readout, fold, exam, int(rng.integers(2**62)))
-
-    def split(self, fold: int) -> Split:
-        learned, judged = (self.fold != fold) & (self.fold != _SET_ASIDE), self.fold == fold
-        return Split(*(as_contiguous(np.flatnonzero(rows), np.int32) for rows in (learned, judged)))
-
-    def recipe(self, options: NetworkOptions) -> TableRecipe:
-        """With the same random numbers for every trial, so that luck parts them less."""
-        options = replace(options, members=options.members and max(options.members, FOLDS))
-        return TableRecipe(self.encoding, options, np.random.default_rng(self.seed))
-
-    def members(self, options: NetworkOptions) -> list[Member]:
-        return self.recipe(options).scouts(self.readout, len(self.split(0).learned))
-
-    def answers(self, outcomes: Sequence["Outcome"]) -> Predictions:
-        """What a trial's networks together make of the rows that were set aside."""
-        sums, dataset = np.mean([outcome.exam for outcome in outcomes], axis=0), self.dataset
-        return self.readout.answers(sums, dataset.truth[self.exam], dataset.weights[self.exam])
+_MIN_ROWS = 50
+_MAX_TEST_ROWS = 20_000
+_TEST_FOLD = NEVER_HELD_OUT - 1
 
 
-class Job(NamedTuple):
+class FoldJob(NamedTuple):
     options: NetworkOptions
     fold: int
 
 
-class Outcome(NamedTuple):
+class FoldResult(NamedTuple):
     error: float
     """The root of the mean squared error or of the Brier score. Infinite if the training failed."""
-    exam: Floats32
-    """The calibrated sums for the rows that were set aside."""
-    work: float
+    work: float = 0.0
     """Weights times epochs: what this fold took."""
-    model_work: float
-    """What `train` would take, on this fold's showing."""
-    sums: Floats32
-    """Those for the fold's own rows."""
-    runs: Sequence[Run]
+    model_work: float = 0.0
+    """What `train` would take, to judge by this fold."""
+    validation_logits: Floats32 = np.empty(0, np.float32)
+    test_logits: Floats32 = np.empty(0, np.float32)
+    """Calibrated on the validation rows."""
+    runs: Sequence[Run] = ()
 
 
-_FAILURE = Outcome(math.inf, np.empty(0, np.float32), 0.0, 0.0, np.empty(0, np.float32), ())
+@dataclass(frozen=True)
+class CrossValidation:
+    """The data of all trials. A fifth is the test set: trials predict it, but never see its y."""
 
+    dataset: Dataset
+    encoding: Encoding
+    head: OutputHead
+    folds: Ints
+    """Each row's fold."""
+    test_indices: Ints32
+    """The test set, or a sample of a large one."""
+    seed: int
 
-def train_folds(practice: Practice, jobs: Sequence[Job], threads: int = 1) -> list[Outcome]:
-    """Train the networks that `train` would for each job's fold, all side by side."""
-    try:
-        teams = [practice.members(options)[fold::FOLDS] for options, fold in jobs]
-        members = [member for team in teams for member in team]
-        splits = [practice.split(job.fold) for job, t in zip(jobs, teams, strict=True) for _ in t]
-        runs = iter(_train(practice, members, splits, threads))
-    except InputError:  # Some settings diverged, or need more memory than there is.
-        if len(jobs) == 1:
-            return [_FAILURE]
-        return [train_folds(practice, [job], threads)[0] for job in jobs]
-    return [
-        _outcome(practice, job, team, [next(runs) for _ in team])
-        for job, team in zip(jobs, teams, strict=True)
-    ]
+    @classmethod
+    def of(cls, dataset: Dataset, encoding: Encoding, rng: np.random.Generator) -> Self:
+        y, groups = dataset.truth, dataset.groups
+        is_test = assign_folds(y, groups, FOLDS, rng) == 0
+        folds, rest = np.full(len(y), _TEST_FOLD), np.flatnonzero(~is_test)
+        folds[rest] = assign_folds(y[rest], None if groups is None else groups[rest], FOLDS, rng)
+        if len(y) < _MIN_ROWS or not np.isin([_TEST_FOLD, *range(FOLDS)], folds).all():
+            size = counted(len(y), "row")
+            size += "" if groups is None else f" in {counted(len(np.unique(groups)), 'group')}"
+            raise InputError(
+                f"tune needs {_MIN_ROWS} rows, in 7 groups or more if they are grouped, to compare "
+                f"hyperparameters, and this table has {size}. Use train."
+            )
+        head = OutputHead.for_truth(dataset.target, y[rest], dataset.training_weights[rest])
+        test = np.sort(rng.permutation(np.flatnonzero(is_test))[:_MAX_TEST_ROWS])
+        seed = int(rng.integers(2**62))
+        return cls(dataset, encoding, head, folds, as_contiguous(test, np.int32), seed)
 
+    @property
+    def rows(self) -> int:
+        return int(np.sum(self.folds >= 0))
 
-def _outcome(practice: Practice, job: Job, team: Sequence[Member], runs: Sequence[Run]) -> Outcome:
-    dataset, judged = practice.dataset, practice.split(job.fold).judged
-    sums, exam = (
-        np.mean([member.network.forward(inputs, logits=True) for member in team], axis=0)
-        for inputs in (dataset.inputs[judged], dataset.inputs[practice.exam])
-    )
-    truth, weights = dataset.truth[judged], dataset.training_weights[judged]
-    readout = practice.readout.calibrated(sums, truth, weights)
-    exam = readout.neutral + (exam - readout.neutral) / readout.temperature
-    work = sum(_size(member) * run.epochs for member, run in zip(team, runs, strict=True))
-    encores = practice.recipe(job.options).encores(readout, len(practice.split(0).learned), runs)
-    model_work = FOLDS * work + sum(_size(member) * member.settings.epochs for member in encores)
-    error = math.sqrt(readout.error(sums, truth, weights))
-    return Outcome(error, as_contiguous(exam), work, model_work, sums, runs)
+    def defaults(self, options: NetworkOptions) -> Defaults:
+        member = self._cv_members(options)[0]
+        own, widths = member.settings, member.network.architecture.widths
+        assert own.learning_rate is not None
+        return Defaults(widths, own.epochs, own.learning_rate, own.weight_decay)
 
+    def members_per_fold(self, options: NetworkOptions) -> int:
+        return len(self._cv_members(options)[::FOLDS])
 
-def rehearse(
-    practice: Practice, options: NetworkOptions, outcomes: Sequence[Outcome], threads: int = 1
-) -> float:
-    """The error of a finished trial, from its outcomes in the folds' order, as a whole model.
+    def ensemble_size(self, options: NetworkOptions) -> int:
+        return self._recipe(options).count
 
-    Much of a model's say goes to members that have no fold to stop them in time, and settings
-    that do well with one may do badly without. So each fold gets one such member too.
-    """
-    dataset, splits = practice.dataset, [practice.split(fold) for fold in range(FOLDS)]
-    rows = np.concatenate([split.judged for split in splits])
-    sums = np.concatenate([outcome.sums for outcome in outcomes]).astype(float)
-    truth, weights = dataset.truth[rows], dataset.training_weights[rows]
-    readout = practice.readout.calibrated(sums, truth, weights)
-    runs = [run for outcome in outcomes for run in outcome.runs]
-    recipe = practice.recipe(options)
-    members = recipe.encores(readout, len(splits[0].learned), runs)[:FOLDS]
-    if len(members) == FOLDS:
+    def train_folds(self, jobs: Sequence[FoldJob], threads: int = 1) -> list[FoldResult]:
+        """Train the members that `train` would for each job's fold, all in parallel."""
         try:
-            _train(practice, members, [Split(split.learned, rows[:0]) for split in splits], threads)
-        except InputError:
-            return math.inf
-        own = [
-            member.network.forward(dataset.inputs[split.judged], logits=True)
-            for member, split in zip(members, splits, strict=True)
-        ]
-        sums += recipe.encore_count / recipe.count * (np.concatenate(own) - sums)
-    return math.sqrt(readout.error(sums, truth, weights))
+            members = [self._cv_members(options)[fold::FOLDS] for options, fold in jobs]
+            pairs = list(zip(jobs, members, strict=True))
+            splits = [self._split(job.fold) for job, own in pairs for _ in own]
+            runs = iter(self._train(list(chain(*members)), splits, threads))
+        except InputError:  # Some configuration diverged, or needs more memory than there is.
+            if len(jobs) == 1:
+                return [FoldResult(math.inf)]
+            return [self.train_folds([job], threads)[0] for job in jobs]
+        return [self._score(job, own, [next(runs) for _ in own]) for job, own in pairs]
+
+    def refit_error(
+        self, options: NetworkOptions, results: Sequence[FoldResult], threads: int = 1
+    ) -> float:
+        """The error of a finished trial as a whole ensemble. `results` are in the folds' order.
+
+        Much of an ensemble is fixed-epoch members, and a configuration that does well with early
+        stopping may do badly without. So one such member is refitted on each fold too.
+        """
+        splits = [self._split(fold) for fold in range(FOLDS)]
+        rows = np.concatenate([split.judged for split in splits])
+        logits = np.concatenate([result.validation_logits for result in results]).astype(float)
+        y, weights = self.dataset.truth[rows], self.dataset.training_weights[rows]
+        head, recipe = self.head.calibrated(logits, y, weights), self._recipe(options)
+        runs = [run for result in results for run in result.runs]
+        members = recipe.encores(head, self._train_rows, runs)[:FOLDS]
+        if len(members) == FOLDS:
+            try:
+                self._train(members, [Split(split.learned, rows[:0]) for split in splits], threads)
+            except InputError:
+                return math.inf
+            refitted = [self._logits([m], s.judged) for m, s in zip(members, splits, strict=True)]
+            logits += recipe.encore_count / recipe.count * (np.concatenate(refitted) - logits)
+        return math.sqrt(head.error(logits, y, weights))
+
+    def test_predictions(self, results: Sequence[FoldResult]) -> Predictions:
+        """Those of a trial's members together."""
+        logits, test = np.mean([r.test_logits for r in results], axis=0), self.test_indices
+        return self.head.answers(logits, self.dataset.truth[test], self.dataset.weights[test])
+
+    @property
+    def _train_rows(self) -> int:
+        return len(self._split(0).learned)
+
+    def _split(self, fold: int) -> Split:
+        masks = (self.folds != fold) & (self.folds != _TEST_FOLD), self.folds == fold
+        return Split(*(as_contiguous(np.flatnonzero(mask), np.int32) for mask in masks))
+
+    def _recipe(self, options: NetworkOptions) -> TableRecipe:
+        """With common random numbers, so that chance separates trials less."""
+        options = replace(options, members=options.members and max(options.members, FOLDS))
+        return TableRecipe(self.encoding, options, np.random.default_rng(self.seed))
+
+    def _cv_members(self, options: NetworkOptions) -> list[Member]:
+        return self._recipe(options).scouts(self.head, self._train_rows)
+
+    def _train(self, members: Sequence[Member], splits: Sequence[Split], threads: int) -> list[Run]:
+        runs = train_members(members, splits, self.dataset.block(self.head), threads)
+        raise_if_interrupted(runs)
+        return runs
+
+    def _logits(self, members: Sequence[Member], rows: Ints32) -> NDArray[Any]:
+        inputs = self.dataset.inputs[rows]
+        each = [member.network.forward(inputs, logits=True) for member in members]
+        return np.asarray(np.mean(each, axis=0))
+
+    def _score(self, job: FoldJob, members: Sequence[Member], runs: Sequence[Run]) -> FoldResult:
+        rows = self._split(job.fold).judged
+        logits, test = self._logits(members, rows), self._logits(members, self.test_indices)
+        y, weights = self.dataset.truth[rows], self.dataset.training_weights[rows]
+        head = self.head.calibrated(logits, y, weights)
+        test = head.neutral + (test - head.neutral) / head.temperature
+        work = sum(_work(member, run.epochs) for member, run in zip(members, runs, strict=True))
+        fixed_epoch = self._recipe(job.options).encores(head, self._train_rows, runs)
+        model_work = FOLDS * work + sum(_work(m, m.settings.epochs) for m in fixed_epoch)
+        error = math.sqrt(head.error(logits, y, weights))
+        return FoldResult(error, work, model_work, logits, as_contiguous(test), runs)
 
 
-def _train(
-    practice: Practice, members: Sequence[Member], splits: Sequence[Split], threads: int
-) -> list[Run]:
-    runs = train_members(members, splits, practice.dataset.block(practice.readout), threads)
-    raise_if_interrupted(runs)
-    return runs
-
-
-def _size(member: Member) -> int:
-    return member.network.architecture.parameter_count + OVERHEAD
+def _work(member: Member, epochs: int) -> int:
+    return (member.network.architecture.parameter_count + ROW_OVERHEAD) * epochs

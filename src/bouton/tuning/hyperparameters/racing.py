@@ -1,4 +1,7 @@
-"""The search of `tune`: trials train one fold at a time, and go on only while they may win."""
+"""Model-based search with racing (Maron and Moore, 1994), much as in SMAC (Hutter et al., 2011).
+
+A trial trains one fold at a time, and goes on only while it may beat every finished trial.
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,65 +10,68 @@ import numpy as np
 
 from bouton.ensemble.folds import FOLDS
 from bouton.search.gaussian_process import log_expected_improvement
-from bouton.tuning.hyperparameters.space import Rungs
+from bouton.tuning.hyperparameters.space import Config, HyperparameterSpace
 from bouton.tuning.hyperparameters.study import Study
-from bouton.tuning.hyperparameters.surrogate import Beliefs
+from bouton.tuning.hyperparameters.surrogate import TrialSurrogate
 
-_CANDIDATES, _LEADERS = 300, 3
-# The winner is judged by its mean plus this many deviations.
-_CAUTION = 0.5
-# A trial goes on while its mean, less this many deviations, is the lowest.
-_HOPE = 0.5
-# Over the root of the rows: what a choice gains on these very rows, and on no others.
-_FLATTERY = 0.25
+_CANDIDATES, _STARTS = 300, 3
+# Confidence bounds lie this many standard deviations from the surrogate's mean.
+_CONFIDENCE = 0.5
+# Over the root of the rows: the gain that selection alone brings, and new rows would not show.
+_SELECTION_BIAS = 0.25
 
 
 def race(study: Study, rng: np.random.Generator) -> None:
-    """Run trials while there is time, and keep `study.leader` at the best that is finished."""
+    """Run trials while there is time, and keep `study.incumbent` at the best that is finished."""
     while True:
-        beliefs = Beliefs(study.errors, study.ladders.default)
-        study.leader = _leader(study, beliefs)
-        if not (turn := list(islice(_next_trials(study, beliefs, rng), study.at_once))):
+        surrogate = TrialSurrogate(study.errors)
+        study.incumbent = _incumbent(study, surrogate)
+        if not (batch := list(islice(_next_trials(study, surrogate, rng), study.batch_size))):
             return
-        study.advance(turn)
+        study.advance(batch)
 
 
-def _leader(study: Study, beliefs: Beliefs) -> Rungs:
-    finished = list(filter(study.can_lead, study.errors))
-    means, deviations = beliefs.about(finished)
-    handicaps = np.any(finished, axis=1) * _FLATTERY / np.sqrt(study.rows)
-    return finished[int(np.argmin(means + _CAUTION * deviations + handicaps))]
+def _incumbent(study: Study, surrogate: TrialSurrogate) -> Config:
+    """The lowest upper confidence bound. All but the default pay for the selection bias."""
+    eligible = list(filter(study.can_win, study.errors))
+    means, deviations = surrogate.predict(eligible)
+    bias = np.any(eligible, axis=1) * _SELECTION_BIAS / np.sqrt(study.rows)
+    return eligible[int(np.argmin(means + _CONFIDENCE * deviations + bias))]
 
 
-def _next_trials(study: Study, beliefs: Beliefs, rng: np.random.Generator) -> Iterator[Rungs]:
-    """Unfinished trials that may yet beat every finished one, and then new ones."""
+def _next_trials(
+    study: Study, surrogate: TrialSurrogate, rng: np.random.Generator
+) -> Iterator[Config]:
+    """Unfinished trials whose lower confidence bound beats every finished one's, then new ones."""
     tried = list(study.errors)
-    guesses, deviations = beliefs.about(tried)
-    means = dict(zip(tried, guesses, strict=True))
-    hopes = dict(zip(tried, guesses - _HOPE * deviations, strict=True))
-    ranked = sorted(filter(study.is_sound, tried), key=means.__getitem__)
-    best = min(ranked, key=lambda r: hopes[r] if len(study.errors[r]) == FOLDS else np.inf)
-    for rungs in sorted(ranked, key=hopes.__getitem__):
-        if hopes[rungs] < hopes[best] and study.can_finish(rungs):
-            yield rungs
+    mean, deviation = surrogate.predict(tried)
+    means = dict(zip(tried, mean, strict=True))
+    lower = dict(zip(tried, mean - _CONFIDENCE * deviation, strict=True))
+    ranked = sorted(filter(study.has_succeeded, tried), key=means.__getitem__)
+    threshold = min(lower[config] for config in ranked if len(study.errors[config]) == FOLDS)
+    for config in sorted(ranked, key=lower.__getitem__):
+        if lower[config] < threshold and study.can_finish(config):
+            yield config
     taken = set(tried)
-    while study.has_room(len(taken)):
-        near = _neighbors(study, ranked[:_LEADERS], rng)
-        if not (fresh := [rungs for rungs in near if rungs not in taken]):
+    while len(taken) < study.max_trials:
+        near = _neighbors(study.space, ranked[:_STARTS], rng)
+        if not (new := [config for config in near if config not in taken]):
             return
-        # Costly settings must promise more, as they take the time of several others.
-        gains = log_expected_improvement(*beliefs.about(fresh), means[ranked[0]])
-        worth = gains - np.log([max(study.ladders.work(rungs), 1) for rungs in fresh]) / 2
-        by_worth = (fresh[place] for place in np.argsort(-worth).tolist())
-        if (chosen := next(filter(study.can_finish, by_worth), None)) is None:
+        # Expected improvement over the root of the cost: a slow trial displaces several others.
+        costs = [max(study.space.relative_cost(config), 1) for config in new]
+        gains = log_expected_improvement(*surrogate.predict(new), means[ranked[0]])
+        best_first = (new[index] for index in np.argsort(np.log(costs) / 2 - gains).tolist())
+        if (chosen := next(filter(study.can_finish, best_first), None)) is None:
             return
         taken.add(chosen)
         yield chosen
 
 
-def _neighbors(study: Study, leaders: list[Rungs], rng: np.random.Generator) -> list[Rungs]:
-    """Settings up to a rung from a leader's on each ladder, and now and then two."""
-    centers = np.array(leaders)[rng.integers(len(leaders), size=_CANDIDATES)]
+def _neighbors(
+    space: HyperparameterSpace, starts: list[Config], rng: np.random.Generator
+) -> list[Config]:
+    """Configurations up to a step from one of `starts` on each grid, and now and then two."""
+    centers = np.array(starts)[rng.integers(len(starts), size=_CANDIDATES)]
     steps = rng.choice([-2, -1, 0, 1, 2], centers.shape, p=[0.02, 0.18, 0.6, 0.18, 0.02])
-    low, high = np.transpose(list(study.ladders.ends.values()))
+    low, high = np.transpose(space.bounds)
     return list(dict.fromkeys(map(tuple, np.clip(centers + steps, low, high).tolist())))

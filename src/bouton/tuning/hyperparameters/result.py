@@ -1,43 +1,41 @@
-"""What `tune` found."""
+"""The result of `tune`, and its report."""
 
-import os
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from bouton.core.errors import counted, listed
+from bouton.core.wording import score_name, score_text
+from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.evaluation.records import Evaluation
 from bouton.files.atomic import PathLike
 from bouton.model.model import Model
 from bouton.objectives.metrics import Scores
+from bouton.tuning.hyperparameters.command import as_flags, python_call
+from bouton.tuning.hyperparameters.study import Trial
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-
-@dataclass(frozen=True)
-class Trial:
-    number: int
-    """From 1, which is the default."""
-    changes: dict[str, Any]
-    """The options of `train` that set it apart from the default."""
-    folds: int
-    error: float | None
-    """Its error over the default's on the same folds; None if it failed. The choice flatters it."""
-    seconds: float
-    status: str
-    """"chosen", "finished", "dropped" or "failed"."""
+_MAX_TRIALS_SHOWN = 15
+_HEADINGS = {
+    "hidden": "Hidden",
+    "activation": "Activation",
+    "epochs": "Epochs",
+    "learning_rate": "Rate",
+    "dropout": "Dropout",
+    "weight_decay": "Decay",
+}
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """The model that a search of settings chose, and the trials that led to it."""
+    """The model that a hyperparameter search chose, and the trials that led to it."""
 
     model: Model
     options: dict[str, Any]
     """`bouton.train(data, target, **options)` repeats the model."""
     default: Evaluation
-    """How the default settings do on the rows that `scores` come from."""
+    """How the default hyperparameters do on the rows that `scores` come from."""
     trials: list[Trial] = field(repr=False)
     seconds: float
     stopped_by: str
@@ -48,40 +46,88 @@ class Tuned:
 
     @property
     def scores(self) -> Scores:
-        """From rows that took no part in the choosing."""
+        """On a test set: rows that took no part in the search."""
         return self.model.scores
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each trial's error beside the default's."""
-        from bouton.tuning.plots import trials
+        from bouton.tuning.hyperparameters.plots import plot_trials
 
-        return trials(self, ax)
+        return plot_trials(self.trials, ax)
 
     def report(self, path: PathLike) -> None:
-        from bouton.tuning.hyperparameters.report import tuning_page
-
         tuning_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.tuning.hyperparameters.report import tuning_page
-
         return tuning_page(self).fragment()
 
 
-def train_command(data: Any, targets: Sequence[str], options: Mapping[str, Any]) -> str | None:
-    """None where the data or an option is an object that only Python can pass."""
-    is_plain = (isinstance(value, str | int | float | tuple) for value in options.values())
-    if not (isinstance(data, str | os.PathLike) and all(is_plain)) or "labels" in options:
-        return None
-    flags = as_flags({"target": tuple(targets), **options})
-    return shlex.join(["bouton", "train", str(data), *flags])
+def tuning_page(tuned: Tuned) -> Page:
+    """The last section says how to repeat the model."""
+    summary, trials = tuned.model.summary, tuned.trials
+    searched = bool(trials) and tuned.stopped_by != "interrupted"
+    changes = next((trial.changes for trial in trials if trial.status == "chosen"), {})
+    verdict = "None was clearly better than the default." if searched else "The default stands."
+    if changes:
+        verdict = f"The best was {' '.join(as_flags(changes))}."
+    lead = (
+        f"{counted(len(trials), 'trial')} in {tuned.seconds:,.1f} s. {verdict} "
+        f"The model has {counted(summary.members, 'network')}."
+    )
+    pruning = "A trial is dropped as soon as it looks no better than the best finished one."
+    picture = Picture("", pruning, tuned.plot)
+    repeat = tuned.command or python_call(summary.targets, tuned.options)
+    sections = [
+        Section("Trials", [_trial_table(trials), picture] if trials else []),
+        _score_section(summary.held_out, tuned.default, searched, bool(changes)),
+        Section("To train it again", [repeat]),
+    ]
+    title = f"Tuning a model of {listed(summary.targets, most=3)}"
+    return Page(title, lead, sections, [*summary.warnings, *tuned.warnings])
 
 
-def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
-    for name, given in options.items():
-        flag = name.replace("_", "-")
-        if isinstance(given, bool):
-            yield f"--{'no-' * (not given)}{flag}"
-            continue
-        for value in map(str, given if isinstance(given, tuple) else [given]):
-            yield from [f"--{flag}={value}"] if value.startswith("-") else [f"--{flag}", value]
+def _trial_table(trials: list[Trial]) -> PageTable:
+    def rank(trial: Trial) -> tuple[bool, bool, int, float]:
+        return trial.status != "chosen", trial.number > 1, -trial.folds, trial.error or 9e9
+
+    shown = sorted(sorted(trials, key=rank)[:_MAX_TRIALS_SHOWN], key=lambda trial: trial.number)
+    options = [name for name in _HEADINGS if any(name in trial.changes for trial in shown)]
+    rows = [
+        (
+            f"{trial.number}{'*' if trial.status == 'chosen' else ' '}",
+            *(_option_text(name, trial.changes.get(name)) for name in options),
+            trial.folds,
+            "failed" if trial.error is None else f"{trial.error - 1:+z.1%}",
+        )
+        for trial in shown
+    ]
+    caption = "* marks the choice and – a default. Errors are cross-validated, relative to trial 1."
+    if rest := len(trials) - len(shown):
+        caption += f" Not shown: {counted(rest, 'more trial')}."
+    header = "Trial", *(_HEADINGS[name] for name in options), "Folds", "Error"
+    return PageTable(header, rows, "r" * len(header), caption=caption)
+
+
+def _option_text(name: str, value: object) -> str:
+    if name == "hidden" and value:
+        sizes = str(value).split(",")
+        return f"{len(sizes)}×{sizes[0]}"
+    return "–" if value is None else str(value)
+
+
+def _score_section(own: Evaluation, default: Evaluation, searched: bool, changed: bool) -> Section:
+    columns = {"Tuned": own.scores} if changed else {}
+    columns |= {"Default": default.scores, "Baseline": own.baseline}
+    rows = [
+        (score_name(name), *(score_text(name, scores.get(name)) for scores in columns.values()))
+        for name in own.scores
+    ]
+    align = "l" + "r" * len(columns)
+    blocks: list[Block] = [PageTable(("", *columns), rows, align)] if rows else []
+    if not searched:
+        return Section(f"On {counted(own.rows, 'held-out row')}", blocks)
+    note = (
+        "These rows took no part in the search, and the scores are of the trial's own networks. "
+        "The saved model was refitted on all the rows."
+    )
+    return Section(f"On a test set of {counted(own.rows, 'row')}", [*blocks, note])

@@ -1,97 +1,118 @@
-"""The books of `tune`: what each trial scored and took, and what there is still time for."""
+"""The state of a `tune` run: each trial's results, and what the time budget still allows."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, median
+from typing import Any
 
 from bouton.ensemble.folds import FOLDS
-from bouton.tuning.hyperparameters.cross_validation import Job, Outcome
-from bouton.tuning.hyperparameters.space import Ladders, Rungs
+from bouton.tuning.hyperparameters.cross_validation import FoldJob, FoldResult
+from bouton.tuning.hyperparameters.space import DEFAULT, Config, HyperparameterSpace
+from bouton.tuning.hyperparameters.surrogate import log_ratio
 
 # Past three times the default's members, more gain too little for the slower predictions.
-MOST_GROWTH = 3.0
-_FINAL_SHARE = 0.3
-_REHEARSAL = 0.3  # Of the time that the same settings' model takes.
-# The final training is never cut short, so its estimated time is given this much room.
-_SAFETY = 1.2
+_MAX_GROWTH = 3.0
+_FINAL_SHARE = 0.3  # Of the budget: the most that is kept back for a larger ensemble.
+_REFIT_SHARE = 0.3  # What `refit_error` takes, of the time of the same configuration's model.
+# The final training is never cut short, so its estimated time gets this margin.
+_SAFETY_FACTOR = 1.2
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    """From 1, which is the default."""
+    changes: dict[str, Any]
+    """The options of `train` that differ from the default's."""
+    folds: int
+    error: float | None
+    """Its error over the default's on the same folds, biased by selection. None if it failed."""
+    seconds: float
+    status: str
+    """"chosen", "finished", "dropped" or "failed"."""
 
 
 @dataclass
 class Study:
-    ladders: Ladders
-    train: Callable[[Sequence[Job]], Sequence[Outcome]]
+    space: HyperparameterSpace
+    train: Callable[[Sequence[FoldJob]], Sequence[FoldResult]]
     rows: int
-    """How many rows the trials are scored on."""
+    """How many rows the trials are cross-validated on."""
     clock: Callable[[], float]
     """The seconds spent so far."""
     seconds: float
     default_seconds: float
     """What the default model took."""
-    most_trials: float = math.inf
-    at_once: int = 1
+    max_trials: float = math.inf
+    batch_size: int = 1
     """How many folds it takes to keep all threads busy."""
-    outcomes: dict[Rungs, dict[int, Outcome]] = field(default_factory=dict)
-    errors: dict[Rungs, dict[int, float]] = field(default_factory=dict)
-    spent: dict[Rungs, float] = field(default_factory=dict)
+    incumbent: Config = DEFAULT
+    results: dict[Config, dict[int, FoldResult]] = field(default_factory=dict)
+    errors: dict[Config, dict[int, float]] = field(default_factory=dict)
+    spent: dict[Config, float] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.leader = self.ladders.default
-
-    def advance(self, trials: Sequence[Rungs]) -> None:
+    def advance(self, configs: Sequence[Config]) -> None:
         """Train the next fold of each. Trials start on different folds, so as to use all rows."""
-        order, folds = list(dict.fromkeys([*self.errors, *trials])), []
-        for place, rungs in enumerate(trials):
-            done = len(self.errors.get(rungs, ())) + trials[:place].count(rungs)
-            folds.append((order.index(rungs) + done) % FOLDS)
-        jobs = [Job(self.ladders.options(r), f) for r, f in zip(trials, folds, strict=True)]
+        order, jobs = list(dict.fromkeys([*self.errors, *configs])), []
+        for index, config in enumerate(configs):
+            done = len(self.errors.get(config, ())) + configs[:index].count(config)
+            jobs.append(FoldJob(self.space.options(config), (order.index(config) + done) % FOLDS))
         started = self.clock()
-        outcomes = self.train(jobs)
-        pace = (self.clock() - started) / (sum(outcome.work for outcome in outcomes) or 1)
-        for rungs, fold, outcome in zip(trials, folds, outcomes, strict=True):
-            self.outcomes.setdefault(rungs, {})[fold] = outcome
-            self.errors.setdefault(rungs, {})[fold] = outcome.error
-            self.spent[rungs] = self.spent.get(rungs, 0.0) + pace * outcome.work
+        results = self.train(jobs)
+        pace = (self.clock() - started) / (sum(result.work for result in results) or 1)
+        for config, job, result in zip(configs, jobs, results, strict=True):
+            self.results.setdefault(config, {})[job.fold] = result
+            self.errors.setdefault(config, {})[job.fold] = result.error
+            self.spent[config] = self.spent.get(config, 0.0) + pace * result.work
 
-    def is_sound(self, rungs: Rungs) -> bool:
-        """Whether no fold has failed."""
-        return all(map(math.isfinite, self.errors[rungs].values()))
+    def has_succeeded(self, config: Config) -> bool:
+        """On each of its folds so far."""
+        return all(map(math.isfinite, self.errors[config].values()))
 
-    def has_room(self, trials: int) -> bool:
-        return trials < self.most_trials
+    def can_finish(self, config: Config) -> bool:
+        """Whether there is time for a trial's other folds, and then for the final model."""
+        folds = (FOLDS - len(self.errors.get(config, ()))) * self._fold_seconds(config)
+        own, incumbent = self._model_seconds(config), self._model_seconds(self.incumbent)
+        growth = 1 if self.space.given.members else _MAX_GROWTH
+        final = max(own, incumbent, min(growth * incumbent, _FINAL_SHARE * self.seconds))
+        refits = _REFIT_SHARE * (self.default_seconds + max(own, incumbent))
+        return self.clock() + folds + refits + final <= self.seconds
 
-    def can_finish(self, rungs: Rungs) -> bool:
-        """Whether there is time for a trial's other folds, and then for the winner's model."""
-        folds = (FOLDS - len(self.errors.get(rungs, ()))) * self._fold_seconds(rungs)
-        own, leaders = self._final_seconds(rungs), self._final_seconds(self.leader)
-        growth = 1 if self.ladders.given.members else MOST_GROWTH
-        final = max(own, leaders, min(growth * leaders, _FINAL_SHARE * self.seconds))
-        rehearsals = _REHEARSAL * (self.default_seconds + max(own, leaders))
-        return self.clock() + folds + rehearsals + final <= self.seconds
-
-    def can_lead(self, rungs: Rungs) -> bool:
+    def can_win(self, config: Config) -> bool:
         """Whether a trial is finished, and there is still time for its model."""
-        if len(self.errors[rungs]) < FOLDS or not self.is_sound(rungs):
+        if len(self.errors[config]) < FOLDS or not self.has_succeeded(config):
             return False
-        needed = (1 + _REHEARSAL) * self._final_seconds(rungs)
-        return rungs in (self.leader, self.ladders.default) or self.clock() + needed <= self.seconds
+        needed = (1 + _REFIT_SHARE) * self._model_seconds(config)
+        return config in (self.incumbent, DEFAULT) or self.clock() + needed <= self.seconds
 
     def growth(self) -> float:
-        """How many times the default's members the leader has time for."""
-        return min((self.seconds - self.clock()) / self._final_seconds(self.leader), MOST_GROWTH)
+        """How many times the default's members the incumbent has time for."""
+        return min((self.seconds - self.clock()) / self._model_seconds(self.incumbent), _MAX_GROWTH)
 
-    def _fold_seconds(self, rungs: Rungs) -> float:
-        if rungs in self.errors:
-            return self.spent[rungs] / len(self.errors[rungs])
-        # The default may stop early, where set epochs do not: other trials are the better guide.
-        recent = list(self.errors)[-9:]
-        pace = median(self._fold_seconds(tried) / self.ladders.work(tried) for tried in recent)
-        return pace * self.ladders.work(rungs)
+    def trials(self, chosen: Config) -> list[Trial]:
+        trials = []
+        for number, (config, errors) in enumerate(self.errors.items(), start=1):
+            error, status = None, "failed"
+            if self.has_succeeded(config):
+                error = math.exp(log_ratio(errors, self.errors[DEFAULT]))
+                ended = "finished" if len(errors) == FOLDS else "dropped"
+                status = "chosen" if config == chosen else ended
+            changes = self.space.changes(config)
+            trials.append(Trial(number, changes, len(errors), error, self.spent[config], status))
+        return trials
 
-    def _final_seconds(self, rungs: Rungs) -> float:
-        def work(tried: Rungs) -> float:
-            return fmean(outcome.model_work for outcome in self.outcomes[tried].values())
+    def _fold_seconds(self, config: Config) -> float:
+        if config in self.errors:
+            return self.spent[config] / len(self.errors[config])
+        # The default may stop early, where set epochs do not: recent trials are the better guide.
+        cost, recent = self.space.relative_cost, list(self.errors)[-9:]
+        return median(self._fold_seconds(tried) / cost(tried) for tried in recent) * cost(config)
 
-        is_tried, default = rungs in self.outcomes, self.ladders.default
-        slowness = work(rungs) / work(default) if is_tried else self.ladders.work(rungs)
-        return _SAFETY * self.default_seconds * slowness
+    def _model_seconds(self, config: Config) -> float:
+        def work(tried: Config) -> float:
+            return fmean(result.model_work for result in self.results[tried].values())
+
+        is_tried = config in self.results
+        cost = work(config) / work(DEFAULT) if is_tried else self.space.relative_cost(config)
+        return _SAFETY_FACTOR * self.default_seconds * cost

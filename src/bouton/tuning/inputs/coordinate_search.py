@@ -1,6 +1,6 @@
-"""The last stretch of `optimize`: move each column alone, then make the good moves together.
+"""Batched coordinate search: move each column alone, then combine the moves that improve.
 
-It is a hill climb for networks, which answer a hundred rows in the time of a few single ones.
+It refines the genetic algorithm's result. A network predicts a hundred rows in the time of a few.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,51 +14,53 @@ from bouton.search.result import Found
 
 Variable = Choice | Integer | Real
 
-# The first sweep spans each column's whole range, so it also finds a higher hill.
+# The first sweep spans each column's whole range, so it also finds a better basin.
 _FIRST_MOVES, _LATER_MOVES = np.arange(1, 9) / 8, np.array([0.3, 1])
-_FINEST = 1e-6
+_MIN_RADIUS = 1e-6
 
 
-def sweeps(
+def coordinate_search(
     found: Found,
     space: Sequence[Variable],
     costs: Callable[[Floats], Floats],
-    is_allowed: Callable[[Floats], bool],
-    most: int,
+    is_feasible: Callable[[Floats], bool],
+    budget: int,
 ) -> Iterator[Found]:
-    """The best after each sweep, within `most` evaluations. Points are values[variable, point]."""
-    here = np.array([[value] for value in found.best.values()], float)
-    cost, count, radius = costs(here).item(), found.evaluations + 1, 1.0
-    while radius > _FINEST and (left := most - count - len(space)) > 0:
-        moves = [_moves(own, at, radius) for own, at in zip(space, here.flat, strict=True)]
-        movers = np.repeat(np.arange(len(space)), list(map(len, moves)))[:left]
-        if not len(movers):
+    """The best after each sweep, within the budget. Points are values[variable, point]."""
+    current = np.array([[value] for value in found.best.values()], float)
+    cost, count, radius = costs(current).item(), found.evaluations + 1, 1.0
+    while radius > _MIN_RADIUS and (left := budget - count - len(space)) > 0:
+        moves = [_moves(own, at, radius) for own, at in zip(space, current.flat, strict=True)]
+        variables = np.repeat(np.arange(len(space)), list(map(len, moves)))[:left]
+        if not len(variables):
             return
-        points = here.repeat(len(movers), axis=1)
-        points[movers, np.arange(len(movers))] = np.concatenate(moves)[:left]
+        points = current.repeat(len(variables), axis=1)
+        points[variables, np.arange(len(variables))] = np.concatenate(moves)[:left]
         tried = costs(points)
         count += len(tried)
         best = {}  # Each variable's best move, the greatest gain first.
         for point in np.argsort(tried)[: np.sum(tried < cost)]:
-            if movers[point] not in best and is_allowed(points[:, [point]]):
-                best[movers[point]] = points[movers[point], point]
+            if variables[point] not in best and is_feasible(points[:, [point]]):
+                best[variables[point]] = points[variables[point], point]
         if best:
-            together = here.repeat(len(best), axis=1)
-            for rank, (mover, value) in enumerate(best.items()):
-                together[mover, rank:] = value
-            count += len(tried := costs(together))
-            point = next((p for p in np.argsort(tried) if is_allowed(together[:, [p]])), 0)
-            here, cost = together[:, [point]], tried[point].item()
+            combined = current.repeat(len(best), axis=1)
+            for rank, (variable, value) in enumerate(best.items()):
+                combined[variable, rank:] = value
+            count += len(tried := costs(combined))
+            point = next((p for p in np.argsort(tried) if is_feasible(combined[:, [p]])), 0)
+            current, cost = combined[:, [point]], tried[point].item()
         radius *= 0.6 if best else 0.1
-        yield replace(found, best=dict(enumerate(here.flat)), cost=cost, evaluations=count)
+        yield replace(found, best=dict(enumerate(current.flat)), cost=cost, evaluations=count)
 
 
-def _moves(variable: Variable, here: float, radius: float) -> Floats:
+def _moves(variable: Variable, current: float, radius: float) -> Floats:
     if isinstance(variable, Choice):
         values = np.array(variable.options)
     else:
         shares = _FIRST_MOVES if radius == 1 else _LATER_MOVES
         steps = shares * (radius * (variable.high - variable.low))
         steps = np.ceil(steps) if isinstance(variable, Integer) else steps
-        values = np.concatenate([here - steps, here + steps]).clip(variable.low, variable.high)
-    return np.array(sorted({*values.tolist()} - {here}))
+        values = np.concatenate([current - steps, current + steps]).clip(
+            variable.low, variable.high
+        )
+    return np.array(sorted({*values.tolist()} - {current}))

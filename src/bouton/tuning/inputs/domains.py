@@ -1,13 +1,14 @@
-"""The values that `optimize` may give each column: those of training, less any ruled out."""
+"""The domain of each input column: the values seen in training, narrowed by `fix` and `bound`."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, listed, suggestion
@@ -18,16 +19,15 @@ from bouton.preprocessing.encoders.base import Column
 from bouton.preprocessing.encoders.learning import DAY
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.search import Choice, Integer, Real
-from bouton.tuning.inputs.result import value_text
 
 # Of a range's width. The search sees rounded numbers, so the printed ones give its prediction.
 _DIGITS = 5
-_MOST_STEPS = 10**9
+_MAX_STEPS = 10**9
 
 
 @dataclass(frozen=True)
 class Domain:
-    """Cells from `low` to `high` or, for labels and for a fixed column, a few `choices`."""
+    """A range, or `choices` for labels and for a fixed column. A cell is a value as a number."""
 
     column: Column
     low: float
@@ -46,20 +46,19 @@ class Domain:
             return DAY
         return float(column.kind != "number" or column.whole)
 
+    @cached_property
     def variable(self) -> Choice | Integer | Real:
         """What the search varies. `cells` turns its values into the column's."""
         if self.choices:
             return Choice(self.choices)
-        if self.step and (steps := (self.high - self.low) / self.step) <= _MOST_STEPS:
+        if self.step and (steps := (self.high - self.low) / self.step) <= _MAX_STEPS:
             return Integer(0, int(steps))
         return Real(self.low, self.high)
 
-    def cells(self, values: Any) -> Floats:
-        values = np.asarray(values, float)
-        if self.choices:
-            return values  # type: ignore[no-any-return]
-        if self.step and (self.high - self.low) / self.step <= _MOST_STEPS:
-            return self.low + self.step * values  # type: ignore[no-any-return]
+    def cells(self, given: ArrayLike) -> Floats:
+        values: Floats = np.asarray(given, float)
+        if not isinstance(self.variable, Real):
+            return values if self.choices else self.low + self.step * values
         digits = _DIGITS - math.ceil(math.log10(self.high - self.low))
         rounded, near = np.asarray(values.round(digits)), 10.0**-digits / 2
         rounded[values < self.low + near] = self.low
@@ -85,30 +84,53 @@ class Domain:
     def describe(self) -> str:
         if not self.is_free:
             return "fixed"
-        if self.choices == _as_trained(self.column).choices != ():
+        if self.choices == training_domain(self.column).choices != ():
             return "any label"
         if self.choices:
             return listed(map(self.value, self.choices), most=3)
         return " to ".join(value_text(self.value(end)) for end in (self.low, self.high))
 
 
+def value_text(value: Any) -> str:
+    """An input in full, so that typing it gives the same prediction."""
+    if isinstance(value, float):
+        return f"{value:z.15g}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "(missing)" if value is None else str(value)
+
+
+def encode_points(domains: Sequence[Domain], points: Iterable[Any]) -> Floats:
+    """cells[column, row], from the search's values for the free columns."""
+    free = list(points)
+    cells = np.empty((len(domains), np.size(free[0])))
+    for row, domain in zip(cells, domains, strict=True):
+        row[:] = domain.cells(free.pop(0)) if domain.is_free else (*domain.choices, domain.low)[0]
+    return cells
+
+
+def decode_rows(domains: Sequence[Domain], cells: Floats) -> Iterator[dict[str, Any]]:
+    for row in cells.T.tolist():
+        yield {d.column.name: d.value(cell) for d, cell in zip(domains, row, strict=True)}
+
+
 def domains_of(
-    intake: TablePreprocessor, fix: Mapping[str, Any] | None, bound: Mapping[str, Any] | None
+    preprocessor: TablePreprocessor, fix: Mapping[str, Any] | None, bound: Mapping[str, Any] | None
 ) -> list[Domain]:
-    domains = {column.name: _as_trained(column) for column in intake.encoding.columns}
+    domains = {column.name: training_domain(column) for column in preprocessor.encoding.columns}
     fixed, bounded = _by_column(fix, "--fix", domains), _by_column(bound, "--bound", domains)
     for name in fixed.keys() & bounded.keys():
         raise InputError(f"{name!r} is both fixed and bounded. Give it one or the other.")
     for name, value in fixed.items():
-        cell = _cell(intake, domains[name].column, value, "--fix")
+        cell = _parse_cell(preprocessor, domains[name].column, value, "--fix")
         domains[name] = replace(domains[name], choices=(cell,))
     for name, limits in bounded.items():
-        narrow = _among if domains[name].column.kind == "category" else _between
-        domains[name] = narrow(intake, domains[name], limits)
+        narrow = _with_labels if domains[name].column.kind == "category" else _with_range
+        domains[name] = narrow(preprocessor, domains[name], limits)
     return list(domains.values())
 
 
-def _as_trained(column: Column) -> Domain:
+def training_domain(column: Column) -> Domain:
     if column.kind == "category":
         labelled = (float(n) for n, level in enumerate(column.levels) if level is not None)
         return Domain(column, 0, 0, tuple(labelled) or (0.0,))
@@ -128,37 +150,37 @@ def _by_column(given: Any, option: str, names: Mapping[str, Domain]) -> dict[str
     return {found[str(name)]: value for name, value in given.items()}
 
 
-def _cell(intake: TablePreprocessor, column: Column, value: Any, option: str) -> float:
+def _parse_cell(preprocessor: TablePreprocessor, column: Column, value: Any, option: str) -> float:
     """A value, read as it would be in a table."""
     name = column.name
     try:
-        table = read({name: [value]}, intake.marks, {name: intake.readings[name]})
+        table = read({name: [value]}, preprocessor.marks, {name: preprocessor.readings[name]})
     except InputError:
         pass
     else:
         emit(*table.notices)
         cell = column.cells(table.frame[name]).item()
-        is_usual_gap = option == "--fix" and column.missing and table.frame[name].null_count()
-        if not math.isnan(cell) or is_usual_gap:
+        may_be_missing = option == "--fix" and column.missing and table.frame[name].null_count()
+        if not math.isnan(cell) or may_be_missing:
             return float(cell)
     if column.kind == "category":
         cure = suggestion(value, filter(None, column.levels))
     else:
-        cure = f"In training it ran from {_as_trained(column).describe()}."
+        cure = f"In training it ran from {training_domain(column).describe()}."
     raise InputError(f"{option} cannot give {name!r} the value {value!r}. {cure}")
 
 
-def _among(intake: TablePreprocessor, domain: Domain, labels: Any) -> Domain:
+def _with_labels(preprocessor: TablePreprocessor, domain: Domain, labels: Any) -> Domain:
     if isinstance(labels, str):
         labels = [labels] if labels in domain.column.levels else labels.split(",")
     labels = list(labels) if isinstance(labels, Iterable) else [labels]
     if not labels:
         raise InputError(f"--bound leaves {domain.column.name!r} no label. Give at least one.")
-    cells = (_cell(intake, domain.column, label, "--bound") for label in labels)
+    cells = (_parse_cell(preprocessor, domain.column, label, "--bound") for label in labels)
     return replace(domain, choices=tuple(dict.fromkeys(cells)))
 
 
-def _between(intake: TablePreprocessor, domain: Domain, limits: Any) -> Domain:
+def _with_range(preprocessor: TablePreprocessor, domain: Domain, limits: Any) -> Domain:
     column = domain.column
     ends = limits.split("..") if isinstance(limits, str) else limits
     is_unclear = isinstance(limits, str) and "..." in limits  # 1...5 may end at 5, or at .5.
@@ -168,7 +190,7 @@ def _between(intake: TablePreprocessor, domain: Domain, limits: Any) -> Domain:
             "It has two dots, and either end may be left out."
         )
     low, high = (
-        usual if end in (None, "", open_end) else _cell(intake, column, end, "--bound")
+        usual if end in (None, "", open_end) else _parse_cell(preprocessor, column, end, "--bound")
         for end, usual, open_end in zip(
             ends, (domain.low, domain.high), (-math.inf, math.inf), strict=True
         )
@@ -183,5 +205,6 @@ def _between(intake: TablePreprocessor, domain: Domain, limits: Any) -> Domain:
             "use --fix to go outside."
         )
     if low < domain.low or high > domain.high:
-        notify(f"{column.name!r} is kept within its range in training, {domain.describe()}.")
+        template = "{name!r} is kept within its range in training, {range}."
+        notify(template, name=column.name, range=domain.describe())
     return Domain(column, *inner)

@@ -1,4 +1,7 @@
-"""What `optimize` aims at, as a cost for each row of cells."""
+"""The objective function of `optimize`: a cost for each row of cells.
+
+Of `optimize`, only this module asks the ensemble's members for their predictions.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -19,12 +22,10 @@ from bouton.objectives.head import OutputHead
 _TIE_BREAK = 0.05
 
 
-class Opinions(NamedTuple):
-    """Answers to some rows. Numbers are not held to the range of training, as the model's are:
-    that would level the peaks, and make members seem to agree there.
-    """
+class EnsemblePrediction(NamedTuple):
+    """Not clipped to the targets' range: that would flatten the peaks, and hide disagreement."""
 
-    joint: Floats
+    mean: Floats
     members: Floats
     """members[member, row]."""
 
@@ -59,7 +60,7 @@ class Goal:
                 raise InputError(f"wanted is a probability, from 0 to 1, not {wanted}.")
             wanted = float(wanted)
         caution = not_negative("caution", caution)
-        return cls(model, kinds[0], _output(model, of), wanted, caution, threads)
+        return cls(model, kinds[0], _output_index(model, of), wanted, caution, threads)
 
     @property
     def name(self) -> str:
@@ -69,27 +70,33 @@ class Goal:
         name = target.names[self.output]
         return name if target.task == "regression" else f"{name} = {target.classes[self.output][1]}"
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The range that the model clips its prediction to."""
+        head = self.model.ensemble.readout
+        return head.low[self.output], head.high[self.output]
+
     @cached_property
-    def _unbounded(self) -> OutputHead:
+    def _unclipped_head(self) -> OutputHead:
         return replace(self.model.ensemble.readout, low=np.array(-np.inf), high=np.array(np.inf))
 
-    def opinions(self, cells: Floats) -> Opinions:
+    def predict(self, cells: Floats) -> EnsemblePrediction:
         ensemble, inputs = self.model.ensemble, self.model.intake.encoding.inputs(cells)
-        sums = np.array([own.forward(inputs, True, self.threads) for own in ensemble.networks])
-        both = np.concatenate([ensemble.mean(sums)[None], sums], dtype=float)
-        estimates = self._unbounded.estimates(both)[..., self.output]
-        return Opinions(estimates[0], estimates[1:])
+        logits = np.array([own.forward(inputs, True, self.threads) for own in ensemble.networks])
+        both = np.concatenate([ensemble.mean(logits)[None], logits], dtype=float)
+        estimates = self._unclipped_head.estimates(both)[..., self.output]
+        return EnsemblePrediction(estimates[0], estimates[1:])
 
     def costs(self, cells: Floats, break_ties: bool = True) -> Floats:
-        joint, members = self.opinions(cells)
+        mean, members = self.predict(cells)
         if self.wanted is None:
-            miss, caution = -joint if self.kind == "maximize" else joint, self.caution
+            cost, caution = -mean if self.kind == "maximize" else mean, self.caution
         else:
-            miss, caution = np.abs(joint - self.wanted), max(self.caution, _TIE_BREAK * break_ties)
-        return miss + caution * members.std(axis=0) if caution else miss
+            cost, caution = np.abs(mean - self.wanted), max(self.caution, _TIE_BREAK * break_ties)
+        return cost + caution * members.std(axis=0) if caution else cost
 
 
-def _output(model: Model, of: Any) -> int:
+def _output_index(model: Model, of: Any) -> int:
     target = model.target
     if of is None:
         if target.outputs == 1 or target.positive is not None:

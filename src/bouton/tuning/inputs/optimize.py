@@ -1,4 +1,4 @@
-"""`optimize`: the inputs that give a model's highest, lowest or a wanted prediction."""
+"""`bouton.optimize`: the inputs that give a model's highest, lowest or a wanted prediction."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,20 +18,26 @@ from bouton.core.progress import Progress
 from bouton.core.wording import plain_number
 from bouton.model.model import Model
 from bouton.preprocessing.table import TablePreprocessor
-from bouton.search import Integer
-from bouton.search.evaluation import total_violation
+from bouton.search.evaluation import checked_constraints, total_violation
 from bouton.search.minimize import minimize as search
 from bouton.search.result import Found
-from bouton.tuning.inputs.coordinate_search import sweeps
-from bouton.tuning.inputs.domains import Domain, domains_of
+from bouton.tuning.inputs.coordinate_search import coordinate_search
+from bouton.tuning.inputs.domains import (
+    Domain,
+    decode_rows,
+    domains_of,
+    encode_points,
+    training_domain,
+    value_text,
+)
 from bouton.tuning.inputs.goal import Goal
-from bouton.tuning.inputs.result import Optimum, Profile, value_text
+from bouton.tuning.inputs.profiles import profiles_around
+from bouton.tuning.inputs.result import Optimum
 
 Constraint = Callable[[dict[str, Any]], Any]
 
-_SWEPT_A_COLUMN = 100
-_PROFILES, _PROFILE_POINTS, _PROFILE_LABELS = 6, 41, 12
-_WIDE_DISAGREEMENT = 0.15  # Between probabilities.
+_REFINING_EVALUATIONS = 100  # For each free column.
+_MAX_DISAGREEMENT = 0.15  # Between probabilities.
 
 
 def optimize(
@@ -80,10 +86,10 @@ def optimize(
     domains = domains_of(model.intake, fix, bound)
     if not (free := sum(domain.is_free for domain in domains)):
         raise InputError("Every column is fixed. Leave one free, or use predict.")
-    rules = list(constraints) if isinstance(constraints, Iterable) else [constraints]
-    # A sweep cannot slide along a constraint that ties columns together, so evolution must.
-    usual = min(3_000 * free, 60_000 if rules else max(12_000, 300 * free))
-    budget = usual if evaluations is None else whole("evaluations", evaluations, least=20)
+    rules = checked_constraints(constraints)
+    # Coordinate search cannot follow a constraint between columns, so the GA needs more budget.
+    default = min(3_000 * free, 60_000 if rules else max(12_000, 300 * free))
+    budget = default if evaluations is None else whole("evaluations", evaluations, least=20)
     found = None
     try:
         for better in _search(goal, domains, rules, budget, seed, progress):
@@ -107,15 +113,15 @@ def _search(
     seed: int | None,
     progress: Progress | None,
 ) -> Iterator[Found]:
-    """Evolution finds the hill. Sweeps then climb to its top, or to a wanted value's last digit."""
-    started, space = perf_counter(), [domain.variable() for domain in domains if domain.is_free]
+    """Ever better results: a genetic algorithm's, and then those of coordinate search from it."""
+    started, space = perf_counter(), [domain.variable for domain in domains if domain.is_free]
     found = search(
-        lambda points: goal.costs(_cells(domains, points.values())),
+        lambda points: goal.costs(encode_points(domains, points.values())),
         dict(enumerate(space)),
         "genetic",
-        constraints=[partial(_check, r, domains) if callable(r) else r for r in rules],
-        evaluations=max(budget // 2, budget - _SWEPT_A_COLUMN * len(space)),
-        # Networks answer many rows at once, but a few columns gain more from frequent restarts.
+        constraints=[partial(_batched, rule, domains) for rule in rules],
+        evaluations=max(budget // 2, budget - _REFINING_EVALUATIONS * len(space)),
+        # Networks predict many rows at once, but a few columns gain more from frequent restarts.
         population=min(max(20 * len(space), 100), 400, max(budget // 25, 6)),
         vectorized=True,
         seed=seed,
@@ -124,45 +130,31 @@ def _search(
     yield found
 
     def costs(points: Floats) -> Floats:
-        return goal.costs(_cells(domains, points), break_ties=False)
+        return goal.costs(encode_points(domains, points), break_ties=False)
 
-    def is_allowed(point: Floats) -> bool:
-        rows = _rows(domains, _cells(domains, point)) if rules else ()
+    def is_feasible(point: Floats) -> bool:
+        rows = decode_rows(domains, encode_points(domains, point)) if rules else ()
         return not any(total_violation(rules, row) for row in rows)
 
     if found.feasible and found.stopped_by != "exhausted":
-        for better in sweeps(found, space, costs, is_allowed, budget):
+        for better in coordinate_search(found, space, costs, is_feasible, budget):
             yield replace(better, seconds=perf_counter() - started)
 
 
-def _cells(domains: Sequence[Domain], points: Iterable[Any]) -> Floats:
-    """cells[column, row], from the values of the free columns."""
-    free = list(points)
-    cells = np.empty((len(domains), np.size(free[0])))
-    for row, domain in zip(cells, domains, strict=True):
-        row[:] = domain.cells(free.pop(0)) if domain.is_free else (*domain.choices, domain.low)[0]
-    return cells
-
-
-def _rows(domains: Sequence[Domain], cells: Floats) -> Iterator[dict[str, Any]]:
-    for row in cells.T.tolist():
-        yield {d.column.name: d.value(cell) for d, cell in zip(domains, row, strict=True)}
-
-
-def _check(rule: Constraint, domains: Sequence[Domain], points: Mapping[int, Any]) -> list[Any]:
-    return [rule(row) for row in _rows(domains, _cells(domains, points.values()))]
+def _batched(rule: Constraint, domains: Sequence[Domain], points: Mapping[int, Any]) -> list[Any]:
+    return [rule(row) for row in decode_rows(domains, encode_points(domains, points.values()))]
 
 
 def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
-    model, cells = goal.model, _cells(domains, found.best.values())
-    joint, members = goal.opinions(cells)
+    model, cells = goal.model, encode_points(domains, found.best.values())
+    mean, members = goal.predict(cells)
     held_out, is_number = model.summary.held_out, model.task == "regression"
     own_scores = held_out.parts.get(goal.name, held_out.scores)
     at_best = list(zip(domains, cells[:, 0].tolist(), strict=True))
-    ranges = [(d, cell) for d, cell in at_best if d.is_free and not d.choices]
+    ranges = [(d, cell) for d, cell in at_best if not d.choices and d.high - d.low > d.step]
     optimum = Optimum(
-        inputs=next(_rows(domains, cells)),
-        prediction=float(np.clip(joint.item(), *_limits(goal))),
+        inputs=next(decode_rows(domains, cells)),
+        prediction=float(np.clip(mean.item(), *goal.limits)),
         of=goal.name,
         is_probability=not is_number,
         goal=goal.kind,
@@ -171,69 +163,33 @@ def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
         disagreement=float(members.std()),
         usual_error=own_scores.get("rmse"),
         allowed={domain.column.name: domain.describe() for domain in domains},
-        at_limit=[
-            d.column.name
-            for d, cell in ranges
-            if cell in (d.low, d.high) and d.high - d.low > d.step
-        ],
+        at_limit=[d.column.name for d, cell in ranges if cell in (d.low, d.high)],
         warnings=[],
-        profiles=_profiles(goal, domains, cells),
+        profiles=profiles_around(cells, goal, domains),
         search=found,
     )
-    return replace(optimum, warnings=list(_cautions(optimum, goal, joint.item(), at_best)))
+    return replace(optimum, warnings=list(_warnings(optimum, goal, mean.item(), at_best)))
 
 
-def _limits(goal: Goal) -> tuple[float, float]:
-    readout = goal.model.ensemble.readout
-    return readout.low[goal.output], readout.high[goal.output]
-
-
-def _profiles(goal: Goal, domains: Sequence[Domain], best: Floats) -> dict[str, Profile]:
-    profiles, swings = {}, {}
-    for place, domain in enumerate(domains):
-        if not domain.is_free:
-            continue
-        if domain.choices:
-            grid = np.array(domain.choices[:_PROFILE_LABELS])
-        else:
-            span: Any = domain.variable()
-            along = np.linspace(span.low, span.high, _PROFILE_POINTS)
-            grid = domain.cells(along.round() if isinstance(span, Integer) else along)
-        grid = np.unique(np.append(grid, best[place]))
-        cells = best.repeat(len(grid), axis=1)
-        cells[place] = grid
-        joint, members = goal.opinions(cells)
-        swings[domain.column.name] = np.ptp(joint)  # Before the limits level it.
-        curves = np.clip(joint, *_limits(goal)), members.min(axis=0), members.max(axis=0)
-        values = [domain.value(cell) for cell in grid.tolist()]
-        profiles[domain.column.name] = Profile(values, *(curve.tolist() for curve in curves))
-    leading = sorted(profiles, key=lambda name: -swings[name])
-    return {name: profiles[name] for name in leading[:_PROFILES]}
-
-
-def _cautions(
-    optimum: Optimum, goal: Goal, unbounded: float, at_best: Sequence[tuple[Domain, float]]
+def _warnings(
+    optimum: Optimum, goal: Goal, unclipped: float, at_best: Sequence[tuple[Domain, float]]
 ) -> Iterator[str]:
     if not optimum.search.feasible:
         yield "No inputs met the constraints. These come nearest."
     for domain, cell in at_best:
         column = domain.column
         if column.kind != "category" and (cell < column.low or cell > column.high):
-            seen = Domain(column, column.low, column.high).describe()
-            value = value_text(domain.value(cell))
+            value, seen = value_text(domain.value(cell)), training_domain(column).describe()
             yield f"{column.name!r} is fixed at {value}, outside its range in training, {seen}."
-    low, high = _limits(goal)
-    if (
-        optimum.wanted is not None
-        and abs(optimum.prediction - optimum.wanted) > (high - low) / 1000
-    ):
-        yield f"No inputs were found that give {plain_number(optimum.wanted)}. These come nearest."
-    if not low <= unbounded <= high:
+    (low, high), wanted = goal.limits, goal.wanted
+    if wanted is not None and abs(optimum.prediction - wanted) > (high - low) / 1000:
+        yield f"No inputs were found that give {plain_number(wanted)}. These come nearest."
+    if not low <= unclipped <= high:
         yield (
-            f"The networks answer {plain_number(unbounded)}, beyond anything in training. The "
-            f"model holds that to {plain_number(optimum.prediction)}."
+            f"The networks extrapolate to {plain_number(unclipped)}, beyond any target in "
+            f"training. The model clips that to {plain_number(optimum.prediction)}."
         )
-    tolerable = _WIDE_DISAGREEMENT if optimum.is_probability else optimum.usual_error
+    tolerable = _MAX_DISAGREEMENT if optimum.is_probability else optimum.usual_error
     if tolerable is not None and optimum.disagreement > tolerable:
         yield (
             "The networks disagree widely here, a sign that training had no rows like this. Try "

@@ -1,31 +1,27 @@
-"""What `optimize` found."""
+"""The result of `optimize`, and its report."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from bouton.core.checks import one_of
+from bouton.core.errors import counted
+from bouton.core.wording import plain_number
+from bouton.display.page import Facts, Page, PageTable, Picture, Section
 from bouton.files.atomic import PathLike
 from bouton.search.result import Found
+from bouton.tuning.inputs.domains import value_text
+from bouton.tuning.inputs.profiles import Profile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
-class Profile:
-    """The prediction as one column moves through its values, and the others stay at the best."""
-
-    values: list[Any]
-    predictions: list[float]
-    lowest: list[float]
-    """The lowest of the members' answers, at each value."""
-    highest: list[float]
-
-
-@dataclass(frozen=True)
 class Optimum:
-    """The inputs that best meet the goal, and how far the model's answer there can be trusted."""
+    """The inputs that best meet the goal, and how far the prediction there can be trusted."""
 
     inputs: dict[str, Any]
     """A row that `model.predict` takes."""
@@ -37,7 +33,7 @@ class Optimum:
     """"maximize", "minimize" or "wanted"."""
     wanted: float | None
     members: list[float]
-    """Each network's own answer. Unlike the model's, it may leave the range of training."""
+    """Each network's own prediction. Unlike the model's, it may leave the range of training."""
     disagreement: float
     """The standard deviation of `members`."""
     usual_error: float | None
@@ -45,7 +41,7 @@ class Optimum:
     allowed: dict[str, str]
     """The values that each column could take, in words."""
     at_limit: list[str]
-    """The free columns that ended at an end of their range."""
+    """The free columns that ended at a bound of their range."""
     warnings: list[str]
     profiles: dict[str, Profile] = field(repr=False)
     """For the free columns that move the prediction most, in that order."""
@@ -58,25 +54,61 @@ class Optimum:
 
     def plot(self, ax: "Axes | None" = None, column: str | None = None) -> "Axes":
         """Draw a column's profile, with the members' range: by default, the leading column's."""
-        from bouton.tuning.plots import profile
+        from bouton.tuning.inputs.plots import plot_profile
 
-        return profile(self, ax, column)
+        name = one_of("column", column or next(iter(self.profiles)), self.profiles)
+        profile, best = self.profiles[name], (self.inputs[name], self.prediction)
+        return plot_profile(profile, name, best, self.of, self.is_probability, self.wanted, ax)
 
     def report(self, path: PathLike) -> None:
-        from bouton.tuning.inputs.report import optimum_page
-
         optimum_page(self).write(path)
 
     def _repr_html_(self) -> str:
-        from bouton.tuning.inputs.report import optimum_page
-
         return optimum_page(self).fragment()
 
 
-def value_text(value: Any) -> str:
-    """An input in full, so that typing it gives the same prediction."""
-    if isinstance(value, float):
-        return f"{value:z.15g}"
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "(missing)" if value is None else str(value)
+def optimum_page(optimum: Optimum) -> Page:
+    subject = f"probability of {optimum.of}" if optimum.is_probability else optimum.of
+    if optimum.wanted is None:
+        title = f"The {'highest' if optimum.goal == 'maximize' else 'lowest'} {subject}"
+    else:
+        title = f"The {subject} nearest to {_prediction_text(optimum, optimum.wanted)}"
+    tried = counted(optimum.search.evaluations, "row")
+    inputs = [
+        (name, value_text(x), optimum.allowed[name] + " (at a bound)" * (name in optimum.at_limit))
+        for name, x in optimum.inputs.items()
+    ]
+    caption = "The other inputs stay at their best. The band spans the networks' own predictions."
+    pictures = [
+        Picture(name, caption * (place == 0), partial(optimum.plot, column=name))
+        for place, name in enumerate(optimum.profiles)
+    ]
+    sections = [
+        Section("Optimum", [_facts(optimum)]),
+        Section("Inputs", [PageTable(("Column", "Value", "Allowed"), inputs, wide=True)]),
+        Section("Profiles around the optimum", pictures),
+    ]
+    return Page(title, f"The best of {tried} that were evaluated.", sections, optimum.warnings)
+
+
+def _facts(optimum: Optimum) -> Facts:
+    text = partial(_prediction_text, optimum)
+    facts = [("Prediction", text(optimum.prediction), "")]
+    if len(members := optimum.members) > 1:
+        span = f"{len(members)} networks predict from {text(min(members))} to {text(max(members))}"
+        facts.append(("Disagreement", f"± {text(optimum.disagreement)}", span))
+    else:
+        facts.append(("Disagreement", "unknown", "the model has one network"))
+    if optimum.usual_error is not None:
+        facts.append(
+            (
+                "Held-out RMSE",
+                text(optimum.usual_error),
+                "the usual error, on rows like those of training",
+            )
+        )
+    return Facts(facts)
+
+
+def _prediction_text(optimum: Optimum, value: float) -> str:
+    return f"{value:.1%}" if optimum.is_probability else plain_number(value)

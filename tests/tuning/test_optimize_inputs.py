@@ -13,7 +13,7 @@ from bouton.cli.main import main
 from bouton.core.notices import BoutonWarning
 from bouton.search import Choice, Integer, Real
 from bouton.search.result import Found
-from bouton.tuning.inputs.coordinate_search import sweeps
+from bouton.tuning.inputs.coordinate_search import coordinate_search
 
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
 FEW = {"evaluations": 2000}
@@ -83,13 +83,13 @@ def test_a_wanted_value_is_met_or_said_to_be_out_of_reach(model):
 
 
 def test_disagreement_is_that_of_the_members_and_caution_lowers_it(model):
-    bold = bouton.optimize(model, minimize=True, **FEW)
-    readout, inputs = model.ensemble.readout, model.intake.take_familiar(bold.inputs)
+    plain = bouton.optimize(model, minimize=True, **FEW)
+    readout, inputs = model.ensemble.readout, model.intake.take_familiar(plain.inputs)
     sums = [network.forward(inputs).item() for network in model.ensemble.networks]
-    assert bold.members == pytest.approx(readout.center + readout.spread * np.array(sums))
-    assert bold.disagreement == pytest.approx(np.std(bold.members))
-    wary = bouton.optimize(model, minimize=True, caution=30, **FEW)
-    assert wary.disagreement < bold.disagreement
+    assert plain.members == pytest.approx(readout.center + readout.spread * np.array(sums))
+    assert plain.disagreement == pytest.approx(np.std(plain.members))
+    cautious = bouton.optimize(model, minimize=True, caution=30, **FEW)
+    assert cautious.disagreement < plain.disagreement
 
 
 def test_inputs_unlike_any_in_training_are_warned_of():
@@ -170,7 +170,7 @@ def test_the_command_prints_writes_and_reports_one_answer(run, model, tmp_path):
     status, printed, _ = run(*words)
     assert status == 0
     assert f"{record['prediction']:.4g}" in printed
-    assert "5 networks answer from" in printed
+    assert "5 networks predict from" in printed
 
 
 @pytest.mark.parametrize(
@@ -225,7 +225,7 @@ def test_columns_are_ranked_by_their_effect_also_past_the_highest_target():
 
 
 @pytest.mark.parametrize("most", [8, 30, 1000])
-def test_sweeps_reach_a_known_optimum_within_their_budget(most):
+def test_coordinate_search_reaches_a_known_optimum_within_its_budget(most):
     asked = []
 
     def costs(points):
@@ -235,7 +235,7 @@ def test_sweeps_reach_a_known_optimum_within_their_budget(most):
 
     space = [Real(0, 1), Integer(0, 500), Choice((0.0, 1.0, 2.0))]
     start = Found({0: 0.9, 1: 480, 2: 0.0}, 0.0, 0.0, 0, "evaluations", "genetic", 0.0, None)
-    *_, found = sweeps(start, space, costs, lambda point: point[1] >= 40, most)
+    *_, found = coordinate_search(start, space, costs, lambda point: point[1] >= 40, most)
     assert found.evaluations == sum(asked) <= most
     if most == 1000:
         assert list(found.best.values()) == [pytest.approx(0.4, abs=1e-3), 40, 2]

@@ -15,21 +15,21 @@ from bouton.ensemble.options import DataOptions, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.model.table_training import encode_dataset
 from bouton.preprocessing.dataset import read_labelled_table
-from bouton.tuning.hyperparameters.cross_validation import Job, Practice, train_folds
+from bouton.tuning.hyperparameters.cross_validation import CrossValidation, FoldJob
 from bouton.tuning.hyperparameters.tune import Tuner
 
 SMALL = {"hidden": (16,), "epochs": 8, "threads": 1}
 QUICK = NetworkOptions(hidden="16", epochs=8)
 
 
-def examples_of(table, target, parts=DataOptions()):
+def labelled(table, target, parts=DataOptions()):
     return read_labelled_table(table, target, None, parts, ReadOptions())
 
 
-def practice_of(table, target, **parts):
+def cross_validation_of(table, target, **parts):
     parts, rng = DataOptions(**parts), np.random.default_rng(0)
-    encoding, _, dataset = encode_dataset(examples_of(table, target, parts), parts, rng)
-    return Practice.of(dataset, encoding, rng)
+    encoding, _, dataset = encode_dataset(labelled(table, target, parts), parts, rng)
+    return CrossValidation.of(dataset, encoding, rng)
 
 
 def test_tuning_makes_up_for_too_low_a_rate_by_training_longer():
@@ -57,44 +57,44 @@ def test_a_seed_repeats_the_trials_and_none_is_written_down():
     assert first[0]["members"] == 5
 
 
-def test_the_truth_of_the_rows_set_aside_reaches_no_trial():
-    practice = practice_of(houses(), "price")
-    truth = practice.dataset.truth.copy()
-    truth[practice.exam] *= -3
-    spoiled = replace(practice, dataset=practice.dataset._replace(truth=truth))
-    jobs = [Job(QUICK, fold) for fold in range(5)]
-    for clean, other in zip(train_folds(practice, jobs), train_folds(spoiled, jobs), strict=True):
+def test_the_test_sets_targets_reach_no_trial():
+    cv = cross_validation_of(houses(), "price")
+    truth = cv.dataset.truth.copy()
+    truth[cv.test_indices] *= -3
+    spoiled = replace(cv, dataset=cv.dataset._replace(truth=truth))
+    jobs = [FoldJob(QUICK, fold) for fold in range(5)]
+    for clean, other in zip(cv.train_folds(jobs), spoiled.train_folds(jobs), strict=True):
         assert clean.error == other.error
-        assert np.array_equal(clean.exam, other.exam)
+        assert np.array_equal(clean.test_logits, other.test_logits)
 
 
-def test_a_group_is_set_aside_whole():
+def test_a_group_stays_in_one_fold():
     table = houses().with_columns(street=pl.int_range(400) // 10)
-    practice = practice_of(table, "price", group="street")
-    assert all(len(set(folds)) == 1 for folds in practice.fold.reshape(40, 10))
+    cv = cross_validation_of(table, "price", group="street")
+    assert all(len(set(folds)) == 1 for folds in cv.folds.reshape(40, 10))
 
 
 def test_a_trial_gives_the_same_alone_after_pickling_and_beside_one_that_fails():
-    practice, job = practice_of(sales(), "dear"), Job(QUICK, 2)
-    wild = Job(replace(QUICK, optimizer="sgd", learning_rate=1e30), 0)
-    (alone,) = train_folds(*pickle.loads(pickle.dumps((practice, [job]))))
-    failed, beside = train_folds(practice, [wild, job], threads=2)
+    cv, job = cross_validation_of(sales(), "dear"), FoldJob(QUICK, 2)
+    wild = FoldJob(replace(QUICK, optimizer="sgd", learning_rate=1e30), 0)
+    (alone,) = CrossValidation.train_folds(*pickle.loads(pickle.dumps((cv, [job]))))
+    failed, beside = cv.train_folds([wild, job], threads=2)
     assert (failed.error, beside.error) == (np.inf, alone.error)
 
 
-def test_a_leader_that_is_worse_as_a_whole_model_gives_way_to_the_default():
+def test_an_incumbent_that_is_worse_after_the_refit_gives_way_to_the_default():
     def blunder(study, _):
-        study.leader = (0, 0, 0, 0, -3, 0, 0)
-        study.advance([study.leader] * 5)
+        study.incumbent = (0, 0, 0, 0, -3, 0, 0)
+        study.advance([study.incumbent] * 5)
 
-    tuned = Tuner(examples_of(houses(), "price"), DataOptions(), QUICK, 0, 1, search=blunder).run()
+    tuned = Tuner(labelled(houses(), "price"), DataOptions(), QUICK, 0, 1, search=blunder).run()
     assert [trial.status for trial in tuned.trials] == ["chosen", "finished"]
     assert tuned.trials[1].changes == {"learning_rate": 0.01}
     assert "learning_rate" not in tuned.options
 
 
 def test_with_no_time_for_trials_the_default_stands():
-    examples, limited = examples_of(houses(), "price"), replace(QUICK, seconds=1000)
+    examples, limited = labelled(houses(), "price"), replace(QUICK, seconds=1000)
     clock = count(step=300).__next__
     tuned = Tuner(examples, DataOptions(), limited, 0, 1, clock=clock).run()
     assert (tuned.trials, tuned.scores) == ([], bouton.train(houses(), "price", **SMALL).scores)
@@ -155,7 +155,7 @@ def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, caps
         (400, {"group": "district"}, r"7 groups.* has 400 rows in \d groups"),
         (400, {"seconds": 0}, "seconds must be"),
         (400, {"trials": 0}, "trials must be"),
-        (400, {"classic": True}, "cannot be 'classic'"),
+        (400, {"classic": True}, "Unknown option 'classic'"),
         (400, {"activation": "step"}, "activation cannot be"),
     ],
 )
@@ -165,8 +165,10 @@ def test_a_wrong_request_is_named(rows, options, message):
 
 
 def test_a_model_of_one_network_has_the_score_of_one(monkeypatch):
-    teams, answers = [], Practice.answers
-    monkeypatch.setattr(Practice, "answers", lambda p, o: teams.append(len(o)) or answers(p, o))
+    sizes, predict = [], CrossValidation.test_predictions
+    monkeypatch.setattr(
+        CrossValidation, "test_predictions", lambda p, o: sizes.append(len(o)) or predict(p, o)
+    )
     for members in 1, 5:
         bouton.tune(houses(100), "price", trials=1, members=members, **SMALL)
-    assert teams == [1, 1, 5, 5]
+    assert sizes == [1, 1, 5, 5]
