@@ -11,6 +11,8 @@ from sklearn.datasets import load_iris
 
 from bouton import Classifier, Perceptron, Regressor, SelfOrganizingMap
 
+pytestmark = pytest.mark.filterwarnings("ignore:No line separates")
+
 X, Y = load_iris(return_X_y=True)
 QUICK = {"hidden": (4,), "members": 2, "epochs": 2, "n_jobs": 1}
 ESTIMATORS = [

@@ -20,7 +20,7 @@ COMMANDS = {
     "tune": "Search for better settings than the default's, within a time limit.",
     "optimize": "Find the inputs that give a model's highest, lowest or a wanted prediction.",
     "forecast": "Forecast a column of a log, and show how well that would have worked.",
-    "map": "Lay a table's rows out on a self-organising map, to find clusters and unusual rows.",
+    "map": "Train a Kohonen self-organising map on a table, to find clusters and outliers.",
     "route": "Find the shortest route that visits each place once.",
 }
 
