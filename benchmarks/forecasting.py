@@ -183,7 +183,7 @@ def scaling(_):
 
 def main(arguments):
     logging.getLogger("bouton").setLevel(logging.ERROR)
-    warnings.baselinefilter("ignore")
+    warnings.simplefilter("ignore")
     parts = {part.__name__: part for part in (published, monthly, scaling)}
     for name in arguments[:1] or parts:
         parts[name](arguments[1:])
