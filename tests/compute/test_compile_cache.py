@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 
 import bouton
+from bouton.compute.cache import hashed_sources
+
+PACKAGE = Path(bouton.__file__).parent
 
 KERNEL = """
 from bouton.compute.jit import kernel
@@ -29,7 +32,7 @@ def part(x):
 def test_the_life_of_a_cache(tmp_path):
     package, cache = tmp_path / "bouton", tmp_path / "cache"
     for folder in "core", "compute":
-        shutil.copytree(Path(bouton.__file__).parent / folder, package / folder)
+        shutil.copytree(PACKAGE / folder, package / folder)
     (package / "__init__.py").touch()
     for folder in "top", "base":
         (package / folder / "kernels").mkdir(parents=True)
@@ -62,10 +65,45 @@ def test_the_life_of_a_cache(tmp_path):
     assert sorted(package.rglob("*")) == installed, "nothing is written into the install"
 
 
+def compiled_sources():
+    return [
+        source
+        for source in PACKAGE.rglob("*.py")
+        if "kernels" in source.relative_to(PACKAGE).parts or b"compute.jit" in source.read_bytes()
+    ]
+
+
+def bouton_imports(tree):
+    """Each name that is imported from the package, and the file that it comes from."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            assert not any(alias.name.startswith("bouton") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module.startswith("bouton"):
+            module = PACKAGE.parent.joinpath(*node.module.split("."))
+            for alias in node.names:
+                file = module / alias.name if module.is_dir() else module
+                yield alias.asname or alias.name, file.with_suffix(".py")
+
+
+def names_outside_annotations(node):
+    if isinstance(node, ast.Name):
+        yield node.id
+    annotations = getattr(node, "annotation", None), getattr(node, "returns", None)
+    for child in ast.iter_child_nodes(node):
+        if child not in annotations:
+            yield from names_outside_annotations(child)
+
+
+def test_compiled_code_reaches_only_files_that_the_caches_hash_covers():
+    for source in compiled_sources():
+        tree, hashed = ast.parse(source.read_bytes()), hashed_sources(source.parent)
+        used = set(names_outside_annotations(tree))
+        unhashed = {name for name, file in bouton_imports(tree) if file not in hashed}
+        assert not used & unhashed, f"a change to these would leave the cache of {source} stale"
+
+
 def test_no_compiled_code_calls_a_kernel_which_the_cache_could_not_link():
-    package = Path(bouton.__file__).parent
-    sources = [*package.glob("compute/*.py"), *package.glob("*/kernels/*.py")]
-    nodes = [node for source in sources for node in ast.parse(source.read_bytes()).body]
+    nodes = [node for source in compiled_sources() for node in ast.parse(source.read_bytes()).body]
     compiled = [node for node in nodes if isinstance(node, ast.FunctionDef) and node.decorator_list]
     kernels = {node.name for node in compiled if ast.unparse(node.decorator_list[0]) == "kernel"}
     calls = [call for node in compiled for call in ast.walk(node) if isinstance(call, ast.Call)]

@@ -24,11 +24,11 @@ def problem(sizes, output, rows, seed=0):
     """Inputs, targets as the engine and as the reference take them, and row weights."""
     rng = np.random.default_rng(seed)
     x, weights = rng.normal(size=(rows, sizes[0])), rng.uniform(0.2, 2, rows)
-    y = wanted = rng.random((rows, sizes[-1]))
+    y = targets = rng.random((rows, sizes[-1]))
     if output == "softmax":
         y = rng.integers(sizes[-1], size=rows)
-        wanted = np.eye(sizes[-1])[y]
-    return x, y, wanted, weights / weights.mean()
+        targets = np.eye(sizes[-1])[y]
+    return x, y, targets, weights / weights.mean()
 
 
 def gradient_of(network, x, y, **options):
@@ -56,69 +56,46 @@ def assert_matches_differences(gradient, parameters, loss_of):
 def test_gradients_agree_with_finite_differences(hidden, output, loss):
     sizes = [7, 67, 19, 3]
     network = Network(sizes, hidden, output, seed=0, weight_range=0.4)
-    x, y, wanted, weights = problem(sizes, output, rows=13)
+    x, y, targets, weights = problem(sizes, output, rows=13)
     assert_matches_differences(
         gradient_of(network, x, y, loss=loss, sample_weight=weights),
         network.parameters,
-        lambda p: naive.mean_loss(p, [hidden, hidden, output], loss, x, wanted, weights),
+        lambda p: naive.mean_loss(p, [hidden, hidden, output], loss, x, targets, weights),
     )
 
 
 @pytest.mark.parametrize("rows", [11, 301])
 @pytest.mark.parametrize("hidden", [(), (21, 70)])
-def test_gradients_of_curves_and_gains_agree_with_finite_differences(rows, hidden):
-    curves, activations, rng = (
-        (5, 1, 9),
-        (*["silu"] * len(hidden), "softmax"),
-        np.random.default_rng(0),
-    )
-    architecture = Architecture((5, *hidden, 3), activations, curves, learned_scales=True)
+def test_gradients_of_embeddings_and_scales_agree_with_finite_differences(rows, hidden):
+    embeddings, activations = (5, 1, 9), (*["silu"] * len(hidden), "softmax")
+    rng = np.random.default_rng(0)
+    architecture = Architecture((5, *hidden, 3), activations, embeddings, learned_scales=True)
     parameters = {name: rng.normal(0, 0.5, shape) for name, shape in architecture.shapes.items()}
     network = Network.from_parameters(architecture, parameters)
-    x, y, wanted, _ = problem([5, 3], "softmax", rows)
+    x, y, targets, _ = problem([5, 3], "softmax", rows)
     x[:, 2:] = np.column_stack(
         [rng.uniform(0, 4, rows), np.zeros(rows), rng.integers(9, size=rows)]
     )
     assert_matches_differences(
         gradient_of(network, x, y),
         network.parameters,
-        lambda p: naive.mean_loss(p, activations, "cross_entropy", x, wanted, 1, curves),
+        lambda p: naive.mean_loss(p, activations, "cross_entropy", x, targets, 1, embeddings),
     )
 
 
-def assert_trains_as_reference(
-    sizes, hidden, output, loss, rows, rate=lambda *_: 1, extra=None, **options
-):
+def assert_trains_as_reference(sizes, hidden, output, loss, rows, **options):
     network = Network(sizes, hidden, output, seed=1)
     activations = network.architecture.activations
-    x, y, wanted, weights = problem(sizes, output, rows)
-    base = 0.002 if options["optimizer"] == "adam" else 0.03 / math.sqrt(max(sizes))
-    expected = naive.train(
-        network.parameters,
-        activations,
-        x,
-        wanted,
-        weights,
-        loss=loss,
-        rate=lambda *at: base * rate(*at),
-        **options,
-    )
-    network.train(
-        x,
-        y,
-        sample_weight=weights,
-        shuffle=False,
-        loss=loss,
-        learning_rate=base,
-        precision="float32",
-        **options,
-        **extra or {},
-    )
+    x, y, targets, weights = problem(sizes, output, rows)
+    is_adam = options["optimizer"] == "adam"
+    options |= {"loss": loss, "learning_rate": 0.002 if is_adam else 0.03 / math.sqrt(max(sizes))}
+    expected = naive.train(network.parameters, activations, x, targets, weights, **options)
+    network.train(x, y, sample_weight=weights, shuffle=False, precision="float32", **options)
     for name, values in network.parameters.items():
         # Adam turns the rounding of a gradient near zero into a whole step, in a rare weight.
-        assert np.mean(np.abs(values - expected[name]) > 2e-5) <= 1e-3 * (base == 0.002), name
-    answers = naive.forward(network.parameters, activations, x)[1][-1]
-    np.testing.assert_allclose(network.predict(x), answers, atol=2e-5, rtol=1e-4)
+        assert np.mean(np.abs(values - expected[name]) > 2e-5) <= 1e-3 * is_adam, name
+    outputs = naive.forward(network.parameters, activations, x)[1][-1]
+    np.testing.assert_allclose(network.predict(x), outputs, atol=2e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("optimizer", "momentum"), [("sgd", 0), ("sgd", 0.9), ("adam", 0.9)])
@@ -150,17 +127,11 @@ def test_any_widths_and_batch_agree_with_the_reference(sizes, rows, batches, out
 
 
 @pytest.mark.parametrize(
-    ("extra", "rate"),
-    [
-        ({"schedule": "linear"}, lambda _, t: 1 - t),
-        ({"schedule": "cosine"}, lambda _, t: math.cos(math.pi * t / 2) ** 2),
-        ({"warmup": 0.5}, lambda _, t: min(2 * t, 1)),
-        ({"calming": 0.5}, lambda epoch, _: 0.5**epoch),
-    ],
+    "schedule", [{"schedule": "linear"}, {"schedule": "cosine"}, {"warmup": 0.5}, {"calming": 0.5}]
 )
-def test_schedules_set_the_rate(extra, rate):
+def test_schedules_set_the_rate(schedule):
     options = {"optimizer": "sgd", "batch_size": 3, "epochs": 4}
-    assert_trains_as_reference([3, 5, 2], "tanh", "linear", "squared", 10, rate, extra, **options)
+    assert_trains_as_reference([3, 5, 2], "tanh", "linear", "squared", 10, **schedule, **options)
 
 
 @pytest.mark.skipif(not HAS_BF16, reason="the processor has no bfloat16")
@@ -172,19 +143,19 @@ def test_schedules_set_the_rate(extra, rate):
 def test_bfloat16_gradients_are_near_those_of_float32(sizes, rows):
     network = Network([*sizes, 3], "tanh", seed=0, weight_range=0.1)
     x, y, _, _ = problem([*sizes, 3], "linear", rows)
-    exact, rough = (gradient_of(network, x, y, precision=name) for name in ("float32", "bf16"))
+    exact, bf16 = (gradient_of(network, x, y, precision=name) for name in ("float32", "bf16"))
     for name, values in exact.items():
-        assert 0 < np.abs(rough[name] - values).max() < 0.02 * np.abs(values).max(), name
+        assert 0 < np.abs(bf16[name] - values).max() < 0.02 * np.abs(values).max(), name
 
 
-def test_squeezed_moments_follow_the_reference_while_the_variance_slowly_decays(monkeypatch):
+def test_packed_moments_follow_the_reference_while_the_variance_slowly_decays(monkeypatch):
     monkeypatch.setattr(Architecture, "overflows_cache", True)
     x = np.random.default_rng(0).uniform(0.5, 1.5, (3000, 9))
     # Each step now takes less off the variance than its last bit, which plain rounding would lose.
     y = np.where(np.arange(3000) < 100, 500.0, 5.0)[:, None]
     network, options = Network([9, 1], seed=0), {"optimizer": "adam", "batch_size": 1, "epochs": 1}
     start = network.parameters
-    rules = {"loss": "squared", "rate": lambda *_: 1e-4, "momentum": 0.9}
+    rules = {"loss": "squared", "learning_rate": 1e-4, "momentum": 0.9}
     expected = naive.train(start, ["linear"], x, y, np.ones(3000), **rules, **options)
     network.train(x[:1000], y[:1000], shuffle=False, learning_rate=1e-4, **options)
     network = copy.deepcopy(network)
@@ -245,7 +216,7 @@ def test_a_row_gets_the_same_bits_alone_as_in_a_batch(last):
 
 
 @pytest.mark.parametrize("name", ["sigmoid", "tanh", "silu"])
-def test_activations_are_accurate_from_tiny_to_huge_sums(name):
+def test_activations_are_accurate_from_tiny_to_huge_inputs(name):
     x = np.float32([0, *np.geomspace(1e-20, 1e30, 500), *np.linspace(0, 20, 2001)])
     x = np.concatenate([x, -x[x < 1e20]])
     identity = {"weights.1": np.ones((1, 1)), "biases.1": np.zeros(1)}
@@ -257,17 +228,17 @@ def test_activations_are_accurate_from_tiny_to_huge_sums(name):
 @pytest.mark.parametrize(("output", "loss"), HEADS)
 def test_history_measures_what_the_reference_does(output, loss):
     network = Network([4, 9, 19], "tanh", output, seed=0)
-    x, y, wanted, weights = problem([4, 19], output, rows=301)
+    x, y, targets, weights = problem([4, 19], output, rows=301)
     last = network.train(x, y, epochs=1, loss=loss, validation=(x, y, weights)).history[-1]
     p, activations = network.parameters, ["tanh", output]
-    answers = naive.forward(p, activations, x)[1][-1]
-    right = (np.abs(answers - wanted) < (1 if output == "tanh" else 0.5)).all(axis=1)
+    outputs = naive.forward(p, activations, x)[1][-1]
+    right = (np.abs(outputs - targets) < (1 if output == "tanh" else 0.5)).all(axis=1)
     if output == "softmax":
-        right = answers.argmax(axis=1) == y
+        right = outputs.argmax(axis=1) == y
     assert last[-3:] == pytest.approx(
         [
-            naive.mean_loss(p, activations, loss, x, wanted, weights),
-            np.mean((answers - wanted) ** 2 * weights[:, None]),
+            naive.mean_loss(p, activations, loss, x, targets, weights),
+            np.mean((outputs - targets) ** 2 * weights[:, None]),
             np.mean(right * weights),
         ],
         rel=1e-5,

@@ -3,6 +3,7 @@
 import copy
 import os
 import pickle
+import pickletools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -91,12 +92,21 @@ def test_a_distant_time_limit_changes_nothing():
     "options", [{"optimizer": "adam", "dropout": 0.2}, {"momentum": 0.9, "calming": 0.9}]
 )
 def test_a_second_run_goes_on_from_the_first_even_through_a_pickle(options):
-    whole, halves = classifier(), classifier()
+    whole, resumed = classifier(), classifier()
     whole.train(X, CLASSES, epochs=6, **options)
-    halves.train(X, CLASSES, epochs=2, **options)
-    halves = pickle.loads(pickle.dumps(halves))
-    halves.train(X, CLASSES, epochs=4, **options)
-    assert_same_bits(whole, halves)
+    resumed.train(X, CLASSES, epochs=2, **options)
+    resumed = pickle.loads(pickle.dumps(resumed))
+    resumed.train(X, CLASSES, epochs=4, **options)
+    assert_same_bits(whole, resumed)
+
+
+def test_a_pickle_names_no_module_that_could_move():
+    network = classifier()
+    network.train(X, CLASSES, optimizer="adam", epochs=1)
+    network.predict(X[0])
+    operations = pickletools.genops(pickle.dumps(network, protocol=2))
+    names = {name for operation, name, _ in operations if operation.name == "GLOBAL"}
+    assert {name for name in names if "bouton" in name} == {"bouton.core.pickling restore"}
 
 
 def test_ctrl_c_within_an_epoch_keeps_the_position():
@@ -126,9 +136,9 @@ def test_a_source_may_cut_an_epoch_into_blocks_anywhere():
             return rows._replace(inputs=rows.inputs[part], targets=rows.targets[part], start=start)
 
     for network, source in (whole, InMemorySource(rows, shuffled=False)), (blocked, Blocks()):
-        training = Trainer(network.state, source, Settings(epochs=3, momentum=0.5))
-        list(training.slices())
-        assert training.finish().steps == 21
+        trainer = Trainer(network.state, source, Settings(epochs=3, momentum=0.5))
+        list(trainer.slices())
+        assert trainer.finish().steps == 21
     assert_same_bits(whole, blocked)
 
 
@@ -257,7 +267,7 @@ def test_threaded_training_is_safe_beside_itself_and_after_a_fork():
         assert os.waitpid(child, 0)[1] == 0
 
 
-def test_a_saved_network_answers_with_the_same_bits(tmp_path):
+def test_a_saved_network_predicts_with_the_same_bits(tmp_path):
     network = Network(np.array([4, 70, 3]), "tanh", seed=0)
     network.save(tmp_path / "net.bouton")
     np.testing.assert_array_equal(
@@ -285,6 +295,7 @@ def test_a_saved_network_answers_with_the_same_bits(tmp_path):
         (lambda: classifier().train(X, CLASSES + 1), "indices from 0 to 1"),
         (lambda: classifier().train(X, CLASSES[:9]), "200 rows"),
         (lambda: classifier().train(X, CLASSES, epoch=3), "Did you mean 'epochs'"),
+        (lambda: classifier().train(X, CLASSES, valdation=1), "Did you mean 'validation'"),
         (lambda: classifier().train(X, CLASSES, dropout=1), "below 1"),
         (lambda: classifier().train(X, CLASSES, patience=3), "validation"),
         (lambda: classifier().train(X, CLASSES, sample_weight=-CLASSES), "negative"),

@@ -15,14 +15,13 @@ from bouton.ensemble.ensemble import Member
 from bouton.ensemble.folds import FOLDS
 from bouton.ensemble.options import NetworkOptions
 from bouton.network.architecture import EMBEDDING_DIM, Architecture
+from bouton.network.kernels.activations import HIDDEN_ACTIVATIONS
 from bouton.network.network import Network
 from bouton.network.run import Run
 from bouton.network.settings import RateMultipliers, Settings
 from bouton.objectives.head import OUTPUTS, OutputHead
 from bouton.preprocessing.encoders.learning import Detail
 from bouton.preprocessing.encoding import Encoding
-
-_ACTIVATIONS = ("silu", "relu", "tanh", "sigmoid", "linear")
 
 
 class Kind(NamedTuple):
@@ -165,7 +164,7 @@ def default_architecture(
     usual_activation: str = "silu",
 ) -> Architecture:
     hidden = options.hidden_sizes(default=usual_hidden)
-    activation = one_of("activation", options.activation or usual_activation, _ACTIVATIONS)
+    activation = one_of("activation", options.activation or usual_activation, HIDDEN_ACTIVATIONS)
     return Architecture(
         (inputs, *hidden, len(readout.neutral)),
         (*[activation] * len(hidden), OUTPUTS[readout.task]),

@@ -11,12 +11,15 @@ from bouton.core.arrays import Floats32
 from bouton.network.architecture import Architecture
 from bouton.network.base import BaseNetwork
 from bouton.network.checks import checked_rows
+from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.sources import Block
 
 AnyNetwork = TypeVar("AnyNetwork", bound=BaseNetwork)
 
 # The outputs that stand for no and for yes.
-BINARY_LEVELS = {"sigmoid": (0, 1), "step": (0, 1), "tanh": (-1, 1), "sign": (-1, 1)}
+BINARY_LEVELS = {
+    name: row.bounds for name, row in ACTIVATIONS.items() if row.bounds and name != "softmax"
+}
 
 
 @dataclass(frozen=True)
