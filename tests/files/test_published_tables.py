@@ -45,7 +45,7 @@ def test_the_quirks_of_the_published_files(shared):
         "not fire": 106,
         None: 1,
     }
-    assert any("fewer than 14 cells in line 171" in notice for notice in fires.notices)
+    assert any("fewer than 14 cells in line 171" in str(notice) for notice in fires.notices)
     assert read(folder / "consumo_cerveja.csv").frame["Consumo de cerveja (litros)"][0] == 25461
     assert read(folder / "seoul_bike.csv").frame["Date"][0] == dt.date(2017, 12, 1)
     assert read(folder / "auto-mpg.data").frame["column_9"][1] == "buick skylark 320"
@@ -66,12 +66,12 @@ def test_a_trace_of_rain_must_be_explained(shared):
     require_clear_target(table, "p01i")
     assert table.frame.shape == (11280, 30)
     assert set(table.frame["skyc1"].drop_nulls()) == {"CLR", "FEW", "SCT", "BKN", "OVC", "VV"}
-    texts = {name for name, reading in read(path).schema.items() if reading.kind == "text"}
+    texts = {name for name, column in read(path).schema.items() if column.kind == "text"}
     texts -= {name for name in texts if table.schema[name].kind == "empty"}  # Nothing but M.
     assert texts == {"station", "skyc1", "skyc2", "skyc3", "skyc4", "wxcodes", "metar"}
 
 
-def test_a_log_with_numeric_marks_and_times(shared):
+def test_a_log_with_numeric_markers_and_times(shared):
     path = shared / "data/weather/seoul_kma_2022.csv.gz"
     table = read(path, ReadOptions(missing={"RN": -9}, date_order={"TM": "ymd"}))
     assert table.schema["RN"].markers == {"-9": 7685}

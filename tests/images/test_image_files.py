@@ -185,7 +185,7 @@ def test_idx_files_of_each_type_are_read(write_idx, name, code, kind):
         ("a.idx", lambda data: data + b"\0", "a.idx is longer"),
         ("a.idx", lambda data: data[:4] + b"\xff" * 12, "a.idx, whose header gives .* GB"),
         ("a.idx", lambda data: data[:6], "a.idx is cut"),
-        ("a.gz", lambda data: data[:-20], "Cannot read .*a.gz"),
+        ("a.gz", lambda data: data[:-20], "a.gz is a damaged or cut gzip"),
         ("a.idx", lambda data: b"label\n1\n", "a.idx is not an IDX file"),
     ],
 )

@@ -15,6 +15,7 @@ from polars.testing import assert_frame_equal
 import bouton
 from bouton.cli.main import main
 from bouton.core.errors import InputError
+from bouton.core.notices import NoticeCollector
 from bouton.ensemble.out_of_core import shards
 from bouton.ensemble.out_of_core import stream as streaming
 from bouton.files import batches, sampling
@@ -85,7 +86,16 @@ TEXTS = {
     "one column with gaps": "x\n" + "".join(f"{n}.125\n\n\n" for n in range(9000)),
     "rows like notes": "x,a,b\n" + "1,2,3\n4,5,6.25\nlost,,\n" * 4000 + "1,2,3\n",
     "a note below": text(lambda n: f"é{n % 5}") + "\nSource: the survey",
+    "short and empty rows": "x,a,b\n" + ("1,2,3\n" * 97 + "4,5\n,,\n6,7,8\n") * 150,
+    "repeated headers": ("x,a,b\n" + "1,2,3\n" * 150) * 100,
 }
+
+
+def merged_notices(tables):
+    collector = NoticeCollector()
+    for batch in tables:
+        collector.add(*batch.notices)
+    return sorted(map(str, collector))
 
 
 @pytest.mark.parametrize("zipped", [False, True])
@@ -96,9 +106,19 @@ def test_batches_hold_the_rows_and_lines_of_the_whole_file(name, zipped, small, 
     whole, found = read(path), list(batches.read_batches(path, ReadOptions(), {}))
     assert len(found) > 2
     assert_frame_equal(pl.concat([batch.frame for batch in found]), whole.raw)
-    places = [place for b in found for place in b.row_names(list(range(b.frame.height)))]
+    places = [batch.row_name(row) for batch in found for row in range(batch.frame.height)]
     assert places == [whole.row_name(row) for row in range(whole.frame.height)]
-    assert {notice for batch in found for notice in batch.notices} <= set(whole.notices)
+    assert merged_notices(found) == sorted(map(str, whole.notices))
+
+
+def test_notices_of_a_folder_are_merged_over_its_parts(tmp_path):
+    for part in range(8):
+        (tmp_path / f"{part}.csv").write_text("Title\na,b\n1,2\n3,4\n5,?\n")
+    listed = ", ".join(f"line 1 of {part}.csv" for part in range(5))
+    titles, markers = whole = sorted(map(str, read(tmp_path).notices))
+    assert titles.startswith(f"{tmp_path}: left out {listed} and 3 more ('Title') above the table.")
+    assert markers.endswith("'?' in 'b' (8).")
+    assert merged_notices(map(read, batches.read_batches(tmp_path, ReadOptions(), {}))) == whole
 
 
 def test_an_error_far_down_names_its_true_line(small, tmp_path):
@@ -257,14 +277,14 @@ def spoiled(rows, name, cells):
     return rows.with_columns(rows[name].cast(pl.String).scatter(list(cells), list(cells.values())))
 
 
-def test_training_counts_strays_and_left_out_rows_over_the_whole_table(small, tmp_path, caplog):
+def test_training_counts_markers_and_left_out_rows_over_the_whole_table(small, tmp_path, caplog):
     rows = spoiled(table(), "a", dict.fromkeys((11, 2222, 4444), "oops") | {3333: "slip"})
     rows = spoiled(rows, "y", dict.fromkeys(range(7, 5000, 100), "n/a"))
     rows = rows.with_columns(w=(pl.int_range(5000) % 50 > 0).cast(int))
     bouton.train(saved(rows, tmp_path / "t.csv"), "y", sample_weight="w", **QUICK)
-    (marks,) = (notice for notice in caplog.messages if "read as missing" in notice)
+    (markers,) = (notice for notice in caplog.messages if "read as missing" in notice)
     for count in "'oops' in 'a' (3)", "'slip' in 'a' (1)", "'n/a' in 'y' (50)":
-        assert count in marks
+        assert count in markers
     assert sum("'slip' (line 3335)" in notice for notice in caplog.messages) == 1
     assert sorted(notice for notice in caplog.messages if notice.startswith("Left out")) == [
         "Left out 100 rows of weight 0.",
@@ -291,7 +311,7 @@ def test_files_that_are_not_read_are_named_once(tmp_path, caplog):
     for name in "1.csv", "2.csv", "3.txt", "_SUCCESS":
         saved(table(50), tmp_path / name)
     bouton.train(tmp_path, "y", **QUICK).predict(tmp_path)
-    said = [notice for notice in caplog.messages if notice.startswith("Passed over 1 file")]
+    said = [notice for notice in caplog.messages if notice.startswith("Skipped 1 file")]
     assert [notice[-8:] for notice in said] == ["'3.txt'."] * 2
 
 

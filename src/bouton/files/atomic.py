@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Atomic writing, by a temporary file and a rename, and early checks of an output path."""
 
 import os
 import secrets
@@ -17,42 +17,42 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """A stream whose bytes replace `path` only once they are all on the disk."""
-    with _named_failures(path):
+    with _write_errors(path):
         if is_stream(path):
             with Path(path).open("ab") as stream:
                 yield stream
             return
-        target = _target(path)
-        with _draft(target) as draft:
-            with draft.open("xb") as stream:
+        target = _resolve_target(path)
+        with _temporary_beside(target) as temporary:
+            with temporary.open("xb") as stream:
                 if target.exists():
-                    shutil.copymode(target, draft)
+                    shutil.copymode(target, temporary)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(target)
+            temporary.replace(target)
 
 
 def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
     """Refuse, before the work, a path that cannot be written or that is one of the inputs.
 
-    Inputs that are not paths, such as frames, are passed over.
+    Inputs that are not paths, such as frames, are skipped.
     """
     if path is None:
         return
-    with _named_failures(path):
+    with _write_errors(path):
         if is_stream(path):
             return
-        target = _target(path)
+        target = _resolve_target(path)
         for source in inputs:
             if target.exists() and _is_same_file(target, source):
                 name = "on standard input" if source == "-" else source
                 raise InputError(f"Writing {path} would replace the input {name}. Choose another.")
-            if target.exists() and _is_read_with(path, source):
+            if target.exists() and _belongs_to(path, source):
                 raise InputError(f"{path} is part of the input {source}. Choose another name.")
         # Permissions do not tell of read-only disks, so try.
-        with _draft(target) as draft:
-            draft.touch(exist_ok=False)
+        with _temporary_beside(target) as temporary:
+            temporary.touch(exist_ok=False)
 
 
 def is_stream(path: PathLike) -> bool:
@@ -63,7 +63,7 @@ def is_stream(path: PathLike) -> bool:
     return os.path.exists(place) and not (place.is_file() or place.is_dir())  # noqa: PTH110
 
 
-def _target(path: PathLike) -> Path:
+def _resolve_target(path: PathLike) -> Path:
     if path == "-":
         raise InputError("Only a table can be written to -. Give the name of a file.")
     # Resolved, so that a link keeps pointing at the file.
@@ -87,7 +87,7 @@ def _is_same_file(target: Path, source: object) -> bool:
     return stat.S_ISREG(found.st_mode) and os.path.samestat(found, target.stat())
 
 
-def _is_read_with(path: PathLike, source: object) -> bool:
+def _belongs_to(path: PathLike, source: object) -> bool:
     """Whether this is a part or an image in the source's folder, or its IDX file's labels."""
     from bouton.files.formats.idx import idx_axes, labels_beside
     from bouton.files.partitions import parts_of
@@ -107,17 +107,17 @@ def _is_read_with(path: PathLike, source: object) -> bool:
 
 
 @contextmanager
-def _draft(target: Path) -> Iterator[Path]:
-    draft = target.with_name(f".bouton-{secrets.token_hex(6)}.tmp")
+def _temporary_beside(target: Path) -> Iterator[Path]:
+    temporary = target.with_name(f".bouton-{secrets.token_hex(6)}.tmp")
     try:
-        yield draft
+        yield temporary
     finally:
-        if draft.exists():
-            draft.unlink()
+        if temporary.exists():
+            temporary.unlink()
 
 
 @contextmanager
-def _named_failures(path: PathLike) -> Iterator[None]:
+def _write_errors(path: PathLike) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

@@ -1,38 +1,36 @@
-"""See that a table's batches, which may come from many files, make one table."""
+"""Check that batches, which may come from many files, agree in names, types and decimal mark."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import polars as pl
 
 from bouton.core.errors import InputError, listed
+from bouton.files.inference.column_types import infer_types
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.raw import RawTable
-from bouton.files.table import read
 
-_ROWS_SHOWING_STYLE = 1000
-Rows = TypeVar("Rows", bound=RawTable)
+_HEAD_ROWS = 1000
 
 
-class Agreement:
+class BatchChecker:
     def __init__(self, first: RawTable, options: ReadOptions, is_training: bool) -> None:
-        """A trained model reads each batch by itself. Training joins their cells in one sample."""
-        self._first, self._options, self._is_training = _top(first), options, is_training
+        """Only training needs one decimal mark, as it infers types from a sample of all parts."""
+        self._first, self._options, self._is_training = _head(first), options, is_training
         self._examples: dict[str, dict[pl.DataType, tuple[str, pl.Series]]] = {}
-        self._by_separator: dict[str | None, RawTable] = {}
+        self._heads_by_separator: dict[str | None, RawTable] = {}
 
-    def conformed(self, batch: Rows) -> Rows:
-        """With the first batch's names, in their order."""
-        batch = replace(batch, frame=self._renamed(batch))
+    def conform(self, batch: RawTable) -> RawTable:
+        """The batch with the first one's names, in their order."""
+        batch = replace(batch, frame=self._match_columns(batch))
         for column in batch.frame:
             self._check_type(column, batch.name)
-        if self._is_training and batch.separator not in self._by_separator:
-            self._by_separator[batch.separator] = _top(batch)
-            self._check_decimals()
+        if self._is_training and batch.separator not in self._heads_by_separator:
+            self._heads_by_separator[batch.separator] = _head(batch)
+            self._check_decimal_marks()
         return batch
 
-    def _renamed(self, batch: RawTable) -> pl.DataFrame:
+    def _match_columns(self, batch: RawTable) -> pl.DataFrame:
         first, columns = self._first, self._first.frame.columns
         if first.has_header and not batch.has_header:
             raise InputError(
@@ -41,10 +39,11 @@ class Agreement:
             )
         found = match_names(columns, batch.frame.columns)
         extra = set(batch.frame.columns) - set(found.values())
-        if odd := [name for name in columns if name not in found] + sorted(extra):
+        if unmatched := [name for name in columns if name not in found] + sorted(extra):
             raise InputError(
                 f"{batch.name} differs from the start of {first.name} in having or lacking "
-                f"{listed(odd)}. All the rows of a table need the same columns, each with a name."
+                f"{listed(unmatched)}. All the rows of a table need the same columns, each with "
+                "a name."
             )
         return pl.DataFrame([batch.frame[found[name]].alias(name) for name in columns])
 
@@ -54,44 +53,41 @@ class Agreement:
             return
         example = column.drop_nulls().gather([0]) if column.count() else column.clear(1)
         for dtype, (earlier_file, earlier) in seen.items():
-            if not _can_join(earlier, example):
+            if not _have_supertype(earlier, example):
                 raise InputError(
                     f"Column {column.name!r} is {column.dtype} in {file}, but {dtype} in "
                     f"{earlier_file}. Give it one type in all the parts."
                 )
         seen[column.dtype] = file, example
 
-    def _check_decimals(self) -> None:
+    def _check_decimal_marks(self) -> None:
         """Beside a part with 0,25, another's 0.125 would be read as 125."""
-        if len(tops := list(self._by_separator.values())) < 2:
+        if len(heads := self._heads_by_separator.values()) < 2:
             return
-        files = {mark: top.name for top in tops for mark in self._decimal_marks(top)}
+        files = {mark: head.name for head in heads for mark in self._decimal_marks(head)}
         if len(set(files.values())) > 1:
             raise InputError(
                 f"{files[',']} has decimal commas, and {files['.']} decimal points. Save all the "
                 "parts in one style."
             )
 
-    def _decimal_marks(self, top: RawTable) -> set[str]:
+    def _decimal_marks(self, head: RawTable) -> set[str]:
         try:
-            table = read(top, self._options)
+            frame, schema, _ = infer_types(head, self._options, {})
         except InputError:
-            return set()  # More rows may settle the doubt.
-        fractions = (column.name for column in table.frame if column.dtype.is_float())
-        return {table.schema[name].decimal or "." for name in fractions}
+            return set()  # More rows may resolve the ambiguity.
+        return {schema[column.name].decimal or "." for column in frame if column.dtype.is_float()}
 
 
-def _top(batch: RawTable) -> RawTable:
-    rows = pl.int_range(min(batch.frame.height, _ROWS_SHOWING_STYLE), eager=True)
-    lines = None if batch.lines is None else batch.lines.gather(rows)
-    return replace(batch, frame=batch.frame.select(pl.all().gather(rows)), lines=lines)
+def _head(batch: RawTable) -> RawTable:
+    """A copy, since a slice would keep the whole batch in memory."""
+    return batch.take(pl.int_range(min(batch.frame.height, _HEAD_ROWS), eager=True))
 
 
-def _can_join(one: pl.Series, other: pl.Series) -> bool:
-    """Text may spell anything flat. Polars would make numbers of dates that meet numbers."""
-    if pl.String not in (one.dtype, other.dtype) and (
-        one.dtype.is_temporal() != other.dtype.is_temporal()
-    ):
+def _have_supertype(one: pl.Series, other: pl.Series) -> bool:
+    # Polars would make numbers of dates that meet numbers.
+    has_text = pl.String in (one.dtype, other.dtype)
+    if not has_text and one.dtype.is_temporal() != other.dtype.is_temporal():
         return False
     try:
         pl.concat([one.to_frame(), other.to_frame()], how="vertical_relaxed")

@@ -1,4 +1,4 @@
-"""Take tables that come with names and types: frames, dicts, records, Parquet and JSON."""
+"""Declared types: bring Polars columns and Python values to the few types of a table."""
 
 import datetime as dt
 import json
@@ -25,7 +25,7 @@ def kind_of(column: pl.Series) -> Kind:
 
 def normalize_dtype(column: pl.Series, wanted: str | None) -> pl.Series:
     """The column in one of a table's few types. If that is not the wanted kind, then as text."""
-    column = as_flat(column)
+    column = flatten(column)
     if column.dtype == pl.Duration:
         column = column.dt.total_seconds(fractional=True)
     elif column.dtype == pl.Datetime:
@@ -45,7 +45,7 @@ def normalize_dtype(column: pl.Series, wanted: str | None) -> pl.Series:
     return text.str.strip_suffix(".0") if column.dtype == pl.Float64 else text
 
 
-def as_flat(column: pl.Series) -> pl.Series:
+def flatten(column: pl.Series) -> pl.Series:
     """Lists, structs, bytes and objects as text. Other columns stay as they are."""
     if column.dtype == pl.Binary:
         return column.bin.encode("hex")
@@ -58,7 +58,7 @@ def series_from_values(values: Iterable[Any]) -> pl.Series:
     """Python values of one family keep their type. A mixture becomes text, to be read as cells."""
     cells = list(values)
     if not (kinds := set(map(type, cells))) <= {str, int, bool, type(None)}:
-        cells = list(map(_plain, cells))
+        cells = list(map(_to_builtin, cells))
         kinds = set(map(type, cells))
     kinds.discard(type(None))
     if kinds == {int} and all(-(2**63) <= cell < 2**63 for cell in cells if cell):
@@ -73,11 +73,11 @@ def series_from_values(values: Iterable[Any]) -> pl.Series:
         try:
             return pl.Series(cells, dtype=pl.String)
         except (UnicodeError, TypeError):
-            pass  # Half of a surrogate pair, which `_text` escapes.
-    return pl.Series([None if cell is None else _text(cell) for cell in cells], dtype=pl.String)
+            pass  # Half of a surrogate pair, which `_to_text` escapes.
+    return pl.Series([None if cell is None else _to_text(cell) for cell in cells], dtype=pl.String)
 
 
-def _plain(value: Any) -> Any:
+def _to_builtin(value: Any) -> Any:
     """A value of NumPy, pandas or a subclass as Python's own, and their missing values as None."""
     if type(value) is not float:
         if type(value).__name__ in ("NAType", "NaTType"):
@@ -91,7 +91,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and value != value else value
 
 
-def _text(value: Any) -> str:
+def _to_text(value: Any) -> str:
     if isinstance(value, list | dict):
         value = json.dumps(value, default=str, ensure_ascii=False, skipkeys=True)
     elif isinstance(value, float):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bouton.core.errors import InputError
 from bouton.files.atomic import PathLike, atomic_write
+from bouton.files.streams import read_errors
 
 FORMAT_VERSION = 1
 
@@ -20,7 +21,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 
 class Saved(NamedTuple):
-    """What anything that can be saved turns itself into."""
+    """The saved form of an object: its kind, JSON and arrays."""
 
     kind: str
     facts: Mapping[str, Any]
@@ -28,7 +29,7 @@ class Saved(NamedTuple):
 
 
 def nest(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
-    """A part's arrays, under names that keep them apart from other parts'."""
+    """A component's arrays, with its name as a prefix to their keys."""
     return {f"{name}/{key}": array for key, array in arrays.items()}
 
 
@@ -63,12 +64,10 @@ def read_model_file(path: PathLike) -> Saved:
     if not file.is_file():
         raise InputError(f"There is no model file {path}.")
     try:
-        with safetensors.safe_open(file, framework="numpy") as opened:
+        with read_errors(path), safetensors.safe_open(file, framework="numpy") as opened:
             metadata = opened.metadata() or {}
             _check_format(path, metadata)
             arrays = {name: opened.get_tensor(name) for name in opened.offset_keys()}
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (safetensors.SafetensorError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path} is not a bouton model, or it is cut short or damaged. Give the file that "

@@ -1,4 +1,4 @@
-"""What a user can say about a table that its cells cannot."""
+"""The reader's options: what a user can say about a table that its cells cannot."""
 
 import math
 import re
@@ -26,6 +26,7 @@ class ColumnOptions(NamedTuple):
     date_order: str | None
     missing: tuple[str, ...]
     values: dict[str, float]
+    """The number that each marker stands for."""
     keep_case: bool
 
 
@@ -48,9 +49,9 @@ class ReadOptions:
     date_order: tuple[str, ...] = ()
     """The order of dates: dmy, mdy or ymd. COL=ymd also makes dates of digits like 20240131."""
     missing: tuple[str, ...] = ()
-    """A mark that means missing, such as M; COL=-9 for one column. May be repeated."""
+    """A missing-value marker, such as M; COL=-9 for one column. May be repeated."""
     mark_value: tuple[str, ...] = ()
-    """The number that a mark stands for, such as T=0; COL=T=0 for one column. May be repeated."""
+    """The number that a marker stands for, such as T=0; COL=T=0 for one column. May be repeated."""
     as_text: tuple[str, ...] = ()
     """A column to read as labels, though it looks like numbers or dates. May be repeated."""
     as_number: tuple[str, ...] = ()
@@ -59,19 +60,20 @@ class ReadOptions:
     """A column in which 'a' and 'A' are different labels. May be repeated."""
 
     def __post_init__(self) -> None:
-        tidy: dict[str, Any] = {
-            option: tuple(_spellings(getattr(self, option))) for option in (*_PARTS, *_COLUMN_LISTS)
+        normalized: dict[str, Any] = {
+            option: tuple(_as_arguments(getattr(self, option)))
+            for option in (*_PARTS, *_COLUMN_LISTS)
         }
         if self.sheet is not None:
-            tidy["sheet"] = str(self.sheet)
+            normalized["sheet"] = str(self.sheet)
         if self.separator is not None:
-            tidy["separator"] = _separator(str(self.separator))
+            normalized["separator"] = _separator(str(self.separator))
         if self.skip_lines is not None:
-            tidy["skip_lines"] = whole("--skip-lines", self.skip_lines, least=0)
+            normalized["skip_lines"] = whole("--skip-lines", self.skip_lines, least=0)
         if self.header not in (None, True, False):
-            cure = "To pass over lines above the header, use --skip-lines."
+            cure = "To skip lines above the header, use --skip-lines."
             raise InputError(f"header must be True or False, not {self.header!r}. {cure}")
-        for option, value in tidy.items():
+        for option, value in normalized.items():
             object.__setattr__(self, option, value)
         for _, (mark,) in self._settings("decimal"):
             one_of("--decimal", mark, _DECIMAL_WORDS)
@@ -91,9 +93,9 @@ class ReadOptions:
         return cls(**{option: saved.get(option, ()) for option in _SAVED})
 
     def including(self, saved: "ReadOptions") -> Self:
-        """These options for a later table, on top of the marks that were declared at training."""
-        marks = {option: getattr(saved, option) + getattr(self, option) for option in _SAVED}
-        return replace(self, **marks)
+        """These options for a later table, on top of the markers that were declared at training."""
+        markers = {option: getattr(saved, option) + getattr(self, option) for option in _SAVED}
+        return replace(self, **markers)
 
     def named_columns(self) -> Iterator[tuple[str, str]]:
         """Each (flag, column) that is mentioned."""
@@ -102,9 +104,9 @@ class ReadOptions:
                 if column is not None:
                     yield "--" + option.replace("_", "-"), column
 
-    def for_column(self, spellings: Iterable[str]) -> ColumnOptions:
+    def for_column(self, aliases: Iterable[str]) -> ColumnOptions:
         """The options for the column that goes by any of these names. Its own come last and win."""
-        names = set(spellings)
+        names = set(aliases)
 
         def own(option: str) -> list[list[str]]:
             return [parts for column, parts in self._settings(option) if column in names]
@@ -119,28 +121,28 @@ class ReadOptions:
             kind=next((kind for option, kind in forced.items() if own(option)), None),
             decimal=_DECIMAL_WORDS[decimals[-1][0]] if decimals else None,
             date_order=orders[-1][0] if orders else None,
-            missing=tuple(mark for (mark,) in every("missing")),
-            values={mark: float(value) for mark, value in every("mark_value")},
+            missing=tuple(marker for (marker,) in every("missing")),
+            values={marker: float(value) for marker, value in every("mark_value")},
             keep_case=bool(own("keep_case")),
         )
 
     def _settings(self, option: str) -> Iterator[tuple[str | None, list[str]]]:
         """Each setting as its column, or None for all columns, and its other parts."""
         for setting in getattr(self, option):
-            # The = of a mark such as <=5 divides nothing.
+            # The = of a marker such as <=5 divides nothing.
             pieces = re.split(r"(?<![<>])=", setting)
             cut = max(len(pieces) - _PARTS.get(option, 0), 0)
             yield "=".join(pieces[:cut]).strip() or None, [part.strip() for part in pieces[cut:]]
 
 
-def _spellings(value: object) -> Iterator[str]:
+def _as_arguments(value: object) -> Iterator[str]:
     """Dicts, lists and single values as the command line would spell them."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
-            yield from (f"{key}={rest}" for rest in _spellings(inner))
+            yield from (f"{key}={rest}" for rest in _as_arguments(inner))
     elif isinstance(value, Iterable) and not isinstance(value, str):
         for item in value:
-            yield from _spellings(item)
+            yield from _as_arguments(item)
     elif value is not None:
         yield str(value)
 

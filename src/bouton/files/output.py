@@ -5,15 +5,15 @@ import io
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
 
 from bouton.core.errors import InputError
 from bouton.files.atomic import PathLike, atomic_write, check_output, is_stream
-from bouton.files.dtypes import as_flat
-from bouton.files.formats.delimited import guard
+from bouton.files.dtypes import flatten
+from bouton.files.formats.formulas import escape_formulas
 
 _FORMATS = {
     "": "csv",
@@ -24,7 +24,7 @@ _FORMATS = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
 }
-_BATCH_CELLS = 2_000_000
+_CHUNK_CELLS = 2_000_000
 
 
 def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
@@ -35,11 +35,11 @@ def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
 def write_batches(batches: Iterable[pl.DataFrame], path: PathLike | None) -> None:
     """As `write_table`, for a table that comes in parts with the same columns."""
     if path is None or path == "-":
-        _print(_all_chunks(batches, "csv"))
+        _print(_chunks(batches, "csv"))
         return
     form, zipped = _format(path)
     with atomic_write(path) as stream:
-        for chunk in _all_chunks(batches, form):
+        for chunk in _chunks(batches, form):
             stream.write(gzip.compress(chunk, compresslevel=6, mtime=0) if zipped else chunk)
 
 
@@ -64,15 +64,19 @@ def _format(path: PathLike) -> tuple[str, bool]:
     return _FORMATS.get(suffix, "csv"), name.endswith(".gz")
 
 
-def _all_chunks(batches: Iterable[pl.DataFrame], form: str) -> Iterator[bytes]:
-    rest = iter(batches)
-    first = next(rest)
-    if form == "parquet" and (second := next(rest, None)) is not None:
-        yield from _as_one_parquet(chain([first, second], rest))
+def _chunks(batches: Iterable[pl.DataFrame], form: str) -> Iterator[bytes]:
+    """The file's bytes, in pieces. Python writes them, so a full disk is a plain OSError."""
+    if form == "parquet":
+        first_two = list(islice(rest := iter(batches), 2))
+        if len(first_two) == 1:
+            yield _serialize(first_two[0], form)
+        else:
+            yield from _as_one_parquet(chain(first_two, rest))
         return
-    yield from _chunks(first, form)
-    for batch in rest:
-        yield from _chunks(batch, form, named=False)
+    for number, batch in enumerate(batches):
+        rows = max(_CHUNK_CELLS // max(batch.width, 1), 1)
+        for start in range(0, max(batch.height, 1), rows):
+            yield _serialize(batch.slice(start, rows), form, header=number == start == 0)
 
 
 def _as_one_parquet(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
@@ -80,7 +84,7 @@ def _as_one_parquet(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     with tempfile.TemporaryDirectory(prefix="bouton-") as folder:
         scans, whole = [], Path(folder, "whole")
         for number, batch in enumerate(batches):
-            (part := Path(folder, str(number))).write_bytes(next(_chunks(batch, "parquet")))
+            (part := Path(folder, str(number))).write_bytes(_serialize(batch, "parquet"))
             scans.append(pl.scan_parquet(part, glob=False))
         try:
             pl.concat(scans, how="vertical_relaxed").sink_parquet(whole)
@@ -90,31 +94,25 @@ def _as_one_parquet(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
             yield from iter(lambda: stream.read(2**24), b"")
 
 
-def _chunks(frame: pl.DataFrame, form: str, named: bool = True) -> Iterator[bytes]:
-    """The file's bytes, in pieces. Python writes them, so a full disk is a plain OSError."""
-    rows = frame.height if form == "parquet" else _BATCH_CELLS // max(frame.width, 1)
-    for start in range(0, max(frame.height, 1), max(rows, 1)):
-        batch, buffer = frame.slice(start, rows), io.BytesIO()
-        if form == "parquet":
-            batch.write_parquet(buffer)
-        elif form == "jsonl":
-            pl.DataFrame(
-                [c if c.dtype.is_nested() else _as_writable(c) for c in batch]
-            ).write_ndjson(buffer)
-        else:
-            separator = "\t" if form == "tsv" else ","
-            _for_spreadsheets(batch).write_csv(
-                buffer, separator=separator, include_header=named and not start
-            )
-        yield buffer.getvalue()
+def _serialize(frame: pl.DataFrame, form: str, header: bool = True) -> bytes:
+    buffer = io.BytesIO()
+    if form == "parquet":
+        frame.write_parquet(buffer)
+    elif form == "jsonl":
+        columns = [c if c.dtype.is_nested() else _as_writable(c) for c in frame]
+        pl.DataFrame(columns).write_ndjson(buffer)
+    else:
+        separator = "\t" if form == "tsv" else ","
+        _for_spreadsheets(frame).write_csv(buffer, separator=separator, include_header=header)
+    return buffer.getvalue()
 
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
-    names = guard(pl.Series(frame.columns, dtype=pl.String))
+    names = escape_formulas(pl.Series(frame.columns, dtype=pl.String))
     columns = map(_as_writable, frame)
     return pl.DataFrame(
         [
-            (guard(column) if column.dtype == pl.String else column).alias(name)
+            (escape_formulas(column) if column.dtype == pl.String else column).alias(name)
             for name, column in zip(names, columns, strict=True)
         ]
     )
@@ -126,7 +124,7 @@ def _as_writable(column: pl.Series) -> pl.Series:
         return column.cast(pl.String)
     if column.dtype == pl.Duration:
         return column.dt.to_string("iso")
-    return as_flat(column)
+    return flatten(column)
 
 
 def _print(chunks: Iterable[bytes]) -> None:

@@ -1,97 +1,78 @@
-"""Draw an even sample of a table's rows, as they were written, in one pass over its batches."""
+"""Reservoir sampling of a table's batches: each row draws a random key, and the lowest keys stay.
+
+A row's key and its position in the table travel with it, as further columns of its location.
+"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from bouton.files.batches import Batch
+from bouton.core.arrays import Ints
 from bouton.files.inference.names import match_names
-from bouton.files.raw import RawTable
+from bouton.files.raw import RawTable, concat
 
 SAMPLE_ROWS = 200_000
-_SAMPLE_CELLS, _FEWEST_ROWS = 6_000_000, 2000
-
-
-class _Picked(NamedTuple):
-    cells: pl.DataFrame
-    about: pl.DataFrame
-    """Each row's position in the table, its name in messages, and its lot."""
-
-    @classmethod
-    def of(cls, batch: Batch, rows: pl.Series, start: int, lots: NDArray[np.float64]) -> Self:
-        about = {"position": rows.cast(pl.Int64) + start, "name": batch.row_names(rows)}
-        return cls(batch.frame[rows], pl.DataFrame(about | {"lot": lots[rows.to_numpy()]}))
-
-    def taking(self, rows: pl.Series) -> "_Picked":
-        return _Picked(self.cells[rows], self.about[rows])
-
-
-def _joined(picks: Sequence[_Picked]) -> _Picked:
-    return _Picked(*(pl.concat(side, how="vertical_relaxed") for side in zip(*picks, strict=True)))
+_MAX_CELLS, _MIN_ROWS = 6_000_000, 2000
 
 
 @dataclass(frozen=True)
 class Sample(RawTable):
     """Its rows are in the table's order."""
 
-    about: pl.DataFrame = field(default_factory=pl.DataFrame)
     table_rows: int = 0
 
     @property
-    def positions(self) -> NDArray[np.int64]:
-        return self.about["position"].to_numpy()
-
-    def row_name(self, index: int) -> str:
-        return str(self.about["name"][index])
+    def positions(self) -> Ints:
+        return self.row_locations()["position"].to_numpy()
 
 
 def draw_samples(
-    batches: Iterable[Batch], labels: Sequence[str], most_labels: int
+    batches: Iterable[RawTable], targets: Sequence[str], max_classes: int
 ) -> tuple[Sample, Sample]:
-    """The even sample; and that with a row of each value that it lacks in the columns `labels`.
-
-    Each row draws a lot, and the lowest lots stay. The lots are always the same.
-    """
-    rng, rows, highest = np.random.default_rng(0), 0, 1.0
-    even: list[_Picked] = []
-    firsts: dict[str, list[_Picked]] = {}
+    """A uniform sample; and the same plus a row of each class that it lacks. The seed is fixed."""
+    rng, rows, threshold = np.random.default_rng(0), 0, 1.0
+    reservoir: list[RawTable] = []
+    class_rows: dict[str, list[RawTable]] = {}
     for batch in batches:
-        if not even:
-            first, frame = replace(batch, frame=batch.frame.clear()), batch.frame
-            size = min(SAMPLE_ROWS, max(_SAMPLE_CELLS // frame.width, _FEWEST_ROWS))
-            firsts = {name: [] for name in match_names(labels, frame.columns).values()}
-        lots = rng.random(batch.frame.height)
-        even.append(_Picked.of(batch, pl.Series(lots <= highest).arg_true(), rows, lots))
-        if sum(picked.cells.height for picked in even) > 1.5 * size:
-            even = [_lowest(even, size)]
-            highest = even[0].about["lot"].to_numpy().max()
-        for name, earlier in list(firsts.items()):
-            new = _Picked.of(batch, batch.frame[name].arg_unique(), rows, lots)
-            both = _joined([*earlier, new])
-            firsts[name] = [both.taking(both.cells[name].arg_unique())]
-            if firsts[name][0].cells.height > most_labels:
-                del firsts[name]
+        if not reservoir:
+            size = min(SAMPLE_ROWS, max(_MAX_CELLS // batch.frame.width, _MIN_ROWS))
+            class_rows = {name: [] for name in match_names(targets, batch.frame.columns).values()}
+        keys = pl.Series(rng.random(batch.frame.height))
+        tagged = batch.row_locations().with_columns(
+            position=pl.int_range(pl.len()) + rows, key=keys
+        )
+        batch = replace(batch, locations=tagged)
+        reservoir.append(batch.take((keys <= threshold).arg_true()))
+        if sum(kept.frame.height for kept in reservoir) > 1.5 * size:
+            reservoir = [_lowest_keys(concat(reservoir), size)]
+            threshold = reservoir[0].row_locations()["key"].to_numpy().max()
+        for name, earlier in list(class_rows.items()):
+            class_rows[name] = [
+                _first_of_each(concat([*earlier, _first_of_each(batch, name)]), name)
+            ]
+            if class_rows[name][0].frame.height > max_classes:
+                del class_rows[name]
         rows += batch.frame.height
-
-    def sample(picked: _Picked) -> Sample:
-        picked = picked.taking(picked.about["position"].arg_unique())
-        cells, about = picked.taking(picked.about["position"].arg_sort())
-        facts = first.separator, first.is_sheet, first.has_header
-        return Sample(cells, first.name, None, *facts, about=about, table_rows=rows)
-
-    drawn = _lowest(even, size)
-    covering = [drawn]
-    for name, (picked,) in firsts.items():
-        known = drawn.cells[name].cast(pl.String).unique().implode()
-        is_known = picked.cells[name].cast(pl.String).is_in(known).fill_null(True)
-        covering.append(picked.taking((~is_known).arg_true()))
-    return sample(drawn), sample(_joined(covering))
+    uniform = _lowest_keys(concat(reservoir), size)
+    covering = [uniform]
+    for name, (firsts,) in class_rows.items():
+        sampled = uniform.frame[name].cast(pl.String).unique().implode()
+        is_sampled = firsts.frame[name].cast(pl.String).is_in(sampled).fill_null(True)
+        covering.append(firsts.take((~is_sampled).arg_true()))
+    return _as_sample(uniform, rows), _as_sample(concat(covering), rows)
 
 
-def _lowest(picks: Sequence[_Picked], size: int) -> _Picked:
-    picked = _joined(picks)
-    return picked.taking(picked.about["lot"].arg_sort().head(size).sort())
+def _first_of_each(table: RawTable, column: str) -> RawTable:
+    return table.take(table.frame[column].arg_unique())
+
+
+def _lowest_keys(table: RawTable, size: int) -> RawTable:
+    return table.take(table.row_locations()["key"].arg_sort().head(size).sort())
+
+
+def _as_sample(table: RawTable, table_rows: int) -> Sample:
+    table = table.take(table.row_locations()["position"].arg_unique())
+    table = table.take(table.row_locations()["position"].arg_sort())
+    return Sample(**vars(table), table_rows=table_rows)

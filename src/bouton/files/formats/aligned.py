@@ -1,4 +1,4 @@
-"""Split columns that are lined up with spaces."""
+"""Whitespace-separated and fixed-width text."""
 
 import re
 from collections import Counter
@@ -8,19 +8,15 @@ import numpy as np
 
 from bouton.core.errors import InputError
 from bouton.files.inference.numbers import LOOKS_NUMERIC
-from bouton.files.raw import Grid
+from bouton.files.inference.separators import split_words
+from bouton.files.raw import CellGrid
 
-_WORD = re.compile(r'"[^"]*"(?:"[^"]*"|\S)*|\S+')
 _WIDE_GAP = re.compile(r"\s{2,}|\t")
 
 
-def words(line: str) -> list[str]:
-    return _WORD.findall(line) if '"' in line else line.split()
-
-
-def split(text: str, name: str, first_line: int) -> Grid:
+def split(text: str, name: str, first_line: int) -> CellGrid:
     lines = re.split(r"\r\n?|\n", text)
-    rows = [words(line.removeprefix("# ")) for line in lines]
+    rows = [split_words(line.removeprefix("# ")) for line in lines]
     usual = Counter(len(row) for row in rows if row).most_common(1)
     width = usual[0][0] if usual else 1
     body = [i for i, row in enumerate(rows) if row and not lines[i].startswith("#")]
@@ -28,21 +24,21 @@ def split(text: str, name: str, first_line: int) -> Grid:
     full = next((k for k, i in enumerate(body) if _is_full(rows[i], width)), 0)
     is_header = full < len(body) and not any(map(LOOKS_NUMERIC.fullmatch, rows[body[full]]))
     body = body[full if is_header else max(full - 1, 0) :]
-    if misfits := [i for i in body if len(rows[i]) != width]:
+    if ragged := [i for i in body if len(rows[i]) != width]:
         # A gap or a name with a space in it: counting words would shift the cells.
         table = [lines[i] for i in body]
         is_lined_up = any(map(_WIDE_GAP.search, table))
-        if cells := is_lined_up and (_by_wide_gaps(table) or _by_position(table)):
+        if cells := is_lined_up and (_split_at_wide_gaps(table) or _split_fixed_width(table)):
             for i, row in zip(body, cells, strict=True):
                 rows[i] = row
-        elif misfits := [i for i in misfits if i != body[0]]:
+        elif ragged := [i for i in ragged if i != body[0]]:
             raise InputError(
-                f"{name}, line {misfits[0] + first_line}, has {len(rows[misfits[0]])} cells where "
+                f"{name}, line {ragged[0] + first_line}, has {len(rows[ragged[0]])} cells where "
                 f"most have {width}, and spaces cannot show which are meant. Write ? in empty "
                 "cells and quotes around names, or give --separator or --skip-lines."
             )
     rows = [[_unquoted(cell) for cell in row] for row in rows]
-    return Grid.of_rows(name, rows, range(first_line, first_line + len(rows)), " ")
+    return CellGrid.from_rows(name, rows, range(first_line, first_line + len(rows)), " ")
 
 
 def _is_full(row: list[str], width: int) -> bool:
@@ -54,30 +50,30 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if quoted else cell
 
 
-def _by_wide_gaps(lines: list[str]) -> list[list[str]] | None:
+def _split_at_wide_gaps(lines: list[str]) -> list[list[str]] | None:
     rows = [_WIDE_GAP.split(line.strip()) for line in lines]
     return rows if len({len(row) for row in rows}) == 1 and _are_cells(rows) else None
 
 
-def _by_position(lines: list[str]) -> list[list[str]] | None:
+def _split_fixed_width(lines: list[str]) -> list[list[str]] | None:
     """Cut where every line has a space, unless what follows has no name above it."""
     lines = [line.expandtabs() for line in lines]
-    inked = np.zeros(max(map(len, lines)) + 1, dtype=bool)
+    is_used = np.zeros(max(map(len, lines)) + 1, dtype=bool)
     for line in lines:
-        inked[: len(line)] |= np.frombuffer(line.encode("utf-32-le"), np.uint32) != ord(" ")
-    spans = np.flatnonzero(np.diff(inked, prepend=False)).reshape(-1, 2).tolist()
+        is_used[: len(line)] |= np.frombuffer(line.encode("utf-32-le"), np.uint32) != ord(" ")
+    spans = np.flatnonzero(np.diff(is_used, prepend=False)).reshape(-1, 2).tolist()
     starts = [0] + [
         start
         for (_, last_end), (start, end) in pairwise(spans)
         if start - last_end > 1
-        or all(_has_ink(part, start, end) for part in (lines[:1], lines[1:]))
+        or all(_has_text(part, start, end) for part in (lines[:1], lines[1:]))
     ]
     cuts = list(zip(starts, [*starts[1:], None], strict=True))
     rows = [[line[start:end].strip() for start, end in cuts] for line in lines]
     return rows if _are_cells(rows) else None
 
 
-def _has_ink(lines: list[str], start: int, end: int) -> bool:
+def _has_text(lines: list[str], start: int, end: int) -> bool:
     return any(line[start:end].strip() for line in lines)
 
 

@@ -1,4 +1,4 @@
-"""Delimited text: split it into cells, and keep its cells from being run as formulas."""
+"""CSV and other delimited text, split into a grid of text cells."""
 
 import csv
 import io
@@ -13,30 +13,27 @@ import polars as pl
 from bouton.core.errors import InputError
 from bouton.files import limits
 from bouton.files.formats import aligned
+from bouton.files.formats.formulas import unescape_formulas
 from bouton.files.inference.separators import ONE_COLUMN, count_cells, find_separator
 from bouton.files.options import ReadOptions
-from bouton.files.raw import NO_GAP, Gap, Grid
+from bouton.files.raw import CellGrid, LineWindow
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _EXCEL_HINT = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(?=[\r\n])')
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 2**20
-_FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
-# Signed numbers and lone signs run nothing, and must stay what they are for other programs.
-_NUMBER = r"\p{Sc}?[\d.,'\s]*(?:e[+\-]?\d+)?\s*[%\p{Sc}]?"
-_HARMLESS = rf"(?i)^\s*[+\-](?:{_NUMBER}|[+\-]+|inf)\s*$"
 
 
-def split(data: bytes, name: str, options: ReadOptions, gap: Gap = NO_GAP) -> Grid:
-    """`data` is UTF-8. Polars splits it where it is regular; else it goes line by line."""
+def split(data: bytes, name: str, options: ReadOptions, window: LineWindow) -> CellGrid:
+    """`data` is UTF-8. Polars splits it where it is regular, and else the csv module."""
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     hint = _EXCEL_HINT.match(data)
     skipped = options.skip_lines or int(bool(hint))
     if skipped:
         data = b"".join(_LINE_END.split(data, maxsplit=skipped)[skipped:])
-    first = skipped + 1 + gap.lines
+    first = skipped + 1 + window.skipped
     with _long_cells_allowed():
         sample = _first_lines(data)
         separator = options.separator or (hint[1].decode() if hint else find_separator(sample))
@@ -44,19 +41,19 @@ def split(data: bytes, name: str, options: ReadOptions, gap: Gap = NO_GAP) -> Gr
             grid = aligned.split(data.decode(), name, first)
         else:
             width = max(count_cells(sample, separator), default=1)
-            grid = _split_regular(data, name, separator, width, first) or _split_any(
+            grid = _split_with_polars(data, name, separator, width, first) or _split_with_csv(
                 data, name, separator, first
             )
-    if gap.lines:
-        above = grid.lines - gap.lines
-        grid = replace(grid, lines=above.zip_with(above <= gap.after, grid.lines))
+    if window.skipped:
+        unshifted = grid.lines - window.skipped
+        grid = replace(grid, lines=unshifted.zip_with(unshifted <= window.context, grid.lines))
     if _may_hold_long_cell(data):
-        too_long = pl.any_horizontal(pl.all().str.len_bytes() > limits.LONGEST_CELL)
+        too_long = pl.any_horizontal(pl.all().str.len_bytes() > limits.MAX_CELL_BYTES)
         for line in grid.lines.filter(grid.cells.select(too_long).to_series()):
-            raise limits.long_cell(f"{name}, line {line},")
+            raise limits.long_cell_error(f"{name}, line {line},")
     if b"'" in data:
-        grid = replace(grid, cells=pl.DataFrame([_unguard(column) for column in grid.cells]))
-    return grid
+        grid = replace(grid, cells=pl.DataFrame(list(map(unescape_formulas, grid.cells))))
+    return replace(grid, window=window)
 
 
 def _first_lines(data: bytes) -> list[str]:
@@ -66,14 +63,16 @@ def _first_lines(data: bytes) -> list[str]:
 
 
 def _may_hold_long_cell(data: bytes) -> bool:
-    """Without a look at every cell: one over the limit covers a whole stride with no line end."""
-    stride = limits.LONGEST_CELL // 2
+    """A quick test: a cell over the limit covers a whole stride that has no line end."""
+    stride = limits.MAX_CELL_BYTES // 2
     starts = range(0, len(data) - stride, stride)
     return any(data.find(b"\n", start, start + stride) < 0 for start in starts)
 
 
-def _split_regular(data: bytes, name: str, separator: str, width: int, first: int) -> Grid | None:
-    """Polars' reading, if each line is one row. It would be lenient, or silent, about the rest."""
+def _split_with_polars(
+    data: bytes, name: str, separator: str, width: int, first: int
+) -> CellGrid | None:
+    """None unless each line is one row: Polars is lenient, or silent, about the rest."""
     has_quotes = b'"' in data
     if (
         data.startswith((b"x^", b"x\x01"))  # Polars takes these for compressed data.
@@ -81,7 +80,7 @@ def _split_regular(data: bytes, name: str, separator: str, width: int, first: in
         or (has_quotes and f"{separator} ".encode() in data and b' "' in data)
     ):
         return None
-    # At most a cell a byte, unless most rows are short of a few wide ones.
+    # Short rows are padded, so a few wide ones can take far more memory than the file's size.
     if width > 100 or has_quotes:
         line_count = data.count(b"\n") + (not data.endswith(b"\n"))
         limits.check_shape(name, line_count, width)
@@ -106,10 +105,10 @@ def _split_regular(data: bytes, name: str, separator: str, width: int, first: in
         bare = lines.str.replace_all('"[^"]*"', "") if has_quotes else lines
         return bare.str.count_matches(separator, literal=True) + 1
 
-    return Grid(cells, pl.int_range(first, first + cells.height, eager=True), count, separator)
+    return CellGrid(cells, pl.int_range(first, first + cells.height, eager=True), count, separator)
 
 
-def _split_any(data: bytes, name: str, separator: str, first: int) -> Grid:
+def _split_with_csv(data: bytes, name: str, separator: str, first: int) -> CellGrid:
     # The added line end lets a quote that is left open on the last line show as such.
     lines = [*io.StringIO(data.decode(), newline="").readlines(), "\n"]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=b' "' in data)
@@ -123,14 +122,14 @@ def _split_any(data: bytes, name: str, separator: str, first: int) -> Grid:
             starts.append(start + first)
             start = reader.line_num
     except csv.Error as error:
-        raise limits.long_cell(f"{name}, line {start + first},") from error
-    return Grid.of_rows(name, rows, starts, separator)
+        raise limits.long_cell_error(f"{name}, line {start + first},") from error
+    return CellGrid.from_rows(name, rows, starts, separator)
 
 
 def _check_quotes(lines: list[str], separator: str, width: int, place: str) -> None:
     """A row may span lines, but a stray quote must not swallow the rows below it."""
-    if sum(map(len, lines)) > limits.LONGEST_CELL:
-        raise limits.long_cell(place)
+    if sum(map(len, lines)) > limits.MAX_CELL_BYTES:
+        raise limits.long_cell_error(place)
     try:
         list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
         whole_rows = all(line.count(separator) == width - 1 for line in lines)
@@ -146,26 +145,8 @@ def _check_quotes(lines: list[str], separator: str, width: int, place: str) -> N
 
 @contextmanager
 def _long_cells_allowed() -> Iterator[None]:
-    before = csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_CELL))
+    before = csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_BYTES))
     try:
         yield
     finally:
         csv.field_size_limit(before)
-
-
-def guard(text: pl.Series) -> pl.Series:
-    """A leading apostrophe makes a cell text to a spreadsheet. Text that already has apostrophes
-    before a formula gets one more, so that taking one off in reading is always right.
-    """
-    return _where_formula(text, "'" + text, f"^{_FORMULA}")
-
-
-def _unguard(text: pl.Series) -> pl.Series:
-    if not text.str.starts_with("'").any():
-        return text
-    return _where_formula(text, text.str.slice(1), f"^'{_FORMULA}")
-
-
-def _where_formula(text: pl.Series, changed: pl.Series, pattern: str) -> pl.Series:
-    runs = text.str.contains(pattern) & ~text.str.strip_chars_start("'").str.contains(_HARMLESS)
-    return changed.zip_with(runs.fill_null(False), text).alias(text.name)

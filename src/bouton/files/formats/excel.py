@@ -1,4 +1,4 @@
-"""Read one sheet of a workbook as text cells."""
+"""One sheet of an Excel workbook, as a grid of text cells."""
 
 import io
 import re
@@ -8,16 +8,18 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from bouton.core.errors import InputError, counted, listed, suggestion
+from bouton.core.errors import InputError, suggestion
+from bouton.core.notices import Notice, notice
 from bouton.files import limits
 from bouton.files.options import ReadOptions
-from bouton.files.raw import Grid
+from bouton.files.raw import CellGrid
 
+MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Of xlsx, and of the older xls.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*>')
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>/]* t="e"[^>/]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>([^<]*)')
 
 
-def read_sheet(data: bytes, name: str, options: ReadOptions) -> tuple[Grid, str, list[str]]:
+def read_sheet(data: bytes, name: str, options: ReadOptions) -> tuple[CellGrid, str, list[Notice]]:
     """The cells, the sheet's name for messages, and notices."""
     import fastexcel
 
@@ -26,7 +28,7 @@ def read_sheet(data: bytes, name: str, options: ReadOptions) -> tuple[Grid, str,
             _check_size(data, name)
         book = fastexcel.read_excel(data)
         sheets = book.sheet_names
-        sheet = _choose(sheets, options.sheet, name)
+        sheet = _choose_sheet(sheets, options.sheet, name)
         text, numbers = (
             pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind))
             for kind in ("string", "float")
@@ -50,22 +52,21 @@ def read_sheet(data: bytes, name: str, options: ReadOptions) -> tuple[Grid, str,
     notices = []
     if len(sheets) > 1:
         if options.sheet is None:
-            others = listed(sheets[1:])
-            notices.append(f"{name}: read the first sheet, {sheet!r}. --sheet chooses {others}.")
+            template = "{table}: read the first sheet, {sheet!r}. --sheet chooses {others:list}."
+            notices.append(notice(template, table=name, sheet=sheet, others=sheets[1:]))
         name = f"{name}, sheet {sheet!r}"
     if errors:
-        place, shown = (part.decode(errors="replace")[:20] for part in errors[0])
-        cells_with = counted(len(errors), "cell")
-        notices.append(
-            f"{name}: read as missing: {cells_with} with an error, first {shown} in {place}."
-        )
+        cell, code = (part.decode(errors="replace")[:20] for part in errors[0])
+        template = "{table}: read as missing: {count:#cell} with an error, first {first}."
+        notices.append(notice(template, table=name, count=len(errors), first=f"{code} in {cell}"))
     skipped = options.skip_lines or 0
-    cells = pl.DataFrame(list(map(_exact, text, numbers))).slice(skipped)
+    cells = pl.DataFrame(list(map(_exact_text, text, numbers))).slice(skipped)
     lines = pl.int_range(cells.height, eager=True) + skipped + 1
-    return Grid(cells, lines, lambda: pl.repeat(cells.width, len(lines), eager=True)), name, notices
+    grid = CellGrid(cells, lines, lambda: pl.repeat(cells.width, len(lines), eager=True))
+    return grid, name, notices
 
 
-def _choose(sheets: list[str], wanted: str | None, name: str) -> str:
+def _choose_sheet(sheets: list[str], wanted: str | None, name: str) -> str:
     by_number = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
     known = by_number | {sheet.strip().lower(): sheet for sheet in sheets}
     key = "1" if wanted is None else wanted.strip().lower()
@@ -74,7 +75,7 @@ def _choose(sheets: list[str], wanted: str | None, name: str) -> str:
     return sheets[0] if wanted is None else known[key]
 
 
-def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
+def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """Undo what fastexcel does to cells as text: nine decimals, and a day for times of day."""
     shown = text.cast(pl.Float64, strict=False)
     rounded = ((shown != numbers) | (numbers.abs() >= 1e19)).fill_null(False)

@@ -1,15 +1,13 @@
-"""Take tables that come with names and types: frames, dicts, records, Parquet and JSON."""
+"""Tables in memory: Polars and pandas frames, dicts of columns, and lists of dicts."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from bouton.core.errors import InputError, counted
-from bouton.files.dtypes import as_flat, series_from_values
+from bouton.files.dtypes import flatten, series_from_values
 from bouton.files.inference.names import unique_names
 from bouton.files.limits import check_shape
 from bouton.files.raw import RawTable
@@ -39,30 +37,9 @@ def read_frame(source: Any, name: str = "the table") -> RawTable:
     check_shape(name, 0, len(named))
     names, notices = unique_names([str(label) for label, _ in named], name)
     columns = [
-        _series(values).alias(label) for label, (_, values) in zip(names, named, strict=True)
+        _to_series(values).alias(label) for label, (_, values) in zip(names, named, strict=True)
     ]
     return RawTable(pl.DataFrame(columns), name, notices=notices)
-
-
-def read_json(data: bytes, name: str) -> RawTable:
-    """JSON Lines, or one JSON list of records."""
-    is_list = data.lstrip().startswith(b"[")
-    texts = {1: data} if is_list else dict(enumerate(data.splitlines(), 1))
-    records = {}
-    for line, text in texts.items():
-        if text.strip():
-            try:
-                records[line] = json.loads(text.decode())
-            except (ValueError, RecursionError) as error:
-                place = f"{name}, line {line + getattr(error, 'lineno', 1) - 1},"
-                cure = "Each line must be one whole object, or the file one list of objects."
-                raise InputError(f"{place} is not valid JSON. {cure}") from error
-    rows = records[1] if is_list else list(records.values())
-    for index, row in enumerate(rows):
-        if not isinstance(row, dict):
-            place = f"item {index + 1}" if is_list else f"line {list(records)[index]}"
-            raise InputError(f'{name}, {place}, must be an object, like {{"age": 40}}.')
-    return replace(read_frame(rows, name), lines=None if is_list else pl.Series(list(records)))
 
 
 def _columns_of_dict(source: dict[Any, Any]) -> list[tuple[Any, Any]]:
@@ -81,9 +58,9 @@ def _is_column(values: Any) -> bool:
     return is_sized and not isinstance(values, str | bytes | Mapping)
 
 
-def _series(values: Any) -> pl.Series:
+def _to_series(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
-        return as_flat(values) if values.dtype == pl.Object else values
+        return flatten(values) if values.dtype == pl.Object else values
     if hasattr(values, "iloc"):
         return _from_pandas(values)
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufMm":
@@ -96,14 +73,14 @@ def _series(values: Any) -> pl.Series:
 def _from_pandas(values: Any) -> pl.Series:
     """One column, without pyarrow."""
     if isinstance(values.dtype, np.dtype):
-        return _series(values.to_numpy())
+        return _to_series(values.to_numpy())
     if values.dtype.type is str:
         return series_from_values(values.to_numpy(object, na_value=None).tolist())
     import narwhals as nw
 
     column = nw.from_native(values, series_only=True)
     if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
-        return _series(column.to_numpy()).dt.replace_time_zone("UTC")
+        return _to_series(column.to_numpy()).dt.replace_time_zone("UTC")
     series = series_from_values(column.to_list())
     is_labels = column.dtype in (nw.Categorical, nw.Enum) and series.dtype == pl.String
     return series.cast(pl.Categorical) if is_labels else series

@@ -1,68 +1,48 @@
 """IDX, the format of MNIST: a type, the length of each axis, then big-endian numbers."""
 
-import gzip
 import math
 import re
-import zlib
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
+from bouton.files.streams import open_decompressed, peek, read_errors
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_MOST_AXES = 4
-_FAULTS = (OSError, EOFError, zlib.error)
-
-
-def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
-    with path.open("rb") as stream:
-        is_packed = stream.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if is_packed else path.open("rb")
+_MAX_AXES = 4
 
 
 def _axes(start: bytes) -> int:
     is_idx = len(start) == 4 and start[:2] == b"\0\0" and start[2] in _TYPES
-    return start[3] if is_idx and start[3] <= _MOST_AXES else 0
+    return start[3] if is_idx and start[3] <= _MAX_AXES else 0
 
 
 def idx_axes(path: Path) -> int:
-    """How many axes an IDX file has, and 0 for anything else. A pipe is left unread."""
-    try:
-        if not path.is_file():
-            return 0
-        with _open(path) as stream:
-            return _axes(stream.read(4))
-    except _FAULTS:
-        return 0
+    """How many axes an IDX file has, and 0 for anything else."""
+    return _axes(peek(path, 4) or b"")
 
 
 def read_idx(path: Path) -> NDArray[Any]:
-    try:
-        with _open(path) as stream:
-            start = stream.read(4)
-            if not (axes := _axes(start)):
-                raise InputError(f"{path} is not an IDX file, plain or gzipped.")
-            if len(header := stream.read(4 * axes)) < 4 * axes:
-                raise InputError(f"{path} is cut short in its header. Copy it again.")
-            shape = np.frombuffer(header, ">u4").tolist()
-            kind = np.dtype(_TYPES[start[2]])
-            size, lengths = math.prod(shape) * kind.itemsize, " × ".join(map(str, shape))
-            require_memory(size, f"{path}, whose header gives {lengths} values,", "Use a part.")
-            cells = stream.read(size)
-            if len(cells) < size or stream.read(1):
-                raise InputError(
-                    f"{path} is {'shorter' if len(cells) < size else 'longer'} than the {lengths} "
-                    "values that its header gives. Copy it again."
-                )
-    except _FAULTS as error:
-        raise InputError(
-            f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}."
-        ) from error
-    return np.frombuffer(cells, kind).reshape(shape)
+    with read_errors(path), open_decompressed(path) as stream:
+        start = stream.read(4)
+        if not (axes := _axes(start)):
+            raise InputError(f"{path} is not an IDX file, plain or gzipped.")
+        if len(header := stream.read(4 * axes)) < 4 * axes:
+            raise InputError(f"{path} is cut short in its header. Copy it again.")
+        shape, dtype = np.frombuffer(header, ">u4").tolist(), np.dtype(_TYPES[start[2]])
+        size, lengths = math.prod(shape) * dtype.itemsize, " × ".join(map(str, shape))
+        require_memory(size, f"{path}, whose header gives {lengths} values,", "Use a part.")
+        data = stream.read(size)
+        if len(data) < size or stream.read(1):
+            raise InputError(
+                f"{path} is {'shorter' if len(data) < size else 'longer'} than the {lengths} "
+                "values that its header gives. Copy it again."
+            )
+    return np.frombuffer(data, dtype).reshape(shape)
 
 
 def labels_beside(images: Path) -> Path | None:

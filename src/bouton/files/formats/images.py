@@ -15,7 +15,7 @@ from bouton.core.errors import InputError
 
 Picture: TypeAlias = Path | Image.Image
 
-MOST_PIXELS = 80_000_000
+MAX_PIXELS = 80_000_000
 # Pillow knows more, but hands some of them to other programs.
 _FORMATS = {
     "PNG": ".png",
@@ -32,18 +32,18 @@ _SIDEWAYS = (5, 6, 7, 8)  # Of EXIF's eight orientations.
 
 @contextmanager
 def _opened(picture: Picture) -> Iterator[Image.Image]:
-    """Any fault, in the header or in the pixels that the caller decodes, names the file."""
+    """Any error, in the header or in the pixels that the caller decodes, names the file."""
     if isinstance(picture, Image.Image):
         yield picture
         return
     try:
         with Image.open(picture, formats=list(_FORMATS)) as image:
-            if math.prod(image.size) > MOST_PIXELS:
+            if math.prod(image.size) > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError as error:
         raise InputError(
-            f"{picture} has more than the limit of {MOST_PIXELS:,} pixels. Shrink or remove it."
+            f"{picture} has more than the limit of {MAX_PIXELS:,} pixels. Shrink or remove it."
         ) from error
     except FileNotFoundError as error:
         raise InputError(f"There is no file or folder {picture}.") from error
@@ -64,8 +64,10 @@ def upright_shape(picture: Picture) -> tuple[int, int, int]:
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         with _opened(picture) as image:
             # Asked for EXIF data that its header lacks, a PNG would decode all its pixels.
-            turn = image.getexif().get(ExifTags.Base.Orientation) if "exif" in image.info else None
-            width, height = image.size[::-1] if turn in _SIDEWAYS else image.size
+            orientation = (
+                image.getexif().get(ExifTags.Base.Orientation) if "exif" in image.info else None
+            )
+            width, height = image.size[::-1] if orientation in _SIDEWAYS else image.size
             return height, width, 1 if Image.getmodebase(image.mode) == "L" else 3
 
 
@@ -79,8 +81,10 @@ def read_image(picture: Picture, side: int) -> NDArray[np.float32]:
         if is_large and opened is not picture:
             opened.draft(None, (side, side))
         opened.load()  # A PNG may keep its EXIF data after its pixels.
-        may_be_turned = opened.info or opened.format == "TIFF"
-        image, white = _in_plain_mode(ImageOps.exif_transpose(opened) if may_be_turned else opened)
+        may_be_rotated = opened.info or opened.format == "TIFF"
+        image, white = _to_grey_or_rgb(
+            ImageOps.exif_transpose(opened) if may_be_rotated else opened
+        )
         if is_large:
             size = min(image.width, side), min(image.height, side)
             image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
@@ -94,8 +98,8 @@ def read_image(picture: Picture, side: int) -> NDArray[np.float32]:
     return values / np.float32(white)
 
 
-def _in_plain_mode(image: Image.Image) -> tuple[Image.Image, int]:
-    """The image without a palette or printer's inks, and the value of white in it."""
+def _to_grey_or_rgb(image: Image.Image) -> tuple[Image.Image, int]:
+    """The image in grey or RGB, and the value of white in it."""
     if image.mode == "F":
         return image, 1
     if image.mode.startswith("I"):  # Pillow's own way from 16 bits to 8 cuts off at 255.

@@ -1,227 +1,156 @@
-"""Give one column its type: first look at it alone, then finish it in the light of the others."""
+"""From a raw table to typed columns, in three steps.
 
-from collections.abc import Collection
+1. Parse each column alone. What can be read in two ways, as 1,234 or 01/02/2024, stays open.
+2. Collect the conventions that the columns show: decimal marks and date orders.
+3. Convert each column. The evidence on what is open, strongest first: an option, the column's
+   other cells, the other columns, the training schema.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
-from bouton.core.errors import InputError
-from bouton.files import conventions
-from bouton.files.dtypes import kind_of, normalize_dtype
-from bouton.files.inference import labels
-from bouton.files.inference.dates import ParsedDates, iso_dates
-from bouton.files.inference.detection import Labels, Parsed, Times, has_value, parse
-from bouton.files.inference.distinct import Spellings
-from bouton.files.inference.missing_values import (
-    MISSING_AMONG_LABELS,
-    apply_numeric_markers,
-    is_plain,
-)
-from bouton.files.inference.numbers import Numerals, plain_numbers
-from bouton.files.options import ColumnOptions
+from bouton.core.errors import InputError, suggestion
+from bouton.core.notices import Notice
+from bouton.files.dtypes import kind_of
+from bouton.files.inference import missing_values
+from bouton.files.inference.dates import ParsedDates, convert_dates
+from bouton.files.inference.detection import Parsed, ParsedCells, parse_column
+from bouton.files.inference.labels import convert_labels
+from bouton.files.inference.names import match_names, numbered
+from bouton.files.inference.numbers import ParsedNumbers, convert_numbers, has_stored_numbers
+from bouton.files.inference.raw_column import RawColumn, TypedColumn
+from bouton.files.options import ColumnOptions, ReadOptions
 from bouton.files.raw import RawTable
-from bouton.files.schema import ColumnSchema, Kind
+from bouton.files.schema import ColumnSchema, Schema
 
-_PLURALS = {"number": "numbers", "date": "dates", "time": "times of day", "boolean": "yes or no"}
-
-
-class Finished(NamedTuple):
-    values: pl.Series
-    reading: ColumnSchema
-    notices: list[str]
-    """Each follows the column's name, as does the message of an error."""
+_MIN_ROWS_FOR_THREADS = 50_000
+Result = TypeVar("Result")
 
 
-class Column:
-    def __init__(
-        self,
-        written: pl.Series,
-        table: RawTable,
-        options: ColumnOptions,
-        trained: ColumnSchema | None,
-    ) -> None:
-        self.table, self.options, self.trained = table, options, trained
-        self.kind = trained.kind if trained and trained.kind != "empty" else options.kind
-        if self.kind is None and written.dtype in (pl.Categorical, pl.Enum):
-            self.kind = "text"
-        self.column = normalize_dtype(written, self.kind)
-        self.is_text = self.column.dtype == pl.String
-        self.plain: pl.Series | None = None
-        if self.is_text and self.kind in (None, "number"):
-            self.plain = plain_numbers(self.column, may_be_codes=self.kind is None)
-        if (
-            self.is_text
-            and self.plain is None
-            and self.kind in (None, "date")
-            and not options.missing
-        ):
-            self.plain = iso_dates(self.column)
-        self.parsed: Parsed | None = None
-        if self.is_text and self.plain is None:
-            self.parsed = parse(self.cells, self.kind, options)
-
-    @cached_property
-    def cells(self) -> Spellings:
-        return Spellings.of(self.column, self.options, self.table.row_name)
-
-    def suggests_commas(self) -> bool:
-        """Whether there is reason to doubt that the points in this table are decimal points."""
-        if self.options.decimal == "," or (self.trained and self.trained.decimal == ","):
-            return True
-        return isinstance(self.parsed, Numerals) and bool(self.parsed.bare.str.contains(",").any())
-
-    def doubt_points(self) -> None:
-        if self.plain is not None and self.plain.dtype == pl.Float64 and not self._is_stored():
-            self.plain, self.parsed = None, Numerals.of(self.cells.text)
-
-    def _is_stored(self) -> bool:
-        """Whether a workbook holds these points as numbers, which never end in 0 as 1.200 does."""
-        return self.table.is_sheet and not self.column.str.contains(r"\.\d*0$").any()
-
-    def shown_decimal(self) -> str | None:
-        if not isinstance(self.parsed, Numerals):
-            return None
-        return conventions.own_decimal(self.cells, self.parsed)
-
-    def shown_order(self) -> str | None:
-        return conventions.own_order(self.parsed) if isinstance(self.parsed, ParsedDates) else None
-
-    def finish(self, decimals: Collection[str], orders: Collection[str]) -> Finished:
-        """`decimals` and `orders` are the conventions that the table's columns show."""
-        if self.plain is not None:
-            values = self.plain
-            decimal = (
-                next(iter(decimals)) if len(decimals) == 1 and values.dtype == pl.Int64 else "."
-            )
-            is_number = values.dtype.is_numeric()
-            done = Finished(
-                values, ColumnSchema(kind_of(values), decimal if is_number else None), []
-            )
-        elif self.parsed is None:
-            done = Finished(self.column, ColumnSchema(kind_of(self.column)), [])
-        elif isinstance(self.parsed, Numerals):
-            done = self._numbers(self.parsed, decimals)
-        elif isinstance(self.parsed, ParsedDates):
-            declared = self.options.date_order
-            order = conventions.settle_order(
-                self.cells, self.parsed, declared, orders, self.trained
-            )
-            done = self._with_marks(self.parsed.values(order), "date")
-            done = done._replace(reading=replace(done.reading, date_order=order))
-        elif isinstance(self.parsed, Times):
-            done = self._with_marks(self.parsed.values, "time")
-        elif self.kind == "boolean":
-            done = self._with_marks(labels.truth_values(self.cells.text), "boolean")
-        else:
-            done = self._labels(self.parsed)
-        if done.reading.kind != "number":
-            return done
-        values, marks = apply_numeric_markers(done.values, self.options)
-        return Finished(
-            values, replace(done.reading, markers=done.reading.markers | marks), done.notices
-        )
-
-    def _numbers(self, numerals: Numerals, decimals: Collection[str]) -> Finished:
-        cells, declared = self.cells, self.options.decimal
-        if self._is_stored() and numerals.two_way(".").any() and not numerals.two_way(",").any():
-            declared = "."
-        decimal, notice = conventions.settle_decimal(
-            cells, numerals, declared, decimals, self.trained, self.table.separator
-        )
-        values, notices = numerals.values(decimal), [notice] if notice else []
-        percent = bool((numerals.percent & numerals.readable).any())
-        if percent and (bare := ~numerals.percent & (values != 0).fill_null(False)).any():
-            notices.append(f"has percentages, where 12% is 0.12, but also {cells.example(bare)}.")
-        elif self.trained and percent and not self.trained.percent:
-            notices.append("has percent signs, unlike the training data. 12% was read as 0.12.")
-        if len(numerals.currencies) > 1:
-            notices.append(f"mixes {' and '.join(numerals.currencies)}, which were not converted.")
-        if self.options.values and (given := has_value(cells.text, self.options)).count():
-            values = given.fill_null(values)
-        done = self._with_marks(values, "number")
-        grouped = numerals.are_grouped(decimal)
-        reading = replace(done.reading, decimal=decimal, grouped=grouped, percent=percent)
-        return Finished(done.values, reading, notices + done.notices)
-
-    def _with_marks(self, values: pl.Series, kind: Kind) -> Finished:
-        """The column of these values, with the cells that gave none counted as marks."""
-        cells, unread = self.cells, values.is_null()
-        marks, unclear, notices = cells.declared, {}, []
-        if unread.any():
-            strays = unread & ~is_plain(cells.text)
-            marks, unclear = marks | cells.tally(unread), cells.tally(strays)
-            if self.trained:
-                new = strays & ~cells.text.str.to_uppercase().is_in(
-                    [m.upper() for m in self.trained.markers]
-                )
-                if cells.rows(new) > cells.rows(~new):
-                    raise InputError(
-                        f"held {_PLURALS[kind]} at training, but now has {cells.example(new)}. "
-                        "Correct it, or if it means missing, say so with --missing."
-                    )
-            # A mark that comes once is likely a slip, which the user will want to find.
-            if (slips := strays & (cells.counts == 1)).any():
-                notices.append(f"has {cells.example(slips)} among {_PLURALS[kind]}.")
-        reading = ColumnSchema(kind, markers=marks, ambiguous_markers=tuple(unclear))
-        return Finished(cells.spread(values), reading, notices)
-
-    def _labels(self, verdict: Labels) -> Finished:
-        cells, trained = self.cells, self.trained
-        text, notices = cells.text, [verdict.notice] if verdict.notice else []
-        missing = text.is_in(MISSING_AMONG_LABELS)
-        if trained:
-            pair = trained.no_and_yes
-            missing |= text.is_in(list(trained.markers))
-        else:
-            pair = labels.no_and_yes(text.filter(~missing & (text.str.to_uppercase() != "NA")))
-        if pair or (self.kind is None and len(text) < 20 and is_plain(text).all()):
-            missing |= text.str.to_uppercase() == "NA"
-        marks = cells.declared | cells.tally(missing)
-        text = text.set(missing, None) if missing.any() else text
-        if self.kind is None and not text.count():
-            return Finished(cells.spread(text), ColumnSchema("empty", markers=marks), [])
-        if trained:
-            keep_case, width = trained.keep_case, trained.code_width
-            text = _spelled_as_trained(text, trained)
-        else:
-            keep_case = self.options.keep_case or labels.case_tells_apart(text, cells.counts)
-            width = _code_width(text)
-            if keep_case and not self.options.keep_case:
-                notices.append("seems to tell labels apart by their case, so 'a' is not 'A' in it.")
-        unified = labels.unify(text, cells.counts, keep_case)
-        if (changed := (unified != text).fill_null(False)).any() and not trained:
-            notices.append(
-                f"has labels that differ only in case or spacing, so {cells.example(changed)} was "
-                f"read as {unified.filter(changed)[0][:40]!r}. See --keep-case."
-            )
-        is_unchanged = cells.rows(unified.is_not_null()) == self.column.count() and unified.equals(
-            cells.written
-        )
-        reading = ColumnSchema(
-            "text", keep_case=keep_case, no_and_yes=pair, code_width=width, markers=marks
-        )
-        return Finished(self.column if is_unchanged else cells.spread(unified), reading, notices)
+class _Conventions(NamedTuple):
+    decimal: Collection[str]
+    date_order: Collection[str]
 
 
-def _code_width(text: pl.Series) -> int | None:
-    """The length of codes such as 00501, which a spreadsheet will one day save as 501."""
-    codes = text.drop_nulls()
-    if (
-        codes.str.starts_with("0").any()
-        and codes.str.contains(rf"^\d{{{min(len(codes[0]), 40)}}}$").all()
-    ):
-        return len(codes[0])
-    return None
+def infer_types(
+    table: RawTable, options: ReadOptions, expected: Schema, ignored: Collection[str] = ()
+) -> tuple[pl.DataFrame, dict[str, ColumnSchema], list[Notice]]:
+    """Only the columns in use cause errors and notices: those `expected`, or all not `ignored`."""
+    names = table.frame.columns
+    by_name = _options_by_column(table, options, must_exist=not expected)
+    unused = {name for name in names if expected and name not in expected}
+    for given in ignored:
+        unused.add(name := _find_column(table, given, "--ignore"))
+        by_name[name] = by_name[name]._replace(kind="text")
+
+    def each(work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+        if table.frame.height < _MIN_ROWS_FOR_THREADS:
+            return list(map(work, *arguments))
+        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+            return list(threads.map(work, *arguments))
+
+    def convert(column: RawColumn, parsed: Parsed) -> TypedColumn:
+        try:
+            return _convert(column, parsed, conventions)
+        except InputError:
+            if column.name not in unused:
+                raise
+        as_text = column.options._replace(kind="text")
+        return convert_labels(RawColumn(column.cells, table, as_text, None))
+
+    columns = each(
+        lambda c: RawColumn(c, table, by_name[c.name], expected.get(c.name)), table.frame
+    )
+    parsed = each(parse_column, columns)
+    if any(map(_may_have_decimal_commas, columns, parsed)):
+        parsed = each(_reparse_points, columns, parsed)
+    conventions = _find_conventions(columns, parsed)
+    typed = dict(zip(names, each(convert, columns, parsed), strict=True))
+
+    used = {name: typed[name] for name in names if name not in unused}
+    notices = [record for column in columns if column.name in used for record in column.notices]
+    if not expected:
+        notices += missing_values.na_label_notices(table.name, used)
+    notices += missing_values.marker_notices(table.name, used)
+    # Judged by the names, so that a frame from `read_table` counts as its file does.
+    width = len(names) if all(name == numbered(i) for i, name in enumerate(names)) else None
+    schema = {name: replace(typed[name].schema, headerless_width=width) for name in names}
+    return pl.DataFrame([typed[name].values.alias(name) for name in names]), schema, notices
 
 
-def _spelled_as_trained(text: pl.Series, trained: ColumnSchema) -> pl.Series:
-    if trained.code_width:
-        digits = text.str.extract(r"^(\d+)(?:\.0+)?$")
-        text = digits.str.zfill(trained.code_width).fill_null(text)
-    if trained.no_and_yes:
-        words = dict(enumerate(trained.no_and_yes))
-        said = labels.truth_values(text).cast(pl.Int8).replace_strict(words, return_dtype=pl.String)
-        text = said.zip_with((said != labels.label_key(text)).fill_null(False), text)
-    return text
+def _find_column(table: RawTable, name: str, flag: str) -> str:
+    if found := match_names([name], table.frame.columns):
+        return found[name]
+    hint = suggestion(name, table.frame.columns)
+    raise InputError(f"{table.name} has no column {name!r}, which {flag} names. {hint}")
+
+
+def _options_by_column(
+    table: RawTable, options: ReadOptions, must_exist: bool
+) -> dict[str, ColumnOptions]:
+    aliases: dict[str, list[str]] = {}
+    for flag, name in options.named_columns():
+        if must_exist or match_names([name], table.frame.columns):
+            aliases.setdefault(_find_column(table, name, flag), []).append(name)
+    specific = {name: options.for_column(given) for name, given in aliases.items()}
+    return dict.fromkeys(table.frame.columns, options.for_column([])) | specific
+
+
+def _may_have_decimal_commas(column: RawColumn, parsed: Parsed) -> bool:
+    if column.options.decimal == "," or (column.trained and column.trained.decimal == ","):
+        return True
+    return isinstance(parsed, ParsedNumbers) and bool(parsed.digits.str.contains(",").any())
+
+
+def _reparse_points(column: RawColumn, parsed: Parsed) -> Parsed:
+    """Beside decimal commas, the points that the fast path took as decimal may mark thousands."""
+    is_float = isinstance(parsed, pl.Series) and parsed.dtype == pl.Float64
+    if is_float and column.cells.dtype == pl.String and not has_stored_numbers(column):
+        return ParsedNumbers.of(column.distinct)
+    return parsed
+
+
+def _find_conventions(columns: list[RawColumn], parsed: list[Parsed]) -> _Conventions:
+    decimals = [
+        p.decimal_mark(column.counts) if isinstance(p, ParsedNumbers) else None
+        for column, p in zip(columns, parsed, strict=True)
+    ]
+    orders = [p.evident_order() if isinstance(p, ParsedDates) else None for p in parsed]
+    return _Conventions(
+        _shared(columns, decimals, "decimal"), _shared(columns, orders, "date_order")
+    )
+
+
+def _shared(columns: list[RawColumn], shown: list[str | None], field: str) -> set[str]:
+    """Nothing is shared where training had mixed conventions, and each column keeps its own."""
+    trained = {getattr(column.trained, field, None) for column in columns} - {None}
+    pairs = [(column, found) for column, found in zip(columns, shown, strict=True) if found]
+    if len(trained) > 1 and all(found == getattr(c.trained, field, found) for c, found in pairs):
+        return set()
+    return {found for _, found in pairs}
+
+
+def _convert(column: RawColumn, parsed: Parsed, conventions: _Conventions) -> TypedColumn:
+    match parsed:
+        case ParsedNumbers():
+            values, schema = convert_numbers(column, parsed, conventions.decimal)
+        case ParsedDates():
+            return convert_dates(column, parsed, conventions.date_order)
+        case ParsedCells(kind="text"):
+            return convert_labels(column)
+        case ParsedCells():
+            return missing_values.with_markers(column, parsed.values, parsed.kind)
+        case _ if not parsed.dtype.is_numeric():
+            return TypedColumn(parsed, ColumnSchema(kind_of(parsed)))
+        case _:
+            # Integers show no decimal mark, so a later table is expected to use this table's.
+            is_open = parsed.dtype == pl.Int64 and len(conventions.decimal) == 1
+            decimal = next(iter(conventions.decimal)) if is_open else "."
+            was_text = column.cells.dtype == pl.String
+            values, schema = parsed, ColumnSchema("number", decimal if was_text else None)
+    values, markers = missing_values.apply_numeric_markers(values, column.options)
+    return TypedColumn(values, replace(schema, markers=schema.markers | markers))

@@ -1,112 +1,124 @@
-"""Decide, once for a whole column of text, whether it holds numbers, dates, times or labels."""
+"""Decide, once for a whole column, whether it holds numbers, dates, times, booleans or labels."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
-from bouton.files.inference.dates import ParsedDates, expand_compact_dates, times_of_day
-from bouton.files.inference.distinct import Spellings
-from bouton.files.inference.missing_values import are_gauge_signs, is_plain
-from bouton.files.inference.numbers import Numerals, has_codes
-from bouton.files.options import ColumnOptions
+from bouton.files.inference.dates import (
+    ParsedDates,
+    expand_compact_dates,
+    parse_iso_dates,
+    parse_times,
+)
+from bouton.files.inference.labels import parse_booleans
+from bouton.files.inference.missing_values import are_instrument_flags, is_na_marker
+from bouton.files.inference.numbers import ParsedNumbers, cast_numbers, has_codes, marker_values
+from bouton.files.inference.raw_column import RawColumn
+from bouton.files.schema import Kind
 
-_STRAY_SHARE = 0.1
-_SAMPLE = 500
+_MAX_INVALID_SHARE = 0.1
+_SAMPLE_CELLS = 500
 
 
-@dataclass(frozen=True)
-class Labels:
-    notice: str | None = None
+class ParsedCells(NamedTuple):
+    """The values of the distinct cells, for a kind that has no ambiguous formats."""
 
-
-@dataclass(frozen=True)
-class Times:
     values: pl.Series
+    kind: Kind
 
 
-Parsed = Numerals | ParsedDates | Times | Labels
+# A bare series is the whole column, already typed.
+Parsed = pl.Series | ParsedNumbers | ParsedDates | ParsedCells
 
 
-def parse(cells: Spellings, kind: str | None, options: ColumnOptions) -> Parsed:
-    """The cells as the kind that is asked for, or else as the kind that they show."""
-    text = cells.text
-    if kind == "number":
-        return Numerals.of(text)
-    if kind == "date":
-        return ParsedDates.of(expand_compact_dates(text))
-    if kind == "time":
-        return Times(times_of_day(text))
-    # A sample of the different cells spares long columns of names the whole trial.
-    sample = text.gather_every(len(text) // _SAMPLE + 1)
-    if kind is not None or not (options.values or sample.str.contains(r"\d").any()):
-        return Labels()
-    if len(text) <= _SAMPLE or Numerals.of(sample).readable.any():
-        numerals = Numerals.of(text)
-        if (verdict := _as_numbers(cells, numerals, options)) is not None:
-            return verdict
-    if sample.str.contains(r"\d[-/.:,]|\d{4}|\d ?[a-zA-Z]{3,9} ?\d").any():
-        if ParsedDates.of(sample).readable.any():
-            moments = ParsedDates.of(text)
-            if _has_few_strays(cells, moments.readable):
-                return moments
-        elif times_of_day(sample).count() and _has_few_strays(
-            cells, (times := times_of_day(text)).is_not_null()
-        ):
-            return Times(times)
-    return Labels()
+def parse_column(column: RawColumn) -> Parsed:
+    """The cells as the kind that is required of them, or else as the kind that they show."""
+    cells, kind = column.cells, column.kind
+    if cells.dtype != pl.String:
+        return cells
+    # Fast paths, for the clean columns of most files.
+    if kind in (None, "number") and (cast := cast_numbers(cells, kind is None)) is not None:
+        return cast
+    may_be_iso = kind in (None, "date") and not column.options.missing
+    if may_be_iso and (cast := parse_iso_dates(cells)) is not None:
+        return cast
+    text = column.distinct
+    match kind:
+        case "number":
+            return ParsedNumbers.of(text)
+        case "date":
+            return ParsedDates.of(expand_compact_dates(text))
+        case "time":
+            return ParsedCells(parse_times(text), "time")
+        case "boolean":
+            return ParsedCells(parse_booleans(text), "boolean")
+        case None if parsed := _detect(column):
+            return parsed
+    return ParsedCells(text, "text")
 
 
-def has_value(text: pl.Series, options: ColumnOptions) -> pl.Series:
-    """The number that the user gave each mark, or null."""
-    values = {mark.lower(): value for mark, value in options.values.items()}
-    return text.str.to_lowercase().replace_strict(values, default=None, return_dtype=pl.Float64)
-
-
-def _as_numbers(cells: Spellings, numerals: Numerals, options: ColumnOptions) -> Parsed | None:
-    text, readable = cells.text, numerals.readable
-    if options.values:
-        readable = readable | has_value(text, options).is_not_null()
-    if not readable.any():
+def _detect(column: RawColumn) -> ParsedNumbers | ParsedDates | ParsedCells | None:
+    text = column.distinct
+    # Trying each parser on a sample first spares long columns of names the full parse.
+    sample = text.gather_every(len(text) // _SAMPLE_CELLS + 1)
+    if not (column.options.values or sample.str.contains(r"\d").any()):
         return None
-    if has_codes(text):
-        return Labels()
-    strays = _strays(cells, readable)
-    marks, numbers = text.filter(strays), numerals.bare.filter(numerals.readable)
-    if are_gauge_signs(marks):
-        return numerals
-    if numbers.is_empty():
+    may_be_numbers = len(text) <= _SAMPLE_CELLS or ParsedNumbers.of(sample).is_valid.any()
+    if may_be_numbers and (parsed := _detect_numbers(column)):
+        return parsed
+    if not sample.str.contains(r"\d[-/.:,]|\d{4}|\d ?[a-zA-Z]{3,9} ?\d").any():
         return None
-    is_varied = len(numbers) >= 10
-    has_decimals = bool(numbers.str.contains(r"[.,]").any())
-    # 0, 1, 2 and 3+ are four labels, however rare the last one is.
-    is_scale = (
-        not is_varied
-        and not has_decimals
-        and cells.rows(strays) > 1
-        and marks.str.contains(r"\d").any()
-    )
-    if _has_few_strays(cells, readable) and not is_scale:
-        return numerals
-    # A few marks may fill most rows, where the numbers are plainly measurements.
-    are_signs = bool(marks.str.contains(r"^\D{1,2}$").all())
-    if marks.str.to_lowercase().n_unique() <= 3 and (is_varied or (has_decimals and are_signs)):
-        return numerals
-    if is_varied and cells.rows(readable) > cells.rows(strays):
-        return Labels(
-            f"was read as labels, as {cells.rows(strays):,} of its cells, such as "
-            f"{cells.example(strays)}, are not numbers. To take those as missing, "
-            f"use --as-number '{cells.column.name}'."
-        )
+    if ParsedDates.of(sample).is_valid.any():
+        dates = ParsedDates.of(text)
+        return dates if _is_mostly_valid(column, dates.is_valid) else None
+    if parse_times(sample).count():
+        times = parse_times(text)
+        return ParsedCells(times, "time") if _is_mostly_valid(column, times.is_not_null()) else None
     return None
 
 
-def _strays(cells: Spellings, readable: pl.Series) -> pl.Series:
-    return ~readable & ~is_plain(cells.text)
+def _detect_numbers(column: RawColumn) -> ParsedNumbers | ParsedCells | None:
+    """Numbers; or labels that only look like numbers; or None, to try other kinds."""
+    text, parsed = column.distinct, ParsedNumbers.of(column.distinct)
+    is_valid = parsed.is_valid
+    if column.options.values:
+        is_valid |= marker_values(column).is_not_null()
+    if not is_valid.any():
+        return None
+    if has_codes(text):
+        return ParsedCells(text, "text")
+    is_invalid = ~is_valid & ~is_na_marker(text)
+    words, numbers = text.filter(is_invalid), parsed.digits.filter(parsed.is_valid)
+    if are_instrument_flags(words):
+        return parsed
+    if numbers.is_empty():
+        return None
+    invalid_rows, is_varied = column.count_rows(is_invalid), len(numbers) >= 10
+    has_decimals = bool(numbers.str.contains(r"[.,]").any())
+    # 0, 1, 2 and 3+ are four labels, however rare the last one is.
+    is_ordinal = (
+        not (is_varied or has_decimals) and invalid_rows > 1 and words.str.contains(r"\d").any()
+    )
+    if _is_mostly_valid(column, is_valid) and not is_ordinal:
+        return parsed
+    # A few markers may fill most rows, where the numbers are plainly measurements.
+    are_short = bool(words.str.contains(r"^\D{1,2}$").all())
+    if words.str.to_lowercase().n_unique() <= 3 and (is_varied or (has_decimals and are_short)):
+        return parsed
+    if is_varied and column.count_rows(is_valid) > invalid_rows:
+        column.notify(
+            "was read as labels, as {invalid:,} of its cells, such as {first}, are not numbers. "
+            "To take those as missing, use --as-number '{column}'.",
+            invalid=invalid_rows,
+            first=column.example(is_invalid),
+        )
+        return ParsedCells(text, "text")
+    return None
 
 
-def _has_few_strays(cells: Spellings, readable: pl.Series) -> bool:
-    is_stray = _strays(cells, readable)
-    strays, values = cells.rows(is_stray), cells.rows(readable)
-    if values and are_gauge_signs(cells.text.filter(is_stray)):
+def _is_mostly_valid(column: RawColumn, is_valid: pl.Series) -> bool:
+    is_invalid = ~is_valid & ~is_na_marker(column.distinct)
+    invalid, valid = column.count_rows(is_invalid), column.count_rows(is_valid)
+    if valid and are_instrument_flags(column.distinct.filter(is_invalid)):
         return True
-    return values > strays and strays <= max(1, _STRAY_SHARE * (values + strays))
+    return valid > invalid and invalid <= max(1, _MAX_INVALID_SHARE * (valid + invalid))

@@ -1,9 +1,8 @@
-"""Decide which of the first rows holds the names, and where the data starts."""
+"""Header detection: which of the first rows holds the names, and where the data starts."""
 
 import re
 from collections import Counter
 from itertools import pairwise, takewhile
-from typing import NamedTuple
 
 from bouton.files.inference.missing_values import NA_MARKERS
 from bouton.files.inference.names import name_key
@@ -11,7 +10,7 @@ from bouton.files.inference.numbers import LOOKS_NUMERIC
 from bouton.files.schema import Schema
 
 Row = list[str]
-_LOOKS_DATED = re.compile(
+_LOOKS_LIKE_DATE = re.compile(
     r"(?i)\d{1,4}[-/.:]\d{1,2}([-/.:]\d{1,4})?([ T]+[\d:.+\- ]*([ap]m|z|utc)?)?"
     r"|(\d\d?[ -][a-z]{3,9}[ -]|[a-z]{3,9} \d\d?, )\d{2,4}( [\d:]+)?"
 )
@@ -19,34 +18,33 @@ _RULE = re.compile(r"[-=:+ ]*")
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
 
-class Top(NamedTuple):
-    header: int | None
-    first_data: int
-
-
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, as names seldom do."""
-    return bool(LOOKS_NUMERIC.fullmatch(cell) or _LOOKS_DATED.fullmatch(cell))
+    return bool(LOOKS_NUMERIC.fullmatch(cell) or _LOOKS_LIKE_DATE.fullmatch(cell))
 
 
-def find_top(rows: list[Row], has_header: bool | None, expected: Schema) -> Top:
-    """`rows` are the first rows, with "" for blank cells. At least one cell is filled."""
-    sample = _Sample(rows)
+def find_header(
+    rows: list[Row], has_header: bool | None, expected: Schema
+) -> tuple[int | None, int]:
+    """The indices of the header and of the first data row. Blank cells are "", but not all are."""
+    sample = _FirstRows(rows)
     header = None
     if has_header is not False:
-        header = _row_with_names(rows, expected)
+        header = _row_with_expected_names(rows, expected)
         if header is None:
             header = sample.row_above_values()
-        had_none = any(reading.headerless_width for reading in expected.values())
-        if header is None and (has_header or (not had_none and sample.first_row_may_be_names())):
+        was_headerless = any(column.headerless_width for column in expected.values())
+        if header is None and (
+            has_header or (not was_headerless and sample.first_row_may_be_names())
+        ):
             header = sample.first_wide_row()
     if header is None:
-        return Top(None, sample.first_wide_row())
+        return None, sample.first_wide_row()
     below = [i for i in sample.filled[:-1] if i > header][:3]
-    return Top(header, max(takewhile(sample.is_units_or_rule, below), default=header) + 1)
+    return header, max(takewhile(sample.is_units_or_rule, below), default=header) + 1
 
 
-def _row_with_names(rows: list[Row], expected: Schema) -> int | None:
+def _row_with_expected_names(rows: list[Row], expected: Schema) -> int | None:
     if not expected:
         return None
     keys = {name_key(name) for name in expected}
@@ -58,43 +56,43 @@ def _row_with_names(rows: list[Row], expected: Schema) -> int | None:
     return found.index(max(found)) if 2 * max(found) >= len(keys) else None
 
 
-class _Sample:
+class _FirstRows:
     """The first rows, and what their lower half shows of each column."""
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
         self.filled = [i for i, row in enumerate(rows) if any(row)]
         body = [rows[i] for i in self.filled[len(self.filled) // 2 :]]
-        sizes = sorted(map(_size, body))
+        sizes = sorted(map(_count_filled, body))
         self.usual_size, self.full_size = sizes[len(sizes) // 2], sizes[len(sizes) * 9 // 10]
         self.value_columns = [
             k for k, cells in enumerate(zip(*body[-20:], strict=True)) if _mostly_values(cells)
         ]
-        # Each different row once, so that a repeated header does not make its names look like data.
+        # Each distinct row once, so that a repeated header does not make its names look like data.
         distinct = dict.fromkeys(tuple(rows[i]) for i in self.filled)
         self.counts = [Counter[str](cells) for cells in zip(*distinct, strict=True)]
 
     def first_wide_row(self) -> int:
-        """The first row that is not a title, a comment or a narrow line of details above a gap."""
+        """The first row that is not a title, a comment or a narrow line of metadata above a gap."""
         wide = [i for i in self.filled if not self._is_title(self.rows[i])] or self.filled
-        full = next((i for i in wide if _size(self.rows[i]) >= self.usual_size), wide[0])
-        is_below_details = self._follows_gap(full) and not any(
+        full = next((i for i in wide if _count_filled(self.rows[i]) >= self.usual_size), wide[0])
+        is_below_metadata = self._follows_gap(full) and not any(
             map(self._values, wide[: wide.index(full)])
         )
-        return full if is_below_details else wide[0]
+        return full if is_below_metadata else wide[0]
 
     def row_above_values(self) -> int | None:
         """The fullest row that has names where the rows below it have numbers or dates."""
         best, best_rank, data_rows = None, (False, 0, False), 0
         for i in self.filled[:-1]:
             row = self.rows[i]
-            # Details such as "Rows,120" look like data. They are few, and end at an empty row.
+            # Metadata such as "Rows,120" looks like data. It is short, and ends at an empty row.
             if data_rows == 10:
                 break
-            may_end_details = self._follows_gap(i) and not self._values(i)
+            may_end_metadata = self._follows_gap(i) and not self._values(i)
             if self._is_title(row):
                 continue
-            if (data_rows == 0 or may_end_details) and self._names_values(i):
+            if (data_rows == 0 or may_end_metadata) and self._may_name_values(i):
                 is_comment = row[0].startswith(("# ", "##"))
                 rank = (
                     not is_comment,
@@ -108,12 +106,12 @@ class _Sample:
         return best
 
     def first_row_may_be_names(self) -> bool:
-        """Where numbers do not tell, names are the cells that do not come again below."""
+        """Where numbers do not tell, names are the cells that do not recur below."""
         row = self.rows[self.first_wide_row()]
         if any(is_value(row[k]) for k in self.value_columns):
             return False
-        again = sum(self.counts[k][cell] > 1 for k, cell in enumerate(row) if cell)
-        return 2 * again <= _size(row)
+        recurring = sum(self.counts[k][cell] > 1 for k, cell in enumerate(row) if cell)
+        return 2 * recurring <= _count_filled(row)
 
     def is_units_or_rule(self, i: int) -> bool:
         row = self.rows[i]
@@ -124,10 +122,10 @@ class _Sample:
             is_value(cell) or self.counts[k][cell] > 1 for k, cell in enumerate(row) if cell
         ):
             return False
-        has_labels = _size(row) > sum(bool(row[k]) for k in self.value_columns)
+        has_labels = _count_filled(row) > sum(bool(row[k]) for k in self.value_columns)
         return len(words) > 1 or not has_labels or bool(_BRACKETED.fullmatch(words[0]))
 
-    def _names_values(self, i: int) -> bool:
+    def _may_name_values(self, i: int) -> bool:
         words = self._words_among_values(self.rows[i])
         values = self._values(i)
         if len(words) >= max(len(values), 1):
@@ -137,8 +135,8 @@ class _Sample:
             return True  # As in "id,10,20".
         below = [self._values(k) for k in self.filled if k > i][:10]
         is_labelled = bool(words) or (not is_value(first) and self.counts[0][first] == 1)
-        return _count_up(values, is_labelled) and not any(
-            _count_up(row, is_labelled) for row in below
+        return _is_name_sequence(values, is_labelled) and not any(
+            _is_name_sequence(row, is_labelled) for row in below
         )
 
     def _follows_gap(self, i: int) -> bool:
@@ -153,46 +151,48 @@ class _Sample:
         clash = any(
             bool(LOOKS_NUMERIC.fullmatch(a)) != bool(LOOKS_NUMERIC.fullmatch(b)) for a, b in pairs
         )
-        return _size(row) >= self.usual_size and not clash
+        return _count_filled(row) >= self.usual_size and not clash
 
     def _values(self, i: int) -> list[str]:
         return [self.rows[i][k] for k in self.value_columns if is_value(self.rows[i][k])]
 
     def _words_among_values(self, row: Row) -> list[str]:
-        """Words in columns of values. One that comes again below is a mark, like M, not a name."""
+        """Words in columns of values. One that recurs below is a marker, like M."""
         return [
             row[k]
             for k in self.value_columns
-            if row[k] and not _is_value_or_mark(row[k]) and self.counts[k][row[k]] < 3
+            if row[k] and not _is_value_or_na(row[k]) and self.counts[k][row[k]] < 3
         ]
 
     def _is_lone_cell(self, row: Row) -> bool:
-        return _size(row) == 1 and self.full_size > 1 and (bool(row[0]) or self.full_size > 2)
+        return (
+            _count_filled(row) == 1 and self.full_size > 1 and (bool(row[0]) or self.full_size > 2)
+        )
 
     def _is_title(self, row: Row) -> bool:
-        is_comment = row[0].startswith("# ") and _size(row) != self.usual_size
+        is_comment = row[0].startswith("# ") and _count_filled(row) != self.usual_size
         return is_comment or (self._is_lone_cell(row) and not any(map(is_value, row)))
 
 
-def _size(row: Row) -> int:
+def _count_filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def _is_value_or_mark(cell: str) -> bool:
+def _is_value_or_na(cell: str) -> bool:
     return is_value(cell) or cell.lower() in NA_MARKERS
 
 
 def _mostly_values(cells: tuple[str, ...]) -> bool:
-    clear = [cell for cell in cells if cell and cell.lower() not in NA_MARKERS]
-    return bool(clear) and 2 * sum(map(is_value, clear)) >= len(clear)
+    present = [cell for cell in cells if cell and cell.lower() not in NA_MARKERS]
+    return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
 
 
-def _count_up(cells: list[str], is_labelled: bool) -> bool:
+def _is_name_sequence(cells: list[str], is_labelled: bool) -> bool:
     """Whether numbers run as names of columns do: years, 0 1 2, 10 20 30, or wavelengths."""
     try:
         numbers = [float(cell.replace(",", ".")) for cell in cells]
     except ValueError:
-        return len(set(cells)) > 2 and all(map(_LOOKS_DATED.fullmatch, cells))
+        return len(set(cells)) > 2 and all(map(_LOOKS_LIKE_DATE.fullmatch, cells))
     steps = {after - before for before, after in pairwise(numbers)}
     if not steps or min(steps) * max(steps) <= 0:
         return False

@@ -1,12 +1,16 @@
-"""Labels that differ only in case or spacing are one label."""
+"""Categorical labels. Those that differ only in case or spacing are one label."""
 
 from typing import TypeVar
 
 import polars as pl
 
+from bouton.files.inference.missing_values import NA_AMONG_LABELS, is_na_marker
+from bouton.files.inference.raw_column import RawColumn, TypedColumn
+from bouton.files.schema import ColumnSchema
+
 Text = TypeVar("Text", pl.Expr, pl.Series)
 
-_TRUTHS = {
+_BOOLEANS = {
     **dict.fromkeys(("yes", "y", "true", "t", "1"), True),
     **dict.fromkeys(("no", "n", "false", "f", "0"), False),
 }
@@ -14,19 +18,74 @@ _PAIRS = (("no", "yes"), ("n", "y"), ("false", "true"))
 
 
 def label_key(text: Text, keep_case: bool = False) -> Text:
-    """What two spellings of one label have in common. `keep_case` comes from the reading."""
+    """The normal form that the spellings of one label share. `keep_case` is the schema's."""
     if isinstance(text, pl.Expr) or text.str.contains(r"[^ -~]|  |^ | $").any():
         text = text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
         text = text.str.replace_all("\u2019", "'", literal=True)  # As autocorrect curls it.
     return text if keep_case else text.str.to_lowercase()
 
 
-def truth_values(text: pl.Series) -> pl.Series:
+def parse_booleans(text: pl.Series) -> pl.Series:
     """True for yes, Y, TRUE or 1, false for their opposites, and null for anything else."""
-    return label_key(text).replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
+    return label_key(text).replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
 
 
-def no_and_yes(text: pl.Series) -> tuple[str, str] | None:
+def convert_labels(column: RawColumn) -> TypedColumn:
+    text, trained = column.distinct, column.trained
+    is_missing, is_na = text.is_in(NA_AMONG_LABELS), text.str.to_uppercase() == "NA"
+    if trained:
+        pair = trained.no_and_yes
+        is_missing |= text.is_in(list(trained.markers))
+    else:
+        pair = _no_and_yes(text.filter(~is_missing & ~is_na))
+    if pair or (column.kind is None and len(text) < 20 and is_na_marker(text).all()):
+        is_missing |= is_na
+    markers = column.count_markers(is_missing)
+    text = text.set(is_missing, None) if is_missing.any() else text
+    if column.kind is None and not text.count():
+        return TypedColumn(column.expand(text), ColumnSchema("empty", markers=markers))
+    if trained:
+        keep_case, width = trained.keep_case, trained.code_width
+        text = _spell_as_trained(text, trained)
+    else:
+        keep_case = column.options.keep_case or _is_case_significant(text, column.counts)
+        width = _code_width(text)
+        if keep_case and not column.options.keep_case:
+            column.notify("seems to tell labels apart by their case, so 'a' is not 'A' in it.")
+    labels = _commonest_spellings(text, column.counts, keep_case)
+    if not trained and (is_changed := (labels != text).fill_null(False)).any():
+        column.notify(
+            "has labels that differ only in case or spacing, so {first} was read as "
+            "{first.read_as!r}. See --keep-case.",
+            first=column.example(is_changed, labels.str.head(40)),
+        )
+    schema = ColumnSchema(
+        "text", keep_case=keep_case, no_and_yes=pair, code_width=width, markers=markers
+    )
+    return TypedColumn(column.expand(labels), schema)
+
+
+def _code_width(text: pl.Series) -> int | None:
+    """The length of codes such as 00501, which a spreadsheet will one day save as 501."""
+    codes = text.drop_nulls()
+    if not codes.str.starts_with("0").any():
+        return None
+    width = len(codes[0])
+    return width if codes.str.contains(rf"^\d{{{min(width, 40)}}}$").all() else None
+
+
+def _spell_as_trained(text: pl.Series, trained: ColumnSchema) -> pl.Series:
+    if trained.code_width:
+        digits = text.str.extract(r"^(\d+)(?:\.0+)?$")
+        text = digits.str.zfill(trained.code_width).fill_null(text)
+    if trained.no_and_yes:
+        pair = dict(enumerate(trained.no_and_yes))
+        words = parse_booleans(text).cast(pl.Int8).replace_strict(pair, return_dtype=pl.String)
+        text = words.zip_with((words != label_key(text)).fill_null(False), text)
+    return text
+
+
+def _no_and_yes(text: pl.Series) -> tuple[str, str] | None:
     """The two words of a yes/no column, in lower case."""
     if len(text) > 50:
         return None
@@ -34,7 +93,7 @@ def no_and_yes(text: pl.Series) -> tuple[str, str] | None:
     return next((pair for pair in _PAIRS if keys == set(pair)), None)
 
 
-def case_tells_apart(text: pl.Series, counts: pl.Series) -> bool:
+def _is_case_significant(text: pl.Series, counts: pl.Series) -> bool:
     """Whether case is the data, as in an alphabet or in AA, Aa and aa, and not careless typing."""
     if not (text.str.len_chars() <= 2).all():
         return False
@@ -44,12 +103,11 @@ def case_tells_apart(text: pl.Series, counts: pl.Series) -> bool:
     )
     shared = keys.filter(pl.col("spellings") > 1)
     is_alphabet = shared.height >= 6 and (shared["text"].str.len_chars() == 1).all()
-    is_only_difference = keys.height == shared.height == 1 and keys["text"][0] not in _TRUTHS
+    is_only_difference = keys.height == shared.height == 1 and keys["text"][0] not in _BOOLEANS
     return (is_alphabet or is_only_difference) and 4 * shared["rarer"].sum() >= shared["rows"].sum()
 
 
-def unify(text: pl.Series, counts: pl.Series, keep_case: bool) -> pl.Series:
-    """Each label in the commonest of its spellings."""
+def _commonest_spellings(text: pl.Series, counts: pl.Series, keep_case: bool) -> pl.Series:
     keys = label_key(text, keep_case)
     if keys.equals(text) or keys.n_unique() == len(keys):
         return text

@@ -1,109 +1,212 @@
-"""Turn a grid into data rows under names. Whatever is left out of the table is named."""
+"""Find the table in a grid of cells. Every row that is left out is named in a notice."""
 
 import math
 import operator
 import re
 from collections.abc import Iterable
 from functools import reduce
+from typing import Any
 
 import polars as pl
 
 from bouton.core.errors import InputError, counted
-from bouton.files.inference.header import find_top, is_value
+from bouton.core.notices import Notice, notice
+from bouton.files.inference.header import find_header, is_value
 from bouton.files.inference.names import name_key, numbered, unique_names
 from bouton.files.options import ReadOptions
-from bouton.files.raw import Grid, RawTable
+from bouton.files.raw import CellGrid, RawTable, RowList, locate
 from bouton.files.schema import Schema
 
-_TOP_ROWS = 200
-_TOP_CELLS = 200_000
-_LAST_ROWS = 30
-_MARK = re.compile(r"(?i)[\w?-]{1,2}|n/a|nan|null|none")
+# How much of the top is searched for the header.
+_TOP_ROWS, _TOP_CELLS = 200, 200_000
+_MAX_FOOTNOTES = 30
+_MARKER = re.compile(r"(?i)[\w?-]{1,2}|n/a|nan|null|none")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal):?")
 
 
-def arrange(grid: Grid, name: str, options: ReadOptions, expected: Schema) -> RawTable:
-    rows = _Rows(grid, name)
-    if len(rows.empty) == grid.cells.height:
-        raise InputError(f"{name} has no filled cells. Check --sheet and --skip-lines, if given.")
-    start = next(i for i in range(grid.cells.height) if i not in rows.empty)
-    top = rows.text(start, min(_TOP_ROWS, max(_TOP_CELLS // grid.cells.width, 10)))
-    header: int | None
-    if options.skip_lines is not None and options.header:
-        header, first_data = start, start + 1
-    else:
-        found = find_top(top, options.header, expected)
-        header = None if found.header is None else start + found.header
-        first_data = start + found.first_data
-    names = top[header - start] if header is not None else []
-    above = first_data if header is None else header
-    rows.leave_out(
-        range(start, above), "above the table", "If wrong, give --skip-lines and --header."
-    )
-    if header is not None:
-        rows.left_out.add(header)
-        rows.leave_out(range(header + 1, first_data), "below the names, as units or a rule")
-        rows.leave_out_repeats(header, names)
-    rows.leave_out_foot(first_data)
-    cells, lines = rows.kept()
+def extract_table(grid: CellGrid, name: str, options: ReadOptions, expected: Schema) -> RawTable:
+    rows = _RowFilter(grid, name)
+    header, first_data = rows.drop_top(options, expected)
+    rows.drop_footer(first_data)
+    cells, lines = rows.keep(grid.cells), rows.keep_of(grid.lines)
     if cells.is_empty():
         raise InputError(
             f"{name} has names but no rows of data. If it has no header, use --no-header."
         )
-    rows.note_empty_rows(first_data, lines)
+    rows.report_empty_rows(first_data, lines)
     filled = [k for k, column in enumerate(cells) if _has_text(column)] or [0]
+    is_guess = options.header is None and not expected
     if header is None:
-        rows.check_widths(cells, filled)
-        width = max([filled[-1] + 1, *(r.headerless_width or 0 for r in expected.values())])
-        positions = list(range(min(width, cells.width)))
-        if options.header is None and not expected:
-            span = f"{numbered(0)} to {numbered(positions[-1])}"
-            rows.notices.append(
-                f"{name} has no header, so its columns are {span}. If it has, use --header."
-            )
-        names = [""] * cells.width
+        rows.check_usual_width(cells, filled)
+        width = max([filled[-1] + 1, *(c.headerless_width or 0 for c in expected.values())])
+        names, positions = [""] * cells.width, list(range(min(width, cells.width)))
+        if is_guess:
+            template = "{table} has no header, so its columns are {span}. If it has, use --header."
+            rows.notify(template, span=f"{numbered(0)} to {numbered(positions[-1])}")
     else:
-        names = rows.fit_names(header, names, cells, filled)
+        names = rows.checked_names(header, cells, filled)
         positions = sorted({*filled, *(k for k, cell in enumerate(names) if cell)})
-        if options.header is None and not expected and any(map(is_value, names)):
-            place = f"{rows.unit} {grid.lines[header]}"
-            rows.notices.append(f"{name}: took {place} for names. If it is data, use --no-header.")
-    short = rows.note_short_rows(cells, filled[-1], positions[-1])
+        if is_guess and any(map(is_value, names)):
+            template = "{table}: took {count} for names. If it is data, use --no-header."
+            rows.report(grid.lines.gather([header]), template)
+    own = grid.window.select(lines)
+    is_short = rows.find_short_rows(cells, filled[-1], positions[-1])
     unique, renamed = unique_names([names[k] for k in positions], name)
-    frame = pl.DataFrame(
-        [cells.to_series(k).alias(label) for k, label in zip(positions, unique, strict=True)]
-    )
-    is_sheet, notices = grid.separator is None, rows.notices + renamed
+    columns = [cells.to_series(k).alias(label) for k, label in zip(positions, unique, strict=True)]
     return RawTable(
-        frame, name, lines, grid.separator, is_sheet, header is not None, notices, short
+        pl.DataFrame(columns)[own],
+        name,
+        locate(rows.unit, lines[own]),
+        grid.separator,
+        is_sheet=grid.separator is None,
+        has_header=header is not None,
+        notices=rows.notices + renamed,
+        short_rows=[] if is_short is None else is_short[own].arg_true().to_list(),
     )
 
 
-class _Rows:
-    """The rows of a grid, from which those that are not data are taken away one kind at a time."""
+class _RowFilter:
+    """Drops the rows of a grid that are not data, one kind at a time."""
 
-    def __init__(self, grid: Grid, name: str) -> None:
+    def __init__(self, grid: CellGrid, name: str) -> None:
         self.grid, self.name = grid, name
         self.unit = "row" if grid.separator is None else "line"
         self.empty = set(_empty_rows(grid.cells))
-        self.left_out: set[int] = set()
-        self.notices: list[str] = []
+        self.dropped: set[int] = set()
+        self.notices: list[Notice] = []
 
-    def text(self, start: int, count: int) -> list[list[str]]:
-        rows = self.grid.cells.slice(start, count).rows()
-        return [[(cell or "").strip() for cell in row] for row in rows]
+    def notify(self, template: str, **facts: Any) -> None:
+        self.notices.append(notice(template, table=self.name, **facts))
 
-    def leave_out(self, indices: Iterable[int], why: str, cure: str = "") -> None:
-        if chosen := sorted(set(indices) - self.empty - self.left_out):
-            self.left_out.update(chosen)
-            first = next(filter(None, self.text(chosen[0], 1)[0]), "")[:40]
-            place = self._places(self.grid.lines.gather(chosen))
-            self.notices.append(f"{self.name}: left out {place} ({first!r}) {why}. {cure}".strip())
+    def report(self, lines: pl.Series, template: str, **facts: Any) -> None:
+        """A notice with these lines as its `count`. A batch reports only its own."""
+        if len(own := lines[self.grid.window.select(lines)]):
+            self.notify(template, count=RowList.of(self.unit, own), **facts)
 
-    def leave_out_repeats(self, header: int, names: list[str]) -> None:
-        """The header again, as where files were joined, and the titles just above it."""
-        cells, keys = self.grid.cells, [name_key(name) for name in names]
-        named = [cells.to_series(k) for k, name in enumerate(names) if name][:2]
+    def drop_top(self, options: ReadOptions, expected: Schema) -> tuple[int | None, int]:
+        """Drop titles, the header and units. Gives the header's and first data row's indices."""
+        height, width = self.grid.cells.shape
+        if len(self.empty) == height:
+            raise InputError(
+                f"{self.name} has no filled cells. Check --sheet and --skip-lines, if given."
+            )
+        start = next(i for i in range(height) if i not in self.empty)
+        header: int | None = start
+        first_data = start + 1
+        if options.skip_lines is None or not options.header:
+            top = self._rows(start, min(_TOP_ROWS, max(_TOP_CELLS // width, 10)))
+            header, first_data = find_header(top, options.header, expected)
+            header, first_data = None if header is None else start + header, start + first_data
+        titles = range(start, first_data if header is None else header)
+        self._drop(titles, "above the table. If wrong, give --skip-lines and --header.")
+        if header is not None:
+            self.dropped.add(header)
+            self._drop(range(header + 1, first_data), "below the names, as units or a rule.")
+            self._drop_repeated_headers(header)
+        return header, first_data
+
+    def drop_footer(self, first_data: int) -> None:
+        """Drop footnotes, and a last row that adds up the others."""
+        height = self.grid.cells.height
+        upwards = (i for i in range(height - 1, first_data, -1) if i not in self.empty)
+        notes: list[int] = []
+        while (last := next(upwards, None)) and len(notes) < _MAX_FOOTNOTES and self._is_note(last):
+            notes.append(last)
+        if last is None:
+            last = first_data
+        # Right under a column of names, a lone word may be one more name.
+        under_values = last < height and is_value(self._row(last)[0])
+        while notes and not (
+            under_values or notes[-1] - 1 in self.empty or self._is_fence(notes[-1])
+        ):
+            last = notes.pop()
+        self._drop(notes, "below the table.")
+        if last > first_data and _TOTAL.fullmatch(self._first_cell(last)):
+            if any(_adds_up(column[first_data : last + 1]) for column in self.grid.cells):
+                self._drop([last], "as the total of the rows above it.")
+            else:
+                template = "{table}, {count}, was read as data. If it is a total, delete it."
+                self.report(self.grid.lines.gather([last]), template)
+
+    def keep(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The data rows of a frame that is as high as the grid."""
+        dropped = self.dropped | self.empty
+        if self.grid.cells.width == 1:
+            # With one column, an empty line between the others is a missing cell.
+            start = next((i for i in range(frame.height) if i not in dropped), 0)
+            end = next((i for i in reversed(range(frame.height)) if i not in dropped), 0)
+            dropped -= {i for i in self.empty if start < i < end}
+        if max(dropped, default=-1) < len(dropped):
+            return frame.slice(len(dropped))
+        is_kept = pl.repeat(True, frame.height, eager=True).scatter(sorted(dropped), False)
+        return frame.filter(is_kept)
+
+    def keep_of(self, by_row: pl.Series) -> pl.Series:
+        return self.keep(by_row.to_frame()).to_series()
+
+    def report_empty_rows(self, first_data: int, data_lines: pl.Series) -> None:
+        """Those between data rows, and those with separators: they may be rows of missing cells."""
+        rows = sorted(i for i in self.empty if i >= first_data)
+        if not rows or self.grid.cells.width == 1:
+            return
+        lines = self.grid.lines.gather(rows)
+        may_be_data = (lines > data_lines[0]) & (lines < data_lines[-1])
+        if self.grid.separator:
+            has_separators = self.grid.count_cells().gather(rows) > 1
+            may_be_data |= has_separators & (pl.Series(rows) > max(self.dropped, default=-1))
+        self.report(lines.filter(may_be_data), "{table}: left out {count}, with no filled cell.")
+
+    def check_usual_width(self, cells: pl.DataFrame, filled: list[int]) -> None:
+        """With no header, no row may be longer than the usual one."""
+        if cells.to_series(filled[-1]).has_nulls():
+            usual = max(self.keep_of(self.grid.count_cells()).mode())
+            if (is_long := _filled_beyond(cells, filled, usual)).any():
+                raise self._long_rows_error(is_long, f"the usual {usual}")
+
+    def checked_names(self, header: int, cells: pl.DataFrame, filled: list[int]) -> list[str]:
+        """The names, once it is sure that no row is longer than the header."""
+        names = self._row(header)
+        if any(names[filled[-1] :]):
+            return names
+        width = int(self.grid.count_cells()[header])
+        if not (is_long := _filled_beyond(cells, filled, width)).any():
+            return names
+        # R writes row labels with no name above them.
+        is_labelled = self.grid.separator in (" ", "\t") and cells.to_series(0).is_unique().all()
+        if is_long.all() and filled[-1] == width and is_labelled:
+            self.notify("{table} has one name too few, so the first column has none.")
+            return ["", *names[:-1]]
+        limit = f"the {counted(width, 'name')} in line {self.grid.lines[header]}"
+        raise self._long_rows_error(is_long, limit)
+
+    def find_short_rows(
+        self, cells: pl.DataFrame, last_filled: int, last_named: int
+    ) -> pl.Series | None:
+        if not last_named or not cells.to_series(last_named).has_nulls():
+            return None
+        widths = self.keep_of(self.grid.count_cells())
+        # Rows may stop before a column that is always empty, if some show that it is there.
+        needed = 1 + (last_filled if (widths > last_named).any() else last_named)
+        self.report(
+            self.keep_of(self.grid.lines).filter(is_short := widths < needed),
+            "{table} has fewer than {width} cells in {count}. The last ones were taken as missing; "
+            "if a separator was lost, cells have shifted.",
+            width=needed,
+        )
+        return is_short
+
+    def _drop(self, indices: Iterable[int], reason: str) -> None:
+        if chosen := sorted(set(indices) - self.empty - self.dropped):
+            self.dropped.update(chosen)
+            lines = self.grid.lines.gather(chosen)
+            if own := chosen[self.grid.window.select(lines)]:
+                template = "{table}: left out {count} ({first!r}) " + reason
+                self.report(lines, template, first=self._first_cell(own[0])[:40])
+
+    def _drop_repeated_headers(self, header: int) -> None:
+        """Files that were joined repeat the header, and the titles just above it."""
+        cells, keys = self.grid.cells, [name_key(name) for name in self._row(header)]
+        named = [cells.to_series(k) for k, name in enumerate(self._row(header)) if name][:2]
         if len(named) < 2:
             return
         alike = ((named[0] == named[0][header]) | (named[1] == named[1][header])).arg_true()
@@ -114,121 +217,33 @@ class _Rows:
                 repeats.append(i)
                 while (i := i - 1) > header and (i in self.empty or self._is_note(i)):
                     repeats.append(i)
-        self.leave_out(repeats, "as a repeated header or its title")
+        self._drop(repeats, "as a repeated header or its title.")
 
-    def leave_out_foot(self, first_data: int) -> None:
-        """Notes below the table, and a last row that adds up the others."""
-        height = self.grid.cells.height
-        upwards = (i for i in range(height - 1, first_data, -1) if i not in self.empty)
-        notes: list[int] = []
-        while (last := next(upwards, None)) and len(notes) < _LAST_ROWS and self._is_note(last):
-            notes.append(last)
-        if last is None:
-            last = first_data
-        # Right under a column of names, a lone word may be one more name.
-        under_values = last < height and is_value(self.text(last, 1)[0][0])
-        while notes and not (
-            under_values or notes[-1] - 1 in self.empty or self._is_fence(notes[-1])
-        ):
-            last = notes.pop()
-        self.leave_out(notes, "below the table")
-        if last > first_data and _TOTAL.fullmatch(next(filter(None, self.text(last, 1)[0]), "")):
-            if any(_adds_up(column[first_data : last + 1]) for column in self.grid.cells):
-                self.leave_out([last], "as the total of the rows above it")
-            else:
-                place = f"{self.name}, {self.unit} {self.grid.lines[last]},"
-                self.notices.append(f"{place} was read as data. If it is a total, delete it.")
-
-    def kept(self) -> tuple[pl.DataFrame, pl.Series]:
-        return self._without_dropped(self.grid.cells), self._of_kept(self.grid.lines)
-
-    def note_empty_rows(self, first_data: int, kept_lines: pl.Series) -> None:
-        """Those between the data's rows, and those with separators: they may be rows of gaps."""
-        rows = sorted(i for i in self.empty if i >= first_data)
-        if not rows or self.grid.cells.width == 1:
-            return
-        lines = self.grid.lines.gather(rows)
-        counts = (lines > kept_lines[0]) & (lines < kept_lines[-1])
-        if self.grid.separator:
-            last_word = max(self.left_out, default=-1)
-            is_divided = self.grid.count_cells().gather(rows) > 1
-            counts |= is_divided & (pl.Series(rows) > last_word)
-        if counts.any():
-            self.notices.append(
-                f"{self.name}: left out {self._places(lines.filter(counts))}, with no filled cell."
-            )
-
-    def check_widths(self, cells: pl.DataFrame, filled: list[int]) -> None:
-        """With no header, the usual row sets the width."""
-        if cells.to_series(filled[-1]).has_nulls():
-            usual = max(self._of_kept(self.grid.count_cells()).mode())
-            if (long := _filled_beyond(cells, filled, usual)).any():
-                raise self._too_many(long, f"the usual {usual}")
-
-    def fit_names(
-        self, header: int, names: list[str], cells: pl.DataFrame, filled: list[int]
-    ) -> list[str]:
-        """The names, once it is sure that no row has more cells than the header."""
-        if filled[-1] < len(names) and any(names[filled[-1] :]):
-            return names
-        width = int(self.grid.count_cells()[header])
-        if not (long := _filled_beyond(cells, filled, width)).any():
-            return names
-        # R writes the labels of rows with no name above them.
-        is_labelled = self.grid.separator in (" ", "\t") and cells.to_series(0).is_unique().all()
-        if long.all() and filled[-1] == width and is_labelled:
-            self.notices.append(f"{self.name} has one name too few, so the first column has none.")
-            return ["", *names[:-1]]
-        raise self._too_many(
-            long, f"the {counted(width, 'name')} in line {self.grid.lines[header]}"
-        )
-
-    def note_short_rows(self, cells: pl.DataFrame, last_filled: int, last_named: int) -> list[int]:
-        if not last_named or not cells.to_series(last_named).has_nulls():
-            return []
-        widths = self._of_kept(self.grid.count_cells())
-        # Rows may stop before a column that is always empty, if some show that it is there.
-        needed = 1 + (last_filled if (widths > last_named).any() else last_named)
-        if len(short := self.kept()[1].filter(widths < needed)):
-            self.notices.append(
-                f"{self.name} has fewer than {needed} cells in {self._places(short)}. The last "
-                "ones were taken as missing; if a separator was lost, cells have shifted."
-            )
-        return (widths < needed).arg_true().to_list()
-
-    def _too_many(self, long: pl.Series, than: str) -> InputError:
+    def _long_rows_error(self, is_long: pl.Series, limit: str) -> InputError:
+        lines = self.keep_of(self.grid.lines).filter(is_long)
         return InputError(
-            f"{self.name} has more cells in {self._places(self.kept()[1].filter(long))} than "
-            f"{than}. Put quotes around cells that hold {self.grid.separator!r}, "
+            f"{self.name} has more cells in {RowList.of(self.unit, lines)} than {limit}. "
+            f"Put quotes around cells that hold {self.grid.separator!r}, "
             "or give --separator or --skip-lines."
         )
 
-    def _of_kept(self, by_row: pl.Series) -> pl.Series:
-        return self._without_dropped(by_row.to_frame()).to_series()
+    def _rows(self, start: int, count: int) -> list[list[str]]:
+        rows = self.grid.cells.slice(start, count).rows()
+        return [[(cell or "").strip() for cell in row] for row in rows]
 
-    def _without_dropped(self, frame: pl.DataFrame) -> pl.DataFrame:
-        dropped = self.left_out | self.empty
-        if self.grid.cells.width == 1:
-            # With one column, an empty line between the others is a missing cell.
-            start = next((i for i in range(frame.height) if i not in dropped), 0)
-            end = next((i for i in reversed(range(frame.height)) if i not in dropped), 0)
-            dropped -= {i for i in self.empty if start < i < end}
-        if max(dropped, default=-1) < len(dropped):
-            return frame.slice(len(dropped))
-        return frame.filter(
-            pl.repeat(True, frame.height, eager=True).scatter(sorted(dropped), False)
-        )
+    def _row(self, i: int) -> list[str]:
+        return self._rows(i, 1)[0]
+
+    def _first_cell(self, i: int) -> str:
+        return next(filter(None, self._row(i)), "")
 
     def _is_note(self, i: int) -> bool:
-        first, *rest = self.text(i, 1)[0]
-        return bool(rest) and not any(rest) and not is_value(first) and not _MARK.fullmatch(first)
+        first, *rest = self._row(i)
+        return bool(rest) and not any(rest) and not (is_value(first) or _MARKER.fullmatch(first))
 
     def _is_fence(self, i: int) -> bool:
-        return self.text(i, 1)[0][0].startswith(("```", "# ", "\x1a"))
-
-    def _places(self, lines: pl.Series) -> str:
-        more = f" and {len(lines) - 5:,} more" if len(lines) > 5 else ""
-        return f"{self.unit}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}{more}"
+        """A Markdown fence, a comment, or the end-of-file character of DOS."""
+        return self._row(i)[0].startswith(("```", "# ", "\x1a"))
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:

@@ -4,11 +4,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from bouton.core.errors import listed
+from bouton.core.notices import Notice, notice
 
 
-def tidy_name(name: str | None) -> str:
-    """Without the line breaks, doubled spaces and invisible marks that headers gather."""
+def normalize_name(name: str | None) -> str:
+    """Without the line breaks, doubled spaces and byte order marks that headers gather."""
     text = (name or "").replace("\ufeff", "").encode(errors="backslashreplace").decode()
     text = " ".join(unicodedata.normalize("NFC", text).split())
     # Polars would take these names for patterns.
@@ -16,16 +16,16 @@ def tidy_name(name: str | None) -> str:
 
 
 def name_key(name: str | None) -> str:
-    return tidy_name(name).casefold()
+    return normalize_name(name).casefold()
 
 
 def numbered(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def unique_names(written: Sequence[str | None], table: str) -> tuple[list[str], list[str]]:
+def unique_names(given: Sequence[str | None], table: str) -> tuple[list[str], list[Notice]]:
     """The names and a notice of any change: a blank is column_3, a second 'a' is a_2."""
-    wanted = [tidy_name(name) or numbered(i) for i, name in enumerate(written)]
+    wanted = [normalize_name(name) or numbered(i) for i, name in enumerate(given)]
     taken, seen = set(wanted), Counter[str]()
     names, renamed = [], []
     for name in wanted:
@@ -37,13 +37,14 @@ def unique_names(written: Sequence[str | None], table: str) -> tuple[list[str], 
             taken.add(unique)
             renamed.append(unique)
         names.append(unique)
-    return names, [f"{table}: repeated names became {listed(renamed)}."] if renamed else []
+    template = "{table}: repeated names became {names:list}."
+    return names, [notice(template, table=table, names=renamed)] if renamed else []
 
 
 def match_names(wanted: Iterable[str], present: Collection[str]) -> dict[str, str]:
-    """The present column that each wanted name means. Case is ignored where no doubt results."""
+    """The present column that each wanted name means. Case is ignored where that is unambiguous."""
     wanted, exact = list(dict.fromkeys(wanted)), set(present)
-    found = {name: tidy_name(name) for name in wanted if tidy_name(name) in exact}
+    found = {name: normalize_name(name) for name in wanted if normalize_name(name) in exact}
     used = set(found.values())
     free: dict[str, list[str]] = {}
     for column in present:

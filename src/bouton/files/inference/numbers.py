@@ -1,10 +1,14 @@
-"""Read numbers as people write them: 1,234.5 and 1.234,5, $12, 40%, (300)."""
+"""Parse numbers as people write them: 1,234.5 and 1.234,5, $12, 40%, (300)."""
 
 import re
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self, cast
 
 import polars as pl
+
+from bouton.files.inference.missing_values import with_markers
+from bouton.files.inference.raw_column import RawColumn, TypedColumn
 
 # A quick, generous test for one cell, to tell names from data.
 LOOKS_NUMERIC = re.compile(
@@ -20,10 +24,12 @@ _LOOKALIKES = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
     "\uff05": "%",
 }
 _CODE = r"^(?:0[0-9]{2,}|[0-9]{20,})$"
+_OTHER_MARK = {".": ",", ",": "."}
+_MARK_NAMES = {".": "point", ",": "comma"}
 
 
-def _pattern(decimal: str, thousands: str) -> str:
-    d, t = re.escape(decimal), re.escape(thousands)
+def _pattern(decimal: str) -> str:
+    d, t = re.escape(decimal), re.escape(_OTHER_MARK[decimal])
     grouped = rf"[1-9]\d{{0,2}}(?:(?:{t}\d{{3}})+|(?: \d{{3}})+)"
     fraction = r"\d+"
     if decimal == ".":
@@ -33,11 +39,11 @@ def _pattern(decimal: str, thousands: str) -> str:
     return rf"(?i-u)^[+-]?(?:{digits}|inf|infinity)$"
 
 
-_WITH_POINT, _WITH_COMMA = _pattern(".", ","), _pattern(",", ".")
+_PATTERNS = {mark: _pattern(mark) for mark in ".,"}
 
 
-def plain_numbers(column: pl.Series, may_be_codes: bool) -> pl.Series | None:
-    """The column as numbers, if a cast alone reads every cell, as it does in most files."""
+def cast_numbers(column: pl.Series, may_be_codes: bool) -> pl.Series | None:
+    """The column as numbers, if a cast alone reads every cell."""
     head = column.head(50)
     if head.cast(pl.Float64, strict=False).null_count() > head.null_count():
         return None
@@ -66,60 +72,147 @@ def has_codes(text: pl.Series) -> bool:
 
 
 @dataclass(frozen=True)
-class Numerals:
-    """Cells without their signs of currency and percent, and which decimal marks they allow."""
+class ParsedNumbers:
+    """Cells stripped of currency and percent signs, before the decimal mark is chosen."""
 
-    bare: pl.Series
-    percent: pl.Series
+    digits: pl.Series
+    is_percent: pl.Series
     currencies: list[str]
-    with_point: pl.Series
-    with_comma: pl.Series
+    allows: dict[str, pl.Series]
+    """For each decimal mark, the cells that are numbers with it."""
 
     @classmethod
-    def of(cls, text: pl.Series) -> "Numerals":
-        bare = text.str.replace_many(_LOOKALIKES)
-        percent, currencies = bare.str.ends_with("%"), bare.clear()
-        if bare.str.contains(r"[^0-9.,\-]|-$").any():
+    def of(cls, text: pl.Series) -> Self:
+        digits = text.str.replace_many(_LOOKALIKES)
+        is_percent, currencies = digits.str.ends_with("%"), digits.clear()
+        if digits.str.contains(r"[^0-9.,\-]|-$").any():
+            digits = digits.str.replace(r" ?%$", "")
             # Accountants write (300) or 300- for -300.
-            bare = bare.str.replace(r" ?%$", "").str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
-            currencies = bare.str.extract(f"({_CURRENCY})")
-            bare = bare.str.replace(rf"^([+-]?){_CURRENCY} *| *{_CURRENCY}$", "${1}")
-        with_point, with_comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
+            digits = digits.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
+            currencies = digits.str.extract(f"({_CURRENCY})")
+            digits = digits.str.replace(rf"^([+-]?){_CURRENCY} *| *{_CURRENCY}$", "${1}")
+        allows = {mark: digits.str.contains(pattern) for mark, pattern in _PATTERNS.items()}
         if len(currencies):
-            currencies = currencies.filter(with_point | with_comma).drop_nulls().unique().sort()
-        return cls(bare, percent, currencies.to_list(), with_point, with_comma)
+            currencies = currencies.filter(allows["."] | allows[","]).drop_nulls().unique().sort()
+        return cls(digits, is_percent, currencies.to_list(), allows)
 
     @property
-    def readable(self) -> pl.Series:
-        return self.with_point | self.with_comma
+    def is_valid(self) -> pl.Series:
+        return self.allows["."] | self.allows[","]
 
-    def only_with(self, decimal: str) -> pl.Series:
-        point, comma = self.with_point, self.with_comma
-        return point & ~comma if decimal == "." else comma & ~point
+    def requires(self, decimal: str) -> pl.Series:
+        return self.allows[decimal] & ~self.allows[_OTHER_MARK[decimal]]
 
-    def two_way(self, marks: str = ".,") -> pl.Series:
-        """Cells such as 1,234 and 25.461, which are a thousand times larger one way."""
-        return self.with_point & self.with_comma & self.bare.str.contains(f"[{marks}]")
+    def is_ambiguous(self, marks: str = ".,") -> pl.Series:
+        """Cells with these marks, such as 1,234 and 25.461, that are 1000 times larger one way."""
+        return self.allows["."] & self.allows[","] & self.digits.str.contains(f"[{marks}]")
 
-    def are_grouped(self, decimal: str) -> bool:
-        thousands = "," if decimal == "." else "."
-        fits = self.with_point if decimal == "." else self.with_comma
-        return bool((fits & self.bare.str.contains(thousands, literal=True)).any())
+    def decimal_mark(self, counts: pl.Series) -> str | None:
+        """The one that more rows require, if any do."""
+        points, commas = (int(counts.filter(self.requires(mark)).sum()) for mark in ".,")
+        return None if points == commas == 0 else "." if points >= commas else ","
 
     def values(self, decimal: str) -> pl.Series:
         """Each cell in the one way that it allows, or else by `decimal`. Null if no number."""
-        by_comma = self.with_comma if decimal == "," else self.only_with(",")
-        digits = self.bare.str.replace_many({",": "", " ": ""})
+        by_comma = self.allows[","] if decimal == "," else self.requires(",")
+        plain = self.digits.str.replace_many({",": "", " ": ""})
         if by_comma.any():
-            digits = self.bare.str.replace_many({".": "", " ": "", ",": "."}).zip_with(
-                by_comma, digits
-            )
-        digits = digits.set(~self.readable, None)
-        if self.percent.any():
+            swapped = self.digits.str.replace_many({".": "", " ": "", ",": "."})
+            plain = swapped.zip_with(by_comma, plain)
+        plain = plain.set(~self.is_valid, None)
+        if self.is_percent.any():
             # By the exponent, since 8.2 / 100 is not the nearest number to 0.082.
-            shifted = (digits + "e-2").cast(pl.Float64, strict=False)
-            return shifted.fill_null(digits.cast(pl.Float64) / 100).zip_with(
-                self.percent, digits.cast(pl.Float64)
+            numbers, shifted = (
+                plain.cast(pl.Float64),
+                (plain + "e-2").cast(pl.Float64, strict=False),
             )
-        whole = digits.cast(pl.Int64, strict=False)
-        return whole if whole.null_count() == digits.null_count() else digits.cast(pl.Float64)
+            return shifted.fill_null(numbers / 100).zip_with(self.is_percent, numbers)
+        whole = plain.cast(pl.Int64, strict=False)
+        return whole if whole.null_count() == plain.null_count() else plain.cast(pl.Float64)
+
+
+def marker_values(column: RawColumn) -> pl.Series:
+    """For each distinct cell, the number that --mark-value gives it, or null."""
+    values = {marker.lower(): value for marker, value in column.options.values.items()}
+    lower = column.distinct.str.to_lowercase()
+    return lower.replace_strict(values, default=None, return_dtype=pl.Float64)
+
+
+def has_stored_numbers(column: RawColumn) -> bool:
+    """Whether a workbook holds these cells as numbers, which never end in 0 as 1.200 does."""
+    return column.table.is_sheet and not column.cells.str.contains(r"\.\d*0$").any()
+
+
+def convert_numbers(
+    column: RawColumn, parsed: ParsedNumbers, table_marks: Collection[str]
+) -> TypedColumn:
+    """`table_marks` are the decimal marks that the table's columns show."""
+    decimal = _evident_decimal(column, parsed) or _assumed_decimal(column, parsed, table_marks)
+    values = parsed.values(decimal)
+    percent = bool((parsed.is_percent & parsed.is_valid).any())
+    if percent and (is_bare := ~parsed.is_percent & (values != 0).fill_null(False)).any():
+        template = "has percentages, where 12% is 0.12, but also {first}."
+        column.notify(template, first=column.example(is_bare))
+    elif percent and column.trained and not column.trained.percent:
+        column.notify("has percent signs, unlike the training data. 12% was read as 0.12.")
+    if len(parsed.currencies) > 1:
+        currencies = " and ".join(parsed.currencies)
+        column.notify("mixes {currencies}, which were not converted.", currencies=currencies)
+    if column.options.values and (given := marker_values(column)).count():
+        values = given.fill_null(values)
+    values, schema = with_markers(column, values, "number")
+    has_thousands = parsed.digits.str.contains(_OTHER_MARK[decimal], literal=True)
+    grouped = bool((parsed.allows[decimal] & has_thousands).any())
+    return TypedColumn(values, replace(schema, decimal=decimal, grouped=grouped, percent=percent))
+
+
+def _evident_decimal(column: RawColumn, parsed: ParsedNumbers) -> str | None:
+    """The mark that is declared, or that the column's own cells show."""
+    declared = column.options.decimal
+    is_stored = has_stored_numbers(column) and parsed.is_ambiguous(".").any()
+    if is_stored and not parsed.is_ambiguous(",").any():
+        declared = "."
+    mark = declared or parsed.decimal_mark(column.counts)
+    if mark and (disagrees := parsed.requires(other := _OTHER_MARK[mark])).any():
+        first, usual, found = column.example(disagrees), _MARK_NAMES[mark], _MARK_NAMES[other]
+        if not declared:
+            template = "has {first}, with a decimal {found} among decimal {usual}s."
+            column.notify(template, first=first, found=found, usual=usual)
+        elif parsed.is_ambiguous(other).any():
+            raise column.error(
+                f"has {first}, with a decimal {found}, against --decimal {usual}. "
+                f"Use --decimal '{column.name}={found}', or correct the cell."
+            )
+    return mark
+
+
+def _assumed_decimal(column: RawColumn, parsed: ParsedNumbers, table_marks: Collection[str]) -> str:
+    """Where the column's cells allow both marks: the other columns', or else the training's."""
+    trained_mark = column.trained.decimal if column.trained else None
+    table_mark = next(iter(table_marks)) if len(table_marks) == 1 else None
+    if not (is_ambiguous := parsed.is_ambiguous()).any():
+        return table_mark or trained_mark or "."
+    has_commas = bool(parsed.is_ambiguous(",").any())
+    was_grouped = bool(column.trained and column.trained.grouped)
+    if not has_commas and parsed.digits.str.contains(r"^[+-]?\d{4,}$").any():
+        return "."  # Beside 1234, the point of 1.234 marks no thousands.
+    if table_mark:
+        mark, is_sure = table_mark, True
+    elif trained_mark == "," and (has_commas or was_grouped):
+        mark, is_sure = ",", True
+    elif has_commas and not was_grouped and (table_marks or column.table.separator == ";"):
+        raise column.error(
+            f"has {column.example(is_ambiguous)}, whose comma may mark decimals or thousands. Use "
+            f"--decimal comma or --decimal point, or '{column.name}=comma' for this column alone."
+        )
+    else:
+        mark, is_sure = ".", was_grouped or "$" in parsed.currencies
+    is_thousands = parsed.is_ambiguous(_OTHER_MARK[mark])
+    if is_thousands.any() and not (is_sure and (mark == "." or was_grouped)):
+        column.notify(
+            "has {first}, which was read as {first.read_as:g}. "
+            "If that is wrong, use --decimal '{column}={other}'.",
+            first=column.example(is_thousands, parsed.values(mark)),
+            other=_MARK_NAMES[_OTHER_MARK[mark]],
+        )
+    return mark

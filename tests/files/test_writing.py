@@ -29,7 +29,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals,
     ],
 )
 def test_the_suffix_chooses_the_format(tmp_path, monkeypatch, name, peer):
-    monkeypatch.setattr("bouton.files.output._BATCH_CELLS", 3)
+    monkeypatch.setattr("bouton.files.output._CHUNK_CELLS", 3)
     write_table(FRAME, path := tmp_path / name)
     assert peer(path).select("a", "b").equals(FRAME.select("a", "b"))
     assert read(path).frame.equals(FRAME)
@@ -106,7 +106,7 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, reaction):
         assert list(tmp_path.iterdir()) == [path]
     else:
         assert run.returncode < 0
-        assert [draft.stat().st_size for draft in tmp_path.glob(".bouton-*")] == [1000]
+        assert [temporary.stat().st_size for temporary in tmp_path.glob(".bouton-*")] == [1000]
 
 
 def test_files_that_are_read_with_an_input_are_not_replaced(tmp_path):

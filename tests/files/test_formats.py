@@ -13,7 +13,8 @@ import xlsxwriter
 
 import bouton
 from bouton import InputError
-from bouton.files import limits, sources
+from bouton.files import limits
+from bouton.files.formats import encodings
 from bouton.files.options import ReadOptions
 from bouton.files.output import write_table
 from bouton.files.table import read
@@ -49,7 +50,7 @@ def test_the_format_is_found_from_the_bytes(read_text, content):
 
 def test_an_encoding_can_be_named(read_text):
     content = "город,x\nОмск,1\n".encode("cp1251")  # noqa: RUF001
-    assert "--encoding" in read_text(content).notices[0]
+    assert "--encoding" in str(read_text(content).notices[0])
     assert read_text(content, encoding="cp1251").frame.columns == ["город", "x"]
     for encoding, message in ("utf-8", "line 1, is not valid UTF-8"), ("klingon", "unknown"):
         with pytest.raises(InputError, match=message):
@@ -143,15 +144,15 @@ def test_a_source_that_is_no_table_is_named(tmp_path):
 
 
 def test_limits_are_refused(read_text, monkeypatch):
-    wide = ",".join(["1"] * (limits.MOST_COLUMNS + 1)) + "\n"
+    wide = ",".join(["1"] * (limits.MAX_COLUMNS + 1)) + "\n"
     with pytest.raises(InputError, match="50,001 columns"):
         read_text(wide * 2)
-    for cell in "x" * (limits.LONGEST_CELL + 1), '"' + "x\n" * limits.LONGEST_CELL + '"':
+    for cell in "x" * (limits.MAX_CELL_BYTES + 1), '"' + "x\n" * limits.MAX_CELL_BYTES + '"':
         with pytest.raises(InputError, match="line 3, has a cell over the limit"):
             read_text(f"a,b\n1,y\n2,{cell}\n")
     with pytest.raises(InputError, match="1,048,576 rows of 16,384 columns"):
         read_text(workbook(far={"A1": [1], "XFD1048576": [2]}))
-    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacked"):
         read_text(gzip.compress(b"1,2\n" * 10_000))
 
@@ -167,17 +168,17 @@ def test_a_sheets_error_cells_are_missing_and_counted(tmp_path):
     assert not read(path, ReadOptions(sheet="clean")).notices
     table = read(path, ReadOptions(sheet="faulty"))
     assert table.frame["b"].to_list() == [2, None, None]
-    assert table.notices[0].endswith("2 cells with an error, first #DIV/0! in B3.")
+    assert str(table.notices[0]).endswith("2 cells with an error, first #DIV/0! in B3.")
 
 
-def test_letters_past_the_judged_start_are_read_as_utf_8_or_refused(read_text, monkeypatch):
+def test_letters_past_the_detection_sample_are_read_as_utf_8_or_refused(read_text, monkeypatch):
     text = "town,x\n" + "Oslo,1\n" * 20 + "Zürich,2\n" * 3
     start = text.index("ü")
-    # The judged part ends before the first ü, and then inside the second.
-    for judged in start, start + 11:
-        monkeypatch.setattr(sources, "_JUDGED_BYTES", judged)
+    # The sample ends before the first ü, and then inside the second.
+    for size in start, start + 11:
+        monkeypatch.setattr(encodings, "_DETECTION_BYTES", size)
         assert read_text(text).frame["town"][-1] == "Zürich"
-    monkeypatch.setattr(sources, "_JUDGED_BYTES", start)
+    monkeypatch.setattr(encodings, "_DETECTION_BYTES", start)
     with pytest.raises(InputError, match=r"line 22, is not valid UTF-8.*--encoding.*cp1252"):
         read_text(text.encode("cp1252"))
     assert read_text(text.encode("cp1252"), encoding="cp1252").frame["town"][-1] == "Zürich"

@@ -4,13 +4,14 @@ import csv
 import datetime as dt
 import gzip
 import io
+import re
 from contextlib import suppress
 from functools import cache
 
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bouton import InputError
@@ -90,10 +91,17 @@ def test_any_style_gives_the_same_table(path, table, style):
 
 
 @given(st.lists(st.text("=+-@'\t\r\n\",1a ", min_size=1), min_size=1, max_size=5))
+@example(["\n,\n,"])
 def test_written_text_is_read_back_unchanged(path, cells):
     frame = pl.DataFrame({"n": range(5, 5 + len(cells)), "=text": cells})
     write_table(frame, path)
-    assert read(path, expected=read(frame[:0]).schema).raw["=text"].to_list() == cells
+    commas = [[line.count(",") for line in re.split(r"\r\n?|\n", cell)] for cell in cells]
+    # A cell whose further lines all look like whole rows cannot be told from a stray quote.
+    if any(len(rest) > 1 and first == 0 and set(rest) == {1} for first, *rest in commas):
+        with pytest.raises(InputError, match="opens a quote"):
+            read(path)
+    else:
+        assert read(path, expected=read(frame[:0]).schema).raw["=text"].to_list() == cells
 
 
 @cache

@@ -88,9 +88,9 @@ def test_rows_are_named_by_their_lines(read_text):
     table = read_text('Title\na,b,c\n1,"x\ny",5\n\n2,z\n3,5" nail,6\n')
     assert table.frame.rows() == [(1, "x\ny", 5), (2, "z", None), (3, '5" nail', 6)]
     assert [table.row_name(i) for i in range(3)] == ["line 3", "line 6", "line 7"]
-    assert "left out line 1 ('Title')" in table.notices[0]
-    assert "fewer than 3 cells in line 6" in table.notices[-1]
-    assert "fewer than 3 cells in lines 2, 3" in read_text("a,b,c\n1,2\n3,4\n").notices[0]
+    assert "left out line 1 ('Title')" in str(table.notices[0])
+    assert "fewer than 3 cells in line 6" in str(table.notices[-1])
+    assert "fewer than 3 cells in lines 2, 3" in str(read_text("a,b,c\n1,2\n3,4\n").notices[0])
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_options_override_the_layout(read_text):
     ],
 )
 def test_a_blank_row_that_may_be_data_is_named(read_text, text, place):
-    said = [notice for notice in read_text(text).notices if "no filled cell" in notice]
-    assert [notice.partition("left out ")[2] for notice in said] == (
+    found = [notice for notice in map(str, read_text(text).notices) if "no filled cell" in notice]
+    assert [notice.partition("left out ")[2] for notice in found] == (
         [f"{place}, with no filled cell."] if place else []
     )

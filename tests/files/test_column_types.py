@@ -5,8 +5,9 @@ import pytest
 
 import bouton
 from bouton import InputError
+from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
-from bouton.files.table import label_key, read, require_clear_target
+from bouton.files.table import read, require_clear_target
 
 DAY, EVENING = date(2024, 1, 31), datetime(2024, 1, 31, 18, 5)
 
@@ -79,14 +80,14 @@ def test_labels_stay_as_they_are(cells):
     assert column(cells) == cells
 
 
-def test_other_columns_settle_what_one_leaves_open(read_text):
+def test_other_columns_resolve_an_ambiguous_one(read_text):
     assert read_text("a;b\n1,234;0,5\n").frame.row(0) == (1.234, 0.5)
     assert read_text("a;b\n1,234;0.5\n").frame.row(0) == (1234, 0.5)
     assert read_text("a;b\n25.461;0,5\n").frame.row(0) == (25461, 0.5)
     assert read_text("a,b\n01/02/2024,1/31/2024\n").frame.row(0) == (date(2024, 1, 2), DAY)
     guessed = read_text('a,b\n"1,234",5\n')
     assert guessed.frame["a"][0] == 1234
-    assert "--decimal 'a=comma'" in guessed.notices[0]
+    assert "--decimal 'a=comma'" in str(guessed.notices[0])
 
 
 @pytest.mark.parametrize(
@@ -103,25 +104,25 @@ def test_other_columns_settle_what_one_leaves_open(read_text):
         ("a,b\n31/01/2024,5\n01/31/2024,5\n", "line 3.*one order", {"as_text": "a"}, "31/01/2024"),
     ],
 )
-def test_what_the_file_cannot_settle_needs_an_option(read_text, text, message, options, value):
+def test_what_stays_ambiguous_needs_an_option(read_text, text, message, options, value):
     with pytest.raises(InputError, match=message):
         read_text(text)
     assert read_text(text, **options).frame["a"][0] == value
 
 
-def test_marks_are_counted_and_an_unclear_target_stops():
+def test_markers_are_counted_and_an_ambiguous_target_stops():
     cells = {"rain": ["0.1"] * 15 + ["T", "T", "?", "?", ""]}
     table = read(cells)
     assert table.schema["rain"].markers == {"?": 2, "T": 2}
     assert table.schema["rain"].ambiguous_markers == ("T",)
-    assert "'T' in 'rain' (2)" in table.notices[0]
+    assert "'T' in 'rain' (2)" in str(table.notices[0])
     with pytest.raises(InputError, match=r"'T' \(2\) in 10%"):
         require_clear_target(table, "rain")
     for options in {"missing": "T"}, {"mark_value": {"rain": {"T": 0}}}:
         require_clear_target(read(cells, ReadOptions(**options)), "rain")
 
 
-def test_declared_marks_hold_for_their_column_alone():
+def test_declared_markers_hold_for_their_column_alone():
     cells = {"a": ["-9.0", "T", "1"], "b": [-9, 2, 3], "c": ["-9", "t", "<=5"]}
     options = {"missing": {"A": -9}, "mark_value": ["T=0", "b=2=20", "c=<=5=5"]}
     assert bouton.read_table(cells, **options).rows() == [(None, -9, -9), (0, 20, 0), (1, 3, 5)]
@@ -157,3 +158,29 @@ def test_label_key_serves_series_and_expressions():
     text = pl.Series("x", [" Cafe\u0301\u00a0 Noir", "CAFÉ NOIR"])
     assert label_key(text).to_list() == ["café noir"] * 2
     assert text.to_frame().select(label_key(pl.col("x"))).to_series().equals(label_key(text))
+
+
+NOTICED = {
+    "typo": ["1", "2", "3", "oops"],
+    "thousands": ["1,234", "5", "6", "7"],
+    "share": ["5%", "6%", "7%", "8"],
+    "money": ["$1", "2 €", "$3", "$4"],
+    "{label}": ["red", "red", "Red", "?"],
+}
+
+
+def test_a_notice_about_a_column_has_its_name_as_a_fact():
+    *about_columns, markers = read(NOTICED).notices
+    assert [notice.facts["column"] for notice in about_columns] == list(NOTICED)
+    for notice in about_columns:
+        assert str(notice).startswith(f"the table: column {notice.facts['column']!r} ")
+    assert "read as missing: 'oops' in 'typo' (1); '?' in '{label}' (1)." in str(markers)
+
+
+def test_an_ignored_column_stays_text_and_causes_no_error_or_notice():
+    cells = NOTICED | {"day": ["01/02/2024"] * 4}
+    table = read(cells, ignored=[name.upper() for name in cells])
+    assert set(table.frame.dtypes) == {pl.String}
+    assert not table.notices
+    with pytest.raises(InputError, match=r"'dy', which --ignore names\. Did you mean 'day'"):
+        read(cells, ReadOptions(as_text="typo"), ignored=["dy"])

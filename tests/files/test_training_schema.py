@@ -11,10 +11,10 @@ from bouton.files.table import read
 
 
 def later(training, cells):
-    readings = read({"x": training}).schema
-    saved = json.loads(json.dumps(readings["x"].to_json()))
-    assert ColumnSchema.from_json(saved) == readings["x"]
-    return read({"x": cells}, expected=readings).frame["x"]
+    schema = read({"x": training}).schema
+    saved = json.loads(json.dumps(schema["x"].to_json()))
+    assert ColumnSchema.from_json(saved) == schema["x"]
+    return read({"x": cells}, expected=schema).frame["x"]
 
 
 @pytest.mark.parametrize(

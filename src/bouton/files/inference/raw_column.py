@@ -1,0 +1,127 @@
+"""A column on its way to a type, and the result. Text is parsed once for each distinct cell."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from bouton.core.errors import InputError
+from bouton.core.notices import Notice, notice
+from bouton.files.dtypes import normalize_dtype
+from bouton.files.options import ColumnOptions
+from bouton.files.raw import RawTable
+from bouton.files.schema import ColumnSchema
+
+# Whitespace, and the invisible characters that come with text pasted from pages.
+_PADDING = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+_MAX_MARKERS = 100
+
+
+class TypedColumn(NamedTuple):
+    values: pl.Series
+    schema: ColumnSchema
+
+
+class ExampleCell(NamedTuple):
+    """A cell in a message: '1,234' (line 7)."""
+
+    text: str
+    row: str
+    read_as: object = None
+
+    def __str__(self) -> str:
+        return f"{self.text!r} ({self.row})"
+
+
+class RawColumn:
+    """The cells, with all that bears on reading them. A `mask` selects among `distinct`."""
+
+    def __init__(
+        self,
+        cells: pl.Series,
+        table: RawTable,
+        options: ColumnOptions,
+        trained: ColumnSchema | None,
+    ) -> None:
+        self.name, self.table, self.options, self.trained = cells.name, table, options, trained
+        self.kind = trained.kind if trained and trained.kind != "empty" else options.kind
+        """The kind that training, an option or the source requires. None, if it is inferred."""
+        if self.kind is None and cells.dtype in (pl.Categorical, pl.Enum):
+            self.kind = "text"
+        self.cells = normalize_dtype(cells, self.kind)
+        self.notices: list[Notice] = []
+
+    @cached_property
+    def _filled(self) -> pl.DataFrame:
+        frame = self.cells.to_frame("raw")
+        # Grouping identifiers costs far more than showing that no two are alike.
+        if self.cells.head(1000).is_unique().all() and self.cells.hash().n_unique() == len(frame):
+            frame = frame.with_columns(len=1)
+        else:
+            frame = frame.group_by("raw", maintain_order=True).len()
+        frame = frame.with_columns(text=pl.col("raw").str.strip_chars(_PADDING))
+        return frame.filter(pl.col("text") != "")
+
+    @cached_property
+    def _is_declared(self) -> pl.Series:
+        markers = [marker.lower() for marker in self.options.missing]
+        return self._filled["text"].str.to_lowercase().is_in(markers)
+
+    @cached_property
+    def _groups(self) -> pl.DataFrame:
+        return self._filled.filter(~self._is_declared) if self.options.missing else self._filled
+
+    @property
+    def distinct(self) -> pl.Series:
+        """The trimmed cells that are neither blank nor declared missing, in order of appearance."""
+        return self._groups["text"]
+
+    @property
+    def counts(self) -> pl.Series:
+        return self._groups["len"]
+
+    def count_rows(self, mask: pl.Series) -> int:
+        return int(self.counts.filter(mask).sum())
+
+    def tally(self, mask: pl.Series) -> dict[str, int]:
+        return _tally(self._groups.filter(mask)) if mask.any() else {}
+
+    def count_markers(self, mask: pl.Series) -> dict[str, int]:
+        """The tally of the declared missing-value markers, and of these further ones."""
+        declared = _tally(self._filled.filter(self._is_declared)) if self.options.missing else {}
+        return declared | self.tally(mask)
+
+    def example(self, mask: pl.Series, read_as: pl.Series | None = None) -> ExampleCell:
+        first = mask.arg_true()[0]
+        row = self.table.row_name((self.cells == self._groups["raw"][first]).arg_true()[0])
+        return ExampleCell(
+            self.distinct[first][:40], row, None if read_as is None else read_as[first]
+        )
+
+    def expand(self, values: pl.Series) -> pl.Series:
+        """The whole column, given a value for each distinct cell."""
+        if len(values) == len(self.cells):
+            return values
+        if values.is_empty():
+            return values.extend_constant(None, len(self.cells))
+        raw = self._groups["raw"]
+        if values.equals(raw, check_dtypes=True) and self.counts.sum() == self.cells.count():
+            return self.cells
+        return self.cells.replace_strict(raw, values, default=None, return_dtype=values.dtype)
+
+    def notify(self, predicate: str, **facts: Any) -> None:
+        template = "{table}: column {column!r} " + predicate
+        self.notices.append(notice(template, table=self.table.name, column=self.name, **facts))
+
+    def error(self, predicate: str) -> InputError:
+        return InputError(f"{self.table.name}: column {self.name!r} {predicate}")
+
+
+def _tally(groups: pl.DataFrame) -> dict[str, int]:
+    """Row counts, the commonest first. They are saved with a model, so the rarest are lumped."""
+    totals = groups.group_by(pl.col("text").str.head(60)).agg(pl.sum("len"))
+    totals = totals.sort("len", "text", descending=[True, False])
+    tally = dict(totals.head(_MAX_MARKERS).iter_rows())
+    if totals.height > _MAX_MARKERS:
+        tally["(other text)"] = int(totals["len"][_MAX_MARKERS:].sum())
+    return tally
