@@ -30,7 +30,7 @@ def move_particles(
             for column in range(width):
                 bests[particle, column] = positions[particle, column]
     for particle in range(count):
-        leader, is_linear = tournament(best_scores, informants, state), uniform(state) < 0.5
+        informant, is_linear = tournament(best_scores, informants, state), uniform(state) < 0.5
         cognitive = social = 0.0
         for column in range(width):
             if column == 0 or not is_linear:
@@ -38,7 +38,7 @@ def move_particles(
             here = positions[particle, column]
             velocity = inertia * velocities[particle, column]
             velocity += cognitive * (bests[particle, column] - here)
-            velocity += social * (bests[leader, column] - here)
+            velocity += social * (bests[informant, column] - here)
             inside = 0.0 <= here + velocity <= 1.0
             positions[particle, column] = min(max(here + velocity, 0.0), 1.0)
             velocities[particle, column] = velocity if inside else -0.5 * velocity

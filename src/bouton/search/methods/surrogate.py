@@ -52,7 +52,7 @@ class MaternSurrogate:
         squares -= 2 * left @ right.T
         for column in np.flatnonzero(self._categorical):
             squares += (points[:, column, None] != self._points[:, column]) / lengths[column] ** 2
-        return np.sqrt(5 * squares.clip(min=0))
+        return np.asarray(np.sqrt(5 * np.maximum(squares, 0)))
 
     def _loss(self, theta: Floats, squared_gaps: Floats, targets: Floats) -> tuple[float, Floats]:
         """The negative log posterior of the hyperparameters, and its gradient."""

@@ -8,6 +8,10 @@ from itertools import islice
 
 import numpy as np
 
+# The surrogate needs these. Imported on first use, they would take from the user's seconds.
+import scipy.linalg
+import scipy.special  # noqa: F401
+
 from bouton.ensemble.folds import FOLDS
 from bouton.search.gaussian_process import log_expected_improvement
 from bouton.tuning.hyperparameters.space import Config, HyperparameterSpace
