@@ -1,6 +1,6 @@
 """The peers' training loops, each written as its own documentation recommends for speed.
 
-A contestant takes a `Workload` and its data, and returns a function that trains for one epoch and
+Each function takes a `Workload` and its data, and returns a function that trains for one epoch and
 one that gives class probabilities. All start from the same weights where the library allows it.
 """
 
@@ -47,7 +47,7 @@ def scikit_learn(work, x, y, weights, threads):
     return lambda: model.partial_fit(x, y, classes=range(work.sizes[-1])), model.predict_proba
 
 
-def pytorch(work, x, y, weights, threads, bf16=False, compiled=False, frugal=False):
+def pytorch(work, x, y, weights, threads, bf16=False, compiled=False, low_memory=False):
     import torch
     from torch import nn
 
@@ -68,9 +68,9 @@ def pytorch(work, x, y, weights, threads, bf16=False, compiled=False, frugal=Fal
     optimizer = kind(model.parameters(), lr=work.rate, fused=True)
     inputs, targets = torch.from_numpy(x), torch.from_numpy(y)
 
-    def loss_of(batch, wanted):
+    def loss_of(batch, labels):
         with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-            return nn.functional.cross_entropy(model(batch), wanted)
+            return nn.functional.cross_entropy(model(batch), labels)
 
     if compiled:
         torch.compiler.reset()
@@ -79,14 +79,14 @@ def pytorch(work, x, y, weights, threads, bf16=False, compiled=False, frugal=Fal
     def epoch():
         model.train()
         order = torch.randperm(len(x))
-        if frugal:  # No shuffled copy of all the rows.
+        if low_memory:  # No shuffled copy of all the rows.
             batches = (inputs[rows] for rows in order.split(work.batch))
         else:
             batches = inputs[order].split(work.batch)
-        for batch, wanted in zip(batches, targets[order].split(work.batch), strict=True):
+        for batch, labels in zip(batches, targets[order].split(work.batch), strict=True):
             optimizer.zero_grad()
             with warnings.catch_warnings(action="ignore"):
-                loss_of(batch, wanted).backward()
+                loss_of(batch, labels).backward()
             optimizer.step()
 
     @torch.no_grad()
@@ -131,9 +131,9 @@ def jax_scan(work, x, y, weights, threads, bf16=False, unroll=1):
             rows = product(rows, matrix) + biases
         return rows
 
-    def loss_of(parameters, rows, wanted, key):
+    def loss_of(parameters, rows, labels, key):
         return optax.softmax_cross_entropy_with_integer_labels(
-            logits(parameters, rows, key), wanted
+            logits(parameters, rows, key), labels
         ).mean()
 
     def run_epoch(state, inputs, targets, order, key):

@@ -18,12 +18,12 @@ def main(arguments):
     options = vars(parser.parse_args(arguments))
     print_row("Data", "Precision", "Test accuracy", "Mean", header=True)
     for folder in filter(lambda folder: folder.exists(), (MNIST, FASHION)):
-        (images, labels), (test, truth) = load(folder)
+        (images, labels), (test, test_labels) = load(folder)
         for precision in "auto", "float32":
             models = (
                 bouton.train(images, labels=labels, seed=seed, precision=precision, **options)
                 for seed in range(3)
             )
-            right = [np.mean(model.predict(test) == truth) for model in models]
-            each = ", ".join(f"{share:.2%}" for share in right)
-            print_row(folder.name, precision, each, f"{np.mean(right):.2%}")
+            accuracies = [np.mean(model.predict(test) == test_labels) for model in models]
+            each = ", ".join(f"{share:.2%}" for share in accuracies)
+            print_row(folder.name, precision, each, f"{np.mean(accuracies):.2%}")

@@ -31,9 +31,9 @@ from benchmarks import training as t
 from benchmarks.common import peak_megabytes
 work = t.WORKLOADS["large"]
 if sys.argv[1] == "bouton":
-    epoch, _ = t.ours(work, *t.examples(work), 2, "auto")
+    epoch, _ = t.ours(work, *t.synthetic_data(work), 2, "auto")
 else:
-    epoch, _ = t.pytorch(work, *t.examples(work), 2, sys.argv[1] == "bf16", frugal=True)
+    epoch, _ = t.pytorch(work, *t.synthetic_data(work), 2, sys.argv[1] == "bf16", low_memory=True)
 epoch()
 print(peak_megabytes())
 """
@@ -156,15 +156,15 @@ def peak():
     from bouton.compute.processor import HAS_BF16
 
     @njit
-    def repeat(at, halves):
+    def repeat(at, bf16):
         out, left, right = Matrix(at, PANEL), Matrix(at + 1024, 144), Matrix(at + 2048, PANEL)
         for _ in range(10_000):
-            matmul(out, left, 1, right, 6, PANEL, 128, False, halves, Prefetch(at, 0, 0, 0))
+            matmul(out, left, 1, right, 6, PANEL, 128, False, bf16, Prefetch(at, 0, 0, 0))
 
     cells = aligned_zeros(2048 + 128 * PANEL)
-    for halves, name in enumerate(("float32", "bf16")[: 1 + HAS_BF16]):
-        seconds = best_seconds(lambda halves=halves: repeat(address(cells), halves), 1)
-        flops = 10_000 * 2 * 6 * PANEL * 128 * (1 + halves)
+    for bf16, name in enumerate(("float32", "bf16")[: 1 + HAS_BF16]):
+        seconds = best_seconds(lambda bf16=bf16: repeat(address(cells), bf16), 1)
+        flops = 10_000 * 2 * 6 * PANEL * 128 * (1 + bf16)
         print_row(f"One core's peak in {name}", f"{flops / seconds / 1e9:.0f} GFLOP/s", "", "")
 
 

@@ -1,4 +1,4 @@
-"""Rows a second in training, beside scikit-learn, PyTorch and JAX.
+"""Training throughput in rows a second, against scikit-learn, PyTorch and JAX.
 
 ./dev bench training [NAME ...] [--one-core] [--beside] [--random COUNT] [--avx2] [--compile]
 """
@@ -54,7 +54,7 @@ def random_workloads(count, seed):
         yield f"{'-'.join(map(str, sizes))}, batch {batch}, {activation}, {work.optimizer}", work
 
 
-def beside(work):
+def off_by_one(work):
     """One more input, neuron and row than the tuned shape has, so that no tile comes out even."""
     sizes, batch = tuple(size + 1 for size in work.sizes), work.batch + 1
     return work._replace(sizes=sizes, batch=batch, rows=work.rows // work.batch * batch)
@@ -69,8 +69,8 @@ def ours(work, x, y, weights, threads, precision):
     return lambda epochs=1: network.train(x, y, epochs=epochs, **options), network.predict
 
 
-def examples(work):
-    """Rows, their classes by a hidden linear rule, and first weights."""
+def synthetic_data(work):
+    """Rows, their classes by a hidden linear rule, and initial weights."""
     rng = np.random.default_rng(0)
     x = rng.standard_normal((work.rows, work.sizes[0]), np.float32)
     y = (x @ rng.standard_normal((work.sizes[0], work.sizes[-1]), np.float32)).argmax(axis=1)
@@ -81,16 +81,16 @@ def examples(work):
     return x, y, weights
 
 
-def race(contestant, work, threads):
+def measure(library, work, threads):
     """Rows a second, after an epoch that may compile, and the log loss at the end."""
-    x, y, weights = examples(work)
-    entry = contestant(work, x, y, weights, threads)
+    x, y, weights = synthetic_data(work)
+    entry = library(work, x, y, weights, threads)
     if entry is None:
         return None
     epoch, probabilities = entry
     epoch()
     started = perf_counter()
-    if getattr(contestant, "func", None) is ours:
+    if getattr(library, "func", None) is ours:
         epoch(EPOCHS - 1)
     else:
         for _ in range(EPOCHS - 1):
@@ -104,7 +104,7 @@ def log_loss(probabilities, x, y):
 
 
 def untrained_loss(work):
-    x, y, weights = examples(work)
+    x, y, weights = synthetic_data(work)
     return log_loss(ours(work, x, y, weights, 1, "auto")[1], x, y)
 
 
@@ -136,7 +136,7 @@ def main(arguments):
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--one-core", action="store_true", help="and float32 for everyone")
-    parser.add_argument("--random", type=int, default=0, help="race on this many random shapes")
+    parser.add_argument("--random", type=int, default=0, help="run this many random shapes")
     parser.add_argument("--beside", action="store_true", help="add one to each width and batch")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--avx2", action="store_true", help="hold everyone to AVX2")
@@ -144,13 +144,13 @@ def main(arguments):
         "--compile", action="store_true", help="add torch.compile, which is slow to start"
     )
     parser.add_argument("--chart", help="draw the ratios into this file")
-    asked = parser.parse_args(arguments)
-    if asked.avx2:
+    args = parser.parse_args(arguments)
+    if args.avx2:
         os.environ.update(AVX2)
-    if asked.one_core:
+    if args.one_core:
         keep_to_one_core()
-    threads, halves = len(os.sched_getaffinity(0)), not (asked.one_core or asked.avx2)
-    bouton = partial(ours, precision="auto" if halves else "float32")
+    threads, bf16 = len(os.sched_getaffinity(0)), not (args.one_core or args.avx2)
+    bouton = partial(ours, precision="auto" if bf16 else "float32")
     # Each library counts with its best entry. As bouton may go on with one thread, so may they.
     entries = [
         ("bouton", bouton, threads),
@@ -159,25 +159,26 @@ def main(arguments):
         *(("JAX", jax_scan, count) for count in {1, threads}),
         ("JAX", partial(jax_scan, unroll=4), 1),
     ]
-    if halves:
+    if bf16:
         entries.append(("PyTorch", partial(pytorch, bf16=True), threads))
         entries.append(("JAX", partial(jax_scan, bf16=True), threads))
-    if asked.compile:
-        entries.append(("PyTorch", partial(pytorch, bf16=halves, compiled=True), threads))
-    workloads = dict(random_workloads(asked.random, asked.seed)) or {
-        n: beside(WORKLOADS[n]) if asked.beside else WORKLOADS[n] for n in asked.names or WORKLOADS
+    if args.compile:
+        entries.append(("PyTorch", partial(pytorch, bf16=bf16, compiled=True), threads))
+    workloads = dict(random_workloads(args.random, args.seed)) or {
+        n: off_by_one(WORKLOADS[n]) if args.beside else WORKLOADS[n]
+        for n in args.names or WORKLOADS
     }
 
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(threads)
     # JAX counts its cores once, as it starts.
-    lone = ProcessPoolExecutor(1, get_context("spawn"), keep_to_one_core)
+    single_core = ProcessPoolExecutor(1, get_context("spawn"), keep_to_one_core)
 
-    def run(who, contestant, count, work):
+    def run(who, library, count, work):
         if who == "JAX" and count < threads:
-            return lone.submit(race, contestant, work, count).result()
-        return race(contestant, work, count)
+            return single_core.submit(measure, library, work, count).result()
+        return measure(library, work, count)
 
     peers = "scikit-learn", "PyTorch", "JAX"
     print_row(
@@ -187,11 +188,11 @@ def main(arguments):
     for name, work in workloads.items():
         # All are compared by loss on the same rows. The fast ones are timed on more, if need be.
         short, speeds, losses = shortened(work), {}, []
-        for who, contestant, count in entries:
-            if result := run(who, contestant, count, short):
+        for who, library, count in entries:
+            if result := run(who, library, count, short):
                 losses.append(result[1])
                 if short != work and who in ("bouton", "JAX"):
-                    result = run(who, contestant, count, work)
+                    result = run(who, library, count, work)
                 speeds[who] = max(speeds.get(who, 0), result[0])
         speed, (loss, *losses), first = speeds.pop("bouton"), losses, untrained_loss(short)
         ratios.append(speed / max(speeds.values()))
@@ -207,11 +208,11 @@ def main(arguments):
             f"{speed * work.flops_per_row / 1e9:.0f}",
             f"{first:.3f}, {loss:.3f}, {min(losses):.3f} to {worst:.3f}",
         )
-    lone.shutdown()
+    single_core.shutdown()
     print(
         f"\nCores {threads}, geometric mean {geometric_mean(ratios):.2f}, least {min(ratios):.2f}"
     )
-    if asked.chart:
-        draw(dict(zip(workloads.values(), ratios, strict=True)), asked.chart)
+    if args.chart:
+        draw(dict(zip(workloads.values(), ratios, strict=True)), args.chart)
     if unequal:
         sys.exit(f"bouton learned less than the peers on: {'; '.join(unequal)}")
