@@ -14,22 +14,22 @@ from bouton.compute.vector import splat
 from bouton.network.kernels.embeddings import add_embedding_gradients
 from bouton.network.kernels.gather import prefetch_next_row, row_index
 from bouton.network.kernels.optimizers import Update, apply_gradients
-from bouton.network.kernels.partition import GRAIN, Part, own_part, owns_next, synchronize
+from bouton.network.kernels.partition import GRAIN, Slab, own_slab, owns_next, synchronize
 from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Record, panel_rows
 
 
 @inline
-def _transpose_weights(job: Record, layer: Record, height: int, part: Part, start: int) -> int:
-    """Into the scratch go the weights from the part's columns to a block of neurons from `start`.
+def _transpose_weights(job: Record, layer: Record, height: int, slab: Slab, start: int) -> int:
+    """Into the scratch go the weights from the slab's columns to a block of neurons from `start`.
 
     Returns the length of the block.
     """
-    padded, bf16, inputs = round_up(layer.width, LANES), layer.bf16, part.columns
+    padded, bf16, inputs = round_up(layer.width, LANES), layer.bf16, slab.columns
     count = min(SCRATCH_ROWS << bf16, layer.width - start)
     spare = job.scratch + SCRATCH_ROWS * PANEL
     for neuron in range(start, start + count, PANEL):
         stride = columns = min(PANEL, padded - neuron)
-        weights = layer.weights + neuron * height + (1 + part.column) * columns
+        weights = layer.weights + neuron * height + (1 + slab.column) * columns
         if bf16:
             to_bf16(spare, PANEL // 2, weights, stride, inputs, columns)
             weights, stride, columns = spare, PANEL // 2, columns >> 1
@@ -42,15 +42,15 @@ def _transpose_weights(job: Record, layer: Record, height: int, part: Part, star
 
 
 @inline
-def _affine_backward(job: Record, below: Record, layer: Record, part: Part) -> None:
-    """A part of the deltas below = this layer's deltas, times its transposed weights."""
-    first, last, column, columns = part
+def _affine_backward(job: Record, below: Record, layer: Record, slab: Slab) -> None:
+    """A slab of the deltas below = this layer's deltas, times its transposed weights."""
+    first, last, column, columns = slab
     height, bf16 = panel_rows(below.width), layer.bf16
     out = Matrix(below.deltas + first * below.stride + column, below.stride)
     deltas = (layer.bf16_deltas if bf16 else layer.deltas) + first * layer.stride
     block, prefetch_size = SCRATCH_ROWS << bf16, job.prefetches * PANEL * PANEL
     for start in range(0, layer.width, block):
-        depth = (_transpose_weights(job, layer, height, part, start) + bf16) >> bf16
+        depth = (_transpose_weights(job, layer, height, slab, start) + bf16) >> bf16
         following = (start + block) * height if start + block < layer.width else PANEL * PANEL
         following += layer.weights + column * PANEL
         prefetch = Prefetch(following, prefetch_size, block // PANEL, height * PANEL)
@@ -59,9 +59,9 @@ def _affine_backward(job: Record, below: Record, layer: Record, part: Part) -> N
 
 
 @inline
-def _activation_backward(job: Record, layer: Record, part: Part) -> None:
+def _activation_backward(job: Record, layer: Record, slab: Slab) -> None:
     """Take deltas from the outputs to the pre-activations, and add to the scales' gradient."""
-    first, last, start, columns = part
+    first, last, start, columns = slab
     stride, deltas, bf16_deltas = layer.stride, layer.deltas, layer.bf16_deltas
     slopes, scales, scale_slopes = layer.preactivations, layer.scales, layer.scale_slopes
     gradient = scales + job.gradient_offset
@@ -86,16 +86,16 @@ def _propagate(job: Record, update: Update, below: Record, layer: Record, rows: 
     padded, scales, is_input = round_up(below.width, LANES), below.scales, not below.weights
     for column in range(0, padded, PANEL):
         # A scale's gradient is a sum over all the rows, so those go to one thread.
-        part = own_part(job, column, padded, rows, rows if scales else GRAIN)
-        if part.first == part.last:
+        slab = own_slab(job, column, padded, rows, rows if scales else GRAIN)
+        if slab.first == slab.last:
             continue
         at, gradient = scales + column, scales + column + job.gradient_offset
-        _affine_backward(job, below, layer, part)
+        _affine_backward(job, below, layer, slab)
         if scales and update.is_first:
-            clear(gradient, part.columns)
-        _activation_backward(job, below, part)
+            clear(gradient, slab.columns)
+        _activation_backward(job, below, slab)
         if scales and update.is_last:
-            apply_gradients(job, update, at, gradient, part.columns, below.scale_rate, is_input)
+            apply_gradients(job, update, at, gradient, slab.columns, below.scale_rate, is_input)
 
 
 @inline
@@ -110,7 +110,7 @@ def _update_weights(job: Record, update: Update, below: Record, layer: Record, r
     # The parameters and their moments lie equally far apart, so one prefetch covers them all.
     buffers = job.moment_buffers + 1 if update.is_last else 0
     for neuron in range(0, padded, PANEL):
-        first, last, _, columns = own_part(job, neuron, padded, below.width + 1, GRAIN)
+        first, last, _, columns = own_slab(job, neuron, padded, below.width + 1, GRAIN)
         panel, deltas = layer.weights + neuron * height, Matrix(layer.deltas + neuron, layer.stride)
         if bf16 and first < last:
             deltas = Matrix(job.scratch + SCRATCH_SIZE, columns)

@@ -8,14 +8,14 @@ from bouton.compute.processor import LANES
 from bouton.compute.random import splitmix64, uniform_lanes
 from bouton.compute.vector import lane_sum, magnitude, splat, where
 from bouton.network.kernels.activations import SOFTMAX, TIE_TOLERANCE, activate, softmax
-from bouton.network.kernels.partition import GRAIN, Part, own_part, owns_next, synchronize
+from bouton.network.kernels.partition import GRAIN, Slab, own_slab, owns_next, synchronize
 from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Record, panel_rows
 
 
 @inline
-def _affine(job: Record, below: Record, layer: Record, part: Part) -> None:
+def _affine(job: Record, below: Record, layer: Record, slab: Slab) -> None:
     """Multiply the constant 1 and the outputs below by a panel of biases and weights."""
-    first, last, neuron, columns = part
+    first, last, neuron, columns = slab
     panel, bf16 = layer.weights + neuron * panel_rows(below.width), layer.bf16
     out = Matrix(layer.preactivations + first * layer.stride + neuron, layer.stride)
     inputs = below.outputs + first * below.stride - 1
@@ -54,9 +54,9 @@ def _affine_narrow(job: Record, below: Record, layer: Record, first: int, last: 
 
 
 @inline
-def _round_ties(below: Record, layer: Record, part: Part) -> None:
+def _round_ties(below: Record, layer: Record, slab: Slab) -> None:
     """A sum that misses its threshold by no more than rounding reaches it: 0.7 + 0.2 is 0.9."""
-    first, last, neuron, columns = part
+    first, last, neuron, columns = slab
     panel = layer.weights + neuron * panel_rows(below.width)
     for row in range(first, last):
         inputs = below.outputs + row * below.stride - 1
@@ -69,13 +69,13 @@ def _round_ties(below: Record, layer: Record, part: Part) -> None:
 
 
 @routine
-def _activate(layer: Record, part: Part, keeps_slopes: bool, dropout: float, key: int) -> None:
+def _activate(layer: Record, slab: Slab, keeps_slopes: bool, dropout: float, key: int) -> None:
     """Apply the activation, the learned scales and inverted dropout (Srivastava et al., 2014).
 
     A scale s makes an input s x, and a hidden neuron's output x + s (f(x) - x): the scaling layer
     and the parametric activation of RealMLP (Holzmüller et al., 2024).
     """
-    first, last, start, columns = part
+    first, last, start, columns = slab
     width, stride, activation, scales = layer.width, layer.stride, layer.activation, layer.scales
     preactivations, outputs, scale_slopes = layer.preactivations, layer.outputs, layer.scale_slopes
     skip, boost = 1.0 if layer.weights else 0.0, 1.0 / (1.0 - dropout)
@@ -111,20 +111,20 @@ def forward(job: Record, layers: Record, rows: int, training: bool, fade: float,
         padded, dropout = round_up(layer.width, LANES), layer.dropout * fade
         mask_key = splitmix64(key, number) if dropout else 0
         for neuron in range(0, padded, PANEL if number else padded):
-            part = Part(0, rows, 0, padded)
+            slab = Slab(0, rows, 0, padded)
             if number:
-                part = own_part(job, neuron, padded, rows, GRAIN)
-                if part.first == part.last:
+                slab = own_slab(job, neuron, padded, rows, GRAIN)
+                if slab.first == slab.last:
                     continue
                 is_narrow = 4 * layer.width <= LANES and 3 * LANES <= below.width <= SCRATCH_SIZE
                 if is_narrow and number == final:
-                    _affine_narrow(job, below, layer, part.first, part.last)
+                    _affine_narrow(job, below, layer, slab.first, slab.last)
                 else:
-                    _affine(job, below, layer, part)
+                    _affine(job, below, layer, slab)
             if layer.is_threshold:
-                _round_ties(below, layer, part)
+                _round_ties(below, layer, slab)
             if layer.activation != SOFTMAX and (number or layer.scales):
-                _activate(layer, part, training and number < final, dropout, mask_key)
+                _activate(layer, slab, training and number < final, dropout, mask_key)
         if number:  # Each thread has an input layer of its own.
             synchronize(job)
     top = layers[final]

@@ -13,7 +13,7 @@ from bouton.network.kernels.records import Record
 GRAIN = 12
 
 
-class Part(NamedTuple):
+class Slab(NamedTuple):
     """A thread's part of a matrix: the rows from `first` up to `last`, in one panel."""
 
     first: int
@@ -30,8 +30,8 @@ def _boundary(thread: int, threads: int, column: int, width: int, rows: int, gra
 
 
 @inline
-def own_part(job: Record, column: int, width: int, rows: int, grain: int) -> Part:
-    """This thread's part of the panel that starts at `column`.
+def own_slab(job: Record, column: int, width: int, rows: int, grain: int) -> Slab:
+    """This thread's slab of the panel that starts at `column`.
 
     Threads take equal ranges of the panels laid end to end, so a thread finds the same weights in
     its cache at every step.
@@ -40,7 +40,7 @@ def own_part(job: Record, column: int, width: int, rows: int, grain: int) -> Par
     if job.threads > 1:
         first = _boundary(job.thread, job.threads, column, width, rows, grain)
         last = _boundary(job.thread + 1, job.threads, column, width, rows, grain)
-    return Part(first, last, column, min(PANEL, width - column))
+    return Slab(first, last, column, min(PANEL, width - column))
 
 
 @inline
