@@ -32,15 +32,15 @@ def accented(rows, rng):
     return mixed(rows, rng, word="élève")
 
 
-def logged(rows, rng):
-    """Two columns in which every cell differs: an identifier and a moment."""
+def timestamped(rows, rng):
+    """Two columns in which every cell differs: an identifier and a timestamp."""
     columns = mixed(rows, rng)
     columns["label3"] = "order-" + pl.Series(rng.permutation(rows)).cast(pl.String)
     return columns | {"day": np.datetime64("2015-01-01", "us") + 61_000_000 * np.arange(rows)}
 
 
 def best_seconds(readers, path):
-    """Taken in turns, so that a busy moment costs both alike."""
+    """The runs are interleaved, so that load on the machine costs both alike."""
     times = np.empty((REPEATS, len(readers)))
     for repeat, index in np.ndindex(times.shape):
         start = time.perf_counter()
@@ -53,7 +53,7 @@ def main(arguments):
     print_row("20 columns", "Rows", "Polars", "bouton", "Ratio", header=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "clean.csv"
-        for make in numbers, mixed, accented, logged:
+        for make in numbers, mixed, accented, timestamped:
             for rows in [int(word) for word in arguments] or [100_000, 1_000_000]:
                 frame = pl.DataFrame(make(rows, np.random.default_rng(0)))
                 frame.write_csv(path)

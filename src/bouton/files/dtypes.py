@@ -15,12 +15,11 @@ from bouton.files.schema import Kind
 
 
 def kind_of(column: pl.Series) -> Kind:
-    kind = column.dtype
-    if kind.is_numeric():
+    if column.dtype.is_numeric():
         return "number"
-    if kind.is_temporal():
-        return "time" if kind == pl.Time else "date"
-    return "boolean" if kind == pl.Boolean else "text"
+    if column.dtype.is_temporal():
+        return "time" if column.dtype == pl.Time else "date"
+    return "boolean" if column.dtype == pl.Boolean else "text"
 
 
 def normalize_dtype(column: pl.Series, wanted: str | None) -> pl.Series:
@@ -57,19 +56,19 @@ def flatten(column: pl.Series) -> pl.Series:
 def series_from_values(values: Iterable[Any]) -> pl.Series:
     """Python values of one family keep their type. A mixture becomes text, to be read as cells."""
     cells = list(values)
-    if not (kinds := set(map(type, cells))) <= {str, int, bool, type(None)}:
+    if not (types := set(map(type, cells))) <= {str, int, bool, type(None)}:
         cells = list(map(_to_builtin, cells))
-        kinds = set(map(type, cells))
-    kinds.discard(type(None))
-    if kinds == {int} and all(-(2**63) <= cell < 2**63 for cell in cells if cell):
+        types = set(map(type, cells))
+    types.discard(type(None))
+    if types == {int} and all(-(2**63) <= cell < 2**63 for cell in cells if cell):
         return pl.Series(cells, dtype=pl.Int64)
-    if kinds in ({float}, {int, float}) and all(abs(c) < 1e308 for c in cells if type(c) is int):
+    if types in ({float}, {int, float}) and all(abs(c) < 1e308 for c in cells if type(c) is int):
         return pl.Series(
             [None if cell is None else float(cell) for cell in cells], dtype=pl.Float64
         )
-    if kinds in ({bool}, {dt.date}, {dt.time}, {dt.timedelta}):
+    if types in ({bool}, {dt.date}, {dt.time}, {dt.timedelta}):
         return pl.Series(cells)
-    if kinds == {str}:
+    if types == {str}:
         try:
             return pl.Series(cells, dtype=pl.String)
         except (UnicodeError, TypeError):

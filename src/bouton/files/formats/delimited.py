@@ -26,7 +26,7 @@ _SAMPLE_BYTES = 2**20
 
 
 def split(data: bytes, name: str, options: ReadOptions, window: LineWindow) -> CellGrid:
-    """`data` is UTF-8. Polars splits it where it is regular, and else the csv module."""
+    """`data` is UTF-8. Polars splits it where it is regular, and the csv module otherwise."""
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     hint = _EXCEL_HINT.match(data)
