@@ -9,7 +9,7 @@ import polars as pl
 
 from bouton.files.inference.missing_values import apply_numeric_markers
 from bouton.files.inference.names import match_names
-from bouton.files.options import ColumnOptions
+from bouton.files.options import ColumnReadOptions
 from bouton.files.table import read
 from bouton.preprocessing.encoders.base import Column
 from bouton.preprocessing.table import TablePreprocessor
@@ -41,7 +41,7 @@ def numeric_marks(intake: TablePreprocessor, column: Column) -> dict[float, floa
     return dict(zip(marks, meanings.fill_null(math.nan), strict=True))
 
 
-def _options(intake: TablePreprocessor, column: Column) -> ColumnOptions:
+def _options(intake: TablePreprocessor, column: Column) -> ColumnReadOptions:
     names = (name for _, name in intake.marks.named_columns())
     return intake.marks.for_column(
         name for name in names if match_names([name], intake.readings).get(name) == column.name

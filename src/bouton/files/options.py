@@ -18,7 +18,7 @@ _COLUMN_LISTS = ("as_text", "as_number", "keep_case")
 _SAVED = ("missing", "mark_value")
 
 
-class ColumnOptions(NamedTuple):
+class ColumnReadOptions(NamedTuple):
     """The options as they bear on one column."""
 
     kind: str | None
@@ -104,7 +104,7 @@ class ReadOptions:
                 if column is not None:
                     yield "--" + option.replace("_", "-"), column
 
-    def for_column(self, aliases: Iterable[str]) -> ColumnOptions:
+    def for_column(self, aliases: Iterable[str]) -> ColumnReadOptions:
         """The options for the column that goes by any of these names. Its own come last and win."""
         names = set(aliases)
 
@@ -117,7 +117,7 @@ class ReadOptions:
 
         forced = {"as_text": "text", "as_number": "number", "date_order": "date"}
         decimals, orders = every("decimal"), every("date_order")
-        return ColumnOptions(
+        return ColumnReadOptions(
             kind=next((kind for option, kind in forced.items() if own(option)), None),
             decimal=_DECIMAL_WORDS[decimals[-1][0]] if decimals else None,
             date_order=orders[-1][0] if orders else None,

@@ -24,8 +24,8 @@ class LineWindow(NamedTuple):
 
     def select(self, lines: pl.Series) -> slice:
         """The batch's own among ascending line numbers."""
-        stop = len(lines) if self.last is None else lines.search_sorted(self.last, "right")
-        return slice(lines.search_sorted(self.context, "right"), stop)
+        start = lines.search_sorted(self.context, "right") if self.context else 0
+        return slice(start, self.last and lines.search_sorted(self.last, "right"))
 
 
 WHOLE_FILE = LineWindow()

@@ -23,7 +23,7 @@ from bouton.files.inference.labels import convert_labels
 from bouton.files.inference.names import match_names, numbered
 from bouton.files.inference.numbers import ParsedNumbers, convert_numbers, has_stored_numbers
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
-from bouton.files.options import ColumnOptions, ReadOptions
+from bouton.files.options import ColumnReadOptions, ReadOptions
 from bouton.files.raw import RawTable
 from bouton.files.schema import ColumnSchema, Schema
 
@@ -91,7 +91,7 @@ def _find_column(table: RawTable, name: str, flag: str) -> str:
 
 def _options_by_column(
     table: RawTable, options: ReadOptions, must_exist: bool
-) -> dict[str, ColumnOptions]:
+) -> dict[str, ColumnReadOptions]:
     aliases: dict[str, list[str]] = {}
     for flag, name in options.named_columns():
         if must_exist or match_names([name], table.frame.columns):

@@ -32,7 +32,7 @@ def parse_booleans(text: pl.Series) -> pl.Series:
 
 def convert_labels(column: RawColumn) -> TypedColumn:
     text, trained = column.distinct, column.trained
-    is_missing, is_na = text.is_in(NA_AMONG_LABELS), text.str.to_uppercase() == "NA"
+    is_missing, is_na = text.is_in(NA_AMONG_LABELS), text.is_in(["NA", "Na", "nA", "na"])
     if trained:
         pair = trained.no_and_yes
         is_missing |= text.is_in(list(trained.markers))

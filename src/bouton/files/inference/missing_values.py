@@ -9,7 +9,7 @@ import polars as pl
 
 from bouton.core.notices import Notice, notice
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
-from bouton.files.options import ColumnOptions
+from bouton.files.options import ColumnReadOptions
 from bouton.files.schema import ColumnSchema, Kind
 
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv")
@@ -62,7 +62,7 @@ def with_markers(column: RawColumn, values: pl.Series, kind: Kind) -> TypedColum
 
 
 def apply_numeric_markers(
-    numbers: pl.Series, options: ColumnOptions
+    numbers: pl.Series, options: ColumnReadOptions
 ) -> tuple[pl.Series, dict[str, int]]:
     """Numeric markers match by value: -9 is also -9.0. Gives the counts of the missing ones."""
     counts, original = {}, numbers

@@ -8,7 +8,7 @@ import polars as pl
 from bouton.core.errors import InputError
 from bouton.core.notices import Notice, notice
 from bouton.files.dtypes import normalize_dtype
-from bouton.files.options import ColumnOptions
+from bouton.files.options import ColumnReadOptions
 from bouton.files.raw import RawTable
 from bouton.files.schema import ColumnSchema
 
@@ -40,7 +40,7 @@ class RawColumn:
         self,
         cells: pl.Series,
         table: RawTable,
-        options: ColumnOptions,
+        options: ColumnReadOptions,
         trained: ColumnSchema | None,
     ) -> None:
         self.name, self.table, self.options, self.trained = cells.name, table, options, trained
