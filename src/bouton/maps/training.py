@@ -73,8 +73,8 @@ def train_batch(
         sample, drawn = rows.sample(size, drawn), drawn + size
         totals = unit_totals(sample, best_matching_units(sample, codebook, threads)[0], grid.units)
         y, x = (as_contiguous(np.exp(d * (-0.5 / radius**2))) for d in grid.squared_offsets)
-        neighbourhood = Neighbourhood(address(y), address(x), int(grid.rows), int(grid.columns))
-        smooth(totals_at := address(totals), totals[0].size, neighbourhood, address(scratch))
+        h = Neighbourhood(y=address(y), x=address(x), rows=grid.rows, columns=grid.columns)
+        smooth(totals_at := address(totals), totals[0].size, h, address(scratch))
         set_means(codebook.view, totals_at)
         yield epoch / epochs
 

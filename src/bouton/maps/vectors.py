@@ -57,7 +57,8 @@ class Vectors:
 
     @cached_property
     def view(self) -> VectorsView:
-        return VectorsView(address(self.padded), len(self), self.width, self.padded.shape[1])
+        height, stride = self.padded.shape
+        return VectorsView(at=address(self.padded), height=height, width=self.width, stride=stride)
 
 
 class EncodedRows(NamedTuple):

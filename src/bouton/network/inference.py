@@ -8,7 +8,7 @@ import numpy as np
 from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats32
 from bouton.network.kernels.loops import infer
-from bouton.network.kernels.records import JOB, LAYER
+from bouton.network.kernels.records import JobList
 from bouton.network.sources import Block
 from bouton.network.state import TrainState
 from bouton.network.workspace import Workspace
@@ -28,11 +28,7 @@ class _RowWorkspaces:
         self._workspaces = [Workspace(s.architecture, s.parameters, 1) for s in states]
         for workspace, results in zip(self._workspaces, self.results, strict=True):
             workspace.bind(Block(self.row[None]), results, logits)
-        # Concatenation must keep the records' exact dtype, as a kernel has one signature.
-        jobs = np.concatenate([workspace.jobs for workspace in self._workspaces], dtype=JOB)
-        layers = np.concatenate([workspace.layers for workspace in self._workspaces], dtype=LAYER)
-        jobs["first_layer"] = np.cumsum(jobs["layer_count"]) - jobs["layer_count"]
-        self.arguments = jobs, layers, 0, 1
+        self.jobs = JobList(jobs=[workspace.job for workspace in self._workspaces])
 
 
 class RowInference:
@@ -48,7 +44,7 @@ class RowInference:
         except IndexError:
             own = _RowWorkspaces(self._states, self._logits)
         own.row[:] = row
-        results = own.results.copy() if infer(*own.arguments) else None
+        results = own.results.copy() if infer(own.jobs, 0, 1) else None
         self._pool.append(own)
         return results
 

@@ -37,24 +37,24 @@ class AdaptiveThreads:
 
     def train_slice(self) -> None:
         workspace, job = self._workspace, self._workspace.job
-        row = int(job["row"])
+        row = job.row
         if self._size == 1:
-            train(workspace.jobs, workspace.layers, row + workspace.slice_rows)
+            train(job, row + workspace.slice_rows)
             return
         is_trial = self._slices_to_trial == 0
         threads = 1 + self._size - self._chosen if is_trial else self._chosen
         most, started = workspace.slice_rows * threads, perf_counter()
         if threads == 1:
-            train(workspace.jobs, workspace.layers, row + (most // 2 + 1 if is_trial else most))
+            train(job, row + (most // 2 + 1 if is_trial else most))
         else:
             rows = min(most, self._parallel_micro_batches * workspace.micro_batch_rows)
             self._train_in_parallel(row + rows)
             seconds = perf_counter() - started
             wanted = rows / workspace.micro_batch_rows * min(4, _SLICE_SECONDS / seconds)
             self._parallel_micro_batches = max(1, int(wanted))
-            if seconds < _MIN_TIMED_SECONDS and rows < most and job["row"] == row + rows:
+            if seconds < _MIN_TIMED_SECONDS and rows < most and job.row == row + rows:
                 return
-        self._choose(threads, (int(job["row"]) - row) / (perf_counter() - started), is_trial)
+        self._choose(threads, (job.row - row) / (perf_counter() - started), is_trial)
 
     def _choose(self, threads: int, measured: float, was_trial: bool) -> None:
         # A trial replaces the old estimate. Otherwise one noisy slice counts half.
@@ -73,21 +73,20 @@ class AdaptiveThreads:
             self._slices_to_trial -= 1
 
     def _train_in_parallel(self, pause: int) -> None:
-        jobs, layers = self._workspace.jobs, self._workspace.layers
+        job = self._workspace.job
         self._barrier[:] = 0
-        jobs["threads"], jobs["barrier"] = self._size, address(self._barrier)
+        job.threads, job.barrier = self._size, address(self._barrier)
         others = []
         try:
-            for thread, (scratch, own_layers) in enumerate(self._buffers, start=1):
+            for thread, (scratch, layers) in enumerate(self._buffers, start=1):
                 # The first thread alone has the targets, and computes the loss.
-                own = jobs.copy()
-                own["thread"], own["scratch"], own["targets"] = thread, scratch, 0
-                others.append(self._pool.submit(train, own, own_layers, pause))
-            train(jobs, layers, pause)
+                own = job.copy_with(thread=thread, scratch=scratch, layers=layers, targets=0)
+                others.append(self._pool.submit(train, own, pause))
+            train(job, pause)
         finally:
             # After Ctrl-C this thread may never have reached the first barrier.
             self._barrier[CANCELLED] = 1
-            jobs["threads"] = 1
+            job.threads = 1
             wait(others)
 
     def shutdown(self) -> None:

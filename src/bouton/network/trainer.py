@@ -6,6 +6,8 @@ from functools import cached_property
 from time import perf_counter
 from typing import NamedTuple
 
+import numpy as np
+
 from bouton.compute.memory import address, aligned_zeros, all_finite
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError
@@ -83,7 +85,7 @@ class Trainer:
         rules = settings.stop_error, settings.stop_accuracy
         self._evaluates_source = self._is_perceptron or rules != (None, None)
         # With no rows these only compile, which must not count against the time limit.
-        train(self.workspace.jobs, self.workspace.layers, 0)
+        train(self.workspace.job, 0)
         if validation or self._evaluates_source:
             self._evaluator.forward(0, 0)
         self._started = perf_counter()
@@ -91,41 +93,45 @@ class Trainer:
     def _configure_job(self, batch: int) -> None:
         settings, job, layers = self.settings, self.workspace.job, self.workspace.layers
         assert settings.loss is not None
-        job["loss"] = list(LOSSES).index(settings.loss)
-        job["is_loss_fused"] = bool(LOSSES[settings.loss].fused_with)
-        job["schedule"] = SCHEDULES.index(settings.schedule)
-        job["warmup"], job["fade"] = settings.warmup, settings.fade
-        job["batch_size"], job["epoch_rows"] = batch, self._source.rows
-        job["progress_per_row"] = 1 / (settings.epochs * self._source.rows)
-        layers["dropout"][0], layers["dropout"][1:-1] = settings.input_dropout, settings.dropout
+        job.loss = list(LOSSES).index(settings.loss)
+        job.is_loss_fused = bool(LOSSES[settings.loss].fused_with)
+        job.schedule = SCHEDULES.index(settings.schedule)
+        job.warmup, job.fade = settings.warmup, settings.fade
+        job.batch_size, job.epoch_rows = batch, self._source.rows
+        job.progress_per_row = 1 / (settings.epochs * self._source.rows)
+        layers[0].dropout = settings.input_dropout
+        for layer in layers[1:-1]:
+            layer.dropout = settings.dropout
 
     def _configure_optimizer(self) -> None:
         state, settings = self._state, self.settings
         job, layers = self.workspace.job, self.workspace.layers
-        job["packs_moments"] = packs = settings.packs_moments(state.architecture)
+        job.packs_moments = packs = settings.packs_moments(state.architecture)
         if state.optimizer != (layout := "packed adam" if packs else settings.optimizer):
             state.reset_optimizer(layout)
         self._gradient = aligned_zeros(state.architecture.buffer_size)
-        job["gradient_offset"] = address(self._gradient) - address(state.parameters)
-        job["moment_offset"] = address(state.buffers[1]) - address(state.parameters)
-        job["moment_buffers"] = {"adam": 2, "packed adam": 1}.get(layout, bool(settings.momentum))
-        job["optimizer"] = OPTIMIZERS.index(settings.optimizer)
-        for name in "momentum", "variance_momentum", "weight_decay":
-            job[name] = getattr(settings, name)
+        job.gradient_offset = address(self._gradient) - address(state.parameters)
+        job.moment_offset = address(state.buffers[1]) - address(state.parameters)
+        job.moment_buffers = {"adam": 2, "packed adam": 1}.get(layout, bool(settings.momentum))
+        job.optimizer = OPTIMIZERS.index(settings.optimizer)
+        job.momentum, job.weight_decay = settings.momentum or 0.0, settings.weight_decay
+        job.variance_momentum = settings.variance_momentum
 
         multipliers = settings.rate_multipliers
-        job["embedding_rate"], layers["bias_rate"] = multipliers.embeddings, multipliers.biases
-        layers["weight_rate"][1:] = layers["width"][:-1] ** -0.5 if multipliers.by_fan_in else 1
-        layers["scale_rate"][0] = multipliers.input_scale
-        layers["scale_rate"][1:] = multipliers.parametric_activation
+        job.embedding_rate, layers[0].scale_rate = multipliers.embeddings, multipliers.input_scale
+        by_fan_in = np.array(state.architecture.widths[:-1]) ** -0.5
+        for layer, rate in zip(layers[1:], by_fan_in, strict=True):
+            layer.weight_rate = rate if multipliers.by_fan_in else 1.0
+            layer.bias_rate = multipliers.biases
+            layer.scale_rate = multipliers.parametric_activation
 
     @cached_property
     def _evaluator(self) -> Workspace:
         rows = max(self.workspace.micro_batch_rows, 48)
         evaluator = Workspace(self._state.architecture, self._state.parameters, rows)
-        for name in "loss", "is_loss_fused":
-            evaluator.job[name] = self.workspace.job[name]
-        evaluator.job["tolerance"] = self.settings.tolerance or 0.0
+        job = self.workspace.job
+        evaluator.job.loss, evaluator.job.is_loss_fused = job.loss, job.is_loss_fused
+        evaluator.job.tolerance = self.settings.tolerance or 0.0
         return evaluator
 
     @property
@@ -186,28 +192,28 @@ class Trainer:
         """Go on to the end of the epoch, unless there is a reason to stop sooner."""
         state, settings, job = self._state, self.settings, self.workspace.job
         key = (state.key + state.epoch * 0x5851F42D4C957F2D) % 2**62
-        job["random_key"] = key + 1
-        job["learning_rate"] = (settings.learning_rate or 0) * state.calmed
+        job.random_key = key + 1
+        job.learning_rate = (settings.learning_rate or 0) * state.calmed
         for name in _POSITION:
-            job[name] = getattr(state, name)
+            setattr(job, name, getattr(state, name))
         self.workspace.clear_totals()
         block_end, by_epochs = 0, len(self.history) / settings.epochs
         while state.row < self._source.rows:
             # Where the clock is ahead of the epochs it drives the schedule, which so ends in time.
-            into_epoch, time_used = state.row * float(job["progress_per_row"]), self._time_used()
+            into_epoch, time_used = state.row * job.progress_per_row, self._time_used()
             by_clock = (time_used - _CLOCK_GRACE) / (1 - _CLOCK_GRACE)
-            job["progress"] = max(by_epochs, by_clock - into_epoch)
+            job.progress = max(by_epochs, by_clock - into_epoch)
             self.progress = min(1.0, max(by_epochs + into_epoch, time_used))
             if state.row >= block_end:
-                block = self._source.block(key, state.row, float(job["progress"]) + into_epoch)
+                block = self._source.block(key, state.row, job.progress + into_epoch)
                 self.workspace.bind(block)
                 block_end = block.start + block.rows
             try:
                 self._threads.train_slice()
             finally:  # Ctrl-C arrives just as the kernel returns.
                 for name in _POSITION:
-                    setattr(state, name, job[name].item())
-            if not math.isfinite(job["total_loss"]):
+                    setattr(state, name, getattr(job, name))
+            if not math.isfinite(job.total_loss):
                 return "diverged"
             if state.row < self._source.rows and self._time_used() >= 1:
                 return "seconds"
@@ -219,7 +225,7 @@ class Trainer:
         state = self._state
         state.epoch, state.row = state.epoch + 1, 0
         state.calmed *= self.settings.calming
-        self._corrections += int(self.workspace.job["corrections"])
+        self._corrections += self.workspace.job.corrections
 
     def _score_epoch(self) -> Generator[None, None, str | None]:
         """Record the epoch, apply the stop rules, and keep its weights if they are wanted."""
@@ -285,5 +291,5 @@ class Trainer:
 
 def _means(workspace: Workspace) -> _Means:
     job = workspace.job
-    weight = float(job["total_weight"]) or 1.0
-    return _Means(*(float(job[f"total_{name}"]) / weight for name in ("loss", "error", "correct")))
+    weight = job.total_weight or 1.0
+    return _Means(job.total_loss / weight, job.total_error / weight, job.total_correct / weight)

@@ -4,7 +4,6 @@ from collections.abc import Collection, Hashable, Iterator
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bouton.compute.bfloat16 import BF16_ONES
 from bouton.compute.gemm import PANEL
@@ -14,7 +13,7 @@ from bouton.core.arrays import Floats32
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.loops import infer
-from bouton.network.kernels.records import JOB, LAYER, SCRATCH_SIZE
+from bouton.network.kernels.records import SCRATCH_SIZE, Job, JobList, Layer
 from bouton.network.sources import Block
 
 # Weights times rows in one call of a kernel: some tens of milliseconds at most.
@@ -31,54 +30,54 @@ class Workspace:
         micro_batch_rows: int,
         bf16_layers: Collection[int] = (),
     ) -> None:
-        self.jobs = np.zeros(1, JOB)
-        self.job = job = self.jobs[0]
-        self.layers = np.zeros(len(architecture.widths), LAYER)
+        self.job = job = Job()
+        self._alone = JobList(jobs=[job])
+        self.layers = [Layer() for _ in architecture.widths]
         self.micro_batch_rows = micro_batch_rows
         # A step's update costs about as much as 16 more rows, and its overhead as 2,000 weights.
         self.micro_batch_work = (architecture.buffer_size + 2000) * (micro_batch_rows + 16)
         self.slice_rows = micro_batch_rows * max(1, _SLICE_WORK // self.micro_batch_work)
         self._bf16_layers = bf16_layers
         self._buffers: dict[Hashable, Floats32] = {}
-        # Records hold bare addresses, so the arrays behind them are kept alive here.
+        # These records hold bare addresses, so the arrays behind them are kept alive here.
         self._held: list[object] = [parameters]
         self._bound: object = None
 
         addresses = {name: address(parameters[span]) for name, span in architecture.spans.items()}
         for number, name in enumerate(("linear", *architecture.activations)):
             layer, width = self.layers[number], architecture.widths[number]
-            layer["width"], layer["bf16"] = width, number in bf16_layers
-            layer["activation"] = list(ACTIVATIONS).index(name)
-            layer["is_threshold"] = ACTIVATIONS[name].is_threshold
-            layer["weights"] = addresses.get(f"weights.{number}", 0)
-            layer["scales"] = addresses.get(f"gains.{number}", 0)
+            layer.width, layer.bf16 = width, number in bf16_layers
+            layer.activation = list(ACTIVATIONS).index(name)
+            layer.is_threshold = ACTIVATIONS[name].is_threshold
+            layer.weights = addresses.get(f"weights.{number}", 0)
+            layer.scales = addresses.get(f"gains.{number}", 0)
             # The stride leaves a word for the constant 1 before the next row.
-            layer["stride"] = row_stride(round_up(width, LANES) + 1)
+            layer.stride = row_stride(round_up(width, LANES) + 1)
 
-        job["micro_batch_rows"], job["input_width"] = micro_batch_rows, architecture.sizes[0]
-        job["threads"], job["prefetches"] = 1, architecture.overflows_cache
-        job["layer_count"] = len(self.layers)
-        job["batch_targets"] = self._hold(self._new_buffer("targets", len(self.layers) - 1))
-        job["batch_weights"] = self._hold(aligned_zeros(micro_batch_rows))
-        job["scratch"], self.layers = self.thread_buffers(0)
+        job.micro_batch_rows, job.input_width = micro_batch_rows, architecture.sizes[0]
+        job.threads, job.prefetches = 1, architecture.overflows_cache
+        job.batch_targets = self._hold(self._new_buffer("targets", len(self.layers) - 1))
+        job.batch_weights = self._hold(aligned_zeros(micro_batch_rows))
+        job.scratch, self.layers = self.thread_buffers(0)
+        job.layers = self.layers
         if lengths := architecture.embeddings:
             starts = as_contiguous([0, *accumulate(lengths)], np.int32)
-            job["embedded_columns"], job["embedding_starts"] = len(lengths), self._hold(starts)
-            job["embeddings"] = addresses["curves"]
-            job["embeddings_size"] = len(parameters[architecture.spans["curves"]])
+            job.embedded_columns, job.embedding_starts = len(lengths), self._hold(starts)
+            job.embeddings = addresses["curves"]
+            job.embeddings_size = len(parameters[architecture.spans["curves"]])
 
-    def thread_buffers(self, thread: int) -> tuple[int, NDArray[np.void]]:
+    def thread_buffers(self, thread: int) -> tuple[int, list[Layer]]:
         """A thread's scratch, and the layers' records with its buffers."""
-        layers = self.layers.copy()
+        layers = [layer.copy_with() for layer in self.layers]
         for number, layer in enumerate(layers):
             names = ["preactivations", "outputs", "deltas"]
-            names += ["scale_slopes"] * bool(layer["scales"])
+            names += ["scale_slopes"] * bool(layer.scales)
             names += ["bf16_deltas"] * (number in self._bf16_layers)
             names += ["vnni_outputs"] * (number + 1 in self._bf16_layers)
             for name in names:
                 if (key := self._key(name, number, thread)) not in self._buffers:
                     self._buffers[key] = self._new_buffer(name, number)
-                layer[name] = address(self._buffers[key])
+                setattr(layer, name, address(self._buffers[key]))
         return self._hold(aligned_zeros(SCRATCH_SIZE + self.micro_batch_rows * PANEL)), layers
 
     def _key(self, name: str, number: int, thread: int) -> Hashable:
@@ -86,15 +85,15 @@ class Workspace:
         line that another core has read is slow to write again.
         """
         layer = self.layers[number]
-        if name == "vnni_outputs" or (name == "deltas" and layer["bf16"]):
+        if name == "vnni_outputs" or (name == "deltas" and layer.bf16):
             # Each is dead when its stage ends, so layers of one width can reuse it.
-            return name, "of width", int(layer["width"]), thread
+            return name, "of width", layer.width, thread
         # To gather the rows again costs less than to take them from another core's cache.
         is_input = number == 0 and name != "deltas"
         # Derivatives are read by the thread that wrote them, unless a scale sums over all rows.
         is_slopes = name == "preactivations" and number + 1 < len(self.layers)
         # Only in short rows do the threads' parts lie near enough to disturb each other.
-        is_private = is_input or (is_slopes and not layer["scales"] and layer["width"] <= 1024)
+        is_private = is_input or (is_slopes and not layer.scales and layer.width <= 1024)
         return name, number, thread if is_private else 0
 
     def _hold(self, array: Floats32) -> int:
@@ -102,7 +101,7 @@ class Workspace:
         return address(array)
 
     def _new_buffer(self, name: str, number: int) -> Floats32:
-        stride, rows = int(self.layers[number]["stride"]), self.micro_batch_rows
+        stride, rows = self.layers[number].stride, self.micro_batch_rows
         rows = (rows + 1) // 2 if name == "vnni_outputs" else rows
         words = aligned_zeros(CACHE_LINE + rows * stride)
         if name.endswith("outputs") and number + 1 in self._bf16_layers:
@@ -113,30 +112,31 @@ class Workspace:
 
     def buffer(self, name: str, number: int) -> Floats32:
         """What the last micro-batch left in a layer's "preactivations", "outputs" or "deltas"."""
-        return self._buffers[self._key(name, number, 0)][:, : self.layers[number]["width"]]
+        return self._buffers[self._key(name, number, 0)][:, : self.layers[number].width]
 
     def bind(self, block: Block, results: Floats32 | None = None, logits: bool = False) -> None:
         """Set the rows that the kernels read, and any array to take their outputs or logits."""
         self._bound, job = (block, results), self.job
-        job["inputs"], job["order"] = address(block.inputs), address(block.order)
-        job["block_start"], job["block_rows"] = block.start, block.rows
-        job["targets"], job["row_weights"] = address(block.targets), address(block.weights)
-        job["results"], job["wants_logits"] = address(results), logits
+        job.inputs, job.order = address(block.inputs), address(block.order)
+        job.block_start, job.block_rows = block.start, block.rows
+        job.targets, job.row_weights = address(block.targets), address(block.weights)
+        job.results, job.wants_logits = address(results), logits
         if block.targets is not None:
-            job["has_class_indices"] = block.targets.ndim == 1
-            job["target_width"] = 1 if block.targets.ndim == 1 else block.targets.shape[1]
+            job.has_class_indices = block.targets.ndim == 1
+            job.target_width = 1 if block.targets.ndim == 1 else block.targets.shape[1]
 
     def release(self) -> None:
         self._bound = None
 
     def forward(self, start: int, end: int) -> bool:
         """Run these rows of the bound block forward. Returns whether their inputs were finite."""
-        return infer(self.jobs, self.layers, start, end)
+        return infer(self._alone, start, end)
 
     def forward_slices(self, start: int, end: int) -> Iterator[bool]:
         for first in range(start, end, self.slice_rows):
             yield self.forward(first, min(first + self.slice_rows, end))
 
     def clear_totals(self) -> None:
-        for name in "total_loss", "total_error", "total_correct", "total_weight", "corrections":
-            self.job[name] = 0
+        job = self.job
+        job.total_loss = job.total_error = job.total_correct = job.total_weight = 0.0
+        job.corrections = 0

@@ -40,7 +40,7 @@ class Distances:
     def from_matrix(cls, matrix: ArrayLike) -> Self:
         """Infinity is a missing link. The matrix is not copied if it holds 64-bit floats."""
         values = np.require(matrix, np.float64, ["C", "A"])
-        scan = MatrixScan(count=len(values), values=values)
+        scan = MatrixScan(size=len(values), values=values)
         for first in range(0, len(values), _ROWS_PER_SCAN):
             scan_matrix(scan, first, min(first + _ROWS_PER_SCAN, len(values)))
         usual, penalty = scan.second_largest, scan.largest
@@ -94,7 +94,7 @@ class Distances:
 
     @property
     def metric(self) -> costs.Metric:
-        return costs.Metric(rule=self.rule, count=len(self), values=self.values)
+        return costs.Metric(rule=self.rule, size=len(self), values=self.values)
 
     def between(self, origins: ArrayLike, destinations: ArrayLike) -> Floats:
         """The distance of each pair. From a place to itself it is 0, whatever a diagonal says."""

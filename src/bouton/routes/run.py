@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from bouton.compute.records import precompile
 from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Ints32
 from bouton.core.progress import Progress
 from bouton.core.stopping import Stopped, StopRules
-from bouton.routes.kernels.records import precompile
 from bouton.routes.problem import RouteProblem, tour_cost
 from bouton.search.kernels.random import RandomState, random_state
 

@@ -6,7 +6,6 @@ exist for one panel of rows and one strip of units at a time, and never leave th
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from bouton.compute.gemm import PANEL, STRIP, Matrix, Prefetch, matmul, transpos
 from bouton.compute.jit import inline, kernel, routine
 from bouton.compute.memory import clear, copy, load, read, store, write
 from bouton.compute.processor import LANES
+from bouton.compute.records import Record
 from bouton.compute.vector import lane_sum, splat, where
 
 _UNITS_PER_STRIP = 2 * STRIP
@@ -24,7 +24,7 @@ _ROUNDING = 2.0**-20
 _TOP, _NEXT, _TOP_UNIT, _NEXT_UNIT, _NORM, _RANKING = range(0, 6 * PANEL, PANEL)
 
 
-class VectorsView(NamedTuple):
+class VectorsView(Record):
     """The address and shape of padded float32 rows."""
 
     at: int

@@ -6,7 +6,6 @@ hexagons are shifted.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from bouton.compute.gemm import PANEL, Matrix, Prefetch, matmul
 from bouton.compute.jit import kernel, routine
 from bouton.compute.memory import flush_denormals, load, restore_denormals, store
 from bouton.compute.processor import LANES
+from bouton.compute.records import Record
 from bouton.compute.vector import where
 from bouton.maps.kernels.matching import VectorsView, exact_bmus
 
@@ -24,7 +24,7 @@ _MIN_WEIGHT = 1e-25
 _MIN_STEP = 1e-6
 
 
-class Neighbourhood(NamedTuple):
+class Neighbourhood(Record):
     """The addresses of the factors y[row, row] and x[slot, slot]."""
 
     y: int

@@ -15,11 +15,11 @@ from bouton.network.kernels.embeddings import add_embedding_gradients
 from bouton.network.kernels.gather import prefetch_next_row, row_index
 from bouton.network.kernels.optimizers import Update, apply_gradients
 from bouton.network.kernels.partition import GRAIN, Slab, own_slab, owns_next, synchronize
-from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Record, panel_rows
+from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Job, Layer, panel_rows
 
 
 @inline
-def _transpose_weights(job: Record, layer: Record, height: int, slab: Slab, start: int) -> int:
+def _transpose_weights(job: Job, layer: Layer, height: int, slab: Slab, start: int) -> int:
     """Into the scratch go the weights from the slab's columns to a block of neurons from `start`.
 
     Returns the length of the block.
@@ -42,7 +42,7 @@ def _transpose_weights(job: Record, layer: Record, height: int, slab: Slab, star
 
 
 @inline
-def _affine_backward(job: Record, below: Record, layer: Record, slab: Slab) -> None:
+def _affine_backward(job: Job, below: Layer, layer: Layer, slab: Slab) -> None:
     """A slab of the deltas below = this layer's deltas, times its transposed weights."""
     first, last, column, columns = slab
     height, bf16 = panel_rows(below.width), layer.bf16
@@ -59,7 +59,7 @@ def _affine_backward(job: Record, below: Record, layer: Record, slab: Slab) -> N
 
 
 @inline
-def _activation_backward(job: Record, layer: Record, slab: Slab) -> None:
+def _activation_backward(job: Job, layer: Layer, slab: Slab) -> None:
     """Take deltas from the outputs to the pre-activations, and add to the scales' gradient."""
     first, last, start, columns = slab
     stride, deltas, bf16_deltas = layer.stride, layer.deltas, layer.bf16_deltas
@@ -81,7 +81,7 @@ def _activation_backward(job: Record, layer: Record, slab: Slab) -> None:
 
 
 @inline
-def _propagate(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
+def _propagate(job: Job, update: Update, below: Layer, layer: Layer, rows: int) -> None:
     """Find the deltas below from this layer's, and update the scales below on the way."""
     padded, scales, is_input = round_up(below.width, LANES), below.scales, not below.weights
     for column in range(0, padded, PANEL):
@@ -99,7 +99,7 @@ def _propagate(job: Record, update: Update, below: Record, layer: Record, rows: 
 
 
 @inline
-def _update_weights(job: Record, update: Update, below: Record, layer: Record, rows: int) -> None:
+def _update_weights(job: Job, update: Update, below: Layer, layer: Layer, rows: int) -> None:
     """The gradient = the transposed outputs below, times this layer's deltas."""
     padded, height, bf16 = round_up(layer.width, LANES), panel_rows(below.width), layer.bf16
     inputs, depth = below.outputs, (rows + bf16) >> bf16
@@ -135,7 +135,7 @@ def _update_weights(job: Record, update: Update, below: Record, layer: Record, r
 
 
 @routine
-def _update_embeddings(job: Record, update: Update, first: Record, start: int, rows: int) -> None:
+def _update_embeddings(job: Job, update: Update, first: Layer, start: int, rows: int) -> None:
     plain, at, size = job.input_width - job.embedded_columns, job.embeddings, job.embeddings_size
     if update.is_first:
         clear(at + job.gradient_offset, size)
@@ -147,13 +147,13 @@ def _update_embeddings(job: Record, update: Update, first: Record, start: int, r
 
 
 @inline
-def backward(job: Record, layers: Record, update: Update, start: int, rows: int) -> None:
+def backward(job: Job, update: Update, start: int, rows: int) -> None:
     """A layer is updated in the stage after its weights have carried the deltas down."""
-    for number in range(len(layers) - 1, 0, -1):
-        layer, below = layers[number], layers[number - 1]
+    for number in range(len(job.layers) - 1, 0, -1):
+        layer, below = job.layers[number], job.layers[number - 1]
         if number > 1 or below.scales:
             _propagate(job, update, below, layer, rows)
             synchronize(job)
         _update_weights(job, update, below, layer, rows)
     if job.embedded_columns and job.thread == 0:
-        _update_embeddings(job, update, layers[0], start, rows)
+        _update_embeddings(job, update, job.layers[0], start, rows)

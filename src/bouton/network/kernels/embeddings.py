@@ -6,11 +6,11 @@ whole position looks up one vector; a fraction interpolates between two neighbou
 
 from bouton.compute.jit import inline
 from bouton.compute.memory import QUAD, load_quad, read, read_integer, store
-from bouton.network.kernels.records import Record
+from bouton.network.kernels.records import Job
 
 
 @inline
-def _locate(job: Record, positions: int, column: int) -> tuple[int, float]:
+def _locate(job: Job, positions: int, column: int) -> tuple[int, float]:
     """The vector at or before a column's position, and the fraction of the way to the next."""
     position = read(positions + column)
     index = int(position)
@@ -19,7 +19,7 @@ def _locate(job: Record, positions: int, column: int) -> tuple[int, float]:
 
 
 @inline
-def embed(job: Record, positions: int, out: int) -> None:
+def embed(job: Job, positions: int, out: int) -> None:
     for column in range(job.embedded_columns):
         at, fraction = _locate(job, positions, column)
         vector = load_quad(at)
@@ -27,7 +27,7 @@ def embed(job: Record, positions: int, out: int) -> None:
 
 
 @inline
-def add_embedding_gradients(job: Record, positions: int, deltas: int) -> None:
+def add_embedding_gradients(job: Job, positions: int, deltas: int) -> None:
     gradient_offset = job.gradient_offset
     for column in range(job.embedded_columns):
         vector, fraction = _locate(job, positions, column)

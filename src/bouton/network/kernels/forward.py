@@ -9,11 +9,11 @@ from bouton.compute.random import splitmix64, uniform_lanes
 from bouton.compute.vector import lane_sum, magnitude, splat, where
 from bouton.network.kernels.activations import SOFTMAX, TIE_TOLERANCE, activate, softmax
 from bouton.network.kernels.partition import GRAIN, Slab, own_slab, owns_next, synchronize
-from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Record, panel_rows
+from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Job, Layer, panel_rows
 
 
 @inline
-def _affine(job: Record, below: Record, layer: Record, slab: Slab) -> None:
+def _affine(job: Job, below: Layer, layer: Layer, slab: Slab) -> None:
     """Multiply the constant 1 and the outputs below by a panel of biases and weights."""
     first, last, neuron, columns = slab
     panel, bf16 = layer.weights + neuron * panel_rows(below.width), layer.bf16
@@ -39,7 +39,7 @@ def _affine(job: Record, below: Record, layer: Record, slab: Slab) -> None:
 
 
 @inline
-def _affine_narrow(job: Record, below: Record, layer: Record, first: int, last: int) -> None:
+def _affine_narrow(job: Job, below: Layer, layer: Layer, first: int, last: int) -> None:
     """The same by dot products, for a few neurons that would leave most of a tile's lanes idle."""
     inputs, column = round_up(below.width, LANES), job.scratch
     for neuron in range(layer.width):
@@ -54,7 +54,7 @@ def _affine_narrow(job: Record, below: Record, layer: Record, first: int, last: 
 
 
 @inline
-def _round_ties(below: Record, layer: Record, slab: Slab) -> None:
+def _round_ties(below: Layer, layer: Layer, slab: Slab) -> None:
     """A sum that misses its threshold by no more than rounding reaches it: 0.7 + 0.2 is 0.9."""
     first, last, neuron, columns = slab
     panel = layer.weights + neuron * panel_rows(below.width)
@@ -69,7 +69,7 @@ def _round_ties(below: Record, layer: Record, slab: Slab) -> None:
 
 
 @routine
-def _activate(layer: Record, slab: Slab, keeps_slopes: bool, dropout: float, key: int) -> None:
+def _activate(layer: Layer, slab: Slab, keeps_slopes: bool, dropout: float, key: int) -> None:
     """Apply the activation, the learned scales and inverted dropout (Srivastava et al., 2014).
 
     A scale s makes an input s x, and a hidden neuron's output x + s (f(x) - x): the scaling layer
@@ -103,11 +103,11 @@ def _activate(layer: Record, slab: Slab, keeps_slopes: bool, dropout: float, key
 
 
 @inline
-def forward(job: Record, layers: Record, rows: int, training: bool, fade: float, key: int) -> None:
+def forward(job: Job, rows: int, training: bool, fade: float, key: int) -> None:
     """`fade` multiplies the dropout rates, and `key` fixes their masks."""
-    final = len(layers) - 1
+    final = len(job.layers) - 1
     for number in range(final + 1):
-        layer, below = layers[number], layers[max(number - 1, 0)]
+        layer, below = job.layers[number], job.layers[max(number - 1, 0)]
         padded, dropout = round_up(layer.width, LANES), layer.dropout * fade
         mask_key = splitmix64(key, number) if dropout else 0
         for neuron in range(0, padded, PANEL if number else padded):
@@ -127,6 +127,6 @@ def forward(job: Record, layers: Record, rows: int, training: bool, fade: float,
                 _activate(layer, slab, training and number < final, dropout, mask_key)
         if number:  # Each thread has an input layer of its own.
             synchronize(job)
-    top = layers[final]
+    top = job.layers[final]
     if top.activation == SOFTMAX and job.thread == 0:
         softmax(top.outputs, top.preactivations, top.stride, rows, top.width)

@@ -6,26 +6,26 @@ from bouton.compute.memory import copy, load, prefetch, read, read_integer, stor
 from bouton.compute.processor import LANES
 from bouton.compute.vector import lane_numbers, where
 from bouton.network.kernels.embeddings import embed
-from bouton.network.kernels.records import Record
+from bouton.network.kernels.records import Job, Layer
 
 # Shuffled rows miss the cache, so they are prefetched this many rows early.
 _PREFETCH_DISTANCE = 8
 
 
 @inline
-def row_index(job: Record, position: int) -> int:
+def row_index(job: Job, position: int) -> int:
     return read_integer(job.order + position) if job.order else position
 
 
 @inline
-def _prefetch_row(job: Record, position: int) -> None:
+def _prefetch_row(job: Job, position: int) -> None:
     index = row_index(job, position)
     prefetch(job.inputs + index * job.input_width, job.input_width + LANES - 1)
     prefetch(job.targets + index * job.target_width, 1)
 
 
 @inline
-def prefetch_next_row(job: Record) -> None:
+def prefetch_next_row(job: Job) -> None:
     """Called between products, so that the next micro-batch arrives while they calculate."""
     if job.prefetch_row < job.prefetch_end:
         _prefetch_row(job, job.prefetch_row)
@@ -38,7 +38,7 @@ def prefetch_next_row(job: Record) -> None:
 
 
 @inline
-def gather(job: Record, first: Record, last: Record, start: int, rows: int) -> None:
+def gather(job: Job, first: Layer, last: Layer, start: int, rows: int) -> None:
     """Fetch the inputs, targets and weights of the micro-batch that begins at `start`."""
     width, plain = job.input_width, job.input_width - job.embedded_columns
     buffer = first.preactivations if first.scales else first.outputs

@@ -10,27 +10,25 @@ from bouton.network.kernels.gather import gather
 from bouton.network.kernels.losses import compute_loss, count_correct
 from bouton.network.kernels.optimizers import begin_update
 from bouton.network.kernels.partition import synchronize
-from bouton.network.kernels.records import Record
+from bouton.network.kernels.records import Job, JobList
 from bouton.network.kernels.schedules import flat_cosine, rate_factor
 
 
 @routine
-def _forward_and_loss(
-    job: Record, layers: Record, start: int, rows: int, training: bool, fade: float
-) -> None:
-    gather(job, layers[0], layers[-1], start, rows)
-    forward(job, layers, rows, training, fade, splitmix64(job.random_key, job.block_start + start))
+def _forward_and_loss(job: Job, start: int, rows: int, training: bool, fade: float) -> None:
+    last = job.layers[len(job.layers) - 1]
+    gather(job, job.layers[0], last, start, rows)
+    forward(job, rows, training, fade, splitmix64(job.random_key, job.block_start + start))
     if job.targets:
-        compute_loss(job, layers[-1], rows)
+        compute_loss(job, last, rows)
 
 
 @kernel
-def train(jobs: Record, layers: Record, pause: int) -> None:
+def train(job: Job, pause: int) -> None:
     """Train from the job's row to the block's end, or until a micro-batch ends past `pause`.
 
     Each of the job's threads makes this call, with a job record of its own.
     """
-    job = jobs[0]
     synchronize(job)
     if job.threads > 1 and atomic_load(job.barrier + CANCELLED):
         return
@@ -48,9 +46,9 @@ def train(jobs: Record, layers: Record, pause: int) -> None:
         decay = job.weight_decay * fade
         update = begin_update(job, rate, decay, batch_end - batch_start, is_first, is_last)
 
-        _forward_and_loss(job, layers, start, rows, True, fade)
+        _forward_and_loss(job, start, rows, True, fade)
         synchronize(job)
-        backward(job, layers, update, start, rows)
+        backward(job, update, start, rows)
         synchronize(job)
         job.row += rows
         if is_last:
@@ -59,21 +57,20 @@ def train(jobs: Record, layers: Record, pause: int) -> None:
 
 
 @kernel
-def infer(jobs: Record, all_layers: Record, start: int, end: int) -> bool:
+def infer(networks: JobList, start: int, end: int) -> bool:
     """Run rows forward through each job's network. Write their outputs, or score them.
 
     Returns whether all their inputs were finite.
     """
     mode, finite = flush_denormals(), True
-    for number in range(len(jobs)):
-        job = jobs[number]
-        layers = all_layers[job.first_layer : job.first_layer + job.layer_count]
-        last = layers[-1]
+    for number in range(len(networks.jobs)):
+        job = networks.jobs[number]
+        last = job.layers[len(job.layers) - 1]
         for first in range(start, end, job.micro_batch_rows):
             rows = min(job.micro_batch_rows, end - first)
             if not job.order:
                 finite &= is_finite(job.inputs + first * job.input_width, rows * job.input_width)
-            _forward_and_loss(job, layers, first, rows, False, 0.0)
+            _forward_and_loss(job, first, rows, False, 0.0)
             if job.targets:
                 count_correct(job, last, rows)
             if job.results:

@@ -12,7 +12,7 @@ from bouton.compute.memory import load, read, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import Vec, lane_numbers, lane_sum, magnitude, splat, where
 from bouton.network.kernels.activations import SOFTMAX, activate
-from bouton.network.kernels.records import Record
+from bouton.network.kernels.records import Job, Layer
 
 
 class Loss(NamedTuple):
@@ -46,7 +46,7 @@ _loss = jump_table([row.kernel for row in LOSSES.values()])
 
 
 @routine
-def compute_loss(job: Record, layer: Record, rows: int) -> None:
+def compute_loss(job: Job, layer: Layer, rows: int) -> None:
     """Set the output layer's deltas, and add these rows to the job's totals."""
     width, stride, activation = layer.width, layer.stride, layer.activation
     logits, outputs, deltas = layer.preactivations, layer.outputs, layer.deltas
@@ -85,7 +85,7 @@ def _apply_softmax_jacobian(deltas: int, outputs: int, width: int) -> None:
 
 
 @routine
-def count_correct(job: Record, layer: Record, rows: int) -> None:
+def count_correct(job: Job, layer: Layer, rows: int) -> None:
     """A row is correct if each output is within the tolerance; with none, if the argmax is."""
     for row in range(rows):
         outputs = layer.outputs + row * layer.stride

@@ -9,7 +9,7 @@ from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import Vec, bits_of, from_bits, sqrt
-from bouton.network.kernels.records import Record
+from bouton.network.kernels.records import Job
 
 OPTIMIZERS = ("sgd", "adam")
 _ADAM = OPTIMIZERS.index("adam")
@@ -29,7 +29,7 @@ class Update(NamedTuple):
 
 @inline
 def begin_update(
-    job: Record, rate: float, weight_decay: float, rows: int, is_first: bool, is_last: bool
+    job: Job, rate: float, weight_decay: float, rows: int, is_first: bool, is_last: bool
 ) -> Update:
     job.step += is_last
     decay, epsilon = rate * weight_decay, 0.0
@@ -44,7 +44,7 @@ def begin_update(
 
 @routine
 def apply_gradients(
-    job: Record, update: Update, at: int, gradients: int, count: int, factor: float, decays: bool
+    job: Job, update: Update, at: int, gradients: int, count: int, factor: float, decays: bool
 ) -> None:
     """Update `count` parameters, at the learning rate times `factor`."""
     rate, kept = update.rate * factor, 1.0 - update.decay * decays

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bouton.compute.barrier import barrier_wait
 from bouton.compute.gemm import PANEL
 from bouton.compute.jit import inline, routine
-from bouton.network.kernels.records import Record
+from bouton.network.kernels.records import Job
 
 # Rows are assigned in multiples of this: whole tiles, and whole pairs for bfloat16.
 GRAIN = 12
@@ -30,7 +30,7 @@ def _boundary(thread: int, threads: int, column: int, width: int, rows: int, gra
 
 
 @inline
-def own_slab(job: Record, column: int, width: int, rows: int, grain: int) -> Slab:
+def own_slab(job: Job, column: int, width: int, rows: int, grain: int) -> Slab:
     """This thread's slab of the panel that starts at `column`.
 
     Threads take equal ranges of the panels laid end to end, so a thread finds the same weights in
@@ -44,12 +44,12 @@ def own_slab(job: Record, column: int, width: int, rows: int, grain: int) -> Sla
 
 
 @inline
-def owns_next(job: Record, column: int, width: int) -> bool:
+def owns_next(job: Job, column: int, width: int) -> bool:
     """Whether the next panel is this thread's too. To prefetch another's would slow both."""
     return bool(job.threads == 1 or (column + PANEL) * job.threads < width * (job.thread + 1))
 
 
 @inline
-def synchronize(job: Record) -> None:
+def synchronize(job: Job) -> None:
     if job.threads > 1:
         barrier_wait(job.barrier, job.threads)

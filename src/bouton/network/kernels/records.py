@@ -5,17 +5,13 @@ A panel's first row holds the biases: they are the weights of a constant input 1
 just before each row of outputs. Then comes a row for each input, and zeros up to a whole vector.
 """
 
-from typing import Any, TypeAlias
-
-import numpy as np
+from collections.abc import Sequence
 
 from bouton.compute.gemm import PANEL
 from bouton.compute.jit import inline
 from bouton.compute.memory import round_up
 from bouton.compute.processor import LANES
-
-# In annotations: one record, or an array of them, inside a kernel.
-Record: TypeAlias = Any
+from bouton.compute.records import Record
 
 # A thread's scratch holds this many rows of a panel, which stay in the L1 cache, and a spare
 # square. Room for one panel of deltas in VNNI layout follows.
@@ -23,109 +19,103 @@ SCRATCH_ROWS = 128
 SCRATCH_SIZE = (SCRATCH_ROWS + PANEL) * PANEL
 
 
-def _record(integers: list[str], reals: list[str]) -> np.dtype[np.void]:
-    fields = [(name, np.int64) for name in integers] + [(name, np.float64) for name in reals]
-    return np.dtype(fields, align=True)
-
-
-# The first of a network's layers is its input.
-LAYER = _record(
-    integers=[
-        "width",
-        "activation",
-        "is_threshold",
-        # Parameters. Without learned scales, that address is 0.
-        "weights",
-        "scales",
-        # Activation buffers, with a row for each of the micro-batch's, `stride` words apart.
-        "stride",
-        "preactivations",  # in training, a hidden layer leaves its derivatives here
-        "outputs",
-        "scale_slopes",
-        "deltas",  # the loss's gradient at the outputs, and then at the pre-activations
-        # 1 if the products with this layer's weights are made in bfloat16. The outputs below are
-        # then bfloat16 too, and have a copy in VNNI layout.
-        "bf16",
-        "vnni_outputs",
-        "bf16_deltas",
-    ],
+class Layer(Record):
+    width: int
+    activation: int
+    is_threshold: int
+    # Parameters. Without learned scales, that address is 0.
+    weights: int
+    scales: int
+    # Activation buffers, with a row for each of the micro-batch's, `stride` words apart.
+    stride: int
+    preactivations: int  # in training, a hidden layer leaves its derivatives here
+    outputs: int
+    scale_slopes: int
+    deltas: int  # the loss's gradient at the outputs, and then at the pre-activations
+    # 1 if the products with this layer's weights are made in bfloat16. The outputs below are
+    # then bfloat16 too, and have a copy in VNNI layout.
+    bf16: int
+    vnni_outputs: int
+    bf16_deltas: int
     # Each rate multiplies the learning rate.
-    reals=["weight_rate", "bias_rate", "scale_rate", "dropout"],
-)
+    weight_rate: float
+    bias_rate: float
+    scale_rate: float
+    dropout: float
 
-JOB = _record(
-    integers=[
-        # The block of rows. Without `order` they come as they lie; without weights each counts 1.
-        "inputs",
-        "input_width",
-        "targets",
-        "target_width",
-        "has_class_indices",  # in place of a target for each output
-        "row_weights",
-        "order",
-        "block_rows",
-        "results",  # where to write the outputs, or 0
-        "wants_logits",
-        # The last inputs are positions in the embeddings' tables.
-        "embedded_columns",
-        "embedding_starts",
-        "embeddings",
-        "embeddings_size",
-        # The job's range of the layers, where those of several networks lie end to end.
-        "first_layer",
-        "layer_count",
-        # Working memory.
-        "micro_batch_rows",
-        "batch_targets",
-        "batch_weights",
-        "scratch",
-        "prefetches",  # 1 if the network is too large for the cache
-        # A parameter's gradient lies this far from it, and its moments once and twice this far.
-        "gradient_offset",
-        "moment_offset",
-        "moment_buffers",  # how many of those two places are used
-        "packs_moments",  # 1 if Adam keeps both its moments in the first
-        # Which of how many threads reads this record, and their barrier.
-        "thread",
-        "threads",
-        "barrier",
-        # Settings.
-        "loss",
-        "is_loss_fused",
-        "optimizer",
-        "schedule",
-        "fade",
-        "batch_size",
-        "epoch_rows",
-        "random_key",
-        # Position. The kernel moves these on.
-        "block_start",
-        "row",
-        "step",
-        "prefetch_row",  # the next micro-batch's rows that are still to be prefetched
-        "prefetch_end",
-        "corrections",  # how often a threshold unit was wrong
-    ],
-    reals=[
-        "embedding_rate",
-        "learning_rate",
-        "momentum",
-        "variance_momentum",
-        "weight_decay",
-        "warmup",
-        "tolerance",
-        "progress",
-        "progress_per_row",
-        # momentum ** step and variance_momentum ** step, for Adam's bias correction.
-        "momentum_power",
-        "variance_power",
-        # Sums over the rows so far, each times its weight.
-        "total_loss",
-        "total_error",
-        "total_correct",
-        "total_weight",
-    ],
-)
+
+class Job(Record):
+    layers: Sequence[Layer]  # the first is the input
+    # The block of rows. Without `order` they come as they lie; without weights each counts 1.
+    inputs: int
+    input_width: int
+    targets: int
+    target_width: int
+    has_class_indices: int  # in place of a target for each output
+    row_weights: int
+    order: int
+    block_rows: int
+    results: int  # where to write the outputs, or 0
+    wants_logits: int
+    # The last inputs are positions in the embeddings' tables.
+    embedded_columns: int
+    embedding_starts: int
+    embeddings: int
+    embeddings_size: int
+    # Working memory.
+    micro_batch_rows: int
+    batch_targets: int
+    batch_weights: int
+    scratch: int
+    prefetches: int  # 1 if the network is too large for the cache
+    # A parameter's gradient lies this far from it, and its moments once and twice this far.
+    gradient_offset: int
+    moment_offset: int
+    moment_buffers: int  # how many of those two places are used
+    packs_moments: int  # 1 if Adam keeps both its moments in the first
+    # Which of how many threads reads this record, and their barrier.
+    thread: int
+    threads: int
+    barrier: int
+    # Settings.
+    loss: int
+    is_loss_fused: int
+    optimizer: int
+    schedule: int
+    fade: int
+    batch_size: int
+    epoch_rows: int
+    random_key: int
+    # Position. The kernel moves these on.
+    block_start: int
+    row: int
+    step: int
+    prefetch_row: int  # the next micro-batch's rows that are still to be prefetched
+    prefetch_end: int
+    corrections: int  # how often a threshold unit was wrong
+    embedding_rate: float
+    learning_rate: float
+    momentum: float
+    variance_momentum: float
+    weight_decay: float
+    warmup: float
+    tolerance: float
+    progress: float
+    progress_per_row: float
+    # momentum ** step and variance_momentum ** step, for Adam's bias correction.
+    momentum_power: float
+    variance_power: float
+    # Sums over the rows so far, each times its weight.
+    total_loss: float
+    total_error: float
+    total_correct: float
+    total_weight: float
+
+
+class JobList(Record):
+    """Several networks, to run in one call."""
+
+    jobs: Sequence[Job]
 
 
 @inline

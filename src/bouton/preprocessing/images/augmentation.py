@@ -13,7 +13,7 @@ from bouton.core.arrays import Floats32, Ints32
 from bouton.network.kernels.schedules import flat_cosine
 from bouton.network.sources import Block
 from bouton.preprocessing.images.pixels import Levels, Shape
-from bouton.preprocessing.kernels.warp import FIELDS, WARP, WEIGHTS, warp
+from bouton.preprocessing.kernels.warp import FIELDS, WEIGHTS, WarpJob, warp
 
 # The most that each move does at strength 1. Lengths are shares of half the image's side.
 SHIFT, TURN, STRETCH, SHEAR, BEND = 0.12, 0.25, 0.15, 0.15, 0.07
@@ -70,17 +70,17 @@ class Warper:
             "moves": as_contiguous(moves),
             "weights": aligned_zeros(WEIGHTS + LANES),
         }
-        self._jobs = np.zeros(1, WARP)
-        job = self._jobs[0]
-        for name, array in self._arrays.items():
-            job[name] = address(array)
-        job["height"], job["width"], job["channels"] = height, width, channels
-        job["cells"], job["move_count"] = pixels.shape.cells, len(moves)
-        job["grey_share"] = GREY_SHARE
-        job["gain"], job["offset"] = 1 / pixels.spread, -pixels.center / pixels.spread
+        self._job = job = WarpJob(**{name: address(array) for name, array in self._arrays.items()})
+        job.height, job.width, job.channels = height, width, channels
+        job.cells, job.move_count = pixels.shape.cells, len(moves)
+        job.grey_share = np.float32(GREY_SHARE)
+        job.gain, job.offset = (
+            np.float32(1 / pixels.spread),
+            np.float32(-pixels.center / pixels.spread),
+        )
 
     def write(self, inputs: Floats32, chosen: Ints32, key: int = 0, strength: float = 0.0) -> None:
-        warp(self._jobs, address(chosen), len(chosen), address(inputs), key, float(strength))
+        warp(self._job, address(chosen), len(chosen), address(inputs), key, float(strength))
 
 
 def _fields(shape: Shape, plane: int) -> Floats32:

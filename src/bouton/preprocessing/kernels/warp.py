@@ -15,6 +15,7 @@ from bouton.compute.jit import emitted, inline, kernel
 from bouton.compute.memory import copy, load, pointer, prefetch, read, read_integer, store, write
 from bouton.compute.processor import LANES
 from bouton.compute.random import splitmix64
+from bouton.compute.records import Record
 from bouton.compute.vector import FLOATS, INTEGERS, Vec, bits_of, splat, to_floats
 
 FIELDS = 12
@@ -22,25 +23,23 @@ FIELDS = 12
 WEIGHTS = 2 * FIELDS
 _IMAGES_AHEAD = 2
 
-# Python fills this record in. A field that is said to hold an array holds its address.
-WARP = np.dtype(
-    [
-        ("levels", np.int64),  # uint16 [image, channel, row, column], and a spare row and vector
-        ("height", np.int64),
-        ("width", np.int64),
-        ("channels", np.int64),
-        ("cells", np.int64),  # the inputs of one image
-        ("fields", np.int64),  # [vector of inputs, field, lane], the last being the channel's start
-        ("still", np.int64),  # the weights that leave an image as it is
-        ("moves", np.int64),  # [move, weight]: what each move adds to them, at its strongest
-        ("move_count", np.int64),
-        ("weights", np.int64),  # room for one warp's weights, and one vector after them
-        ("grey_share", np.float32),  # of the warped images, which show one channel in all three
-        ("gain", np.float32),
-        ("offset", np.float32),
-    ],
-    align=True,
-)
+
+class WarpJob(Record):
+    """A field that is said to hold an array holds its address."""
+
+    levels: int  # uint16 [image, channel, row, column], and a spare row and vector
+    height: int
+    width: int
+    channels: int
+    cells: int  # the inputs of one image
+    fields: int  # [vector of inputs, field, lane], the last being the channel's start
+    still: int  # the weights that leave an image as it is
+    moves: int  # [move, weight]: what each move adds to them, at its strongest
+    move_count: int
+    weights: int  # room for one warp's weights, and one vector after them
+    grey_share: np.float32  # of the warped images, which show one channel in all three
+    gain: np.float32
+    offset: np.float32
 
 
 @emitted(INTEGERS, FLOATS)
@@ -75,7 +74,7 @@ def _between(pairs: Vec, share: Vec) -> Vec:
 
 
 @inline
-def _draw_weights(job: Any, key: int, strength: float) -> None:
+def _draw_weights(job: WarpJob, key: int, strength: float) -> None:
     copy(job.weights, job.still, WEIGHTS)
     for move in range(job.move_count if strength else 0):
         amount = np.float32(strength * (splitmix64(key, move) * 2.0**-62 - 1.0))
@@ -85,7 +84,7 @@ def _draw_weights(job: Any, key: int, strength: float) -> None:
 
 
 @inline
-def _sample(job: Any, first: int, fields: int, colourful: int) -> Vec:
+def _sample(job: WarpJob, first: int, fields: int, colourful: int) -> Vec:
     """One vector of inputs, each mixed from its four nearest pixels. Edges go on for ever."""
     x, y = splat(0.0), splat(0.0)
     for number in range(FIELDS):
@@ -102,9 +101,8 @@ def _sample(job: Any, first: int, fields: int, colourful: int) -> Vec:
 
 
 @kernel
-def warp(jobs: Any, chosen: int, count: int, inputs: int, key: int, strength: float) -> None:
+def warp(job: WarpJob, chosen: int, count: int, inputs: int, key: int, strength: float) -> None:
     """Write a row of `inputs` for each of `count` images, whose numbers lie at `chosen`."""
-    job = jobs[0]
     size, cells, spare = job.height * job.width * job.channels, job.cells, job.weights + WEIGHTS
     is_plain_copy = not strength and job.channels == 1 and size == cells
     for turn in range(count):

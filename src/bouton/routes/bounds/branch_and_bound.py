@@ -52,7 +52,7 @@ def branch_and_bound(run: RouteRun, root: HeldKarp, effort: float) -> Iterator[N
         edges, forced = edges[usable], forced[usable]
         ascent.firsts, ascent.seconds = firsts[edges], seconds[edges]
         ascent.costs, ascent.forced = costs[edges], forced
-        ascent.upper, ascent.cutoff = min(run.cost, 2 * bound + 1), run.cutoff
+        ascent.upper_bound, ascent.cutoff = min(run.cost, 2 * bound + 1), run.cutoff
         restart(ascent, penalties, _FIRST_STEP_SIZE, _LAST_STEP_SIZE, _STEPS)
         ascend(ascent, _STEPS)
         effort -= _STEPS * len(edges)

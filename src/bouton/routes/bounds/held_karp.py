@@ -64,9 +64,9 @@ class HeldKarp:
         self._add_edges(np.arange(graph.size)[:, None], graph.candidates)
 
     def ascend(
-        self, tour: Ints32, upper: int, cutoff: int, steps: int, rounds: int
+        self, tour: Ints32, upper_bound: int, cutoff: int, steps: int, rounds: int
     ) -> Iterator[None]:
-        """Ascend towards `upper`, the cost of `tour`, in slices. Each round gives a bound."""
+        """Ascend towards `upper_bound`, the cost of `tour`, in slices. Each round gives a bound."""
         graph, penalties = self.graph, self.penalties
         self._add_edges(tour, np.roll(tour, -1))
         step_sizes = np.geomspace(_FIRST_STEP_SIZE, _LAST_STEP_SIZE, rounds + 1)
@@ -76,7 +76,7 @@ class HeldKarp:
             ascent = new_ascent(graph.size, len(costs))
             ascent.firsts, ascent.seconds = firsts.astype(np.int32), seconds.astype(np.int32)
             ascent.costs, ascent.forced = costs.clip(0), (costs == FIXED).astype(np.int8)
-            ascent.upper, ascent.cutoff = upper, cutoff
+            ascent.upper_bound, ascent.cutoff = upper_bound, cutoff
             _group_clusters(ascent)
             restart(ascent, penalties, first, last, steps)
             per_slice = min(1 + _NODES_PER_SLICE // graph.size, steps)

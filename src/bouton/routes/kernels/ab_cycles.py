@@ -1,17 +1,17 @@
 """AB-cycles: the edges that tours A and B do not share, split into alternating cycles."""
 
 from bouton.compute.jit import inline, routine
+from bouton.compute.records import Record
 from bouton.core.arrays import Ints, Ints8, Ints32
 from bouton.routes.kernels.costs import NO_NODE, cost
 from bouton.routes.kernels.offspring import Offspring, node_at
-from bouton.routes.kernels.records import Record
 from bouton.search.kernels.random import RandomState, below
 
 
 class ABCycles(Record):
     """Each cycle is a run of edge ends of A: ends 0-1 are an edge of A, 1-2 one of B, and so on."""
 
-    count: int
+    size: int
     ends: Ints32
     starts: Ints32  # where each cycle starts in `ends`, and where the last one stops
     gains: Ints  # the cost of A's edges less that of B's
@@ -83,7 +83,7 @@ def _follow_b(cycles: ABCycles, offspring: Offspring, parent_b: int, here: int) 
 @routine
 def _store(cycles: ABCycles, offspring: Offspring, first: int, last: int) -> None:
     """Store the cycle from `first` to `last` in the path, starting with an edge of A."""
-    ends, start = cycles.ends, cycles.starts[cycles.count]
+    ends, start = cycles.ends, cycles.starts[cycles.size]
     stop, gain = start, 0
     for index in range(first + (first & 1), last, 2):
         here, there = cycles.path[index], cycles.path[index + 1]
@@ -95,9 +95,9 @@ def _store(cycles: ABCycles, offspring: Offspring, first: int, last: int) -> Non
         node = node_at(offspring, ends[index])
         edge_cost = cost(offspring.graph, before, node)
         gain, before = gain + (edge_cost if index & 1 else -edge_cost), node
-    cycles.gains[cycles.count] = gain
-    cycles.count += 1
-    cycles.starts[cycles.count] = stop
+    cycles.gains[cycles.size] = gain
+    cycles.size += 1
+    cycles.starts[cycles.size] = stop
     offspring.work += 3 * (stop - start)
 
 
@@ -106,9 +106,9 @@ def find_ab_cycles(cycles: ABCycles, offspring: Offspring, parent_b: int, max_cy
     """Walk edges of A and B in turn at random, and cut off each cycle that the walk closes."""
     _find_unshared(cycles, offspring, parent_b)
     offspring.work += offspring.size >> 3
-    cycles.count, cycles.mark = 0, cycles.mark + 1
+    cycles.size, cycles.mark = 0, cycles.mark + 1
     path, seen, untried, last = cycles.path, cycles.seen, cycles.unshared_count, 0
-    while cycles.count < max_cycles and (last or untried):
+    while cycles.size < max_cycles and (last or untried):
         if not last:
             drawn = below(cycles.random, untried)
             path[0] = cycles.unshared[drawn]

@@ -3,9 +3,9 @@
 import math
 
 from bouton.compute.jit import inline, kernel
+from bouton.compute.records import Record
 from bouton.core.arrays import Floats, Ints32
 from bouton.routes.kernels.costs import TourGraph, cost
-from bouton.routes.kernels.records import Record
 
 _TILE = 64
 
@@ -13,7 +13,7 @@ _TILE = 64
 class MatrixScan(Record):
     """Properties of a square matrix, ignoring its diagonal."""
 
-    count: int
+    size: int
     values: Floats
     one_way: int
     has_fractions: int
@@ -26,7 +26,7 @@ class MatrixScan(Record):
 @kernel
 def scan_matrix(scan: MatrixScan, first: int, last: int) -> None:
     """Scan rows `first` to `last` of the upper triangle, and their transposes."""
-    count, values = scan.count, scan.values
+    count, values = scan.size, scan.values
     largest, second = scan.largest, scan.second_largest
     # In tiles, so that the columns are read from the cache.
     for left in range(first, count, _TILE):
@@ -53,7 +53,7 @@ def scan_matrix(scan: MatrixScan, first: int, last: int) -> None:
 class RowSearch(Record):
     """Finds candidates in a cost matrix, where there is no geometry to use."""
 
-    count: int
+    size: int
     values: Floats
     width: int
     nearest: Ints32  # `width` per place
@@ -79,7 +79,7 @@ def search_rows(search: RowSearch, first: int, last: int) -> None:
     Each relative neighbour prunes the places that are nearer to it than to this row's place, and
     the next is the nearest one left. So the border of a cluster gets edges to other clusters.
     """
-    count, values, unpruned = search.count, search.values, search.unpruned
+    count, values, unpruned = search.size, search.values, search.unpruned
     for place in range(first, last):
         row, worst = place * count, math.nan
         for slot in range(search.width):

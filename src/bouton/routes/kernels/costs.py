@@ -7,8 +7,8 @@ and a lower bound on costs is a lower bound on distances.
 import math
 
 from bouton.compute.jit import inline, kernel, routine
+from bouton.compute.records import Record
 from bouton.core.arrays import Floats, Ints, Ints32
-from bouton.routes.kernels.records import Record
 
 # Distance rules. Those after GREAT_CIRCLE are TSPLIB's, and give integers.
 MATRIX, EUCLIDEAN, GREAT_CIRCLE, ROUNDED, CEILING, ATT, MANHATTAN, MAXIMUM, GEO = range(9)
@@ -24,7 +24,7 @@ NO_NODE = -1
 
 class Metric(Record):
     rule: int
-    count: int
+    size: int
     values: Floats  # a square matrix, or three coordinates per place
 
 
@@ -72,7 +72,7 @@ def _other_distance(rule: int, dx: float, dy: float, dz: float) -> float:
 def distance(metric: Metric, a: int, b: int) -> float:
     rule, values = metric.rule, metric.values
     if rule == MATRIX:
-        return float(values[a * metric.count + b])
+        return float(values[a * metric.size + b])
     dx = values[3 * a] - values[3 * b]
     dy = values[3 * a + 1] - values[3 * b + 1]
     dz = values[3 * a + 2] - values[3 * b + 2]

@@ -5,10 +5,10 @@ lie on the border of an E-set, the fewer subtours it makes. A tabu search minimi
 """
 
 from bouton.compute.jit import routine
+from bouton.compute.records import Record
 from bouton.core.arrays import Ints8, Ints32
 from bouton.routes.kernels.ab_cycles import ABCycles
 from bouton.routes.kernels.costs import NO_NODE
-from bouton.routes.kernels.records import Record
 from bouton.search.kernels.random import below
 
 _MAX_TABU_TENURE = 10
@@ -28,10 +28,10 @@ class ESetSearch(Record):
 @routine
 def label_ends(e_set: ESetSearch, cycles: ABCycles, wanted: bool) -> None:
     """Label each end with its cycle, or clear the labels."""
-    for cycle in range(cycles.count):
+    for cycle in range(cycles.size):
         for index in range(cycles.starts[cycle], cycles.starts[cycle + 1]):
             e_set.cycle_at[cycles.ends[index]] = cycle if wanted else NO_NODE
-    for cycle in range(cycles.count if wanted else 0):
+    for cycle in range(cycles.size if wanted else 0):
         e_set.touches[cycle] = 0
         for index in range(cycles.starts[cycle], cycles.starts[cycle + 1]):
             other = e_set.cycle_at[cycles.ends[index] ^ 1]
@@ -54,11 +54,11 @@ def _toggle(e_set: ESetSearch, cycles: ABCycles, cycle: int) -> int:
 def choose_e_set(e_set: ESetSearch, cycles: ABCycles, centre: int) -> int:
     """Write an E-set around the cycle `centre` into `members`, and return its size."""
     starts, chosen, contacts = cycles.starts, e_set.chosen, e_set.contacts
-    for cycle in range(cycles.count):
+    for cycle in range(cycles.size):
         chosen[cycle] = contacts[cycle] = e_set.tabu_until[cycle] = 0
     border = _toggle(e_set, cycles, centre)
     size, centre_size = 0, starts[centre + 1] - starts[centre]
-    for cycle in range(cycles.count):
+    for cycle in range(cycles.size):
         smaller = starts[cycle + 1] - starts[cycle] < centre_size
         if smaller and contacts[cycle] and below(cycles.random, 2):
             e_set.members[size] = cycle
@@ -70,12 +70,12 @@ def choose_e_set(e_set: ESetSearch, cycles: ABCycles, centre: int) -> int:
     while True:
         if border < shortest:
             shortest, last_turn, size = border, turn + _PATIENCE, 0
-            for cycle in range(cycles.count):
+            for cycle in range(cycles.size):
                 e_set.members[size] = cycle
                 size += chosen[cycle]
         turn += 1
         move, least = NO_NODE, len(e_set.cycle_at)
-        for cycle in range(cycles.count):
+        for cycle in range(cycles.size):
             if (chosen[cycle] or contacts[cycle]) and cycle != centre:
                 change = (1 - 2 * chosen[cycle]) * (e_set.touches[cycle] - 2 * contacts[cycle])
                 if change < least and turn > e_set.tabu_until[cycle]:

@@ -5,6 +5,7 @@ parent B's. The offspring with the most gain per loss of edge entropy replaces A
 """
 
 from bouton.compute.jit import inline, kernel, routine
+from bouton.compute.records import Record
 from bouton.core.arrays import Floats, Ints, Ints16, Ints32
 from bouton.routes.kernels.ab_cycles import ABCycles, find_ab_cycles
 from bouton.routes.kernels.costs import TourGraph
@@ -18,7 +19,6 @@ from bouton.routes.kernels.offspring import (
     partner_in_a,
     restore,
 )
-from bouton.routes.kernels.records import Record
 from bouton.search.kernels.random import below
 
 # Edge counters per node: one for each candidate, and the rest shared by its other edges.
@@ -87,13 +87,13 @@ def _best_offspring(group: Subpopulation, b_lead: int) -> int:
     """Store the best offspring in `best`. Returns its gain, or 0 if none beats parent A."""
     offspring, cycles, e_set = group.offspring, group.cycles, group.e_set
     best_gain, best_score = 0, 0.0
-    for number in range(min(cycles.count, group.max_offspring)):
+    for number in range(min(cycles.size, group.max_offspring)):
         e_set.members[0], size, gain = number, 1, 0
         if group.in_blocks:
             # Draw an end, so that a large cycle is the likelier centre.
-            end = cycles.ends[below(cycles.random, cycles.starts[cycles.count])]
+            end = cycles.ends[below(cycles.random, cycles.starts[cycles.size])]
             size = choose_e_set(e_set, cycles, e_set.cycle_at[end])
-            offspring.work += 2 * cycles.count + (cycles.unshared_count >> 1)
+            offspring.work += 2 * cycles.size + (cycles.unshared_count >> 1)
         for chosen in range(size):
             gain += cycles.gains[e_set.members[chosen]]
         for chosen in range(size):

@@ -8,9 +8,9 @@ to a place widens it to 64 bits, so that `cost` is compiled only once.
 import math
 
 from bouton.compute.jit import inline, kernel, routine
+from bouton.compute.records import Record
 from bouton.core.arrays import Floats, Ints, Ints8, Ints32
 from bouton.routes.kernels.costs import NO_NODE, TourGraph, cost
-from bouton.routes.kernels.records import Record
 from bouton.search.kernels.permutations import ordered_crossover, reverse, swap, swap_mutation
 from bouton.search.kernels.random import RandomState, below, other_than, uniform
 from bouton.search.kernels.selection import accepts, tournament

@@ -5,9 +5,9 @@ the end it is joined to. Building and evaluating an offspring touches only the e
 """
 
 from bouton.compute.jit import inline, routine
+from bouton.compute.records import Record
 from bouton.core.arrays import Ints8, Ints32
 from bouton.routes.kernels.costs import NO_NODE, TourGraph, cost
-from bouton.routes.kernels.records import Record
 
 # Only this many nodes at each end of a long segment are tried when merging subtours.
 _MERGE_WINDOW = 100

@@ -9,9 +9,9 @@ tree alone. The dense tree is over 20 times faster than SciPy's, and single link
 """
 
 from bouton.compute.jit import inline, kernel, routine
+from bouton.compute.records import Record
 from bouton.core.arrays import Floats, Ints, Ints8, Ints32
 from bouton.routes.kernels.costs import FIXED, FORBIDDEN, NO_NODE, TourGraph, cost
-from bouton.routes.kernels.records import Record
 
 _INFINITY = 4 * FORBIDDEN
 
@@ -29,7 +29,7 @@ class Ascent(Record):
     best: int  # the highest bound, which is FORBIDDEN if the edges hold no tour
     best_tree: Ints32
     is_tour: int
-    upper: int  # the cost of a known tour
+    upper_bound: int  # the cost of a known tour
     cutoff: int  # a bound at which to stop
     step_size: float
     decay: float
@@ -119,7 +119,7 @@ def _subgradient_step(ascent: Ascent) -> None:
     for group in range(len(parents) - 1, -1, -1):
         inherited = 0.0 if parents[group] == NO_NODE else sums[parents[group]]
         sums[group] = inherited + ascent.weights[group] * direction[group]
-    stride = ascent.step_size * (ascent.upper - ascent.best) / square
+    stride = ascent.step_size * (ascent.upper_bound - ascent.best) / square
     limit = FORBIDDEN // (4 * size)  # This keeps every sum far from overflow.
     for node in range(size):
         moved = ascent.penalties[node] + stride * sums[node]

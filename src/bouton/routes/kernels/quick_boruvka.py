@@ -1,9 +1,9 @@
 """Quick-Borůvka tour construction (Applegate, Cook and Rohe, 2003)."""
 
 from bouton.compute.jit import inline, kernel
+from bouton.compute.records import Record
 from bouton.core.arrays import Ints32
 from bouton.routes.kernels.costs import FORBIDDEN, NO_NODE, TourGraph, cost
-from bouton.routes.kernels.records import Record
 from bouton.search.kernels.random import RandomState, uniform
 
 

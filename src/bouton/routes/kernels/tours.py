@@ -1,9 +1,9 @@
 """The array representation of a tour, with 2-opt moves, an undo log and don't-look bits."""
 
 from bouton.compute.jit import inline, routine
+from bouton.compute.records import Record
 from bouton.core.arrays import Ints8, Ints32
 from bouton.routes.kernels.costs import FIXED, TourGraph, cost
-from bouton.routes.kernels.records import Record
 from bouton.search.kernels.random import RandomState
 
 

@@ -113,7 +113,7 @@ def _search_rows(matrix: Floats, width: int, extra: int, threads: int) -> tuple[
 
     def job(share: range) -> Iterator[None]:
         search = RowSearch(
-            count=count,
+            size=count,
             values=matrix,
             width=width,
             nearest=nearest,
