@@ -32,13 +32,8 @@ def _adjacent(first: int, second: int, size: int) -> bool:
 
 
 @routine
-def _find_unshared(cycles: ABCycles, offspring: Offspring, parent_b: int) -> None:
-    size, orders, positions, parent_a = (
-        offspring.size,
-        offspring.orders,
-        offspring.positions,
-        offspring.parent_a,
-    )
+def _find_unshared(cycles: ABCycles, child: Offspring, parent_b: int) -> None:
+    size, orders, positions, parent_a = (child.size, child.orders, child.positions, child.parent_a)
     unshared, free, count = cycles.unshared, cycles.a_unused, 0
     after = positions[parent_b + orders[parent_a]]
     for position in range(size - 1, -1, -1):
@@ -60,13 +55,8 @@ def _follow_a(cycles: ABCycles, size: int, here: int) -> int:
 
 
 @inline
-def _follow_b(cycles: ABCycles, offspring: Offspring, parent_b: int, here: int) -> int:
-    size, orders, positions, parent_a = (
-        offspring.size,
-        offspring.orders,
-        offspring.positions,
-        offspring.parent_a,
-    )
+def _follow_b(cycles: ABCycles, child: Offspring, parent_b: int, here: int) -> int:
+    size, orders, positions, parent_a = (child.size, child.orders, child.positions, child.parent_a)
     at = positions[parent_b + orders[parent_a + here]]
     back, on = at - 1 if at else size - 1, at + 1 if at + 1 < size else 0
     behind = int(positions[parent_a + orders[parent_b + back]])
@@ -81,31 +71,31 @@ def _follow_b(cycles: ABCycles, offspring: Offspring, parent_b: int, here: int) 
 
 
 @routine
-def _store(cycles: ABCycles, offspring: Offspring, first: int, last: int) -> None:
+def _store(cycles: ABCycles, child: Offspring, first: int, last: int) -> None:
     """Store the cycle from `first` to `last` in the path, starting with an edge of A."""
     ends, start = cycles.ends, cycles.starts[cycles.size]
     stop, gain = start, 0
     for index in range(first + (first & 1), last, 2):
         here, there = cycles.path[index], cycles.path[index + 1]
-        onward = there == here + 1 or there == here + 1 - offspring.size
+        onward = there == here + 1 or there == here + 1 - child.size
         ends[stop], ends[stop + 1] = 2 * here + onward, 2 * there + 1 - onward
         stop += 2
-    before = node_at(offspring, ends[stop - 1])
+    before = node_at(child, ends[stop - 1])
     for index in range(start, stop):
-        node = node_at(offspring, ends[index])
-        edge_cost = cost(offspring.graph, before, node)
+        node = node_at(child, ends[index])
+        edge_cost = cost(child.graph, before, node)
         gain, before = gain + (edge_cost if index & 1 else -edge_cost), node
     cycles.gains[cycles.size] = gain
     cycles.size += 1
     cycles.starts[cycles.size] = stop
-    offspring.work += 3 * (stop - start)
+    child.work += 3 * (stop - start)
 
 
 @routine
-def find_ab_cycles(cycles: ABCycles, offspring: Offspring, parent_b: int, max_cycles: int) -> None:
+def find_ab_cycles(cycles: ABCycles, child: Offspring, parent_b: int, max_cycles: int) -> None:
     """Walk edges of A and B in turn at random, and cut off each cycle that the walk closes."""
-    _find_unshared(cycles, offspring, parent_b)
-    offspring.work += offspring.size >> 3
+    _find_unshared(cycles, child, parent_b)
+    child.work += child.size >> 3
     cycles.size, cycles.mark = 0, cycles.mark + 1
     path, seen, untried, last = cycles.path, cycles.seen, cycles.unshared_count, 0
     while cycles.size < max_cycles and (last or untried):
@@ -118,15 +108,15 @@ def find_ab_cycles(cycles: ABCycles, offspring: Offspring, parent_b: int, max_cy
                 continue
             seen[2 * path[0]] = 0
         if last & 1:
-            reached = _follow_b(cycles, offspring, parent_b, path[last])
+            reached = _follow_b(cycles, child, parent_b, path[last])
         else:
-            reached = _follow_a(cycles, offspring.size, path[last])
+            reached = _follow_a(cycles, child.size, path[last])
         last += 1
         path[last], first = reached, seen[2 * reached + (last & 1)]
         if first == NO_NODE:
             seen[2 * reached + (last & 1)] = last
             continue
-        _store(cycles, offspring, first, last)
+        _store(cycles, child, first, last)
         for index in range(first + (first > 0), last):
             seen[2 * path[index] + (index & 1)] = NO_NODE
         last = first

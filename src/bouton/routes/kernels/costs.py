@@ -61,11 +61,9 @@ def _other_distance(rule: int, dx: float, dy: float, dz: float) -> float:
         return math.ceil(math.sqrt(square / 10.0))
     # Places on the globe are points of the unit sphere.
     angle = 2.0 * math.asin(min(0.5 * math.sqrt(square), 1.0))
-    return (
-        EARTH_RADIUS_KM * angle
-        if rule == GREAT_CIRCLE
-        else math.floor(_TSPLIB_RADIUS_KM * angle + 1)
-    )
+    if rule == GREAT_CIRCLE:
+        return EARTH_RADIUS_KM * angle
+    return math.floor(_TSPLIB_RADIUS_KM * angle + 1)
 
 
 @inline

@@ -87,11 +87,8 @@ def _best_move(tour: Tour, t1: int, t2: int, gain: int, moves: int) -> int:
                     if not improves:
                         low, high = min(to_t3, to_t5), max(to_t3, to_t5)
                         moved = tour.size - max(low, high - low, tour.size - high)
-                        if (
-                            gain_4 <= best
-                            or moved > _MAX_REVERSAL
-                            or _was_added(tour, moves, t5, t6)
-                        ):
+                        is_too_long = moved > _MAX_REVERSAL
+                        if gain_4 <= best or is_too_long or _was_added(tour, moves, t5, t6):
                             continue
                     chain[at + 1], chain[at + 2], chain[at + 3], chain[at + 4] = t3, t4, t5, t6
                     best = gain_4

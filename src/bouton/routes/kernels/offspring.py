@@ -10,7 +10,7 @@ from bouton.core.arrays import Ints8, Ints32
 from bouton.routes.kernels.costs import NO_NODE, TourGraph, cost
 
 # Only this many nodes at each end of a long segment are tried when merging subtours.
-_MERGE_WINDOW = 100
+_WINDOW = 100
 
 
 class Offspring(Record):
@@ -33,49 +33,49 @@ class Offspring(Record):
 
 
 @inline
-def partner_in_a(offspring: Offspring, end: int) -> int:
+def partner_in_a(child: Offspring, end: int) -> int:
     """The end that this one is joined to in parent A."""
     other = end + 1 if end & 1 else end - 1
-    other = 2 * offspring.size - 1 if other < 0 else other
-    return 0 if other == 2 * offspring.size else other
+    other = 2 * child.size - 1 if other < 0 else other
+    return 0 if other == 2 * child.size else other
 
 
 @inline
-def node_at(offspring: Offspring, end: int) -> int:
-    return int(offspring.orders[offspring.parent_a + (end >> 1)])
+def node_at(child: Offspring, end: int) -> int:
+    return int(child.orders[child.parent_a + (end >> 1)])
 
 
 @inline
-def cut(offspring: Offspring, end: int) -> None:
+def cut(child: Offspring, end: int) -> None:
     """Record that A's edge at this end is removed."""
-    position = (end if end & 1 else partner_in_a(offspring, end)) >> 1
-    if not offspring.is_cut[position]:
-        offspring.is_cut[position], offspring.cuts[offspring.cut_count] = 1, position
-        offspring.cut_count += 1
+    position = (end if end & 1 else partner_in_a(child, end)) >> 1
+    if not child.is_cut[position]:
+        child.is_cut[position], child.cuts[child.cut_count] = 1, position
+        child.cut_count += 1
 
 
 @inline
-def join(offspring: Offspring, end: int, other: int) -> None:
-    offspring.partner[end], offspring.partner[other] = other, end
+def join(child: Offspring, end: int, other: int) -> None:
+    child.partner[end], child.partner[other] = other, end
 
 
 @routine
-def restore(offspring: Offspring) -> None:
+def restore(child: Offspring) -> None:
     """Reset the offspring to parent A."""
-    for index in range(offspring.cut_count):
-        end = 2 * offspring.cuts[index] + 1
-        join(offspring, end, partner_in_a(offspring, end))
-        offspring.is_cut[end >> 1] = 0
-    offspring.cut_count = 0
+    for index in range(child.cut_count):
+        end = 2 * child.cuts[index] + 1
+        join(child, end, partner_in_a(child, end))
+        child.is_cut[end >> 1] = 0
+    child.cut_count = 0
 
 
 @routine
-def _sort_cuts(offspring: Offspring) -> None:
+def _sort_cuts(child: Offspring) -> None:
     """Shell sort, since a kernel cannot allocate."""
-    cuts, gap = offspring.cuts, offspring.cut_count
+    cuts, gap = child.cuts, child.cut_count
     while gap > 1:
         gap = max(gap * 5 // 13, 1) if gap > 12 else 1
-        for index in range(gap, offspring.cut_count):
+        for index in range(gap, child.cut_count):
             value, slot = cuts[index], index
             while slot >= gap and cuts[slot - gap] > value:
                 cuts[slot] = cuts[slot - gap]
@@ -84,99 +84,83 @@ def _sort_cuts(offspring: Offspring) -> None:
 
 
 @inline
-def _segment(offspring: Offspring, index: int, segments: int) -> tuple[int, int]:
+def _segment(child: Offspring, index: int, segments: int) -> tuple[int, int]:
     """Its first and last position. The last segment runs on past the tour's size."""
-    last = offspring.cuts[index + 1] if index + 1 < segments else offspring.cuts[0] + offspring.size
-    return offspring.cuts[index] + 1, last
+    last = child.cuts[index + 1] if index + 1 < segments else child.cuts[0] + child.size
+    return child.cuts[index] + 1, last
 
 
 @inline
-def _wrapped(offspring: Offspring, position: int) -> int:
-    return position - offspring.size if position >= offspring.size else position
+def _wrapped(child: Offspring, position: int) -> int:
+    return position - child.size if position >= child.size else position
 
 
 @routine
-def _find_subtours(offspring: Offspring) -> int:
-    _sort_cuts(offspring)
-    segments, subtours = offspring.cut_count, 0
+def _find_subtours(child: Offspring) -> int:
+    _sort_cuts(child)
+    segments, subtours = child.cut_count, 0
     for index in range(segments):
-        first, last = _segment(offspring, index, segments)
-        offspring.segment_at[2 * _wrapped(offspring, first)] = index
-        offspring.segment_at[2 * _wrapped(offspring, last) + 1] = index
-        offspring.subtour_of[index] = NO_NODE
+        first, last = _segment(child, index, segments)
+        child.segment_at[2 * _wrapped(child, first)] = index
+        child.segment_at[2 * _wrapped(child, last) + 1] = index
+        child.subtour_of[index] = NO_NODE
     for start in range(segments):
         index, size, end = start, 0, 0
-        while offspring.subtour_of[index] == NO_NODE:
-            offspring.subtour_of[index] = subtours
-            first, last = _segment(offspring, index, segments)
+        while child.subtour_of[index] == NO_NODE:
+            child.subtour_of[index] = subtours
+            first, last = _segment(child, index, segments)
             size += last - first + 1
-            leaving = (
-                2 * _wrapped(offspring, first) if end & 1 else 2 * _wrapped(offspring, last) + 1
-            )
-            end = offspring.partner[leaving]
-            index = offspring.segment_at[end]
+            leaving = 2 * _wrapped(child, first) if end & 1 else 2 * _wrapped(child, last) + 1
+            end = child.partner[leaving]
+            index = child.segment_at[end]
         if size:
-            offspring.subtour_sizes[subtours] = size
+            child.subtour_sizes[subtours] = size
             subtours += 1
-    offspring.work += 3 * segments
+    child.work += 3 * segments
     return subtours
 
 
 @routine
 def _cheapest_merge(
-    offspring: Offspring, subtour: int, segments: int, limit: int
+    child: Offspring, subtour: int, segments: int, limit: int
 ) -> tuple[int, int, int]:
     """The cheapest 2-opt move below `limit` that merges this subtour into another.
 
     Returns the end inside the subtour, the end outside it, and the change in cost.
     """
-    graph, partner, marks, parent_a = (
-        offspring.graph,
-        offspring.partner,
-        offspring.marks,
-        offspring.parent_a,
-    )
-    offspring.mark += 1
-    mark, inside, outside = offspring.mark, NO_NODE, NO_NODE
+    graph, partner, marks, parent_a = (child.graph, child.partner, child.marks, child.parent_a)
+    child.mark += 1
+    mark, inside, outside = child.mark, NO_NODE, NO_NODE
     for index in range(segments):
-        if offspring.subtour_of[index] == subtour:
-            first, last = _segment(offspring, index, segments)
+        if child.subtour_of[index] == subtour:
+            first, last = _segment(child, index, segments)
             for position in range(first, last + 1):
-                marks[offspring.orders[parent_a + _wrapped(offspring, position)]] = mark
+                marks[child.orders[parent_a + _wrapped(child, position)]] = mark
     for index in range(segments):
-        if offspring.subtour_of[index] != subtour:
+        if child.subtour_of[index] != subtour:
             continue
-        position, last = _segment(offspring, index, segments)
-        window_end = position + _MERGE_WINDOW
+        position, last = _segment(child, index, segments)
+        window_end = position + _WINDOW
         while position <= last:
-            back = 2 * _wrapped(offspring, position)
-            position = (
-                max(position + 1, last - _MERGE_WINDOW) if position == window_end else position + 1
-            )
-            node, before, after, saved_before, saved_after = (
-                node_at(offspring, back),
-                NO_NODE,
-                0,
-                0,
-                0,
-            )
-            offspring.work += 1
+            back = 2 * _wrapped(child, position)
+            position = max(position + 1, last - _WINDOW) if position == window_end else position + 1
+            node = node_at(child, back)
+            before, after, saved_before, saved_after = NO_NODE, 0, 0, 0
+            child.work += 1
             for slot in range(node * graph.width, (node + 1) * graph.width):
                 other = graph.candidates[slot]
                 if marks[other] == mark:
                     continue
                 if before == NO_NODE:
-                    before, after = (
-                        node_at(offspring, partner[back]),
-                        node_at(offspring, partner[back + 1]),
-                    )
+                    before = node_at(child, partner[back])
+                    after = node_at(child, partner[back + 1])
                     saved_before, saved_after = cost(graph, node, before), cost(graph, node, after)
                 if graph.candidate_costs[slot] - max(saved_before, saved_after) >= limit:
                     break
-                other_back = 2 * offspring.positions[parent_a + other]
-                offspring.work += 3
+                other_back = 2 * child.positions[parent_a + other]
+                child.work += 3
                 for end in range(other_back, other_back + 2):
-                    neighbor = node_at(offspring, partner[end])
+                    neighbor = node_at(child, partner[end])
                     half = graph.candidate_costs[slot] - cost(graph, other, neighbor)
                     if half - saved_before < limit:
                         delta = half - saved_before + cost(graph, before, neighbor)
@@ -190,36 +174,36 @@ def _cheapest_merge(
 
 
 @inline
-def _subtour_at(offspring: Offspring, position: int, segments: int) -> int:
+def _subtour_at(child: Offspring, position: int, segments: int) -> int:
     low, high = 0, segments
     while low < high:
         middle = (low + high) >> 1
-        low, high = (middle + 1, high) if offspring.cuts[middle] < position else (low, middle)
-    return int(offspring.subtour_of[low - 1 if low else segments - 1])
+        low, high = (middle + 1, high) if child.cuts[middle] < position else (low, middle)
+    return int(child.subtour_of[low - 1 if low else segments - 1])
 
 
 @routine
-def merge_subtours(offspring: Offspring, gain: int) -> int:
+def merge_subtours(child: Offspring, gain: int) -> int:
     """Merge the subtours, smallest first. Returns the remaining gain, or 0 if there is none."""
-    subtours = _find_subtours(offspring)
-    segments, sizes = offspring.cut_count, offspring.subtour_sizes
+    subtours = _find_subtours(child)
+    segments, sizes = child.cut_count, child.subtour_sizes
     for _ in range(subtours - 1):
         smallest = 0
         for subtour in range(subtours):
             if sizes[subtour] < sizes[smallest]:
                 smallest = subtour
-        inside, outside, delta = _cheapest_merge(offspring, smallest, segments, gain)
+        inside, outside, delta = _cheapest_merge(child, smallest, segments, gain)
         if inside == NO_NODE:
             return 0
         gain -= delta
-        cut(offspring, inside)
-        cut(offspring, outside)
-        join(offspring, offspring.partner[inside], offspring.partner[outside])
-        join(offspring, inside, outside)
-        merged = _subtour_at(offspring, outside >> 1, segments)
+        cut(child, inside)
+        cut(child, outside)
+        join(child, child.partner[inside], child.partner[outside])
+        join(child, inside, outside)
+        merged = _subtour_at(child, outside >> 1, segments)
         for index in range(segments):
-            if offspring.subtour_of[index] == smallest:
-                offspring.subtour_of[index] = merged
+            if child.subtour_of[index] == smallest:
+                child.subtour_of[index] = merged
         sizes[merged] += sizes[smallest]
-        sizes[smallest] = offspring.size + 1
+        sizes[smallest] = child.size + 1
     return gain

@@ -140,11 +140,9 @@ def find_clusters(ascent: Ascent, by_cost: Ints) -> None:
         a, b = _find_root(roots, ascent.firsts[edge]), _find_root(roots, ascent.seconds[edge])
         if a != b:
             heights[group] = ascent.costs[edge]
-            for component in group_of[a], group_of[b]:
-                ascent.parents[component], ascent.weights[component] = (
-                    group,
-                    heights[group] - heights[component],
-                )
+            for child in group_of[a], group_of[b]:
+                ascent.parents[child] = group
+                ascent.weights[child] = heights[group] - heights[child]
             roots[b], group_of[a] = a, group
             group += 1
 

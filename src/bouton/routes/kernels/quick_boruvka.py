@@ -45,10 +45,9 @@ def join_candidates(fragments: Fragments) -> None:
                 continue
             for slot in range(turn * fragments.width, (turn + 1) * fragments.width):
                 other = fragments.candidates[slot]
-                free = (
-                    other != node and other != fragments.far_end[node] and _is_end(fragments, other)
-                )
-                if free and uniform(fragments.random) >= fragments.skip_chance:
+                if other == node or other == fragments.far_end[node]:
+                    continue
+                if _is_end(fragments, other) and uniform(fragments.random) >= fragments.skip_chance:
                     _join(fragments, node, other)
                     break
 

@@ -59,8 +59,8 @@ class _PopulationSizer:
         self._run, self._size, nodes = run, 0, run.graph.size
         self._limit = (_MAX_CELLS if run.has_budget else _MAX_CELLS_WITHOUT_BUDGET) // nodes
         # The cost of one member: estimates from trials, until a population has run.
-        self._seeding = descent_seconds / run.threads
-        self._breeding = self._seeding * (0.8 + nodes / 6_000)
+        self._init_seconds = descent_seconds / run.threads
+        self._evolve_seconds = self._init_seconds * (0.8 + nodes / 6_000)
         self._matings = 60 + nodes / 50
 
     def next_size(self) -> int:
@@ -70,16 +70,15 @@ class _PopulationSizer:
         if run.rules.steps is not None:
             fits = min(fits, (run.rules.steps - run.iterations) / self._matings)
         elif run.is_timed:
-            fits = min(fits, run.seconds_left / (self._seeding + self._breeding))
-        if fits < max(MIN_POPULATION, self._size / 3) or self._size >= min(
-            self._limit, _MAX_POPULATION
-        ):
+            fits = min(fits, run.seconds_left / (self._init_seconds + self._evolve_seconds))
+        was_largest = self._size >= min(self._limit, _MAX_POPULATION)
+        if was_largest or fits < max(MIN_POPULATION, self._size / 3):
             return 0
         # Take all that fits, unless there is room for this population and a larger one after it.
         return min(wanted if fits >= 4 * wanted else int(fits), _MAX_POPULATION)
 
-    def update(self, size: int, seconds_breeding: float, matings: int) -> None:
-        self._size, self._breeding, self._matings = size, seconds_breeding / size, matings / size
+    def update(self, size: int, seconds: float, matings: int) -> None:
+        self._size, self._evolve_seconds, self._matings = size, seconds / size, matings / size
 
 
 def _restarts(

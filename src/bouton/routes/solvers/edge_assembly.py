@@ -142,7 +142,7 @@ class EaxPopulation:
             return np.full(per_node * size + 2, value, np.int32)
 
         ends = np.arange(2 * size, dtype=np.int32)
-        offspring = Offspring(
+        child = Offspring(
             graph=self._run.graph,
             size=size,
             orders=self._orders,
@@ -169,7 +169,7 @@ class EaxPopulation:
         # Two edges of a node may share a counter, and an offspring is counted beside its parent.
         shares = np.arange(1, 2 * len(self) + 8) / len(self)
         return Subpopulation(
-            offspring=offspring,
+            child=child,
             cycles=cycles,
             e_set=e_set,
             lengths=self._lengths,
