@@ -1,9 +1,9 @@
-"""Each feature through each door, on a small and a large input, beside the usual alternative.
+"""Each feature through each interface, on a small and a large input, beside the usual alternative.
 
 ./dev bench features [GROUP ...] [--only WORD ...]
 
-A group is a module of `doors`. With --only, a race runs if its feature, door and size hold all
-those words. A time is the best of up to five runs on all cores, and long jobs run only once.
+A group is a module of `interfaces`. With --only, a race runs if its feature, interface and size
+hold all those words. A time is the best of up to five runs on all cores. Long jobs run only once.
 """
 
 import argparse
@@ -30,7 +30,7 @@ def timed(job):
 
 
 def main(arguments):
-    files = sorted(Path(__file__).with_name("doors").glob("*.py"))
+    files = sorted(Path(__file__).with_name("interfaces").glob("*.py"))
     groups = [file.stem for file in files if "\ndef races(" in file.read_text()]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("groups", nargs="*", help=", ".join(groups))
@@ -39,11 +39,11 @@ def main(arguments):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     warnings.simplefilter("ignore")
     logging.disable()
-    print_row("Feature", "Door", "Input", "bouton", "Peer", "Its time", "Ratio", header=True)
+    print_row("Feature", "Interface", "Input", "bouton", "Peer", "Its time", "Ratio", header=True)
     for group in asked.groups or groups:
         with tempfile.TemporaryDirectory() as folder:
-            for race in import_module(f"benchmarks.doors.{group}").races(Path(folder)):
+            for race in import_module(f"benchmarks.interfaces.{group}").races(Path(folder)):
                 if all(word in " ".join(race[:3]) for word in asked.only):
-                    (own, said), (peer, heard) = timed(race.ours), timed(race.theirs)
-                    ours, theirs = f"{own:.3g} s{said}", f"{peer:.3g} s{heard}"
+                    (own, own_quality), (peer, peer_quality) = timed(race.ours), timed(race.theirs)
+                    ours, theirs = f"{own:.3g} s{own_quality}", f"{peer:.3g} s{peer_quality}"
                     print_row(*race[:3], ours, race.peer, theirs, f"{peer / own:.1f}")

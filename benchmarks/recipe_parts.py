@@ -20,29 +20,29 @@ ROWS = 2000
 
 
 def variants():
-    from bouton.ensemble import recipe
-    from bouton.ensemble import stages as encores
-    from bouton.model import table_training as training
-    from bouton.objectives import head as readout
-    from bouton.preprocessing.encoders.learning import Detail
+    from bouton.ensemble import cross_validation
+    from bouton.ensemble.members import network_defaults as defaults
+    from bouton.ensemble.members.network import NetworkMember
+    from bouton.ensemble.recipes import table as recipe
+    from bouton.model import tables
+    from bouton.preprocessing.encoders.base import EncodingOptions
 
     def settings(**changes):
-        usual = recipe.default_settings
+        usual = defaults.default_settings
         return patch.object(
-            recipe, "default_settings", lambda *given: replace(usual(*given), **changes)
+            defaults, "default_settings", lambda *given: replace(usual(*given), **changes)
         )
 
+    alike = [(defaults._SMOOTH, times) for _, times in defaults._PORTFOLIO]
     return {
         "The whole recipe": nullcontext(),
-        "Curves": patch.object(training, "encoding_detail", lambda _: Detail(bins=0)),
-        "Encores": patch.object(recipe.TableRecipe, "encores", lambda *_: []),
-        "Kinds that differ": patch.object(
-            recipe, "_ENCORES", [(recipe._SMOOTH, times) for _, times in recipe._ENCORES]
-        ),
-        "Best epoch by Brier score, not log loss": settings(best_by="loss"),
+        "Embeddings": patch.object(tables, "encoding_options", lambda _: EncodingOptions(bins=0)),
+        "Later rounds": patch.object(NetworkMember, "propose", lambda *_: []),
+        "Configurations that differ": patch.object(defaults, "_PORTFOLIO", alike),
+        "Early stopping by Brier score, not log loss": settings(best_by="loss"),
         "Dropout and weight decay": settings(dropout=0, input_dropout=0, weight_decay=0),
-        "Temperature": patch.object(readout.OutputHead, "calibrated", lambda self, *_: self),
-        "Narrowing": patch.object(encores, "useful_columns", lambda *_: []),
+        "Temperature scaling": patch.object(cross_validation, "calibrate", lambda head, *_: head),
+        "Feature selection": patch.object(recipe, "select_features", lambda *_: []),
         "bfloat16": nullcontext(),
     }
 

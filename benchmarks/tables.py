@@ -78,29 +78,33 @@ def run_peer(peer, train, test, target, is_numeric):
     return estimates, classes, process_time() - started
 
 
-def row_errors(estimates, classes, truth):
-    truth = truth.to_numpy()
+def row_errors(estimates, classes, actual):
+    actual = actual.to_numpy()
     if estimates.ndim == 1:
-        return (estimates - truth) ** 2
-    return ((estimates - (truth[:, None] == np.array(classes, truth.dtype))) ** 2).sum(axis=1)
+        return (estimates - actual) ** 2
+    return ((estimates - (actual[:, None] == np.array(classes, actual.dtype))) ** 2).sum(axis=1)
 
 
-def honesty(model, test, truth, squares):
+def score_calibration(model, test, actual, squares):
     """The reported error over the test error, and the ranges' coverage, with standard errors.
 
     Those count the chance in the held-out rows as well as that in the test rows.
     """
-    scores, (known, said, *_), is_numeric = model.scores, model.answers, model.task == "regression"
+    scores, (known, predicted, *_), is_numeric = (
+        model.scores,
+        model.answers,
+        model.task == "regression",
+    )
     reported = (
         scores.get("rmse") or (scores["brier"] * (2 if len(model.classes) == 2 else 1)) ** 0.5
     )
     wanted = known if is_numeric else known[:, None] == np.arange(len(model.classes))
-    samples = squares, ((said - wanted) ** 2).sum(axis=1)
+    samples = squares, ((predicted - wanted) ** 2).sum(axis=1)
     noise = np.hypot(*(own.std() / len(own) ** 0.5 / 2 / own.mean() for own in samples))
     covered = "–"
     if is_numeric:
         low, high = model.predict_range(test)
-        share = np.mean((low <= truth.to_numpy()) & (truth.to_numpy() <= high))
+        share = np.mean((low <= actual.to_numpy()) & (actual.to_numpy() <= high))
         doubt = sum(0.9 * 0.1 / len(own) for own in samples) ** 0.5
         covered = f"{100 * share:.1f} ± {100 * doubt:.1f}"
     return f"{reported / squares.mean() ** 0.5:.3f} ± {noise:.3f}", covered
@@ -149,7 +153,7 @@ def main(arguments):
                 row_errors(estimates, model.classes, test[target]),
             )
             results[effort].append((squares.mean() ** 0.5, seconds))
-            checks = checks or honesty(model, test, test[target], squares)
+            checks = checks or score_calibration(model, test, test[target], squares)
         unit = results[peers[0]][-1][0]
         print_row(
             name,

@@ -22,7 +22,7 @@ FOLDER = SHARED / "data" / "tables"
 def tpe(study, rng):
     import optuna
 
-    from bouton.ensemble.folds import FOLDS
+    from bouton.ensemble.options import FOLDS
     from bouton.tuning.hyperparameters.space import DEFAULT, HYPERPARAMETERS
     from bouton.tuning.hyperparameters.surrogate import log_ratio
 
@@ -60,9 +60,10 @@ def tpe(study, rng):
 
 
 def tune(train, target, task, seconds, search):
-    from bouton.ensemble.options import DataOptions, NetworkOptions
+    from bouton.ensemble.options import NetworkOptions
     from bouton.files.options import ReadOptions
-    from bouton.preprocessing.dataset import read_labelled_table
+    from bouton.preprocessing.labelled_table import read_labelled_table
+    from bouton.preprocessing.options import DataOptions
     from bouton.tuning.hyperparameters.tune import Tuner
 
     parts = DataOptions(task=task)

@@ -11,7 +11,6 @@ import docstring_parser
 
 import bouton
 import bouton.search
-from bouton.maps.map import Map
 from bouton.report import plots
 from generate.markdown import link, prose, table
 
@@ -21,7 +20,7 @@ INTRODUCTION = """\
 Types are left out here; the package is annotated, so an editor shows them. Where a function takes
 `**options`, they are its [command's options](commands.md): `--batch-size` is `batch_size`."""
 # bouton's folders call these on each other, so they have no underscore. They are not for users.
-INTERNAL = {"answer", "answers", "estimate", "known_truth", "match", "stops"}
+INTERNAL = {"forward", "match", "stops"}
 USUAL = {"fit", "fit_predict", "plot", "predict", "predict_proba", "report", "save", "score"}
 
 
@@ -117,7 +116,7 @@ def member_sections(kind, attributes, results):
             rows.append((f"`{name}(...)`", f"See {link(heading)}."))
             longer += [f"#### {heading}", f"`{usage}`", summary(function, results), *more]
         else:
-            rows.append((f"`{usage}`", summary(function, results)))
+            rows.append((f"`{usage}`", summary(function, results) if is_called else gist(function)))
     if rows:
         yield table(("Member", "Meaning"), rows)
     if named:
@@ -131,7 +130,7 @@ def entry(thing, results):
     if inspect.isfunction(thing):
         yield from (f"`{call(f'bouton.{name}', thing)}`", summary(thing, results), *details(thing))
         return
-    is_record = thing in results or thing is bouton.Model
+    is_record = thing in results
     if not is_record and not issubclass(thing, BaseException):
         yield f"`{call(f'bouton.{name}', thing)}`"
     yield from (gist(thing), *details(thing))
@@ -147,10 +146,11 @@ def module_sections(module):
 
 def sections():
     public = [getattr(bouton, name) for name in bouton.__all__]
+    results = [bouton.Model, bouton.Forecaster, bouton.Map, bouton.Route]
     groups = {
         "Functions": [one for one in public if inspect.isfunction(one)],
-        "Classes": [one for one in public if inspect.isclass(one)],
-        "Results": (results := [Map]),  # It grows as the entries before it are written.
+        "Classes": [one for one in public if inspect.isclass(one) and one not in results],
+        "Results": results,  # It grows as the entries before it are written.
     }
     body = []
     for heading, things in groups.items():

@@ -11,7 +11,7 @@ from bouton.files.model_file import read_model_file
 _KINDS = {
     "network": ("bouton.network.network", "Network"),
     "forecaster": ("bouton.forecasting.forecaster", "Forecaster"),
-    "image model": ("bouton.model.image_model", "ImageModel"),
+    "image model": ("bouton.model.model", "Model"),
     "map": ("bouton.maps.map", "Map"),
     "hopfield": ("bouton.network.hopfield", "Hopfield"),
     "table model": ("bouton.model.model", "Model"),

@@ -1,11 +1,11 @@
 """A pickle names no module of bouton but the one that restores it, so modules are free to move."""
 
-import io
 import pickle
 
 import numpy as np
 import polars as pl
 import pytest
+from oracles import RESTORE, pickled_names
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 
@@ -29,30 +29,19 @@ class OwnPerceptron(Perceptron):
 
 
 def round_trip(value):
-    """A copy, and the globals of bouton that its pickle names."""
-    names = set()
-
-    class Recorder(pickle.Unpickler):
-        def find_class(self, module, name):
-            names.add(f"{module}.{name}")
-            return super().find_class(module, name)
-
-    copy = Recorder(io.BytesIO(pickle.dumps(value))).load()
-    return copy, {name for name in names if name.startswith("bouton")}
+    return pickle.loads(pickle.dumps(value)), pickled_names(value)
 
 
 @each_estimator
 def test_an_unfitted_estimator_keeps_its_parameters(estimator):
     copy, names = round_trip(estimator)
-    assert names == {"bouton.core.pickling.restore"}
+    assert names == RESTORE
     assert (type(copy), copy.get_params()) == (type(estimator), estimator.get_params())
 
 
 @each_estimator
-def test_a_fitted_estimator_names_nothing_beyond_its_model(estimator):
-    fitted = clone(estimator).fit(X, Y)
-    model = getattr(fitted, "model_", None) or getattr(fitted, "network_", None)
-    assert round_trip(fitted)[1] == {"bouton.core.pickling.restore"} | round_trip(model)[1]
+def test_a_fitted_estimator_names_no_module_that_may_move(estimator):
+    assert pickled_names(clone(estimator).fit(X, Y)) == RESTORE
 
 
 @each_estimator
@@ -73,7 +62,7 @@ def test_a_map_of_a_table_keeps_what_its_file_does_not():
     frame = pl.DataFrame(X).with_columns(kind=Y, size=np.where(X[:, 0] > 6, "long", "short"))
     som = SelfOrganizingMap(clusters=4, label="kind", n_jobs=1).fit(frame).map_
     copy, names = round_trip(som)
-    assert names == {"bouton.core.pickling.restore"}
+    assert names == RESTORE
     assert (copy.wanted_clusters, copy.threads, copy.labels) == (4, 1, som.labels)
     assert copy.place(frame).equals(som.place(frame))
 

@@ -13,7 +13,8 @@ import pytest
 
 import bouton
 from bouton.cli.main import main
-from bouton.export import building, steps, to_onnx
+from bouton.export import writing
+from bouton.preprocessing import steps_onnx as steps
 
 
 @pytest.fixture
@@ -105,14 +106,15 @@ def test_a_model_of_another_kind_is_refused(tmp_path, monkeypatch, capsys):
     assert files() == ["memory.bouton"]
 
 
-def test_ranges_that_a_model_lacks_and_too_many_weights_are_refused(tmp_path, monkeypatch):
+def test_ranges_that_a_model_lacks_and_too_many_weights_are_refused(tmp_path, monkeypatch, capsys):
     path, network = tmp_path / "model.onnx", bouton.Network([3, 3])
-    with pytest.raises(bouton.InputError, match="Leave out --coverage"):
-        to_onnx(network, path, coverage=0.9)
-    monkeypatch.setattr(building, "_MOST_WEIGHTS", 11)
+    network.save(saved := tmp_path / "network.bouton")
+    assert main(["export", str(saved), "-o", str(path), "--coverage", "0.9"]) == 2
+    assert "Leave out --coverage" in capsys.readouterr().err
+    monkeypatch.setattr(writing, "_MOST_WEIGHTS", 11)
     with pytest.raises(bouton.InputError, match="has 12 weights"):
         network.to_onnx(path)
-    assert not list(tmp_path.iterdir())
+    assert list(tmp_path.iterdir()) == [saved]
 
 
 @pytest.mark.parametrize("package", ["onnx", "onnxruntime"])

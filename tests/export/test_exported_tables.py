@@ -10,6 +10,7 @@ from examples import QUICK, houses, sales
 
 import bouton
 from bouton.ensemble.ensemble import Ensemble
+from bouton.ensemble.members.network import NetworkMember
 from bouton.preprocessing.kernels.encode import KINDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
@@ -43,8 +44,8 @@ def test_cells_unlike_any_in_training_agree(serve, visits, visits_model):
 def test_the_graph_follows_whatever_members_the_model_has(serve, visits, visits_model):
     other = bouton.train(visits, "spent", **BRIEF | {"hidden": (7, 5, 3), "activation": "tanh"})
     networks = visits_model.ensemble.networks[0], *other.ensemble.networks[:2]
-    readout = replace(visits_model.ensemble.readout, temperature=1.5)
-    mixed = replace(visits_model, ensemble=Ensemble(networks, readout))
+    head = replace(visits_model.ensemble.head, temperature=1.5)
+    mixed = replace(visits_model, ensemble=Ensemble(tuple(map(NetworkMember, networks)), head))
     serve(mixed).agrees(mixed, visits, visits["spent"].std())
 
 

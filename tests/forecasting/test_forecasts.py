@@ -1,10 +1,10 @@
 import pickle
-import pickletools
 from datetime import timedelta
 
 import numpy as np
 import polars as pl
 import pytest
+from oracles import RESTORE, pickled_names
 from polars.testing import assert_frame_equal
 from time_series import START, TINY, forecast, noise, series_of, times, wave
 
@@ -59,17 +59,10 @@ def test_a_saved_forecaster_gives_the_same_from_the_end_of_a_series(waves, tmp_p
         _ = loaded.backtest
 
 
-def bouton_modules(value):
-    """The modules of bouton that a value's pickle names."""
-    operations = pickletools.genops(pickle.dumps(value, protocol=2))
-    names = (argument.split()[0] for code, argument, _ in operations if code.name == "GLOBAL")
-    return {name for name in names if name.startswith(("bouton", "polars"))}
-
-
 @pytest.mark.parametrize(
     "options", [{}, {"series": "shop", "every_step": True}, {"above": 20}, {"target": "sky"}]
 )
-def test_a_pickle_keeps_everything_and_names_no_forecasting_module(options):
+def test_a_pickle_keeps_everything_and_names_no_module_that_may_move(options):
     data = series_of(wave(200), shop=["a", "b"] * 100, sky=["fair", "dull", "dull", "wet"] * 50)
     forecaster = forecast(data, "2h", **options)
     copy = pickle.loads(pickle.dumps(forecaster))
@@ -77,8 +70,7 @@ def test_a_pickle_keeps_everything_and_names_no_forecasting_module(options):
     assert_frame_equal(copy.backtest, forecaster.backtest, check_exact=True)
     assert_frame_equal(copy.upcoming, forecaster.upcoming, check_exact=True)
     assert_frame_equal(copy.predict(data), forecaster.predict(data), check_exact=True)
-    table_model = bouton_modules(forecaster.predictor.model)
-    assert bouton_modules(forecaster) == table_model | {"bouton.core.pickling"}
+    assert pickled_names(forecaster) == RESTORE
 
 
 def test_new_data_is_continued(waves):

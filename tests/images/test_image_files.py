@@ -10,8 +10,8 @@ from PIL import Image
 from bouton import InputError
 from bouton.files.formats.idx import labels_beside, read_idx
 from bouton.preprocessing.images.options import ImageOptions
-from bouton.preprocessing.images.preprocessor import learn_intake
-from bouton.preprocessing.images.sources import open_album
+from bouton.preprocessing.images.preprocessor import ImagePreprocessor
+from bouton.preprocessing.images.sources import open_images
 
 GREY = np.random.default_rng(0).integers(0, 256, (12, 20), np.uint8)
 COLOUR = np.random.default_rng(1).integers(0, 256, (12, 20, 3), np.uint8)
@@ -20,8 +20,8 @@ BITS = np.where(GREY > 127, 255, 0).astype(np.uint8)
 
 def seen(data, **options):
     """values[image, row, column, channel] from 0 to 255, as a new model would take them in."""
-    intake, levels = learn_intake(open_album(data), ImageOptions(**options), threads=2)
-    values = intake.pixels(levels)[:] * intake.spread + intake.center
+    intake, inputs = ImagePreprocessor.fit(open_images(data), ImageOptions(**options), threads=2)
+    values = inputs[:] * intake.spread + intake.center
     return values.reshape(-1, *intake.shape) / 257
 
 

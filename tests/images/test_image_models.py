@@ -161,7 +161,11 @@ def test_images_unlike_those_of_training_draw_a_warning(digit_model, digits, cha
         ("aaaa", "", "of one class, 'a'"),
         ("abab", "a", "no subfolders of images"),
         ("abab", "a/0.png", "classes of .* are not known"),
-        (["train/a", "train/b", "test/a", "test/b"], "", r"parts of a set .* such as .*train,"),
+        (
+            ["train/a", "train/b", "test/a", "test/b"],
+            "",
+            r"splits of a data set .* such as .*train,",
+        ),
     ],
 )
 def test_a_wrong_folder_is_explained(digits, write_folder, classes, inside, message):
@@ -271,7 +275,7 @@ def test_labels_beside_images_keep_their_spelling_and_type(digits, classes):
     images, labels = digits[0][:24], [classes[n % len(classes)] for n in range(24)]
     model = bouton.train(images, labels=labels, hidden=4, **QUICK)
     assert [(type(c), c) for c in model.classes] == [(type(c), c) for c in classes]
-    truth = model.answer(images, labels=labels).truth
+    truth = model.predict_labelled(images, labels=labels).y
     assert truth.tolist() == [classes.index(label) for label in labels]
 
 

@@ -1,5 +1,4 @@
 import pickle
-import pickletools
 import re
 import warnings
 
@@ -7,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oracles import RESTORE, pickled_names
 
 import bouton
 from bouton import Hopfield, InputError
@@ -170,10 +170,8 @@ def test_mistakes_are_named(mistake, message):
 
 def test_a_pickle_names_no_module_that_may_move():
     memory = Hopfield("hebb", "all", seed=3).fit(signs(2, 40)).cut_links(0.5)
-    pickled = pickle.dumps(memory, protocol=3)
-    names = {name for code, name, _ in pickletools.genops(pickled) if code.name == "GLOBAL"}
-    assert {name for name in names if "bouton" in name} == {"bouton.core.pickling restore"}
-    np.testing.assert_equal(vars(pickle.loads(pickled)), vars(memory))
+    assert pickled_names(memory) == RESTORE
+    np.testing.assert_equal(vars(pickle.loads(pickle.dumps(memory))), vars(memory))
     assert repr(pickle.loads(pickle.dumps(Hopfield("hebb")))) == repr(Hopfield("hebb"))
 
 

@@ -3,11 +3,11 @@
 import copy
 import os
 import pickle
-import pickletools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from oracles import RESTORE, pickled_names
 
 import bouton
 from bouton import InputError, Network
@@ -104,9 +104,7 @@ def test_a_pickle_names_no_module_that_could_move():
     network = classifier()
     network.train(X, CLASSES, optimizer="adam", epochs=1)
     network.predict(X[0])
-    operations = pickletools.genops(pickle.dumps(network, protocol=2))
-    names = {name for operation, name, _ in operations if operation.name == "GLOBAL"}
-    assert {name for name in names if "bouton" in name} == {"bouton.core.pickling restore"}
+    assert pickled_names(network) == RESTORE
 
 
 def test_ctrl_c_within_an_epoch_keeps_the_position():

@@ -14,7 +14,7 @@ from sklearn.metrics import confusion_matrix
 import bouton
 from bouton import InputError, Network
 from bouton.display import style
-from bouton.evaluation.records import Predictions
+from bouton.objectives.head import Predictions
 from bouton.report import plots
 
 X, XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]

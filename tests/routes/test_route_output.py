@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import pickletools
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from matplotlib.figure import Figure
+from oracles import RESTORE, pickled_names
 
 import bouton
 from bouton.cli.main import main
@@ -140,9 +140,7 @@ def test_the_demo_races_every_method(tmp_path, capsys):
 def test_a_pickle_names_no_module_that_may_move(text, tmp_path):
     (tmp_path / "places.csv").write_text(text)
     tour = bouton.route(tmp_path / "places.csv")
-    pickled = pickle.dumps(tour, protocol=3)
-    names = {name for code, name, _ in pickletools.genops(pickled) if code.name == "GLOBAL"}
-    assert {name for name in names if "bouton" in name} == {"bouton.core.pickling restore"}
-    back = pickle.loads(pickled)
+    assert pickled_names(tour) == RESTORE | {"polars.dataframe.frame DataFrame"}
+    back = pickle.loads(pickle.dumps(tour))
     assert back.table().equals(tour.table())
     assert back.places.distances.between(0, 1) == tour.places.distances.between(0, 1)

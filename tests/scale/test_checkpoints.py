@@ -111,7 +111,7 @@ def test_the_same_command_goes_on_after_a_kill(tmp_path, monkeypatch, capsys):
     saving = [*command, "resumed.bouton", "--checkpoint", "c"]
     assert subprocess.run([sys.executable, "-c", KILLED, *saving]).returncode == 9
     assert main(saving) == main([*command, "whole.bouton"]) == 0
-    assert "Going on from c." in capsys.readouterr().err
+    assert "Resuming from c." in capsys.readouterr().err
     assert weights(bouton.load("resumed.bouton")) == weights(bouton.load("whole.bouton"))
 
 

@@ -20,7 +20,6 @@ from bouton.cli.main import main
 from bouton.core import cluster as clusters
 from bouton.core.errors import InputError, Interrupted
 from bouton.ensemble import distributed as remote
-from bouton.ensemble import ensemble
 from bouton.network.trainer import Trainer
 
 OPTIONS = {"hidden": "48,48", "epochs": 4}
@@ -78,13 +77,13 @@ def test_tuning_makes_the_same_trials_and_sends_its_inputs_once(on_dask, monkeyp
     options = OPTIONS | {"trials": 3, "effort": "low", "threads": 2}
     here, inputs = bouton.tune(table(), "y", **options), []
 
-    def spy(array, sent=ensemble.sent):
+    def spy(array, sent=remote.sent):
         future = sent(array)
         if array.shape[1:] > (1,) and len(array) == 400:
             inputs.append(future.key)
         return future
 
-    monkeypatch.setattr(ensemble, "sent", spy)
+    monkeypatch.setattr(remote, "sent", spy)
     with on_dask():
         there = bouton.tune(table(), "y", **options)
     assert [(t.changes, t.error) for t in there.trials] == [
@@ -127,7 +126,7 @@ def test_ctrl_c_on_a_cluster_leaves_a_checkpoint_for_one_machine(client, tmp_pat
         if done > 0.2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(remote, "LEG_SECONDS", 0.0)
+    monkeypatch.setattr(remote, "TASK_SECONDS", 0.0)
     options = OPTIONS | {"checkpoint": tmp_path / "c"}
     with joblib.parallel_config(backend="dask", client=client), pytest.raises(Interrupted) as stop:
         bouton.train(table(), "y", progress=press, **options)
@@ -153,7 +152,7 @@ def test_the_model_is_the_same_though_a_worker_is_killed(client, on_dask, monkey
             psutil.Process(workers[busy]).kill()
             killed.set()
 
-    monkeypatch.setattr(remote, "LEG_SECONDS", 0.0)
+    monkeypatch.setattr(remote, "TASK_SECONDS", 0.0)
     with on_dask():
         there = bouton.train(table(), "y", progress=kill, **OPTIONS)
     assert killed.is_set()

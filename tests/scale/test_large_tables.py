@@ -17,11 +17,11 @@ from bouton.cli.main import main
 from bouton.core.errors import InputError
 from bouton.core.notices import NoticeCollector
 from bouton.ensemble.out_of_core import shards
-from bouton.ensemble.out_of_core import stream as streaming
 from bouton.files import batches, sampling
 from bouton.files import partitions as parts
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
+from bouton.preprocessing.dataset import TrainingData
 
 QUICK = {"effort": "low", "hidden": "16", "epochs": 4, "threads": 1}
 pytestmark = pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
@@ -38,21 +38,22 @@ def small(monkeypatch):
 @pytest.fixture
 def served(monkeypatch):
     """For each member, the targets of one epoch and those of the sample's rows that it may use."""
-    found, serve = [], streaming.Spilled.serve
+    found, load = [], TrainingData.load
 
-    def spy(self, block, is_learned):
-        source, row, targets = serve(self, block, is_learned), 0, []
-        while is_learned and row < source.rows:
+    def spy(data, rows, training):
+        source, row, targets = load(data, rows, training), 0, []
+        is_streamed = training and isinstance(source, shards.ShardSource)
+        while is_streamed and row < source.rows:
             part = source.block(7, row)
             assert part.start == row
             targets.append(part.targets[part.order].ravel())
             row += part.rows
-        if is_learned:
-            held_out = np.delete(block.targets, block.order, axis=0).ravel()
+        if is_streamed:
+            held_out = np.delete(data.targets, rows, axis=0).ravel()
             found.append((np.concatenate(targets), held_out))
         return source
 
-    monkeypatch.setattr(streaming.Spilled, "serve", spy)
+    monkeypatch.setattr(TrainingData, "load", spy)
     return found
 
 
@@ -148,13 +149,13 @@ def test_a_sorted_file_trains_as_well_as_a_table_in_memory(suffix, small, tmp_pa
 def test_a_member_learns_every_row_once_but_those_that_it_holds_out(small, served, tmp_path):
     rows = table().unique("y", maintain_order=True)
     model = bouton.train(saved(rows, tmp_path / "t.csv"), "y", **QUICK)
-    readout = model.ensemble.readout
-    assert (readout.low[0], readout.high[0]) == (rows["y"].min(), rows["y"].max())
+    head = model.ensemble.head
+    assert (head.low[0], head.high[0]) == (rows["y"].min(), rows["y"].max())
     assert len(served) == 5
     for learned, held_out in served:
         assert len(held_out) == 120
         both = np.sort(np.concatenate([learned, held_out]))
-        assert np.array_equal(both, np.sort(readout.wanted(rows["y"].to_numpy())))
+        assert np.array_equal(both, np.sort(head.training_targets(rows["y"].to_numpy())))
 
 
 @pytest.mark.parametrize("family", ["copies", "groups", "few groups"])
@@ -180,7 +181,7 @@ def test_the_check_on_change_over_time_sees_no_late_row(dated, small, served, tm
             5000, shuffle=True, seed=0
         )
     model = bouton.train(saved(rows, tmp_path / "t.csv"), "y", **QUICK)
-    jump = model.ensemble.readout.wanted(np.array([5.0]))
+    jump = model.ensemble.head.training_targets(np.array([5.0]))
     assert [bool((learned > jump).any()) for learned, _ in served] == [True] * 5 + [False]
     assert model.summary.latest.rows == 120
 

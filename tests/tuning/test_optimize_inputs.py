@@ -84,9 +84,9 @@ def test_a_wanted_value_is_met_or_said_to_be_out_of_reach(model):
 
 def test_disagreement_is_that_of_the_members_and_caution_lowers_it(model):
     plain = bouton.optimize(model, minimize=True, **FEW)
-    readout, inputs = model.ensemble.readout, model.intake.take_familiar(plain.inputs)
+    head, inputs = model.ensemble.head, model.intake.transform_fast(plain.inputs)
     sums = [network.forward(inputs).item() for network in model.ensemble.networks]
-    assert plain.members == pytest.approx(readout.center + readout.spread * np.array(sums))
+    assert plain.members == pytest.approx(head.center + head.spread * np.array(sums))
     assert plain.disagreement == pytest.approx(np.std(plain.members))
     cautious = bouton.optimize(model, minimize=True, caution=30, **FEW)
     assert cautious.disagreement < plain.disagreement

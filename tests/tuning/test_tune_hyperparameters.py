@@ -11,10 +11,11 @@ from examples import houses, sales
 
 import bouton
 from bouton.cli.main import main
-from bouton.ensemble.options import DataOptions, NetworkOptions
+from bouton.ensemble.options import NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.model.table_training import encode_dataset
-from bouton.preprocessing.dataset import read_labelled_table
+from bouton.model.tables import encode_table
+from bouton.preprocessing.labelled_table import read_labelled_table
+from bouton.preprocessing.options import DataOptions
 from bouton.tuning.hyperparameters.cross_validation import CrossValidation, FoldJob
 from bouton.tuning.hyperparameters.tune import Tuner
 
@@ -28,8 +29,8 @@ def labelled(table, target, parts=DataOptions()):
 
 def cross_validation_of(table, target, **parts):
     parts, rng = DataOptions(**parts), np.random.default_rng(0)
-    encoding, _, dataset = encode_dataset(labelled(table, target, parts), parts, rng)
-    return CrossValidation.of(dataset, encoding, rng)
+    preprocessor, _, dataset = encode_table(labelled(table, target, parts), parts, rng)
+    return CrossValidation.of(dataset, preprocessor.encoding, rng)
 
 
 def test_tuning_makes_up_for_too_low_a_rate_by_training_longer():
@@ -59,9 +60,9 @@ def test_a_seed_repeats_the_trials_and_none_is_written_down():
 
 def test_the_test_sets_targets_reach_no_trial():
     cv = cross_validation_of(houses(), "price")
-    truth = cv.dataset.truth.copy()
+    truth = cv.dataset.y.copy()
     truth[cv.test_indices] *= -3
-    spoiled = replace(cv, dataset=cv.dataset._replace(truth=truth))
+    spoiled = replace(cv, dataset=cv.dataset._replace(y=truth))
     jobs = [FoldJob(QUICK, fold) for fold in range(5)]
     for clean, other in zip(cv.train_folds(jobs), spoiled.train_folds(jobs), strict=True):
         assert clean.error == other.error
@@ -119,7 +120,9 @@ def test_labels_beside_an_array_have_options_but_no_command():
     x = np.random.default_rng(0).normal(size=(80, 3))
     tuned = bouton.tune(x, labels=x[:, :2] + x[:, 1:] > 0, trials=2, members=5, **SMALL)
     assert tuned.command is None
-    assert np.array_equal(bouton.train(x, **tuned.options).estimate(x), tuned.model.estimate(x))
+    assert np.array_equal(
+        bouton.train(x, **tuned.options).predict_outputs(x), tuned.model.predict_outputs(x)
+    )
     assert "labels=..." in tuned._repr_html_()
 
 

@@ -29,7 +29,7 @@ def evaluate(
     quiet: flags.Quiet = False,
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Score a trained model on rows whose answers are known.
+    """Score a trained model on rows whose predictions are known.
 
     Args:
         model: A file that `bouton train` or `bouton forecast` wrote.
@@ -58,9 +58,9 @@ def _judge_model(model: Any, data: str, options: dict[str, Any]) -> _Judged:
     from bouton.model.report.pages import model_page
     from bouton.model.report.scores import evaluation_section
 
-    answers = model.answer(data, **options)
-    section = evaluation_section(model, answers, data)
-    return model.score_answers(answers), partial(model_page, model, section), section
+    predictions = model.predict_labelled(data, **options)
+    section = evaluation_section(model, predictions, data)
+    return model.score_predictions(predictions), partial(model_page, model, section), section
 
 
 def _judge_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> _Judged:

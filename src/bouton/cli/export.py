@@ -7,11 +7,10 @@ from cyclopts import Parameter
 import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after
-from bouton.core.errors import counted
+from bouton.core.errors import InputError, counted
 from bouton.core.notices import warn
 from bouton.display.terminal import as_json, notices, show, show_table
-from bouton.export import to_onnx
-from bouton.export.records import contract_path
+from bouton.export.writing import Exported, contract_path
 
 _MOST_SHOWN = 30
 
@@ -28,7 +27,7 @@ def export(
     """Write a model as ONNX, encoding included, for a program in any language.
 
     A contract goes beside it, as JSON: the inputs, the outputs and example rows. Nothing is written
-    unless ONNX Runtime answers those rows as the model does.
+    unless ONNX Runtime predicts those rows as the model does.
 
     Args:
         model: A file that `bouton train` wrote, or a saved network.
@@ -38,7 +37,7 @@ def export(
     output = output or named_after(model, ".onnx")
     check_outputs([output, contract_path(output)], [model])
     with notices(quiet):
-        exported = to_onnx(bouton.load(model), output, coverage)
+        exported = _export(bouton.load(model), output, coverage)
         for warning in exported.warnings:
             warn(warning)
     if json:
@@ -49,8 +48,21 @@ def export(
         if len(ports) > _MOST_SHOWN:
             show(f"  and {len(ports) - _MOST_SHOWN:,} more")
         show()
-    show(f"ONNX Runtime answers {counted(exported.examples, 'example')} as the model does.")
+    show(f"ONNX Runtime predicts {counted(exported.examples, 'example')} as the model does.")
     show(f"Wrote {exported.output}, and its contract to {exported.contract}.")
+
+
+def _export(model: object, output: str, coverage: float | None) -> Exported:
+    if isinstance(model, bouton.Model):
+        return model.to_onnx(output, coverage)
+    if not isinstance(model, bouton.Network):
+        raise InputError(
+            f"A {type(model).__name__} cannot be exported. ONNX files are written for networks, "
+            "and for the models of tables and images that bouton train makes."
+        )
+    if coverage is not None:
+        raise InputError("A network has no ranges. Leave out --coverage.")
+    return model.to_onnx(output)
 
 
 def _line(port: dict[str, Any]) -> tuple[str, str, str]:

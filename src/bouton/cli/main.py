@@ -13,8 +13,8 @@ from bouton.core.errors import InputError
 COMMANDS = {
     "demo": "Run an example on real data, and leave its files to play with.",
     "train": "Learn to predict a column of a table, or the class of an image.",
-    "predict": "Answer each row of a table, or each image, with a trained model.",
-    "evaluate": "Score a trained model on rows whose answers are known.",
+    "predict": "Predict each row of a table, or each image, with a trained model.",
+    "evaluate": "Score a trained model on rows whose targets are known.",
     "inspect": "Look inside a model: its layers, one row's trace, its fault tolerance.",
     "export": "Write a model as ONNX, encoding included, for a program in any language.",
     "tune": "Search for better settings than the default's, within a time limit.",

@@ -26,7 +26,7 @@ def predict(
     quiet: flags.Quiet = False,
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Answer each row of a table, or each image, with a trained model.
+    """Predict each row of a table, or each image, with a trained model.
 
     Writes the table as it came, then `predicted_COL` and a `probability_CLASS` for each class.
 
@@ -39,7 +39,7 @@ def predict(
     """
     check_table_output(output, [model, data])
     with notices(quiet):
-        trained = open_model(model, "predict_table", "answer a table", threads)
+        trained = open_model(model, "predict_table", "predict a table", threads)
         options = flags.keywords(reading) | ({} if coverage is None else {"coverage": coverage})
         to_file = output not in (None, "-")
         by_batch = getattr(trained, "predict_batches", None)
@@ -47,7 +47,7 @@ def predict(
             options["typed"] = keeps_types(output) if to_file else json
         shape: dict[str, Any] = {"rows": 0}
 
-        def answers() -> Iterator[pl.DataFrame]:
+        def batches() -> Iterator[pl.DataFrame]:
             for batch in (
                 by_batch(data, **options) if by_batch else [trained.predict_table(data, **options)]
             ):
@@ -55,10 +55,10 @@ def predict(
                 yield batch
 
         if json and not to_file:
-            predictions = [row for batch in answers() for row in batch.to_dicts()]
+            predictions = [row for batch in batches() for row in batch.to_dicts()]
             print(as_json(shape, predictions=predictions))
             return
-        write_batches(answers(), output)
+        write_batches(batches(), output)
         if json:
             print(as_json(shape, output=output))
         elif to_file:

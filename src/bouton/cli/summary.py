@@ -3,10 +3,9 @@
 from bouton.cli.pages import show_section
 from bouton.core.errors import counted
 from bouton.display.terminal import show
-from bouton.model.inspection.tasks import describe_targets
 from bouton.model.model import Model
 from bouton.model.report.importance import importance_section
-from bouton.model.report.pages import feature_section
+from bouton.model.report.pages import describe_targets, feature_section
 from bouton.model.report.scores import validation_sections
 
 _ENDINGS = {

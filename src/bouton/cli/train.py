@@ -10,8 +10,9 @@ from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import write_report
 from bouton.core.cluster import on_cluster
 from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
-from bouton.ensemble.options import ClassicOptions, DataOptions, NetworkOptions
+from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.preprocessing.images.options import ImageOptions
+from bouton.preprocessing.options import DataOptions
 
 Parts = Annotated[DataOptions, Parameter(name="*", group=Group("Columns and rows", sort_key=2))]
 Networks = Annotated[NetworkOptions, Parameter(name="*", group=Group("Networks", sort_key=3))]

@@ -13,8 +13,9 @@ from bouton.cli.train import Parts
 from bouton.core.cluster import on_cluster
 from bouton.core.errors import InputError, Interrupted
 from bouton.display.terminal import as_json, notices, progress_bar, show, tell
-from bouton.ensemble.options import DataOptions, NetworkOptions
+from bouton.ensemble.options import NetworkOptions
 from bouton.model.training import holds_images
+from bouton.preprocessing.options import DataOptions
 
 if TYPE_CHECKING:
     from bouton.tuning.hyperparameters.result import Tuned

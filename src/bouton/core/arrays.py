@@ -12,3 +12,8 @@ Ints32: TypeAlias = NDArray[np.int32]
 Ints16: TypeAlias = NDArray[np.int16]
 Ints8: TypeAlias = NDArray[np.int8]
 Bools: TypeAlias = NDArray[np.bool]
+
+
+def distinct(values: Ints) -> Ints:
+    """Without the counts NumPy hashes, which takes 50 times as long on a million values."""
+    return np.unique_counts(values).values

@@ -41,3 +41,12 @@ def changed_options(record: Any) -> dict[str, Any]:
     """Those that differ from their defaults."""
     defaults = as_keywords(type(record)())
     return {name: value for name, value in as_keywords(record).items() if value != defaults[name]}
+
+
+def refuse_options(keywords: Mapping[str, Any], reason: str, *kinds: type[Any]) -> dict[str, Any]:
+    """The keywords that are no fields of these records. Those that are must have their defaults."""
+    defaults = as_keywords(*(kind() for kind in kinds))
+    for name, value in keywords.items():
+        if name in defaults and (type(value), value) != (type(defaults[name]), defaults[name]):
+            raise InputError(f"{name} (--{name.replace('_', '-')}) {reason}. Leave it out.")
+    return {name: value for name, value in keywords.items() if name not in defaults}

@@ -1,10 +1,10 @@
-"""A file of how far each member has come, from which the same job goes on after a kill.
+"""Checkpoints: a snapshot of each member, from which the same job resumes after a kill.
 
 A job is a series of stages, one for each call of `train_members`. Run again, it makes the same
 members for the same rows, and each then jumps to its snapshot.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ import numpy as np
 
 from bouton.core.errors import InputError
 from bouton.core.notices import notify
+from bouton.ensemble.members.base import FitJob
 from bouton.files.atomic import PathLike, check_output
 from bouton.files.model_file import Saved, nest, read_model_file, unnest, write_model_file
-from bouton.network.trainer import Trainer
 
 SAVE_SECONDS = 10.0
 _OTHER_NAME = "Give --checkpoint another name."
@@ -35,9 +35,10 @@ class _Stage:
 class Checkpoint:
     def __init__(self, path: PathLike) -> None:
         self._path, self._stages, self._begun = path, _read(path), 0
-        self._due, self._has_news = perf_counter() + SAVE_SECONDS, False
+        self._due, self._is_dirty = perf_counter() + SAVE_SECONDS, False
+        self._snapshots_due: dict[int, float] = {}
 
-    def resume(self, fingerprint: str, trainings: list[Trainer]) -> None:
+    def resume(self, fingerprint: str, jobs: Sequence[FitJob]) -> None:
         """Begin the next stage, with each member as far as it had come."""
         stages, number = self._stages, self._begun
         if number < len(stages) and stages[number].fingerprint != fingerprint:
@@ -48,34 +49,29 @@ class Checkpoint:
                 )
             del stages[number:]
         if number == len(stages):
-            stages.append(_Stage(fingerprint, [None] * len(trainings)))
+            stages.append(_Stage(fingerprint, [None] * len(jobs)))
         elif not number:
-            notify(f"Going on from {self._path}.")
+            notify("Resuming from {path}.", path=self._path)
         self._begun += 1
-        for training, snapshot in zip(trainings, stages[number].snapshots, strict=True):
+        self._snapshots_due.clear()
+        for job, snapshot in zip(jobs, stages[number].snapshots, strict=True):
             if snapshot:
-                training.resume(snapshot)
+                job.resume(snapshot)
 
-    def keeper(self, member: int, training: Trainer) -> Callable[[], None]:
-        """What a member calls between epochs, on any thread."""
-        snapshots, due = self._stages[self._begun - 1].snapshots, 0.0
-
-        def keep() -> None:
-            nonlocal due
-            if training.is_over or perf_counter() >= due:
-                snapshots[member], self._has_news = training.snapshot(), True
-                due = perf_counter() + SAVE_SECONDS / 10
-
-        return keep
+    def record(self, member: int, job: FitJob) -> None:
+        """What a member's job calls between epochs, on any thread."""
+        if job.is_over or perf_counter() >= self._snapshots_due.get(member, 0):
+            self._stages[self._begun - 1].snapshots[member] = job.snapshot()
+            self._snapshots_due[member], self._is_dirty = perf_counter() + SAVE_SECONDS / 10, True
 
     def save_if_due(self) -> None:
         if perf_counter() >= self._due:
             self.save()
 
     def save(self) -> None:
-        if not self._has_news:
+        if not self._is_dirty:
             return
-        started, self._has_news = perf_counter(), False
+        started, self._is_dirty = perf_counter(), False
         stages = []
         arrays: dict[str, Any] = {}
         for number, stage in enumerate(self._stages):
@@ -115,7 +111,7 @@ def _read(path: PathLike) -> list[_Stage]:
 def checkpointing(path: PathLike | None, seed: int | None) -> Iterator[None]:
     """All training within this block, on this thread, is one job."""
     if path is not None and seed is None:
-        raise InputError("A job without a seed never repeats, so it cannot go on. Give a seed.")
+        raise InputError("A job without a seed never repeats, so it cannot resume. Give a seed.")
     token = _active.set(None if path is None else Checkpoint(path))
     try:
         yield

@@ -1,6 +1,6 @@
-"""Train members on a Dask cluster, in legs of a few seconds.
+"""Train members on a Dask cluster, in tasks of a few seconds.
 
-Each leg starts from a snapshot and returns one. So a killed worker costs one leg, and progress,
+Each task starts from a snapshot and returns one. So a killed worker costs one task, and progress,
 Ctrl-C and checkpoints work as they do on one machine.
 """
 
@@ -10,58 +10,67 @@ from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
-from bouton.core.cluster import active_client, lost
+from bouton.compute.memory import as_contiguous
+from bouton.core.cluster import active_client, lost, sent
+from bouton.ensemble.folds import Split
+from bouton.ensemble.members.base import FitJob, Member
 from bouton.files.model_file import Saved
-from bouton.network.trainer import Trainer
+from bouton.preprocessing.dataset import TrainingData
 
-LEG_SECONDS = 5.0
+TASK_SECONDS = 5.0
 
 
 def train_remotely(
-    trainings: Sequence[Trainer],
-    makers: Sequence[Callable[..., Trainer]],
-    data: Sequence[Any],
-    keepers: Sequence[Callable[[], None]],
+    jobs: Sequence[FitJob],
+    pairs: Sequence[tuple[Member, Split]],
+    data: TrainingData,
+    time_share: float,
+    callbacks: Sequence[Callable[[], None]],
     watch: Callable[[], None],
 ) -> None:
-    """On a worker, a maker turns the `data` into the twin of its training, which follows it."""
+    """Each of the local jobs follows its replica on a worker."""
     from distributed import KilledWorker
 
-    client, legs = active_client(), {}
+    client, futures = active_client(), {}
+    arrays = [a if a is None else sent(a) for a in (data.inputs, data.targets, data.weights)]
 
-    def send(number: int) -> None:
-        if not (training := trainings[number]).is_over:
-            start = training.snapshot() if training.history else None
-            leg = partial(_leg, makers[number], start, LEG_SECONDS)
-            legs[number] = client.submit(leg, *data, pure=False)
+    def submit(number: int) -> None:
+        if not (job := jobs[number]).is_over:
+            start = job.snapshot() if job.history else None
+            task = partial(_train_for, TASK_SECONDS, *pairs[number], time_share, start)
+            futures[number] = client.submit(task, *arrays, pure=False)
 
     try:
-        for number in range(len(trainings)):
-            send(number)
-        while legs:
+        for number in range(len(jobs)):
+            submit(number)
+        while futures:
             time.sleep(0.005)
-            for number in [number for number, leg in legs.items() if leg.done()]:
-                trainings[number].resume(legs.pop(number).result())
-                keepers[number]()
-                send(number)
+            for number in [number for number, future in futures.items() if future.done()]:
+                jobs[number].resume(futures.pop(number).result())
+                callbacks[number]()
+                submit(number)
             watch()
     except (CancelledError, KilledWorker, ConnectionError) as error:
         raise lost(error) from error
     finally:
-        legs.clear()  # Dask drops the tasks that nobody holds.
+        futures.clear()  # Dask drops the tasks that nobody holds.
 
 
-def _leg(make: Callable[..., Trainer], start: Saved | None, seconds: float, *data: Any) -> Saved:
-    training, taken = make(*data), []
+def _train_for(
+    seconds: float, member: Member, split: Split, share: float, start: Saved | None, *arrays: Any
+) -> Saved:
+    # Arrays may arrive at any address, and kernels need them aligned.
+    aligned: list[Any] = [array if array is None else as_contiguous(array) for array in arrays]
+    job, snapshots = member.fit(TrainingData(*aligned), Split.of(*split), 1, share), []
     if start:
-        training.resume(start)
-    ends = time.perf_counter() + seconds
+        job.resume(start)
+    deadline = time.perf_counter() + seconds
 
     def after_epoch() -> None:
-        if training.is_over or time.perf_counter() >= ends:
-            taken.append(training.snapshot())
+        if job.is_over or time.perf_counter() >= deadline:
+            snapshots.append(job.snapshot())
 
-    for _ in training.slices(after_epoch):
-        if taken:
+    for _ in job.slices(after_epoch):
+        if snapshots:
             break
-    return taken[0]
+    return snapshots[0]

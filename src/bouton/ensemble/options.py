@@ -1,47 +1,24 @@
-"""What a user can ask of `train`. The command line has a flag for each."""
+"""What a user can ask of the networks that `train` makes. The command line has a flag for each."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Self
 
-from bouton.core.checks import names_given, not_negative, one_of, positive, whole
+from bouton.core.checks import not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
 
-TASKS = ("classification", "multilabel", "regression")
+FOLDS = 5
 _MOST_MEMBERS = 1000
 
 
-@dataclass(frozen=True)
-class DataOptions:
-    """Which part each column and row plays."""
+class Preset(NamedTuple):
+    members: int
+    epochs: float = 1.0
+    width: float = 1.0
+    """Factors on the default epochs, and on the hidden layers' sizes."""
 
-    task: Literal["classification", "multilabel", "regression"] | None = None
-    """What to make of the target. By default its values decide."""
-    ignore: tuple[str, ...] = ()
-    """A column to leave out. May be repeated."""
-    keep: tuple[str, ...] = ()
-    """A column to use though it looks like an identifier or a giveaway. May be repeated."""
-    group: str | None = None
-    """A column, such as the patient, whose rows are never split between training and scoring."""
-    sample_weight: str | None = None
-    """A column that says how much each row counts; in Python, also an array."""
-    class_weight: str | None = None
-    """'balanced', to count rare classes as much as common ones, or weights such as yes=5,no=1."""
 
-    positive: str | None = None
-    """Of two classes, the one to be found. By default 'yes', 'true', or the later in order."""
-    cutoff: float | None = None
-    """Answer with the positive class from this probability up. The default is 0.5."""
-
-    def __post_init__(self) -> None:
-        if self.cutoff is not None:
-            not_negative("cutoff", positive("cutoff", self.cutoff), below=1)
-        if self.task is not None:
-            one_of("task", self.task, TASKS)
-        for option in "ignore", "keep":
-            object.__setattr__(self, option, names_given(getattr(self, option)))
-        if not isinstance(self.class_weight, str | Mapping | None):
-            raise InputError(f"class_weight is 'balanced' or a dict, not {self.class_weight!r}.")
+_PRESETS = {"low": Preset(5, epochs=0.5), "medium": Preset(15), "high": Preset(25, width=1.5)}
 
 
 @dataclass(frozen=True)
@@ -61,13 +38,13 @@ class NetworkOptions:
     learning_rate: float | None = None
     """The learning rate at its highest."""
     momentum: float | None = None
-    """The share of the last change that is made again. The default is 0.9."""
+    """The share of the last update that is made again. The default is 0.9."""
     epochs: int | None = None
     """How many passes to make over the rows."""
     batch_size: int | Literal["all"] | None = None
     """The rows in one update of the weights, or 'all'."""
     dropout: float | None = None
-    """The share of hidden neurons that sit out each update."""
+    """The share of hidden neurons that are dropped in each update."""
     weight_decay: float | None = None
     """How strongly the weights are drawn towards zero."""
     precision: Literal["auto", "float32", "bf16"] = "auto"
@@ -79,7 +56,7 @@ class NetworkOptions:
         self.hidden_sizes(default=())
         if whole("members", self.members or 1) > _MOST_MEMBERS:
             raise InputError(f"members can be at most {_MOST_MEMBERS:,}, not {self.members:,}.")
-        one_of("effort", self.effort, ("low", "medium", "high"))
+        one_of("effort", self.effort, _PRESETS)
         checks: dict[str, Any] = {
             "members": whole,
             "epochs": whole,
@@ -95,6 +72,22 @@ class NetworkOptions:
             if getattr(self, option) is not None:
                 object.__setattr__(self, option, check(option, getattr(self, option)))
 
+    @property
+    def preset(self) -> Preset:
+        return _PRESETS[self.effort]
+
+    @property
+    def member_count(self) -> int:
+        return self.members or self.preset.members
+
+    @property
+    def later_members(self) -> int:
+        """How many networks follow the first round of cross-validation."""
+        return max(self.member_count - FOLDS, 0)
+
+    def with_time_share(self, share: float) -> Self:
+        return replace(self, seconds=self.seconds and self.seconds * share)
+
     def hidden_sizes(self, default: tuple[int, ...]) -> tuple[int, ...]:
         if str(self.hidden).lower() == "none":
             return default if self.hidden is None else ()
@@ -108,15 +101,15 @@ class ClassicOptions:
     classic: bool = False
     """Train one plain network of sigmoid units by backpropagation, a row at a time."""
     weight_range: float | None = None
-    """Draw the first weights and thresholds from within this distance of 0."""
+    """Draw the initial weights and thresholds from within this distance of 0."""
     calming: float | None = None
-    """Multiply the learning rate by this after each epoch."""
+    """Learning-rate decay: multiply the rate by this after each epoch."""
     stop_error: float | None = None
     """Stop once the training rows' mean squared error is this low."""
     stop_accuracy: float | None = None
     """Stop once this share of the training rows is right, such as 0.95."""
     patience: int | None = None
-    """Stop once the validation rows have not improved for this many epochs."""
+    """Early stopping: stop once the validation rows have not improved for this many epochs."""
     tolerance: float | None = None
     """An output this near to 0 or 1 reads as that; any other is undecided. The default is 0.1."""
     split: str | None = None
@@ -146,14 +139,3 @@ def _whole_numbers(what: str, given: Any, least: int = 1) -> tuple[int, ...]:
             int(word) if word.isdecimal() else word for word in given.replace(",", " ").split()
         ]
     return tuple(whole(what, n, least) for n in (given if isinstance(given, Iterable) else [given]))
-
-
-def sort_options(keywords: Mapping[str, Any], *kinds: type[Any]) -> list[Any]:
-    """One record of each kind, filled from the keywords that are its fields."""
-    names = [[field.name for field in fields(kind)] for kind in kinds]
-    for keyword in keywords:
-        one_of("An option", keyword, [name for own in names for name in own])
-    return [
-        kind(**{name: keywords[name] for name in own if name in keywords})
-        for kind, own in zip(kinds, names, strict=True)
-    ]

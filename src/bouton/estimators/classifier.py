@@ -10,7 +10,6 @@ from sklearn.utils.multiclass import type_of_target
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
-from bouton.ensemble.options import DataOptions
 from bouton.estimators.table_estimator import TableEstimator
 from bouton.estimators.targets import (
     checked_target,
@@ -19,7 +18,8 @@ from bouton.estimators.targets import (
     known_classes,
     target_names,
 )
-from bouton.objectives.target import Label, Target, choose
+from bouton.objectives.target import Label, Target
+from bouton.preprocessing.options import DataOptions
 
 
 class Classifier(ClassifierMixin, TableEstimator):
@@ -90,5 +90,5 @@ class Classifier(ClassifierMixin, TableEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         probabilities = self._predict_raw(X)
-        chosen = choose(self.model_.task, probabilities)
+        chosen = self.model_.target.objective.decide(probabilities)
         return chosen.astype(self._label_dtype) if chosen.ndim == 2 else self.classes_[chosen]

@@ -14,7 +14,7 @@ from bouton.estimators.base import Estimator, dense
 from bouton.estimators.targets import class_indices, class_weights, known_classes
 from bouton.network.checks import checked_inputs, checked_weights
 from bouton.network.network import Network
-from bouton.network.run import Epoch, Run
+from bouton.network.run import Run
 
 _PATIENCE_ROWS = 10_000
 
@@ -95,10 +95,10 @@ class Perceptron(ClassifierMixin, Estimator):
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))
         if run := state.get("run_"):
-            state["run_"] = vars(run) | {"history": [epoch._asdict() for epoch in run.history]}
+            state["run_"] = run.to_plain()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if run := state.get("run_"):
-            self.run_ = Run(**run | {"history": [Epoch(**epoch) for epoch in run["history"]]})
+            self.run_ = Run.from_plain(run)

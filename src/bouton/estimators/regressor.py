@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from bouton.core.arrays import Floats
-from bouton.ensemble.options import DataOptions
 from bouton.estimators.table_estimator import TableEstimator
 from bouton.estimators.targets import checked_target, target_names
 from bouton.objectives.target import Target
+from bouton.preprocessing.options import DataOptions
 
 
 class Regressor(RegressorMixin, TableEstimator):
@@ -39,4 +39,4 @@ class Regressor(RegressorMixin, TableEstimator):
 
     def predict(self, X: Any) -> Floats:
         predictions = self._predict_raw(X)
-        return self.model_.target.decide(predictions)
+        return self.model_.target.decode(predictions)

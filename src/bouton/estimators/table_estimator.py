@@ -10,15 +10,16 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bouton.core.arrays import Floats
-from bouton.ensemble.options import DataOptions, NetworkOptions
+from bouton.ensemble.options import NetworkOptions
 from bouton.estimators.base import Estimator, dense
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.model.model import Model
-from bouton.model.partial_fit import learn_more, untrained_model
-from bouton.model.table_training import train_on
+from bouton.model.partial_fit import partial_fit, untrained_model
+from bouton.model.tables import plan_table
 from bouton.objectives.target import Target
-from bouton.preprocessing.dataset import LabelledTable, read_labelled_table
+from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
+from bouton.preprocessing.options import DataOptions
 
 
 class TableEstimator(Estimator):
@@ -82,31 +83,32 @@ class TableEstimator(Estimator):
             model = replace(self.model_, threads=self._threads())
         else:
             # A column that is constant in a first small batch may matter later.
-            dataset = _dataset(rows, y, target, data_options, screen=not partial)
+            table = _table(rows, y, target, data_options, screen=not partial)
             seed, threads = self._seed(), self._threads()
             if partial:
-                model = untrained_model(dataset, network, seed, threads)
+                model = untrained_model(table, network, seed, threads)
             else:
-                model = train_on(dataset, data_options, network, seed, threads, audit=False)
+                model = plan_table(table, data_options, network, seed, diagnostics=False).train(
+                    threads
+                )
         if partial:
-            learn_more(model, rows, y, data_options, network)
+            partial_fit(model, rows, y, data_options, network)
         self.model_: Model = model
 
     def _predict_raw(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")
-        return replace(self.model_, threads=self._threads()).estimate(
-            self._validated(X, reset=False)
-        )
+        model = replace(self.model_, threads=self._threads())
+        return model.predict_outputs(self._validated(X, reset=False))
 
 
-def _dataset(
+def _table(
     rows: Any, y: Floats, target: Target, data_options: DataOptions, screen: bool
 ) -> LabelledTable:
     """Classes go through the reader as indices, since it would merge "a" with "A"."""
     columns = dict(zip(target.names, y.reshape(len(y), -1).T, strict=True))
     by_index = replace(target, classes=tuple(tuple(range(len(own))) for own in target.classes))
-    dataset = read_labelled_table(rows, by_index, columns, data_options, ReadOptions(), screen)
-    readings = dict(dataset.readings)
+    table = read_labelled_table(rows, by_index, columns, data_options, ReadOptions(), screen)
+    schema = dict(table.schema)
     if target.classes and isinstance(target.classes[0][0], str):
-        readings[target.names[0]] = ColumnSchema("text", keep_case=True)
-    return replace(dataset, target=target, readings=readings)
+        schema[target.names[0]] = ColumnSchema("text", keep_case=True)
+    return replace(table, target=target, schema=schema)

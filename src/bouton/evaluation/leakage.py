@@ -1,88 +1,96 @@
-"""Find columns that give the target away, and so would not be known when a prediction is wanted."""
+"""The target leakage check: a column that tells the target would not be known in advance."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Bools, Floats
 from bouton.core.errors import listed
 from bouton.files.inference.names import match_names
 from bouton.objectives.target import Target
-from bouton.preprocessing.encoders.base import Column
+from bouton.preprocessing.encoders.base import ColumnEncoder
+from bouton.preprocessing.encoders.dates import DateEncoder
+from bouton.preprocessing.encoders.numbers import NumberEncoder
 
 _SAMPLE, _FEWEST_ROWS = 5000, 20
 _ADVICE = "If it is not known at the time of a prediction, leave it out with --ignore."
 
 
-def find_giveaways(
-    columns: Sequence[Column], cells: Floats, target: Target, truth: Floats, trusted: Sequence[str]
+def check_leakage(
+    columns: Sequence[ColumnEncoder],
+    cells: Floats,
+    target: Target,
+    y: Floats,
+    trusted: Sequence[str],
 ) -> Iterator[str]:
-    if len(truth) < _FEWEST_ROWS or len(columns) < 2:
+    if len(y) < _FEWEST_ROWS or len(columns) < 2:
         return
     # In a random order, so that rows which tie in a column do not keep the file's order.
-    sample = np.random.default_rng(0).permutation(len(truth))[:_SAMPLE]
+    sample = np.random.default_rng(0).permutation(len(y))[:_SAMPLE]
     kept = match_names(map(str, trusted), [column.name for column in columns]).values()
     suspects = {
         column.name: (column, values)
         for column, values in zip(columns, cells[:, sample], strict=True)
         if column.name not in kept
     }
-    are_classes = target.task != "regression"
-    for name, answers in zip(target.names, truth[sample].reshape(len(sample), -1).T, strict=True):
+    are_classes = not target.objective.numeric
+    for name, own in zip(target.names, y[sample].reshape(len(sample), -1).T, strict=True):
         found = False
         for column, values in suspects.values():
             blank = np.isnan(values)
             if None in column.levels:
                 blank = values == column.levels.index(None)
-            if column.missing and _blanks_tell(blank, answers):
+            if column.missing and _blanks_leak(blank, own):
                 how = "by where it is blank"
-            elif column.kind != "date" and _values_tell(values, answers, are_classes):
+            elif not isinstance(column, DateEncoder) and _values_leak(values, own, are_classes):
                 how = "by its values"
             else:
                 continue
             found = True
-            yield f"Column {column.name!r} gives {name!r} away {how}. {_ADVICE}"
+            yield f"Target leakage: column {column.name!r} gives {name!r} away {how}. {_ADVICE}"
         if not found and not are_classes:
             numbers = {
-                n: v for n, (c, v) in suspects.items() if c.kind == "number" and not c.missing
+                n: v
+                for n, (c, v) in suspects.items()
+                if isinstance(c, NumberEncoder) and not c.missing
             }
-            if terms := _terms_of_sum(numbers, answers):
+            if terms := _terms_of_sum(numbers, own):
                 yield (
-                    f"{name!r} is exactly a weighted sum of {listed(terms)}. If those are not "
-                    "known at the time of a prediction, leave them out with --ignore."
+                    f"Target leakage: {name!r} is exactly a weighted sum of {listed(terms)}. If "
+                    "those are not known at the time of a prediction, leave them out with --ignore."
                 )
 
 
-def _values_tell(values: Floats, answers: Floats, are_classes: bool) -> bool:
-    """Whether rows that are neighbours in this column have all but the same answer."""
-    in_order = answers[np.argsort(values, kind="stable")]
+def _values_leak(values: Floats, y: Floats, are_classes: bool) -> bool:
+    """Whether rows that are neighbours in this column have all but the same target."""
+    in_order = y[np.argsort(values, kind="stable")]
     if not are_classes:
         # By rank, or one outlier would make up all of the variance.
-        in_order = np.searchsorted(np.sort(answers), in_order).astype(float)
+        in_order = np.searchsorted(np.sort(y), in_order).astype(float)
         # Even an exact copy leaves a step between neighbours.
         steps, least = (np.sum(np.diff(a) ** 2) for a in (in_order, np.sort(in_order)))
         return bool(0 < steps < least + 0.002 * np.sum(2 * (in_order - in_order.mean()) ** 2))
-    shares = np.unique(answers, return_counts=True)[1] / len(answers)
-    by_chance = len(answers) * (1 - np.sum(shares**2))
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    by_chance = len(y) * (1 - np.sum(shares**2))
     needless = np.count_nonzero(np.diff(in_order)) - (len(shares) - 1)
     return bool(by_chance >= 10 and needless <= 0.02 * by_chance)
 
 
-def _blanks_tell(blank: np.ndarray, answers: Floats) -> bool:
-    """Whether the blanks, or the filled cells, are all but exactly the rows of one answer."""
+def _blanks_leak(blank: Bools, y: Floats) -> bool:
+    """Whether the blanks, or the filled cells, are all but exactly the rows of one target value."""
     for side in blank, ~blank:
         if side.sum() >= 5:
-            values, counts = np.unique(answers[side], return_counts=True)
-            alike = answers == values[counts.argmax()]
+            values, counts = np.unique(y[side], return_counts=True)
+            alike = y == values[counts.argmax()]
             if np.sum(alike != side) <= 0.05 * min(side.sum(), (~side).sum()) and not side.all():
                 return True
     return False
 
 
-def _terms_of_sum(numbers: dict[str, Floats], answers: Floats) -> list[str]:
-    if not 1 < len(numbers) <= min(len(answers) / 3, 100):
+def _terms_of_sum(numbers: dict[str, Floats], y: Floats) -> list[str]:
+    if not 1 < len(numbers) <= min(len(y) / 3, 100):
         return []
-    table = np.column_stack([*numbers.values(), answers])
+    table = np.column_stack([*numbers.values(), y])
     table = table / np.maximum(np.abs(table).max(axis=0), 1e-300)
     table = (table - table.mean(axis=0)) / np.maximum(table.std(axis=0), 1e-300)
     products = np.einsum("ij,ik->jk", table, table) / len(table)

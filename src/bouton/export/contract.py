@@ -47,5 +47,6 @@ def _described(port: Port) -> dict[str, Any]:
 def _rows(ports: Sequence[Port]) -> list[dict[str, Any]]:
     """JSON has no NaN, so null stands for it."""
     names, arrays = [port.name for port in ports], [port.examples for port in ports]
-    columns = [np.where(array != array, None, array.astype(object)).tolist() for array in arrays]  # type: ignore[call-overload]
+    null = np.array(None)
+    columns = [np.where(array != array, null, array.astype(object)).tolist() for array in arrays]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]

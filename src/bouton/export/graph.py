@@ -1,16 +1,19 @@
-"""Build an ONNX graph as if writing NumPy: arithmetic on a `Value` adds nodes."""
+"""Build an ONNX graph as if writing NumPy: arithmetic on a `Value` adds nodes.
+
+The graph is plain data, so this module needs no optional library.
+"""
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-# Old enough for most runtimes in service, and new enough for all that the graphs need.
-OPSETS, IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
+from bouton.core.arrays import Ints
+
+# How far a runtime may be off: in a probability, or in an amount's spreads.
+TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Value:
     def astype(self, dtype: DTypeLike) -> "Value":
         if self.dtype == dtype:
             return self
-        return self.graph.node("Cast", [self], dtype, to=_tensor_type(dtype))
+        return self.graph.node("Cast", [self], dtype, to=np.dtype(dtype))
 
     def unless(self, condition: "Value", instead: "Operand") -> "Value":
         return self.graph.node("Where", [condition, self._alike(instead), self], self.dtype)
@@ -106,6 +109,31 @@ def count_in_rows(truths: Value) -> Value:
     return truths.astype(np.int64).along("ReduceSum", [1], keepdims=0)
 
 
+def search_sorted(x: Value, knots: Value, first: Ints, spans: Ints) -> Value:
+    """Of the `spans` knots from `first` on, the last that x has reached, or else the first."""
+    low = x.graph.constant(first, np.int64)
+    while True:
+        half = spans // 2
+        low = low + (knots.take(low + half) <= x).astype(np.int64) * half
+        if (spans := spans - half).max() == 1:
+            return low
+
+
+class Node(NamedTuple):
+    op: str
+    inputs: list[str]
+    output: str
+    attributes: dict[str, Any]
+
+
+class Output(NamedTuple):
+    name: str
+    value: Value
+    expected: NDArray[Any]
+    """What the model itself gives for the inputs' examples."""
+    facts: dict[str, Any]
+
+
 class Port(NamedTuple):
     """An input or output of the graph."""
 
@@ -116,16 +144,12 @@ class Port(NamedTuple):
     facts: dict[str, Any]
     """What else the contract says of it."""
 
-    def declaration(self) -> ValueInfoProto:
-        kind = _tensor_type(self.examples.dtype)
-        return helper.make_tensor_value_info(self.name, kind, self.shape, self.facts["meaning"])
-
 
 class Graph:
     def __init__(self, input_names: Collection[str]) -> None:
         """The inputs keep their names, and every other tensor's gives way."""
         self.inputs, self.outputs = list[Port](), list[Port]()
-        self._nodes, self._constants = list[NodeProto](), list[TensorProto]()
+        self.nodes, self.constants = list[Node](), dict[str, NDArray[Any]]()
         self._names = set(input_names)
         # What is asked for twice, as by each member of an ensemble, is made once.
         self._made: dict[Hashable, Value] = {}
@@ -137,12 +161,11 @@ class Graph:
         self.inputs.append(Port(name, ("rows", *shape), examples, facts))
         return Value(self, name, examples.dtype)
 
-    def output(self, name: str, value: Value, expected: NDArray[Any], **facts: Any) -> None:
-        """`expected` is what the model itself answers to the inputs' examples."""
+    def output(self, output: Output) -> None:
+        name, value, expected, facts = output
         shape = "rows", *expected.shape[1:]
-        port = Port(self._free(name), shape, expected.astype(value.dtype), facts)
-        self._nodes.append(helper.make_node("Identity", [value.name], [port.name]))
-        self.outputs.append(port)
+        self.outputs.append(Port(self._free(name), shape, expected.astype(value.dtype), facts))
+        self.nodes.append(Node("Identity", [value.name], self.outputs[-1].name, {}))
 
     def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Value:
         """Text is an array of objects."""
@@ -150,7 +173,7 @@ class Graph:
         key = array.dtype, array.shape, (*array.flat,) if array.dtype == object else array.tobytes()
         if key not in self._made:
             self._made[key] = value = self._new("constant", array.dtype)
-            self._constants.append(numpy_helper.from_array(array, value.name))
+            self.constants[value.name] = array
         return self._made[key]
 
     def node(self, op: str, inputs: Sequence[Value], dtype: DTypeLike, **attributes: Any) -> Value:
@@ -158,7 +181,7 @@ class Graph:
         key = op, *names, repr(attributes)
         if key not in self._made:
             self._made[key] = value = self._new(op, dtype)
-            self._nodes.append(helper.make_node(op, names, [value.name], **attributes))
+            self.nodes.append(Node(op, names, value.name, attributes))
         return self._made[key]
 
     def _new(self, stem: str, dtype: DTypeLike) -> Value:
@@ -169,18 +192,3 @@ class Graph:
             name += "_"
         self._names.add(name)
         return name
-
-    def to_proto(self) -> ModelProto:
-        inputs, outputs = ([p.declaration() for p in own] for own in (self.inputs, self.outputs))
-        domains = {node.domain for node in self._nodes}
-        return helper.make_model(
-            helper.make_graph(self._nodes, "bouton", inputs, outputs, self._constants),
-            opset_imports=[helper.make_opsetid(name, OPSETS[name]) for name in sorted(domains)],
-            ir_version=IR_VERSION,
-            producer_name="bouton",
-            producer_version=version("bouton"),
-        )
-
-
-def _tensor_type(dtype: DTypeLike) -> int:
-    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

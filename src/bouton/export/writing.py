@@ -1,30 +1,56 @@
-"""Build the graph, check it, and only then write it and its contract."""
+"""Build a graph, check it, and only then write it and its contract."""
 
 import os
-
-import onnx
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from bouton.core.errors import InputError
-from bouton.export.building import build_graph
-from bouton.export.checking import check_examples
+from bouton.core.extras import require_extra
 from bouton.export.contract import contract_of, contract_text
-from bouton.export.records import Exported, contract_path
+from bouton.export.graph import Graph
 from bouton.files.atomic import PathLike, atomic_write, check_output, is_stream
-from bouton.model.model import Model
+
+# One ONNX file holds 2 GB: this many weights, and room for the rest.
+_MOST_WEIGHTS = 500_000_000
 
 
-def write_onnx(model: object, path: PathLike, coverage: float | None) -> Exported:
-    path = os.fspath(path)
-    if is_stream(path):
+@dataclass(frozen=True)
+class Exported:
+    output: str
+    contract: str
+    """The JSON file beside the graph."""
+    inputs: list[dict[str, Any]]
+    outputs: list[dict[str, Any]]
+    warnings: list[str]
+    examples: int
+    """For how many rows ONNX Runtime was seen to give the model's predictions."""
+
+
+def contract_path(graph_path: str) -> str:
+    return f"{graph_path}.json"  # Not houses.json, which may well be the data.
+
+
+def write_onnx(
+    build: Callable[[], Graph], path: PathLike, weights: int, warnings: Sequence[str] = ()
+) -> Exported:
+    # ONNX Runtime's builds for a new Python come late.
+    job = "Export" if sys.version_info < (3, 15) else "Export, for which Python may be too new,"
+    require_extra("onnx", job, "onnx", "onnxruntime")
+    from bouton.export.runtime import check_examples, serialize
+
+    if is_stream(path := os.fspath(path)):
         raise InputError(f"Cannot export to {path}: a contract goes beside it. Name a file.")
-    beside = contract_path(path)
     check_output(path)
-    check_output(beside)
-    graph = build_graph(model, coverage)
-    contents = graph.to_proto().SerializeToString()
-    onnx.checker.check_model(contents, full_check=True)
+    check_output(beside := contract_path(path))
+    if weights > _MOST_WEIGHTS:
+        raise InputError(
+            f"The model has {weights:,} weights, and an ONNX file holds {_MOST_WEIGHTS:,}. Use "
+            "fewer members or smaller layers."
+        )
+    contents = serialize(graph := build())
     check_examples(graph, contents)
-    warnings = model.summary.warnings if isinstance(model, Model) else []
     contract = contract_of(graph, contents, warnings)
     # Nested, so that a disk that fills up leaves neither file.
     with atomic_write(path) as graph_file:

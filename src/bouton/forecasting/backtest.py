@@ -13,12 +13,12 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
-from bouton.evaluation.conformal import FEWEST_ERRORS
+from bouton.evaluation.conformal import FEWEST_RESIDUALS
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.naive import naive_forecasts
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
 from bouton.forecasting.time_blocks import clustered_standard_error
-from bouton.objectives.metrics import Scores, score
+from bouton.objectives.metrics import Scores
 
 _MAX_SAMPLES = 200_000
 # A smaller share of the baseline's squared error is no gain, however significant.
@@ -67,8 +67,8 @@ class Backtest:
         start = int(steps[max(len(steps) * 4 // 5 - 1, 0)]) - nearest + 1
         backtest = cls.from_step(start, data, train := data.filter(data.steps <= start), spec)
         seen = spec.labelled_samples(train)[0].ahead if len(train.observed) else np.zeros(0)
-        if len(seen) < FEWEST_ERRORS or seen.max() < spec.horizon or not len(backtest.actual):
-            needed = math.ceil((spec.horizon + nearest - 1 + FEWEST_ERRORS) / 0.8)
+        if len(seen) < FEWEST_RESIDUALS or seen.max() < spec.horizon or not len(backtest.actual):
+            needed = math.ceil((spec.horizon + nearest - 1 + FEWEST_RESIDUALS) / 0.8)
             raise InputError(
                 f"{data.name} is too short, or has too many gaps: it has {data.target!r} for "
                 f"{counted(data.length, 'step')} of {data.frequency.step}. To train and backtest a "
@@ -121,5 +121,5 @@ class Backtest:
 
     def _metrics(self, forecasts: Floats) -> Scores:
         actual = self.actual[:, None] if self.spec.is_regression else self.actual
-        scores = score(self.spec.table_target, actual, forecasts)
+        scores = self.spec.table_target.scores(actual, forecasts)
         return {name: scores[name] for name in _METRICS if name in scores}

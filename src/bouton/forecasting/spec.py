@@ -12,7 +12,8 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted, listed
 from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, numbers_at
-from bouton.objectives.target import Label, Target, learn_target
+from bouton.objectives.inference import infer_target
+from bouton.objectives.target import Label, Target
 
 COVERAGES = (0.8, 0.95)
 """Of the default prediction intervals."""
@@ -86,7 +87,7 @@ class ForecastSpec:
                 )
             above = float(above)
         elif not values.dtype.is_numeric() or set(values.unique().head(3)) == {0, 1}:
-            classes = learn_target(values.to_frame(), "classification").classes[0]
+            classes = infer_target(values.to_frame(), "classification").classes[0]
             if len(classes) > _MAX_CLASSES:
                 raise InputError(
                     f"{name!r} has {len(classes):,} different labels, and a forecast can have "
@@ -113,7 +114,7 @@ class ForecastSpec:
             return spec
         if len(classes) != 2:
             raise InputError("--positive is for a target of two classes, without --above.")
-        return replace(spec, classes=spec.table_target.leaning(positive, None).classes[0])
+        return replace(spec, classes=spec.table_target.with_positive(positive, None).classes[0])
 
     @property
     def is_regression(self) -> bool:
@@ -138,7 +139,7 @@ class ForecastSpec:
     def encode(self, data: TimeSeries) -> Floats:
         """Each row's target as a number or the index of a class, or NaN."""
         if self.classes:
-            indices = self.table_target.truth(data.frame)
+            indices = self.table_target.encode(data.frame)
             return np.where(indices < 0, np.nan, indices)
         values = data.numbers(self.target)
         if self.above is None:

@@ -14,8 +14,7 @@ from bouton.core.errors import Interrupted
 from bouton.core.notices import Notice, emit, notice, notify, warn
 from bouton.core.options import split_options
 from bouton.core.progress import Progress
-from bouton.ensemble.folds import FOLDS
-from bouton.ensemble.options import NetworkOptions
+from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import Backtest, Verdict
 from bouton.forecasting.data.durations import Duration

@@ -18,7 +18,7 @@ from bouton.files.options import ReadOptions
 from bouton.files.table import read
 from bouton.maps.training import unit_totals
 from bouton.maps.vectors import EncodedRows, Vectors, sample_indices
-from bouton.preprocessing.table import is_bare_rows
+from bouton.preprocessing.arrays import is_bare_rows
 
 _VALUES_PER_SLICE, _SAMPLE_SIZE = 2**15, 101
 # The square of a larger value would overflow float32.

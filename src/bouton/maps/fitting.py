@@ -26,9 +26,9 @@ from bouton.maps.statistics import UnitStatistics, topographic_error
 from bouton.maps.table_space import FeatureSpace, TableSpace
 from bouton.maps.training import default_epochs, train_batch, train_online
 from bouton.maps.vectors import EncodedRows, Vectors
-from bouton.preprocessing.dataset import find_column
-from bouton.preprocessing.screening import unfit_columns
-from bouton.preprocessing.table import is_bare_rows
+from bouton.preprocessing.arrays import is_bare_rows
+from bouton.preprocessing.labelled_table import find_column
+from bouton.preprocessing.screening import screen_columns
 
 # In `partial_fit`, the schedule ends after this many rows a unit, and then holds its last values.
 _SCHEDULE_ROWS_PER_UNIT = 25
@@ -64,7 +64,7 @@ def read_map_data(
     excluded = {label, *(find_column(table, name, "--ignore") for name in ignore)}
     names = [name for name in table.frame.columns if name not in excluded]
     kept = {find_column(table, name, "--keep") for name in keep}
-    dropped = unfit_columns(table.frame, (n for n in names if n not in kept)) if screen else ()
+    dropped = screen_columns(table.frame, (n for n in names if n not in kept)) if screen else ()
     used = [name for name in names if name not in dropped]
     labels = None if label is None else table.frame[label]
     return MapData(*TableSpace.fit_encode(table, used, names, reading), labels)

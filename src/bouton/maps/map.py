@@ -28,8 +28,7 @@ from bouton.maps.statistics import UnitStatistics, topographic_error, u_matrix
 from bouton.maps.summary import MapSummary
 from bouton.maps.table_space import FeatureSpace, TableSpace
 from bouton.maps.vectors import EncodedRows, Vectors
-from bouton.model.prediction_table import with_answers
-from bouton.preprocessing.batches import by_batch
+from bouton.model.prediction_table import with_predictions
 
 
 @dataclass(eq=False, repr=False)
@@ -126,10 +125,11 @@ class Map(PickledByName):
         def predict(batch: Any) -> pl.DataFrame:
             return self.prediction_table(*self.match(batch, **options), typed, to_fill)
 
+        by_batch = space.preprocessor.map_batches
         # All batches need the same columns, so a silent pass first finds those to fill.
         with NoticeCollector().collecting():
-            to_fill = set().union(*by_batch(find_incomplete, data, space.preprocessor, options))
-        return by_batch(predict, data, space.preprocessor, options)
+            to_fill = set().union(*by_batch(find_incomplete, data, options))
+        return by_batch(predict, data, options)
 
     def match(self, data: Any, **options: Any) -> tuple[EncodedRows, Matches]:
         """Encode and match rows once, for any of the next three methods."""
@@ -170,7 +170,7 @@ class Map(PickledByName):
             to_fill = self.space.incomplete_columns(rows) if to_fill is None else to_fill
             filled = self._impute(rows, matches) if to_fill else ()
             added += [c.alias(f"filled_{c.name}") for c in filled if c.name in to_fill]
-        return with_answers(rows.table, added, typed)
+        return with_predictions(rows.table, added, typed)
 
     def _outlier_scores(self, rows: EncodedRows, matches: Matches) -> Floats:
         """The distance to the nearest inlier unit, over the median distance in training."""

@@ -14,9 +14,9 @@ from bouton.files.options import ReadOptions
 from bouton.files.table import Table
 from bouton.maps.array_space import ArraySpace
 from bouton.maps.vectors import EncodedRows, Vectors
-from bouton.preprocessing.encoders.base import Column
-from bouton.preprocessing.encoders.describing import cell_text, describe_column
-from bouton.preprocessing.encoders.learning import Detail, learn_encoding
+from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
+from bouton.preprocessing.encoders.dates import DateEncoder, TimeEncoder
+from bouton.preprocessing.encoders.numbers import BooleanEncoder
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.kernels.encode import SOFT_LIMIT
 from bouton.preprocessing.steps import Step
@@ -34,21 +34,20 @@ class TableSpace:
     def fit_encode(
         cls, table: Table, used: list[str], positions: list[str], options: ReadOptions
     ) -> tuple[Self, EncodedRows]:
-        readings = {name: table.schema[name] for name in used}
-        cased = [name for name in used if readings[name].keep_case]
-        frame = pl.DataFrame([table.frame[name] for name in used])
-        full, values = learn_encoding(frame, Detail(bins=0), cased)
+        schema = {name: table.schema[name] for name in used}
+        columns = [TrainingColumn(table.frame[name], schema[name].keep_case) for name in used]
+        full, values = Encoding.fit(columns, EncodingOptions(bins=0))
         steps = [
             step for step in full.steps if _counts_in_distance(step, full.columns[step.column])
         ]
         if not steps:
             raise InputError(f"{table.name} has no column left to make a map of.")
         encoding, markers = Encoding(full.columns, steps), ReadOptions.from_json(options.to_json())
-        space = cls(TablePreprocessor(encoding, readings, markers, tuple(positions)))
+        space = cls(TablePreprocessor(encoding, schema, markers, tuple(positions)))
         return space, space._mask_missing(table, values, encoding.inputs(values))
 
     @cached_property
-    def features(self) -> list[tuple[Step, Column]]:
+    def features(self) -> list[tuple[Step, ColumnEncoder]]:
         """The step that makes each feature, and the column that it is made from."""
         encoding = self.preprocessor.encoding
         return [(step, encoding.columns[step.column]) for step in encoding.steps]
@@ -56,23 +55,23 @@ class TableSpace:
     @cached_property
     def names(self) -> list[str]:
         return [
-            column.name + (f" = {cell_text(column, step.value)}" if step.kind == "equals" else "")
+            column.name + (f" = {column.format(step.value)}" if step.kind == "equals" else "")
             for step, column in self.features
         ]
 
     def describe_columns(self) -> list[tuple[str, str]]:
-        columns, readings = self.preprocessor.encoding.columns, self.preprocessor.readings
-        return [(column.name, describe_column(column, readings[column.name])) for column in columns]
+        return list(self.preprocessor.describe().items())
 
     def encode(self, data: Any, options: ReadOptions) -> EncodedRows:
         # Values unlike those of training need no warning, as they show in the unusualness.
-        table, inputs = self.preprocessor.take(data, options, (), scored=True, wary=False)
-        return self._mask_missing(table, self.preprocessor.encoding.cells(table.frame), inputs)
+        table, encoding = self.preprocessor.read(data, options), self.preprocessor.encoding
+        values = encoding.cells(table.frame, table.name)
+        return self._mask_missing(table, values, encoding.inputs(values))
 
     def _mask_missing(self, table: Table, values: Floats, inputs: Floats32) -> EncodedRows:
         """Missing values become NaN. A rare or new label is not missing: its one-hot is all 0."""
         for own, column in zip(values, self.preprocessor.encoding.columns, strict=True):
-            if column.kind == "category":
+            if column.levels:
                 own[np.isnan(own)] = len(column.levels)
                 own[table.frame[column.name].is_null().to_numpy()] = np.nan
         for feature, (step, column) in zip(inputs.T, self.features, strict=True):
@@ -103,11 +102,12 @@ class TableSpace:
         decoded = {}
         for own in by_column.values():
             _, column = self.features[own[0]]
-            if column.kind == "category":
-                labels = pl.Series([column.levels[int(self.features[f][0].value)] for f in own])
-                decoded[column.name] = labels.gather(values[:, own].argmax(axis=1))
-            else:
-                decoded[column.name] = _with_dtype(column, pl.Series(values[:, own[0]]))
+            cells = values[:, own[0]]
+            if column.levels:
+                levels = np.array([self.features[feature][0].value for feature in own], float)
+                cells = levels[values[:, own].argmax(axis=1)]
+            is_seconds = isinstance(column, DateEncoder | TimeEncoder)
+            decoded[column.name] = column.inverse_transform(cells.round() if is_seconds else cells)
         return pl.DataFrame(decoded)
 
     def totals(self, rows: EncodedRows, bmus: Ints32, units: int) -> Floats:
@@ -136,8 +136,8 @@ class TableSpace:
 
     def format(self, feature: int, value: float) -> str:
         _, column = self.features[feature]
-        is_share = column.kind in ("category", "boolean")
-        return f"{value:.0%}" if is_share else cell_text(column, value)
+        is_share = column.levels or isinstance(column, BooleanEncoder)
+        return f"{value:.0%}" if is_share else column.format(value)
 
     def one_per_column(self, features: list[int]) -> list[int]:
         """The first of each column's features, in the order given."""
@@ -173,21 +173,8 @@ class TableSpace:
 FeatureSpace: TypeAlias = ArraySpace | TableSpace
 
 
-def _counts_in_distance(step: Step, column: Column) -> bool:
+def _counts_in_distance(step: Step, column: ColumnEncoder) -> bool:
     """Missing-value indicators and calendar features do not make rows similar."""
-    if column.kind == "category":
+    if column.levels:
         return column.levels[int(step.value)] is not None
     return step.kind == "scale" and not step.period
-
-
-def _with_dtype(column: Column, values: pl.Series) -> pl.Series:
-    """From numbers back to the column's type. Dates and times are rounded to the second."""
-    if column.kind == "number":
-        return values
-    if column.kind == "boolean":
-        return values >= 0.5
-    seconds = values.round().cast(pl.Int64)
-    if column.kind == "time":
-        return (seconds * 10**9).cast(pl.Time)
-    moments = (seconds * 1000).cast(pl.Datetime("ms"))
-    return moments.dt.replace_time_zone(column.zone, ambiguous="earliest", non_existent="null")

@@ -1,50 +1,49 @@
-"""`Model`: what `bouton.train` returns."""
+"""A model's prediction, scoring and saving. `Model` adds the tools that are built on these."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bouton.compute.threads import thread_count
-from bouton.core.arrays import Floats, Floats32
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, listed
-from bouton.core.options import split_options
+from bouton.core.pickling import PickledByName
 from bouton.ensemble.ensemble import Ensemble
-from bouton.evaluation.conformal import FEWEST_ERRORS, ConformalIntervals
-from bouton.evaluation.records import Effect, Evaluation, Predictions, Summary
+from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals
+from bouton.evaluation.evaluation import Evaluation
+from bouton.evaluation.partial_dependence import Effect
 from bouton.files.atomic import PathLike
 from bouton.files.model_file import Saved, nest, unnest, write_model_file
-from bouton.files.options import ReadOptions
-from bouton.files.table import Table
-from bouton.model.prediction_table import prediction_columns, range_columns, with_answers
+from bouton.model.prediction_table import interval_columns, prediction_columns, with_predictions
+from bouton.model.summary import Summary
 from bouton.network.run import Run
+from bouton.objectives.head import Predictions
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
-from bouton.preprocessing.batches import by_batch, only_columns, stacked
-from bouton.preprocessing.labelled_rows import known_targets
-from bouton.preprocessing.table import TablePreprocessor, read_labels
+from bouton.preprocessing.base import Preprocessor, Transformed
+from bouton.preprocessing.labelled_rows import concatenate, known_targets, target_columns
+from bouton.preprocessing.registry import PREPROCESSORS
 
 
 @dataclass(eq=False, repr=False)
-class BaseModel:
-    """Prediction, scoring and saving. `Model` adds the tools that are built on these."""
-
-    intake: TablePreprocessor
+class BaseModel(PickledByName):
+    intake: Preprocessor
+    """The preprocessor: how a table or images become the members' inputs."""
     target: Target
     ensemble: Ensemble
     summary: Summary
     """What was read, trained and warned of: all that `--json` prints."""
     threads: int | None = None
-    """How many threads answer a large table. None is one for each core."""
+    """How many threads predict a large table. None is one for each core."""
     runs: list[Run] = field(default_factory=list)
-    """The members' runs of training. Like `answers`, they are not saved."""
+    """The first round's training runs. Like `answers`, they are not saved."""
     answers: Predictions | None = None
-    """The held-out estimates behind `scores`."""
+    """The out-of-fold predictions behind `scores`."""
     ranges: ConformalIntervals | None = None
+    """The conformal prediction intervals behind `predict_range`."""
 
     @property
     def task(self) -> str:
@@ -53,82 +52,72 @@ class BaseModel:
 
     @property
     def scores(self) -> Scores:
-        """From rows that the answering members did not train on. Empty if none could be spared."""
+        """The cross-validated scores. Empty if no rows could be held out."""
         return self.summary.held_out.scores
 
     @property
     def baseline(self) -> Scores:
-        """The scores of always giving the usual answer."""
+        """The scores of always predicting the mean, or the classes' shares."""
         return self.summary.held_out.baseline
 
     @property
     def importance(self) -> dict[str, float]:
-        """Each column's share in the model's skill on held-out rows, the largest first."""
+        """Each column's permutation importance on held-out rows, as a share, the largest first."""
         return self.summary.importance
 
     @property
     def effects(self) -> list[Effect]:
-        """How the prediction moves with each of the most important columns."""
+        """Partial dependence: how the prediction moves with each of the most important columns."""
         return self.summary.effects
 
     @property
     def classes(self) -> list[Any]:
         """What each column of `predict_proba` stands for: a class, or one of several labels."""
-        if self.task == "regression":
-            return []
-        return list(self.target.names if self.task == "multilabel" else self.target.classes[0])
+        return [] if self.target.objective.numeric else list(self.target.output_names)
 
     def predict(self, data: Any, **options: Any) -> NDArray[Any]:
-        """An answer for each row; with several targets, a row of answers."""
-        return self.target.decide(self.estimate(data, **options))
+        """A prediction for each row; with several targets, a row of predictions."""
+        return self.target.decode(self.predict_outputs(data, **options))
 
     def predict_proba(self, data: Any, **options: Any) -> Floats:
         """probabilities[row, class], in the order of `classes`."""
-        if self.task == "regression":
+        if self.target.objective.numeric:
             raise InputError(
                 f"This model predicts {listed(self.target.names)} as a number, so it has no "
                 'probabilities. Use predict, or train with task="classification".'
             )
-        return self.estimate(data, **options)
+        return self.predict_outputs(data, **options)
 
-    def estimate(self, data: Any, **options: Any) -> Floats:
-        """estimates[row, output]: probabilities or numbers, whatever the task."""
-        ensemble = self.ensemble
-        if not options and (rows := self.intake.take_familiar(data)) is not None:
-            if len(rows) == 1:
-                return ensemble.readout.estimates(ensemble.mean(ensemble.sums(rows)))
-            return ensemble.readout.estimates(self._mean_sums(rows))
-        batches = self._by_batch(
-            lambda _, __, sums: ensemble.readout.estimates(sums), data, options
-        )
-        return np.concatenate(list(batches))
+    def predict_outputs(self, data: Any, **options: Any) -> Floats:
+        # Probabilities or amounts, whatever the task.
+        if not options and (inputs := self.intake.transform_fast(data)) is not None:
+            return self.ensemble.predict(inputs, self.threads)
+        predict = self.ensemble.head.predict
+        return np.concatenate([predict(logits) for _, logits in self._batches(data, options)])
 
     def predict_range(
         self, data: Any, coverage: float = 0.9, **options: Any
     ) -> tuple[Floats, Floats]:
-        """The low and high ends between which this share of true values should fall."""
-        ends = self._by_batch(
-            lambda _, rows, sums: self._range(rows, sums, coverage), data, options
-        )
-        low, high = np.concatenate(list(ends), axis=1)
-        return self.target.decide(low), self.target.decide(high)
+        """A prediction interval: the ends between which this share of true values should fall."""
+        ends = [self._interval(*batch, coverage) for batch in self._batches(data, options)]
+        low, high = np.concatenate(ends, axis=1)
+        return self.target.decode(low), self.target.decode(high)
 
-    def _range(self, inputs: Floats32, sums: Floats, coverage: float) -> tuple[Floats, Floats]:
+    def _interval(self, rows: Transformed, logits: Floats, coverage: float) -> list[Floats]:
         if self.ranges is None:
             raise InputError("Only a model of numbers, scored on ten rows or more, has ranges.")
-        readout, widths = self.ensemble.readout, self.ranges.widths(inputs, sums)
-        ends = (readout.estimates(sums) + reach * widths for reach in self.ranges.reach(coverage))
-        low, high = (np.clip(end, readout.low, readout.high) for end in ends)
-        return low, high
+        return self.ranges.predict(self.ensemble.head, rows.inputs[:], logits, coverage)
 
     def recalibrate_ranges(self, data: Any, **options: Any) -> None:
-        """Fit the ranges' ends to the errors on rows that the model has not learned from."""
-        table, inputs, sums = self._sums(data, options, scored=True)
-        known, truth = known_targets(self.target, table)
-        if self.ranges is None or len(truth) < FEWEST_ERRORS:
+        """Fit the intervals' ends to the residuals of rows that the model has not trained on."""
+        table, inputs = self.intake.transform(data, options, self.target.names, labelled=True)
+        known, y = known_targets(self.target, table)
+        if self.ranges is None or len(y) < FEWEST_RESIDUALS:
             raise InputError("That needs a model that has ranges, and ten rows or more.")
-        errors = truth - self.ensemble.readout.estimates(sums[known])
-        self.ranges = self.ranges.recalibrated(inputs[known], sums[known], errors)
+        logits = self.ensemble.logits(inputs := inputs[:][known], self.threads)
+        self.ranges = self.ranges.recalibrated(
+            inputs, logits, y - self.ensemble.head.predict(logits)
+        )
 
     def predict_table(
         self, data: Any, coverage: float | None = None, *, typed: bool = False, **options: Any
@@ -145,64 +134,35 @@ class BaseModel:
         self, data: Any, coverage: float | None = None, *, typed: bool = False, **options: Any
     ) -> Iterator[pl.DataFrame]:
         """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
-        answered = partial(self._answered, coverage=coverage, typed=typed)
-        return self._by_batch(answered, data, options)
-
-    def _answered(
-        self, table: Table, inputs: Floats32, sums: Floats, coverage: float | None, typed: bool
-    ) -> pl.DataFrame:
-        columns = list(prediction_columns(self.target, self.classes, self.ensemble.readout, sums))
-        if coverage is not None:
-            columns += range_columns(self.target, *self._range(inputs, sums, coverage))
-        return with_answers(table, columns, typed)
+        for rows, logits in self._batches(data, options):
+            columns = list(prediction_columns(self.target, self.ensemble.head, logits))
+            if coverage is not None:
+                columns += interval_columns(self.target, *self._interval(rows, logits, coverage))
+            yield with_predictions(rows.table, columns, typed)
 
     def evaluate(self, data: Any, **options: Any) -> Evaluation:
         """Score the model on rows that hold the target too, or have `labels=` beside them."""
-        return self.score_answers(self.answer(data, **options))
+        return self.score_predictions(self.predict_labelled(data, **options))
 
-    def score_answers(self, answers: Predictions) -> Evaluation:
-        return Evaluation.of(self.target, answers, np.array(self.summary.usual_answer))
+    def score_predictions(self, predictions: Predictions) -> Evaluation:
+        return Evaluation.of(self.target, predictions, np.array(self.summary.usual_answer))
 
-    def answer(self, data: Any, **options: Any) -> Predictions:
-        """The estimates beside the truth, for those rows that have a target."""
-        names = self.target.names
-        batches = self._by_batch(
-            lambda table, _, sums: (only_columns(table, names), sums), data, options, scored=True
-        )
-        tables, parts = zip(*batches, strict=True)
-        sums, (known, truth) = np.concatenate(parts), known_targets(self.target, stacked(tables))
-        return self.ensemble.readout.answers(sums[known], truth, np.ones(len(truth)))
+    def predict_labelled(self, data: Any, **options: Any) -> Predictions:
+        # Only for those rows that have a target.
+        tables, parts = [], []
+        for rows, logits in self._batches(data, options, labelled=True):
+            tables.append(target_columns(rows.table, self.target.names))
+            parts.append(logits)
+        known, y = known_targets(self.target, concatenate(tables))
+        return self.ensemble.head.predictions(np.concatenate(parts)[known], y, np.ones(len(y)))
 
-    def _by_batch(
-        self,
-        use: Callable[[Table, Floats32, Floats], Any],
-        data: Any,
-        options: dict[str, Any],
-        scored: bool = False,
-    ) -> Iterator[Any]:
-        unread = () if scored else self.target.names
-        return by_batch(
-            lambda rows: use(*self._sums(rows, options, scored)), data, self.intake, options, unread
-        )
-
-    def _sums(
-        self, data: Any, options: dict[str, Any], scored: bool = False
-    ) -> tuple[Table, Floats32, Floats]:
-        options, names = dict(options), self.target.names
-        labels = options.pop("labels", None) if scored else None
-        table, inputs = self.intake.take(
-            data, split_options(options, ReadOptions)[0], names, scored
-        )
-        if labels is not None:
-            beside = read_labels(
-                labels, table, {name: self.intake.readings[name] for name in names}
-            )
-            table = replace(beside, name=table.name)
-        return table, inputs, self._mean_sums(inputs)
-
-    def _mean_sums(self, inputs: Floats32) -> Floats:
-        threads = thread_count(self.threads) if len(inputs) > 10_000 else 1
-        return self.ensemble.mean_sums(inputs, threads)
+    def _batches(
+        self, data: Any, options: Mapping[str, Any], labelled: bool = False
+    ) -> Iterator[tuple[Transformed, Floats]]:
+        """Each with its logits."""
+        names, threads = self.target.names, self.threads
+        for rows in self.intake.transform_batches(data, options, names, labelled, threads):
+            yield rows, self.ensemble.logits(rows.inputs, threads)
 
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all, for `bouton.load`."""
@@ -220,27 +180,37 @@ class BaseModel:
         if self.ranges:
             ranges = self.ranges.to_saved()
             facts["ranges"], arrays = ranges.facts, arrays | nest("ranges", ranges.arrays)
-        return Saved("table model", facts, arrays)
+        return Saved(self.intake.model_kind, facts, arrays)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        facts, (intake, width, curves) = saved.facts, cls._load_intake(saved.facts["intake"])
-        members = Saved("ensemble", facts["ensemble"], saved.arrays)
-        ensemble = Ensemble.from_saved(members, width, curves)
+        kind, facts, arrays = saved
+        intake, members = PREPROCESSORS[kind].from_json(facts["intake"]), facts["ensemble"]
+        ensemble = Ensemble.from_saved(
+            Saved(kind, members, arrays), intake.width, intake.embeddings
+        )
         target, summary = Target.from_json(facts["target"]), Summary.from_json(facts["summary"])
         model = cls(intake, target, ensemble, summary)
         if "ranges" in facts:
-            ranges = Saved("ranges", facts["ranges"], unnest("ranges", saved.arrays))
-            model.ranges = ConformalIntervals.from_saved(
-                ranges, width - len(curves), len(ensemble.readout.neutral)
-            )
+            ranges = Saved(kind, facts["ranges"], unnest("ranges", arrays))
+            width = intake.width - len(intake.embeddings)
+            model.ranges = ConformalIntervals.from_saved(ranges, width, ensemble.head.outputs)
         return model
 
-    @staticmethod
-    def _load_intake(facts: Any) -> tuple[Any, int, tuple[int, ...]]:
-        """The intake, and the number of inputs and the curves that it feeds."""
-        intake = TablePreprocessor.from_json(facts)
-        return intake, intake.encoding.width, intake.encoding.curves
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "saved": tuple(self.to_saved()),
+            "networks": self.ensemble.networks,  # With their optimisers' state, for `partial_fit`.
+            "threads": self.threads,
+            "runs": [run.to_plain() for run in self.runs],
+            "answers": self.answers and tuple(self.answers),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(self.from_saved(Saved(*state["saved"]))))
+        self.ensemble = self.ensemble.with_networks(state["networks"])
+        self.threads, self.runs = state["threads"], list(map(Run.from_plain, state["runs"]))
+        self.answers = state["answers"] and Predictions(*state["answers"])
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {value:.4g}" for name, value in self.scores.items())

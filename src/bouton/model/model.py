@@ -2,17 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
+from bouton.export.writing import Exported, write_onnx
 from bouton.files.atomic import PathLike
 from bouton.model.base import BaseModel
+from bouton.model.onnx import model_graph
 
 if TYPE_CHECKING:
-    from bouton.export.records import Exported
     from bouton.model.inspection.trace import ModelTrace
     from bouton.network.inspection.ablation import Damage
 
 
 class Model(BaseModel):
-    """What `train` returns: networks, with the encoding of their inputs and their scores.
+    """What `train` returns: an ensemble, with its preprocessing and its scores.
 
     Its methods take a path, a Polars or pandas frame, a dict or an array, and the reader's
     options as keywords. Columns are found by name.
@@ -50,8 +51,7 @@ class Model(BaseModel):
 
         return model_page(self, *validation_sections(self)).fragment()
 
-    def to_onnx(self, path: PathLike, coverage: float | None = None) -> "Exported":
+    def to_onnx(self, path: PathLike, coverage: float | None = None) -> Exported:
         """Write the whole model as ONNX, with a contract beside it. See docs/onnx.md."""
-        from bouton.export import to_onnx
-
-        return to_onnx(self, path, coverage)
+        weights, warnings = self.ensemble.parameter_count, self.summary.warnings
+        return write_onnx(lambda: model_graph(self, coverage), path, weights, warnings)

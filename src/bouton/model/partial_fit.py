@@ -1,4 +1,4 @@
-"""Learning a batch at a time. The encoding is fixed by the first, and nothing is held out."""
+"""Online learning, a batch at a time. The first fixes the encoding, and nothing is held out."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,66 +9,62 @@ from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError
-from bouton.ensemble.cross_validation import Dataset
-from bouton.ensemble.ensemble import Ensemble, Member, Split, is_interrupted, train_members
-from bouton.ensemble.options import DataOptions, NetworkOptions
-from bouton.ensemble.recipe import TableRecipe, encoding_detail, steady_settings
-from bouton.evaluation.records import Summary
+from bouton.ensemble.ensemble import Ensemble
+from bouton.ensemble.folds import Split
+from bouton.ensemble.members.network import NetworkMember
+from bouton.ensemble.members.network_defaults import online_settings
+from bouton.ensemble.options import NetworkOptions
+from bouton.ensemble.recipes.table import TableRecipe, encoding_options
+from bouton.ensemble.training import raise_if_interrupted, train_members
 from bouton.files.options import ReadOptions
 from bouton.model.model import Model
+from bouton.model.summary import Summary
 from bouton.objectives.head import OutputHead
-from bouton.objectives.metrics import usual_answer
-from bouton.preprocessing.dataset import LabelledTable
-from bouton.preprocessing.encoders.learning import learn_encoding
-from bouton.preprocessing.table import TablePreprocessor
-from bouton.preprocessing.weights import class_weights, row_weights
+from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.labelled_table import LabelledTable
+from bouton.preprocessing.options import DataOptions
+from bouton.preprocessing.table import table_preprocessor
+from bouton.preprocessing.weights import class_weights, sample_weights
 
 # The length of the stream is unknown. The networks are sized as for this many rows.
 _LIKELY_ROWS = 10_000
 
 
 def untrained_model(
-    examples: LabelledTable, network: NetworkOptions, seed: int, threads: int | None
+    table: LabelledTable, options: NetworkOptions, seed: int, threads: int | None
 ) -> Model:
-    features, target = examples.features, examples.target
-    detail = encoding_detail(features.width)
-    encoding, _ = learn_encoding(features, detail, respelled=examples.respelled)
-    readout = OutputHead.for_truth(target, examples.truth, examples.weights)
+    target, y, weights = table.target, table.y, table.weights
+    preprocessor, _ = table.fit_preprocessor(encoding_options(table.features.width))
     # A first batch may lack a class, which says little about its share.
-    readout = replace(readout, neutral=np.zeros(target.outputs))
-    recipe = TableRecipe(encoding, network, seeded(seed))
-    members = recipe.scouts(readout, _LIKELY_ROWS, network.members)
-    usual = usual_answer(target, examples.truth, examples.weights).tolist()
-    return Model(
-        TablePreprocessor(encoding, examples.readings, examples.marks, examples.positions),
-        target,
-        Ensemble(tuple(member.network for member in members), readout),
-        Summary(examples.source, 0, target.task, list(target.names), {}, usual, seed=seed),
-        threads,
-    )
+    head = replace(OutputHead.fit(target, y, weights), prior=np.zeros(target.outputs))
+    recipe = TableRecipe(preprocessor.encoding, options, seeded(seed))
+    ensemble = Ensemble(tuple(recipe.first_round(head, _LIKELY_ROWS, options.members)), head)
+    summary = Summary.untrained(table.source, target, target.mean(y, weights), seed)
+    return Model(preprocessor, target, ensemble, summary, threads)
 
 
-def learn_more(
-    model: Model, data: Any, truth: Floats, parts: DataOptions, network: NetworkOptions
+def partial_fit(
+    model: Model, data: Any, y: Floats, roles: DataOptions, options: NetworkOptions
 ) -> None:
-    """One pass of every member over these rows. The model's old scores no longer hold."""
-    target, readout, summary = model.target, model.ensemble.readout, model.summary
-    table, inputs = model.intake.take(data, ReadOptions(), target.names, scored=False, wary=False)
-    if target.task != "classification":
-        truth = truth.reshape(len(truth), -1)
-    if truth.shape != (len(inputs), len(target.names))[: truth.ndim]:
-        raise InputError(f"y has the shape {truth.shape}, which does not fit X and the model.")
-    weights = row_weights(table, parts.sample_weight)
-    if target.task == "regression":
-        low, high = np.minimum(readout.low, truth.min(0)), np.maximum(readout.high, truth.max(0))
-        readout = replace(readout, low=low, high=high)
-    emphasis = class_weights(target, truth, weights, parts.class_weight)
-    rows = Dataset(inputs, target, truth.astype(float), weights, emphasis).block(readout)
-    settings = steady_settings(target.task, len(inputs), network)
-    members = [Member(member, settings) for member in model.ensemble.networks]
-    whole = Split(np.arange(len(inputs), dtype=np.int32), np.arange(0, dtype=np.int32))
-    model.runs = train_members(members, [whole] * len(members), rows, thread_count(model.threads))
-    model.ensemble = replace(model.ensemble, readout=replace(readout, temperature=1.0))
-    model.summary, model.answers, model.ranges = summary.after_more(len(inputs)), None, None
-    if is_interrupted(model.runs):
-        raise KeyboardInterrupt
+    """One pass of every network over these rows. The model's old scores no longer hold."""
+    target, head, preprocessor = model.target, model.ensemble.head, table_preprocessor(model.intake)
+    table, encoding = preprocessor.read(data, ReadOptions(), target.names), preprocessor.encoding
+    inputs = encoding.inputs(encoding.cells(table.frame, table.name))
+    if not target.objective.exclusive:
+        y = y.reshape(len(y), -1)
+    if y.shape != (len(inputs), len(target.names))[: y.ndim]:
+        raise InputError(f"y has the shape {y.shape}, which does not fit X and the model.")
+    weights = sample_weights(table, roles.sample_weight)
+    if target.objective.numeric:
+        head = replace(
+            head, low=np.minimum(head.low, y.min(0)), high=np.maximum(head.high, y.max(0))
+        )
+    by_class = class_weights(target, y, weights, roles.class_weight)
+    rows = Dataset(inputs, target, y.astype(float), weights, by_class).training_data(head)
+    settings = online_settings(target.objective, len(inputs), options)
+    members = [NetworkMember(network, settings) for network in model.ensemble.networks]
+    splits = [Split.of(np.arange(len(inputs)), np.arange(0))] * len(members)
+    model.runs = train_members(members, splits, rows, thread_count(model.threads))
+    model.ensemble = Ensemble(tuple(members), replace(head, temperature=1.0))
+    model.summary, model.answers, model.ranges = model.summary.unscored(len(inputs)), None, None
+    raise_if_interrupted(model.runs)

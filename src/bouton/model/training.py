@@ -1,19 +1,22 @@
-"""`train`: tell images from a table, and hand each to its own recipe."""
+"""`train`: a table or images go in, and a model comes out."""
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from bouton.core.errors import InputError
+from PIL.Image import Image
+
+from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.ensemble.checkpoints import checkpointing
 from bouton.files.atomic import PathLike
 from bouton.files.formats.idx import idx_axes
 from bouton.files.partitions import parts_of
+from bouton.model.images import read_and_plan_images
 from bouton.model.model import Model
-from bouton.model.table_training import train_table
-from bouton.preprocessing.images.options import ImageOptions, refuse_given
+from bouton.model.tables import read_and_plan_table
 
 
 def train(
@@ -34,12 +37,12 @@ def train(
             Or images: a folder with a subfolder for each class, an IDX file, an array of the
             shape (images, height, width) or (images, height, width, channels), or a list.
         target: The column to predict, or a list of them. For images, a name for their label.
-        labels: In place of a target, the answers as an array beside the data. For images, also
+        labels: In place of a target, its values as an array beside the data. For images, also
             an IDX file.
         seed: The same seed gives the same model, on any number of threads.
         threads: By default, one for each core.
         progress: Called with the share of the training that is done.
-        checkpoint: A file to save to as training goes. The same call later goes on from it.
+        checkpoint: A file to save to as training goes. The same call later resumes from it.
         **options: Those that docs/tables.md and docs/images.md list: `task`, `ignore`, `hidden`,
             `members`, `epochs`, `seconds`, `size`, `warp`, ...
 
@@ -47,28 +50,26 @@ def train(
         InputError: The data or an option is wrong.
         Interrupted: On Ctrl-C. Its `result` is the best model so far.
     """
-    with checkpointing(checkpoint, seed):
+    with checkpointing(checkpoint, seed), ExitStack() as files:
         if holds_images(data):
-            from bouton.model.image_training import train_images
-
-            return train_images(data, target, labels, seed, threads, progress, options)
-        options = refuse_given(options, "is for images, and this is a table", ImageOptions)
-        if isinstance(labels, str | os.PathLike):
-            raise InputError(
-                "A file of labels goes with an IDX file of images. A table has a target."
-            )
-        return train_table(data, target, labels, seed, threads, progress, options)
+            plan = read_and_plan_images(data, target, labels, seed, options, threads)
+        else:
+            plan = read_and_plan_table(data, target, labels, seed, options, files)
+        model = plan.train(threads, progress)
+    for warning in model.summary.warnings:
+        warn(warning)
+    return model
 
 
 def holds_images(data: Any) -> bool:
     if isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
         is_picture = path.suffix.lower() in (".png", ".jpg", ".jpeg")
-        is_album = os.path.isdir(path) and not parts_of(path)  # noqa: PTH112
-        return data != "-" and (is_picture or is_album or idx_axes(path) > 0)
+        is_folder = os.path.isdir(path) and not parts_of(path)  # noqa: PTH112
+        return data != "-" and (is_picture or is_folder or idx_axes(path) > 0)
     if isinstance(data, list | tuple) and data:
         first = data[0]
         is_nested = isinstance(first, list) and bool(first) and isinstance(first[0], list)
-        is_picture = isinstance(first, str | os.PathLike) or hasattr(first, "getbands")
+        is_picture = isinstance(first, str | os.PathLike | Image)
         return is_nested or is_picture or getattr(first, "ndim", 0) >= 2
     return bool(getattr(data, "ndim", 0) >= 3)

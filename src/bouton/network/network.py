@@ -6,15 +6,16 @@ from numpy.typing import ArrayLike
 
 from bouton.core.options import split_options
 from bouton.display.page import notebook_view
+from bouton.export.writing import Exported, write_onnx
 from bouton.files.atomic import PathLike
 from bouton.network.base import BaseNetwork
 from bouton.network.inspection.names import NamedNetwork
+from bouton.network.onnx import network_graph
 from bouton.network.settings import Settings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from bouton.export.records import Exported
     from bouton.network.inspection.ablation import Damage
     from bouton.network.inspection.surface import Surface
     from bouton.network.inspection.trace import Trace
@@ -93,8 +94,6 @@ class Network(BaseNetwork):
 
         return notebook_view(weight_picture(NamedNetwork(self)), layer_table(self))
 
-    def to_onnx(self, path: PathLike) -> "Exported":
+    def to_onnx(self, path: PathLike) -> Exported:
         """Write the network as ONNX, with a contract beside it. See docs/onnx.md."""
-        from bouton.export import to_onnx
-
-        return to_onnx(self, path)
+        return write_onnx(lambda: network_graph(self), path, self.architecture.parameter_count)

@@ -5,15 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from bouton.core.arrays import Floats32
-from bouton.export.graph import Value, joined
+from bouton.export.graph import TOLERANCE, Graph, Output, Value, joined
 from bouton.network.base import BaseNetwork
 from bouton.network.kernels.activations import ACTIVATIONS, TIE_TOLERANCE
 
+_EXAMPLE_ROWS = 8
 
-def network_outputs(network: BaseNetwork, inputs: Value) -> Value:
-    activation = ACTIVATIONS[network.architecture.output]
-    outputs: Value = activation.onnx(network_logits(network, inputs))
-    return outputs
+
+def network_graph(network: BaseNetwork) -> Graph:
+    graph, architecture, rng = Graph(["x"]), network.architecture, np.random.default_rng(0)
+    # Quarters are short to write, and often land a step neuron's sum on its threshold.
+    rows = rng.integers(-4, 5, (_EXAMPLE_ROWS, architecture.sizes[0])).astype(np.float32) / 4
+    if lengths := architecture.embeddings:
+        rows[:, -len(lengths) :] = np.abs(rows[:, -len(lengths) :]) * np.subtract(lengths, 1)
+    x = graph.input("x", rows, architecture.sizes[:1], meaning="The network's inputs")
+    outputs = ACTIVATIONS[architecture.output].onnx(network_logits(network, x))
+    expected = network.predict(rows)
+    tolerance = TOLERANCE * max(1.0, float(np.abs(expected).max()))
+    facts = {"meaning": "The output layer's values", "tolerance": [tolerance]}
+    graph.output(Output("prediction", outputs, expected, facts))
+    return graph
 
 
 def network_logits(network: BaseNetwork, inputs: Value) -> Value:

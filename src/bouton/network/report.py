@@ -9,7 +9,7 @@ from bouton.core.errors import counted
 from bouton.core.lazy import LazyModule
 from bouton.display.page import PageTable, Picture
 from bouton.network.base import BaseNetwork
-from bouton.network.inspection.names import NamedNetwork, Part
+from bouton.network.inspection.names import NamedNetwork, NetworkPart
 from bouton.network.inspection.regions import MOST_LINES, DecisionRegions
 from bouton.network.inspection.trace import MOST_ROWS, figure
 
@@ -51,9 +51,9 @@ def weight_tables(network: BaseNetwork, most: int = MOST_ROWS) -> Iterator[PageT
     layers = zip(network.weights, network.thresholds, strict=True)
     for layer, (weights, thresholds) in enumerate(layers, start=1):
         if len(weights) <= _MOST_SOURCES and len(thresholds) <= most:
-            sources = [f"from {Part(layer - 1, source)}" for source in range(len(weights))]
+            sources = [f"from {NetworkPart(layer - 1, source)}" for source in range(len(weights))]
             rows = [
-                (Part(layer, neuron), *map(figure, (*weights[:, neuron], threshold)))
+                (NetworkPart(layer, neuron), *map(figure, (*weights[:, neuron], threshold)))
                 for neuron, threshold in enumerate(thresholds)
             ]
             header = "Neuron", *sources, "Threshold"

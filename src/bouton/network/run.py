@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -48,6 +48,13 @@ class Run:
     def epochs(self) -> int:
         """The number of whole passes made."""
         return len(self.history)
+
+    def to_plain(self) -> dict[str, Any]:
+        return vars(self) | {"history": [epoch._asdict() for epoch in self.history]}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        return cls(**{**plain, "history": [Epoch(**epoch) for epoch in plain["history"]]})
 
     def plot(self, ax: "Axes | None" = None, measure: str = "loss") -> "Axes":
         """Draw the learning curves of the "loss", the "error" or the "accuracy"."""

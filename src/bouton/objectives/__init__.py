@@ -1,1 +1,1 @@
-"""What is predicted: tasks, losses, link functions and metrics."""
+"""What is predicted: targets, losses, link functions, calibration and metrics."""

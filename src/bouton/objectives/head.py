@@ -1,116 +1,125 @@
-"""From the sums of a last layer to estimates: probabilities, or numbers in their own units."""
+"""`OutputHead`: from an ensemble's logits to probabilities, or to amounts in their own units."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Floats, Floats32
-from bouton.evaluation.records import Predictions
-from bouton.objectives.metrics import usual_answer
+from bouton.core.arrays import Bools, Floats, Floats32
+from bouton.export.graph import Value, count_in_rows
+from bouton.objectives.base import Objective
+from bouton.objectives.classification import log_sigmoid, log_sigmoid_onnx
+from bouton.objectives.metrics import one_hot
+from bouton.objectives.registry import OBJECTIVES
 from bouton.objectives.target import Target
 
-OUTPUTS = {"classification": "softmax", "multilabel": "sigmoid", "regression": "linear"}
-_CALIBRATION_CELLS = 500_000
+
+class Predictions(NamedTuple):
+    """Predictions for rows that were not trained on, beside the true values."""
+
+    y: Floats
+    predicted: Floats
+    """predicted[row, output]: probabilities or amounts."""
+    weights: Floats
+    undecided: Bools | None = None
 
 
 @dataclass(frozen=True)
 class OutputHead:
-    """Sums are first drawn towards `neutral`, those of the usual answer, by the temperature."""
-
-    task: str
-    neutral: Floats
+    objective: Objective
+    prior: Floats
+    """The logits of the baseline prediction, towards which a high temperature draws the others."""
     center: Floats
     spread: Floats
+    """Members learn (y - center) / spread."""
     low: Floats
     high: Floats
+    """Predictions are clipped to these."""
     temperature: float = 1.0
     tolerance: float | None = None
-    """For the textbook's network, with a sigmoid for each class: how near to 0 or 1 decides."""
+    """For the classic network, which has a sigmoid for each class: how near to 0 or 1 decides."""
 
     @classmethod
-    def for_truth(
-        cls, target: Target, truth: Floats, weights: Floats | None, tolerance: float | None = None
+    def fit(
+        cls, target: Target, y: Floats, weights: Floats | None, tolerance: float | None = None
     ) -> Self:
-        usual = usual_answer(target, truth, weights)
-        zeros, ones = np.zeros(target.outputs), np.ones(target.outputs)
-        if target.task != "regression":
-            shares = np.clip(usual, 0.1 / len(truth), 1 - 0.1 / len(truth))
-            odds = shares if target.task == "classification" else shares / (1 - shares)
-            return cls(target.task, np.log(odds), zeros, ones, zeros, ones, tolerance=tolerance)
-        counted = truth if weights is None else truth[weights > 0]
-        low, high = counted.min(axis=0), counted.max(axis=0)
-        reach = np.where(high > low, high - low, 1.0)
-        deviation = np.sqrt(np.average(((truth - usual) / reach) ** 2, axis=0, weights=weights))
-        return cls(target.task, zeros, usual, reach * np.where(high > low, deviation, 1), low, high)
+        objective, mean = target.objective, target.mean(y, weights)
+        center, spread = objective.scaling(y, weights, mean)
+        low, high = np.zeros(target.outputs), np.ones(target.outputs)
+        if objective.numeric:
+            counted = y if weights is None else y[weights > 0]
+            low, high = counted.min(axis=0), counted.max(axis=0)
+        prior = objective.prior((mean - center) / spread, len(y))
+        return cls(objective, prior, center, spread, low, high, tolerance=tolerance)
 
-    def wanted(self, truth: Floats) -> Floats32:
-        """The truth as a network's targets."""
-        if self.tolerance:
-            truth = self._perfect(truth)
-        return as_contiguous(
-            (truth - self.center) / self.spread if self.task == "regression" else truth
-        )
+    @property
+    def outputs(self) -> int:
+        return len(self.prior)
 
-    def estimates(self, sums: Floats32 | Floats) -> Floats:
+    def training_targets(self, y: Floats) -> Floats32:
+        if self.objective.numeric:
+            return as_contiguous((y - self.center) / self.spread)
+        return as_contiguous(one_hot(y, self.outputs) if self.tolerance else y)
+
+    def tempered(self, logits: Floats32 | Floats) -> Floats:
+        return self.prior + (logits - self.prior) / self.temperature
+
+    def predict(self, logits: Floats32 | Floats) -> Floats:
         """The last axis is that of the outputs."""
-        cooled = self.neutral + (sums - self.neutral) / self.temperature
-        if self.task == "regression":
-            return np.clip(self.center + self.spread * cooled, self.low, self.high)
-        if self.task == "multilabel" or self.tolerance:
-            cooled = -np.logaddexp(0, -cooled)  # The logarithm of the sigmoid.
-        if self.task == "multilabel":
-            return np.asarray(np.exp(cooled))
-        odds = np.exp(cooled - np.maximum.reduce(cooled, -1, keepdims=True))
-        return np.asarray(odds / np.add.reduce(odds, -1, keepdims=True))
+        objective, logits = self.objective, self.tempered(logits)
+        if self.tolerance and objective.exclusive:  # The softmax then normalises the sigmoids.
+            logits = log_sigmoid(logits)
+        predicted = objective.inverse_link(logits)
+        if objective.numeric:
+            return np.clip(self.center + self.spread * predicted, self.low, self.high)
+        return predicted
 
-    def undecided(self, sums: Floats) -> NDArray[np.bool] | None:
+    def predict_onnx(self, logits: Value) -> Value:
+        objective, logits = self.objective, (logits - self.prior) / self.temperature + self.prior
+        if self.tolerance and objective.exclusive:
+            logits = log_sigmoid_onnx(logits)
+        predicted = objective.inverse_link_onnx(logits)
+        if objective.numeric:
+            return (predicted * self.spread + self.center).clip(self.low, self.high)
+        return predicted
+
+    def undecided(self, logits: Floats) -> Bools | None:
         """The rows with an output that is near neither 0 nor 1, or that name no one class."""
         if not self.tolerance:
             return None
-        unclear = (np.abs(sums) <= np.log(1 / self.tolerance - 1)).any(axis=1)
-        return np.asarray(unclear | (self.task == "classification") & ((sums > 0).sum(axis=1) != 1))
+        unclear = (np.abs(logits) <= np.log(1 / self.tolerance - 1)).any(axis=1)
+        return np.asarray(unclear | self.objective.exclusive & ((logits > 0).sum(axis=1) != 1))
 
-    def answers(self, sums: Floats, truth: Floats, weights: Floats) -> Predictions:
-        return Predictions(truth, self.estimates(sums), weights, self.undecided(sums))
+    def undecided_onnx(self, logits: Value) -> Value | None:
+        if not self.tolerance:
+            return None
+        unclear = count_in_rows(logits.apply("Abs") <= np.log(1 / self.tolerance - 1)) > 0
+        if not self.objective.exclusive:
+            return unclear
+        return unclear.holds("Or", count_in_rows(logits > 0).holds("Equal", 1).holds("Not"))
 
-    def _perfect(self, truth: Floats) -> Floats:
-        """The estimates of a model that is never wrong."""
-        return truth[:, None] == np.arange(len(self.neutral)) if truth.ndim == 1 else truth
+    def predictions(self, logits: Floats, y: Floats, weights: Floats) -> Predictions:
+        return Predictions(y, self.predict(logits), weights, self.undecided(logits))
 
-    def row_errors(self, sums: Floats32 | Floats, truth: Floats) -> Floats:
-        """Each row's squared error, in spreads; for classes that is its Brier score."""
-        misses = (self.estimates(sums) - self._perfect(truth)) / self.spread
-        return np.asarray(np.einsum("ij,ij->i", misses, misses))
+    def squared_errors(self, logits: Floats32 | Floats, y: Floats) -> Floats:
+        """Each row's, in standardised units. For classes that is the Brier score."""
+        residuals = (self.predict(logits) - one_hot(y, self.outputs)) / self.spread
+        return np.asarray(np.einsum("ij,ij->i", residuals, residuals))
 
-    def error(self, sums: Floats32 | Floats, truth: Floats, weights: Floats) -> float:
-        return float(np.average(self.row_errors(sums, truth), weights=weights))
-
-    def calibrated(self, sums: Floats, truth: Floats, weights: Floats) -> Self:
-        """With the temperature that gives held-out rows the lowest log loss."""
-        if self.task == "regression":
-            return self
-        every = slice(None, None, 1 + sums.size // _CALIBRATION_CELLS)
-        sums, truth, weights = sums[every], truth[every], weights[every, None]
-        wanted = self._perfect(truth)
-        lean = (sums - self.neutral) * weights / weights.mean()
-        # The loss is convex in 1 / temperature, so the sign of its slope finds the minimum. A
-        # pull towards 1, worth about one row, keeps a faultless fold from making it certain.
-        low, high = -3.0, 3.0
-        for _ in range(12):
-            middle = (low + high) / 2
-            misses = replace(self, temperature=np.exp(middle)).estimates(sums) - wanted
-            too_sure = np.sum(misses * lean) + np.expm1(-middle) > 0
-            low, high = (middle, high) if too_sure else (low, middle)
-        return replace(self, temperature=float(np.exp((low + high) / 2)))
+    def mean_squared_error(self, logits: Floats32 | Floats, y: Floats, weights: Floats) -> float:
+        return float(np.average(self.squared_errors(logits, y), weights=weights))
 
     def to_json(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        facts = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        return {"task": facts.pop("objective").name, "neutral": facts.pop("prior"), **facts}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        arrays = {name: np.array(v, float) for name, v in saved.items() if isinstance(v, list)}
-        return cls(**{**saved, **arrays})
+        arrays = (
+            np.array(saved[key], float) for key in ("neutral", "center", "spread", "low", "high")
+        )
+        prior, center, spread, low, high = arrays
+        objective, temperature = OBJECTIVES[saved["task"]], saved["temperature"]
+        return cls(objective, prior, center, spread, low, high, temperature, saved["tolerance"])

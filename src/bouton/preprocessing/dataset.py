@@ -1,149 +1,81 @@
-"""Give each column of a table its part, and keep the rows that can be learned from."""
+"""`Dataset`: encoded rows with their targets, and how a training loop loads them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from bouton.core.arrays import Floats, Ints
-from bouton.core.errors import InputError, listed, suggestion
-from bouton.core.notices import emit
-from bouton.ensemble.options import DataOptions
-from bouton.files.inference.names import match_names
-from bouton.files.options import ReadOptions
-from bouton.files.schema import ColumnSchema
-from bouton.files.table import Table, read, require_clear_target
-from bouton.objectives.target import Target, learn_target
-from bouton.preprocessing.encoders.spellings import respellings
-from bouton.preprocessing.labelled_rows import usable_rows
-from bouton.preprocessing.screening import unfit_columns
-from bouton.preprocessing.table import frame_of_rows, is_bare_rows, read_labels
-from bouton.preprocessing.weights import row_weights
+from bouton.compute.memory import as_contiguous
+from bouton.core.arrays import Floats, Floats32, Ints, Ints32
+from bouton.network.sources import Block, DataSource, InMemorySource
+from bouton.objectives.head import OutputHead
+from bouton.objectives.target import Target
+from bouton.preprocessing.base import Inputs
+
+Loader = Callable[["TrainingData", Ints32, bool], DataSource]
+"""Makes a source of these rows, given whether they are for training or for validation."""
 
 
-@dataclass(frozen=True)
-class LabelledTable:
-    source: str
-    features: pl.DataFrame
-    """The columns to learn from."""
+def load_from_memory(data: "TrainingData", rows: Ints32, training: bool) -> DataSource:
+    return InMemorySource(Block(data.inputs[:], data.targets, data.weights, rows), training)
+
+
+class TrainingData(NamedTuple):
+    """All rows, as members train on them: standardised targets, and weights with a mean of 1."""
+
+    inputs: Inputs
+    targets: Floats32
+    weights: Floats32 | None = None
+    loader: Loader = load_from_memory
+    digest: bytes = b""
+    """A hash of any further rows that the loader gives."""
+
+    def load(self, rows: Ints32, training: bool) -> DataSource:
+        return self.loader(self, rows, training)
+
+
+class FullTable(NamedTuple):
+    """The whole of a table that is too large for memory."""
+
+    rows: int
+    low: Floats
+    high: Floats
+    """The range of each output."""
+    class_counts: Ints
+    digest: bytes
+
+
+class Dataset(NamedTuple):
+    inputs: Inputs
     target: Target
-    truth: Floats
+    y: Floats
     weights: Floats
-    readings: Mapping[str, ColumnSchema]
-    positions: tuple[str, ...]
-    """Every column that has no other part, left-out ones too."""
-    marks: ReadOptions = field(default_factory=ReadOptions)
-    left_out: Mapping[str, str] = field(default_factory=dict)
-    """Why each unused column is unused."""
+    """The sample weights, which count in the scores too."""
+    class_weights: Floats | float = 1.0
+    """A further factor on each row's weight, for training alone."""
     groups: Ints | None = None
-    respelled: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-    """The `respellings` of each column of labels."""
-    kept: Any = None
-    """For each row of the table, whether it is among these."""
+    """Rows of one group stay in one fold."""
+    time_order: Ints | None = None
+    """The rows from earliest to latest, if they have such an order."""
+    loader: Loader = load_from_memory
+    full_table: FullTable | None = None
+    """Where these rows are a sample, and the loader gives the others too."""
 
+    @property
+    def training_weights(self) -> Floats:
+        return self.weights * self.class_weights
 
-def find_column(table: Table, name: object, option: str) -> str:
-    """The column that a user means. Case and outer spaces do not matter, if only one fits."""
-    columns = table.frame.columns
-    if found := match_names([str(name)], columns):
-        return found[str(name)]
-    raise InputError(
-        f"{table.name} has no column {name!r} for {option}. {suggestion(name, columns)}"
-    )
+    @property
+    def class_counts(self) -> Ints:
+        if self.full_table:
+            return self.full_table.class_counts
+        return np.bincount(self.y.astype(np.intp), minlength=self.target.outputs)
 
+    def fit_head(self, rows: slice | Ints | Ints32 = slice(None)) -> OutputHead:
+        return OutputHead.fit(self.target, self.y[rows], self.training_weights[rows])
 
-def read_labelled_table(
-    data: Any,
-    target: str | Sequence[str] | Target | None,
-    labels: Any,
-    options: DataOptions,
-    reading: ReadOptions,
-    screen: bool = True,
-) -> LabelledTable:
-    """The answers are the `target` columns of the data, or else `labels`, which stand beside it.
-
-    With labels, a ready `Target` may be given, whose classes then stand. `screen` allows columns
-    to be left out; those of a bare array never are.
-    """
-    if is_bare_rows(data):
-        data, screen = frame_of_rows(data), False
-    table = read(data, reading, ignored=[str(name) for name in options.ignore])
-    emit(*table.notices)
-    answers, names = _answers(table, None if isinstance(target, Target) else target, labels)
-    parts = {find_column(table, name, "--ignore"): "ignored" for name in options.ignore}
-    if options.group is not None:
-        parts[group := find_column(table, options.group, "--group")] = "groups the rows"
-    weights: Any = options.sample_weight
-    if isinstance(weights, str):
-        parts[weighing := find_column(table, weights, "--sample-weight")] = "weighs the rows"
-        weights = table.frame[weighing]
-    weights = row_weights(table, weights)
-    if answers is table and (both := set(names) & set(parts)):
-        raise InputError(f"{listed(both)} is the target, so it cannot have another part too.")
-    targets = pl.DataFrame([answers.frame[name] for name in names])
-    if not (usable := usable_rows(table, targets, weights)).any():
-        raise InputError(f"No row of {table.name} has a value for the target {listed(names)}.")
-    frame, targets = table.frame.filter(usable), targets.filter(usable)
-    if not isinstance(target, Target):
-        target = learn_target(targets, options.task, answers.schema[names[0]].keep_case)
-        target = target.leaning(options.positive, options.cutoff)
-
-    positions = [
-        n for n in frame.columns if n not in parts and not (answers is table and n in names)
-    ]
-    kept = {find_column(table, name, "--keep") for name in options.keep}
-    unfit = unfit_columns(frame, [name for name in positions if screen and name not in kept])
-    if not (used := [name for name in positions if name not in unfit]):
-        why = "".join(f" {name!r} is {reason}." for name, reason in list(unfit.items())[:5])
-        raise InputError(f"{table.name} has no column to learn {listed(names)} from.{why}")
-    if clash := set(names) & set(used):
-        raise InputError(
-            f"The labels have the name of a column, {listed(clash)}. Use target instead."
-        )
-    return LabelledTable(
-        source=table.name,
-        features=pl.DataFrame([frame[name] for name in used]),
-        target=target,
-        truth=target.truth(targets),
-        weights=weights[usable],
-        kept=usable,
-        readings={n: table.schema[n] for n in used} | {n: answers.schema[n] for n in names},
-        positions=tuple(positions),
-        marks=ReadOptions.from_json(reading.to_json()),
-        left_out=parts | {name: f"left out: {reason}" for name, reason in unfit.items()},
-        groups=None if options.group is None else _group_codes(frame[group]),
-        respelled={
-            name: respellings(table.raw[name], table.frame[name])
-            for name in used
-            if frame[name].dtype == pl.String
-        },
-    )
-
-
-def _answers(
-    table: Table, target: str | Sequence[str] | None, labels: Any
-) -> tuple[Table, list[str]]:
-    """The table that holds the answers, and their columns' names."""
-    if isinstance(target, np.ndarray | pl.Series) or hasattr(target, "iloc"):
-        raise InputError("target is a column's name. Give an array of answers as labels=...")
-    if (target is None or target in ([], ())) == (labels is None):
-        raise InputError(
-            "Say what to predict: a column as the target, or else labels beside the data. The "
-            f"columns are {listed(table.frame.columns, most=20)}."
-        )
-    if labels is None:
-        wanted = target if isinstance(target, list | tuple) else [target]
-        names = list(dict.fromkeys(find_column(table, name, "--target") for name in wanted))
-        for name in names:
-            require_clear_target(table, name)
-        return table, names
-    answers = read_labels(labels, table)
-    return answers, answers.frame.columns
-
-
-def _group_codes(values: pl.Series) -> Ints:
-    """A row without a group is a group of its own."""
-    codes = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-    return np.where(codes > 0, codes, -np.arange(len(codes)))
+    def training_data(self, head: OutputHead) -> TrainingData:
+        weights = self.training_weights
+        scaled = None if weights.min() == weights.max() else as_contiguous(weights / weights.mean())
+        digest = self.full_table.digest if self.full_table else b""
+        return TrainingData(self.inputs, head.training_targets(self.y), scaled, self.loader, digest)

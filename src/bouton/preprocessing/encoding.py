@@ -1,59 +1,79 @@
-"""An encoding: the columns that a model reads, and the steps that turn them into its inputs."""
+"""`Encoding`: an encoder for each column of a table, and the steps that make the inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats, Floats32
+from bouton.core.arrays import Bools, Floats, Floats32, Ints
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import Notice
 from bouton.network.architecture import EMBEDDING_DIM
-from bouton.preprocessing.encoders.base import Column
+from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
+from bouton.preprocessing.encoders.dates import DateEncoder
+from bouton.preprocessing.encoders.registry import encoder_for, encoder_from_json
 from bouton.preprocessing.kernels.encode import encode
-from bouton.preprocessing.steps import LOOKUPS, Step, step_table
+from bouton.preprocessing.steps import Step, step_table
 
 _CELLS_A_SLICE = 2_000_000
 
 
 class Encoding:
-    def __init__(self, columns: Sequence[Column], steps: Sequence[Step]) -> None:
+    """A frame becomes cells[column, row] by the encoders, and those inputs[row, step]."""
+
+    def __init__(self, columns: Sequence[ColumnEncoder], steps: Sequence[Step]) -> None:
         self.columns = tuple(columns)
-        # A network takes its look-ups last.
-        self.steps = tuple(sorted(steps, key=lambda step: step.kind in LOOKUPS))
-        self._records, self._knots = step_table(self.steps, len(self.columns))
-        for step in self.steps:
-            if step.kind == "level" and step.value != len(self.columns[step.column].levels):
-                raise InputError(f"The encoding has a faulty step: {step}.")
+        # A network takes the inputs of its embeddings last.
+        self.steps = tuple(sorted(steps, key=lambda step: step.is_embedded))
+        self._records, self._knots = step_table(self.steps, [len(c.levels) for c in columns])
+
+    @classmethod
+    def fit(
+        cls, columns: Sequence[TrainingColumn], options: EncodingOptions
+    ) -> tuple[Self, Floats]:
+        """The encoding, and the columns' cells."""
+        encoders, steps = [], list[Step]()
+        cells = np.empty((len(columns), len(columns[0].values) if columns else 0))
+        for index, column in enumerate(columns):
+            encoder, cells[index] = encoder_for(column.values).fit(column, options)
+            encoders.append(encoder)
+            steps += encoder.steps(index, cells[index], options)
+        return cls(encoders, steps), cells
 
     @property
     def width(self) -> int:
         return len(self.steps)
 
     @property
-    def plain_width(self) -> int:
-        """The number of inputs before the look-ups."""
-        return self.width - len(self.curves)
+    def embeddings(self) -> tuple[int, ...]:
+        """The number of points in each."""
+        return tuple(step.points for step in self.steps if step.is_embedded)
 
     @property
-    def sources(self) -> NDArray[np.intp]:
+    def sources(self) -> Ints:
         """The column that each input is made from."""
         return np.array([step.column for step in self.steps])
 
-    @property
-    def curves(self) -> tuple[int, ...]:
-        return tuple(step.points for step in self.steps if step.kind in LOOKUPS)
+    def mask(self, columns: Ints) -> Bools:
+        """Which of a first layer's inputs, embeddings expanded, come from these columns."""
+        widths = [EMBEDDING_DIM if step.is_embedded else 1 for step in self.steps]
+        return np.isin(np.repeat(self.sources, widths), columns)
 
-    def unread(self, columns: NDArray[np.intp]) -> NDArray[np.bool]:
-        """Which of a network's inputs, with the look-ups made, come from none of these columns."""
-        widths = [EMBEDDING_DIM if step.kind in LOOKUPS else 1 for step in self.steps]
-        return np.isin(np.repeat(self.sources, widths), columns, invert=True)
+    def time_column(self, rows: int) -> int | None:
+        """The column that dates the rows: of a birth date and an order date, the later one."""
+        latest = {
+            index: column.high
+            for index, column in enumerate(self.columns)
+            if isinstance(column, DateEncoder)
+            and column.missing < 0.1 * rows
+            and column.high > column.low
+        }
+        return max(latest, key=latest.__getitem__, default=None)
 
     def cells(self, frame: pl.DataFrame, name: str = "the table") -> Floats:
-        """cells[column, row], with the columns found by name."""
+        """The columns are found by name."""
         present = set(frame.columns)
         if absent := [column.name for column in self.columns if column.name not in present]:
             spare = present - {column.name for column in self.columns}
@@ -64,51 +84,32 @@ class Encoding:
             )
         cells = np.empty((len(self.columns), frame.height))
         for row, column in zip(cells, self.columns, strict=True):
-            row[:] = column.cells(frame[column.name])
+            row[:] = column.transform(frame[column.name])
         return cells
 
-    def familiar_inputs(self, row: Mapping[str, Any]) -> Floats32 | None:
-        """The short way for one row whose cells need neither reading nor a warning; else None."""
-        cells = [column.familiar_cell(row.get(column.name, ...)) for column in self.columns]
+    def inputs(self, cells: Floats) -> Floats32:
+        rows = cells.shape[1]
+        what = f"A table of {rows:,} rows and {len(cells):,} columns"
+        require_memory(4 * rows * self.width, what, "Use fewer rows or columns.")
+        inputs = np.empty((rows, self.width), np.float32)
+        length = max(1, _CELLS_A_SLICE // self.width)
+        for start in range(0, rows, length):
+            part = np.require(cells[:, start : start + length], np.float64, ["C", "A", "W"])
+            encode(self._records, self._knots, part, inputs[start : start + length])
+        return inputs
+
+    def transform_row(self, row: Mapping[str, Any]) -> Floats32 | None:
+        """The fast path. None if a value needs the reader, or a warning."""
+        cells = [column.transform_value(row.get(column.name, ...)) for column in self.columns]
         if None in cells:
             return None
         inputs = np.empty((1, self.width), np.float32)
         encode(self._records, self._knots, np.array(cells, np.float64)[:, None], inputs)
         return inputs
 
-    def inputs(self, cells: Floats) -> Floats32:
-        """inputs[row, step]."""
-        rows = cells.shape[1]
-        what = f"A table of {rows:,} rows and {len(cells):,} columns"
-        require_memory(4 * rows * self.width, what, "Use fewer rows or columns.")
-        inputs = np.empty((rows, self.width), np.float32)
-        stretch = max(1, _CELLS_A_SLICE // self.width)
-        for start in range(0, rows, stretch):
-            part = np.require(cells[:, start : start + stretch], np.float64, ["C", "A", "W"])
-            encode(self._records, self._knots, part, inputs[start : start + stretch])
-        return inputs
-
-    def surprises(self, frame: pl.DataFrame, cells: Floats) -> list[Notice]:
-        """Count the cells that are unlike anything in training."""
-        found: list[Notice] = []
-        for column, values in zip(self.columns, cells, strict=True):
-            blank, written = np.isnan(values), frame[column.name]
-            kinds = []
-            if not column.missing and (gaps := written.null_count()):
-                kinds.append((gaps, "missing cell", ", where training had none"))
-            if column.kind == "category":
-                if len(unseen := written.filter(blank).drop_nulls()):
-                    examples = listed(unseen.unique(maintain_order=True), most=3)
-                    kinds.append(
-                        (len(unseen), "cell", f" with a new or very rare label ({examples})")
-                    )
-            else:
-                low, high = column.near
-                far = (values < low) | (values > high)
-                if count := int(far.sum() + blank.sum()) - written.null_count():
-                    kinds.append((count, "value", " far outside the range of training"))
-            found += [_surprise(column.name, *kind) for kind in kinds]
-        return found
+    def out_of_distribution(self, frame: pl.DataFrame, cells: Floats) -> Iterator[Notice]:
+        for column, own in zip(self.columns, cells, strict=True):
+            yield from column.out_of_distribution(frame[column.name], own)
 
     def to_json(self) -> dict[str, Any]:
         columns = [column.to_json() for column in self.columns]
@@ -117,9 +118,4 @@ class Encoding:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         steps = [Step(**{**step, "knots": tuple(step["knots"])}) for step in saved["steps"]]
-        return cls([Column.from_json(column) for column in saved["columns"]], steps)
-
-
-def _surprise(column: str, count: int, noun: str, rest: str) -> Notice:
-    facts = {"column": column, "count": count, "first": rest}
-    return Notice("Column {column!r} has {count:#" + noun + "}{first}.", facts, is_warning=True)
+        return cls(list(map(encoder_from_json, saved["columns"])), steps)

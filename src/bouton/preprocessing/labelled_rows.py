@@ -1,57 +1,74 @@
-"""Which rows of a table have a target, and so can be learned from or scored."""
+"""Which rows of a table have a target, and so can be trained on or scored."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats
-from bouton.core.errors import InputError, counted, listed
+from bouton.core.arrays import Bools, Floats
+from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify, warn
 from bouton.files.table import Table, require_clear_target
 from bouton.objectives.target import Target
 
 
-def usable_rows(table: Table, targets: pl.DataFrame, weights: Floats) -> NDArray[np.bool]:
+def trainable_rows(table: Table, targets: pl.DataFrame, weights: Floats) -> Bools:
     """Those that have a target and some weight. Notices count the others."""
-    if weightless := int(np.sum(weights == 0)):
-        _note_left_out(weightless, "of weight 0")
-    known = np.all([_is_known(values) for values in targets], axis=0)
-    if not known.all():
+    if count := int(np.sum(weights == 0)):
+        notify("Left out {count:#row} of weight 0.", count=count)
+    known = np.all([_is_known(values).to_numpy() for values in targets], axis=0)
+    if count := int(np.sum(~known)):
         first = table.row_name(int(known.argmin()))
-        _note_left_out(int((~known).sum()), "without a target", f", first {first}")
+        notify("Left out {count:#row} without a target, first {first}.", count=count, first=first)
     return np.asarray(known & (weights > 0))
 
 
-def known_targets(target: Target, table: Table) -> tuple[NDArray[np.bool], Floats]:
-    """Which rows of a table that the intake has read have a target, and the truth of those."""
+def _is_known(values: pl.Series) -> pl.Series:
+    return values.is_finite().fill_null(False) if values.dtype.is_float() else values.is_not_null()
+
+
+def known_targets(target: Target, table: Table) -> tuple[Bools, Floats]:
+    """Which rows of a table that is to be scored have a target, and their `y`."""
     for name in target.names:
         if name not in table.frame.columns:
             raise InputError(f"To be scored, {table.name} needs the target column {name!r}.")
         require_clear_target(table, name)
-    truth = target.truth(table.frame)
-    by_row = truth.reshape(len(truth), len(target.names))
+    y = target.encode(table.frame)
+    by_row = y.reshape(len(y), len(target.names))
     known = ~np.isnan(by_row).any(axis=1)
     if not known.any():
         raise InputError(f"No row of {table.name} has a value for {listed(target.names)}.")
-    if not known.all():
-        _note_left_out(int((~known).sum()), "without a target")
-    if target.task != "regression":
-        for name, indices in zip(target.names, by_row.T, strict=True):
-            if len(new := table.frame[name].filter(indices < 0)):
-                warn(
-                    f"{name!r} has classes that training did not: {listed(new.unique().sort())}"
-                    f", in {counted(len(new), 'row')}. Those count as wrong."
-                )
-    return np.asarray(known), truth[known]
+    if count := int(np.sum(~known)):
+        notify("Left out {count:#row} without a target.", count=count)
+    for name, indices in zip(target.names, by_row.T, strict=True):
+        if target.classes and len(new := table.frame[name].filter(indices < 0)):
+            warn(
+                "{column!r} has classes that training did not: {classes:list}, in {count:#row}. "
+                "Those count as wrong.",
+                column=name,
+                classes=new.unique().sort().to_list(),
+                count=len(new),
+            )
+    return np.asarray(known), y[known]
 
 
-def _note_left_out(count: int, why: str, where: str = "") -> None:
-    notify("Left out {count:#row} {why}{first}.", count=count, why=why, first=where)
+def target_columns(table: Table, names: Sequence[str]) -> Table:
+    """Without all else, which can then be freed."""
+    frame = pl.DataFrame([column for column in table.frame if column.name in names])
+    schema = {name: table.schema[name] for name in frame.columns}
+    return Table(frame, frame, table.name, schema, [], lambda row: f"row {row + 1}")
 
 
-def _is_known(values: pl.Series) -> Any:
-    return (
-        values.is_finite().fill_null(False) if values.dtype.is_float() else values.is_not_null()
-    ).to_numpy()
+def concatenate(tables: Iterable[Table]) -> Table:
+    """One below the other, with their missing-value markers counted together."""
+    first, *others = tables
+    schema = dict(first.schema)
+    for table in others:
+        for name, more in table.schema.items():
+            markers = dict(Counter(schema[name].markers) + Counter(more.markers))
+            ambiguous = dict.fromkeys(schema[name].ambiguous_markers + more.ambiguous_markers)
+            schema[name] = replace(more, markers=markers, ambiguous_markers=tuple(ambiguous))
+    frame = pl.concat([table.frame for table in (first, *others)], how="vertical_relaxed")
+    return replace(first, frame=frame, raw=frame, schema=schema)

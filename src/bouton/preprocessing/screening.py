@@ -1,28 +1,28 @@
-"""Find the columns that a model should not learn from."""
+"""Find the columns that are no features: empty, constant, identifiers and free text."""
 
 import re
 from collections.abc import Iterable
 
 import polars as pl
 
-from bouton.core.errors import listed
 from bouton.core.notices import notify
 
 # "id", "user_id", "CustomerID", "row", "Unnamed: 0", but not "acid" or "paid".
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|serial)$|^(id[\W_].*|index|idx|row.?(number|num|no)?|no\.?|#"
-    r"|nr\.?|s\.?no\.?|instant|unnamed.*)$)|[a-z](Id|ID)$"
+    r"|nr\.?|s\.?no\.?|unnamed.*)$)|[a-z](Id|ID)$"
 )
 # Fewer rows than this can all differ by chance.
 _ENOUGH_ROWS = 20
 
 
-def unfit_columns(frame: pl.DataFrame, names: Iterable[str]) -> dict[str, str]:
+def screen_columns(frame: pl.DataFrame, names: Iterable[str]) -> dict[str, str]:
     """Those of these columns to leave out, and why. Gives a notice for each reason."""
     unfit = {name: reason for name in names if (reason := reason_to_leave_out(frame[name]))}
     for reason in dict.fromkeys(unfit.values()):
-        alike = listed(name for name in unfit if unfit[name] == reason)
-        notify(f"Left out as {reason}: {alike}. The option `keep` uses such a column.")
+        names = [name for name in unfit if unfit[name] == reason]
+        text = "Left out as {reason}: {names:list}. The option `keep` uses such a column."
+        notify(text, reason=reason, names=names)
     return unfit
 
 
@@ -33,7 +33,7 @@ def reason_to_leave_out(values: pl.Series) -> str | None:
     if values.dtype != pl.String:
         if known.min() == known.max() and len(known) == len(values):
             return "constant"
-        return "an identifier" if values.dtype.is_integer() and _numbers_rows(known) else None
+        return "an identifier" if values.dtype.is_integer() and _is_row_number(known) else None
     distinct = values.n_unique()
     if distinct == 1:
         return "constant"
@@ -46,7 +46,7 @@ def reason_to_leave_out(values: pl.Series) -> str | None:
     return None
 
 
-def _numbers_rows(known: pl.Series) -> bool:
+def _is_row_number(known: pl.Series) -> bool:
     """Whether whole numbers only name their rows. A year counts up too, but not from 0 or 1."""
     if len(known) < 3 or known.head(1000).n_unique() < min(len(known), 1000):
         return False

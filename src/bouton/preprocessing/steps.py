@@ -1,4 +1,4 @@
-"""The primitive steps that an encoding is a list of. Each makes one input of the network."""
+"""An encoding as data: a list of steps, each of which makes one input from a column's cells."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
 from bouton.preprocessing.kernels.encode import KINDS, STEP
-
-LOOKUPS = ("curve", "level")
 
 
 class Step(NamedTuple):
@@ -38,19 +37,32 @@ class Step(NamedTuple):
     knots: tuple[float, ...] = ()
 
     @property
+    def is_embedded(self) -> bool:
+        """Whether it gives a position in an embedding: piecewise-linear, or of a category."""
+        return self.kind in ("curve", "level")
+
+    @property
     def points(self) -> int:
-        """The length of the learned curve that a look-up's result is a position on."""
+        """The length of that embedding."""
         return len(self.knots) if self.kind == "curve" else int(self.value) + 1
 
 
-def step_table(steps: Sequence[Step], columns: int) -> tuple[NDArray[np.void], NDArray[np.float64]]:
-    """The steps and all their knots, as the kernel takes them."""
+def step_table(steps: Sequence[Step], levels: Sequence[int]) -> tuple[NDArray[np.void], Floats]:
+    """The steps and all their knots, for the kernel, given each column's number of levels.
+
+    Kernels check no bounds, and the steps may come from a file.
+    """
     records, knots = [], list[float]()
     for step in steps:
         rising = len(step.knots) > 1 and bool((np.diff(step.knots) > 0).all())
         numbers = step.value, step.center, step.spread, step.period, step.unit
-        sound = np.isfinite((*numbers, *step.knots)).all() and step.spread > 0 and step.unit > 0
-        if not (sound and 0 <= step.column < columns and rising == (step.kind == "curve")):
+        if not (
+            np.isfinite((*numbers, *step.knots)).all()
+            and min(step.spread, step.unit) > 0
+            and 0 <= step.column < len(levels)
+            and rising == (step.kind == "curve")
+            and (step.kind != "level" or step.value == levels[step.column])
+        ):
             raise InputError(f"The encoding has a faulty step: {step}.")
         records.append((KINDS.index(step.kind), step.column, len(knots), len(step.knots), *numbers))
         knots += step.knots

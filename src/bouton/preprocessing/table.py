@@ -1,104 +1,153 @@
-"""How a trained model takes in a later table: read as in training, then encoded."""
+"""`TablePreprocessor`: read a later table as the training table was read, then encode it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats32
-from bouton.core.errors import InputError, counted, listed
-from bouton.core.notices import emit
+from bouton.core.errors import InputError
+from bouton.core.notices import NoticeCollector, emit
+from bouton.core.options import split_options
+from bouton.export.graph import Graph, Output, count_in_rows, side_by_side
+from bouton.files.batches import read_batches
 from bouton.files.options import ReadOptions
-from bouton.files.schema import ColumnSchema
+from bouton.files.partitions import is_streamed
+from bouton.files.schema import ColumnSchema, Schema
 from bouton.files.table import Table, read
+from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
+from bouton.preprocessing.base import OnnxInputs, Preprocessor, Transformed
+from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.encoding import Encoding
-from bouton.preprocessing.fast_path import familiar_inputs
+from bouton.preprocessing.fast_path import fast_transform
+from bouton.preprocessing.steps import Step
+from bouton.preprocessing.steps_onnx import steps_onnx
 
-
-class Taken(NamedTuple):
-    table: Table
-    inputs: Floats32
-
-
-def is_bare_rows(data: Any) -> bool:
-    """Whether these are rows without names: an array, or lists of cells."""
-    is_lists = isinstance(data, list | tuple) and data and not isinstance(data[0], Mapping)
-    return bool(is_lists) or isinstance(data, np.ndarray)
-
-
-def frame_of_rows(rows: Any, names: Sequence[str] | None = None) -> dict[str, Any] | pl.DataFrame:
-    """Give bare rows the names of their columns, by position; x0, x1 and so on by default."""
-    array = np.atleast_2d(rows if isinstance(rows, np.ndarray) else np.array(rows, object))
-    names = [f"x{column}" for column in range(array.shape[1])] if names is None else names
-    if array.shape[1:] != (len(names),):
-        raise InputError(
-            f"Rows without names need {counted(len(names), 'column')} ({listed(names)}), but these "
-            f"have the shape {array.shape}."
-        )
-    if array.dtype.kind in "biuf":
-        return pl.DataFrame(array.astype(float), schema=list(names), orient="row")
-    return {name: column.tolist() for name, column in zip(names, array.T, strict=True)}
-
-
-def read_labels(
-    labels: Any, beside: Table, expected: Mapping[str, ColumnSchema] | None = None
-) -> Table:
-    """Answers that are given apart from their rows: a column of them, or several."""
-    if np.ndim(labels) == 1:
-        labels = {next(iter(expected or ["label"])): labels}
-    elif is_bare_rows(labels):
-        names = list(expected or (f"label{column}" for column in range(np.shape(labels)[1])))
-        labels = frame_of_rows(labels, names)
-    answers = read(labels, expected=expected)
-    if answers.frame.height != beside.frame.height:
-        rows, given = counted(beside.frame.height, "row"), counted(answers.frame.height, "label")
-        raise InputError(f"The data has {rows} but {given}. One input needs the shape (rows, 1).")
-    return answers
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class TablePreprocessor:
+class TablePreprocessor(Preprocessor):
+    model_kind, unit = "table model", "row"
+
     encoding: Encoding
-    readings: Mapping[str, ColumnSchema]
+    schema: Schema
     """How the columns that the model needs, and its targets, were read in training."""
-    marks: ReadOptions
+    markers: ReadOptions
+    """The missing-value markers that were declared in training."""
     positions: tuple[str, ...]
     """The names that the columns of a bare array have."""
 
-    def take(
+    @property
+    def width(self) -> int:
+        return self.encoding.width
+
+    @property
+    def embeddings(self) -> tuple[int, ...]:
+        return self.encoding.embeddings
+
+    def describe(self) -> dict[str, str]:
+        return {c.name: c.describe(self.schema[c.name]) for c in self.encoding.columns}
+
+    def read(self, data: Any, options: ReadOptions, unread: Sequence[str] = ()) -> Table:
+        """The `unread` columns are targets, which the data may lack."""
+        if is_bare_rows(data):
+            data = name_columns(data, self.positions)
+        options, may_lack = options.including(self.markers), next(iter(unread), None)
+        table = read(data, options, self._schema_without(unread), may_lack)
+        emit(*table.notices)
+        return table
+
+    def _schema_without(self, names: Sequence[str]) -> Schema:
+        return {name: column for name, column in self.schema.items() if name not in names}
+
+    def transform(
         self,
         data: Any,
-        options: ReadOptions,
+        options: Mapping[str, Any],
         targets: Sequence[str],
-        scored: bool,
-        wary: bool = True,
-    ) -> Taken:
-        """Unless the rows are to be `scored`, whatever stands in their targets is passed over.
-
-        A `wary` intake warns of cells that are unlike those of training.
-        """
-        if is_bare_rows(data):
-            data = frame_of_rows(data, self.positions)
-        expected = {n: r for n, r in self.readings.items() if scored or n not in targets}
-        table = read(data, options.including(self.marks), expected, None if scored else targets[0])
-        emit(*table.notices)
+        labelled: bool = False,
+        threads: int | None = None,
+    ) -> Transformed:
+        (reading,) = split_options(options, ReadOptions, also=["labels"] * labelled)
+        table = self.read(data, reading, () if labelled else targets)
         cells = self.encoding.cells(table.frame, table.name)
-        if wary:
-            emit(*self.encoding.surprises(table.frame, cells))
-        return Taken(table, self.encoding.inputs(cells))
+        emit(*self.encoding.out_of_distribution(table.frame, cells))
+        if (labels := options.get("labels")) is not None:
+            beside = read_labels(labels, table, {name: self.schema[name] for name in targets})
+            table = replace(beside, name=table.name)
+        return Transformed(table, self.encoding.inputs(cells))
 
-    def take_familiar(self, data: Any) -> Floats32 | None:
-        """The inputs of rows that can go the short way."""
-        has_marks = self.marks.missing or self.marks.mark_value
-        return None if has_marks else familiar_inputs(self.encoding, data, self.positions)
+    def transform_batches(
+        self,
+        data: Any,
+        options: Mapping[str, Any],
+        targets: Sequence[str],
+        labelled: bool = False,
+        threads: int | None = None,
+    ) -> Iterator[Transformed]:
+        def transform(batch: Any) -> Transformed:
+            return self.transform(batch, options, targets, labelled)
+
+        return self.map_batches(transform, data, options, () if labelled else targets)
+
+    def map_batches(
+        self,
+        work: Callable[[Any], Result],
+        data: Any,
+        options: Mapping[str, Any],
+        unread: Sequence[str] = (),
+    ) -> Iterator[Result]:
+        """Work on each batch of a large file or a folder of parts, or else once on all the data.
+
+        The batches' notices are merged, and come at the end.
+        """
+        if not is_streamed(data) or options.get("labels") is not None:
+            yield work(data)
+            return
+        (reading,), notices = (
+            split_options(options, ReadOptions, also=["labels"]),
+            NoticeCollector(),
+        )
+        for batch in read_batches(data, reading, self._schema_without(unread)):
+            with notices.collecting():
+                result = work(batch)
+            yield result
+        emit(*notices)
+
+    def transform_fast(self, data: Any) -> Floats32 | None:
+        has_markers = self.markers.missing or self.markers.mark_value
+        return None if has_markers else fast_transform(self.encoding, data, self.positions)
+
+    def to_onnx(self) -> OnnxInputs:
+        encoders, rng = self.encoding.columns, np.random.default_rng(0)
+        graph, steps = Graph([c.name for c in encoders]), [list[Step]() for _ in encoders]
+        for step in self.encoding.steps:
+            steps[step.column].append(step)
+        columns = [
+            encoder.to_onnx(graph, own, ColumnReader(encoder.name, self.schema, self.markers), rng)
+            for encoder, own in zip(encoders, steps, strict=True)
+        ]
+        cells = side_by_side([column.cells for column in columns])
+        examples = pl.DataFrame([column.examples for column in columns])
+        # Without a column of labels, the flag still needs a value a row: nothing is below itself.
+        never = columns[0].cells < columns[0].cells, [False] * examples.height
+        flags, expected = zip(*[c.unseen for c in columns if c.unseen] or [never], strict=True)
+        meaning = {"meaning": "Whether the row has a label that was new or very rare in training"}
+        unseen = count_in_rows(side_by_side(flags)) > 0
+        return OnnxInputs(
+            steps_onnx(cells.unless(cells.holds("IsInf"), np.nan), self.encoding.steps),
+            examples,
+            [Output("unseen", unseen, np.any(expected, axis=0), meaning)],
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
             "encoding": self.encoding.to_json(),
-            "readings": {name: reading.to_json() for name, reading in self.readings.items()},
-            "marks": self.marks.to_json(),
+            "readings": {name: column.to_json() for name, column in self.schema.items()},
+            "marks": self.markers.to_json(),
             "positions": self.positions,
         }
 
@@ -110,3 +159,10 @@ class TablePreprocessor:
             ReadOptions.from_json(saved["marks"]),
             tuple(saved["positions"]),
         )
+
+
+def table_preprocessor(preprocessor: Preprocessor) -> TablePreprocessor:
+    """For the tools that work on columns."""
+    if not isinstance(preprocessor, TablePreprocessor):
+        raise InputError(f"That needs a model of a table, not of {preprocessor.unit}s.")
+    return preprocessor

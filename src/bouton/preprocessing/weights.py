@@ -1,4 +1,4 @@
-"""How much each row counts."""
+"""Sample weights and class weights."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from bouton.files.table import Table
 from bouton.objectives.target import Target
 
 
-def row_weights(table: Table, given: Any) -> Floats:
+def sample_weights(table: Table, given: Any) -> Floats:
     rows = table.frame.height
     try:
         weights = np.ones(rows) if given is None else np.asarray(given, float)
@@ -30,14 +30,14 @@ def row_weights(table: Table, given: Any) -> Floats:
 
 
 def class_weights(
-    target: Target, truth: Floats, weights: Floats, asked: str | Mapping[Any, float] | None
+    target: Target, y: Floats, weights: Floats, asked: str | Mapping[Any, float] | None
 ) -> Floats | float:
     """What each row's weight is multiplied by, for its class."""
     if asked is None:
         return 1.0
-    if target.task != "classification":
+    if not target.objective.exclusive:
         raise InputError(f"class_weight is for classification, and the task is {target.task}.")
-    classes = truth.astype(np.intp)
+    classes = y.astype(np.intp)
     if asked == "balanced":
         totals = np.bincount(classes, weights)[classes]
         return np.asarray(1 / np.where(totals > 0, totals, 1))

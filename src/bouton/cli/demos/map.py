@@ -1,4 +1,4 @@
-"""Can a self-organising map tell three kinds of grape apart, from the chemistry of their wines alone?"""
+"""Can a Kohonen map tell three kinds of grape apart, from the chemistry of their wines alone?"""
 
 import polars as pl
 from sklearn.datasets import load_wine

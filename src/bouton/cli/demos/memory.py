@@ -41,9 +41,9 @@ def letters() -> Patterns:
 def run_demo(context: DemoContext) -> None:
     alphabet, rng = letters(), np.random.default_rng(context.seed)
     memory = Hopfield(seed=context.seed).fit(alphabet)
-    truth = np.tile(alphabet, (_TRIES, 1, 1))
-    noisy = np.where(rng.random(truth.shape) < _NOISE, -truth, truth)
-    sections = _noise(memory, noisy), _occlusion(memory), _cuts(memory, noisy, truth, context.seed)
+    clean = np.tile(alphabet, (_TRIES, 1, 1))
+    noisy = np.where(rng.random(clean.shape) < _NOISE, -clean, clean)
+    sections = _noise(memory, noisy), _occlusion(memory), _cuts(memory, noisy, clean, context.seed)
     lead = (
         f"{alphabet[0].size} neurons, one for each pixel, all feed each other. The 26 letters are "
         "stored in their links, as the stable states of the network."
@@ -76,14 +76,14 @@ def _occlusion(memory: Hopfield) -> Section:
     return Section("From the lower half alone", [_before_and_after(halves, restored)])
 
 
-def _cuts(memory: Hopfield, noisy: Patterns, truth: Patterns, seed: int) -> Section:
+def _cuts(memory: Hopfield, noisy: Patterns, clean: Patterns, seed: int) -> Section:
     rows = []
     for share in 0, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9:
         damaged = memory.cut_links(share, seed)
-        rows.append((f"{share:.0%}", *_success([damaged.settle(cue) for cue in noisy], truth)))
+        rows.append((f"{share:.0%}", *_success([damaged.settle(cue) for cue in noisy], clean)))
     with warnings.catch_warnings(action="ignore", category=BoutonWarning):  # It is meant to fail.
         hebb = Hopfield("hebb", seed=seed).fit(memory.patterns)
-    named, _ = _success([hebb.settle(cue) for cue in noisy], truth)
+    named, _ = _success([hebb.settle(cue) for cue in noisy], clean)
     story = (
         "No link holds a letter by itself, so recall fades slowly as they go. The weights are "
         f"from the projection rule. Letters are too alike for Hebb's, which gets {named} right "
@@ -93,9 +93,9 @@ def _cuts(memory: Hopfield, noisy: Patterns, truth: Patterns, seed: int) -> Sect
     return Section(f"With links cut, on {len(noisy)} noisy letters", [story, table])
 
 
-def _success(runs: Sequence[Recall], truth: Patterns) -> tuple[str, str]:
+def _success(runs: Sequence[Recall], clean: Patterns) -> tuple[str, str]:
     named = [run.nearest == number % len(ascii_uppercase) for number, run in enumerate(runs)]
-    return f"{np.mean(named):.0%}", f"{np.mean([run.pattern for run in runs] == truth):.1%}"
+    return f"{np.mean(named):.0%}", f"{np.mean([run.pattern for run in runs] == clean):.1%}"
 
 
 def _before_and_after(cues: Patterns, recalled: Patterns) -> Picture:

@@ -17,14 +17,13 @@ from bouton.model.inspection.scoring import (
     model_scorer,
     predict_inputs,
 )
-from bouton.model.inspection.tasks import is_regression
 from bouton.model.inspection.trace import ModelTrace, parse_target, trace_inputs
 from bouton.model.model import Model
 from bouton.model.report.importance import importance_section
 from bouton.model.report.pages import feature_section, model_page, network_section
 from bouton.model.report.scores import evaluation_section, validation_sections
 from bouton.network.report import network_facts
-from bouton.preprocessing.table import Taken
+from bouton.preprocessing.base import Transformed
 
 _MOST_OUTPUTS = 4
 
@@ -43,7 +42,7 @@ def examine(intact: Model, request: Request) -> Findings:
         else:
             predictions = predict_inputs(model, inputs, y)
             results.sections.append(evaluation_section(model, predictions, rows.table.name))
-            results.facts["scores"] = model.score_answers(predictions).scores
+            results.facts["scores"] = model.score_predictions(predictions).scores
         if request.damage.damage:
             results.add_damage(model_scorer(model, inputs, y))
     if request.trace.row is not None:
@@ -57,7 +56,7 @@ def examine(intact: Model, request: Request) -> Findings:
         network_section(model, request.member, rows.table if rows else None),
     )
     facts = {
-        "kind": "image model" if image_shape(intact) else "table model",
+        "kind": intact.intake.model_kind,
         **asdict(intact.summary),
         "classes": intact.classes,
         "networks": [network_facts(network) for network in networks_of(intact)],
@@ -65,7 +64,7 @@ def examine(intact: Model, request: Request) -> Findings:
     return Findings(model_page(intact, *sections, *results.sections), facts | results.facts)
 
 
-def _trace(model: Model, request: Request, rows: Taken | None) -> ModelTrace:
+def _trace(model: Model, request: Request, rows: Transformed | None) -> ModelTrace:
     flags, names = request.trace, model.target.names
     index = request.row_index(len(rows.inputs)) if rows else 0
     table, inputs = rows or encode_rows(model, _typed_row(model, str(flags.row)))
@@ -73,8 +72,8 @@ def _trace(model: Model, request: Request, rows: Taken | None) -> ModelTrace:
     if flags.target is not None:
         y = parse_target(model, cells(flags.target) if len(names) > 1 else flags.target)
     elif set(names) <= set(table.frame.columns):
-        own = model.target.truth(table.frame.slice(index, 1))
-        is_known = np.isfinite(own) & ((own >= 0) | is_regression(model))
+        own = model.target.encode(table.frame.slice(index, 1))
+        is_known = np.isfinite(own) & ((own >= 0) | model.target.objective.numeric)
         y = own if is_known.all() else None
     return trace_inputs(model, inputs[index : index + 1], y, request.member, flags.learning_rate)
 
@@ -92,7 +91,7 @@ def _typed_row(model: Model, line: str) -> Any:
 def _prediction(model: Model, trace: ModelTrace) -> Facts:
     """The whole model's. Of many classes, the likeliest."""
     estimates = list(trace.estimates.items())
-    if is_regression(model):
+    if model.target.objective.numeric:
         facts = [(name, plain_number(value), "predicted") for name, value in estimates]
     else:
         estimates.sort(key=lambda pair: -pair[1])

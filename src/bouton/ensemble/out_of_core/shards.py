@@ -1,4 +1,4 @@
-"""A table's encoded rows on disk, dealt into shards that are each a fair sample of it."""
+"""A table's encoded rows on disk, in shards that are each a uniform sample of it."""
 
 import math
 import tempfile
@@ -29,7 +29,7 @@ class Shards:
     def __init__(self, most_rows: int, width: int, files: ExitStack) -> None:
         self.count = min(math.ceil(4 * most_rows * width / SHARD_BYTES), most_rows, _MOST_SHARDS)
         self.rows, self.digest = 0, sha256()
-        self._room, self._stack = math.ceil(most_rows / self.count), files
+        self._capacity, self._stack = math.ceil(most_rows / self.count), files
         self._rng = np.random.default_rng(0)
         self._files: dict[str, tuple[IO[bytes], NDArray[Any]]] = {}
 
@@ -40,7 +40,7 @@ class Shards:
         deal = self._rng.permutation(block.rows)
         arrays = {"inputs": block.inputs, "targets": block.targets, "weights": block.weights}
         # Plain writes, as a full disk under a memory map ends the process without a word.
-        with _named_failures():
+        with _explained_errors():
             for name, array in (arrays | {"tags": tags}).items():
                 if array is not None:
                     self._write(name, array, deal)
@@ -54,7 +54,7 @@ class Shards:
         self.digest.update(array.data)
         for turn in range(min(self.count, len(deal))):
             place, shard = divmod(self.rows + turn, self.count)
-            file.seek((shard * self._room + place) * one_row.nbytes)
+            file.seek((shard * self._capacity + place) * one_row.nbytes)
             left = array.take(deal[turn :: self.count], axis=0).data.cast("B")
             while left:
                 left = left[file.write(left) :]
@@ -67,7 +67,7 @@ class Shards:
         shape = len(range(shard, self.rows, self.count)), *one_row.shape[1:]
         if not shape[0]:
             return one_row[:0]
-        offset = shard * self._room * one_row.nbytes
+        offset = shard * self._capacity * one_row.nbytes
         return np.asarray(np.memmap(file, one_row.dtype, "c", offset, shape))
 
 
@@ -76,26 +76,25 @@ class ShardSource:
 
     def __init__(self, shards: Shards, allowed: Bools) -> None:
         self._shards, self._allowed = shards, allowed
-        self._sizes = np.array([len(self._taken(shard)) for shard in range(shards.count)])
+        self._sizes = np.array([len(self._allowed_rows(shard)) for shard in range(shards.count)])
         self.rows = int(self._sizes.sum())
-        self.digest = shards.digest.digest()
 
-    def _taken(self, shard: int) -> Ints32:
+    def _allowed_rows(self, shard: int) -> Ints32:
         return np.flatnonzero(self._allowed[self._shards.read("tags", shard)]).astype(np.int32)
 
     def block(self, key: int, row: int, progress: float = 0.0) -> Block:
-        turns = np.arange(len(self._sizes), dtype=np.int32)
-        shuffle(turns, key)
-        ends = np.cumsum(self._sizes[turns])
+        shard_order = np.arange(len(self._sizes), dtype=np.int32)
+        shuffle(shard_order, key)
+        ends = np.cumsum(self._sizes[shard_order])
         turn = int(np.searchsorted(ends, row, side="right"))
-        order = self._taken(shard := int(turns[turn]))
+        order = self._allowed_rows(shard := int(shard_order[turn]))
         shuffle(order, (key + 2 + shard) % 2**62)
         inputs, targets, weights = (self._shards.read(name, shard) for name in Block._fields[:3])
         return Block(inputs, targets, weights, order, int(ends[turn]) - len(order))
 
 
 @contextmanager
-def _named_failures() -> Iterator[None]:
+def _explained_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:

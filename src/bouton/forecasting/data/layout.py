@@ -19,7 +19,7 @@ from bouton.forecasting.data.time_index import TimeIndex
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.data.timestamps import find_time_columns, with_time_index
 from bouton.forecasting.options import TimeSeriesOptions
-from bouton.preprocessing.dataset import find_column
+from bouton.preprocessing.labelled_table import find_column
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from bouton.core.notices import notify
 from bouton.files.inference.dates import ParsedDates, expand_compact_dates
 from bouton.files.table import Table
 from bouton.forecasting.data.durations import HOUR, MINUTE, SECOND
-from bouton.preprocessing.dataset import find_column
+from bouton.preprocessing.labelled_table import find_column
 
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|^(ts|tm|dt|t)$", re.IGNORECASE)
 _QUARTER_NAME = re.compile(r"quarter|qtr|^q$", re.IGNORECASE)

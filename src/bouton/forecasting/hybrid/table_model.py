@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.progress import Progress
-from bouton.ensemble.options import DataOptions, NetworkOptions
-from bouton.evaluation.conformal import MOST_ERRORS, ConformalIntervals
+from bouton.ensemble.options import NetworkOptions
+from bouton.evaluation.conformal import MOST_RESIDUALS, ConformalIntervals
 from bouton.files.schema import ColumnSchema
 from bouton.model.model import Model
-from bouton.model.table_training import train_on
+from bouton.model.tables import plan_table
 from bouton.objectives.target import Target
-from bouton.preprocessing.dataset import LabelledTable
+from bouton.preprocessing.labelled_table import LabelledTable
+from bouton.preprocessing.options import DataOptions
+from bouton.preprocessing.table import table_preprocessor
 
 
 class TrainingOptions(NamedTuple):
@@ -49,45 +50,46 @@ def fit(
         source=features.source,
         features=frame,
         target=target,
-        truth=y,
+        y=y,
         weights=np.ones(len(y)),
-        readings=schema,
+        schema=schema,
         positions=tuple(frame.columns),
         groups=groups,
     )
-    model = train_on(table, DataOptions(), *options, audit=False)
+    plan = plan_table(table, DataOptions(), options.network, options.seed, diagnostics=False)
+    model = plan.train(options.threads, options.progress)
     assert model.answers is not None
-    return model, model.answers.estimates
+    return model, model.answers.predicted
 
 
 def refit_intervals(
-    model: Model, features: FeatureTable, out_of_fold: Floats, errors: Floats, groups: Ints
+    model: Model, features: FeatureTable, out_of_fold: Floats, residuals: Floats, groups: Ints
 ) -> Model:
-    """The model, with its conformal intervals fitted to these errors in place of its own."""
-    rng, head = np.random.default_rng(0), model.ensemble.readout
-    rows = rng.permutation(len(errors))[:MOST_ERRORS]
-    # The first third validates the widths, so it must be whole groups.
+    """The model, with its conformal intervals fitted to these residuals in place of its own."""
+    rng, head = np.random.default_rng(0), model.ensemble.head
+    rows = rng.permutation(len(residuals))[:MOST_RESIDUALS]
+    # The first third validates the scales, so it must be whole groups.
     rows = rows[np.argsort(groups[rows] % 3 != 1, kind="stable")]
     inputs = _transform(model, features._replace(frame=features.frame[rows]))
-    inputs = inputs[:, : model.intake.encoding.plain_width]
+    inputs = inputs[:, : model.intake.width - len(model.intake.embeddings)]
     logits = (out_of_fold[rows] - head.center) / head.spread
-    return replace(model, ranges=ConformalIntervals.learn(inputs, logits, errors[rows], rng))
+    return replace(model, ranges=ConformalIntervals.fit(inputs, logits, residuals[rows], rng))
 
 
 def predict(model: Model, features: FeatureTable) -> tuple[Floats, Floats | None]:
     """The predictions[row, output] and, in regression, the scale of each row's intervals."""
     inputs = _transform(model, features)
-    logits = model.ensemble.mean_sums(inputs, thread_count(model.threads))
-    widths = model.ranges.widths(inputs, logits) if model.ranges else None
-    return model.ensemble.readout.estimates(logits), widths
+    logits = model.ensemble.logits(inputs, model.threads)
+    scales = model.ranges.scales(inputs, logits) if model.ranges else None
+    return model.ensemble.head.predict(logits), scales
 
 
 def interval_quantiles(model: Model, coverages: Sequence[float]) -> Floats:
     """The lower and upper end of each interval, in units of a row's scale."""
     assert model.ranges is not None
-    return np.hstack([end for coverage in coverages for end in model.ranges.reach(coverage)])
+    return np.hstack([end for coverage in coverages for end in model.ranges.offsets(coverage)])
 
 
 def _transform(model: Model, features: FeatureTable) -> Floats32:
-    encoding = model.intake.encoding
+    encoding = table_preprocessor(model.intake).encoding
     return encoding.inputs(encoding.cells(features.frame, features.source))

@@ -22,8 +22,5 @@ def damage_model(model: BaseModel, data: Any, keywords: Mapping[str, Any]) -> Da
     for_data = ["labels", *option_names(ReadOptions)]
     (options,) = split_options(keywords, DamageOptions, also=for_data)
     reading = {name: keywords[name] for name in for_data if name in keywords}
-    if "labels" in reading:
-        rows = encode_rows(model, data).inputs, model.answer(data, **reading).truth
-    else:
-        rows = labelled_inputs(model, encode_rows(model, data, labelled=True, **reading))
+    rows = labelled_inputs(model, encode_rows(model, data, labelled=True, **reading))
     return measure_damage(model_scorer(model, *rows), options)

@@ -10,7 +10,9 @@ from bouton.model.base import BaseModel
 from bouton.network.architecture import EMBEDDING_DIM
 from bouton.network.inspection.names import NamedNetwork
 from bouton.network.network import Network
-from bouton.preprocessing.steps import LOOKUPS, Step
+from bouton.preprocessing.images.preprocessor import ImagePreprocessor
+from bouton.preprocessing.steps import Step
+from bouton.preprocessing.table import table_preprocessor
 
 AnyModel = TypeVar("AnyModel", bound=BaseModel)
 
@@ -37,23 +39,22 @@ def named_member(subject: Network | BaseModel, member: int = 1) -> NamedNetwork:
 
 def with_members(model: AnyModel, networks: Sequence[Network]) -> AnyModel:
     """A copy of the model with other networks, and so without its scores."""
-    ensemble = replace(model.ensemble, networks=tuple(networks))
-    unscored = model.summary.after_more(0)
+    ensemble, unscored = model.ensemble.with_networks(networks), model.summary.unscored()
     return replace(model, ensemble=ensemble, summary=unscored, runs=[], answers=None)
 
 
 def image_shape(model: BaseModel) -> tuple[int, ...] | None:
-    return getattr(model.intake, "shape", None)
+    return model.intake.shape if isinstance(model.intake, ImagePreprocessor) else None
 
 
 def input_names(model: BaseModel) -> list[str]:
     """A name for each value that the first layer receives. Pixels have none."""
     if image_shape(model):
         return []
-    encoding, names = model.intake.encoding, []
+    encoding, names = table_preprocessor(model.intake).encoding, []
     for step in encoding.steps:
         column = encoding.columns[step.column]
-        if step.kind in LOOKUPS:
+        if step.is_embedded:
             names += [f"{column.name} #{number + 1}" for number in range(EMBEDDING_DIM)]
         else:
             names.append(column.name + _qualifier(step, column.levels))
@@ -70,4 +71,4 @@ def _qualifier(step: Step, levels: Sequence[str | None]) -> str:
 
 
 def output_names(model: BaseModel) -> list[str]:
-    return [str(name) for name in model.classes or model.target.names]
+    return [str(name) for name in model.target.output_names]

@@ -6,25 +6,30 @@ from bouton.core.errors import InputError
 from bouton.files.table import Table
 from bouton.model.base import BaseModel
 from bouton.model.inspection.members import image_shape, networks_of, output_names
-from bouton.model.inspection.tasks import is_single_label
 from bouton.network.inspection.regions import DecisionRegions, Mesh, first_preactivations
+from bouton.preprocessing.encoders.numbers import NumberEncoder
+from bouton.preprocessing.table import table_preprocessor
 
 
 def has_regions(model: BaseModel) -> bool:
-    columns = () if image_shape(model) else model.intake.encoding.columns
-    return [column.kind for column in columns] == ["number"] * 2 and len(model.target.names) == 1
+    columns = () if image_shape(model) else table_preprocessor(model.intake).encoding.columns
+    return list(map(type, columns)) == [NumberEncoder] * 2 and len(model.target.names) == 1
 
 
 def model_regions(model: BaseModel, table: Table | None = None) -> DecisionRegions:
     """Over the range of the training rows, with the rows of `table` as points."""
     if not has_regions(model):
         raise InputError("Decision regions need a model of two columns of numbers and one target.")
-    encoding, target, networks = model.intake.encoding, model.target, networks_of(model)
+    encoding, target, networks = (
+        table_preprocessor(model.intake).encoding,
+        model.target,
+        networks_of(model),
+    )
     first, second = encoding.columns
     low, high = np.array([[first.low, second.low], [first.high, second.high]])
     mesh = Mesh.around(low, high, 0.05, target.outputs)
     inputs = encoding.inputs(mesh.points().T)
-    outputs = model.ensemble.readout.estimates(model.ensemble.mean_sums(inputs))
+    outputs = model.ensemble.predict(inputs)
     if cutoff := target.cutoff:  # Reweight, so that the two classes tie at the cut-off.
         outputs = outputs / (1 - cutoff, cutoff)
         outputs /= outputs.sum(axis=1, keepdims=True)
@@ -33,8 +38,8 @@ def model_regions(model: BaseModel, table: Table | None = None) -> DecisionRegio
         (first.name, second.name),
         mesh,
         mesh.fold(outputs),
-        output_names(model) if is_single_label(model) else [],
+        output_names(model) if model.target.objective.exclusive else [],
         first_preactivations(networks[0], inputs, mesh) if len(networks) == 1 else None,
         encoding.cells(table.frame).T if table else None,
-        target.truth(table.frame).ravel() if table and has_target else None,
+        target.encode(table.frame).ravel() if table and has_target else None,
     )

@@ -1,6 +1,6 @@
 """Trace one row through a model: its preprocessing, then one of its networks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,8 @@ import polars as pl
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.errors import InputError, counted, listed
 from bouton.display.page import notebook_view
-from bouton.files.options import ReadOptions
 from bouton.model.base import BaseModel
 from bouton.model.inspection.members import input_names, member_of, output_names
-from bouton.model.inspection.tasks import is_regression, is_single_label
 from bouton.network.inspection.trace import Trace, trace_tables
 
 
@@ -32,7 +30,7 @@ class ModelTrace(Trace):
 def trace_model(
     model: BaseModel, row: Any, target: Any = None, member: int = 1, learning_rate: float = 0.1
 ) -> ModelTrace:
-    inputs = model.intake.take(row, ReadOptions(), model.target.names, scored=False).inputs
+    inputs = model.intake.transform(row, {}, model.target.names).inputs[:]
     y = None if target is None else parse_target(model, target)
     return trace_inputs(model, inputs, y, member, learning_rate)
 
@@ -41,15 +39,15 @@ def trace_inputs(
     model: BaseModel, inputs: Floats32, y: Floats | None, member: int, learning_rate: float
 ) -> ModelTrace:
     """For a row that is already encoded."""
-    readout = model.ensemble.readout
-    is_classic = readout.tolerance is not None
+    head = model.ensemble.head
+    is_classic = head.tolerance is not None
     trace = member_of(model, member).trace(
         inputs,
-        None if y is None else readout.wanted(y),
+        None if y is None else head.training_targets(y),
         learning_rate=learning_rate,
-        loss="squared" if is_classic or is_regression(model) else "cross_entropy",
+        loss="squared" if is_classic else head.objective.loss,
     )
-    estimates = readout.estimates(model.ensemble.mean_sums(inputs))[0].tolist()
+    estimates = model.ensemble.predict(inputs)[0].tolist()
     return ModelTrace(
         **vars(trace),
         member=member,
@@ -64,13 +62,13 @@ def parse_target(model: BaseModel, target: Any) -> Floats:
     if len(values) != len(own.names):
         wanted = counted(len(own.names), "value")
         raise InputError(f"The target needs {wanted}, for {listed(own.names)}, not {target!r}.")
-    if is_regression(model):
+    if model.target.objective.numeric:
         numbers = pl.Series(map(str, values)).str.strip_chars().cast(pl.Float64, strict=False)
         if numbers.has_nulls():
             raise InputError(f"The target of {listed(own.names)} is a number, not {target!r}.")
         return numbers.to_numpy()[None]
     indices = [
-        type(own)("classification", (name,), (classes,)).index_of(value, "The target")
-        for name, classes, value in zip(own.names, own.classes, values, strict=True)
+        replace(own, classes=(classes,)).index_of(value, "The target")
+        for classes, value in zip(own.classes, values, strict=True)
     ]
-    return np.array(indices if is_single_label(model) else [indices], float)
+    return np.array(indices if model.target.objective.exclusive else [indices], float)

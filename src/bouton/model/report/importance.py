@@ -8,9 +8,8 @@ import numpy as np
 from bouton.core.lazy import LazyModule
 from bouton.core.wording import plain_number
 from bouton.display.page import Block, PageTable, Picture, Section
-from bouton.evaluation.records import Effect
+from bouton.evaluation.partial_dependence import Effect
 from bouton.model.base import BaseModel
-from bouton.model.inspection.tasks import is_regression
 
 plots = LazyModule("bouton.model.report.plots")
 # Any smaller share would be printed as 0%.
@@ -54,10 +53,10 @@ def importance_section(model: BaseModel) -> Section:
 def _range_in_words(model: BaseModel, effect: Effect) -> str:
     """The lowest and the highest mean prediction, and where they occur."""
     ends = int(np.argmin(effect.estimates)), int(np.argmax(effect.estimates))
-    number = plain_number if is_regression(model) else "{:.0%}".format
+    number = plain_number if model.target.objective.numeric else "{:.0%}".format
     text = ", ".join(
         f"{number(effect.estimates[end])} at {effect.values[end][:24]}"
         for end in (sorted(ends) if effect.positions else ends)
     )
-    has_one_output = is_regression(model) and len(model.target.names) == 1
+    has_one_output = model.target.objective.numeric and len(model.target.names) == 1
     return text if has_one_output else f"{effect.of[:24]}: {text}"

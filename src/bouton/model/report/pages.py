@@ -8,7 +8,6 @@ from bouton.files.table import Table
 from bouton.model.base import BaseModel
 from bouton.model.inspection.members import named_member, networks_of
 from bouton.model.inspection.regions import has_regions, model_regions
-from bouton.model.inspection.tasks import describe_targets
 from bouton.model.report.importance import importance_section
 from bouton.model.report.scores import validation_sections
 from bouton.network.report import (
@@ -25,14 +24,28 @@ _MOST_COLUMNS = 60
 
 def model_page(model: BaseModel, *sections: Section) -> Page:
     """These sections, below a description of the model and the warnings saved with it."""
-    summary, networks = model.summary, networks_of(model)
-    parameters = sum(network.architecture.parameter_count for network in networks)
+    summary, networks, parameters = (
+        model.summary,
+        networks_of(model),
+        model.ensemble.parameter_count,
+    )
     lead = (
         f"It predicts {describe_targets(model)}, and was trained on "
         f"{counted(summary.rows, summary.unit)} of {summary.source}. It has "
         f"{counted(parameters, 'parameter')} in {counted(len(networks), 'network')}."
     )
     return Page(f"A model of {listed(summary.targets, most=3)}", lead, sections, summary.warnings)
+
+
+def describe_targets(model: BaseModel) -> str:
+    names, classes, objective = model.target.names, model.classes, model.target.objective
+    if objective.exclusive:
+        kind = f"one of {counted(len(classes), 'class', 'classes')} ({listed(classes, most=5)})"
+    elif objective.numeric:
+        kind = "as a number" if len(names) == 1 else "as numbers"
+    else:
+        kind = "each a label that holds or not"
+    return f"{listed(names)}, {kind}"
 
 
 def training_page(model: BaseModel) -> Page:

@@ -1,6 +1,6 @@
 """A model's public plots. Those of its networks take a bare network too."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,24 +11,24 @@ from bouton.core.errors import InputError
 from bouton.display.charts.confusion import confusion_matrix
 from bouton.display.charts.predictions import predicted_against_actual, reliability_diagram
 from bouton.display.style import BLUE, canvas, grid, number_ticks, share_ticks, short
-from bouton.evaluation.records import Effect, Predictions
+from bouton.evaluation.partial_dependence import Effect
 from bouton.model.base import BaseModel
 from bouton.model.inspection.members import named_member
 from bouton.model.inspection.regions import model_regions
 from bouton.model.inspection.scoring import encode_rows
-from bouton.model.inspection.tasks import is_regression, is_single_label
 from bouton.network.inspection.regions import network_regions
 from bouton.network.network import Network
 from bouton.network.plots.regions import draw_regions
 from bouton.network.plots.weights import diagram, tiles
 from bouton.network.run import Run, plot_runs
-from bouton.objectives.target import choose
+from bouton.objectives.base import Objective
+from bouton.objectives.head import Predictions
 
 _MOST_BARS = 12
-_TASKS = {
-    "classification": is_single_label,
-    "classification or multilabel": lambda model: not is_regression(model),
-    "regression": is_regression,
+_TASKS: dict[str, Callable[[Objective], bool]] = {
+    "one class a row": lambda objective: objective.exclusive,
+    "probabilities": lambda objective: not objective.numeric,
+    "numbers": lambda objective: objective.numeric,
 }
 
 
@@ -79,17 +79,17 @@ def confusion(model: BaseModel, data: Any = None, ax: Axes | None = None, **opti
 
     Of many classes it shows the most confused. Without `data`, it shows the held-out rows.
     """
-    found = _predictions(model, data, options, "A confusion matrix", "classification")
-    chosen = choose(model.task, found.estimates, model.target.cutoff)
-    return confusion_matrix(found.truth.astype(int), chosen, model.classes, found.undecided, ax)
+    found = _predictions(model, data, options, "A confusion matrix", "one class a row")
+    chosen = model.target.objective.decide(found.predicted, model.target.cutoff)
+    return confusion_matrix(found.y.astype(int), chosen, model.classes, found.undecided, ax)
 
 
 def calibration(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
     """The reliability diagram: observed frequency by predicted probability, with 95% intervals."""
     y, probabilities, weights, _ = _predictions(
-        model, data, options, "Calibration", "classification or multilabel"
+        model, data, options, "Calibration", "probabilities"
     )
-    if not is_single_label(model):
+    if not model.target.objective.exclusive:
         weights = weights.repeat(probabilities.shape[1])
         return reliability_diagram(probabilities.ravel(), y.ravel() == 1, weights, "a label", ax)
     if len(model.classes) == 2:
@@ -106,7 +106,7 @@ def predicted(
     **options: Any,
 ) -> Axes:
     """Predicted against actual. Of several targets, it shows the first unless one is named."""
-    y, estimates, *_ = _predictions(model, data, options, "Predicted against actual", "regression")
+    y, estimates, *_ = _predictions(model, data, options, "Predicted against actual", "numbers")
     names = model.target.names
     index = 0 if target is None else names.index(one_of("target", target, names))
     return predicted_against_actual(y[:, index], estimates[:, index], names[index], ax)
@@ -118,11 +118,11 @@ def _predictions(
     """The `options` are those of `Model.evaluate`."""
     if not isinstance(model, BaseModel):
         raise InputError(f"{plot} is for a model from bouton.train, not {model!r}.")
-    if not _TASKS[task](model):
-        raise InputError(f"{plot} is for {task}, and this is {model.task}.")
+    if not _TASKS[task](model.target.objective):
+        raise InputError(f"{plot} is for a model that predicts {task}, and this is {model.task}.")
     if data is not None:
-        return data if isinstance(data, Predictions) else model.answer(data, **options)
-    if model.answers is None or not len(model.answers.truth):
+        return data if isinstance(data, Predictions) else model.predict_labelled(data, **options)
+    if model.answers is None or not len(model.answers.y):
         raise InputError(f"{plot} needs rows with known targets. Give them as `data`.")
     return model.answers
 
@@ -139,7 +139,7 @@ def importance(model: BaseModel, ax: Axes | None = None) -> Axes:
 def effect(model: BaseModel, shown: Effect, ax: Axes | None = None) -> Axes:
     """Partial dependence, for one of `model.effects`: a line over numbers, or bars for labels."""
     label, ticks = f"Probability of {shown.of}", share_ticks
-    if is_regression(model):
+    if model.target.objective.numeric:
         label, ticks = f"Predicted {shown.of}", number_ticks
     if not shown.positions:
         with canvas(ax, x=label, y=shown.column) as ax:

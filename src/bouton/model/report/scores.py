@@ -8,18 +8,18 @@ from bouton.core.errors import counted
 from bouton.core.lazy import LazyModule
 from bouton.core.wording import score_text
 from bouton.display.page import Block, Picture, Section
-from bouton.ensemble.folds import FOLDS
-from bouton.evaluation.records import Evaluation, Predictions
+from bouton.ensemble.options import FOLDS
+from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.report import part_tables, score_facts, score_table
 from bouton.model.base import BaseModel
-from bouton.model.inspection.tasks import is_regression, is_single_label
+from bouton.objectives.head import Predictions
 
 plots = LazyModule("bouton.model.report.plots")
 _MOST_TARGETS, _FEW_ROWS = 4, 30
 
 
 def evaluation_section(model: BaseModel, predictions: Predictions, source: str) -> Section:
-    found = model.score_answers(predictions)
+    found = model.score_predictions(predictions)
     blocks = [score_facts(found.scores, found.baseline), *_details(model, predictions, found)]
     return Section(f"Evaluated on {counted(found.rows, model.summary.unit)} of {source}", blocks)
 
@@ -45,7 +45,7 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
         title = f"Cross-validated on {counted(found.rows, unit)}"
     else:
         title = f"Validated on {counted(found.rows, f'held-out {unit}')}"
-    usual = "mean" if is_regression(model) else "class shares"
+    usual = "mean" if model.target.objective.numeric else "class shares"
     note = (
         f"No {unit} was predicted by a network that trained on it. The baseline always predicts "
         f"the {usual}."
@@ -68,7 +68,7 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
 def _details(
     model: BaseModel, predictions: Predictions | None, evaluation: Evaluation
 ) -> Iterator[Block]:
-    if predictions is not None and len(predictions.truth):
+    if predictions is not None and len(predictions.y):
         yield from _pictures(model, predictions)
     yield from part_tables(evaluation.parts)
     if evaluation.cutoffs:
@@ -82,12 +82,12 @@ def _pictures(model: BaseModel, predictions: Predictions) -> Iterator[Picture]:
     def predicted(target: str, ax: Any) -> None:
         plots.predicted(model, predictions, ax, target)
 
-    if is_regression(model):
+    if model.target.objective.numeric:
         caption = "Each dot is a row, and its height above or below the dashed line is its error."
         for name in model.target.names[:_MOST_TARGETS]:
             yield Picture("Predicted against actual", caption, partial(predicted, name))
         return
-    if is_single_label(model):
+    if model.target.objective.exclusive:
         yield Picture(
             "Confusion matrix",
             "Correct predictions lie on the diagonal; other cells count a class taken for another.",

@@ -14,7 +14,7 @@ from bouton.network.base import BaseNetwork
 _NAME = re.compile(r"(\d{1,9}):(\d{1,9})(?:->?(\d{1,9}):(\d{1,9}))?")
 
 
-class Part(NamedTuple):
+class NetworkPart(NamedTuple):
     """A neuron or, with a `source`, the link into it. Neurons and sources are indices from 0."""
 
     layer: int
@@ -35,7 +35,7 @@ class NamedNetwork(NamedTuple):
     image_shape: Sequence[int] | None = None
 
 
-def find_part(name: object, architecture: Architecture) -> Part:
+def find_part(name: object, architecture: Architecture) -> NetworkPart:
     if not (found := _NAME.fullmatch(str(name).replace(" ", ""))):
         raise InputError(
             f"{name!r} names no neuron or link. Write 1:2 for the second neuron of layer 1, 0:1 "
@@ -49,7 +49,7 @@ def find_part(name: object, architecture: Architecture) -> Part:
             size = counted(widths[layer], "neuron" if layer else "input")
             raise InputError(f"There is no {name}: layer {layer} has {size}, counted from 1.")
     if len(numbers) == 2:
-        return Part(numbers[0], numbers[1] - 1)
+        return NetworkPart(numbers[0], numbers[1] - 1)
     if numbers[2] != numbers[0] + 1:
         raise InputError(f"There is no {name}: a link leads from one layer to the next.")
-    return Part(numbers[2], numbers[3] - 1, numbers[1] - 1)
+    return NetworkPart(numbers[2], numbers[3] - 1, numbers[1] - 1)

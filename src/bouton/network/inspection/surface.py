@@ -14,7 +14,7 @@ from bouton.core.errors import InputError, listed
 from bouton.display.page import Picture, notebook_view
 from bouton.network.base import BaseNetwork
 from bouton.network.checks import checked_rows
-from bouton.network.inspection.names import Part, find_part
+from bouton.network.inspection.names import NetworkPart, find_part
 from bouton.network.inspection.scoring import target_outputs
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ Parameters = Mapping[str, Floats32]
 
 @dataclass(frozen=True)
 class Surface:
-    parts: tuple[Part, Part]
+    parts: tuple[NetworkPart, NetworkPart]
     """A link stands for its weight, and a neuron for its threshold."""
     across: Floats
     up: Floats
@@ -104,7 +104,7 @@ def error_surface(
     return Surface(parts, across, up, errors, path, trained)
 
 
-def _two_parts(names: Sequence[str], network: BaseNetwork) -> tuple[Part, Part]:
+def _two_parts(names: Sequence[str], network: BaseNetwork) -> tuple[NetworkPart, NetworkPart]:
     listing = [names] if isinstance(names, str) else names
     parts = [find_part(name, network.architecture) for name in listing]
     if len(parts) != 2 or parts[0] == parts[1] or not all(part.layer for part in parts):
@@ -112,16 +112,16 @@ def _two_parts(names: Sequence[str], network: BaseNetwork) -> tuple[Part, Part]:
     return parts[0], parts[1]
 
 
-def _place(part: Part) -> tuple[str, tuple[int, ...], int]:
+def _place(part: NetworkPart) -> tuple[str, tuple[int, ...], int]:
     """The parameter, the index into it, and the sign: a threshold is a negated bias."""
     if part.source is None:
         return f"biases.{part.layer}", (part.neuron,), -1
     return f"weights.{part.layer}", (part.source, part.neuron), 1
 
 
-def _furthest_moved(first: Parameters, last: Parameters) -> tuple[Part, Part]:
+def _furthest_moved(first: Parameters, last: Parameters) -> tuple[NetworkPart, NetworkPart]:
     moves = [
-        (-abs(float(change)), Part(int(name.split(".")[1]), *index[::-1]))
+        (-abs(float(change)), NetworkPart(int(name.split(".")[1]), *index[::-1]))
         for name in first
         if name.startswith(("weights", "biases"))
         for index, change in np.ndenumerate(last[name] - first[name])

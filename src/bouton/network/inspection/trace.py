@@ -7,7 +7,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats32
 from bouton.display.page import PageTable, notebook_view
-from bouton.network.inspection.names import Part
+from bouton.network.inspection.names import NetworkPart
 
 MOST_ROWS = 12
 
@@ -62,14 +62,17 @@ def trace_tables(
     """Of a wide layer, the `most` largest outputs and changes."""
     shown, caption = _largest(trace.inputs, most, "inputs")
     header = ("Input", "Feature", "Value") if input_names else ("Input", "Value")
-    rows = [(Part(0, n), *input_names[n : n + 1], figure(trace.inputs[n])) for n in shown]
+    rows = [(NetworkPart(0, n), *input_names[n : n + 1], figure(trace.inputs[n])) for n in shown]
     yield PageTable(header, rows, "r".rjust(len(header), "l"), "Inputs", caption)
     for number, layer in enumerate(trace.layers, start=1):
         columns = _neuron_columns(layer)
         shown, caption = _largest(layer.outputs, most, "outputs")
         yield PageTable(
             ("Neuron", *(name.capitalize() for name in columns)),
-            [(Part(number, n), *(figure(values[n]) for values in columns.values())) for n in shown],
+            [
+                (NetworkPart(number, n), *(figure(values[n]) for values in columns.values()))
+                for n in shown
+            ],
             "l" + "r" * len(columns),
             f"Layer {number} ({layer.activation})",
             caption,
@@ -79,7 +82,9 @@ def trace_tables(
         if (changes := layer.weight_changes) is not None:
             shown, caption = _largest(changes, most, "changes")
             links = [divmod(link, changes.shape[1]) for link in shown]
-            rows = [(Part(number, to, start), figure(changes[start, to])) for start, to in links]
+            rows = [
+                (NetworkPart(number, to, start), figure(changes[start, to])) for start, to in links
+            ]
             title = f"Weight updates of layer {number}, at learning rate {trace.learning_rate:g}"
             yield PageTable(("Link", "Δweight"), rows, "lr", title, caption)
 

@@ -1,92 +1,147 @@
-"""One column as training saw it, and how its cells become numbers."""
+"""`ColumnEncoder`: what training saw of one column, and how its values become inputs."""
 
-import math
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats
-from bouton.files.inference.labels import label_key
+from bouton.core.errors import counted
+from bouton.core.notices import Notice
+from bouton.export.graph import Graph, Value
+from bouton.files.schema import ColumnSchema
+from bouton.preprocessing.encoders.reader import ColumnReader
+from bouton.preprocessing.steps import Step
 
-Kind = Literal["number", "boolean", "category", "date", "time"]
-_PLAIN_TYPES = {"number": (float, int, np.float64), "boolean": (bool,)}
+ORDINARY_EXAMPLES = 8
 
 
 @dataclass(frozen=True)
-class Column:
+class EncodingOptions:
+    bins: int = 24
+    """The segments of a number's piecewise-linear embedding. With 0 there are no embeddings."""
+    most_one_hot: int = 16
+    embeddings_per_category: int = 2
+
+
+class TrainingColumn(NamedTuple):
+    values: pl.Series
+    keep_case: bool = False
+    respellings: pl.DataFrame | None = None
+    """Of labels: each cell that was not read as it was `written`, once, beside its `label`."""
+
+
+class OnnxColumn(NamedTuple):
+    cells: Value
+    examples: pl.Series
+    """The example rows, as `predict` takes them."""
+    unseen: tuple[Value, list[bool]] | None = None
+    """Whether each row has an unknown label: in the graph, and for the examples."""
+
+
+@dataclass(frozen=True)
+class ColumnEncoder(ABC):
+    """It turns each value into one number, its cell. Its `Step`s make inputs from the cells.
+
+    A model file stores the same fields for every kind.
+    """
+
+    kind: ClassVar[str]
     name: str
-    kind: Kind
     missing: int = 0
-    """How many training cells were missing."""
+    """How many training values were missing."""
     low: float = 0.0
     high: float = 0.0
     levels: tuple[str | None, ...] = ()
-    """A category's labels, commonest first. None stands for a missing cell."""
+    """A category's labels, commonest first. None stands for a missing value."""
     keep_case: bool = False
     zone: str | None = None
     """Dates are read off the clock of this time zone."""
     spellings: tuple[str, ...] = ()
-    """The other ways in which training wrote a level or a missing cell."""
+    """The other ways in which training wrote a level or a missing value."""
     whole: bool = False
     """Whether every training cell was a whole number."""
 
-    def cells(self, values: pl.Series) -> Floats:
-        """Numbers, seconds or indices of levels, with NaN for what is missing or unseen."""
-        if values.null_count() == len(values) and self.kind != "category":
-            return np.full(len(values), np.nan)
-        if self.kind == "category":
-            values = self._indices(values.cast(pl.String))
-        elif self.kind == "date":
-            if self.zone and getattr(values.dtype, "time_zone", None):
-                values = values.dt.convert_time_zone(self.zone)
-            if values.dtype != pl.Date:
-                values = values.dt.replace_time_zone(None)
-            values = values.dt.epoch("ms") / 1000
-        elif self.kind == "time":
-            values = values.to_physical() / 1e9
-        cells = values.cast(pl.Float64).to_numpy()
-        return np.where(np.isinf(cells), np.nan, cells)
-
-    def familiar_cell(self, value: object) -> float | None:
-        """As `cells`, for a plain number near the training's, or a label spelled as it was then."""
-        if self.kind == "category":
-            return self._by_spelling.get(value) if value is None or type(value) is str else None
-        if value is None:
-            return math.nan if self.missing else None
-        if type(value) in _PLAIN_TYPES.get(self.kind, ()):
-            number, (low, high) = float(value), self.near  # type: ignore[arg-type]
-            return number if low <= number <= high else None
-        return None
-
-    @cached_property
-    def near(self) -> tuple[float, float]:
-        """The ends beyond which a value is far outside the range of training."""
-        reach = self.high - self.low
-        return self.low - reach, self.high + reach
-
-    @cached_property
-    def _by_spelling(self) -> dict[str | None, int]:
-        return {level: index for index, level in enumerate(self.levels)}
-
-    def _indices(self, labels: pl.Series) -> pl.Series:
-        # Keys are made for each spelling, not for each of a million cells.
-        spellings = labels.unique()
-        found = [self._by_key.get(key) for key in label_key(spellings, self.keep_case)]
-        return labels.replace_strict(spellings, pl.Series(found, dtype=pl.Float64))
-
-    @cached_property
-    def _by_key(self) -> dict[str | None, int]:
-        keys = label_key(pl.Series(self.levels, dtype=pl.String), self.keep_case)
-        return {key: index for index, key in enumerate(keys)}
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    @classmethod
+    @abstractmethod
+    def accepts(cls, dtype: pl.DataType) -> bool: ...
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        lists = {key: tuple(value) for key, value in saved.items() if isinstance(value, list)}
-        return cls(**{**saved, **lists})
+    @abstractmethod
+    def fit(cls, column: TrainingColumn, options: EncodingOptions) -> tuple[Self, Floats]:
+        """The encoder, and the column's cells."""
+
+    @abstractmethod
+    def steps(self, index: int, cells: Floats, options: EncodingOptions) -> Iterator[Step]:
+        """From the training cells, for the column at this index."""
+
+    @abstractmethod
+    def transform(self, values: pl.Series) -> Floats:
+        """The cells, with NaN for what is missing or unknown."""
+
+    @abstractmethod
+    def transform_value(self, value: object) -> float | None:
+        """The fast path. None for a value that needs the reader, or a warning."""
+
+    def transform_values(self, values: Iterable[object]) -> Sequence[float] | Floats | None:
+        """The fast path for a list or an array."""
+        cells: list[Any] = list(map(self.transform_value, values))
+        return None if None in cells else cells
+
+    @abstractmethod
+    def inverse_transform(self, cells: Floats) -> pl.Series: ...
+
+    def to_python(self, cell: float) -> Any:
+        """A value that has this cell."""
+        return self.inverse_transform(np.array([cell], float)).item()
+
+    @property
+    def resolution(self) -> float:
+        """The distance between neighbouring cells, or 0 if any number is one."""
+        return 1.0
+
+    @abstractmethod
+    def format(self, cell: float) -> str:
+        """As a person would write it."""
+
+    @abstractmethod
+    def grid(self, cells: Floats, size: int) -> Floats:
+        """At most this many typical cells, as for a partial dependence plot."""
+
+    def out_of_distribution(self, values: pl.Series, cells: Floats) -> Iterator[Notice]:
+        """Warnings of values that are unlike any in training."""
+        if not self.missing and (count := values.null_count()):
+            yield self._warning("{count:#missing cell}, where training had none", count=count)
+
+    def _warning(self, has: str, **facts: Any) -> Notice:
+        facts = {"column": self.name, **facts}
+        return Notice("Column {column!r} has " + has + ".", facts, is_warning=True)
+
+    def describe(self, schema: ColumnSchema) -> str:
+        if not self.missing:
+            return self._describe_values()
+        markers = ", ".join(f"{count:,} {marker!r}" for marker, count in schema.markers.items())
+        missing = f"{counted(self.missing, 'cell')} missing" + (f" ({markers})" if markers else "")
+        return f"{self._describe_values()}; {missing}"
+
+    @abstractmethod
+    def _describe_values(self) -> str: ...
+
+    @abstractmethod
+    def to_onnx(
+        self, graph: Graph, steps: Sequence[Step], reader: ColumnReader, rng: np.random.Generator
+    ) -> OnnxColumn:
+        """Add the column as an input. Its examples are some ordinary rows, then five edge cases."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, **asdict(self)}
+
+
+def as_python(value: object) -> object:
+    """NumPy's numbers and strings as Python's, and NaN as None."""
+    if isinstance(value, np.generic) and value.dtype.kind in "bfiuU":
+        value = value.item()
+    return None if isinstance(value, float) and value != value else value

@@ -1,8 +1,7 @@
-"""Stored images as rows for the training loop, shifted, turned and bent anew in each epoch."""
+"""Data augmentation: affine and elastic distortions (Simard et al., 2003), new in each epoch."""
 
 from dataclasses import dataclass
 from itertools import product
-from typing import cast
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from bouton.compute.random import shuffle
 from bouton.core.arrays import Floats32, Ints32
 from bouton.network.kernels.schedules import flat_cosine
 from bouton.network.sources import Block
-from bouton.preprocessing.images.pixels import Levels, Shape
-from bouton.preprocessing.kernels.warp import FIELDS, WEIGHTS, WarpJob, warp
+from bouton.preprocessing.dataset import TrainingData
+from bouton.preprocessing.images.pixels import ImageShape, Pixels
+from bouton.preprocessing.kernels.warp import COEFFICIENTS, FIELDS, WarpJob, warp
 
-# The most that each move does at strength 1. Lengths are shares of half the image's side.
-SHIFT, TURN, STRETCH, SHEAR, BEND = 0.12, 0.25, 0.15, 0.15, 0.07
+# The most that each distortion does at strength 1. Lengths are shares of half the image's side.
+SHIFT, ROTATION, ZOOM, SHEAR, ELASTIC = 0.12, 0.25, 0.15, 0.15, 0.07
 # Where images are well aligned, a network that sees only warped ones learns less than with none.
 WARPED_SHARE = 0.5
 # Of those. A warp leaves colour alone, so a network would learn to know each image by its colour.
@@ -28,17 +28,20 @@ _BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True)
-class Pixels:
-    """Stored images, which turn into rows of a network's inputs where they are indexed."""
+class ImageInputs:
+    """Stored images, which turn into rows of a network's inputs where they are indexed.
 
-    levels: Levels
-    """As `new_levels` made them. They may be smaller than `shape`."""
-    shape: Shape
+    As floats, all images at once would need twice the memory, or far more if they are enlarged.
+    """
+
+    pixels: Pixels
+    """As `allocate_pixels` made them. They may be smaller than `shape`."""
+    shape: ImageShape
     center: float
     spread: float
 
     def __len__(self) -> int:
-        return len(self.levels)
+        return len(self.pixels)
 
     def __getitem__(self, rows: slice | Ints32) -> Floats32:
         chosen = as_contiguous(np.arange(len(self))[rows], np.int32)
@@ -46,44 +49,34 @@ class Pixels:
         Warper(self).write(inputs, chosen)
         return inputs
 
-    def as_inputs(self) -> Floats32:
-        """For `fit` and an ensemble, which only count their inputs and take some rows at a time.
-
-        As floats, all images at once would need twice the memory, or far more if they are enlarged.
-        """
-        return cast(Floats32, self)
-
 
 class Warper:
     """What the kernel needs to draw these images. It serves one thread at a time."""
 
-    def __init__(self, pixels: Pixels) -> None:
-        _, channels, height, width = pixels.levels.shape
-        still = np.zeros((2, FIELDS))
-        still[_COLUMN, [_CONSTANT, _ACROSS]] = (width - 1) / 2, width / 2
-        still[_ROW, [_CONSTANT, _DOWN]] = (height - 1) / 2, height / 2
-        moves = _moves(width / height) * np.array([[width / 2], [height / 2]])
+    def __init__(self, images: ImageInputs) -> None:
+        _, channels, height, width = images.pixels.shape
+        identity = np.zeros((2, FIELDS))
+        identity[_COLUMN, [_CONSTANT, _ACROSS]] = (width - 1) / 2, width / 2
+        identity[_ROW, [_CONSTANT, _DOWN]] = (height - 1) / 2, height / 2
+        distortions = _distortions(width / height) * np.array([[width / 2], [height / 2]])
         self._arrays: dict[str, np.ndarray] = {
-            "levels": pixels.levels,
-            "fields": _fields(pixels.shape, height * width),
-            "still": as_contiguous(still),
-            "moves": as_contiguous(moves),
-            "weights": aligned_zeros(WEIGHTS + LANES),
+            "pixels": images.pixels,
+            "fields": _fields(images.shape, height * width),
+            "identity": as_contiguous(identity),
+            "distortions": as_contiguous(distortions),
+            "coefficients": aligned_zeros(COEFFICIENTS + LANES),
         }
         self._job = job = WarpJob(**{name: address(array) for name, array in self._arrays.items()})
         job.height, job.width, job.channels = height, width, channels
-        job.cells, job.move_count = pixels.shape.cells, len(moves)
-        job.grey_share = np.float32(GREY_SHARE)
-        job.gain, job.offset = (
-            np.float32(1 / pixels.spread),
-            np.float32(-pixels.center / pixels.spread),
-        )
+        job.cells, job.distortion_count = images.shape.cells, len(distortions)
+        job.grey_share, job.scale = np.float32(GREY_SHARE), np.float32(1 / images.spread)
+        job.offset = np.float32(-images.center / images.spread)
 
     def write(self, inputs: Floats32, chosen: Ints32, key: int = 0, strength: float = 0.0) -> None:
         warp(self._job, address(chosen), len(chosen), address(inputs), key, float(strength))
 
 
-def _fields(shape: Shape, plane: int) -> Floats32:
+def _fields(shape: ImageShape, plane: int) -> Floats32:
     """Each field's value at each input, in the order in which the kernel reads them."""
     cells = np.arange(round_up(shape.cells, LANES)) % shape.cells
     row, column, channel = np.unravel_index(cells, shape)
@@ -97,40 +90,41 @@ def _fields(shape: Shape, plane: int) -> Floats32:
     return as_contiguous(np.vstack([fields, starts]).reshape(FIELDS + 1, -1, LANES).swapaxes(0, 1))
 
 
-def _moves(aspect: float) -> np.ndarray:
-    """moves[move, axis, field]. The kernel draws how much of each to make, either way."""
-    stretch = {(_COLUMN, _ACROSS): STRETCH}, {(_ROW, _DOWN): STRETCH}
+def _distortions(aspect: float) -> np.ndarray:
+    """distortions[distortion, axis, field]. The kernel draws an amount of each, either way."""
+    zoom = {(_COLUMN, _ACROSS): ZOOM}, {(_ROW, _DOWN): ZOOM}
     shift = {(_COLUMN, _CONSTANT): SHIFT}, {(_ROW, _CONSTANT): SHIFT}
-    turn = {(_COLUMN, _DOWN): TURN / aspect, (_ROW, _ACROSS): -TURN * aspect}
+    rotation = {(_COLUMN, _DOWN): ROTATION / aspect, (_ROW, _ACROSS): -ROTATION * aspect}
     shear = {(_COLUMN, _DOWN): SHEAR}
-    bends = ({cell: BEND} for cell in product((_COLUMN, _ROW), range(_FIRST_WAVE, FIELDS)))
-    changes = [*stretch, *shift, turn, shear, *bends]
-    moves = np.zeros((len(changes), 2, FIELDS))
-    for move, change in zip(moves, changes, strict=True):
+    elastic = ({cell: ELASTIC} for cell in product((_COLUMN, _ROW), range(_FIRST_WAVE, FIELDS)))
+    changes = [*zoom, *shift, rotation, shear, *elastic]
+    distortions = np.zeros((len(changes), 2, FIELDS))
+    for distortion, change in zip(distortions, changes, strict=True):
         for cell, amount in change.items():
-            move[cell] = amount
-    return moves
+            distortion[cell] = amount
+    return distortions
 
 
-class WarpedImages:
+class AugmentedSource:
     """A `DataSource` of the images that `rows` names. Validation images stay as they are.
 
     Ever fewer are warped in the second half of a run, so that it ends on images as they really are.
     """
 
-    def __init__(self, pixels: Pixels, strength: float, rows: Block, learns: bool) -> None:
-        assert rows.order is not None
-        self.rows, self._given, self._learns = rows.rows, rows, learns
-        self._strength = strength if learns else 0.0
-        self._warper = Warper(pixels)
-        self._members, self._order, self._key = rows.order, rows.order.copy(), -1
+    def __init__(
+        self, images: ImageInputs, strength: float, data: TrainingData, rows: Ints32, training: bool
+    ) -> None:
+        self.rows, self._data, self._training = len(rows), data, training
+        self._strength = strength if training else 0.0
+        self._warper = Warper(images)
+        self._unshuffled, self._order, self._key = rows, rows.copy(), -1
         # A power of two, as batches are.
-        length = 2 ** max(7, (_BLOCK_CELLS // pixels.shape.cells).bit_length() - 1)
-        self._inputs = np.empty((min(length, self.rows), pixels.shape.cells), np.float32)
+        length = 2 ** max(7, (_BLOCK_CELLS // images.shape.cells).bit_length() - 1)
+        self._inputs = np.empty((min(length, self.rows), images.shape.cells), np.float32)
 
     def block(self, key: int, row: int, progress: float = 0.0) -> Block:
-        if self._learns and key != self._key:
-            self._order[:], self._key = self._members, key
+        if self._training and key != self._key:
+            self._order[:], self._key = self._unshuffled, key
             shuffle(self._order, key)
         start = row - row % len(self._inputs)
         chosen = self._order[start : start + len(self._inputs)]
@@ -141,6 +135,6 @@ class WarpedImages:
         self._warper.write(inputs[warped:], chosen[warped:])
         targets, weights = (
             None if part is None else part[chosen]
-            for part in (self._given.targets, self._given.weights)
+            for part in (self._data.targets, self._data.weights)
         )
         return Block(inputs, targets, weights, start=start)

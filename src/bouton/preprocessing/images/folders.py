@@ -7,43 +7,43 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NoReturn
 
-from bouton.core.errors import InputError, counted, listed
+from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify
 from bouton.files.formats.idx import idx_axes
 from bouton.files.formats.images import SUFFIXES
 from bouton.files.partitions import is_part
 
-_LITTER = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r"}
+_SYSTEM_FILES = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r"}
 _DIGITS = re.compile(r"(\d+)")
-_PART_OF_A_SET = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
+_SPLIT_NAME = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
 
 
 def find_images(folder: Path, by_class: bool) -> list[Path]:
     """In an order that is the same on any system. `by_class` takes only those in subfolders."""
-    files = sorted(_files(folder), key=_as_people_sort)
-    images, strays = _parted(files, lambda file: file.suffix.lower() in SUFFIXES)
+    files = sorted(_files(folder), key=_natural_order)
+    images, others = _partition(files, lambda file: file.suffix.lower() in SUFFIXES)
     if not images:
-        packs = [file for file in strays[:100] if idx_axes(file) > 2]
+        packs = [file for file in others[:100] if idx_axes(file) > 2]
         cure = f"Give one of its IDX files, such as {packs[-1]}." if packs else ""
-        if not packs and any(map(is_part, strays)):
+        if not packs and any(map(is_part, others)):
             cure = "To be read as a table's parts, files must lie in one folder without subfolders."
         raise InputError(f"{folder} holds no PNG or JPEG images. {cure}".strip())
-    _pass_over(strays, folder, "not named as images")
+    _notify_skipped(others, folder, "not named as images")
     if not by_class:
         return images
     depth = len(folder.parts)
-    images, loose = _parted(images, lambda image: len(image.parts) > depth + 1)
+    images, loose = _partition(images, lambda image: len(image.parts) > depth + 1)
     if not images:
         raise InputError(
             f"{folder} has no subfolders of images, so their classes are not known. Put each "
             f"image in a subfolder named after its class, as in {folder / 'cat' / loose[0].name}."
         )
-    _pass_over(loose, folder, "in no class's subfolder")
+    _notify_skipped(loose, folder, "in no class's subfolder")
     _check_classes(folder, {image.parts[depth] for image in images})
     return images
 
 
-def _parted(files: list[Path], test: Callable[[Path], bool]) -> tuple[list[Path], list[Path]]:
+def _partition(files: list[Path], test: Callable[[Path], bool]) -> tuple[list[Path], list[Path]]:
     return list(filter(test, files)), list(filterfalse(test, files))
 
 
@@ -55,8 +55,8 @@ def _files(folder: Path) -> Iterator[Path]:
 
     def walk(top: Path) -> Iterator[tuple[list[str], list[Path]]]:
         for place, folders, names in os.walk(top, onerror=refuse):
-            folders[:] = filter(_is_meant, folders)
-            yield folders, list(map(Path(place).joinpath, filter(_is_meant, names)))
+            folders[:] = filter(_is_visible, folders)
+            yield folders, list(map(Path(place).joinpath, filter(_is_visible, names)))
 
     subfolders, loose = next(walk(folder))
     yield from loose
@@ -65,32 +65,37 @@ def _files(folder: Path) -> Iterator[Path]:
             yield from files
 
 
-def _is_meant(name: str) -> bool:
-    return not name.startswith(".") and name.lower() not in _LITTER
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _SYSTEM_FILES
 
 
-def _as_people_sort(path: Path) -> tuple[list[str | int], str]:
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
     """9.png comes before 10.png."""
     pieces: list[Any] = _DIGITS.split(name := "\0".join(path.parts))
     pieces[1::2] = map(int, pieces[1::2])
     return pieces, name
 
 
-def _pass_over(files: list[Path], folder: Path, reason: str) -> None:
+def _notify_skipped(files: list[Path], folder: Path, reason: str) -> None:
     if files:
-        names = listed((file.relative_to(folder).as_posix() for file in files), most=3)
-        notify(f"Passed over {counted(len(files), 'file')} of {folder}, {reason}: {names}.")
+        names = [file.relative_to(folder).as_posix() for file in files]
+        text = "Skipped {count:#file} of {folder}, {reason}: {names:list3}."
+        notify(text, count=len(files), folder=folder, reason=reason, names=names)
 
 
 def _check_classes(folder: Path, classes: set[str]) -> None:
     # A downloaded set often has train/cat and test/cat. A lone "train" may be one that has wheels.
-    parts = sorted(filter(_PART_OF_A_SET.fullmatch, classes))
+    parts = sorted(filter(_SPLIT_NAME.fullmatch, classes))
     if len(parts) >= min(2, len(classes)):
         likeliest = next((part for part in parts if part.lower().startswith("train")), parts[0])
         raise InputError(
-            f"{folder} holds parts of a set ({listed(parts)}), not classes. Give one part, such "
-            f"as {folder / likeliest}, or rename the subfolders if they are classes."
+            f"{folder} holds the splits of a data set ({listed(parts)}), not classes. "
+            f"Give one split, such as {folder / likeliest}, or rename "
+            "the subfolders if they are classes."
         )
-    subfolders = {path.name for path in folder.iterdir() if _is_meant(path.name) and path.is_dir()}
+    subfolders = {
+        path.name for path in folder.iterdir() if _is_visible(path.name) and path.is_dir()
+    }
     if empty := sorted(subfolders - classes):
-        notify(f"Passed over the subfolders of {folder} that hold no images: {listed(empty)}.")
+        text = "Skipped the subfolders of {folder} that hold no images: {names:list}."
+        notify(text, folder=folder, names=empty)

@@ -1,9 +1,7 @@
 """What a user can ask of training on images. The command line has a flag for each."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 from bouton.core.checks import not_negative, whole
 from bouton.core.errors import InputError
@@ -20,7 +18,7 @@ class ImageOptions:
     grey: bool = False
     """Leave out colour."""
     warp: float | None = None
-    """How far to shift, turn and bend the training images. The default is 1; 0 is not at all."""
+    """Data augmentation: how far to distort the training images. The default is 1; 0 is none."""
 
     def __post_init__(self) -> None:
         self.sides()
@@ -37,15 +35,3 @@ class ImageOptions:
         if max(width, height) > LONGEST_SIDE:
             raise InputError(f"size can be at most {LONGEST_SIDE} a side, not {self.size}.")
         return height, width
-
-
-def refuse_given(options: Mapping[str, Any], reason: str, *kinds: type[Any]) -> dict[str, Any]:
-    """The options that are not fields of these records. Those that are must have their defaults.
-
-    The command line passes every option on, so only a changed one shows what the user asked for.
-    """
-    defaults = {field.name: field.default for kind in kinds for field in fields(kind)}
-    for name, value in options.items():
-        if name in defaults and (type(value), value) != (type(defaults[name]), defaults[name]):
-            raise InputError(f"{name} (--{name.replace('_', '-')}) {reason}. Leave it out.")
-    return {name: value for name, value in options.items() if name not in defaults}

@@ -1,4 +1,4 @@
-"""Images as they are kept in memory: of one shape, on an opaque ground, in 16 bits."""
+"""Images in memory: of one shape, composited on an opaque background, in 16 bits."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -10,15 +10,15 @@ from bouton.compute.processor import LANES
 from bouton.core.arrays import Floats32
 from bouton.core.checks import require_memory
 
-Levels: TypeAlias = NDArray[np.uint16]
-"""levels[image, channel, row, column], from 0 for black to WHITE."""
+Pixels: TypeAlias = NDArray[np.uint16]
+"""pixels[image, channel, row, column], from 0 for black to WHITE."""
 
 WHITE = 65535
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as in JPEG.
 NEARLY_WHITE = 0.9
 
 
-class Shape(NamedTuple):
+class ImageShape(NamedTuple):
     height: int
     width: int
     channels: int
@@ -31,7 +31,7 @@ class Shape(NamedTuple):
         return f"{self.width} × {self.height} {'grey' if self.channels == 1 else 'colour'} pixels"
 
 
-def new_levels(count: int, shape: Shape) -> Levels:
+def allocate_pixels(count: int, shape: ImageShape) -> Pixels:
     """The kernel reads a pixel's neighbours even where they count for nothing, so room follows."""
     cells = count * shape.cells
     require_memory(2 * cells, f"Keeping {count:,} images of {shape}", "Give a smaller --size.")
@@ -39,22 +39,22 @@ def new_levels(count: int, shape: Shape) -> Levels:
     return room[:cells].reshape(count, shape.channels, shape.height, shape.width)
 
 
-def fill_levels(levels: Levels, values: Floats32) -> None:
+def fill_pixels(pixels: Pixels, values: Floats32) -> None:
     """From values[image, row, column, channel] of any size and channels, which run from 0 to 1."""
-    channels, height, width = levels.shape[1:]
+    channels, height, width = pixels.shape[1:]
     if values.shape[-1] in (2, 4):
-        values = _on_ground(values[..., :-1], values[..., -1:])
+        values = _composite(values[..., :-1], values[..., -1:])
     if values.shape[-1] > channels:
         values = (values * LUMA).sum(axis=-1, keepdims=True)
     planes = values.transpose(0, 3, 1, 2)
     if planes.shape[2:] != (height, width):
         planes = np.array([[_resized(plane, height, width) for plane in own] for own in planes])
-    levels[...] = np.clip(planes * np.float32(WHITE) + np.float32(0.5), 0, WHITE)
+    pixels[...] = np.clip(planes * np.float32(WHITE) + np.float32(0.5), 0, WHITE)
 
 
-def _on_ground(paint: Floats32, opacity: Floats32) -> Floats32:
+def _composite(colours: Floats32, opacity: Floats32) -> Floats32:
     """What is transparent shows white, unless the drawing is white itself and would vanish."""
-    shown = paint * opacity
+    shown = colours * opacity
     lightness, cover = (part.mean(axis=(1, 2, 3), keepdims=True) for part in (shown, opacity))
     return np.asarray(shown + (1 - opacity) * (lightness <= NEARLY_WHITE * cover))
 
@@ -63,11 +63,11 @@ def _resized(plane: Floats32, height: int, width: int) -> Floats32:
     return np.asarray(Image.fromarray(plane).resize((width, height), Image.Resampling.BILINEAR))
 
 
-def without_idle_colour(levels: Levels) -> Levels:
+def collapse_grey(pixels: Pixels) -> Pixels:
     """Grey images that were saved as colour need only one channel."""
-    count, channels, height, width = levels.shape
-    if channels == 1 or any((image != image[0]).any() for image in levels):
-        return levels
-    grey = new_levels(count, Shape(height, width, 1))
-    grey[...] = levels[:, :1]
+    count, channels, height, width = pixels.shape
+    if channels == 1 or any((image != image[0]).any() for image in pixels):
+        return pixels
+    grey = allocate_pixels(count, ImageShape(height, width, 1))
+    grey[...] = pixels[:, :1]
     return grey

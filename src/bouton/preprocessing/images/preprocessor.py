@@ -1,4 +1,4 @@
-"""How a model takes in images: one shape, and one scale for all pixels, fixed in training."""
+"""`ImagePreprocessor`: one shape, and one standardisation for all pixels, fixed in training."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -7,89 +7,120 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats
 from bouton.core.checks import positive, whole
-from bouton.core.errors import counted
 from bouton.core.notices import warn
+from bouton.core.options import check_options, refuse_options
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read
-from bouton.preprocessing.images.augmentation import Pixels
-from bouton.preprocessing.images.options import ImageOptions
-from bouton.preprocessing.images.pixels import WHITE, Levels, Shape, without_idle_colour
-from bouton.preprocessing.images.sources import Album, open_album
-from bouton.preprocessing.table import Taken
+from bouton.preprocessing.base import OnnxInputs, Preprocessor, Transformed
+from bouton.preprocessing.images.augmentation import ImageInputs
+from bouton.preprocessing.images.onnx import pixels_onnx
+from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
+from bouton.preprocessing.images.pixels import WHITE, ImageShape, Pixels, collapse_grey
+from bouton.preprocessing.images.sources import ImageSource, open_images
 
-# A plain network gains little from more detail than this, and pays for every pixel.
+# A dense network gains little from more detail than this, and pays for every pixel.
 _LONGEST_SIDE = 32
 _USUAL_WHITES = (1, 255, 65535)
-_SAMPLED_IMAGES = 2000
+_SAMPLED_IMAGES, _EXAMPLE_IMAGES = 2000, 3
 
 
 @dataclass(frozen=True)
-class ImagePreprocessor:
-    shape: Shape
+class ImagePreprocessor(Preprocessor):
+    model_kind, unit = "image model", "image"
+
+    shape: ImageShape
     """Height, width and channels. The inputs are the pixels in that order."""
     span: tuple[float, float]
     """The numbers that stand for black and white in an array. A file's bit depth says its own."""
     center: float
     spread: float
-    """An input is a pixel's level less `center`, over `spread`."""
+    """An input is a pixel less `center`, over `spread`."""
     lightness: tuple[float, float]
-    """The mean levels of the darkest and of the lightest image in training."""
+    """The mean pixel of the darkest and of the lightest image in training."""
     has_text_labels: bool
     """If not, a subfolder such as 7 spells a number."""
 
+    @classmethod
+    def fit(
+        cls, source: ImageSource, options: ImageOptions, threads: int
+    ) -> tuple[Self, ImageInputs]:
+        shapes, span = source.shapes(), _span(source)
+        height, width = options.sides() or _median_sides(shapes)
+        channels = 1 if options.grey else max(shape.channels for shape in shapes)
+        pixels = collapse_grey(source.pixels(ImageShape(height, width, channels), span, threads))
+        sample, means = pixels[:: 1 + len(pixels) // _SAMPLED_IMAGES], mean_brightness(pixels)
+        fitted = cls(
+            ImageShape(height, width, pixels.shape[1]),
+            span,
+            float(means.mean()),
+            max(float(sample.std()), 1.0),
+            (float(means.min()), float(means.max())),
+            source.labels is not None and source.labels.dtype == pl.String,
+        )
+        return fitted, ImageInputs(pixels, fitted.shape, fitted.center, fitted.spread)
+
     @property
     def width(self) -> int:
-        """The number of inputs."""
         return self.shape.cells
 
-    def pixels(self, levels: Levels) -> Pixels:
-        return Pixels(levels, self.shape, self.center, self.spread)
+    def describe(self) -> dict[str, str]:
+        return {"image": str(self.shape)}
 
-    def read(self, album: Album, threads: int) -> Pixels:
-        """A later album, with a warning where it is unlike that of training."""
-        levels = album.levels(self.shape, self.span, threads)
-        if surprise := self._other_scale(album) or self._other_lightness(album, levels):
-            warn(surprise)
-        return self.pixels(levels)
+    def transform(
+        self,
+        data: Any,
+        options: Mapping[str, Any],
+        targets: Sequence[str],
+        labelled: bool = False,
+        threads: int | None = None,
+    ) -> Transformed:
+        check_options(refuse_options(options, FOR_TABLES, ReadOptions), ["labels"])
+        source = open_images(data, options.get("labels"), labelled, self.shape)
+        pixels = source.pixels(self.shape, self.span, thread_count(threads))
+        self._warn_if_out_of_distribution(source, pixels)
+        table = image_table(source, targets[0], self.has_text_labels)
+        return Transformed(table, ImageInputs(pixels, self.shape, self.center, self.spread))
 
-    def _other_scale(self, album: Album) -> str | None:
-        (black, white), (low, high) = self.span, album.value_range() or self.span
-        reach = white - black
-        is_scaled_down = 0 < high <= 1 < black + reach * self.center / WHITE
-        if not is_scaled_down and black - reach <= low and high <= white + reach:
-            return None
-        return (
-            f"The pixels of {album.name} run from {low:g} to {high:g}, but this model takes "
-            f"{black:g} as black and {white:g} as white. Scale them alike."
-        )
-
-    def _other_lightness(self, album: Album, levels: Levels) -> str | None:
-        (darkest, lightest), means = self.lightness, mean_levels(levels)
+    def _warn_if_out_of_distribution(self, source: ImageSource, pixels: Pixels) -> None:
+        (black, white), (low, high) = self.span, source.value_range() or self.span
+        span = white - black
+        is_scaled_down = 0 < high <= 1 < black + span * self.center / WHITE
+        if is_scaled_down or low < black - span or high > white + span:
+            warn(
+                "The pixels of {name} run from {low:g} to {high:g}, but this model takes "
+                "{black:g} as black and {white:g} as white. Scale them alike.",
+                name=source.name,
+                low=low,
+                high=high,
+                black=black,
+                white=white,
+            )
+            return
+        (darkest, lightest), means = self.lightness, mean_brightness(pixels)
         margin = max((lightest - darkest) / 2, WHITE / 4)
-        unlike = (means < darkest - margin) | (means > lightest + margin)
-        if not unlike.any():
-            return None
-        first = int(unlike.argmax())
-        several = (
-            f"{counted(int(unlike.sum()), 'image')} of {album.name}, first {album.names[first]}"
-        )
-        return (
-            f"Far {'lighter' if means[first] > lightest else 'darker'} than any image in training: "
-            f"{several if len(album) > 1 else album.name}. Are black and white swapped?"
-        )
+        if len(unlike := np.flatnonzero((means < darkest - margin) | (means > lightest + margin))):
+            how = "lighter" if means[unlike[0]] > lightest else "darker"
+            which = "{count:#image} of {name}, first {first}" if len(source) > 1 else "{name}"
+            warn(
+                f"Far {how} than any image in training: {which}. Are black and white swapped?",
+                count=len(unlike),
+                name=source.name,
+                first=source.names[int(unlike[0])],
+            )
 
-    def take(self, data: Any, options: ReadOptions, targets: Sequence[str], scored: bool) -> Taken:
-        """As a table's intake does: all inputs at once, for tools that look inside a model."""
-        album = open_album(data, labelled=scored, known=self.shape)
-        return Taken(
-            table_of(album, targets[0], self.has_text_labels), self.read(album, threads=1)[:]
+    def to_onnx(self) -> OnnxInputs:
+        # Noise as light as the training's images, in numbers that are short to write.
+        (black, white), size = self.span, (_EXAMPLE_IMAGES, *self.shape)
+        noise = np.random.default_rng(0).normal(self.center, self.spread, size).clip(0, WHITE)
+        examples = np.asarray(
+            black + (white - black) * np.round(noise / WHITE * 16) / 16, np.float32
         )
-
-    def take_familiar(self, data: Any) -> None:
-        """Images have no short way, as a table's row has."""
+        pixels = pixels_onnx(self.shape, self.span, examples)
+        return OnnxInputs((pixels - self.center) / self.spread, examples)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -97,49 +128,25 @@ class ImagePreprocessor:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         # The kernel trusts the shape, so a file must not be able to lie about it.
-        shape = Shape(*(whole("An image's side", side) for side in saved["shape"]))
+        shape = ImageShape(*(whole("An image's side", side) for side in saved["shape"]))
         if shape.channels not in (1, 3):
             raise ValueError("an image has 1 or 3 channels")
+        positive("The pixels' spread", saved["spread"])
         (black, white), (darkest, lightest) = saved["span"], saved["lightness"]
-        spread = positive("The pixels' spread", saved["spread"])
-        return cls(
-            shape,
-            (black, white),
-            saved["center"],
-            spread,
-            (darkest, lightest),
-            saved["has_text_labels"],
-        )
+        checked = {"shape": shape, "span": (black, white), "lightness": (darkest, lightest)}
+        return cls(**{**saved, **checked})
 
 
-def learn_intake(
-    album: Album, options: ImageOptions, threads: int
-) -> tuple[ImagePreprocessor, Levels]:
-    shapes, span = album.shapes(), _span(album)
-    height, width = options.sides() or _usual_sides(shapes)
-    channels = 1 if options.grey else max(shape.channels for shape in shapes)
-    levels = without_idle_colour(album.levels(Shape(height, width, channels), span, threads))
-    sample, means = levels[:: 1 + len(levels) // _SAMPLED_IMAGES], mean_levels(levels)
-    return ImagePreprocessor(
-        Shape(height, width, levels.shape[1]),
-        span,
-        float(means.mean()),
-        max(float(sample.std()), 1.0),
-        (float(means.min()), float(means.max())),
-        album.labels is not None and album.labels.dtype == pl.String,
-    ), levels
-
-
-def _usual_sides(shapes: Sequence[Shape]) -> tuple[int, int]:
+def _median_sides(shapes: Sequence[ImageShape]) -> tuple[int, int]:
     height, width, _ = np.quantile(shapes, 0.5, axis=0, method="higher")
     scale = min(1.0, _LONGEST_SIDE / max(height, width))
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 
-def _span(album: Album) -> tuple[float, float]:
+def _span(source: ImageSource) -> tuple[float, float]:
     """Bytes, and arrays that fill most of a usual range, have that range; others have their own."""
-    ends = album.value_range()
-    if ends is None or all(stack.dtype == np.uint8 for stack in album.stacks):
+    ends = source.value_range()
+    if ends is None or all(stack.dtype == np.uint8 for stack in source.stacks):
         return 0.0, 255.0
     low, high = ends
     usual = [white for white in _USUAL_WHITES if low >= 0 and white / 2 < high <= white]
@@ -147,14 +154,15 @@ def _span(album: Album) -> tuple[float, float]:
     return black, white if white > black else black + 1
 
 
-def mean_levels(levels: Levels) -> Floats:
-    return np.asarray(levels.mean(axis=(1, 2, 3)))
+def mean_brightness(pixels: Pixels) -> Floats:
+    return np.asarray(pixels.mean(axis=(1, 2, 3)))
 
 
-def table_of(album: Album, target: str, as_text: bool) -> Table:
+def image_table(source: ImageSource, target: str, as_text: bool) -> Table:
     """A row for each image: its name and any label."""
-    frame, readings = pl.DataFrame(album.names), {}
-    if (labels := album.labels) is not None:
+    names = source.names
+    frame, schema = pl.DataFrame(names), {}
+    if (labels := source.labels) is not None:
         typed = labels if as_text else read({target: labels}).frame[target]
-        frame, readings = frame.with_columns(typed.alias(target)), {target: ColumnSchema("text")}
-    return Table(frame, frame, album.name, readings, [], lambda row: f"image {album.names[row]}")
+        frame, schema = frame.with_columns(typed.alias(target)), {target: ColumnSchema("text")}
+    return Table(frame, frame, source.name, schema, [], lambda row: f"image {names[row]}")

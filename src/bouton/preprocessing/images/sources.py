@@ -1,4 +1,4 @@
-"""Whatever holds images, as one thing to read them from: a folder, a file or an array."""
+"""`ImageSource`: one way to read images from a folder, a file, a list or an array."""
 
 import math
 import os
@@ -23,7 +23,7 @@ from bouton.files.formats.frames import read_frame
 from bouton.files.formats.idx import idx_axes, labels_beside, read_idx
 from bouton.files.formats.images import Picture, read_image, upright_shape
 from bouton.preprocessing.images.folders import find_images
-from bouton.preprocessing.images.pixels import Levels, Shape, fill_levels, new_levels
+from bouton.preprocessing.images.pixels import ImageShape, Pixels, allocate_pixels, fill_pixels
 
 Stack = NDArray[Any]
 """values[image, row, column, channel], in the user's own numbers."""
@@ -37,7 +37,7 @@ _TINY_BYTES = 4000
 
 
 @dataclass(frozen=True)
-class Album:
+class ImageSource:
     name: str
     parts: Sequence[Picture | Stack]
     names: pl.Series
@@ -47,12 +47,12 @@ class Album:
     def __len__(self) -> int:
         return len(self.names)
 
-    def shapes(self) -> list[Shape]:
+    def shapes(self) -> list[ImageShape]:
         """Of each part. Of a file, only the header is read."""
         return [
-            Shape(part.shape[1], part.shape[2], 1 if part.shape[3] < 3 else 3)
+            ImageShape(part.shape[1], part.shape[2], 1 if part.shape[3] < 3 else 3)
             if isinstance(part, np.ndarray)
-            else Shape(*upright_shape(part))
+            else ImageShape(*upright_shape(part))
             for part in self.parts
         ]
 
@@ -65,29 +65,29 @@ class Album:
         ends = [float(end) for stack in self.stacks for end in (stack.min(), stack.max())]
         return (min(ends), max(ends)) if ends else None
 
-    def levels(self, shape: Shape, span: tuple[float, float], threads: int) -> Levels:
+    def pixels(self, shape: ImageShape, span: tuple[float, float], threads: int) -> Pixels:
         """For a network that sees `shape`. `span` stands for black and white in an array."""
         sizes = {p.shape[1:3] if isinstance(p, np.ndarray) else shape[:2] for p in self.parts}
         height, width = sizes.pop()
         if not sizes and height <= shape.height and width <= shape.width:
-            shape = Shape(height, width, shape.channels)  # The kernel enlarges them.
-        levels = new_levels(len(self), shape)
-        starts = [0, *accumulate(map(_count, pieces := list(self._pieces())))]
+            shape = ImageShape(height, width, shape.channels)  # The kernel enlarges them.
+        pixels = allocate_pixels(len(self), shape)
+        starts = [0, *accumulate(map(_count, chunks := list(self._chunks())))]
 
         def fill(first: int, last: int) -> Iterator[None]:
             place = starts[first]
-            for values in _in_batches(_values(p, shape, span) for p in pieces[first:last]):
-                fill_levels(levels[place : (place := place + len(values))], values)
+            for values in _in_batches(_values(p, shape, span) for p in chunks[first:last]):
+                fill_pixels(pixels[place : (place := place + len(values))], values)
                 yield
 
-        readers = 1 if all(map(_is_tiny_file, pieces[:20])) else min(threads, _MOST_READERS)
-        ends = np.linspace(0, len(pieces), readers + 1).astype(int)
+        readers = 1 if all(map(_is_tiny_file, chunks[:20])) else min(threads, _MOST_READERS)
+        ends = np.linspace(0, len(chunks), readers + 1).astype(int)
         # Our own limit is lower than the one that Pillow warns at.
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             run_round_robin(starmap(fill, pairwise(ends)), readers)
-        return levels
+        return pixels
 
-    def _pieces(self) -> Iterator[Picture | Stack]:
+    def _chunks(self) -> Iterator[Picture | Stack]:
         for part in self.parts:
             if isinstance(part, np.ndarray):
                 yield from np.array_split(part, min(len(part), 1 + part.size // _CELLS_A_SLICE))
@@ -104,11 +104,11 @@ def _is_tiny_file(part: Picture | Stack) -> bool:
     return isinstance(part, Path) and part.is_file() and part.stat().st_size < _TINY_BYTES
 
 
-def _values(piece: Picture | Stack, shape: Shape, span: tuple[float, float]) -> Floats32:
-    if not isinstance(piece, np.ndarray):
-        return read_image(piece, _SHRINKING_MARGIN * max(shape))[None]
+def _values(chunk: Picture | Stack, shape: ImageShape, span: tuple[float, float]) -> Floats32:
+    if not isinstance(chunk, np.ndarray):
+        return read_image(chunk, _SHRINKING_MARGIN * max(shape))[None]
     black, white = span
-    lifted = np.subtract(piece, black, dtype=np.result_type(piece, np.float32))
+    lifted = np.subtract(chunk, black, dtype=np.result_type(chunk, np.float32))
     return as_contiguous(lifted / (white - black))
 
 
@@ -119,10 +119,10 @@ def _in_batches(stacks: Iterable[Floats32]) -> Iterator[Floats32]:
             yield np.concatenate(batch) if batch[1:] else batch[0]
 
 
-def open_album(
-    data: Any, labels: Any = None, labelled: bool = False, known: Shape | None = None
-) -> Album:
-    """A `labelled` album has its labels from subfolders, or from an IDX file, unless given.
+def open_images(
+    data: Any, labels: Any = None, labelled: bool = False, known: ImageShape | None = None
+) -> ImageSource:
+    """A `labelled` source has its labels from subfolders, or from an IDX file, unless given.
 
     The shape that a model has `known` tells one image from many, and unfolds flat rows.
     """
@@ -133,34 +133,34 @@ def open_album(
                 raise InputError(f"The subfolders of {path} name its classes. Leave out labels.")
             return _folder(path, labelled)
         if idx_axes(path):
-            album = _album(str(path), [_stack(read_idx(path), str(path), known)])
+            source = _source(str(path), [_stack(read_idx(path), str(path), known)])
             labels = labels_beside(path) if labelled and labels is None else labels
         else:
-            album = _album(str(path), [path])
+            source = _source(str(path), [path])
     elif isinstance(data, Image.Image):
-        album = _album("the image", [data])
+        source = _source("the image", [data])
     elif isinstance(data, list | tuple) and not (known and data and _is_row(data[0])):
-        album = _album("the list", [_listed(item, number) for number, item in enumerate(data)])
+        source = _source("the list", [_listed(item, number) for number, item in enumerate(data)])
     else:
-        album = _album("the array", [_stack(data, "The array", known)])
-    return replace(album, labels=_labels(album, labels)) if labelled else album
+        source = _source("the array", [_stack(data, "The array", known)])
+    return replace(source, labels=_labels(source, labels)) if labelled else source
 
 
-def _folder(folder: Path, labelled: bool) -> Album:
+def _folder(folder: Path, labelled: bool) -> ImageSource:
     files = find_images(folder, labelled)
-    album = _album(str(folder), files)
+    source = _source(str(folder), files)
     if not labelled:
-        return album
+        return source
     classes = [_text(file.parts[len(folder.parts)]) for file in files]
-    return replace(album, labels=pl.Series("subfolder", classes))
+    return replace(source, labels=pl.Series("subfolder", classes))
 
 
-def _album(name: str, parts: Sequence[Picture | Stack]) -> Album:
+def _source(name: str, parts: Sequence[Picture | Stack]) -> ImageSource:
     if not (count := sum(map(_count, parts))):
         raise InputError(f"There are no images in {name}.")
     if all(isinstance(part, Path) for part in parts):
-        return Album(name, parts, pl.Series("file", [_text(str(part)) for part in parts]))
-    return Album(name, parts, pl.Series("image", np.arange(count)))
+        return ImageSource(name, parts, pl.Series("file", [_text(str(part)) for part in parts]))
+    return ImageSource(name, parts, pl.Series("image", np.arange(count)))
 
 
 def _text(name: str) -> str:
@@ -178,7 +178,7 @@ def _listed(item: Any, number: int) -> Picture | Stack:
     return item if isinstance(item, Image.Image) else _stack([item], f"Image {number}", None)
 
 
-def _stack(data: Any, name: str, known: Shape | None) -> Stack:
+def _stack(data: Any, name: str, known: ImageShape | None) -> Stack:
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -205,19 +205,19 @@ def _stack(data: Any, name: str, known: Shape | None) -> Stack:
     return array
 
 
-def _labels(album: Album, labels: Any) -> pl.Series:
+def _labels(source: ImageSource, labels: Any) -> pl.Series:
     if labels is None:
         raise InputError(
-            f"The classes of {album.name} are not known. Give labels (an array, or with --labels "
+            f"The classes of {source.name} are not known. Give labels (an array, or with --labels "
             "an IDX file), or a folder with a subfolder for each class."
         )
     place = "labels"
     if isinstance(labels, str | os.PathLike):
         place, labels = str(labels), read_idx(Path(labels).expanduser())
         labels = labels.astype(labels.dtype.newbyteorder("="))
-    if np.shape(labels) not in ((len(album),), (len(album), 1)):
+    if np.shape(labels) not in ((len(source),), (len(source), 1)):
         raise InputError(
-            f"There are {counted(len(album), 'image')} in {album.name}, but the shape of {place} "
+            f"There are {counted(len(source), 'image')} in {source.name}, but the shape of {place} "
             f"is {np.shape(labels)}. Give one class for each image."
         )
     # Like a subfolder's name, a label is taken as it is spelled: 01 is not 1, nor null missing.

@@ -1,8 +1,8 @@
-"""Turn stored images into a network's inputs, each seen through a random warp of its own.
+"""Make a network's inputs from stored images, each through a random warp, by bilinear sampling.
 
-A warp says where in the stored image each input is taken from. That place is a weighted sum of a
-few fixed fields over the inputs (a constant, two ramps and some waves), so shifts, turns, zooms
-and bends differ only in their weights, and enlarging an image costs nothing more.
+A warp says where in the stored image each input is sampled. That place is a linear combination of
+a few fixed displacement fields (a constant, two ramps and some sine waves), so affine and elastic
+distortions differ only in their coefficients, and enlarging an image costs nothing more.
 """
 
 from typing import Any
@@ -19,106 +19,112 @@ from bouton.compute.records import Record
 from bouton.compute.vector import FLOATS, INTEGERS, Vec, bits_of, splat, to_floats
 
 FIELDS = 12
-# A warp's weights: those of the fields for the column, then those for the row.
-WEIGHTS = 2 * FIELDS
+# A warp's coefficients: those of the fields for the column, then those for the row.
+COEFFICIENTS = 2 * FIELDS
 _IMAGES_AHEAD = 2
 
 
 class WarpJob(Record):
     """A field that is said to hold an array holds its address."""
 
-    levels: int  # uint16 [image, channel, row, column], and a spare row and vector
+    pixels: int  # uint16 [image, channel, row, column], and a spare row and vector
     height: int
     width: int
     channels: int
     cells: int  # the inputs of one image
     fields: int  # [vector of inputs, field, lane], the last being the channel's start
-    still: int  # the weights that leave an image as it is
-    moves: int  # [move, weight]: what each move adds to them, at its strongest
-    move_count: int
-    weights: int  # room for one warp's weights, and one vector after them
+    identity: int  # the coefficients that leave an image as it is
+    distortions: int  # [distortion, coefficient]: the most that each adds
+    distortion_count: int
+    coefficients: int  # room for one warp's, and one vector after them
     grey_share: np.float32  # of the warped images, which show one channel in all three
-    gain: np.float32
+    scale: np.float32
     offset: np.float32
 
 
 @emitted(INTEGERS, FLOATS)
-def _whole(builder: Any, vector: Any) -> Any:
+def _truncate(builder: Any, vector: Any) -> Any:
     return builder.fptosi(vector, INTEGERS.llvm)
 
 
 @emitted(INTEGERS, types.intp, types.intp, INTEGERS)
-def _pairs(builder: Any, at: Any, first: Any, places: Any) -> Any:
+def _gather_pairs(builder: Any, at: Any, first: Any, places: Any) -> Any:
     """For each lane, the 16-bit value at its place and, in the upper half, the one after it."""
-    levels = builder.gep(pointer(builder, at, ir.IntType(16)), [first])
+    pixels = builder.gep(pointer(builder, at, ir.IntType(16)), [first])
     pairs = INTEGERS.llvm(ir.Undefined)
     for lane in map(ir.IntType(32), range(LANES)):
-        place = builder.gep(levels, [builder.extract_element(places, lane)])
+        place = builder.gep(pixels, [builder.extract_element(places, lane)])
         pair = builder.load(builder.bitcast(place, ir.IntType(32).as_pointer()), align=2)
         pairs = builder.insert_element(pairs, pair, lane)
     return pairs
 
 
 @emitted(FLOATS, types.intp, types.intp)
-def _run(builder: Any, at: Any, first: Any) -> Any:
+def _load_pixels(builder: Any, at: Any, first: Any) -> Any:
     """The 16-bit values from this place on, one a lane."""
-    levels = builder.gep(pointer(builder, at, ir.IntType(16)), [first])
-    run = builder.bitcast(levels, ir.VectorType(ir.IntType(16), LANES).as_pointer())
+    pixels = builder.gep(pointer(builder, at, ir.IntType(16)), [first])
+    run = builder.bitcast(pixels, ir.VectorType(ir.IntType(16), LANES).as_pointer())
     return builder.uitofp(builder.load(run, align=2), FLOATS.llvm)
 
 
 @inline
-def _between(pairs: Vec, share: Vec) -> Vec:
+def _interpolate(pairs: Vec, share: Vec) -> Vec:
     left, right = to_floats(pairs & 0xFFFF), to_floats(pairs >> 16)
     return left + (right - left) * share
 
 
 @inline
-def _draw_weights(job: WarpJob, key: int, strength: float) -> None:
-    copy(job.weights, job.still, WEIGHTS)
-    for move in range(job.move_count if strength else 0):
-        amount = np.float32(strength * (splitmix64(key, move) * 2.0**-62 - 1.0))
-        for weight in range(WEIGHTS):
-            most = read(job.moves + move * WEIGHTS + weight)
-            write(job.weights + weight, read(job.weights + weight) + amount * most)
+def _draw_coefficients(job: WarpJob, key: int, strength: float) -> None:
+    copy(job.coefficients, job.identity, COEFFICIENTS)
+    for distortion in range(job.distortion_count if strength else 0):
+        amount = np.float32(strength * (splitmix64(key, distortion) * 2.0**-62 - 1.0))
+        for coefficient in range(COEFFICIENTS):
+            most = read(job.distortions + distortion * COEFFICIENTS + coefficient)
+            write(
+                job.coefficients + coefficient, read(job.coefficients + coefficient) + amount * most
+            )
 
 
 @inline
-def _sample(job: WarpJob, first: int, fields: int, colourful: int) -> Vec:
-    """One vector of inputs, each mixed from its four nearest pixels. Edges go on for ever."""
+def _sample(job: WarpJob, first: int, fields: int, in_colour: int) -> Vec:
+    """One vector of inputs, each mixed from its four nearest pixels. The edges are replicated."""
     x, y = splat(0.0), splat(0.0)
     for number in range(FIELDS):
         field = load(fields + number * LANES)
-        x += field * read(job.weights + number)
-        y += field * read(job.weights + FIELDS + number)
+        x += field * read(job.coefficients + number)
+        y += field * read(job.coefficients + FIELDS + number)
     x, y = min(max(x, 0.0), job.width - 1), min(max(y, 0.0), job.height - 1)
-    column, row = _whole(x), _whole(y)
-    places = bits_of(load(fields + FIELDS * LANES)) * colourful + row * job.width + column
+    column, row = _truncate(x), _truncate(y)
+    places = bits_of(load(fields + FIELDS * LANES)) * in_colour + row * job.width + column
     across = x - to_floats(column)
-    upper = _between(_pairs(job.levels, first, places), across)
-    lower = _between(_pairs(job.levels, first + job.width, places), across)
+    upper = _interpolate(_gather_pairs(job.pixels, first, places), across)
+    lower = _interpolate(_gather_pairs(job.pixels, first + job.width, places), across)
     return upper + (lower - upper) * (y - to_floats(row))
 
 
 @kernel
 def warp(job: WarpJob, chosen: int, count: int, inputs: int, key: int, strength: float) -> None:
     """Write a row of `inputs` for each of `count` images, whose numbers lie at `chosen`."""
-    size, cells, spare = job.height * job.width * job.channels, job.cells, job.weights + WEIGHTS
+    size, cells, spare = (
+        job.height * job.width * job.channels,
+        job.cells,
+        job.coefficients + COEFFICIENTS,
+    )
     is_plain_copy = not strength and job.channels == 1 and size == cells
-    for turn in range(count):
-        coming = read_integer(chosen + min(turn + _IMAGES_AHEAD, count - 1))
-        prefetch(job.levels + coming * size // 2, size // 2)
-        own_key = splitmix64(key, turn)
-        _draw_weights(job, own_key, strength)
-        first, row = read_integer(chosen + turn) * size, inputs + turn * cells
-        draw = splitmix64(own_key, job.move_count)
-        colourful = int(not strength or draw * 2.0**-63 >= job.grey_share)
-        first += (1 - colourful) * (draw % job.channels) * job.height * job.width
+    for index in range(count):
+        ahead = read_integer(chosen + min(index + _IMAGES_AHEAD, count - 1))
+        prefetch(job.pixels + ahead * size // 2, size // 2)
+        own_key = splitmix64(key, index)
+        _draw_coefficients(job, own_key, strength)
+        first, row = read_integer(chosen + index) * size, inputs + index * cells
+        draw = splitmix64(own_key, job.distortion_count)
+        in_colour = int(not strength or draw * 2.0**-63 >= job.grey_share)
+        first += (1 - in_colour) * (draw % job.channels) * job.height * job.width
         for cell in range(0, cells, LANES):
             if is_plain_copy:
-                levels = _run(job.levels, first + cell)
+                pixels = _load_pixels(job.pixels, first + cell)
             else:
-                levels = _sample(job, first, job.fields + cell * (FIELDS + 1), colourful)
-            values = levels * job.gain + job.offset
+                pixels = _sample(job, first, job.fields + cell * (FIELDS + 1), in_colour)
+            values = pixels * job.scale + job.offset
             store(row + cell if cell + LANES <= cells else spare, values)
         copy(row + cells - cells % LANES, spare, cells % LANES)

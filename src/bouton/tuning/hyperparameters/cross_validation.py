@@ -15,14 +15,15 @@ from numpy.typing import NDArray
 from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats32, Ints, Ints32
 from bouton.core.errors import InputError, counted
-from bouton.ensemble.cross_validation import Dataset
-from bouton.ensemble.ensemble import Member, Split, raise_if_interrupted, train_members
-from bouton.ensemble.folds import FOLDS, NEVER_HELD_OUT, assign_folds
-from bouton.ensemble.options import NetworkOptions
-from bouton.ensemble.recipe import TableRecipe
-from bouton.evaluation.records import Predictions
+from bouton.ensemble.folds import NEVER_HELD_OUT, Split, assign_folds
+from bouton.ensemble.members.network import NetworkMember
+from bouton.ensemble.options import FOLDS, NetworkOptions
+from bouton.ensemble.recipes.table import TableRecipe
+from bouton.ensemble.training import raise_if_interrupted, train_members
 from bouton.network.run import Run
-from bouton.objectives.head import OutputHead
+from bouton.objectives.calibration import calibrate
+from bouton.objectives.head import OutputHead, Predictions
+from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoding import Encoding
 from bouton.tuning.hyperparameters.space import ROW_OVERHEAD, Defaults
 
@@ -64,7 +65,7 @@ class CrossValidation:
 
     @classmethod
     def of(cls, dataset: Dataset, encoding: Encoding, rng: np.random.Generator) -> Self:
-        y, groups = dataset.truth, dataset.groups
+        y, groups = dataset.y, dataset.groups
         is_test = assign_folds(y, groups, FOLDS, rng) == 0
         folds, rest = np.full(len(y), _TEST_FOLD), np.flatnonzero(~is_test)
         folds[rest] = assign_folds(y[rest], None if groups is None else groups[rest], FOLDS, rng)
@@ -75,7 +76,7 @@ class CrossValidation:
                 f"tune needs {_MIN_ROWS} rows, in 7 groups or more if they are grouped, to compare "
                 f"hyperparameters, and this table has {size}. Use train."
             )
-        head = OutputHead.for_truth(dataset.target, y[rest], dataset.training_weights[rest])
+        head = dataset.fit_head(rest)
         test = np.sort(rng.permutation(np.flatnonzero(is_test))[:_MAX_TEST_ROWS])
         seed = int(rng.integers(2**62))
         return cls(dataset, encoding, head, folds, as_contiguous(test, np.int32), seed)
@@ -94,7 +95,7 @@ class CrossValidation:
         return len(self._cv_members(options)[::FOLDS])
 
     def ensemble_size(self, options: NetworkOptions) -> int:
-        return self._recipe(options).count
+        return self._recipe(options).options.member_count
 
     def train_folds(self, jobs: Sequence[FoldJob], threads: int = 1) -> list[FoldResult]:
         """Train the members that `train` would for each job's fold, all in parallel."""
@@ -118,64 +119,78 @@ class CrossValidation:
         stopping may do badly without. So one such member is refitted on each fold too.
         """
         splits = [self._split(fold) for fold in range(FOLDS)]
-        rows = np.concatenate([split.judged for split in splits])
+        rows = np.concatenate([split.validation for split in splits])
         logits = np.concatenate([result.validation_logits for result in results]).astype(float)
-        y, weights = self.dataset.truth[rows], self.dataset.training_weights[rows]
-        head, recipe = self.head.calibrated(logits, y, weights), self._recipe(options)
+        y, weights = self.dataset.y[rows], self.dataset.training_weights[rows]
+        head, options = calibrate(self.head, logits, y, weights), self._recipe(options).options
         runs = [run for result in results for run in result.runs]
-        members = recipe.encores(head, self._train_rows, runs)[:FOLDS]
+        members = self._fixed_epoch_members(options, head, runs)[:FOLDS]
         if len(members) == FOLDS:
             try:
-                self._train(members, [Split(split.learned, rows[:0]) for split in splits], threads)
+                self._train(members, [split.without_validation() for split in splits], threads)
             except InputError:
                 return math.inf
-            refitted = [self._logits([m], s.judged) for m, s in zip(members, splits, strict=True)]
-            logits += recipe.encore_count / recipe.count * (np.concatenate(refitted) - logits)
-        return math.sqrt(head.error(logits, y, weights))
+            refitted = [
+                self._logits([m], s.validation) for m, s in zip(members, splits, strict=True)
+            ]
+            logits += (
+                options.later_members / options.member_count * (np.concatenate(refitted) - logits)
+            )
+        return math.sqrt(head.mean_squared_error(logits, y, weights))
 
     def test_predictions(self, results: Sequence[FoldResult]) -> Predictions:
         """Those of a trial's members together."""
         logits, test = np.mean([r.test_logits for r in results], axis=0), self.test_indices
-        return self.head.answers(logits, self.dataset.truth[test], self.dataset.weights[test])
+        return self.head.predictions(logits, self.dataset.y[test], self.dataset.weights[test])
 
     @property
     def _train_rows(self) -> int:
-        return len(self._split(0).learned)
+        return len(self._split(0).train)
 
     def _split(self, fold: int) -> Split:
         masks = (self.folds != fold) & (self.folds != _TEST_FOLD), self.folds == fold
-        return Split(*(as_contiguous(np.flatnonzero(mask), np.int32) for mask in masks))
+        return Split.of(*map(np.flatnonzero, masks))
 
     def _recipe(self, options: NetworkOptions) -> TableRecipe:
         """With common random numbers, so that chance separates trials less."""
         options = replace(options, members=options.members and max(options.members, FOLDS))
         return TableRecipe(self.encoding, options, np.random.default_rng(self.seed))
 
-    def _cv_members(self, options: NetworkOptions) -> list[Member]:
-        return self._recipe(options).scouts(self.head, self._train_rows)
+    def _cv_members(self, options: NetworkOptions) -> list[NetworkMember]:
+        return self._recipe(options).first_round(self.head, self._train_rows)
 
-    def _train(self, members: Sequence[Member], splits: Sequence[Split], threads: int) -> list[Run]:
-        runs = train_members(members, splits, self.dataset.block(self.head), threads)
+    def _fixed_epoch_members(
+        self, options: NetworkOptions, head: OutputHead, runs: Sequence[Run]
+    ) -> list[NetworkMember]:
+        return NetworkMember.propose(
+            self._recipe(options).later_context(head, self._train_rows, runs)
+        )
+
+    def _train(
+        self, members: Sequence[NetworkMember], splits: Sequence[Split], threads: int
+    ) -> list[Run]:
+        runs = train_members(members, splits, self.dataset.training_data(self.head), threads)
         raise_if_interrupted(runs)
         return runs
 
-    def _logits(self, members: Sequence[Member], rows: Ints32) -> NDArray[Any]:
+    def _logits(self, members: Sequence[NetworkMember], rows: Ints32) -> NDArray[Any]:
         inputs = self.dataset.inputs[rows]
-        each = [member.network.forward(inputs, logits=True) for member in members]
+        each = [member.logits(inputs) for member in members]
         return np.asarray(np.mean(each, axis=0))
 
-    def _score(self, job: FoldJob, members: Sequence[Member], runs: Sequence[Run]) -> FoldResult:
-        rows = self._split(job.fold).judged
+    def _score(
+        self, job: FoldJob, members: Sequence[NetworkMember], runs: Sequence[Run]
+    ) -> FoldResult:
+        rows = self._split(job.fold).validation
         logits, test = self._logits(members, rows), self._logits(members, self.test_indices)
-        y, weights = self.dataset.truth[rows], self.dataset.training_weights[rows]
-        head = self.head.calibrated(logits, y, weights)
-        test = head.neutral + (test - head.neutral) / head.temperature
+        y, weights = self.dataset.y[rows], self.dataset.training_weights[rows]
+        head = calibrate(self.head, logits, y, weights)
         work = sum(_work(member, run.epochs) for member, run in zip(members, runs, strict=True))
-        fixed_epoch = self._recipe(job.options).encores(head, self._train_rows, runs)
+        fixed_epoch = self._fixed_epoch_members(job.options, head, runs)
         model_work = FOLDS * work + sum(_work(m, m.settings.epochs) for m in fixed_epoch)
-        error = math.sqrt(head.error(logits, y, weights))
-        return FoldResult(error, work, model_work, logits, as_contiguous(test), runs)
+        error = math.sqrt(head.mean_squared_error(logits, y, weights))
+        return FoldResult(error, work, model_work, logits, as_contiguous(head.tempered(test)), runs)
 
 
-def _work(member: Member, epochs: int) -> int:
-    return (member.network.architecture.parameter_count + ROW_OVERHEAD) * epochs
+def _work(member: NetworkMember, epochs: int) -> int:
+    return (member.parameter_count + ROW_OVERHEAD) * epochs

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.linalg
 import scipy.special  # noqa: F401
 
-from bouton.ensemble.folds import FOLDS
+from bouton.ensemble.options import FOLDS
 from bouton.search.gaussian_process import log_expected_improvement
 from bouton.tuning.hyperparameters.space import Config, HyperparameterSpace
 from bouton.tuning.hyperparameters.study import Study

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bouton.core.errors import counted, listed
 from bouton.core.wording import score_name, score_text
 from bouton.display.page import Block, Page, PageTable, Picture, Section
-from bouton.evaluation.records import Evaluation
+from bouton.evaluation.evaluation import Evaluation
 from bouton.files.atomic import PathLike
 from bouton.model.model import Model
 from bouton.objectives.metrics import Scores

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean, median
 from typing import Any
 
-from bouton.ensemble.folds import FOLDS
+from bouton.ensemble.options import FOLDS
 from bouton.tuning.hyperparameters.cross_validation import FoldJob, FoldResult
 from bouton.tuning.hyperparameters.space import DEFAULT, Config, HyperparameterSpace
 from bouton.tuning.hyperparameters.surrogate import log_ratio

@@ -10,7 +10,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.blas import one_thread
-from bouton.ensemble.folds import FOLDS
+from bouton.ensemble.options import FOLDS
 from bouton.search.gaussian_process import GaussianProcess
 from bouton.tuning.hyperparameters.space import DEFAULT, HYPERPARAMETERS, Config
 

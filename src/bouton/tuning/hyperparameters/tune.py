@@ -15,12 +15,12 @@ from bouton.core.errors import Interrupted
 from bouton.core.notices import warn
 from bouton.core.options import split_options
 from bouton.core.progress import Progress
-from bouton.ensemble.folds import FOLDS
-from bouton.ensemble.options import DataOptions, NetworkOptions
+from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.model.model import Model
-from bouton.model.table_training import encode_dataset, train_on
-from bouton.preprocessing.dataset import LabelledTable, read_labelled_table
+from bouton.model.tables import encode_table, plan_table
+from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
+from bouton.preprocessing.options import DataOptions
 from bouton.tuning.hyperparameters.command import train_command
 from bouton.tuning.hyperparameters.cross_validation import CrossValidation, FoldJob, FoldResult
 from bouton.tuning.hyperparameters.racing import race
@@ -50,7 +50,7 @@ def tune(
     Args:
         data: A table, as for `train`.
         target: The column to predict, or a list of them.
-        labels: In place of a target, the answers as an array beside the data.
+        labels: In place of a target, its values as an array beside the data.
         seconds: The time for the search and the final training. The default is 60.
         trials: The most configurations to try. Without `seconds`, a seed then repeats the search.
         seed: Fixes the folds, the trials and the final model.
@@ -96,8 +96,11 @@ class Tuner:
     def run(self) -> Tuned:
         # A stream of its own, so that the test set is no fold of the final model.
         rng, given = seeded(self.seed).spawn(1)[0], replace(self.networks, seconds=None)
-        encoding, _, dataset = encode_dataset(self.table, self.roles, rng)
-        cv, threads = CrossValidation.of(dataset, encoding, rng), thread_count(self.threads)
+        preprocessor, _, dataset = encode_table(self.table, self.roles, rng)
+        cv, threads = (
+            CrossValidation.of(dataset, preprocessor.encoding, rng),
+            thread_count(self.threads),
+        )
         space = HyperparameterSpace(given, cv.defaults(given))
         cv.train_folds([FoldJob(replace(given, epochs=1), 0)], threads)  # Compiling is not timed.
         self._started, self._seconds = self.clock(), self.networks.seconds or math.inf
@@ -137,11 +140,11 @@ class Tuner:
             for config in (DEFAULT, study.incumbent)
         )
         model.answers = after
-        model.summary = replace(model.summary, held_out=model.score_answers(after))
+        model.summary = replace(model.summary, held_out=model.score_predictions(after))
         return Tuned(
             model,
             _keywords(best),
-            default=model.score_answers(before),
+            default=model.score_predictions(before),
             trials=study.trials(study.incumbent),
             seconds=self._spent(),
             stopped_by="seconds" if len(study.errors) < self.max_trials else "trials",
@@ -159,7 +162,7 @@ class Tuner:
         def progress(_: float) -> None:
             self._report_progress(trials)
 
-        return train_on(self.table, self.roles, options, self.seed, self.threads, progress)
+        return plan_table(self.table, self.roles, options, self.seed).train(self.threads, progress)
 
     def _untuned(self, default: Model, reason: str) -> Tuned:
         """Nothing was selected, so the default model's own score is unbiased."""

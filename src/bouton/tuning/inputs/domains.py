@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +14,7 @@ from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import emit, notify
 from bouton.files.inference.names import match_names
 from bouton.files.table import read
-from bouton.preprocessing.encoders.base import Column
-from bouton.preprocessing.encoders.learning import DAY
+from bouton.preprocessing.encoders.base import ColumnEncoder
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.search import Choice, Integer, Real
 
@@ -29,7 +27,7 @@ _MAX_STEPS = 10**9
 class Domain:
     """A range, or `choices` for labels and for a fixed column. A cell is a value as a number."""
 
-    column: Column
+    column: ColumnEncoder
     low: float
     high: float
     choices: tuple[float, ...] = ()
@@ -39,26 +37,20 @@ class Domain:
         return len(self.choices) > 1 if self.choices else self.low < self.high
 
     @cached_property
-    def step(self) -> float:
-        """The distance between neighbouring values, or 0 where any number will do."""
-        column = self.column
-        if column.kind == "date" and not column.low % DAY and not column.high % DAY:
-            return DAY
-        return float(column.kind != "number" or column.whole)
-
-    @cached_property
     def variable(self) -> Choice | Integer | Real:
         """What the search varies. `cells` turns its values into the column's."""
         if self.choices:
             return Choice(self.choices)
-        if self.step and (steps := (self.high - self.low) / self.step) <= _MAX_STEPS:
+        if (step := self.column.resolution) and (
+            steps := (self.high - self.low) / step
+        ) <= _MAX_STEPS:
             return Integer(0, int(steps))
         return Real(self.low, self.high)
 
     def cells(self, given: ArrayLike) -> Floats:
         values: Floats = np.asarray(given, float)
         if not isinstance(self.variable, Real):
-            return values if self.choices else self.low + self.step * values
+            return values if self.choices else self.low + self.column.resolution * values
         digits = _DIGITS - math.ceil(math.log10(self.high - self.low))
         rounded, near = np.asarray(values.round(digits)), 10.0**-digits / 2
         rounded[values < self.low + near] = self.low
@@ -67,19 +59,7 @@ class Domain:
 
     def value(self, cell: float) -> Any:
         """A cell as the Python value that `predict` takes."""
-        column = self.column
-        if math.isnan(cell):
-            return None
-        if column.kind == "category":
-            return column.levels[int(cell)]
-        if column.kind == "boolean":
-            return bool(cell)
-        if column.kind == "number":
-            return int(cell) if column.whole and cell == int(cell) else float(cell)
-        moment = datetime(1970, 1, 1) + timedelta(seconds=cell)
-        if column.kind == "time":
-            return moment.time()
-        return moment.date() if self.step == DAY and not cell % DAY else moment
+        return None if math.isnan(cell) else self.column.to_python(cell)
 
     def describe(self) -> str:
         if not self.is_free:
@@ -125,13 +105,13 @@ def domains_of(
         cell = _parse_cell(preprocessor, domains[name].column, value, "--fix")
         domains[name] = replace(domains[name], choices=(cell,))
     for name, limits in bounded.items():
-        narrow = _with_labels if domains[name].column.kind == "category" else _with_range
+        narrow = _with_labels if domains[name].column.levels else _with_range
         domains[name] = narrow(preprocessor, domains[name], limits)
     return list(domains.values())
 
 
-def training_domain(column: Column) -> Domain:
-    if column.kind == "category":
+def training_domain(column: ColumnEncoder) -> Domain:
+    if column.levels:
         labelled = (float(n) for n, level in enumerate(column.levels) if level is not None)
         return Domain(column, 0, 0, tuple(labelled) or (0.0,))
     return Domain(column, column.low, column.high)
@@ -150,20 +130,22 @@ def _by_column(given: Any, option: str, names: Mapping[str, Domain]) -> dict[str
     return {found[str(name)]: value for name, value in given.items()}
 
 
-def _parse_cell(preprocessor: TablePreprocessor, column: Column, value: Any, option: str) -> float:
+def _parse_cell(
+    preprocessor: TablePreprocessor, column: ColumnEncoder, value: Any, option: str
+) -> float:
     """A value, read as it would be in a table."""
     name = column.name
     try:
-        table = read({name: [value]}, preprocessor.marks, {name: preprocessor.readings[name]})
+        table = read({name: [value]}, preprocessor.markers, {name: preprocessor.schema[name]})
     except InputError:
         pass
     else:
         emit(*table.notices)
-        cell = column.cells(table.frame[name]).item()
+        cell = column.transform(table.frame[name]).item()
         may_be_missing = option == "--fix" and column.missing and table.frame[name].null_count()
         if not math.isnan(cell) or may_be_missing:
             return float(cell)
-    if column.kind == "category":
+    if column.levels:
         cure = suggestion(value, filter(None, column.levels))
     else:
         cure = f"In training it ran from {training_domain(column).describe()}."
@@ -196,7 +178,7 @@ def _with_range(preprocessor: TablePreprocessor, domain: Domain, limits: Any) ->
         )
     )
     inner = max(low, domain.low), min(high, domain.high)
-    if step := domain.step:
+    if step := column.resolution:
         inner = math.ceil(inner[0] / step) * step, math.floor(inner[1] / step) * step
     if inner[0] > inner[1]:
         raise InputError(

@@ -17,6 +17,7 @@ from bouton.core.errors import InputError, listed, suggestion
 from bouton.files.inference.names import match_names
 from bouton.model.model import Model
 from bouton.objectives.head import OutputHead
+from bouton.preprocessing.table import table_preprocessor
 
 # Many inputs give a wanted value. This much caution picks one where the members agree.
 _TIE_BREAK = 0.05
@@ -56,7 +57,7 @@ class Goal:
         if wanted is not None:
             if not isinstance(wanted, Real) or not math.isfinite(wanted):
                 raise InputError(f"wanted must be a number, not {wanted!r}. A class goes in --of.")
-            if model.task != "regression" and not 0 <= float(wanted) <= 1:
+            if not model.target.objective.numeric and not 0 <= float(wanted) <= 1:
                 raise InputError(f"wanted is a probability, from 0 to 1, not {wanted}.")
             wanted = float(wanted)
         caution = not_negative("caution", caution)
@@ -65,27 +66,30 @@ class Goal:
     @property
     def name(self) -> str:
         target = self.model.target
-        if target.task == "classification":
+        if target.objective.exclusive:
             return f"{target.names[0]} = {target.classes[0][self.output]}"
         name = target.names[self.output]
-        return name if target.task == "regression" else f"{name} = {target.classes[self.output][1]}"
+        return name if target.objective.numeric else f"{name} = {target.classes[self.output][1]}"
 
     @property
     def limits(self) -> tuple[float, float]:
         """The range that the model clips its prediction to."""
-        head = self.model.ensemble.readout
+        head = self.model.ensemble.head
         return head.low[self.output], head.high[self.output]
 
     @cached_property
     def _unclipped_head(self) -> OutputHead:
-        return replace(self.model.ensemble.readout, low=np.array(-np.inf), high=np.array(np.inf))
+        return replace(self.model.ensemble.head, low=np.array(-np.inf), high=np.array(np.inf))
 
     def predict(self, cells: Floats) -> EnsemblePrediction:
-        ensemble, inputs = self.model.ensemble, self.model.intake.encoding.inputs(cells)
-        logits = np.array([own.forward(inputs, True, self.threads) for own in ensemble.networks])
+        ensemble, inputs = (
+            self.model.ensemble,
+            table_preprocessor(self.model.intake).encoding.inputs(cells),
+        )
+        logits = np.array([member.logits(inputs, self.threads) for member in ensemble.members])
         both = np.concatenate([ensemble.mean(logits)[None], logits], dtype=float)
-        estimates = self._unclipped_head.estimates(both)[..., self.output]
-        return EnsemblePrediction(estimates[0], estimates[1:])
+        predicted = self._unclipped_head.predict(both)[..., self.output]
+        return EnsemblePrediction(predicted[0], predicted[1:])
 
     def costs(self, cells: Floats, break_ties: bool = True) -> Floats:
         mean, members = self.predict(cells)
@@ -101,10 +105,10 @@ def _output_index(model: Model, of: Any) -> int:
     if of is None:
         if target.outputs == 1 or target.positive is not None:
             return target.outputs - 1
-        noun = "class" if target.task == "classification" else "target"
-        choices = listed(model.classes or target.names)
+        noun = "class" if target.objective.exclusive else "target"
+        choices = listed(target.output_names)
         raise InputError(f"Say with --of which {noun} is meant: {choices}.")
-    if target.task == "classification":
+    if target.objective.exclusive:
         return target.index_of(of, "--of")
     if not (found := match_names([str(of)], target.names)):
         raise InputError(f"The model does not predict {of!r}. {suggestion(of, target.names)}")

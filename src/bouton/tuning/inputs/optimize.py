@@ -17,7 +17,7 @@ from bouton.core.notices import warn
 from bouton.core.progress import Progress
 from bouton.core.wording import plain_number
 from bouton.model.model import Model
-from bouton.preprocessing.table import TablePreprocessor
+from bouton.preprocessing.table import TablePreprocessor, table_preprocessor
 from bouton.search.evaluation import checked_constraints, total_violation
 from bouton.search.minimize import minimize as search
 from bouton.search.result import Found
@@ -83,7 +83,7 @@ def optimize(
         raise InputError(f"optimize needs a model of a table, not this {kind}.{cure}")
     workers = thread_count(model.threads if threads is None else threads)
     goal = Goal.checked(model, maximize, minimize, wanted, of, caution, workers)
-    domains = domains_of(model.intake, fix, bound)
+    domains = domains_of(table_preprocessor(model.intake), fix, bound)
     if not (free := sum(domain.is_free for domain in domains)):
         raise InputError("Every column is fixed. Leave one free, or use predict.")
     rules = checked_constraints(constraints)
@@ -148,10 +148,12 @@ def _batched(rule: Constraint, domains: Sequence[Domain], points: Mapping[int, A
 def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
     model, cells = goal.model, encode_points(domains, found.best.values())
     mean, members = goal.predict(cells)
-    held_out, is_number = model.summary.held_out, model.task == "regression"
+    held_out, is_number = model.summary.held_out, model.target.objective.numeric
     own_scores = held_out.parts.get(goal.name, held_out.scores)
     at_best = list(zip(domains, cells[:, 0].tolist(), strict=True))
-    ranges = [(d, cell) for d, cell in at_best if not d.choices and d.high - d.low > d.step]
+    ranges = [
+        (d, cell) for d, cell in at_best if not d.choices and d.high - d.low > d.column.resolution
+    ]
     optimum = Optimum(
         inputs=next(decode_rows(domains, cells)),
         prediction=float(np.clip(mean.item(), *goal.limits)),
@@ -178,7 +180,7 @@ def _warnings(
         yield "No inputs met the constraints. These come nearest."
     for domain, cell in at_best:
         column = domain.column
-        if column.kind != "category" and (cell < column.low or cell > column.high):
+        if not column.levels and (cell < column.low or cell > column.high):
             value, seen = value_text(domain.value(cell)), training_domain(column).describe()
             yield f"{column.name!r} is fixed at {value}, outside its range in training, {seen}."
     (low, high), wanted = goal.limits, goal.wanted

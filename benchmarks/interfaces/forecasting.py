@@ -1,0 +1,124 @@
+"""Forecasts of synthetic series. Each side backtests on the last fifth, then trains on all."""
+
+import json
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+import bouton
+from benchmarks.interfaces import forecasting_peers as peers
+from benchmarks.interfaces.race import Race, command, python
+
+
+def meters(count, hours):
+    """Each meter's load follows the day, the week, the cold and a drift of its own."""
+    rng, hour = np.random.default_rng(count), np.arange(hours)
+
+    def drift(memory):
+        return pd.Series(rng.standard_normal(hours)).ewm(span=memory).mean() * memory**0.5
+
+    cold = 4 * drift(100) + 3 * np.cos(2 * np.pi * hour / 24) + 6 * np.cos(hour / 1400)
+    is_busy = (hour // 24 % 7 < 5) * np.exp(-(((hour % 24 - 13) / 4) ** 2))
+    return pd.concat(
+        pd.DataFrame(
+            {
+                "time": pd.date_range("2024-01-01", periods=hours, freq="h"),
+                "meter": f"M{number}",
+                "cold": cold.round(1),
+                "wind": np.abs(3 * drift(12)).round(1),
+                "load": rng.uniform(20, 60)
+                * (1 + is_busy + 0.04 * np.maximum(cold, 0))
+                * np.exp(0.05 * drift(50) + rng.normal(0, 0.04, hours)),
+            }
+        ).round({"load": 2})
+        for number in range(count)
+    ).reset_index(drop=True)
+
+
+def sales(months):
+    rng, month = np.random.default_rng(months), np.arange(months)
+    level = 200 + np.cumsum(rng.normal(1, 2, months))
+    sold = level * (1 + 0.2 * np.sin(2 * np.pi * month / 12) + rng.normal(0, 0.03, months))
+    return pd.DataFrame({"time": pd.date_range("2015", periods=months, freq="MS"), "sold": sold})
+
+
+def described(error):
+    return lambda: f"error {float(error):.3g}"
+
+
+def races(folder):
+    def script(*words):
+        return python(folder, peers.__file__, *words)
+
+    def forecast(*words):
+        return described(
+            json.loads(command(folder, "forecast", *words, "--json"))["scores"]["rmse"]
+        )
+
+    monthly = sales(108)
+    monthly.to_csv(folder / "sales.csv", index=False)
+    yield Race(
+        "forecast",
+        "Python",
+        "108 months",
+        lambda: described(bouton.forecast(monthly, "sold", "3mo").scores["rmse"]),
+        "statsmodels",
+        lambda: described(peers.smooth(monthly)),
+    )
+    yield Race(
+        "forecast",
+        "command",
+        "108 months",
+        partial(forecast, "sales.csv", "--target", "sold", "--ahead", "3mo", "-o", "s.bouton"),
+        "statsmodels",
+        lambda: described(script("smooth", "sales.csv")),
+    )
+    for size, data in ("3,000 hours", meters(1, 3000)), ("8 × 5,000 hours", meters(8, 5000)):
+        data.to_csv(folder / "log.csv", index=False)
+        ours = partial(bouton.forecast, data, "load", "6h", series="meter")
+        spec = "--target", "load", "--ahead", "6h", "--series", "meter", "-o", "log.bouton"
+        yield Race(
+            "forecast",
+            "Python",
+            size,
+            lambda ours=ours: described(ours().scores["rmse"]),
+            "pandas, CatBoost",
+            lambda data=data: described(peers.boost(data)[1]),
+        )
+        yield Race(
+            "forecast",
+            "command",
+            size,
+            partial(forecast, "log.csv", *spec),
+            "pandas, CatBoost",
+            lambda: described(script("boost", "log.csv")),
+        )
+
+        @cache
+        def trained(ours=ours, data=data):
+            """Prediction time hardly depends on the size of the training data."""
+            forecaster, model = ours(epochs=1), peers.fit(*peers.training_set(data.head(3000)))
+            forecaster.save(folder / "log.bouton")
+            model.save_model(folder / "log.cbm")
+            return forecaster, model
+
+        yield Race(
+            "predict a series",
+            "Python",
+            size,
+            lambda data=data, trained=trained: trained()[0].predict(data),
+            "pandas, CatBoost",
+            lambda data=data, trained=trained: peers.upcoming(trained()[1], data),
+        )
+        yield Race(
+            "predict a series",
+            "command",
+            size,
+            lambda trained=trained: (
+                trained(),
+                command(folder, "predict", "log.bouton", "log.csv"),
+            ),
+            "pandas, CatBoost",
+            partial(script, "predict", "log.csv"),
+        )

@@ -1,0 +1,1 @@
+"""One class for each family of models that an ensemble can hold."""

@@ -1,0 +1,107 @@
+"""`Member`: one model of an ensemble, whatever its family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+
+from bouton.core.arrays import Floats32, Ints
+from bouton.ensemble.folds import Split
+from bouton.ensemble.options import NetworkOptions
+from bouton.export.graph import Value
+from bouton.files.model_file import Saved
+from bouton.network.run import Epoch, Run
+from bouton.objectives.head import OutputHead
+from bouton.preprocessing.dataset import TrainingData
+from bouton.preprocessing.encoding import Encoding
+
+
+@dataclass(frozen=True)
+class MemberContext:
+    """What a family needs to know to make members for a table."""
+
+    encoding: Encoding
+    head: OutputHead
+    rows: int
+    """About how many each member will train on."""
+    options: NetworkOptions
+    rng: np.random.Generator
+    selected: Sequence[Ints] = ()
+    """For each fold, the columns that feature selection kept. None given, all are used."""
+    runs: Sequence[Run] = ()
+    """Those of the first round, once it has been trained."""
+
+
+class FitJob(Protocol):
+    """A member's training, in short slices, so that many can share the threads or be stopped."""
+
+    progress: float
+    history: list[Epoch]
+
+    @property
+    def is_over(self) -> bool: ...
+
+    def slices(self, after_epoch: Callable[[], None], /) -> Iterator[None]:
+        """Train. `after_epoch` is called wherever a snapshot may be taken, and at the end."""
+
+    def snapshot(self) -> Saved: ...
+
+    def resume(self, snapshot: Saved, /) -> None:
+        """Jump to where a job with the same member and data took this snapshot."""
+
+    def finish(self) -> Run:
+        """Leave the member in its best state so far. Safe after any slice."""
+
+
+class Member(ABC):
+    """It learns in place, and stores no training rows."""
+
+    family: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def propose(cls, context: MemberContext) -> list[Self]:
+        """Untrained members, to follow the first round. They take the folds in turn."""
+
+    @abstractmethod
+    def fit(
+        self, data: TrainingData, split: Split, threads: int, time_share: float = 1.0
+    ) -> FitJob:
+        """The validation rows, if there are any, may serve for early stopping.
+
+        A member that must wait its turn gets only a share of any time limit.
+        """
+
+    @abstractmethod
+    def logits(self, inputs: Floats32, threads: int = 1) -> Floats32:
+        """logits[row, output]."""
+
+    @classmethod
+    def stacked_logits(cls, members: Sequence[Self]) -> Callable[[Floats32], Floats32]:
+        """A function for logits[member, row, output], which a family may make faster."""
+        return lambda inputs: np.array([member.logits(inputs) for member in members])
+
+    @property
+    @abstractmethod
+    def parameter_count(self) -> int: ...
+
+    @abstractmethod
+    def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
+        """Whether it has this shape. Kernels trust it, so a file must not be able to lie."""
+
+    @abstractmethod
+    def fingerprint(self) -> Iterator[object]:
+        """All of its own that decides how it turns out: arrays, and things with a `repr`."""
+
+    @abstractmethod
+    def to_onnx(self, inputs: Value) -> Value:
+        """The logits."""
+
+    @abstractmethod
+    def to_saved(self) -> Saved: ...
+
+    @classmethod
+    @abstractmethod
+    def from_saved(cls, saved: Saved) -> Self: ...

@@ -1,0 +1,82 @@
+"""Neural networks as members."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from bouton.core.arrays import Floats32
+from bouton.ensemble.folds import Split
+from bouton.ensemble.members.base import Member, MemberContext
+from bouton.ensemble.members.network_defaults import fixed_epoch_networks
+from bouton.export.graph import Value
+from bouton.files.model_file import Saved
+from bouton.network.inference import RowInference
+from bouton.network.network import Network
+from bouton.network.onnx import network_logits
+from bouton.network.settings import Settings
+from bouton.network.trainer import Trainer
+from bouton.preprocessing.dataset import TrainingData
+
+
+@dataclass(frozen=True)
+class NetworkMember(Member):
+    family = "network"
+
+    network: Network
+    settings: Settings = field(default_factory=Settings)
+
+    @classmethod
+    def propose(cls, context: MemberContext) -> list[Self]:
+        return [cls(*pair) for pair in fixed_epoch_networks(context)]
+
+    def fit(
+        self, data: TrainingData, split: Split, threads: int, time_share: float = 1.0
+    ) -> Trainer:
+        seconds = self.settings.seconds
+        settings = replace(self.settings, seconds=seconds and seconds * time_share)
+        validation = data.load(split.validation, training=False) if len(split.validation) else None
+        if validation is None:
+            settings = replace(settings, keep_best=False, patience=None)
+        source = data.load(split.train, training=True)
+        return Trainer(self.network.state, source, settings, validation, threads)
+
+    def logits(self, inputs: Floats32, threads: int = 1) -> Floats32:
+        return self.network.forward(inputs, logits=True, threads=threads)
+
+    @classmethod
+    def stacked_logits(cls, members: Sequence[Self]) -> Callable[[Floats32], Floats32]:
+        """One row goes through all the networks in one call of the kernel."""
+        one_row = RowInference([member.network.state for member in members], logits=True).forward
+        many_rows = super().stacked_logits(members)
+
+        def stacked(inputs: Floats32) -> Floats32:
+            if len(inputs) == 1 and (logits := one_row(inputs)) is not None:
+                return logits[:, None]
+            return many_rows(inputs)
+
+        return stacked
+
+    @property
+    def parameter_count(self) -> int:
+        return self.network.architecture.parameter_count
+
+    def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
+        own = self.network.architecture
+        return (own.sizes[0], own.embeddings, own.sizes[-1]) == (width, embeddings, outputs)
+
+    def fingerprint(self) -> Iterator[object]:
+        yield from (self.network.architecture, self.network.state.key, self.settings)
+        yield from self.network.parameters.values()
+
+    def to_onnx(self, inputs: Value) -> Value:
+        return network_logits(self.network, inputs)
+
+    def to_saved(self) -> Saved:
+        return self.network.to_saved()
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        return cls(Network.from_saved(saved))
+
+    def __str__(self) -> str:
+        return f"a network with the learning rate {self.settings.learning_rate:g}"

@@ -1,0 +1,70 @@
+"""The default ensemble for images, as a rule of their number. docs/images.md has the reasons."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bouton.core.progress import Progress
+from bouton.ensemble.cross_validation import CrossValidated, cross_validate
+from bouton.ensemble.folds import k_fold
+from bouton.ensemble.members.network import NetworkMember
+from bouton.ensemble.members.network_defaults import (
+    TRAINING_COPIES,
+    default_architecture,
+    default_settings,
+    initial_parameters,
+)
+from bouton.ensemble.options import FOLDS, NetworkOptions
+from bouton.network.network import Network
+from bouton.network.settings import Settings
+from bouton.objectives.head import OutputHead
+from bouton.preprocessing.dataset import Dataset
+
+_EPOCHS, _FEWEST_UPDATES = 24, 2000
+_EPOCHS_BY_EFFORT = {"low": 0.5, "medium": 1, "high": 3}
+
+
+@dataclass(frozen=True)
+class ImageRecipe:
+    images: int
+    width: int
+    options: NetworkOptions
+    rng: np.random.Generator
+
+    @property
+    def _are_many(self) -> bool:
+        """Then a twentieth of the images give a sound score, and one network will do."""
+        return self.images >= 10_000
+
+    @property
+    def augmentation(self) -> float:
+        """Many images show much of their own variety, and need less that is made up."""
+        return 0.7 if self._are_many else 1.0
+
+    def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
+        folds = k_fold(dataset.y, dataset.groups, 20 if self._are_many else FOLDS, self.rng)
+        return cross_validate(dataset, self._members, folds, threads, progress)
+
+    def _members(self, head: OutputHead, rows: int) -> list[NetworkMember]:
+        options, rng, hidden, count = self.options, self.rng, (128, 128, 128), FOLDS
+        if self._are_many:
+            hidden, count = (256, 256, 128), 1
+            options = replace(options, batch_size=options.batch_size or 256)
+        architecture = default_architecture(self.width, hidden, head, options)
+        count, settings, members = options.members or count, _settings(head, rows, options), []
+        architecture.check_memory(copies=TRAINING_COPIES * count)
+        for _ in range(count):
+            parameters = initial_parameters(architecture, head, rng)
+            network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
+            members.append(NetworkMember(network, settings))
+        return members
+
+
+def _settings(head: OutputHead, rows: int, options: NetworkOptions) -> Settings:
+    """Those of a table, but augmentation takes the place of dropout and of early stopping."""
+    settings = default_settings(head.objective, rows, options)
+    updates = math.ceil(rows / settings.batch_size) if isinstance(settings.batch_size, int) else 1
+    usual = max(_EPOCHS, _FEWEST_UPDATES / updates) * _EPOCHS_BY_EFFORT[options.effort]
+    epochs = options.epochs or math.ceil(usual)
+    return replace(settings, epochs=epochs, dropout=options.dropout or 0.0, keep_best=False)

@@ -1,0 +1,57 @@
+"""`Evaluation`: the scores of some predictions, beside those of the baseline."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from bouton.core.arrays import Floats
+from bouton.objectives.head import Predictions
+from bouton.objectives.metrics import Scores, beats_baseline, cutoff_scores
+from bouton.objectives.target import Target
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    rows: int = 0
+    scores: Scores = field(default_factory=dict)
+    baseline: Scores = field(default_factory=dict)
+    """The scores of always predicting the training rows' mean, or their classes' shares."""
+    parts: dict[str, Scores] = field(default_factory=dict)
+    """The scores of each class or, with several targets, of each target."""
+    cutoffs: dict[str, Scores] = field(default_factory=dict)
+    """For two classes: precision and recall by the probability that makes a row positive."""
+    measured: Scores = field(default_factory=dict)
+    """Where `scores` are extrapolated to the whole ensemble: the out-of-fold scores themselves."""
+    has_skill: bool = False
+    """Whether the squared error is below the baseline's, by more than a trifle or chance."""
+
+    @classmethod
+    def of(cls, target: Target, predictions: Predictions, baseline: Floats) -> Self:
+        (y, predicted, weights, undecided), objective = predictions, target.objective
+        if not weights.any():
+            return cls()
+        scores = target.scores(y, predicted, weights)
+        if undecided is not None:
+            correct = (objective.decide(predicted) == y).reshape(len(y), -1).all(axis=1)
+            scores |= {
+                "accuracy": float(np.average(correct & ~undecided, weights=weights)),
+                "undecided": float(np.average(undecided, weights=weights)),
+                "best_guess_accuracy": scores["accuracy"],
+            }
+        parts, cutoffs = objective.output_scores(y, predicted, weights, target.cutoff), {}
+        if target.positive is not None:
+            cutoffs = cutoff_scores(y, predicted[:, 1], weights, target.cutoff or 0.5)
+        return cls(
+            len(y),
+            scores,
+            objective.scores(y, baseline + 0 * predicted, weights),
+            dict(zip(map(str, target.output_names), parts, strict=True)),
+            cutoffs,
+            has_skill=beats_baseline(y, predicted, weights, baseline),
+        )
+
+    def _repr_html_(self) -> str:
+        from bouton.evaluation.report import scores_view
+
+        return scores_view(self.rows, self.scores, self.baseline, self.parts)

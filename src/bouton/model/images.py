@@ -1,0 +1,95 @@
+"""Plan the training of a model of images."""
+
+import zlib
+from collections.abc import Mapping
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats
+from bouton.core.checks import seeded
+from bouton.core.errors import InputError, listed
+from bouton.core.options import refuse_options, split_options
+from bouton.ensemble.duplicates import duplicate_groups
+from bouton.ensemble.options import ClassicOptions, NetworkOptions
+from bouton.ensemble.recipes.images import ImageRecipe
+from bouton.files.inference.labels import label_key
+from bouton.files.options import ReadOptions
+from bouton.model.pipeline import TrainingPlan
+from bouton.objectives.classification import Classification
+from bouton.objectives.inference import infer_target
+from bouton.objectives.target import Target
+from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.images.augmentation import AugmentedSource
+from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
+from bouton.preprocessing.images.pixels import Pixels
+from bouton.preprocessing.images.preprocessor import ImagePreprocessor, image_table
+from bouton.preprocessing.images.sources import open_images
+from bouton.preprocessing.options import DataOptions
+from bouton.preprocessing.weights import class_weights, sample_weights
+
+
+def read_and_plan_images(
+    data: Any,
+    name: Any,
+    labels: Any,
+    seed: int | None,
+    options: Mapping[str, Any],
+    threads: int | None,
+) -> TrainingPlan:
+    """`bouton.train` explains the arguments."""
+    started, rng, options = perf_counter(), seeded(seed), dict(options)
+    by_image, by_class = options.pop("sample_weight", None), options.pop("class_weight", None)
+    if options.get("task") == Classification.name:
+        del options["task"]
+    options = refuse_options(options, FOR_TABLES, DataOptions, ClassicOptions, ReadOptions)
+    image, network = split_options(options, ImageOptions, NetworkOptions)
+    name, source = _target_name(name), open_images(data, labels, labelled=True)
+    table = image_table(source, name, as_text=True)
+    target = _infer_target(source.name, table.frame[name])
+    y, weights = target.encode(table.frame), sample_weights(table, by_image)
+    by_class = class_weights(target, y, weights, by_class)
+
+    preprocessor, inputs = ImagePreprocessor.fit(source, image, thread_count(threads))
+    groups = duplicate_groups(_checksums(inputs.pixels), y, rng)
+    recipe = ImageRecipe(len(inputs), preprocessor.width, network, rng)
+    strength = recipe.augmentation * (1.0 if image.warp is None else image.warp)
+    loader = partial(AugmentedSource, inputs, strength)
+    dataset = Dataset(inputs, target, y, weights, by_class, groups, loader=loader)
+    return TrainingPlan(source.name, preprocessor, dataset, recipe, seed, started)
+
+
+def _target_name(target: Any) -> str:
+    names = ["label"] if target is None else [target] if isinstance(target, str) else target
+    if len(names) != 1 or not isinstance(names[0], str) or names[0] in ("file", "image"):
+        raise InputError(
+            "With images, target is only a name for what is predicted, such as 'digit', and not "
+            "'file' or 'image'. Give the images' classes as labels=..."
+        )
+    return names[0]
+
+
+def _infer_target(source: str, labels: pl.Series) -> Target:
+    classes = labels.unique().sort()
+    if len(classes) < 2:
+        raise InputError(
+            f"All images of {source} are of one class, {listed(classes)}. Two or more are "
+            "needed; in a folder, each has a subfolder."
+        )
+    if labels.dtype.is_float() and (classes != classes.round()).any():
+        raise InputError(
+            f"Images are sorted into classes, but the labels are amounts: {listed(classes, 3)}."
+        )
+    # Subfolders A and a are two classes.
+    keep_case = labels.dtype == pl.String and label_key(classes).n_unique() < len(classes)
+    return infer_target(labels.to_frame(), Classification.name, keep_case)
+
+
+def _checksums(pixels: Pixels) -> Floats:
+    """Two unrelated ones for each image, as `duplicate_groups` needs more than one column."""
+    checks = zlib.crc32, zlib.adler32
+    return np.array([[check(image.data) for image in pixels] for check in checks], float)

@@ -1,0 +1,66 @@
+"""A whole model as an ONNX graph. Each output stands beside what the model says of the examples."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bouton.core.errors import InputError
+from bouton.core.notices import NoticeCollector
+from bouton.export.graph import TOLERANCE, Graph, Output, Value
+from bouton.model.base import BaseModel
+from bouton.objectives.target import label_texts
+
+_USUAL_COVERAGE = 0.9
+
+
+def model_graph(model: BaseModel, coverage: float | None) -> Graph:
+    if coverage is not None and model.ranges is None:
+        raise InputError(
+            "Only a model of numbers, scored on ten rows or more, has ranges. Leave out --coverage."
+        )
+    # The example rows are odd on purpose, so what `predict` says of them is no news.
+    with NoticeCollector().collecting():
+        inputs, examples, flags = model.intake.to_onnx()
+        logits = model.ensemble.logits_onnx(inputs)
+        if model.target.objective.numeric:
+            coverage = _USUAL_COVERAGE if coverage is None else coverage
+            outputs = _amounts(model, inputs, logits, examples, coverage)
+        else:
+            outputs = _classes(model, logits, examples)
+        for output in *outputs, *flags:
+            inputs.graph.output(output)
+    return inputs.graph
+
+
+def _amounts(
+    model: BaseModel, inputs: Value, logits: Value, examples: Any, coverage: float
+) -> Iterator[Output]:
+    target, head = model.target, model.ensemble.head
+    facts = {"targets": list(target.names), "tolerance": list(TOLERANCE * head.spread)}
+    prediction, meaning = target.decode_onnx(head.predict_onnx(logits)), "The predicted number"
+    yield Output("prediction", prediction, model.predict(examples), {"meaning": meaning, **facts})
+    if model.ranges:
+        ends = model.ranges.predict_onnx(head, inputs, logits, coverage)
+        expected = model.predict_range(examples, coverage)
+        for side, end, known in zip(("low", "high"), ends, expected, strict=True):
+            meaning = f"The {side} end of the range that holds {100 * coverage:g}% of true values"
+            own = {**facts, "meaning": meaning, "coverage": coverage}
+            yield Output(f"range_{side}", target.decode_onnx(end), known, own)
+
+
+def _classes(model: BaseModel, logits: Value, examples: Any) -> Iterator[Output]:
+    target, head, expected = model.target, model.ensemble.head, model.predict(examples)
+    label = target.decode_onnx(probabilities := head.predict_onnx(logits))
+    facts: dict[str, Any] = {"meaning": "The class", "targets": list(target.names)}
+    if target.cutoff is not None:
+        facts |= {"positive": target.positive, "cutoff": target.cutoff}
+    yield Output(
+        "prediction", label, label_texts(expected) if label.dtype == object else expected, facts
+    )
+    meaning = "The probability of each class"
+    facts = {"meaning": meaning, "classes": model.classes, "tolerance": [TOLERANCE]}
+    yield Output("probabilities", probabilities, model.predict_proba(examples), facts)
+    if (undecided := head.undecided_onnx(logits)) is not None:
+        # The predictions' columns come last, so this one is found whatever name it had to take.
+        expected = model.predict_table(examples).to_series(-1).to_numpy()
+        meaning = "Whether the network's outputs name no class clearly"
+        yield Output("undecided", undecided, expected, {"meaning": meaning})

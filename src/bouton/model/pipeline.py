@@ -1,0 +1,62 @@
+"""The one training pipeline. Tables and images differ only in the plan that they hand to it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+
+from bouton.compute.threads import thread_count
+from bouton.core.errors import Interrupted
+from bouton.core.progress import Progress
+from bouton.ensemble.cross_validation import CrossValidated, Recipe
+from bouton.model.model import Model
+from bouton.model.summary import Summary
+from bouton.preprocessing.base import Preprocessor
+from bouton.preprocessing.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    source: str
+    preprocessor: Preprocessor
+    dataset: Dataset
+    recipe: Recipe
+    seed: int | None
+    started: float
+    """When the preprocessing began, by `perf_counter`."""
+    excluded: Mapping[str, str] = field(default_factory=dict)
+    """Why each other column is no feature."""
+    warnings: Sequence[str] = ()
+    finishing_steps: Sequence[Callable[[Model, CrossValidated], None]] = ()
+    """Each adds to a model that can predict already, and so can be cut short by Ctrl-C."""
+
+    def train(self, threads: int | None, progress: Progress | None = None) -> Model:
+        dataset, target, preprocessor = self.dataset, self.dataset.target, self.preprocessor
+        result = self.recipe.fit(dataset, thread_count(threads), progress)
+        ensemble, columns = result.ensemble, preprocessor.describe()
+        if whole := dataset.full_table:  # Its range is wider than the sample's.
+            ensemble = replace(
+                ensemble, head=replace(ensemble.head, low=whole.low, high=whole.high)
+            )
+            result = result._replace(ensemble=ensemble)
+        for name in map(list(columns).__getitem__, result.dropped):
+            columns[name] += "; dropped by feature selection"
+        summary = replace(
+            Summary.untrained(
+                self.source, target, target.mean(dataset.y, dataset.weights), self.seed
+            ),
+            columns={**columns, **self.excluded},
+            warnings=list(self.warnings),
+            unit=preprocessor.unit,
+        ).trained(dataset, result)
+        summary = replace(summary, seconds=perf_counter() - self.started)
+        model = Model(
+            preprocessor, target, ensemble, summary, threads, result.runs, result.out_of_fold
+        )
+        if summary.stopped_by == "interrupted":
+            raise Interrupted(model)
+        try:
+            for step in self.finishing_steps:
+                step(model, result)
+        except KeyboardInterrupt:
+            raise Interrupted(model) from None
+        return model

@@ -1,0 +1,101 @@
+"""`Summary`: what training read, built and found, as plain data for reports and the model file."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from bouton.core.arrays import Floats
+from bouton.core.errors import counted, listed
+from bouton.ensemble.cross_validation import CrossValidated
+from bouton.evaluation.drift import is_much_worse
+from bouton.evaluation.evaluation import Evaluation
+from bouton.evaluation.extrapolation import for_whole_ensemble
+from bouton.evaluation.partial_dependence import Effect
+from bouton.objectives.target import Target
+from bouton.preprocessing.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Summary:
+    source: str
+    rows: int
+    """The rows that were trained on."""
+    task: str
+    targets: list[str]
+    columns: dict[str, str]
+    """How each column was used, in words."""
+    usual_answer: list[float]
+    """The baseline prediction: each target's mean, or each class's share."""
+    held_out: Evaluation = field(default_factory=Evaluation)
+    """The cross-validated scores: each row is predicted by members that did not train on it."""
+    latest: Evaluation | None = None
+    """Where rows have an order in time: the latest fifth, predicted from the earlier rows."""
+    latest_is_worse: bool = False
+    members: int = 0
+    layers: list[int] = field(default_factory=list)
+    parameters: int = 0
+    epochs: int = 0
+    stopped_by: str = "epochs"
+    seconds: float = 0.0
+    seed: int | None = None
+    warnings: list[str] = field(default_factory=list)
+    importance: dict[str, float] = field(default_factory=dict)
+    """Permutation importance: each column's share of the rise in error as columns are shuffled."""
+    effects: list[Effect] = field(default_factory=list)
+    unit: str = "row"
+    """What one example is called: a row, or an image."""
+
+    @classmethod
+    def untrained(cls, source: str, target: Target, baseline: Floats, seed: int | None) -> Self:
+        return cls(source, 0, target.task, list(target.names), {}, baseline.tolist(), seed=seed)
+
+    def trained(self, dataset: Dataset, result: CrossValidated) -> Self:
+        target, y, weights, ensemble = dataset.target, dataset.y, dataset.weights, result.ensemble
+        baseline, latest, is_worse = np.array(self.usual_answer), None, False
+        held_out = for_whole_ensemble(Evaluation.of(target, result.out_of_fold, baseline), result)
+        if split := result.time_split:
+            earlier = target.mean(y[split.earlier], weights[split.earlier])
+            latest = Evaluation.of(target, split.latest, earlier)
+            is_worse = is_much_worse(latest, Evaluation.of(target, split.shuffled, baseline))
+        reasons = {run.stopped_by for run in result.runs}
+        return replace(
+            self,
+            rows=dataset.full_table.rows if dataset.full_table else len(y),
+            held_out=held_out,
+            latest=latest,
+            latest_is_worse=is_worse,
+            members=len(ensemble.members),
+            layers=list(ensemble.networks[0].architecture.widths),
+            parameters=ensemble.parameter_count,
+            epochs=max(run.epochs for run in result.runs),
+            stopped_by=min(reasons & {"interrupted", "seconds"} or reasons),
+            warnings=[*self.warnings, *_warnings(dataset, held_out, is_worse)],
+        )
+
+    def unscored(self, more_rows: int = 0) -> Self:
+        """For a model that has changed since it was scored."""
+        rows = self.rows + more_rows
+        return replace(self, rows=rows, held_out=Evaluation(), latest=None, latest_is_worse=False)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        parts = {name: Evaluation(**saved[name]) for name in ("held_out", "latest") if saved[name]}
+        effects = [Effect(**effect) for effect in saved["effects"]]
+        return cls(**{**saved, **parts, "effects": effects})
+
+
+def _warnings(dataset: Dataset, held_out: Evaluation, has_drift: bool) -> Iterator[str]:
+    if not held_out.rows:
+        yield f"Of {counted(len(dataset.y), 'row')}, none were held out, so the model has no score."
+    if has_drift:
+        yield (
+            "The rows drift over time, or down the file: the latest fifth is predicted much worse "
+            "from the earlier rows than shuffled rows are. If that order is one of time, expect "
+            "the worse score on future rows."
+        )
+    if dataset.target.objective.exclusive:
+        counts = zip(dataset.target.output_names, dataset.class_counts, strict=True)
+        if lone := [label for label, count in counts if count == 1]:
+            yield f"Only one row shows {listed(lone)}: too few to learn or to score that class."

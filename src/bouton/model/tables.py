@@ -1,0 +1,147 @@
+"""Plan the training of a model of a table."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from bouton.core.arrays import Floats, Ints
+from bouton.core.checks import seeded
+from bouton.core.errors import InputError
+from bouton.core.options import refuse_options, split_options
+from bouton.ensemble.cross_validation import CrossValidated, Recipe
+from bouton.ensemble.duplicates import duplicate_groups, merge_groups
+from bouton.ensemble.options import ClassicOptions, NetworkOptions
+from bouton.ensemble.out_of_core.stream import TableStream
+from bouton.ensemble.recipes.classic import CLASSIC_ENCODING, ClassicRecipe
+from bouton.ensemble.recipes.table import TableRecipe, encoding_options
+from bouton.evaluation.conformal import FEWEST_RESIDUALS, MOST_RESIDUALS, ConformalIntervals
+from bouton.evaluation.drift import time_order
+from bouton.evaluation.extrapolation import error_ratio
+from bouton.evaluation.importance import permutation_importance
+from bouton.evaluation.leakage import check_leakage
+from bouton.evaluation.partial_dependence import partial_dependence
+from bouton.files.options import ReadOptions
+from bouton.files.partitions import is_streamed
+from bouton.model.model import Model
+from bouton.model.pipeline import TrainingPlan
+from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.encoding import Encoding
+from bouton.preprocessing.images.options import ImageOptions
+from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
+from bouton.preprocessing.options import DataOptions
+from bouton.preprocessing.table import TablePreprocessor
+from bouton.preprocessing.weights import class_weights
+
+_GRID_ROWS = 2000
+
+
+def read_and_plan_table(
+    data: Any,
+    target: str | Sequence[str] | None,
+    labels: Any,
+    seed: int | None,
+    options: Mapping[str, Any],
+    files: ExitStack,
+) -> TrainingPlan:
+    """`bouton.train` explains the arguments. A large table's shards last as long as `files`."""
+    options = refuse_options(options, "is for images, and this is a table", ImageOptions)
+    if isinstance(labels, str | os.PathLike):
+        raise InputError("A file of labels goes with an IDX file of images. A table has a target.")
+    kinds = DataOptions, NetworkOptions, ClassicOptions, ReadOptions
+    roles, network, classic, reading = split_options(options, *kinds)
+    # Arrays beside the table, and the classic network, need all the rows at once.
+    can_stream = labels is None and isinstance(roles.sample_weight, str | None) and not classic
+    if can_stream and target is not None and is_streamed(data):
+        stream = TableStream(data, target, roles, reading, files)
+        rest = stream if stream.is_sampled else None
+        return plan_table(stream.table, roles, network, seed, stream=rest)
+    table = read_labelled_table(data, target, labels, roles, reading)
+    return plan_table(table, roles, network, seed, classic=classic)
+
+
+def plan_table(
+    table: LabelledTable,
+    roles: DataOptions,
+    network: NetworkOptions,
+    seed: int | None,
+    diagnostics: bool = True,
+    classic: ClassicOptions | None = None,
+    stream: TableStream | None = None,
+) -> TrainingPlan:
+    """The `diagnostics` of leakage, drift and importance change nothing but the summary.
+
+    A `stream` is the larger table of which this one is a sample.
+    """
+    started, rng = perf_counter(), seeded(seed)
+    preprocessor, cells, dataset = encode_table(table, roles, rng, bool(classic))
+    encoding, target, y, warnings = preprocessor.encoding, table.target, table.y, []
+    if diagnostics:
+        dataset = dataset._replace(time_order=time_order(encoding, cells, y))
+        warnings = list(check_leakage(encoding.columns, cells, target, y, roles.keep))
+    finishing_rng = np.random.default_rng(0)
+    sample = cells[:, finishing_rng.permutation(len(y))[:_GRID_ROWS]]
+    if stream:
+        dataset = stream.spill(encoding, cells, dataset)
+    whole = dataset.full_table
+    recipe: Recipe = TableRecipe(encoding, network, rng, whole.rows if whole else None)
+    if classic:
+        recipe = ClassicRecipe(encoding.width, network, classic, rng)
+
+    def add_intervals(model: Model, result: CrossValidated) -> None:
+        if target.objective.numeric and len(result.rows) >= FEWEST_RESIDUALS:
+            model.ranges = _fit_intervals(encoding, dataset, result, table.groups, finishing_rng)
+
+    def add_importance(model: Model, result: CrossValidated) -> None:
+        if diagnostics and model.summary.held_out.has_skill:
+            importance = permutation_importance(encoding, dataset, result, finishing_rng)
+            effects = partial_dependence(encoding, sample, target, result.ensemble, importance)
+            model.summary = replace(model.summary, importance=importance, effects=list(effects))
+
+    steps = add_intervals, add_importance
+    return TrainingPlan(
+        table.source, preprocessor, dataset, recipe, seed, started, table.excluded, warnings, steps
+    )
+
+
+def encode_table(
+    table: LabelledTable, roles: DataOptions, rng: np.random.Generator, classic: bool = False
+) -> tuple[TablePreprocessor, Floats, Dataset]:
+    """The preprocessor, the features' cells, and the dataset."""
+    options = CLASSIC_ENCODING if classic else encoding_options(table.features.width)
+    preprocessor, cells = table.fit_preprocessor(options)
+    if (groups := table.groups) is None:
+        groups = duplicate_groups(cells, table.y, rng)
+    elif roles.group:
+        groups = merge_groups(groups, duplicate_groups(cells, table.y, rng))
+    inputs = preprocessor.encoding.inputs(cells)
+    by_class = class_weights(table.target, table.y, table.weights, roles.class_weight)
+    return (
+        preprocessor,
+        cells,
+        Dataset(inputs, table.target, table.y, table.weights, by_class, groups),
+    )
+
+
+def _fit_intervals(
+    encoding: Encoding,
+    dataset: Dataset,
+    result: CrossValidated,
+    groups: Ints | None,
+    rng: np.random.Generator,
+) -> ConformalIntervals:
+    rows, (y, predicted, *_) = result.rows, result.out_of_fold
+    chosen = rng.permutation(len(rows))[:MOST_RESIDUALS]
+    if groups is not None:  # The first rows validate the scales, so those are whole groups.
+        codes = np.unique(groups[rows[chosen]], return_inverse=True)[1]
+        chosen = chosen[np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")]
+    width = encoding.width - len(encoding.embeddings)
+    inputs = dataset.inputs[rows[chosen]][:, :width]
+    inputs[:, np.isin(encoding.sources[:width], result.dropped)] = 0
+    # New rows may lie beyond all of a small table, as none of its own does.
+    residuals = (y - predicted)[chosen] * (error_ratio(result, power=1) * (1 + 6 / len(rows)))
+    return ConformalIntervals.fit(inputs, result.rounds.mean(axis=0)[chosen], residuals, rng)

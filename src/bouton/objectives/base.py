@@ -1,0 +1,67 @@
+"""`Objective`: all that depends on the task and its loss."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bouton.core.arrays import Floats
+from bouton.export.graph import Value
+from bouton.objectives.metrics import Scores, mean_scores
+
+
+class Objective(ABC):
+    """Members give logits[row, output]. The inverse link turns those into predictions.
+
+    `y` is y[row, output], or a class index for each row where the classes are `exclusive`.
+    """
+
+    name: ClassVar[str]
+    numeric: ClassVar[bool] = False
+    """Whether the predictions are amounts, and not probabilities."""
+    exclusive: ClassVar[bool] = False
+    """Whether the outputs are the classes of one target, and not a target each."""
+    loss: ClassVar[str]
+    """What a network minimises."""
+    activation: ClassVar[str]
+    """That of a network's output layer."""
+    main_metric: ClassVar[str]
+    """The score to show where there is room for only one."""
+
+    def mean(self, y: Floats, weights: Floats | None, outputs: int) -> Floats:
+        """The baseline prediction, which is the best one if nothing is known of a row."""
+        return np.asarray(np.average(y, axis=0, weights=weights))
+
+    def scaling(self, y: Floats, weights: Floats | None, mean: Floats) -> tuple[Floats, Floats]:
+        """The centre and spread by which `y` is standardised for training."""
+        return np.zeros(len(mean)), np.ones(len(mean))
+
+    @abstractmethod
+    def prior(self, mean: Floats, rows: int) -> Floats:
+        """The link function: the logits that predict this standardised mean of so many rows."""
+
+    @abstractmethod
+    def inverse_link(self, logits: Floats) -> Floats:
+        """The last axis is that of the outputs."""
+
+    @abstractmethod
+    def inverse_link_onnx(self, logits: Value) -> Value: ...
+
+    @abstractmethod
+    def decide(self, predictions: Floats, cutoff: float | None = None) -> NDArray[Any]:
+        """The point predictions, in the form of `y`."""
+
+    @abstractmethod
+    def decide_onnx(self, predictions: Value, cutoff: float | None = None) -> Value: ...
+
+    @abstractmethod
+    def output_scores(
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+    ) -> list[Scores]:
+        """The metrics of each output."""
+
+    def scores(
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+    ) -> Scores:
+        return mean_scores(self.output_scores(y, predictions, weights, cutoff))

@@ -1,0 +1,93 @@
+"""Infer the task and the classes from a target's values."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from bouton.core.errors import InputError, counted, listed
+from bouton.objectives.classification import Classification, Multilabel
+from bouton.objectives.registry import OBJECTIVES
+from bouton.objectives.regression import Regression
+from bouton.objectives.target import Label, Target
+
+MOST_CLASSES = 10_000
+_CLASS_NAME = re.compile(
+    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:class|label|category|type|kind|species|digit|cluster)"
+    r"(?i:[\W_]?id)?$"
+)
+_NO, _YES = ("no", "n", "false", "f", "off", "absent"), ("yes", "y", "true", "t", "on", "present")
+
+
+def infer_target(frame: pl.DataFrame, task: str | None, keep_case: bool = False) -> Target:
+    """From the target's columns, without their missing cells."""
+    for values in frame:
+        if not (values.dtype.is_numeric() or values.dtype in (pl.String, pl.Boolean)):
+            raise InputError(
+                f"The target {values.name!r} holds {values.dtype} values, not numbers or labels."
+            )
+    objective = OBJECTIVES[task or _likely_task(frame)]
+    if objective.numeric:
+        for values in frame.select(pl.col(pl.String)):
+            raise InputError(
+                f"The target {values.name!r} holds labels ({listed(values.unique().sort(), 3)}), "
+                "so it cannot be predicted as a number. Use --task classification, one target at "
+                "a time, or say with --as-number that it is numbers."
+            )
+        return Target(objective.name, tuple(frame.columns))
+    if objective.exclusive and frame.width > 1:
+        objective = Multilabel()
+    classes = tuple(_classes(values, is_binary=not objective.exclusive) for values in frame)
+    return Target(objective.name, tuple(frame.columns), classes, keep_case)
+
+
+def _likely_task(frame: pl.DataFrame) -> str:
+    if frame.width > 1:
+        return Multilabel.name if all(v.n_unique() <= 2 for v in frame) else Regression.name
+    return Classification.name if _holds_classes(frame.to_series()) else Regression.name
+
+
+def _holds_classes(values: pl.Series) -> bool:
+    if not values.dtype.is_numeric():
+        return True
+    distinct, counts = np.unique(values.to_numpy(), return_counts=True)
+    if (distinct != np.floor(distinct)).any() or len(distinct) == 1:
+        return False
+    if len(distinct) == 2 and len(values) > 2:
+        return True
+    is_repeated = len(values) >= 5 * len(distinct) and len(distinct) <= 100
+    # Codes count from 0 or 1 and are all well used. Counts and grades thin out at their ends.
+    like_codes = distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct)
+    like_codes &= len(distinct) == 3 or (len(distinct) <= 30 and counts.min() > counts.mean() / 3)
+    return is_repeated and bool(like_codes or _CLASS_NAME.search(values.name))
+
+
+def _classes(values: pl.Series, is_binary: bool) -> tuple[Label, ...]:
+    distinct = values.unique().sort()
+    count = f"The target {values.name!r} has {counted(len(distinct), 'different value')}"
+    if len(distinct) > MOST_CLASSES or len(distinct) > max(20, 0.9 * len(values)):
+        raise InputError(
+            f"{count} in {counted(len(values), 'row')} ({listed(distinct.head(3))}, ...): too many "
+            f"to learn as classes, whose limit is {MOST_CLASSES:,} with some rows each. If they "
+            "are amounts, use --task regression, with --as-number if they were read as text."
+        )
+    classes: list[Label] = distinct.to_list()
+    if is_binary:
+        if len(classes) == 1 and classes[0] in (0, 1):
+            return tuple(map(type(classes[0]), (0, 1)))
+        if len(classes) != 2:
+            raise InputError(
+                f"{count}, but each of several labels needs two, such as yes and no. Train a "
+                "model for each target, or use --task regression if they are amounts."
+            )
+    elif len(classes) < 2:
+        raise InputError(f"{count}: only one class, {classes[0]!r}. There is nothing to learn.")
+    if len(classes) == 2 and _is_negation(str(classes[1]), str(classes[0])):
+        classes.reverse()
+    return tuple(classes)
+
+
+def _is_negation(label: str, other: str) -> bool:
+    label, other = label.lower(), other.lower()
+    denies = re.fullmatch(rf"(no|not|non)[ _-]?{re.escape(other)}", label)
+    return bool(denies) or (label in _NO and other in _YES)

@@ -1,0 +1,42 @@
+"""Objectives for amounts."""
+
+import numpy as np
+
+from bouton.core.arrays import Floats
+from bouton.export.graph import Value
+from bouton.objectives.base import Objective
+from bouton.objectives.metrics import Scores, regression_scores
+
+
+class Regression(Objective):
+    """Squared error on standardised targets, with the identity link."""
+
+    name, numeric = "regression", True
+    loss, activation, main_metric = "squared", "linear", "rmse"
+
+    def scaling(self, y: Floats, weights: Floats | None, mean: Floats) -> tuple[Floats, Floats]:
+        span = np.ptp(y if weights is None else y[weights > 0], axis=0)
+        # Squares of very large or small numbers are lost, so they are taken in units of the span.
+        unit = np.where(span > 0, span, 1.0)
+        deviation = np.sqrt(np.average(((y - mean) / unit) ** 2, axis=0, weights=weights))
+        return mean, unit * np.where(span > 0, deviation, 1)
+
+    def prior(self, mean: Floats, rows: int) -> Floats:
+        return mean
+
+    def inverse_link(self, logits: Floats) -> Floats:
+        return logits
+
+    def inverse_link_onnx(self, logits: Value) -> Value:
+        return logits
+
+    def decide(self, predictions: Floats, cutoff: float | None = None) -> Floats:
+        return predictions
+
+    def decide_onnx(self, predictions: Value, cutoff: float | None = None) -> Value:
+        return predictions
+
+    def output_scores(
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+    ) -> list[Scores]:
+        return [regression_scores(*pair, weights) for pair in zip(y.T, predictions.T, strict=True)]

@@ -1,0 +1,93 @@
+"""`Preprocessor`: how a trained model turns the data that it is given into inputs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+from bouton.core.arrays import Floats32, Ints32
+from bouton.export.graph import Output, Value
+from bouton.files.table import Table
+
+
+class Inputs(Protocol):
+    """inputs[row, input]: an array, or something that makes the rows that are asked of it."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice | Ints32, /) -> Floats32: ...
+
+
+class Transformed(NamedTuple):
+    table: Table
+    """A row for each row of the inputs: what was given, with the targets if they were asked for."""
+    inputs: Inputs
+
+
+class OnnxInputs(NamedTuple):
+    inputs: Value
+    examples: Any
+    """The graph's example rows, as `transform` takes them."""
+    outputs: Sequence[Output] = ()
+    """What the graph says of a row beside its prediction."""
+
+
+class Preprocessor(ABC):
+    model_kind: ClassVar[str]
+    """The kind of model file that holds it."""
+    unit: ClassVar[str]
+    """What one example is called."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The number of inputs."""
+
+    @property
+    def embeddings(self) -> tuple[int, ...]:
+        """The lengths of the embeddings that the last inputs are positions in."""
+        return ()
+
+    @abstractmethod
+    def describe(self) -> dict[str, str]:
+        """What is read, in words, by its name."""
+
+    @abstractmethod
+    def transform(
+        self,
+        data: Any,
+        options: Mapping[str, Any],
+        targets: Sequence[str],
+        labelled: bool = False,
+        threads: int | None = None,
+    ) -> Transformed:
+        """With warnings of what is unlike the training data.
+
+        `options` are the user's keywords. `labelled` data holds the `targets`, or else the option
+        `labels` does. Otherwise whatever stands in their place is passed over.
+        """
+
+    def transform_batches(
+        self,
+        data: Any,
+        options: Mapping[str, Any],
+        targets: Sequence[str],
+        labelled: bool = False,
+        threads: int | None = None,
+    ) -> Iterator[Transformed]:
+        """As `transform`, but in batches if the data is too large for memory."""
+        yield self.transform(data, options, targets, labelled, threads)
+
+    def transform_fast(self, data: Any) -> Floats32 | None:
+        """The inputs of data that needs neither the reader nor a warning, and otherwise None."""
+        return None
+
+    @abstractmethod
+    def to_onnx(self) -> OnnxInputs:
+        """Start a graph, which takes the data as users have it."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]: ...
+
+    @classmethod
+    @abstractmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self: ...

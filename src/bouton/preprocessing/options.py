@@ -1,0 +1,41 @@
+"""What a user can say of a training table. The command line has a flag for each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bouton.core.checks import names_given, not_negative, one_of, positive
+from bouton.core.errors import InputError
+from bouton.objectives.registry import OBJECTIVES
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Which role each column and row plays."""
+
+    task: str | None = None
+    """classification, multilabel or regression. By default the target's values decide."""
+    ignore: tuple[str, ...] = ()
+    """A column to leave out. May be repeated."""
+    keep: tuple[str, ...] = ()
+    """A column to use though it looks like an identifier or leaks the target. May be repeated."""
+    group: str | None = None
+    """A column, such as the patient, whose rows are never split between folds."""
+    sample_weight: str | None = None
+    """A column that says how much each row counts; in Python, also an array."""
+    class_weight: str | None = None
+    """'balanced', to count rare classes as much as common ones, or weights such as yes=5,no=1."""
+
+    positive: str | None = None
+    """Of two classes, the one to be found. By default 'yes', 'true', or the later in order."""
+    cutoff: float | None = None
+    """Predict the positive class from this probability up. The default is 0.5."""
+
+    def __post_init__(self) -> None:
+        if self.cutoff is not None:
+            not_negative("cutoff", positive("cutoff", self.cutoff), below=1)
+        if self.task is not None:
+            one_of("task", self.task, OBJECTIVES)
+        for option in "ignore", "keep":
+            object.__setattr__(self, option, names_given(getattr(self, option)))
+        if not isinstance(self.class_weight, str | Mapping | None):
+            raise InputError(f"class_weight is 'balanced' or a dict, not {self.class_weight!r}.")

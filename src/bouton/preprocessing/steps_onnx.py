@@ -1,0 +1,87 @@
+"""An encoding's steps as ONNX nodes. `Step` says what each kind does.
+
+Steps of one kind share their nodes, so a wide table makes the constants longer and no more.
+All is in 64 bits and divides where the kernel divides: large numbers lose nothing.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bouton.export.graph import Value, joined, search_sorted
+from bouton.preprocessing.kernels.encode import SOFT_LIMIT
+from bouton.preprocessing.steps import Step
+
+Steps = Sequence[Step]
+
+
+def steps_onnx(cells: Value, steps: Steps) -> Value:
+    """cells[row, column] in, inputs[row, step] out."""
+    groups: dict[tuple[str, bool], list[int]] = {}
+    for number, step in enumerate(steps):
+        groups.setdefault((step.kind, bool(step.period)), []).append(number)
+    parts = []
+    for (kind, is_periodic), numbers in groups.items():
+        alike = [steps[number] for number in numbers]
+        x = cells.take(_each(alike, "column"), axis=1)
+        parts.append(KINDS[kind](_part_of_period(x, alike) if is_periodic else x, alike))
+    order = np.argsort(np.concatenate(list(groups.values())))
+    return joined(parts).astype(np.float32).take(order, axis=1)
+
+
+def _each(steps: Steps, field: str) -> NDArray[Any]:
+    return np.array([getattr(step, field) for step in steps])
+
+
+def _part_of_period(x: Value, steps: Steps) -> Value:
+    period = _each(steps, "period")
+    rest = x.apply("Mod", period, fmod=1)  # This has the sign of x: negative before 1970.
+    return (rest.unless(rest < 0, rest + period) / _each(steps, "unit")).apply("Floor")
+
+
+def _scale(x: Value, steps: Steps) -> Value:
+    z = ((x - _each(steps, "center")) / _each(steps, "spread")).clip(-1e9, 1e9)
+    soft = z / SOFT_LIMIT
+    return (z / (soft * soft + 1).apply("Sqrt")).unless(x.holds("IsNaN"), 0)
+
+
+def _missing(x: Value, steps: Steps) -> Value:
+    return x.holds("IsNaN").astype(np.float64) - _each(steps, "center")
+
+
+def _equals(x: Value, steps: Steps) -> Value:
+    is_equal = x.holds("Equal", _each(steps, "value")).astype(np.float64)
+    return (is_equal - _each(steps, "center")).unless(x.holds("IsNaN"), 0)
+
+
+def _wave(x: Value, steps: Steps) -> Value:
+    turns = (x - _each(steps, "center")) / _each(steps, "spread")
+    # Many runtimes have no cosine of 64 bits. Within one turn, 32 are enough.
+    angle = ((turns - turns.apply("Round")) * (2 * np.pi)).astype(np.float32)
+    return angle.apply("Cos").astype(np.float64).unless(x.holds("IsNaN"), 0)
+
+
+def _curve(x: Value, steps: Steps) -> Value:
+    x, counts = x.unless(x.holds("IsNaN"), _each(steps, "center")), _each(steps, "points")
+    knots = x.graph.constant([knot for step in steps for knot in step.knots], np.float64)
+    first = np.cumsum(counts) - counts
+    low = search_sorted(x, knots, first, counts - 1)
+    left, right = knots.take(low), knots.take(low + 1)
+    passed: Value = low - first
+    return passed.astype(np.float64) + ((x - left) / (right - left)).clip(0, 1)
+
+
+def _level(x: Value, steps: Steps) -> Value:
+    return (x + 1).unless(x.holds("IsNaN"), 0)
+
+
+KINDS: dict[str, Callable[[Value, Steps], Value]] = {
+    "scale": _scale,
+    "missing": _missing,
+    "equals": _equals,
+    "wave": _wave,
+    "curve": _curve,
+    "level": _level,
+}

@@ -1,0 +1,107 @@
+"""What every `Member` must do. A registered family joins these tests by itself."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+from examples import houses, sales
+from oracles import run_onnx
+
+from bouton.ensemble.checkpoints import fingerprint
+from bouton.ensemble.folds import Split
+from bouton.ensemble.members.registry import FAMILIES
+from bouton.ensemble.options import NetworkOptions
+from bouton.ensemble.recipes.table import TableRecipe
+from bouton.ensemble.training import train_members
+from bouton.export.graph import Graph
+from bouton.files.options import ReadOptions
+from bouton.model.tables import encode_table
+from bouton.network.run import Run
+from bouton.preprocessing.labelled_table import read_labelled_table
+from bouton.preprocessing.options import DataOptions
+
+SPLIT = Split.of(np.arange(300), np.arange(300, 400))
+TABLES = {"price": houses(), "dear": sales()}
+
+
+class Case:
+    def __init__(self, family, target):
+        table = read_labelled_table(TABLES[target], target, None, DataOptions(), ReadOptions())
+        self.preprocessor, _, self.dataset = encode_table(
+            table, DataOptions(), np.random.default_rng(0)
+        )
+        self.family, self.head = FAMILIES[family], self.dataset.fit_head()
+        self.data, self.inputs = self.dataset.training_data(self.head), self.dataset.inputs
+
+    def untrained(self, seed=0):
+        rng = np.random.default_rng(seed)
+        recipe = TableRecipe(self.preprocessor.encoding, NetworkOptions(), rng)
+        runs = [Run("epochs", [], kept_epoch=15, steps=0, seconds=0.0)]
+        return self.family.propose(recipe.later_context(self.head, len(SPLIT.train), runs))[0]
+
+    def trained(self, split=SPLIT, data=None, threads=1):
+        train_members([member := self.untrained()], [split], data or self.data, threads)
+        return member
+
+
+@pytest.fixture(scope="module", params=[(f, t) for f in FAMILIES for t in TABLES], ids=str)
+def case(request):
+    return Case(*request.param)
+
+
+def test_it_beats_the_prior_on_the_validation_rows(case):
+    rows, head = SPLIT.validation, case.head
+    logits, y = case.trained().logits(case.inputs[rows]), case.dataset.y[rows]
+    assert (logits.shape, logits.dtype) == ((len(rows), head.outputs), np.float32)
+    prior = np.tile(head.prior, (len(rows), 1))
+    assert head.squared_errors(logits, y).mean() < 0.5 * head.squared_errors(prior, y).mean()
+
+
+def test_it_learns_nothing_from_other_rows_whatever_the_threads(case):
+    split, targets = SPLIT.without_validation(), case.data.targets.copy()
+    targets[SPLIT.validation] = targets[0]
+    other = case.trained(split, case.data._replace(targets=targets), threads=2)
+    np.testing.assert_array_equal(
+        other.logits(case.inputs), case.trained(split).logits(case.inputs)
+    )
+
+
+def test_a_row_gets_the_same_logits_alone(case):
+    member = case.trained()
+    stacked, expected = case.family.stacked_logits([member, member]), member.logits(case.inputs)
+    np.testing.assert_array_equal(stacked(case.inputs), [expected] * 2)
+    np.testing.assert_array_equal(stacked(case.inputs[5:6]), [expected[5:6]] * 2)
+
+
+def test_a_copy_resumes_from_a_snapshot_to_the_same_end(case):
+    """As on a cluster, and after a checkpoint."""
+    member, snapshots = case.untrained(), []
+    copy = pickle.loads(pickle.dumps(member))
+    assert fingerprint(copy.fingerprint()) == fingerprint(member.fingerprint())
+    job = member.fit(case.data, SPLIT, 1)
+    list(job.slices(lambda: snapshots.append(job.snapshot())))
+    resumed = copy.fit(case.data, SPLIT, 1)
+    resumed.resume(snapshots[len(snapshots) // 2])
+    list(resumed.slices(lambda: None))
+    assert resumed.is_over
+    assert resumed.finish().history == job.finish().history
+    np.testing.assert_array_equal(copy.logits(case.inputs), member.logits(case.inputs))
+
+
+def test_it_is_saved_as_arrays_and_json(case):
+    member = case.trained()
+    saved = member.to_saved()
+    loaded = case.family.from_saved(saved._replace(facts=json.loads(json.dumps(saved.facts))))
+    np.testing.assert_array_equal(loaded.logits(case.inputs), member.logits(case.inputs))
+    assert loaded.parameter_count == member.parameter_count > 0
+    width, embeddings = case.preprocessor.width, case.preprocessor.embeddings
+    assert loaded.accepts(width, embeddings, case.head.outputs)
+    assert not loaded.accepts(width + 1, embeddings, case.head.outputs)
+    assert not loaded.accepts(width, embeddings, case.head.outputs + 1)
+
+
+def test_onnx_gives_the_same_logits(case):
+    member, graph = case.trained(), Graph(["x"])
+    logits = member.to_onnx(graph.input("x", case.inputs, case.inputs.shape[1:], meaning=""))
+    np.testing.assert_allclose(run_onnx(graph, logits), member.logits(case.inputs), atol=1e-4)

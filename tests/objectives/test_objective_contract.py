@@ -1,0 +1,84 @@
+"""What every `Objective` must do. A registered one joins these tests by itself."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from oracles import run_onnx
+
+import bouton
+from bouton.export.graph import Graph
+from bouton.objectives.head import OutputHead
+from bouton.objectives.inference import infer_target
+from bouton.objectives.metrics import one_hot
+from bouton.objectives.registry import OBJECTIVES
+
+ROWS = 300
+X = np.random.default_rng(0).random((ROWS, 2))
+
+
+@pytest.fixture(params=OBJECTIVES)
+def labels(request):
+    """A frame of targets that follow from X, and its `Target`."""
+    objective = OBJECTIVES[request.param]
+    if objective.numeric:
+        frame = pl.DataFrame({"a": 1 + 9 * X[:, 0], "b": 500 * (1 + X[:, 1])})
+    elif objective.exclusive:
+        frame = pl.DataFrame({"a": np.array(["low", "mid", "top"])[(3 * X[:, 0] ** 2).astype(int)]})
+    else:
+        frame = pl.DataFrame({"a": X[:, 0] > 0.7, "b": np.where(X[:, 1] > 0.4, "yes", "no")})
+    return frame, infer_target(frame, request.param)
+
+
+def test_the_prior_predicts_the_weighted_mean(labels):
+    frame, target = labels
+    y, weights = target.encode(frame), X[:, 1]
+    head = OutputHead.fit(target, y, weights)
+    expected = np.average(one_hot(y, target.outputs), axis=0, weights=weights)
+    assert head.predict(head.prior) == pytest.approx(expected)
+
+
+def test_perfect_predictions_decode_to_the_targets(labels):
+    frame, target = labels
+    perfect = one_hot(target.encode(frame), target.outputs).astype(float)
+    decoded = target.decode(perfect).reshape(ROWS, -1)
+    assert list(map(tuple, decoded.tolist())) == frame.rows()
+
+
+def test_a_weight_counts_as_repeated_rows_in_every_score(labels):
+    frame, target = labels
+    y, rng = target.encode(frame), np.random.default_rng(1)
+    head, weights = OutputHead.fit(target, y, None), rng.integers(1, 4, ROWS)
+    predicted = head.predict(rng.normal(size=(ROWS, target.outputs)))
+    scores = target.scores(y, predicted, weights.astype(float))
+    assert scores == pytest.approx(
+        target.scores(y.repeat(weights, 0), predicted.repeat(weights, 0))
+    )
+    assert target.objective.main_metric in scores
+    assert len(target.objective.output_scores(y, predicted, np.ones(ROWS))) == target.outputs
+
+
+def test_onnx_agrees_even_on_extreme_logits(labels):
+    frame, target = labels
+    head = OutputHead.fit(target, target.encode(frame), None)
+    logits = np.random.default_rng(2).normal(size=(3, 3, target.outputs)) * [[1], [30], [600]]
+    logits, graph = logits.reshape(9, -1), Graph(["logits"])
+    predicted = head.predict_onnx(graph.input("logits", logits, logits.shape[1:], meaning=""))
+    assert run_onnx(graph, predicted) == pytest.approx(head.predict(logits))
+    decided = run_onnx(graph, target.objective.decide_onnx(predicted))
+    assert decided == pytest.approx(target.objective.decide(head.predict(logits)))
+
+
+def test_the_head_survives_json(labels):
+    frame, target = labels
+    head = OutputHead.fit(target, target.encode(frame), None)
+    loaded = OutputHead.from_json(json.loads(json.dumps(head.to_json())))
+    np.testing.assert_equal(vars(loaded), vars(head))
+
+
+def test_its_loss_trains_a_model_that_beats_the_baseline(labels):
+    frame, target = labels
+    model = bouton.train(X, labels=frame, task=target.task, effort="low", hidden=16)
+    error = "rmse" if target.objective.numeric else "brier"
+    assert model.scores[error] < 0.3 * model.baseline[error]
