@@ -95,10 +95,10 @@ class Perceptron(ClassifierMixin, Estimator):
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))
         if run := state.get("run_"):
-            state["run_"] = run.to_plain()
+            state["run_"] = run.to_json()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if run := state.get("run_"):
-            self.run_ = Run.from_plain(run)
+            self.run_ = Run.from_json(run)

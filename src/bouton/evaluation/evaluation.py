@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 
 from bouton.core.arrays import Floats
+from bouton.core.json_record import JsonRecord
 from bouton.objectives.head import Predictions
 from bouton.objectives.metrics import Scores, beats_baseline, cutoff_scores
 from bouton.objectives.target import Target
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(JsonRecord):
     rows: int = 0
     scores: Scores = field(default_factory=dict)
     baseline: Scores = field(default_factory=dict)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bouton.core.arrays import Floats
+from bouton.core.json_record import JsonRecord
 from bouton.ensemble.ensemble import Ensemble
 from bouton.objectives.target import Target
 from bouton.preprocessing.encoders.numbers import NumberEncoder
@@ -16,7 +17,7 @@ _LEAST_IMPORTANCE = 0.01
 
 
 @dataclass(frozen=True)
-class Effect:
+class Effect(JsonRecord):
     """Partial dependence: the mean prediction when one column is set to each of some values."""
 
     column: str

@@ -1,15 +1,16 @@
 """How each column was read. A model keeps its training schema, to read later tables alike."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from bouton.core.json_record import JsonRecord
 
 Kind = Literal["number", "text", "boolean", "date", "time", "empty"]
-_SAVED_KEYS = {"markers": "marks", "ambiguous_markers": "unclear_marks"}
 
 
 @dataclass(frozen=True)
-class ColumnSchema:
+class ColumnSchema(JsonRecord):
     kind: Kind
     """A "date" may have a time of day; a "time" has no day. An "empty" column is String."""
     decimal: str | None = None
@@ -26,24 +27,12 @@ class ColumnSchema:
     """The two words of a yes/no column, which a later table may spell as 0 and 1 or as booleans."""
     code_width: int | None = None
     """The length of codes such as 00501, to which later ones are padded."""
-    markers: dict[str, int] = field(default_factory=dict)
+    markers: Annotated[dict[str, int], "marks"] = field(default_factory=dict)
     """How many cells held each missing-value marker. Blank cells are not counted."""
-    ambiguous_markers: tuple[str, ...] = ()
+    ambiguous_markers: Annotated[tuple[str, ...], "unclear_marks"] = ()
     """The markers that were not declared and are no standard spelling of NA."""
     headerless_width: int | None = None
     """The number of columns of the file, if it had no header."""
-
-    def to_json(self) -> dict[str, Any]:
-        saved = {_SAVED_KEYS.get(name, name): value for name, value in asdict(self).items()}
-        return {key: list(v) if isinstance(v, tuple) else v for key, v in saved.items()}
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        names = {key: name for name, key in _SAVED_KEYS.items()}
-        fields: dict[str, Any] = {
-            names.get(key, key): tuple(v) if isinstance(v, list) else v for key, v in saved.items()
-        }
-        return cls(**fields)
 
 
 Schema = Mapping[str, ColumnSchema]

@@ -13,6 +13,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
+from bouton.core.json_record import JsonRecord
 from bouton.evaluation.conformal import FEWEST_RESIDUALS
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.naive import naive_forecasts
@@ -27,7 +28,7 @@ _METRICS = "rmse", "mae", "brier", "accuracy"
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(JsonRecord):
     """The result of a backtest."""
 
     start: str

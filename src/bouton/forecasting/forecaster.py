@@ -1,7 +1,7 @@
 """`Forecaster`: what `bouton.forecast` returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -171,7 +171,7 @@ class Forecaster(PickledByName):
         )
 
     def _facts(self, predictor: Mapping[str, Any]) -> dict[str, Any]:
-        layout, summary = self.layout.to_json(), asdict(self.summary)
+        layout, summary = self.layout.to_json(), self.summary.to_json()
         return {"layout": layout, "predictor": predictor, "summary": summary}
 
     def __getstate__(self) -> dict[str, Any]:

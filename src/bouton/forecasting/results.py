@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 
 from bouton.core.arrays import Floats
+from bouton.core.json_record import JsonRecord
 from bouton.forecasting.backtest import Verdict
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
@@ -15,7 +16,7 @@ _FIRST_COLUMNS = "time", "actual", "forecast", "baseline"
 
 
 @dataclass(frozen=True)
-class ForecastSummary:
+class ForecastSummary(JsonRecord):
     source: str
     question: str
     clock: str
@@ -29,10 +30,6 @@ class ForecastSummary:
     baseline_column: str
     """The baseline that the backtest's table shows: the best on the training data."""
     warnings: list[str]
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(**{**saved, "backtest": Verdict(**saved["backtest"])})
 
 
 class Forecasts(NamedTuple):

@@ -10,6 +10,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted, listed
+from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, numbers_at
 from bouton.objectives.inference import infer_target
@@ -50,7 +51,7 @@ def horizon_band(ahead: Ints) -> Ints:
 
 
 @dataclass(frozen=True)
-class ForecastSpec:
+class ForecastSpec(JsonRecord):
     target: str
     ahead: str
     """The horizon in words."""

@@ -1,7 +1,7 @@
 """A model's prediction, scoring and saving. `Model` adds the tools that are built on these."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -174,7 +174,7 @@ class BaseModel(PickledByName):
             "intake": self.intake.to_json(),
             "target": self.target.to_json(),
             "ensemble": ensemble.facts,
-            "summary": asdict(self.summary),
+            "summary": self.summary.to_json(),
         }
         arrays = dict(ensemble.arrays)
         if self.ranges:
@@ -202,14 +202,14 @@ class BaseModel(PickledByName):
             "saved": tuple(self.to_saved()),
             "networks": self.ensemble.networks,  # With their optimisers' state, for `partial_fit`.
             "threads": self.threads,
-            "runs": [run.to_plain() for run in self.runs],
+            "runs": [run.to_json() for run in self.runs],
             "answers": self.answers and tuple(self.answers),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(vars(self.from_saved(Saved(*state["saved"]))))
         self.ensemble = self.ensemble.with_networks(state["networks"])
-        self.threads, self.runs = state["threads"], list(map(Run.from_plain, state["runs"]))
+        self.threads, self.runs = state["threads"], list(map(Run.from_json, state["runs"]))
         self.answers = state["answers"] and Predictions(*state["answers"])
 
     def __repr__(self) -> str:

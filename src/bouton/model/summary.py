@@ -1,13 +1,14 @@
 """`Summary`: what training read, built and found, as plain data for reports and the model file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import counted, listed
+from bouton.core.json_record import JsonRecord
 from bouton.ensemble.cross_validation import CrossValidated
 from bouton.evaluation.drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
@@ -18,7 +19,7 @@ from bouton.preprocessing.dataset import Dataset
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(JsonRecord):
     source: str
     rows: int
     """The rows that were trained on."""
@@ -78,12 +79,6 @@ class Summary:
         """For a model that has changed since it was scored."""
         rows = self.rows + more_rows
         return replace(self, rows=rows, held_out=Evaluation(), latest=None, latest_is_worse=False)
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        parts = {name: Evaluation(**saved[name]) for name in ("held_out", "latest") if saved[name]}
-        effects = [Effect(**effect) for effect in saved["effects"]]
-        return cls(**{**saved, **parts, "effects": effects})
 
 
 def _warnings(dataset: Dataset, held_out: Evaluation, has_drift: bool) -> Iterator[str]:

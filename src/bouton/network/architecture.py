@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -15,17 +15,16 @@ from bouton.compute.processor import CACHE_LINE, LANES
 from bouton.core.arrays import Floats32
 from bouton.core.checks import one_of, require_memory, whole
 from bouton.core.errors import InputError, counted
+from bouton.core.json_record import JsonRecord
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.records import panel_rows
 
 # The length of each embedding vector.
 EMBEDDING_DIM = QUAD
-# A saved file's keys for the fields of an `Architecture`.
-_KEYS = "sizes", "activations", "curves", "gains"
 
 
 @dataclass(frozen=True)
-class Architecture:
+class Architecture(JsonRecord):
     """Parameters have names: `weights.K` and `biases.K` feed layer K, counted from the input
     layer's 0; `gains.K` are layer K's learned scales; `curves` holds the embeddings' vectors.
     """
@@ -33,9 +32,9 @@ class Architecture:
     sizes: tuple[int, ...]
     activations: tuple[str, ...]
     """One for each layer but the input."""
-    embeddings: tuple[int, ...] = ()
+    embeddings: Annotated[tuple[int, ...], "curves"] = ()
     """The last inputs are positions in embedding tables, of this many vectors each."""
-    learned_scales: bool = False
+    learned_scales: Annotated[bool, "gains"] = False
     """Whether each input has a learned scale, and each hidden neuron a parametric activation."""
 
     def __post_init__(self) -> None:
@@ -58,14 +57,6 @@ class Architecture:
             raise InputError("Embeddings need learned scales, and an input each.")
         for length in self.embeddings:
             whole("An embedding's length", length)
-
-    def to_json(self) -> dict[str, Any]:
-        return dict(zip(_KEYS, astuple(self), strict=True))
-
-    @classmethod
-    def from_json(cls, facts: Mapping[str, Any]) -> Self:
-        sizes, activations, embeddings, learned_scales = (facts[key] for key in _KEYS)
-        return cls(tuple(sizes), tuple(activations), tuple(embeddings), bool(learned_scales))
 
     @property
     def output(self) -> str:

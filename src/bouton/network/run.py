@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bouton.core.arrays import Floats
+from bouton.core.json_record import JsonRecord
 from bouton.core.wording import plain_number
 from bouton.display.page import Facts, Picture, notebook_view
 
@@ -32,7 +33,7 @@ class Epoch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(JsonRecord):
     stopped_by: str
     """"epochs", "error", "accuracy", "patience", "seconds", "converged" or "diverged"."""
     history: list[Epoch] = field(repr=False)
@@ -48,13 +49,6 @@ class Run:
     def epochs(self) -> int:
         """The number of whole passes made."""
         return len(self.history)
-
-    def to_plain(self) -> dict[str, Any]:
-        return vars(self) | {"history": [epoch._asdict() for epoch in self.history]}
-
-    @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> Self:
-        return cls(**{**plain, "history": [Epoch(**epoch) for epoch in plain["history"]]})
 
     def plot(self, ax: "Axes | None" = None, measure: str = "loss") -> "Axes":
         """Draw the learning curves of the "loss", the "error" or the "accuracy"."""

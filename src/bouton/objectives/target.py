@@ -1,7 +1,7 @@
 """`Target`: the columns that are predicted, and the way between their values and `y`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bouton.core.arrays import Floats
 from bouton.core.checks import one_of
 from bouton.core.errors import InputError
+from bouton.core.json_record import JsonRecord
 from bouton.export.graph import Value
 from bouton.files.inference.labels import label_key
 from bouton.objectives.base import Objective
@@ -22,7 +23,7 @@ Label = str | int | float | bool
 
 
 @dataclass(frozen=True)
-class Target:
+class Target(JsonRecord):
     task: str
     """The name of the objective."""
     names: tuple[str, ...]
@@ -124,14 +125,6 @@ class Target:
         """With several targets, each score is the mean over them."""
         weights = np.ones(len(y)) if weights is None else weights
         return self.objective.scores(y, predictions, weights, self.cutoff)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        classes = tuple(map(tuple, saved["classes"]))
-        return cls(**{**saved, "names": tuple(saved["names"]), "classes": classes})
 
 
 def label_text(label: object) -> str:

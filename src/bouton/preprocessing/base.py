@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from bouton.core.arrays import Floats32, Ints32
+from bouton.core.json_record import JsonRecord
 from bouton.export.graph import Output, Value
 from bouton.files.table import Table
 
@@ -31,7 +32,7 @@ class OnnxInputs(NamedTuple):
     """What the graph says of a row beside its prediction."""
 
 
-class Preprocessor(ABC):
+class Preprocessor(JsonRecord, ABC):
     model_kind: ClassVar[str]
     """The kind of model file that holds it."""
     unit: ClassVar[str]
@@ -84,10 +85,3 @@ class Preprocessor(ABC):
     @abstractmethod
     def to_onnx(self) -> OnnxInputs:
         """Start a graph, which takes the data as users have it."""
-
-    @abstractmethod
-    def to_json(self) -> dict[str, Any]: ...
-
-    @classmethod
-    @abstractmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self: ...

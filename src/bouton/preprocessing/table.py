@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from bouton.export.graph import Graph, Output, count_in_rows, side_by_side
 from bouton.files.batches import read_batches
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
-from bouton.files.schema import ColumnSchema, Schema
+from bouton.files.schema import Schema
 from bouton.files.table import Table, read
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.base import OnnxInputs, Preprocessor, Transformed
@@ -33,9 +33,9 @@ class TablePreprocessor(Preprocessor):
     model_kind, unit = "table model", "row"
 
     encoding: Encoding
-    schema: Schema
+    schema: Annotated[Schema, "readings"]
     """How the columns that the model needs, and its targets, were read in training."""
-    markers: ReadOptions
+    markers: Annotated[ReadOptions, "marks"]
     """The missing-value markers that were declared in training."""
     positions: tuple[str, ...]
     """The names that the columns of a bare array have."""
@@ -141,23 +141,6 @@ class TablePreprocessor(Preprocessor):
             steps_onnx(cells.unless(cells.holds("IsInf"), np.nan), self.encoding.steps),
             examples,
             [Output("unseen", unseen, np.any(expected, axis=0), meaning)],
-        )
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "encoding": self.encoding.to_json(),
-            "readings": {name: column.to_json() for name, column in self.schema.items()},
-            "marks": self.markers.to_json(),
-            "positions": self.positions,
-        }
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(
-            Encoding.from_json(saved["encoding"]),
-            {name: ColumnSchema.from_json(facts) for name, facts in saved["readings"].items()},
-            ReadOptions.from_json(saved["marks"]),
-            tuple(saved["positions"]),
         )
 
 

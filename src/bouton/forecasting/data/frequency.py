@@ -4,16 +4,15 @@ Steps are closed and labelled on the right: an observation belongs to the first 
 or after it, so no step holds anything from its own future.
 """
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Ints
 from bouton.core.errors import InputError
+from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, WEEK, Duration
 
 MONDAY = 4 * DAY  # The first after the Unix epoch.
@@ -36,7 +35,7 @@ def month_starts(months: Ints) -> Ints:
 
 
 @dataclass(frozen=True)
-class Frequency:
+class Frequency(JsonRecord):
     step: Duration
     phase: int = 0
     """When a step ends: microseconds after a round time or, for months, into its last month."""
@@ -149,11 +148,3 @@ class Frequency:
         if self.hours:
             words += f", {len(self.hours):,} in a day"
         return words
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"step": list(self.step)}
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        tuples = {name: tuple(saved[name]) for name in ("days", "hours")}
-        return cls(**{**saved, **tuples, "step": Duration(*saved["step"])})

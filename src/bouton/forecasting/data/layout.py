@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import polars as pl
 
 from bouton.core.errors import InputError, listed
+from bouton.core.json_record import JsonRecord
 from bouton.core.notices import emit, notify
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
@@ -23,19 +24,19 @@ from bouton.preprocessing.labelled_table import find_column
 
 
 @dataclass(frozen=True)
-class TimeSeriesLayout:
+class TimeSeriesLayout(JsonRecord):
     target: str
     time: tuple[str, ...]
     series: str | None
     known: tuple[str, ...]
     """The exogenous variables whose future values are known."""
-    exogenous: tuple[str, ...]
+    exogenous: Annotated[tuple[str, ...], "others"]
     combine: str
-    allows_duplicates: bool
+    allows_duplicates: Annotated[bool, "takes_repeats"]
     """Whether most timestamps may repeat, as the user has said how to aggregate them."""
-    frequency: Frequency
-    schema: Mapping[str, ColumnSchema]
-    markers: ReadOptions
+    frequency: Annotated[Frequency, "clock"]
+    schema: Annotated[Mapping[str, ColumnSchema], "readings"]
+    markers: Annotated[ReadOptions, "marks"]
 
     def read(self, source: Any, options: ReadOptions) -> TimeSeries:
         """Read a later table as the training table was read."""
@@ -61,35 +62,6 @@ class TimeSeriesLayout:
         schema = {name: r for name, r in self.schema.items() if name not in unused}
         known = tuple(name for name in self.known if name in exogenous)
         return replace(self, known=known, exogenous=exogenous, schema=schema)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "target": self.target,
-            "time": self.time,
-            "series": self.series,
-            "known": self.known,
-            "others": self.exogenous,
-            "combine": self.combine,
-            "takes_repeats": self.allows_duplicates,
-            "clock": self.frequency.to_json(),
-            "readings": {name: column.to_json() for name, column in self.schema.items()},
-            "marks": self.markers.to_json(),
-        }
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(
-            saved["target"],
-            tuple(saved["time"]),
-            saved["series"],
-            tuple(saved["known"]),
-            tuple(saved["others"]),
-            saved["combine"],
-            saved["takes_repeats"],
-            Frequency.from_json(saved["clock"]),
-            {name: ColumnSchema.from_json(r) for name, r in saved["readings"].items()},
-            ReadOptions.from_json(saved["marks"]),
-        )
 
 
 def read_time_series(

@@ -5,11 +5,12 @@ It gives a level, and the scale of its own recent errors. The networks work in t
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from bouton.core.arrays import Floats, Ints
+from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, numbers_at
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.simple_methods import SimpleMethods
@@ -22,14 +23,15 @@ _EQUAL_WEIGHTS_PRIOR = 10.0
 _TRAINING_ERROR_WEIGHT = 0.15
 
 
-class Combination(NamedTuple):
+@dataclass(frozen=True)
+class Combination(JsonRecord):
     """The baseline for one band of horizons."""
 
     horizon: int
     """The band's median."""
-    weights: list[float]
+    weights: Annotated[list[float], "shares"]
     """Of each method."""
-    training_mae: dict[str, float]
+    training_mae: Annotated[dict[str, float], "usual_misses"]
     """Of each series."""
 
     @classmethod
@@ -118,11 +120,11 @@ class StatisticalBaseline:
         return level, scale * np.interp(samples.ahead, medians, maes) / maes[nearest]
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [{"horizon": h, "shares": w, "usual_misses": mae} for h, w, mae in self.bands]
+        return [band.to_json() for band in self.bands]
 
     @classmethod
     def from_json(cls, saved: Sequence[Mapping[str, Any]]) -> Self:
-        return cls(tuple(Combination(b["horizon"], b["shares"], b["usual_misses"]) for b in saved))
+        return cls(tuple(map(Combination.from_json, saved)))
 
 
 def _optimal_weights(errors: Floats, effective_size: float) -> Floats:

@@ -1,21 +1,24 @@
 """The lags, seasonal periods and windows of a model, which shrink to fit a short series."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Annotated, Self
 
 import numpy as np
 
+from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.time_series import TimeSeries
 
 _MAX_LAGS = 6
 
 
-class Lags(NamedTuple):
-    recent: int
+@dataclass(frozen=True)
+class Lags(JsonRecord):
+    recent: Annotated[int, "lags"]
     """How many of the latest values are features."""
     seasons: dict[str, int]
     """The period, in steps, of each season that the data has shown often enough."""
-    longest_window: int
-    is_nonnegative: bool
+    longest_window: Annotated[int, "long"]
+    is_nonnegative: Annotated[bool, "is_amount"]
     """Whether the target is, so that its seasonality may be multiplicative."""
 
     @classmethod

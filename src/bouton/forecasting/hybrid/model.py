@@ -5,8 +5,8 @@ cross-validated on blocks of time, and their correction is shrunk by how well it
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ import polars as pl
 from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
+from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved, nest, unnest
 from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.time_series import TimeSeries
@@ -39,18 +40,17 @@ _OPTIMISM = 3.0
 # The standard errors that a correction must pass. A rare event falls in few blocks, so even real
 # skill at classes is never very significant.
 _Z_REGRESSION, _Z_CLASSIFICATION = 2.5, 1.0
-_SAVED_LAGS = "lags", "seasons", "long", "is_amount"  # The file's keys for `Lags`.
 
 
 @dataclass(frozen=True)
-class FeaturePipeline:
+class FeaturePipeline(JsonRecord):
     """Turns samples into rows for the table model."""
 
-    spec: ForecastSpec
-    lags: Lags
-    exogenous: tuple[str, ...]
+    spec: Annotated[ForecastSpec, "question"]
+    lags: Annotated[Lags, "reach"]
+    exogenous: Annotated[tuple[str, ...], "others"]
     known: tuple[str, ...]
-    baseline: StatisticalBaseline | None
+    baseline: Annotated[StatisticalBaseline | None, "reference"]
     """None for a categorical target."""
 
     def transform(
@@ -152,31 +152,23 @@ class HybridModel:
 
     def to_state(self) -> dict[str, Any]:
         """JSON under the model file's keys, but for the table model and the array of rates."""
-        pipeline = self.pipeline
-        return {
-            "question": asdict(pipeline.spec),
-            "reach": dict(zip(_SAVED_LAGS, pipeline.lags, strict=True)),
-            "others": pipeline.exogenous,
-            "known": pipeline.known,
-            "reference": pipeline.baseline and pipeline.baseline.to_json(),
+        state = self.pipeline.to_json() | {
             "model": self.model,
             "trust": self.shrinkage,
             "last_step": self.last_step,
             "widening": self.widening,
             "lowest": self.floor,
-        } | ({"rates": self.chain.probabilities} if self.chain else {})
+        }
+        return state | ({"rates": self.chain.probabilities} if self.chain else {})
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        spec = ForecastSpec(**state["question"] | {"classes": tuple(state["question"]["classes"])})
-        lags = Lags(*(state["reach"][key] for key in _SAVED_LAGS))
-        baseline = state["reference"] and StatisticalBaseline.from_json(state["reference"])
         return cls(
-            FeaturePipeline(spec, lags, tuple(state["others"]), tuple(state["known"]), baseline),
+            pipeline := FeaturePipeline.from_json(state),
             state["model"],
             state["trust"],
             state["last_step"],
-            None if spec.is_regression else TransitionMatrix(state["rates"]),
+            None if pipeline.spec.is_regression else TransitionMatrix(state["rates"]),
             state["widening"],
             state["lowest"],
         )

@@ -1,7 +1,7 @@
 """`ImagePreprocessor`: one shape, and one standardisation for all pixels, fixed in training."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -121,9 +121,6 @@ class ImagePreprocessor(Preprocessor):
         )
         pixels = pixels_onnx(self.shape, self.span, examples)
         return OnnxInputs((pixels - self.center) / self.spread, examples)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
