@@ -1,7 +1,7 @@
 """`Objective`: all that depends on the task and its loss."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,10 @@ class Objective(ABC):
     """What a network minimises."""
     activation: ClassVar[str]
     """That of a network's output layer."""
+    stops_by: ClassVar[Literal["loss", "error"]] = "error"
+    """What early stopping watches. The squared error of a network's outputs ignores the
+    overconfidence that calibration cures, but needs outputs on the scale of the targets.
+    """
     main_metric: ClassVar[str]
     """The score to show where there is room for only one."""
 

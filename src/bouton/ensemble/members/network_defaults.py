@@ -231,7 +231,7 @@ def default_settings(
         precision=options.precision,
         rate_multipliers=multipliers,
         keep_best=True,
-        best_by="error",  # Log loss stops too soon, for overconfidence that calibration cures.
+        best_by=objective.stops_by,
         seconds=options.seconds,
     )
 
