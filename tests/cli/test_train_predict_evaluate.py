@@ -188,7 +188,7 @@ def test_predict_keeps_the_inputs_names_and_gives_types_where_the_format_has_the
     typed = pl.read_parquet("answers.parquet")[names]
     assert typed.row(0) == ("00501", 190.5, "NORTH", "true", dt.date(2024, 1, 31), "3")
     assert typed.row(-1) == ("10001", None, "south", "false", dt.date(2024, 2, 1), "ask")
-    lines = [json.loads(line) for line in Path("answers.jsonl").read_text().splitlines()]
+    lines = [json.loads(line) for line in Path("answers.jsonl").read_text("utf-8").splitlines()]
     printed = json.loads(run("predict sales.bouton new.csv --json").out)["predictions"]
     for first in lines[0], printed[0]:
         assert [first[name] for name in names[:5]] == [

@@ -38,7 +38,7 @@ def attributes(subject, *names):
 
 
 def read_array(name):
-    return np.array(json.loads((FORMAT_1 / f"{name}.json").read_text()), dtype=float)
+    return np.array(json.loads((FORMAT_1 / f"{name}.json").read_text("utf-8")), dtype=float)
 
 
 def ask_model(model, data, **labels):

@@ -52,7 +52,7 @@ def test_every_file_is_tested():
 
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_the_answers_are_those_of_the_release(name):
-    expected = json.loads((FORMAT_1 / f"{name}.answers.json").read_text())
+    expected = json.loads((FORMAT_1 / f"{name}.answers.json").read_text("utf-8"))
     assert_same(ask(name, load(name)), expected, name)
 
 

@@ -54,7 +54,7 @@ def test_the_table_keeps_the_rows_and_adds_legs(islands):
 
 def test_geojson_is_cut_at_the_date_line(islands, tmp_path):
     bouton.route(islands).save("route.geojson")
-    line, *stops = json.loads((tmp_path / "route.geojson").read_text())["features"]
+    line, *stops = json.loads((tmp_path / "route.geojson").read_text("utf-8"))["features"]
     parts = [np.array(part) for part in line["geometry"]["coordinates"]]
     assert len(parts) == 3
     assert all(abs(np.diff(part[:, 0])).max() < 10 for part in parts)
@@ -92,7 +92,7 @@ def test_a_narrow_map_keeps_its_width_and_its_words_apart(longitudes):
 
 def test_the_report_shows_route_and_progress_and_keeps_names_as_text(islands, tmp_path):
     assert main(["route", islands, "--report", "route.html", "-o", "route.png"]) == 0
-    page = (tmp_path / "route.html").read_text()
+    page = (tmp_path / "route.html").read_text("utf-8")
     assert page.count("<svg") == 2
     assert "<b>" not in page
     assert (tmp_path / "route.png").read_bytes().startswith(b"\x89PNG")

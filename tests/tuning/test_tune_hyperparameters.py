@@ -141,7 +141,7 @@ def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, caps
     assert np.array_equal(tuned.predict_proba(table), again.predict_proba(table))
     assert tuned.summary.members == 3 * bouton.train(sales(), "dear", **SMALL).summary.members
     assert f"{tuned.scores['brier']:.4f}" in printed
-    page = (tmp_path / "r.html").read_text()
+    page = (tmp_path / "r.html").read_text("utf-8")
     assert "<svg" in page
     assert "<b>" not in page
     capsys.readouterr()
