@@ -1,9 +1,9 @@
 import re
-import shlex
 
 import numpy as np
 import pytest
 from scipy.ndimage import binary_erosion
+from shells import arguments_from
 
 import bouton
 from bouton.cli.demos.letter_t import _features
@@ -18,8 +18,8 @@ def demo(tmp_path, capsys):
         assert "Warning" not in err
         assert err.count("Wrote the report") <= 1
         assert "<svg" in (tmp_path / f"{name}.html").read_text(encoding="utf-8")
-        for command in re.findall(r"^Try: bouton (.*)", out, re.MULTILINE):
-            assert main(shlex.split(command)) == 0
+        for command in re.findall(r"^Try: (bouton .*)", out, re.MULTILINE):
+            assert main(arguments_from(command)) == 0
         return " ".join(out.split())
 
     return run

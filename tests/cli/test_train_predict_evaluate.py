@@ -123,7 +123,7 @@ def test_names_from_a_file_cannot_steer_the_terminal(run):
 
 def test_the_rain_demo_beats_guessing_and_leaves_its_files(run):
     printed = run("demo").out
-    assert "$ bouton train bouton-demo/rain.csv --target rain_in_an_hour" in printed
+    assert f"$ bouton train {Path('bouton-demo/rain.csv')} --target rain_in_an_hour" in printed
     assert "National Renewable Energy Laboratory" in printed
     model = bouton.load("bouton-demo/rain.bouton")
     assert model.scores["brier"] < 0.75 * model.baseline["brier"]

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from examples import houses, sales
+from shells import arguments_from
 
 import bouton
 from bouton.cli.main import main
@@ -136,7 +137,7 @@ def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, caps
     assert main([*words, "-o", "tuned", "--report", "r.html"]) == 0
     printed = capsys.readouterr().out
     command = printed.splitlines()[-1].strip()
-    assert main([*shlex.split(command)[1:], "-o", "again", "--quiet"]) == 0
+    assert main([*arguments_from(command), "-o", "again", "--quiet"]) == 0
     tuned, again = bouton.load("tuned"), bouton.load("again")
     assert np.array_equal(tuned.predict_proba(table), again.predict_proba(table))
     assert tuned.summary.members == 3 * bouton.train(sales(), "dear", **SMALL).summary.members

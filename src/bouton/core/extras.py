@@ -1,11 +1,10 @@
 """Say how to install an extra that is missing."""
 
-import os
-import shlex
 import sys
 from importlib.metadata import requires
 from importlib.util import find_spec
 
+from bouton.core import shell
 from bouton.core.errors import InputError
 
 
@@ -22,6 +21,4 @@ def _install_command(extra: str) -> str:
         words = [sys.executable, "-m", "pip", "install", *libraries]
     else:  # uv makes environments without pip.
         words = ["uv", "pip", "install", "--python", sys.executable, *libraries]
-    if os.name == "nt":
-        return " ".join(f'"{word}"' if {" ", ">"} & set(word) else word for word in words)
-    return shlex.join(words)
+    return shell.join(words)

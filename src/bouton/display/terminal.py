@@ -7,7 +7,6 @@ import errno
 import json
 import logging
 import re
-import shlex
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,6 +17,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from bouton.core import shell
 from bouton.core.notices import BoutonWarning, logger
 from bouton.core.progress import Progress
 
@@ -66,7 +66,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str 
 
 def command_line(*words: object) -> str:
     """A command, quoted for a shell."""
-    return shlex.join(["bouton", *map(str, words)])
+    return shell.join(["bouton", *map(str, words)])
 
 
 def as_json(record: Any, **more: Any) -> str:

@@ -1,9 +1,10 @@
 """The `bouton train` command that repeats a tuned model."""
 
 import os
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+from bouton.core import shell
 
 
 def train_command(data: Any, targets: Sequence[str], options: Mapping[str, Any]) -> str | None:
@@ -12,7 +13,7 @@ def train_command(data: Any, targets: Sequence[str], options: Mapping[str, Any])
     if not (isinstance(data, str | os.PathLike) and all(is_plain)) or "labels" in options:
         return None
     flags = as_flags({"target": tuple(targets), **options})
-    return shlex.join(["bouton", "train", str(data), *flags])
+    return shell.join(["bouton", "train", str(data), *flags])
 
 
 def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
