@@ -5,11 +5,12 @@ import secrets
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from bouton.core.errors import InputError
+from bouton.files.locks import patiently
 
 PathLike = str | os.PathLike[str]
 
@@ -30,7 +31,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            temporary.replace(target)
+            _rename_or_keep(temporary, target)
 
 
 def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
@@ -106,14 +107,28 @@ def _belongs_to(path: PathLike, source: object) -> bool:
     return file.suffix.lower() in SUFFIXES and any(map(place.samefile, folders))
 
 
+def _rename_or_keep(finished: Path, target: Path) -> None:
+    """If the target cannot be replaced, the work is kept under a name like it."""
+    try:
+        patiently(lambda: finished.replace(target))
+    except OSError as error:
+        stem, dot, endings = target.name.partition(".")
+        kept = target.with_name(f"{stem}-{secrets.token_hex(3)}{dot}{endings}")
+        patiently(lambda: finished.rename(kept))
+        raise InputError(
+            f"Cannot replace {target}: {error.strerror}. Is it open in another program? "
+            f"The new file is kept as {kept}."
+        ) from error
+
+
 @contextmanager
 def _temporary_beside(target: Path) -> Iterator[Path]:
     temporary = target.with_name(f".bouton-{secrets.token_hex(6)}.tmp")
     try:
         yield temporary
     finally:
-        if temporary.exists():
-            temporary.unlink()
+        with suppress(OSError):
+            patiently(temporary.unlink)
 
 
 @contextmanager

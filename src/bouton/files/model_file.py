@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bouton.core.errors import InputError
 from bouton.files.atomic import PathLike, atomic_write
+from bouton.files.locks import open_patiently
 from bouton.files.streams import read_errors
 
 FORMAT_VERSION = 1
@@ -64,7 +65,12 @@ def read_model_file(path: PathLike) -> Saved:
     if not file.is_file():
         raise InputError(f"There is no model file {path}.")
     try:
-        with read_errors(path), safetensors.safe_open(file, framework="numpy") as opened:
+        # Python opens it first, since safetensors would not wait for a lock.
+        with (
+            read_errors(path),
+            open_patiently(file),
+            safetensors.safe_open(file, framework="numpy") as opened,
+        ):
             metadata = opened.metadata() or {}
             _check_format(path, metadata)
             arrays = {name: opened.get_tensor(name) for name in opened.offset_keys()}

@@ -81,7 +81,7 @@ def _chunks(batches: Iterable[pl.DataFrame], form: str) -> Iterator[bytes]:
 
 def _as_one_parquet(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     """Polars cannot add to a Parquet file, but it joins several in little memory."""
-    with tempfile.TemporaryDirectory(prefix="bouton-") as folder:
+    with tempfile.TemporaryDirectory(prefix="bouton-", ignore_cleanup_errors=True) as folder:
         scans, whole = [], Path(folder, "whole")
         for number, batch in enumerate(batches):
             (part := Path(folder, str(number))).write_bytes(_serialize(batch, "parquet"))

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import IO
 
 from bouton.core.errors import InputError
+from bouton.files.locks import open_patiently
 
 GZIP_MAGIC = b"\x1f\x8b"
 ByteStream = IO[bytes] | gzip.GzipFile
 
 
 def is_gzipped(path: Path) -> bool:
-    with path.open("rb") as stream:
+    with open_patiently(path) as stream:
         return stream.read(2) == GZIP_MAGIC
 
 
 def open_decompressed(path: Path) -> ByteStream:
-    return gzip.open(path) if is_gzipped(path) else path.open("rb")
+    return gzip.open(path) if is_gzipped(path) else open_patiently(path)
 
 
 def peek(path: Path, size: int) -> bytes | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from bouton.core.errors import InputError
+from bouton.files.locks import patiently
 
 Picture: TypeAlias = Path | Image.Image
 
@@ -37,7 +38,7 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         yield picture
         return
     try:
-        with Image.open(picture, formats=list(_FORMATS)) as image:
+        with patiently(lambda: Image.open(picture, formats=list(_FORMATS))) as image:
             if math.prod(image.size) > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image

@@ -14,6 +14,7 @@ from bouton.core.notices import emit, notify
 from bouton.files.inference.names import numbered
 from bouton.files.options import ReadOptions
 from bouton.files.sources import read_bytes
+from bouton.files.streams import peek
 from bouton.files.table import Table, read
 from bouton.routes.io import coordinates, edge_lists, matrices, tsplib
 from bouton.routes.io.columns import as_numbers, columns_for, find_pair, has_header, is_exact_name
@@ -59,10 +60,7 @@ def _with_index(frame: Any) -> Any:
 def _is_tsplib(path: Path) -> bool:
     if path.name.lower().removesuffix(".gz").endswith((".tsp", ".atsp")):
         return True
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        return False
-    with path.open("rb") as stream:
-        return bool(re.search(rb"(?m)^\s*EDGE_WEIGHT_TYPE\s*:", stream.read(4_096)))
+    return bool(re.search(rb"(?m)^\s*EDGE_WEIGHT_TYPE\s*:", peek(path, 4_096) or b""))
 
 
 def _is_table(source: Any) -> bool:
