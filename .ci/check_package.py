@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import subprocess
 import sys
 import tarfile
@@ -13,10 +12,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def run(*command, status=0):
-    done = subprocess.run(command, capture_output=True, text=True)
+def run(*command, status=0, shell=False):
+    done = subprocess.run(
+        command[0] if shell else command,
+        shell=shell,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
     if done.returncode != status:
-        words = shlex.join(map(str, command))
+        words = " ".join(map(str, command))
         sys.exit(f"{done.stdout}{done.stderr}\n{words} ended with {done.returncode}, not {status}.")
     return done
 
@@ -53,11 +58,11 @@ def install(wheel):
 
 
 def follow_the_advice(*command):
-    """Run the install command that ends a refusal."""
+    """Paste the install command that ends a refusal into the shell."""
     advice = run(*command, status=2).stderr.partition("Run: ")[2]
     if not advice:
         sys.exit(f"Without its extra, `bouton {command[1]}` names no install command.")
-    run(*shlex.split(advice))
+    run(advice.strip().splitlines()[0].removeprefix("In cmd.exe:"), shell=True)
 
 
 def use(programs):
