@@ -24,7 +24,7 @@ def variants():
     from bouton.ensemble.members import network_defaults as defaults
     from bouton.ensemble.members.network import NetworkMember
     from bouton.ensemble.recipes import table as recipe
-    from bouton.model import tables
+    from bouton.model import table_plan as tables
     from bouton.preprocessing.encoders.base import EncodingOptions
 
     def settings(**changes):

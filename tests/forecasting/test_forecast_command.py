@@ -76,9 +76,9 @@ def test_evaluate_scores_the_forecasts_that_predict_gives_after_the_training_dat
     forecaster = forecast(newer[:500], "2h")
     forecaster.save("f.bouton")
     predicted = [forecaster.predict(newer[:end])["forecast"].item() for end in range(500, 529)]
-    verdict = json.loads(run("evaluate", "f.bouton", "newer.csv", "--json").out)
-    assert (verdict["forecasts"], verdict["start"]) == (29, "2024-01-21 21:00")
-    assert verdict["scores"]["mae"] == pytest.approx(
+    result = json.loads(run("evaluate", "f.bouton", "newer.csv", "--json").out)
+    assert (result["forecasts"], result["start"]) == (29, "2024-01-21 21:00")
+    assert result["scores"]["mae"] == pytest.approx(
         (newer["y"][501:] - pl.Series(predicted)).abs().mean()
     )
     assert "Same as now" in run("evaluate", "f.bouton", "newer.csv", "--report", "r.html").out

@@ -129,7 +129,7 @@ def test_identifiers_constants_and_free_text_are_left_out_but_a_year_stays(caplo
         (sales(), "dear", pl.when(pl.col("dear") == "yes").then("area"), "by where it is blank"),
     ],
 )
-def test_a_giveaway_is_warned_of_until_it_is_kept(table, target, leak, words, tmp_path):
+def test_target_leakage_is_warned_of_until_it_is_kept(table, target, leak, words, tmp_path):
     trained = train_warned(table.with_columns(leak=leak), target, words, epochs=1)
     trained.save(tmp_path / "m.bouton")
     assert bouton.load(tmp_path / "m.bouton").summary.warnings == trained.summary.warnings

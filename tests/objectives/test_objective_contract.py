@@ -10,9 +10,9 @@ from oracles import run_onnx
 import bouton
 from bouton.export.graph import Graph
 from bouton.objectives.head import OutputHead
-from bouton.objectives.inference import infer_target
 from bouton.objectives.metrics import one_hot
 from bouton.objectives.registry import OBJECTIVES
+from bouton.objectives.task_detection import infer_target
 
 ROWS = 300
 X = np.random.default_rng(0).random((ROWS, 2))

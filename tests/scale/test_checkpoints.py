@@ -60,7 +60,7 @@ def assert_goes_on(data, target, last, epochs, file, /, **options):
     assert epochs["begun"] <= needed - last + whole.summary.members
 
 
-@pytest.mark.parametrize("last", [23, 62, 90], ids=["folds", "encores", "ranges"])
+@pytest.mark.parametrize("last", [23, 62, 90], ids=["folds", "later rounds", "intervals"])
 def test_a_job_goes_on_to_the_same_model(last, epochs, tmp_path):
     assert_goes_on(table(), "y", last, epochs, tmp_path / "c", **OPTIONS)
 

@@ -77,8 +77,8 @@ def test_tuning_makes_the_same_trials_and_sends_its_inputs_once(on_dask, monkeyp
     options = OPTIONS | {"trials": 3, "effort": "low", "threads": 2}
     here, inputs = bouton.tune(table(), "y", **options), []
 
-    def spy(array, sent=remote.sent):
-        future = sent(array)
+    def spy(array, broadcast=remote.broadcast):
+        future = broadcast(array)
         if array.shape[1:] > (1,) and len(array) == 400:
             inputs.append(future.key)
         return future
@@ -96,8 +96,8 @@ def test_tuning_makes_the_same_trials_and_sends_its_inputs_once(on_dask, monkeyp
 def test_the_cluster_lets_go_of_rows_when_the_job_does(client, on_dask):
     rows = np.ones(500_000)  # Dask keeps messages under a megabyte in its log for a while.
     with on_dask():
-        key = clusters.sent(rows).key
-        assert client.submit(np.sum, clusters.sent(rows)).result() == len(rows)
+        key = clusters.broadcast(rows).key
+        assert client.submit(np.sum, clusters.broadcast(rows)).result() == len(rows)
     assert key in client.futures
     del rows
     gc.collect()

@@ -160,8 +160,8 @@ def test_a_member_learns_every_row_once_but_those_that_it_holds_out(small, serve
 
 @pytest.mark.parametrize("family", ["copies", "groups", "few groups"])
 def test_the_kin_of_a_held_out_row_are_held_out_too(family, small, served, tmp_path):
-    kin = table(8 if family == "few groups" else 1000).with_row_index("who")
-    rows = kin.sample(5000, with_replacement=True, seed=0)
+    originals = table(8 if family == "few groups" else 1000).with_row_index("who")
+    rows = originals.sample(5000, with_replacement=True, seed=0)
     if family == "copies":
         rows, options = rows.drop("who"), {}
     else:
@@ -312,8 +312,8 @@ def test_files_that_are_not_read_are_named_once(tmp_path, caplog):
     for name in "1.csv", "2.csv", "3.txt", "_SUCCESS":
         saved(table(50), tmp_path / name)
     bouton.train(tmp_path, "y", **QUICK).predict(tmp_path)
-    said = [notice for notice in caplog.messages if notice.startswith("Skipped 1 file")]
-    assert [notice[-8:] for notice in said] == ["'3.txt'."] * 2
+    skipped = [notice for notice in caplog.messages if notice.startswith("Skipped 1 file")]
+    assert [notice[-8:] for notice in skipped] == ["'3.txt'."] * 2
 
 
 @pytest.mark.parametrize(

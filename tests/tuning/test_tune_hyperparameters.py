@@ -14,7 +14,7 @@ import bouton
 from bouton.cli.main import main
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.model.tables import encode_table
+from bouton.model.table_plan import encode_table
 from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.tuning.hyperparameters.cross_validation import CrossValidation, FoldJob

@@ -12,7 +12,7 @@ from bouton.display.page import Page, Section
 from bouton.display.terminal import as_json, notices
 from bouton.files.atomic import atomic_write
 
-_Judged = tuple[Any, Callable[[], Page], Section]
+_Evaluated = tuple[Any, Callable[[], Page], Section]
 """The record, the report and what is printed."""
 
 
@@ -29,7 +29,7 @@ def evaluate(
     quiet: flags.Quiet = False,
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Score a trained model on rows whose predictions are known.
+    """Score a trained model on rows whose targets are known.
 
     Args:
         model: A file that `bouton train` or `bouton forecast` wrote.
@@ -41,8 +41,8 @@ def evaluate(
     beside = {"labels": labels} if labels else {}
     with notices(quiet):
         trained = open_model(model, "evaluate", "be scored on a table", threads)
-        judged = _judge_forecaster if hasattr(trained, "question") else _judge_model
-        evaluation, page, section = judged(trained, data, beside | flags.keywords(reading))
+        evaluator = _evaluate_forecaster if hasattr(trained, "question") else _evaluate_model
+        evaluation, page, section = evaluator(trained, data, beside | flags.keywords(reading))
     if report:
         write_report(page(), report, quiet)
     if output:
@@ -54,7 +54,7 @@ def evaluate(
         show_section(section)
 
 
-def _judge_model(model: Any, data: str, options: dict[str, Any]) -> _Judged:
+def _evaluate_model(model: Any, data: str, options: dict[str, Any]) -> _Evaluated:
     from bouton.model.report.pages import model_page
     from bouton.model.report.scores import evaluation_section
 
@@ -63,9 +63,9 @@ def _judge_model(model: Any, data: str, options: dict[str, Any]) -> _Judged:
     return model.score_predictions(predictions), partial(model_page, model, section), section
 
 
-def _judge_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> _Judged:
-    from bouton.forecasting.report import verdict_page
+def _evaluate_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> _Evaluated:
+    from bouton.forecasting.report import backtest_page
 
-    verdict = forecaster.evaluate(log, **options)
-    page = verdict_page(forecaster.summary.question, verdict, log)
-    return verdict, lambda: page, page.sections[0]
+    result = forecaster.evaluate(log, **options)
+    page = backtest_page(forecaster.summary.question, result, log)
+    return result, lambda: page, page.sections[0]

@@ -15,5 +15,6 @@ Bools: TypeAlias = NDArray[np.bool]
 
 
 def distinct(values: Ints) -> Ints:
-    """Without the counts NumPy hashes, which takes 50 times as long on a million values."""
+    """The different values, in ascending order."""
+    # Without the counts NumPy hashes, which takes 50 times as long on a million values.
     return np.unique_counts(values).values

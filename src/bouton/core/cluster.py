@@ -12,7 +12,7 @@ from bouton.core.errors import InputError
 from bouton.core.extras import require_extra
 
 CONNECT_SECONDS, WORKER_SECONDS = 3, 20
-_sent: dict[tuple[str, int], Any] = {}
+_broadcasts: dict[tuple[str, int], Any] = {}
 
 
 def active_client() -> Any:
@@ -42,26 +42,26 @@ def cluster_threads() -> int | None:
             f"The scheduler at {address} has no workers. Start some: dask worker {address}"
         ) from error
     except (OSError, RuntimeError) as error:
-        raise lost(error) from error
+        raise cluster_error(error) from error
 
 
-def lost(error: BaseException) -> InputError:
+def cluster_error(error: BaseException) -> InputError:
     return InputError(f"The cluster stopped working ({error}). Restart it, and try again.")
 
 
-def sent(value: Any) -> Any:
+def broadcast(value: Any) -> Any:
     """What stands for a value in a task's arguments. While it lives, a worker gets it only once.
 
     It is the result of a task, since data that is scattered dies with the workers that hold it.
     """
     if (client := active_client()) is None:
         return value
-    if (key := (client.id, id(value))) not in _sent:
+    if (key := (client.id, id(value))) not in _broadcasts:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            _sent[key] = client.submit(_Parcel.unwrap, _Parcel(value), pure=False)
-        weakref.finalize(value, _sent.pop, key)
-    return _sent[key]
+            _broadcasts[key] = client.submit(_Parcel.unwrap, _Parcel(value), pure=False)
+        weakref.finalize(value, _broadcasts.pop, key)
+    return _broadcasts[key]
 
 
 class _Parcel:

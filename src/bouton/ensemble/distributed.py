@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.cluster import active_client, lost, sent
+from bouton.core.cluster import active_client, broadcast, cluster_error
 from bouton.ensemble.folds import Split
 from bouton.ensemble.members.base import FitJob, Member
 from bouton.files.model_file import Saved
@@ -32,7 +32,7 @@ def train_remotely(
     from distributed import KilledWorker
 
     client, futures = active_client(), {}
-    arrays = [a if a is None else sent(a) for a in (data.inputs, data.targets, data.weights)]
+    arrays = [a if a is None else broadcast(a) for a in (data.inputs, data.targets, data.weights)]
 
     def submit(number: int) -> None:
         if not (job := jobs[number]).is_over:
@@ -51,7 +51,7 @@ def train_remotely(
                 submit(number)
             watch()
     except (CancelledError, KilledWorker, ConnectionError) as error:
-        raise lost(error) from error
+        raise cluster_error(error) from error
     finally:
         futures.clear()  # Dask drops the tasks that nobody holds.
 

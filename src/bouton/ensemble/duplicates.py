@@ -29,7 +29,7 @@ def merge_groups(groups: Ints, duplicates: Ints | None) -> Ints:
     """Each duplicate of a row joins the group of the first."""
     if duplicates is None:
         return groups
-    _, first, which = np.unique(duplicates, True, True)
+    _, first, which = np.unique(duplicates, return_index=True, return_inverse=True)
     return groups[first[which]]
 
 

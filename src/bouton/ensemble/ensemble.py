@@ -57,10 +57,8 @@ class Ensemble:
         """The members' mean logits[row, output]."""
         if 0 < len(inputs) <= _ROWS_A_SLICE:
             return self.mean(self.member_logits(inputs[:]))
-        means, starts = (
-            np.empty((len(inputs), self.head.outputs)),
-            range(0, len(inputs), _ROWS_A_SLICE),
-        )
+        means = np.empty((len(inputs), self.head.outputs))
+        starts = range(0, len(inputs), _ROWS_A_SLICE)
 
         def fill(starts: range) -> Iterator[None]:
             for start in starts:

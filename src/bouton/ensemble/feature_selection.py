@@ -6,6 +6,7 @@ from bouton.core.arrays import Bools, Floats, Floats32, Ints
 from bouton.ensemble.cross_validation import CrossValidated
 from bouton.ensemble.members.base import Member
 from bouton.ensemble.permutation import affordable_rows, permuted_logits
+from bouton.network.architecture import INPUT_SCALE
 from bouton.network.network import Network
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoding import Encoding
@@ -72,5 +73,5 @@ def _ranking(member: Member, encoding: Encoding, inputs: Floats32) -> Ints:
 
 def _masked(network: Network, kept: Bools) -> Network:
     parameters = network.parameters
-    parameters["gains.0"][~kept] = 0
+    parameters[INPUT_SCALE][~kept] = 0
     return Network.from_parameters(network.architecture, parameters, seed=0)

@@ -41,7 +41,9 @@ def assign_folds(y: Floats, groups: Ints | None, folds: int, rng: np.random.Gene
     rows, by_class = len(y), y.ndim == 1
     first, group, sizes = np.arange(rows), np.arange(rows), np.ones(rows, np.intp)
     if groups is not None:
-        _, first, group, sizes = np.unique(groups, True, True, True)
+        _, first, group, sizes = np.unique(
+            groups, return_index=True, return_inverse=True, return_counts=True
+        )
     if rows < FEWEST_ROWS or len(first) < _FEWEST_GROUPS:
         return np.full(rows, NEVER_HELD_OUT)
     values = (y if by_class else y[:, 0])[first]

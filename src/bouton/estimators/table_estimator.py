@@ -16,7 +16,7 @@ from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.model.model import Model
 from bouton.model.partial_fit import partial_fit, untrained_model
-from bouton.model.tables import plan_table
+from bouton.model.table_plan import plan_table
 from bouton.objectives.target import Target
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions

@@ -64,7 +64,7 @@ class ConformalIntervals:
         data = TrainingData(features, as_contiguous(logs - logs.mean(axis=0)))
         member, split = NetworkMember(network, settings), Split(train, validation)
         raise_if_interrupted(train_members([member], [split], data, 1))
-        network = _sharpened(network, features[validation], sizes[validation])
+        network = _with_fitted_exponent(network, features[validation], sizes[validation])
         return cls(network, np.empty(0)).recalibrated(inputs, logits, residuals)
 
     def recalibrated(self, inputs: Floats32, logits: Floats, residuals: Floats) -> Self:
@@ -122,7 +122,7 @@ class ConformalIntervals:
         return cls(member.network, quantiles)
 
 
-def _sharpened(network: Network, features: Floats32, sizes: Floats) -> Network:
+def _with_fitted_exponent(network: Network, features: Floats32, sizes: Floats) -> Network:
     """With its outputs multiplied by what makes these residuals likeliest, to undo the floor."""
     factors = np.linspace(0, 2, 21)
     logs = factors[:, None, None] * network.forward(features)

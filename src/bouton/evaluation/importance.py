@@ -15,10 +15,8 @@ def permutation_importance(
 ) -> dict[str, float]:
     """Each column's share of the total rise in error, the largest first."""
     error = result.ensemble.head.mean_squared_error
-    most_rows, rises = (
-        affordable_rows(encoding, result, _ROWS_A_FOLD),
-        np.zeros(len(encoding.columns)),
-    )
+    most_rows = affordable_rows(encoding, result, _ROWS_A_FOLD)
+    rises = np.zeros(len(encoding.columns))
     for member, split in zip(result.ensemble.members, result.splits, strict=False):
         if len(split.validation) < 2:
             continue

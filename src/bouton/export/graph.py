@@ -27,37 +27,37 @@ class Value:
     def apply(self, op: str, *others: "Operand", **attributes: Any) -> "Value":
         return self.graph.node(op, [self, *map(self._alike, others)], self.dtype, **attributes)
 
-    def holds(self, op: str, *others: "Operand") -> "Value":
+    def compare(self, op: str, *others: "Operand") -> "Value":
         """As `apply`, for the operators that answer true or false."""
         return self.graph.node(op, [self, *map(self._alike, others)], bool)
 
-    def along(self, op: str, integers: "Operand", **attributes: Any) -> "Value":
+    def apply_indexed(self, op: str, integers: "Operand", **attributes: Any) -> "Value":
         """As `apply`, for the operators whose second input is indices, axes or a shape."""
         if not isinstance(integers, Value):
             integers = self.graph.constant(integers, np.int64)
         return self.apply(op, integers, **attributes)
 
     def take(self, indices: "Operand", axis: int = 0) -> "Value":
-        return self.along("Gather", indices, axis=axis)
+        return self.apply_indexed("Gather", indices, axis=axis)
 
     def astype(self, dtype: DTypeLike) -> "Value":
         if self.dtype == dtype:
             return self
         return self.graph.node("Cast", [self], dtype, to=np.dtype(dtype))
 
-    def unless(self, condition: "Value", instead: "Operand") -> "Value":
+    def replace_where(self, condition: "Value", instead: "Operand") -> "Value":
         return self.graph.node("Where", [condition, self._alike(instead), self], self.dtype)
 
     def clip(self, low: "Operand", high: "Operand") -> "Value":
         return self.apply("Max", low).apply("Min", high)
 
     def __add__(self, other: "Operand") -> "Value":
-        if _is_minute(other):
+        if _is_tiny(other):
             return self._alike(other) - self.apply("Neg")
         return self.apply("Add", other)
 
     def __sub__(self, other: "Operand") -> "Value":
-        if _is_minute(other):
+        if _is_tiny(other):
             return (self._alike(other) - self).apply("Neg")
         return self.apply("Sub", other)
 
@@ -71,16 +71,16 @@ class Value:
         return self.apply("MatMul", other)
 
     def __lt__(self, other: "Operand") -> "Value":
-        return self.holds("Less", other)
+        return self.compare("Less", other)
 
     def __le__(self, other: "Operand") -> "Value":
-        return self.holds("LessOrEqual", other)
+        return self.compare("LessOrEqual", other)
 
     def __gt__(self, other: "Operand") -> "Value":
-        return self.holds("Greater", other)
+        return self.compare("Greater", other)
 
     def __ge__(self, other: "Operand") -> "Value":
-        return self.holds("GreaterOrEqual", other)
+        return self.compare("GreaterOrEqual", other)
 
     def _alike(self, other: "Operand") -> "Value":
         return other if isinstance(other, Value) else self.graph.constant(other, self.dtype)
@@ -89,7 +89,7 @@ class Value:
 Operand = Value | ArrayLike
 
 
-def _is_minute(term: Operand) -> bool:
+def _is_tiny(term: Operand) -> bool:
     """ONNX Runtime's optimiser leaves out adding or taking a lone number that is 0 in 32 bits."""
     if isinstance(term, Value) or np.size(term) != 1:
         return False
@@ -102,11 +102,11 @@ def joined(parts: Sequence[Value], axis: int = 1) -> Value:
 
 def side_by_side(columns: Sequence[Value]) -> Value:
     """table[row, column], from a value a row for each column."""
-    return joined([column.along("Unsqueeze", [1]) for column in columns])
+    return joined([column.apply_indexed("Unsqueeze", [1]) for column in columns])
 
 
 def count_in_rows(truths: Value) -> Value:
-    return truths.astype(np.int64).along("ReduceSum", [1], keepdims=0)
+    return truths.astype(np.int64).apply_indexed("ReduceSum", [1], keepdims=0)
 
 
 def search_sorted(x: Value, knots: Value, first: Ints, spans: Ints) -> Value:

@@ -28,7 +28,7 @@ _METRICS = "rmse", "mae", "brier", "accuracy"
 
 
 @dataclass(frozen=True)
-class Verdict(JsonRecord):
+class BacktestResult(JsonRecord):
     """The result of a backtest."""
 
     start: str
@@ -90,7 +90,7 @@ class Backtest:
         train, spec = self.train, self.spec
         return type(self)(train, train, spec, *spec.labelled_samples(train))
 
-    def score(self, forecasts: Floats) -> Verdict:
+    def score(self, forecasts: Floats) -> BacktestResult:
         """`forecasts` are a model's for the samples, with the default prediction intervals."""
         spec, actual, coverage = self.spec, self.actual, {}
         if spec.is_regression:
@@ -104,7 +104,7 @@ class Backtest:
         rounding = 1e-24 * np.mean(actual**2)
         is_significant = abs(gain) > max(noise, _MIN_GAIN * theirs.mean(), rounding)
         ratio = ours.mean() / theirs.mean() if theirs.any() else 1.0
-        return Verdict(
+        return BacktestResult(
             start=self.data.frequency.format_step(steps.min()),
             end=self.data.frequency.format_step(steps.max()),
             forecasts=len(actual),

@@ -15,7 +15,7 @@ from bouton.core.pickling import PickledByName
 from bouton.files.atomic import PathLike
 from bouton.files.model_file import Saved, write_model_file
 from bouton.files.options import ReadOptions
-from bouton.forecasting.backtest import Backtest, Verdict
+from bouton.forecasting.backtest import Backtest, BacktestResult
 from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, labels_at
 from bouton.forecasting.hybrid.model import HybridModel
@@ -104,7 +104,7 @@ class Forecaster(PickledByName):
 
     predict_table = predict
 
-    def evaluate(self, log: Any, **options: Any) -> Verdict:
+    def evaluate(self, log: Any, **options: Any) -> BacktestResult:
         """Backtest it on the part of a time series that follows its training data.
 
         Earlier rows serve as history. The mean and the base rates come from this time series.

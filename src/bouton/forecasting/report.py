@@ -9,7 +9,7 @@ from bouton.core.errors import counted, listed
 from bouton.core.lazy import LazyModule
 from bouton.core.wording import plain_number, score_name, score_text
 from bouton.display.page import Block, Page, PageTable, Picture, Section
-from bouton.forecasting.backtest import Verdict
+from bouton.forecasting.backtest import BacktestResult
 from bouton.forecasting.hybrid.model import HybridModel
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 
@@ -38,13 +38,13 @@ def forecast_page(
     return Page(summary.question, f"{lead}, in {summary.clock}.", sections, summary.warnings)
 
 
-def verdict_page(question: str, verdict: Verdict, source: str) -> Page:
+def backtest_page(question: str, backtest: BacktestResult, source: str) -> Page:
     """For `Forecaster.evaluate`."""
     account = (
-        f"After the end of its training data it made {counted(verdict.forecasts, 'forecast')}, "
-        f"{verdict.start} to {verdict.end}."
+        f"After the end of its training data it made {counted(backtest.forecasts, 'forecast')}, "
+        f"{backtest.start} to {backtest.end}."
     )
-    return Page(question, "", [Section(f"On {source}", _verdict_blocks(verdict, account))])
+    return Page(question, "", [Section(f"On {source}", _score_blocks(backtest, account))])
 
 
 def _forecast_blocks(record: TrainingRecord, known: tuple[str, ...]) -> list[Block]:
@@ -104,32 +104,32 @@ def _percent(probability: float) -> str:
     return "<0.1%" if probability < 0.5 else ">99.9%"
 
 
-def _verdict_blocks(verdict: Verdict, account: str) -> list[Block]:
-    beats = "beats" if verdict.result == "better" else "does not beat"
-    account += f" It {beats} the best baseline, {verdict.rival!r}"
-    if verdict.result == "level":
+def _score_blocks(backtest: BacktestResult, account: str) -> list[Block]:
+    beats = "beats" if backtest.result == "better" else "does not beat"
+    account += f" It {beats} the best baseline, {backtest.rival!r}"
+    if backtest.result == "level":
         account += ", by more than chance."
     else:
-        change = f"{abs(verdict.skill):.0%} {'lower' if verdict.skill > 0 else 'higher'}"
-        account += f": its {'error' if verdict.coverage else 'Brier score'} is {change}."
-    covered = [f"the {c} interval covered {share:.0%}" for c, share in verdict.coverage.items()]
+        change = f"{abs(backtest.skill):.0%} {'lower' if backtest.skill > 0 else 'higher'}"
+        account += f": its {'error' if backtest.coverage else 'Brier score'} is {change}."
+    covered = [f"the {c} interval covered {share:.0%}" for c, share in backtest.coverage.items()]
     if covered:
         account += f" Of the values, {' and '.join(covered)}."
-    scores = {"This forecast": verdict.scores} | {
+    scores = {"This forecast": backtest.scores} | {
         f"{name.capitalize()} ({_BASELINE_TERMS.get(name, 'seasonal naive')})": own
-        for name, own in verdict.baselines.items()
+        for name, own in backtest.baselines.items()
     }
     rows = [[name, *map(score_text, own, own.values())] for name, own in scores.items()]
-    header = ["", *map(score_name, verdict.scores)]
-    return [account, PageTable(header, rows, "l" + "r" * len(verdict.scores))]
+    header = ["", *map(score_name, backtest.scores)]
+    return [account, PageTable(header, rows, "l" + "r" * len(backtest.scores))]
 
 
-def _backtest_blocks(verdict: Verdict, record: TrainingRecord | None) -> list[Block]:
+def _backtest_blocks(backtest: BacktestResult, record: TrainingRecord | None) -> list[Block]:
     account = (
-        f"A model trained without the last fifth, {verdict.start} to {verdict.end}, made "
-        f"{counted(verdict.forecasts, 'forecast')} of it from a rolling origin."
+        f"A model trained without the last fifth, {backtest.start} to {backtest.end}, made "
+        f"{counted(backtest.forecasts, 'forecast')} of it from a rolling origin."
     )
-    blocks = _verdict_blocks(verdict, account)
+    blocks = _score_blocks(backtest, account)
     if record is None:
         return blocks
     if not record.backtest.spec.is_regression:

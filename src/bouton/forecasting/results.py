@@ -8,7 +8,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats
 from bouton.core.json_record import JsonRecord
-from bouton.forecasting.backtest import Verdict
+from bouton.forecasting.backtest import BacktestResult
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
 
@@ -26,7 +26,7 @@ class ForecastSummary(JsonRecord):
     series: int
     columns: dict[str, str]
     """Each column's role, in words."""
-    backtest: Verdict
+    backtest: BacktestResult
     baseline_column: str
     """The baseline that the backtest's table shows: the best on the training data."""
     warnings: list[str]

@@ -13,8 +13,8 @@ from bouton.core.errors import InputError, counted, listed
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, numbers_at
-from bouton.objectives.inference import infer_target
 from bouton.objectives.target import Label, Target
+from bouton.objectives.task_detection import infer_target
 
 COVERAGES = (0.8, 0.95)
 """Of the default prediction intervals."""

@@ -16,7 +16,7 @@ from bouton.core.options import split_options
 from bouton.core.progress import Progress
 from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.forecasting.backtest import Backtest, Verdict
+from bouton.forecasting.backtest import Backtest, BacktestResult
 from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.layout import TimeSeriesLayout, read_time_series
 from bouton.forecasting.data.time_series import TimeSeries
@@ -86,8 +86,8 @@ def forecast(
         model, forecasts = run_backtest(backtest, layout, stage(0, _BACKTEST_SHARE))
     except Interrupted:  # Its result is a table model, which is no use alone.
         raise KeyboardInterrupt from None
-    verdict, interrupted = backtest.score(forecasts), False
-    warnings = list(_backtest_warnings(verdict, spec))
+    scored, interrupted = backtest.score(forecasts), False
+    warnings = list(_backtest_warnings(scored, spec))
     try:
         model = HybridModel.fit(data, layout, spec, stage(_BACKTEST_SHARE, 1 - _BACKTEST_SHARE))
     except KeyboardInterrupt:
@@ -102,7 +102,7 @@ def forecast(
         steps=len(data.observed),
         series=len(data.latest),
         columns=_column_roles(data, layout, used),
-        backtest=verdict,
+        backtest=scored,
         baseline_column=backtest.in_sample().best_baseline(),
         warnings=[str(warning) for warning in warnings],
     )
@@ -169,13 +169,13 @@ def _column_roles(
     return roles
 
 
-def _backtest_warnings(verdict: Verdict, spec: ForecastSpec) -> Iterator[Notice]:
-    if verdict.result != "better":
-        how = "worse than" if verdict.result == "worse" else "not clearly better than"
+def _backtest_warnings(scored: BacktestResult, spec: ForecastSpec) -> Iterator[Notice]:
+    if scored.result != "better":
+        how = "worse than" if scored.result == "worse" else "not clearly better than"
         template = "In the backtest this forecast is {how} the baseline {name!r}."
-        yield notice(template, how=how, name=verdict.rival)
-    independent = max(verdict.forecasts / spec.horizon, 1)
-    for nominal, covered in zip(COVERAGES, verdict.coverage.values(), strict=False):
+        yield notice(template, how=how, name=scored.rival)
+    independent = max(scored.forecasts / spec.horizon, 1)
+    for nominal, covered in zip(COVERAGES, scored.coverage.values(), strict=False):
         if nominal - covered > max(0.05, 2 * (nominal * (1 - nominal) / independent) ** 0.5):
             template = "In the backtest the {nominal:.0%} interval covered only {covered:.0%}."
             yield notice(template, nominal=nominal, covered=covered)

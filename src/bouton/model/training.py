@@ -14,9 +14,9 @@ from bouton.ensemble.checkpoints import checkpointing
 from bouton.files.atomic import PathLike
 from bouton.files.formats.idx import idx_axes
 from bouton.files.partitions import parts_of
-from bouton.model.images import read_and_plan_images
+from bouton.model.image_plan import read_and_plan_images
 from bouton.model.model import Model
-from bouton.model.tables import read_and_plan_table
+from bouton.model.table_plan import read_and_plan_table
 
 
 def train(

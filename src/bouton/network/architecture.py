@@ -21,6 +21,8 @@ from bouton.network.kernels.records import panel_rows
 
 # The length of each embedding vector.
 EMBEDDING_DIM = QUAD
+# Two parameters' names, which saved files fix.
+INPUT_SCALE, EMBEDDINGS = "gains.0", "curves"
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Architecture(JsonRecord):
             if self.learned_scales:
                 shapes[f"gains.{layer - 1}"] = (inputs,)
         if self.embeddings:
-            shapes["curves"] = (sum(self.embeddings), EMBEDDING_DIM)
+            shapes[EMBEDDINGS] = (sum(self.embeddings), EMBEDDING_DIM)
         return shapes
 
     @property
@@ -100,7 +102,7 @@ class Architecture(JsonRecord):
             elif name.startswith("biases"):
                 continue
             else:  # Interpolation reads one vector past the last table's end.
-                size = math.prod(shape) + (EMBEDDING_DIM if name == "curves" else 0)
+                size = math.prod(shape) + (EMBEDDING_DIM if name == EMBEDDINGS else 0)
             spans[name] = slice(end, end := end + round_up(size, CACHE_LINE))
         return spans
 

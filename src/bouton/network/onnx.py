@@ -6,6 +6,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats32
 from bouton.export.graph import TOLERANCE, Graph, Output, Value, joined
+from bouton.network.architecture import EMBEDDINGS, INPUT_SCALE
 from bouton.network.base import BaseNetwork
 from bouton.network.kernels.activations import ACTIVATIONS, TIE_TOLERANCE
 
@@ -31,9 +32,9 @@ def network_logits(network: BaseNetwork, inputs: Value) -> Value:
     """logits[row, output], for float32 inputs[row, input]."""
     architecture, parameters, x = network.architecture, network.parameters, inputs
     if lengths := architecture.embeddings:
-        x = _embed(x, architecture.sizes[0] - len(lengths), lengths, parameters["curves"])
+        x = _embed(x, architecture.sizes[0] - len(lengths), lengths, parameters[EMBEDDINGS])
     if architecture.learned_scales:
-        x = x * parameters["gains.0"]
+        x = x * parameters[INPUT_SCALE]
     for layer, name in enumerate(architecture.activations, start=1):
         weights, biases = parameters[f"weights.{layer}"], parameters[f"biases.{layer}"]
         activation = ACTIVATIONS[name]
@@ -52,7 +53,7 @@ def _embed(inputs: Value, plain: int, lengths: Sequence[int], vectors: Floats32)
     index = floor.astype(np.int64) + (ends - lengths)
     table = inputs.graph.constant(vectors)
     lower, upper = table.take(index), table.take((index + 1).apply("Min", ends - 1))
-    interpolated = lower + (upper - lower) * (positions - floor).along("Unsqueeze", [2])
+    interpolated = lower + (upper - lower) * (positions - floor).apply_indexed("Unsqueeze", [2])
     before = [inputs.take(np.arange(plain), axis=1)] if plain else []
     return joined([*before, interpolated.apply("Flatten", axis=1)])
 
@@ -64,4 +65,4 @@ def _round_ties(x: Value, weights: Floats32, biases: Floats32) -> Value:
     """
     x = x.astype(np.float64)
     z, size = x @ weights + biases, x.apply("Abs") @ np.abs(weights) + np.abs(biases)
-    return z.unless(z.apply("Abs") <= size * TIE_TOLERANCE, 0).astype(np.float32)
+    return z.replace_where(z.apply("Abs") <= size * TIE_TOLERANCE, 0).astype(np.float32)

@@ -10,7 +10,7 @@ from bouton.compute.gemm import PANEL
 from bouton.compute.memory import address, aligned_zeros, as_contiguous, round_up, row_stride
 from bouton.compute.processor import CACHE_LINE, LANES
 from bouton.core.arrays import Floats32
-from bouton.network.architecture import Architecture
+from bouton.network.architecture import EMBEDDINGS, Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.loops import infer
 from bouton.network.kernels.records import SCRATCH_SIZE, Job, JobList, Layer
@@ -63,8 +63,8 @@ class Workspace:
         if lengths := architecture.embeddings:
             starts = as_contiguous([0, *accumulate(lengths)], np.int32)
             job.embedded_columns, job.embedding_starts = len(lengths), self._hold(starts)
-            job.embeddings = addresses["curves"]
-            job.embeddings_size = len(parameters[architecture.spans["curves"]])
+            job.embeddings = addresses[EMBEDDINGS]
+            job.embeddings_size = len(parameters[architecture.spans[EMBEDDINGS]])
 
     def thread_buffers(self, thread: int) -> tuple[int, list[Layer]]:
         """A thread's scratch, and the layers' records with its buffers."""

@@ -98,7 +98,7 @@ class OutputHead:
         unclear = count_in_rows(logits.apply("Abs") <= np.log(1 / self.tolerance - 1)) > 0
         if not self.objective.exclusive:
             return unclear
-        return unclear.holds("Or", count_in_rows(logits > 0).holds("Equal", 1).holds("Not"))
+        return unclear.compare("Or", count_in_rows(logits > 0).compare("Equal", 1).compare("Not"))
 
     def predictions(self, logits: Floats, y: Floats, weights: Floats) -> Predictions:
         return Predictions(y, self.predict(logits), weights, self.undecided(logits))

@@ -26,11 +26,9 @@ def regression_scores(y: Floats, predictions: Floats, weights: Floats) -> Scores
 def classification_scores(
     y: Floats, probabilities: Floats, predicted: Ints, weights: Floats
 ) -> Scores:
-    true, is_binary, shares = (
-        y.astype(np.intp),
-        probabilities.shape[1] == 2,
-        weights / weights.sum(),
-    )
+    true = y.astype(np.intp)
+    is_binary = probabilities.shape[1] == 2
+    shares = weights / weights.sum()
     correct = predicted == true
     likelihood = np.where(true < 0, 0.0, probabilities[np.arange(len(true)), true])
     squared = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * likelihood + 1

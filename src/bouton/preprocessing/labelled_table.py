@@ -14,8 +14,8 @@ from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.schema import Schema
 from bouton.files.table import Table, read, require_clear_target
-from bouton.objectives.inference import infer_target
 from bouton.objectives.target import Target
+from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.categories import respellings

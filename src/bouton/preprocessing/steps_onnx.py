@@ -38,33 +38,33 @@ def _each(steps: Steps, field: str) -> NDArray[Any]:
 def _part_of_period(x: Value, steps: Steps) -> Value:
     period = _each(steps, "period")
     rest = x.apply("Mod", period, fmod=1)  # This has the sign of x: negative before 1970.
-    return (rest.unless(rest < 0, rest + period) / _each(steps, "unit")).apply("Floor")
+    return (rest.replace_where(rest < 0, rest + period) / _each(steps, "unit")).apply("Floor")
 
 
 def _scale(x: Value, steps: Steps) -> Value:
     z = ((x - _each(steps, "center")) / _each(steps, "spread")).clip(-1e9, 1e9)
     soft = z / SOFT_LIMIT
-    return (z / (soft * soft + 1).apply("Sqrt")).unless(x.holds("IsNaN"), 0)
+    return (z / (soft * soft + 1).apply("Sqrt")).replace_where(x.compare("IsNaN"), 0)
 
 
 def _missing(x: Value, steps: Steps) -> Value:
-    return x.holds("IsNaN").astype(np.float64) - _each(steps, "center")
+    return x.compare("IsNaN").astype(np.float64) - _each(steps, "center")
 
 
 def _equals(x: Value, steps: Steps) -> Value:
-    is_equal = x.holds("Equal", _each(steps, "value")).astype(np.float64)
-    return (is_equal - _each(steps, "center")).unless(x.holds("IsNaN"), 0)
+    is_equal = x.compare("Equal", _each(steps, "value")).astype(np.float64)
+    return (is_equal - _each(steps, "center")).replace_where(x.compare("IsNaN"), 0)
 
 
 def _wave(x: Value, steps: Steps) -> Value:
     turns = (x - _each(steps, "center")) / _each(steps, "spread")
     # Many runtimes have no cosine of 64 bits. Within one turn, 32 are enough.
     angle = ((turns - turns.apply("Round")) * (2 * np.pi)).astype(np.float32)
-    return angle.apply("Cos").astype(np.float64).unless(x.holds("IsNaN"), 0)
+    return angle.apply("Cos").astype(np.float64).replace_where(x.compare("IsNaN"), 0)
 
 
 def _curve(x: Value, steps: Steps) -> Value:
-    x, counts = x.unless(x.holds("IsNaN"), _each(steps, "center")), _each(steps, "points")
+    x, counts = x.replace_where(x.compare("IsNaN"), _each(steps, "center")), _each(steps, "points")
     knots = x.graph.constant([knot for step in steps for knot in step.knots], np.float64)
     first = np.cumsum(counts) - counts
     low = search_sorted(x, knots, first, counts - 1)
@@ -74,7 +74,7 @@ def _curve(x: Value, steps: Steps) -> Value:
 
 
 def _level(x: Value, steps: Steps) -> Value:
-    return (x + 1).unless(x.holds("IsNaN"), 0)
+    return (x + 1).replace_where(x.compare("IsNaN"), 0)
 
 
 KINDS: dict[str, Callable[[Value, Steps], Value]] = {

@@ -107,10 +107,8 @@ class TablePreprocessor(Preprocessor):
         if not is_streamed(data) or options.get("labels") is not None:
             yield work(data)
             return
-        (reading,), notices = (
-            split_options(options, ReadOptions, also=["labels"]),
-            NoticeCollector(),
-        )
+        (reading,) = split_options(options, ReadOptions, also=["labels"])
+        notices = NoticeCollector()
         for batch in read_batches(data, reading, self._schema_without(unread)):
             with notices.collecting():
                 result = work(batch)
@@ -138,7 +136,7 @@ class TablePreprocessor(Preprocessor):
         meaning = {"meaning": "Whether the row has a label that was new or very rare in training"}
         unseen = count_in_rows(side_by_side(flags)) > 0
         return OnnxInputs(
-            steps_onnx(cells.unless(cells.holds("IsInf"), np.nan), self.encoding.steps),
+            steps_onnx(cells.replace_where(cells.compare("IsInf"), np.nan), self.encoding.steps),
             examples,
             [Output("unseen", unseen, np.any(expected, axis=0), meaning)],
         )

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bouton.core.arrays import Floats
-from bouton.core.cluster import sent
+from bouton.core.cluster import broadcast
 from bouton.core.errors import InputError, counted
 from bouton.search.spaces import Points, Space
 
@@ -85,7 +85,7 @@ class Evaluator:
         from joblib import Parallel, delayed
 
         errors: list[Exception] = []
-        satisfied, shared = False, sent(self.cost)
+        satisfied, shared = False, broadcast(self.cost)
 
         def tasks() -> Iterator[Any]:
             for argument in self.space.arguments(points):

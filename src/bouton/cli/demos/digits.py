@@ -17,12 +17,12 @@ def run_demo(context: DemoContext) -> None:
         "UCI set Optical Recognition of Handwritten Digits (E. Alpaydin and C. Kaynak)."
     )
     digits = load_digits()
-    lessons, tests = context.folder / "digits-train", context.folder / "digits-test"
+    training, tests = context.folder / "digits-train", context.folder / "digits-test"
     pixels = np.rint(digits.images * 255 / _MOST_INK).astype(np.uint8)
     for number, (image, digit) in enumerate(zip(pixels, digits.target, strict=True)):
-        folder = (lessons if number % _ONE_TEST_IN else tests) / str(digit)
+        folder = (training if number % _ONE_TEST_IN else tests) / str(digit)
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(folder / f"{number:04}.png")
     model, report = context.folder / "digits.bouton", context.folder / "digits.html"
-    context.run("train", lessons, "-o", model, seeded=True)
+    context.run("train", training, "-o", model, seeded=True)
     context.run("inspect", model, tests, "--damage", "--report", report, seeded=True)

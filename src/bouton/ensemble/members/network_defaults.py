@@ -16,7 +16,7 @@ from bouton.core.arrays import Floats
 from bouton.core.checks import one_of
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.options import FOLDS, NetworkOptions
-from bouton.network.architecture import EMBEDDING_DIM, Architecture
+from bouton.network.architecture import EMBEDDING_DIM, EMBEDDINGS, INPUT_SCALE, Architecture
 from bouton.network.kernels.activations import HIDDEN_ACTIVATIONS
 from bouton.network.network import Network
 from bouton.network.settings import RateMultipliers, Settings
@@ -107,10 +107,10 @@ def _table_network(
     architecture.check_memory(copies=TRAINING_COPIES * options.member_count)
     parameters = initial_parameters(architecture, head, rng, config.weight_std, config.bias_std)
     if encoding.embeddings:
-        parameters["curves"] = config.amplitude * _initial_embeddings(encoding, config, rng)
+        parameters[EMBEDDINGS] = config.amplitude * _initial_embeddings(encoding, config, rng)
     # With neither a scale nor weights an input has no gradient, and so stays unused.
     dropped = ~encoding.mask(columns)
-    parameters["gains.0"][dropped] = parameters["weights.1"][dropped] = 0
+    parameters[INPUT_SCALE][dropped] = parameters["weights.1"][dropped] = 0
     parameters["weights.1"] /= math.sqrt(1 - dropped.mean())
     network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
     return network, _table_settings(config, context)

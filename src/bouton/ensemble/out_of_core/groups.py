@@ -35,7 +35,9 @@ class GroupTagger:
         if sample.groups is None and dataset.groups is None:
             # Rows that repeat by nature are no duplicates, and new rows will repeat them too.
             self._by_content = len(np.unique(self._hashes(sample))) == count
-        self._known_hashes, self._firsts, own = np.unique(self._hashes(sample), True, True)
+        self._known_hashes, self._firsts, own = np.unique(
+            self._hashes(sample), return_index=True, return_inverse=True
+        )
         self._sample_groups = self._firsts[own]
         self._time_column, self._first_late = encoding.time_column(count), (np.inf, 0)
         if dataset.time_order is not None:

@@ -26,7 +26,7 @@ from bouton.files.sampling import draw_samples
 from bouton.files.table import Table, read
 from bouton.network.sources import Block, DataSource
 from bouton.objectives.head import OutputHead
-from bouton.objectives.inference import MOST_CLASSES
+from bouton.objectives.task_detection import MOST_CLASSES
 from bouton.preprocessing.dataset import Dataset, FullTable, TrainingData, load_from_memory
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.labelled_rows import trainable_rows
@@ -49,12 +49,13 @@ class TableStream:
         self._source, self._options, self._reading, self._files = source, options, reading, files
         names = [str(name) for name in (target if isinstance(target, list | tuple) else [target])]
         uniform, stratified = draw_samples(self._first_pass(), names, MOST_CLASSES)
-        for self._sample in stratified, uniform:
+        for sample in stratified, uniform:
             with NoticeCollector().collecting() as notices:
-                self.table = read_labelled_table(self._sample, target, None, options, reading)
+                self.table = read_labelled_table(sample, target, None, options, reading)
             # Among amounts the rarest are the extremes, which would distort the scores.
             if not self.table.target.objective.numeric or uniform.frame.equals(stratified.frame):
                 break
+        self._sample = sample
         if self.is_sampled:
             notify(
                 "{name} has {rows:#row}. The networks train on them all, from disk. A sample of "

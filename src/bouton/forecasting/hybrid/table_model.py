@@ -13,7 +13,7 @@ from bouton.ensemble.options import NetworkOptions
 from bouton.evaluation.conformal import MOST_RESIDUALS, ConformalIntervals
 from bouton.files.schema import ColumnSchema
 from bouton.model.model import Model
-from bouton.model.tables import plan_table
+from bouton.model.table_plan import plan_table
 from bouton.objectives.target import Target
 from bouton.preprocessing.labelled_table import LabelledTable
 from bouton.preprocessing.options import DataOptions

@@ -20,11 +20,9 @@ def model_regions(model: BaseModel, table: Table | None = None) -> DecisionRegio
     """Over the range of the training rows, with the rows of `table` as points."""
     if not has_regions(model):
         raise InputError("Decision regions need a model of two columns of numbers and one target.")
-    encoding, target, networks = (
-        table_preprocessor(model.intake).encoding,
-        model.target,
-        networks_of(model),
-    )
+    encoding = table_preprocessor(model.intake).encoding
+    target = model.target
+    networks = networks_of(model)
     first, second = encoding.columns
     low, high = np.array([[first.low, second.low], [first.high, second.high]])
     mesh = Mesh.around(low, high, 0.05, target.outputs)

@@ -24,11 +24,9 @@ _MOST_COLUMNS = 60
 
 def model_page(model: BaseModel, *sections: Section) -> Page:
     """These sections, below a description of the model and the warnings saved with it."""
-    summary, networks, parameters = (
-        model.summary,
-        networks_of(model),
-        model.ensemble.parameter_count,
-    )
+    summary = model.summary
+    networks = networks_of(model)
+    parameters = model.ensemble.parameter_count
     lead = (
         f"It predicts {describe_targets(model)}, and was trained on "
         f"{counted(summary.rows, summary.unit)} of {summary.source}. It has "

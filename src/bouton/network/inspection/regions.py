@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.errors import InputError
+from bouton.network.architecture import INPUT_SCALE
 from bouton.network.base import BaseNetwork
 from bouton.network.checks import checked_inputs, checked_rows
 from bouton.network.inspection.scoring import BINARY_LEVELS
@@ -86,5 +87,5 @@ def first_preactivations(network: BaseNetwork, inputs: Floats32, mesh: Mesh) -> 
     """None where the lines would be too many to follow, or the layer sees embeddings."""
     if network.architecture.embeddings or network.architecture.sizes[1] > MOST_LINES:
         return None
-    scaled = inputs * network.parameters.get("gains.0", 1)
+    scaled = inputs * network.parameters.get(INPUT_SCALE, 1)
     return mesh.fold(scaled @ network.weights[0] - network.thresholds[0])

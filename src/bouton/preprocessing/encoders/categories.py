@@ -129,9 +129,9 @@ class CategoryEncoder(ColumnEncoder):
         table = {"keys_strings": known, "values_int64s": codes, "default_int64": _UNSEEN}
         code = graph.node("LabelEncoder", [labels], np.int64, domain="ai.onnx.ml", **table)
         return OnnxColumn(
-            code.astype(np.float64).unless(code < 0, np.nan),
+            code.astype(np.float64).replace_where(code < 0, np.nan),
             pl.Series(self.name, examples, pl.String),
-            (code.holds("Equal", _UNSEEN), [label not in meanings for label in examples]),
+            (code.compare("Equal", _UNSEEN), [label not in meanings for label in examples]),
         )
 
     def _examples(self, known: Sequence[str], rng: np.random.Generator) -> list[str]:

@@ -59,7 +59,7 @@ class NumberEncoder(OrderedEncoder):
         examples = self._examples(steps, rng, next(iter(markers), None))
         cells = given = self._add_input(graph, examples, **facts)
         for marker, value in markers.items():
-            cells = cells.unless(given.holds("Equal", marker), value)
+            cells = cells.replace_where(given.compare("Equal", marker), value)
         return OnnxColumn(cells, self.inverse_transform(examples))
 
 

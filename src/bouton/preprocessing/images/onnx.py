@@ -54,4 +54,4 @@ def _resampling(given: Value, wanted: int) -> Value:
     old = graph.constant(0.5).apply("Range", count, 1)
     distances = (old - scale * (np.arange(wanted)[:, None] + 0.5)).apply("Abs")
     weights = (scale.apply("Max", 1) - distances).apply("Max", 0)
-    return (weights / weights.along("ReduceSum", [1])).astype(np.float32)
+    return (weights / weights.apply_indexed("ReduceSum", [1])).astype(np.float32)

@@ -105,11 +105,9 @@ def _sample(job: WarpJob, first: int, fields: int, in_colour: int) -> Vec:
 @kernel
 def warp(job: WarpJob, chosen: int, count: int, inputs: int, key: int, strength: float) -> None:
     """Write a row of `inputs` for each of `count` images, whose numbers lie at `chosen`."""
-    size, cells, spare = (
-        job.height * job.width * job.channels,
-        job.cells,
-        job.coefficients + COEFFICIENTS,
-    )
+    size = job.height * job.width * job.channels
+    cells = job.cells
+    spare = job.coefficients + COEFFICIENTS
     is_plain_copy = not strength and job.channels == 1 and size == cells
     for index in range(count):
         ahead = read_integer(chosen + min(index + _IMAGES_AHEAD, count - 1))

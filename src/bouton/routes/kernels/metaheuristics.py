@@ -1,6 +1,6 @@
 """Moves, crossover and ant construction for the metaheuristics, on permutations of places.
 
-A permutation is a closed tour. Its positions from `low` up to `high` may delta; the others hold
+A permutation is a closed tour. Its positions from `low` up to `high` may move; the others hold
 the dummy and the fixed ends. The graph has no fixed edges here, and `cost` is directed. Adding 0
 to a place widens it to 64 bits, so that `cost` is compiled only once.
 """

@@ -18,7 +18,7 @@ from bouton.core.progress import Progress
 from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.model.model import Model
-from bouton.model.tables import encode_table, plan_table
+from bouton.model.table_plan import encode_table, plan_table
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.tuning.hyperparameters.command import train_command

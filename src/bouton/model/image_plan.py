@@ -21,8 +21,8 @@ from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
 from bouton.model.pipeline import TrainingPlan
 from bouton.objectives.classification import Classification
-from bouton.objectives.inference import infer_target
 from bouton.objectives.target import Target
+from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.images.augmentation import AugmentedSource
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions

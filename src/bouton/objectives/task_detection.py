@@ -28,7 +28,8 @@ def infer_target(frame: pl.DataFrame, task: str | None, keep_case: bool = False)
             )
     objective = OBJECTIVES[task or _likely_task(frame)]
     if objective.numeric:
-        for values in frame.select(pl.col(pl.String)):
+        if texts := frame.select(pl.col(pl.String)).get_columns():
+            values = texts[0]
             raise InputError(
                 f"The target {values.name!r} holds labels ({listed(values.unique().sort(), 3)}), "
                 "so it cannot be predicted as a number. Use --task classification, one target at "
