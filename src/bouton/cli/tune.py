@@ -10,8 +10,10 @@ from bouton.cli import flags
 from bouton.cli.naming import check_outputs, interrupted_name, named_after
 from bouton.cli.pages import show_page, write_report
 from bouton.cli.train import Parts
+from bouton.core.checks import positive
 from bouton.core.cluster import on_cluster
 from bouton.core.errors import InputError, Interrupted
+from bouton.core.options import checked
 from bouton.display.terminal import as_json, notices, progress_bar, show, tell
 from bouton.ensemble.options import NetworkOptions
 from bouton.model.training import holds_images
@@ -25,7 +27,7 @@ _MAIN = Parameter(group=flags.MAIN)
 
 @dataclass(frozen=True)
 class _Options(NetworkOptions):
-    seconds: Annotated[float | None, _MAIN] = None
+    seconds: Annotated[float | None, _MAIN] = checked(None, positive)
     """The time for the search and the final training. The default is 60."""
 
 

@@ -1,14 +1,29 @@
-"""Between keyword arguments and the dataclasses that hold options."""
+"""The dataclasses that hold options: their checks, and their form as keyword arguments."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import field, fields
 from typing import Any
 
 from bouton.core.errors import InputError, suggestion
 
 
+class CheckedOptions:
+    """For a dataclass, whose `checked` fields then hold what their checks return."""
+
+    def __post_init__(self: Any) -> None:
+        for name, option in self.__dataclass_fields__.items():
+            if (value := getattr(self, name)) is not option.default and option.metadata:
+                check, limits = option.metadata["check"]
+                object.__setattr__(self, name, check(name, value, *limits))
+
+
+def checked(default: Any, check: Callable[..., Any], *limits: Any) -> Any:
+    """A field in which any value but the default must pass `check(name, value, *limits)`."""
+    return field(default=default, metadata={"check": (check, limits)})
+
+
 def option_names(*records: Any) -> list[str]:
-    return [field.name for record in records for field in fields(record)]
+    return [option.name for record in records for option in fields(record)]
 
 
 def check_options(given: Iterable[str], known: Iterable[str]) -> None:

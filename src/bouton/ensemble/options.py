@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from bouton.core.checks import not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
+from bouton.core.options import CheckedOptions, checked
 
 FOLDS = 5
 _MOST_MEMBERS = 1000
@@ -22,55 +23,43 @@ _PRESETS = {"low": Preset(5, epochs=0.5), "medium": Preset(15), "high": Preset(2
 
 
 @dataclass(frozen=True)
-class NetworkOptions:
+class NetworkOptions(CheckedOptions):
     """The networks and their training. What is not given follows from the table's shape."""
 
-    effort: Literal["low", "medium", "high"] = "medium"
+    effort: Literal["low", "medium", "high"] = checked("medium", one_of, _PRESETS)
     """Trade time for accuracy: low, medium (the default) or high."""
     hidden: str | None = None
     """The sizes of the hidden layers, such as 128,128,128, or 'none'. In Python, also a list."""
     activation: str | None = None
     """The hidden neurons' activation: silu, relu, tanh, sigmoid or linear."""
-    members: int | None = None
+    members: int | None = checked(None, whole)
     """How many networks to train and average."""
     optimizer: str | None = None
     """adam or sgd."""
-    learning_rate: float | None = None
+    learning_rate: float | None = checked(None, positive)
     """The learning rate at its highest."""
     momentum: float | None = None
     """The share of the last update that is made again. The default is 0.9."""
-    epochs: int | None = None
+    epochs: int | None = checked(None, whole)
     """How many passes to make over the rows."""
     batch_size: int | Literal["all"] | None = None
     """The rows in one update of the weights, or 'all'."""
-    dropout: float | None = None
+    dropout: float | None = checked(None, not_negative)
     """The share of hidden neurons that are dropped in each update."""
-    weight_decay: float | None = None
+    weight_decay: float | None = checked(None, not_negative)
     """How strongly the weights are drawn towards zero."""
     precision: Literal["auto", "float32", "bf16"] = "auto"
     """float32 turns off the bfloat16 products that training uses where they are faster."""
-    seconds: float | None = None
+    seconds: float | None = checked(None, positive)
     """A limit on the training time. The schedule is shortened to fit."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.hidden_sizes(default=())
-        if whole("members", self.members or 1) > _MOST_MEMBERS:
+        if self.member_count > _MOST_MEMBERS:
             raise InputError(f"members can be at most {_MOST_MEMBERS:,}, not {self.members:,}.")
-        one_of("effort", self.effort, _PRESETS)
-        checks: dict[str, Any] = {
-            "members": whole,
-            "epochs": whole,
-            "batch_size": whole,
-            "learning_rate": positive,
-            "seconds": positive,
-            "dropout": not_negative,
-            "weight_decay": not_negative,
-        }
-        if self.batch_size == "all":
-            del checks["batch_size"]
-        for option, check in checks.items():
-            if getattr(self, option) is not None:
-                object.__setattr__(self, option, check(option, getattr(self, option)))
+        if self.batch_size not in (None, "all"):
+            object.__setattr__(self, "batch_size", whole("batch_size", self.batch_size))
 
     @property
     def preset(self) -> Preset:
@@ -95,14 +84,14 @@ class NetworkOptions:
 
 
 @dataclass(frozen=True)
-class ClassicOptions:
+class ClassicOptions(CheckedOptions):
     """Any of these asks for the textbook's network in place of the default ones."""
 
     classic: bool = False
     """Train one plain network of sigmoid units by backpropagation, a row at a time."""
-    weight_range: float | None = None
+    weight_range: float | None = checked(None, positive)
     """Draw the initial weights and thresholds from within this distance of 0."""
-    calming: float | None = None
+    calming: float | None = checked(None, positive)
     """Learning-rate decay: multiply the rate by this after each epoch."""
     stop_error: float | None = None
     """Stop once the training rows' mean squared error is this low."""
@@ -110,16 +99,14 @@ class ClassicOptions:
     """Stop once this share of the training rows is right, such as 0.95."""
     patience: int | None = None
     """Early stopping: stop once the validation rows have not improved for this many epochs."""
-    tolerance: float | None = None
+    tolerance: float | None = checked(None, positive)
     """An output this near to 0 or 1 reads as that; any other is undecided. The default is 0.1."""
     split: str | None = None
     """The percentages of training, validation and test rows. The default is 60,20,20."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.shares()
-        for option in "weight_range", "calming", "tolerance":
-            if getattr(self, option) is not None:
-                positive(option, getattr(self, option))
         if (self.tolerance or 0) > 0.5:
             raise InputError(f"tolerance can be at most 0.5, not {self.tolerance}.")
 

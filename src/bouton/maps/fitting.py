@@ -80,7 +80,7 @@ def fit_map(
     """The map, and the training rows' matches on it."""
     rows, rng, workers = data.rows.vectors, seeded(seed), thread_count(threads)
     grid, codebook = _initialize(rows, len(rows), options, rng)
-    epochs = int(options.epochs or default_epochs(len(rows), grid))
+    epochs = options.epochs or default_epochs(len(rows), grid)
     schedule, done = options.schedule_for(grid), 0.0
 
     def online() -> Iterator[float]:

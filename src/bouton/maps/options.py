@@ -10,51 +10,50 @@ import numpy as np
 from bouton.core.arrays import Floats
 from bouton.core.checks import one_of, positive, whole
 from bouton.core.errors import InputError
+from bouton.core.options import CheckedOptions, checked
 from bouton.maps.grid import LATTICES, Grid
 from bouton.maps.training import DecaySchedule
 
 
+def _radius(option: str, value: object) -> float:
+    if not 0.01 <= (radius := positive(option, value)) <= 10_000:
+        raise InputError(f"{option} counts units, from 0.01 to 10,000, not {radius:g}.")
+    return radius
+
+
 @dataclass(frozen=True)
-class MapOptions:
+class MapOptions(CheckedOptions):
     shape: str | None = None
     """Rows and columns of units, such as 20x30. The default follows the data."""
-    grid: str = "hexagonal"
+    grid: str = checked("hexagonal", one_of, LATTICES)
     """The lattice: hexagonal, the default, or rectangular."""
     wrap: bool = False
     """Join opposite edges into a torus, so that no unit lies at a border."""
-    clusters: int | None = None
+    clusters: int | None = checked(None, whole)
     """How many clusters to group the units into. By default, the silhouette chooses."""
-    method: str = "batch"
+    method: str = checked("batch", one_of, ("batch", "online"))
     """batch, the default, trains on all rows at once; online on one at a time."""
-    start: str = "principal"
+    start: str = checked("principal", one_of, ("principal", "random"))
     """The initialisation: principal (PCA), the default, or random rows: random."""
-    epochs: int | None = None
+    epochs: int | None = checked(None, whole)
     """Passes over the rows. The default is 12, and more for few rows."""
-    radius: float | None = None
+    radius: float | None = checked(None, _radius)
     """The first neighbourhood radius, in units. The default is a quarter of the longer side."""
-    final_radius: float = 1.0
+    final_radius: float = checked(1.0, _radius)
     """The radius at the end; 1 by default. Less fits the rows closer; more gives a smoother map."""
-    learning_rate: float = 0.5
+    learning_rate: float = checked(0.5, positive)
     """The first learning rate of online training; 0.5 by default."""
 
     def __post_init__(self) -> None:
-        one_of("grid", self.grid, LATTICES)
-        one_of("method", self.method, ("batch", "online"))
-        one_of("start", self.start, ("principal", "random"))
+        super().__post_init__()
         if self.wrap not in (True, False):
             raise InputError(f"wrap must be True or False, not {self.wrap!r}.")
-        for name in "clusters", "epochs":
-            if (count := getattr(self, name)) is not None:
-                whole(name, count)
-        for name in ("final_radius",) + ("radius",) * (self.radius is not None):
-            if not 0.01 <= (radius := positive(name, getattr(self, name))) <= 10_000:
-                raise InputError(f"{name} counts units, from 0.01 to 10,000, not {radius:g}.")
         if self.radius is not None and self.radius < self.final_radius:
             raise InputError(
                 f"The radius shrinks, so it cannot go from {self.radius:g} to "
                 f"{self.final_radius:g}. Give a smaller final_radius too."
             )
-        if positive("learning_rate", self.learning_rate) > 1:
+        if self.learning_rate > 1:
             raise InputError(f"learning_rate is a share, at most 1, not {self.learning_rate!r}.")
         if self.shape is not None:
             Grid(*_parse_shape(self.shape), self.grid, self.wrap)
@@ -66,7 +65,7 @@ class MapOptions:
 
     def schedule_for(self, grid: Grid) -> DecaySchedule:
         radius = self.radius or max(max(grid.shape) / 4, self.final_radius)
-        return DecaySchedule(float(radius), float(self.final_radius), float(self.learning_rate))
+        return DecaySchedule(radius, self.final_radius, self.learning_rate)
 
 
 def _parse_shape(shape: Any) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from typing import Literal
 from bouton.compute.processor import HAS_BF16, HAS_FAST_BF16
 from bouton.core.checks import not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
+from bouton.core.options import CheckedOptions, checked
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.losses import LOSSES
@@ -32,57 +33,40 @@ class RateMultipliers:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(CheckedOptions):
     """docs/network.md explains each. A None takes the value that suits the network."""
 
-    epochs: int = 100
+    epochs: int = checked(100, whole)
     batch_size: int | Literal["all"] | None = None
-    loss: str | None = None
-    optimizer: str = "sgd"
-    learning_rate: float | None = None
-    momentum: float | None = None
-    variance_momentum: float = 0.999
-    schedule: str = "constant"
-    warmup: float = 0.0
-    calming: float = 1.0
-    dropout: float = 0.0
-    input_dropout: float = 0.0
-    weight_decay: float = 0.0
+    loss: str | None = checked(None, one_of, LOSSES)
+    optimizer: str = checked("sgd", one_of, OPTIMIZERS)
+    learning_rate: float | None = checked(None, positive)
+    momentum: float | None = checked(None, not_negative, 1)
+    variance_momentum: float = checked(0.999, not_negative, 1)
+    schedule: str = checked("constant", one_of, SCHEDULES)
+    warmup: float = checked(0.0, not_negative, 1)
+    calming: float = checked(1.0, positive)
+    dropout: float = checked(0.0, not_negative, 1)
+    input_dropout: float = checked(0.0, not_negative, 1)
+    weight_decay: float = checked(0.0, not_negative)
     fade: bool = False
-    precision: str = "auto"
+    precision: str = checked("auto", one_of, ("auto", "float32", "bf16"))
     rate_multipliers: RateMultipliers = RateMultipliers()
-    stop_error: float | None = None
-    stop_accuracy: float | None = None
-    tolerance: float | None = None
-    patience: int | None = None
+    stop_error: float | None = checked(None, not_negative)
+    stop_accuracy: float | None = checked(None, positive)
+    tolerance: float | None = checked(None, positive)
+    patience: int | None = checked(None, whole)
     keep_best: bool | None = None
-    best_by: Literal["loss", "error"] = "loss"
-    seconds: float | None = None
+    best_by: Literal["loss", "error"] = checked("loss", one_of, ("loss", "error"))
+    seconds: float | None = checked(None, positive)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "epochs", whole("epochs", self.epochs))
-        one_of("optimizer", self.optimizer, OPTIMIZERS)
-        one_of("schedule", self.schedule, SCHEDULES)
-        one_of("precision", self.precision, ("auto", "float32", "bf16"))
-        one_of("best_by", self.best_by, ("loss", "error"))
-        not_negative("weight_decay", self.weight_decay)
-        positive("calming", self.calming)
+        super().__post_init__()
         if self.batch_size not in (None, "all"):
             size = whole('batch_size, unless it is "all",', self.batch_size)
             object.__setattr__(self, "batch_size", size)
-        if self.loss is not None:
-            one_of("loss", self.loss, LOSSES)
-        for share in "momentum", "variance_momentum", "warmup", "dropout", "input_dropout":
-            not_negative(share, getattr(self, share) or 0, below=1)
-        for amount in "learning_rate", "tolerance", "seconds", "stop_accuracy":
-            if getattr(self, amount) is not None:
-                positive(amount, getattr(self, amount))
         if (self.stop_accuracy or 0) > 1:
             raise InputError(f"stop_accuracy is a share, at most 1, not {self.stop_accuracy}.")
-        if self.stop_error is not None:
-            not_negative("stop_error", self.stop_error)
-        if self.patience is not None:
-            whole("patience", self.patience)
 
     def bf16_layers(self, architecture: Architecture, rows: int) -> list[int]:
         """Mixed precision: the hidden layers whose products are faster in bfloat16."""
