@@ -104,9 +104,7 @@ def _parse_assignments(
 def _write_results(
     optimum: "Optimum", output: str | None, report: str | None, json: bool, quiet: bool
 ) -> None:
-    from bouton.tuning.inputs.result import optimum_page
-
-    page = optimum_page(optimum)
+    page = optimum.page()
     if report:
         write_report(page, report, quiet)
     if output:

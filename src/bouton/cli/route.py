@@ -11,7 +11,6 @@ from bouton.core.errors import Interrupted, counted
 from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices, progress_bar, show, show_table, tell
 from bouton.routes.options import ColumnOptions, MethodOptions
-from bouton.routes.report import STOP_HEADER
 
 if TYPE_CHECKING:
     from bouton.routes.result import Route
@@ -110,6 +109,8 @@ def _record(found: "Route") -> dict[str, Any]:
 
 
 def _show(found: "Route", written: list[str], with_stops: bool) -> None:
+    from bouton.routes.result import STOP_HEADER
+
     show(f"{found.description}:")
     show(f"{found.in_units(found.length)}, {found.verdict}.", "bold")
     if found.caveat:

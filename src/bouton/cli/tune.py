@@ -80,10 +80,8 @@ def tune(
 def _write_results(
     tuned: "Tuned", output: str, report: str | None, json: bool, quiet: bool
 ) -> None:
-    from bouton.tuning.hyperparameters.result import tuning_page
-
     tuned.model.save(output)
-    page = tuning_page(tuned)
+    page = tuned.page()
     if report:
         write_report(page, report, quiet)
     if json:

@@ -3,6 +3,7 @@
 Describing a page imports neither Matplotlib nor Jinja, so a command can print one at no cost.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -85,6 +86,20 @@ class Page:
             stream.write(document)
 
     _repr_html_ = fragment
+
+
+class Reportable(ABC):
+    """A result with a page, which is both its report and its view in a notebook."""
+
+    @abstractmethod
+    def page(self) -> Page: ...
+
+    def report(self, path: PathLike) -> None:
+        """Write the result, with its pictures, as one HTML page."""
+        self.page().write(path)
+
+    def _repr_html_(self) -> str:
+        return self.page().fragment()
 
 
 def notebook_view(*blocks: Block) -> str:

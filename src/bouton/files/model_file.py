@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from bouton.core.errors import InputError
+from bouton.core.pickling import PickledByName
 from bouton.files.atomic import PathLike, atomic_write
 from bouton.files.locks import open_patiently
 from bouton.files.streams import read_errors
@@ -27,6 +29,15 @@ class Saved(NamedTuple):
     kind: str
     facts: Mapping[str, Any]
     arrays: Arrays
+
+
+class Savable(PickledByName, ABC):
+    @abstractmethod
+    def to_saved(self) -> Saved: ...
+
+    def save(self, path: PathLike) -> None:
+        """Write it to a file, whole or not at all, for `bouton.load`."""
+        write_model_file(path, self.to_saved())
 
 
 def nest(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:

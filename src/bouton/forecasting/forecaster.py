@@ -11,14 +11,14 @@ from bouton.core.arrays import Ints
 from bouton.core.errors import InputError
 from bouton.core.notices import Notice, notice, notify, warn
 from bouton.core.options import split_options
-from bouton.core.pickling import PickledByName
-from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, write_model_file
+from bouton.display.page import Page, Reportable
+from bouton.files.model_file import Savable, Saved
 from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import Backtest, BacktestResult
 from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, labels_at
 from bouton.forecasting.hybrid.model import HybridModel
+from bouton.forecasting.report import forecast_page
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
 from bouton.objectives.metrics import Scores
@@ -26,14 +26,12 @@ from bouton.objectives.metrics import Scores
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from bouton.display.page import Page
-
 # With a smaller share of the lags observed, a forecast gets a warning.
 _MIN_HISTORY = 0.7
 
 
 @dataclass(eq=False, repr=False)
-class Forecaster(PickledByName):
+class Forecaster(Savable, Reportable):
     """A time series model, with the backtest that says how good it is."""
 
     layout: TimeSeriesLayout
@@ -142,21 +140,8 @@ class Forecaster(PickledByName):
 
         return forecast(self._record(), ax=ax, **options)
 
-    def page(self) -> "Page":
-        from bouton.forecasting.report import forecast_page
-
+    def page(self) -> Page:
         return forecast_page(self.summary, self.predictor, self.record)
-
-    def report(self, path: PathLike) -> None:
-        """Write the forecast and the backtest, with pictures, as one HTML page."""
-        self.page().write(path)
-
-    def _repr_html_(self) -> str:
-        return self.page().fragment()
-
-    def save(self, path: PathLike) -> None:
-        """Write the forecaster, whole or not at all, for `bouton.load`."""
-        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         predictor = self.predictor.to_saved()

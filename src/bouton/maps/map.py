@@ -13,9 +13,8 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError
 from bouton.core.notices import NoticeCollector
 from bouton.core.options import split_options
-from bouton.core.pickling import PickledByName
 from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, write_model_file
+from bouton.files.model_file import Savable, Saved
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
 from bouton.maps.array_space import ArraySpace
@@ -32,7 +31,7 @@ from bouton.model.prediction_table import with_predictions
 
 
 @dataclass(eq=False, repr=False)
-class Map(PickledByName):
+class Map(Savable):
     """A trained self-organising map: the estimator's `map_`, and what `bouton map` saves.
 
     Its methods take a path, frame, dict or array, and the reader's options as keywords.
@@ -203,10 +202,6 @@ class Map(PickledByName):
 
     def _repr_html_(self) -> str:
         return map_page(self.summarize(), planes=False).fragment()
-
-    def save(self, path: PathLike) -> None:
-        """Write the map atomically, for `bouton.load`."""
-        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         facts = {

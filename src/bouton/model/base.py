@@ -10,13 +10,11 @@ from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, listed
-from bouton.core.pickling import PickledByName
 from bouton.ensemble.ensemble import Ensemble
 from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
-from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, nest, unnest, write_model_file
+from bouton.files.model_file import Savable, Saved, nest, unnest
 from bouton.model.prediction_table import interval_columns, prediction_columns, with_predictions
 from bouton.model.summary import Summary
 from bouton.network.run import Run
@@ -29,7 +27,7 @@ from bouton.preprocessing.registry import PREPROCESSORS
 
 
 @dataclass(eq=False, repr=False)
-class BaseModel(PickledByName):
+class BaseModel(Savable):
     intake: Preprocessor
     """The preprocessor: how a table or images become the members' inputs."""
     target: Target
@@ -163,10 +161,6 @@ class BaseModel(PickledByName):
         names, threads = self.target.names, self.threads
         for rows in self.intake.transform_batches(data, options, names, labelled, threads):
             yield rows, self.ensemble.logits(rows.inputs, threads)
-
-    def save(self, path: PathLike) -> None:
-        """Write the model, whole or not at all, for `bouton.load`."""
-        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         ensemble = self.ensemble.to_saved()

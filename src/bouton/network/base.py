@@ -13,10 +13,8 @@ from bouton.core.checks import seeded
 from bouton.core.errors import InputError
 from bouton.core.notices import warn
 from bouton.core.options import split_options
-from bouton.core.pickling import PickledByName
 from bouton.core.progress import Progress
-from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, write_model_file
+from bouton.files.model_file import Savable, Saved
 from bouton.network.architecture import Architecture
 from bouton.network.checks import checked_inputs, checked_layers, checked_rows, not_finite
 from bouton.network.inference import BatchInference, RowInference
@@ -31,7 +29,7 @@ from bouton.network.trainer import Trainer
 _TRAIN_KEYWORDS = "sample_weight", "validation", "shuffle", "threads", "progress"
 
 
-class BaseNetwork(PickledByName):
+class BaseNetwork(Savable):
     """Training, prediction and saving. `Network` adds the tools that are built on these."""
 
     def __init__(
@@ -171,10 +169,6 @@ class BaseNetwork(PickledByName):
         if results is None:
             raise not_finite("x", inputs)
         return results
-
-    def save(self, path: PathLike) -> None:
-        """Write the shape and the weights, for `bouton.load`."""
-        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         return Saved("network", self.architecture.to_json(), self.parameters)

@@ -16,9 +16,7 @@ from bouton.core.checks import not_negative, one_of, require_memory, seeded, who
 from bouton.core.errors import InputError, listed
 from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import warn
-from bouton.core.pickling import PickledByName
-from bouton.files.atomic import PathLike
-from bouton.files.model_file import Saved, write_model_file
+from bouton.files.model_file import Savable, Saved
 
 RULES, UPDATES = ("projection", "hebb"), ("one", "all")
 # A neuron whose field is this near to 0 keeps its state, so that rounding flips nothing.
@@ -45,7 +43,7 @@ class Recall:
         return len(self.energies) - 1
 
 
-class Hopfield(PickledByName):
+class Hopfield(Savable):
     """A memory of patterns of 0 and 1, of -1 and 1, or of booleans, with a neuron for each value.
 
     Hebb's rule holds about 0.14 random patterns a neuron, and few that are alike. The projection
@@ -239,10 +237,6 @@ class Hopfield(PickledByName):
         for _ in range(_MEAN_FIELD_STEPS):
             states[:, neurons] = np.where(given == 0, np.clip(states @ links.T, -1, 1), given)
         return np.where(states > 0, 1.0, -1.0)
-
-    def save(self, path: PathLike) -> None:
-        """Write the memory, whole or not at all, for `bouton.load`."""
-        write_model_file(path, self.to_saved())
 
     def to_saved(self) -> Saved:
         facts = {"rule": self.rule, "update": self.update, "seed": self.seed}

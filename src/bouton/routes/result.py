@@ -13,25 +13,26 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted
 from bouton.core.lazy import LazyModule
 from bouton.core.pickling import PickledByName
-from bouton.display.page import Page
+from bouton.display.page import Block, Facts, Page, PageTable, Picture, Reportable, Section
 from bouton.files.atomic import PathLike, atomic_write, check_output
 from bouton.files.inference.names import unique_names
 from bouton.files.output import write_table
 from bouton.routes.distances import Distances
 from bouton.routes.io import writing
 from bouton.routes.places import Places
-from bouton.routes.report import MAX_LISTED_STOPS, route_page
 
 if TYPE_CHECKING:
     from bouton.routes import plots
 else:
     plots = LazyModule("bouton.routes.plots")
 
+STOP_HEADER = "Stop", "Place", "From the last", "So far"
+_MAX_LISTED_STOPS = 500
 HISTORY = [("seconds", float), ("iterations", int), ("length", float), ("bound", float)]
 
 
 @dataclass(frozen=True, eq=False)
-class Route(PickledByName):
+class Route(PickledByName, Reportable):
     """An order of the places, and how near it is to the shortest."""
 
     order: Ints
@@ -158,12 +159,9 @@ class Route(PickledByName):
     def report(self, path: PathLike) -> None:
         """Write a page with the route, its stops and the search's progress."""
         check_output(path, [self.places.source])
-        self._page().write(path)
+        super().report(path)
 
-    def _repr_html_(self) -> str:
-        return self._page().fragment()
-
-    def _page(self) -> Page:
+    def page(self) -> Page:
         last = np.array((self.seconds, self.iterations, self.length, self.bound), HISTORY)
         history = np.append(self.history, last).view(np.recarray)
         facts = [
@@ -171,15 +169,17 @@ class Route(PickledByName):
             ("Lower bound", self.in_units(self.bound), "no route is shorter"),
             ("Search", f"{self.seconds:.2f} s", f"{self.method}, ended by {self.stopped_by}"),
         ]
-        return route_page(
-            Path(self.places.source).name,
-            self.description,
-            facts,
-            self.caveat,
-            self.stops(MAX_LISTED_STOPS),
-            None if self.places.coordinates is None else self.plot,
-            partial(plots.draw_progress, history, self.places.unit),
-        )
+        blocks: list[Block] = [Facts(facts), *filter(None, [self.caveat])]
+        if self.places.coordinates is not None:
+            blocks.append(Picture("The route", "Each line joins a place to the next.", self.plot))
+        caption = "The shortest possible route lies between the two lines."
+        draw = partial(plots.draw_progress, history, self.places.unit)
+        blocks.append(Picture("The search", caption, draw))
+        rows, rest = self.stops(_MAX_LISTED_STOPS)
+        caption = f"And {counted(rest, 'more stop')}, which a saved table holds." if rest else ""
+        table = PageTable(STOP_HEADER, rows, "rlrr", caption=caption)
+        title = f"A route through {Path(self.places.source).name}"
+        return Page(title, f"{self.description}.", [Section("", blocks), Section("Stops", [table])])
 
     def __getstate__(self) -> dict[str, Any]:
         places = vars(self.places) | {"distances": vars(self.places.distances)}

@@ -50,7 +50,7 @@ class Found:
         return plot_cooling(annealed, ax)
 
     def _repr_html_(self) -> str:
-        from bouton.display.page import Block, Facts, Page, Picture, Section
+        from bouton.display.page import Block, Facts, Picture, notebook_view
 
         facts = [
             ("Cost", plain_number(self.cost), "" if self.feasible else "it violates constraints"),
@@ -66,7 +66,7 @@ class Found:
         if np.isfinite(self.history.temperature).any():
             hint = "As the temperature falls, ever fewer uphill moves are accepted."
             blocks.append(Picture("Cooling", hint, partial(self.plot, measure="temperature")))
-        return Page("", sections=[Section("", blocks)]).fragment()
+        return notebook_view(*blocks)
 
 
 @dataclass(frozen=True)

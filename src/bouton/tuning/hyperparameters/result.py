@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from bouton.core.errors import counted, listed
 from bouton.core.wording import score_name, score_text
-from bouton.display.page import Block, Page, PageTable, Picture, Section
+from bouton.display.page import Block, Page, PageTable, Picture, Reportable, Section
 from bouton.evaluation.evaluation import Evaluation
-from bouton.files.atomic import PathLike
 from bouton.model.model import Model
 from bouton.objectives.metrics import Scores
 from bouton.tuning.hyperparameters.command import as_flags, python_call
@@ -28,7 +27,7 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Tuned:
+class Tuned(Reportable):
     """The model that a hyperparameter search chose, and the trials that led to it."""
 
     model: Model
@@ -55,35 +54,27 @@ class Tuned:
 
         return plot_trials(self.trials, ax)
 
-    def report(self, path: PathLike) -> None:
-        tuning_page(self).write(path)
-
-    def _repr_html_(self) -> str:
-        return tuning_page(self).fragment()
-
-
-def tuning_page(tuned: Tuned) -> Page:
-    """The last section says how to repeat the model."""
-    summary, trials = tuned.model.summary, tuned.trials
-    searched = bool(trials) and tuned.stopped_by != "interrupted"
-    changes = next((trial.changes for trial in trials if trial.status == "chosen"), {})
-    verdict = "None was clearly better than the default." if searched else "The default stands."
-    if changes:
-        verdict = f"The best was {' '.join(as_flags(changes))}."
-    lead = (
-        f"{counted(len(trials), 'trial')} in {tuned.seconds:,.1f} s. {verdict} "
-        f"The model has {counted(summary.members, 'network')}."
-    )
-    pruning = "A trial is dropped as soon as it looks no better than the best finished one."
-    picture = Picture("", pruning, tuned.plot)
-    repeat = tuned.command or python_call(summary.targets, tuned.options)
-    sections = [
-        Section("Trials", [_trial_table(trials), picture] if trials else []),
-        _score_section(summary.held_out, tuned.default, searched, bool(changes)),
-        Section("To train it again", [repeat]),
-    ]
-    title = f"Tuning a model of {listed(summary.targets, most=3)}"
-    return Page(title, lead, sections, [*summary.warnings, *tuned.warnings])
+    def page(self) -> Page:
+        summary, trials = self.model.summary, self.trials
+        searched = bool(trials) and self.stopped_by != "interrupted"
+        changes = next((trial.changes for trial in trials if trial.status == "chosen"), {})
+        verdict = "None was clearly better than the default." if searched else "The default stands."
+        if changes:
+            verdict = f"The best was {' '.join(as_flags(changes))}."
+        lead = (
+            f"{counted(len(trials), 'trial')} in {self.seconds:,.1f} s. {verdict} "
+            f"The model has {counted(summary.members, 'network')}."
+        )
+        pruning = "A trial is dropped as soon as it looks no better than the best finished one."
+        picture = Picture("", pruning, self.plot)
+        repeat = self.command or python_call(summary.targets, self.options)
+        sections = [  # `bouton tune` prints the last in its own way.
+            Section("Trials", [_trial_table(trials), picture] if trials else []),
+            _score_section(summary.held_out, self.default, searched, bool(changes)),
+            Section("To train it again", [repeat]),
+        ]
+        title = f"Tuning a model of {listed(summary.targets, most=3)}"
+        return Page(title, lead, sections, [*summary.warnings, *self.warnings])
 
 
 def _trial_table(trials: list[Trial]) -> PageTable:

@@ -9,8 +9,7 @@ import polars as pl
 from bouton.core.checks import one_of
 from bouton.core.errors import counted
 from bouton.core.wording import plain_number
-from bouton.display.page import Facts, Page, PageTable, Picture, Section
-from bouton.files.atomic import PathLike
+from bouton.display.page import Facts, Page, PageTable, Picture, Reportable, Section
 from bouton.search.result import Found
 from bouton.tuning.inputs.domains import value_text
 from bouton.tuning.inputs.profiles import Profile
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Optimum:
+class Optimum(Reportable):
     """The inputs that best meet the goal, and how far the prediction there can be trusted."""
 
     inputs: dict[str, Any]
@@ -60,35 +59,28 @@ class Optimum:
         profile, best = self.profiles[name], (self.inputs[name], self.prediction)
         return plot_profile(profile, name, best, self.of, self.is_probability, self.wanted, ax)
 
-    def report(self, path: PathLike) -> None:
-        optimum_page(self).write(path)
-
-    def _repr_html_(self) -> str:
-        return optimum_page(self).fragment()
-
-
-def optimum_page(optimum: Optimum) -> Page:
-    subject = f"probability of {optimum.of}" if optimum.is_probability else optimum.of
-    if optimum.wanted is None:
-        title = f"The {'highest' if optimum.goal == 'maximize' else 'lowest'} {subject}"
-    else:
-        title = f"The {subject} nearest to {_prediction_text(optimum, optimum.wanted)}"
-    tried = counted(optimum.search.evaluations, "row")
-    inputs = [
-        (name, value_text(x), optimum.allowed[name] + " (at a bound)" * (name in optimum.at_limit))
-        for name, x in optimum.inputs.items()
-    ]
-    caption = "The other inputs stay at their best. The band spans the networks' own predictions."
-    pictures = [
-        Picture(name, caption * (place == 0), partial(optimum.plot, column=name))
-        for place, name in enumerate(optimum.profiles)
-    ]
-    sections = [
-        Section("Optimum", [_facts(optimum)]),
-        Section("Inputs", [PageTable(("Column", "Value", "Allowed"), inputs, wide=True)]),
-        Section("Profiles around the optimum", pictures),
-    ]
-    return Page(title, f"The best of {tried} that were evaluated.", sections, optimum.warnings)
+    def page(self) -> Page:
+        subject = f"probability of {self.of}" if self.is_probability else self.of
+        if self.wanted is None:
+            title = f"The {'highest' if self.goal == 'maximize' else 'lowest'} {subject}"
+        else:
+            title = f"The {subject} nearest to {_prediction_text(self, self.wanted)}"
+        tried = counted(self.search.evaluations, "row")
+        inputs = [
+            (name, value_text(x), self.allowed[name] + " (at a bound)" * (name in self.at_limit))
+            for name, x in self.inputs.items()
+        ]
+        caption = "Other inputs stay at their best. The band spans the networks' own predictions."
+        pictures = [
+            Picture(name, caption * (place == 0), partial(self.plot, column=name))
+            for place, name in enumerate(self.profiles)
+        ]
+        sections = [
+            Section("Optimum", [_facts(self)]),
+            Section("Inputs", [PageTable(("Column", "Value", "Allowed"), inputs, wide=True)]),
+            Section("Profiles around the optimum", pictures),
+        ]
+        return Page(title, f"The best of {tried} that were evaluated.", sections, self.warnings)
 
 
 def _facts(optimum: Optimum) -> Facts:
