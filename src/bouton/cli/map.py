@@ -70,12 +70,12 @@ def map(
         if answers:
             write_table(som.prediction_table(training.rows, matches, keeps_types(answers)), answers)
             notify("Wrote {count:#row} to {path}.", count=len(matches.bmus), path=answers)
-    summary, placements = som.summarize(), som.placements(training.rows, matches)
-    page = map_page(summary, outlier_section(summary, training.rows, placements))
+    placements = som.placements(training.rows, matches)
+    page = map_page(som, outlier_section(som, training.rows, placements))
     if report:
         write_report(page, report, quiet)
     if json:
-        print(as_json(map_json(summary), model=output))
+        print(as_json(map_json(som), model=output))
         return
     show_page(page)
     show()

@@ -136,7 +136,7 @@ class Forecaster(Savable, Reportable):
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """History, backtest and forecast. The options are `steps` and `series`."""
-        from bouton.forecasting.charts import forecast
+        from bouton.forecasting.plots import forecast
 
         return forecast(self._record(), ax=ax, **options)
 

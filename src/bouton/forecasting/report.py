@@ -13,7 +13,7 @@ from bouton.forecasting.backtest import BacktestResult
 from bouton.forecasting.hybrid.model import HybridModel
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 
-charts = LazyModule("bouton.forecasting.charts")
+plots = LazyModule("bouton.forecasting.plots")
 
 _MAX_ROWS, _MAX_CLASSES = 24, 6
 # The usual names of the baselines. All the others are seasonal naive.
@@ -53,7 +53,7 @@ def _forecast_blocks(record: TrainingRecord, known: tuple[str, ...]) -> list[Blo
     if spec.is_regression:
         caption += " The shade is the 80% prediction interval, and ahead the 95% one too."
     steps = max(100, 4 * spec.horizon)
-    picture = Picture("Latest steps", caption, lambda ax: charts.forecast(record, steps, ax=ax))
+    picture = Picture("Latest steps", caption, lambda ax: plots.forecast(record, steps, ax=ax))
     if record.upcoming is None:
         return [f"It needs future values of {listed(known)}.", picture]
     return [_forecast_table(record.upcoming), picture]
@@ -134,11 +134,11 @@ def _backtest_blocks(backtest: BacktestResult, record: TrainingRecord | None) ->
         return blocks
     if not record.backtest.spec.is_regression:
         caption = "On the dashed line, a probability of 30% comes true three times in ten."
-        blocks.append(Picture("Calibration", caption, lambda ax: charts.calibration(record, ax)))
+        blocks.append(Picture("Calibration", caption, lambda ax: plots.calibration(record, ax)))
     caption = "The backtest's model was trained on the part before the blue line."
     return [
         *blocks,
-        Picture("The whole series", caption, lambda ax: charts.forecast(record, ax=ax)),
+        Picture("The whole series", caption, lambda ax: plots.forecast(record, ax=ax)),
     ]
 
 

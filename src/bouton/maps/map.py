@@ -1,8 +1,7 @@
 """`Map`: a trained self-organising map."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -13,77 +12,28 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError
 from bouton.core.notices import NoticeCollector
 from bouton.core.options import split_options
-from bouton.files.atomic import PathLike
+from bouton.display.page import Page, Reportable
 from bouton.files.model_file import Savable, Saved
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
 from bouton.maps.array_space import ArraySpace
-from bouton.maps.clustering import Cluster, Clustering, cluster_units, profile_clusters
+from bouton.maps.base import BaseMap
+from bouton.maps.clustering import Clustering
 from bouton.maps.grid import Grid
 from bouton.maps.labels import UnitLabels
 from bouton.maps.matching import Matches, match_rows
 from bouton.maps.report import map_page
-from bouton.maps.statistics import UnitStatistics, topographic_error, u_matrix
-from bouton.maps.summary import MapSummary
+from bouton.maps.statistics import UnitStatistics, topographic_error
 from bouton.maps.table_space import FeatureSpace, TableSpace
 from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.model.prediction_table import with_predictions
 
 
-@dataclass(eq=False, repr=False)
-class Map(Savable):
+class Map(BaseMap, Savable, Reportable):
     """A trained self-organising map: the estimator's `map_`, and what `bouton map` saves.
 
     Its methods take a path, frame, dict or array, and the reader's options as keywords.
     """
-
-    grid: Grid
-    space: FeatureSpace
-    cells: Vectors
-    """The codebook, as the kernels hold it. See `weights`."""
-    census: UnitStatistics
-    """Per-unit statistics of the training rows."""
-    source: str
-    epochs: int
-    wanted_clusters: int | None = None
-    labels: UnitLabels | None = None
-    threads: int | None = None
-
-    @cached_property
-    def weights(self) -> Floats:
-        """The codebook as [row, column, feature]: an array's numbers, or a table's encoded ones."""
-        return self.space.weights(self.cells).reshape(*self.grid.shape, -1)
-
-    @cached_property
-    def prototypes(self) -> pl.DataFrame:
-        """The codebook vectors as rows of the data, on its original scale."""
-        return self.space.prototypes(self.cells)
-
-    @property
-    def hits(self) -> Floats:
-        """hits[row, column]: for how many training rows this is the best-matching unit."""
-        return self.census.hits.reshape(self.grid.shape)
-
-    @cached_property
-    def u_matrix(self) -> Floats:
-        """u_matrix[row, column]: the mean distance from a codebook vector to its neighbours'."""
-        return np.reshape(u_matrix(self.cells, self.grid) * self.space.scale, self.grid.shape)
-
-    @cached_property
-    def division(self) -> Clustering:
-        """The clustering of the units, and its silhouette."""
-        return cluster_units(self.cells, self.grid, self.census, self.wanted_clusters)
-
-    @cached_property
-    def clusters(self) -> list[Cluster]:
-        """Each cluster's size, and the features that distinguish it."""
-        return profile_clusters(self.division.of_cell, self.cells, self.census, self.space)
-
-    @property
-    def scores(self) -> dict[str, float]:
-        """The quantisation and topographic errors on the training rows."""
-        mean, _, topographic = self.census.errors.tolist()
-        return self._scores(mean, topographic)
 
     def predict(self, data: Any, **options: Any) -> Ints:
         """Each row's best-matching unit, numbered row by row from 0; -1 if it has no values."""
@@ -141,9 +91,6 @@ class Map(Savable):
         mean = float(np.nanmean(matches.distances))
         return self._scores(mean, topographic_error(matches, self.grid))
 
-    def _scores(self, distance: float, topographic: float) -> dict[str, float]:
-        return {"quantization_error": distance * self.space.scale, "topographic_error": topographic}
-
     def placements(self, rows: EncodedRows, matches: Matches) -> pl.DataFrame:
         bmus = matches.bmus.astype(np.int64)
         columns = {
@@ -192,16 +139,11 @@ class Map(Savable):
         codebook = Vectors.of(np.vstack([self.cells.values, mean]))
         return self.space.impute(rows, codebook, matches.bmus % len(codebook))
 
-    def summarize(self) -> MapSummary:
-        fitted = self.grid, self.space, self.cells, self.census, self.division, self.clusters
-        return MapSummary(*fitted, self.labels, self.scores, self.source, self.epochs)
-
-    def report(self, path: PathLike) -> None:
-        """Write the clusters and the plots as one HTML page."""
-        map_page(self.summarize()).write(path)
+    def page(self) -> Page:
+        return map_page(self)
 
     def _repr_html_(self) -> str:
-        return map_page(self.summarize(), planes=False).fragment()
+        return map_page(self, planes=False).fragment()
 
     def to_saved(self) -> Saved:
         facts = {

@@ -59,9 +59,6 @@ class TableSpace:
             for step, column in self.features
         ]
 
-    def describe_columns(self) -> list[tuple[str, str]]:
-        return list(self.preprocessor.describe().items())
-
     def encode(self, data: Any, options: ReadOptions) -> EncodedRows:
         # Values unlike those of training need no warning, as they show in the unusualness.
         table, encoding = self.preprocessor.read(data, options), self.preprocessor.encoding

@@ -29,13 +29,15 @@ class Model(BaseModel):
 
     def knock_out(self, *names: str, member: int = 1) -> "Model":
         """A copy in which one network lacks these neurons ("1:2") and links ("0:1-1:2")."""
-        from bouton.model.inspection.ablation import knock_out_of_model
+        from bouton.model.inspection.members import member_of, with_members
 
-        return knock_out_of_model(self, names, member)
+        damaged, networks = member_of(self, member).knock_out(*names), list(self.ensemble.networks)
+        networks[member - 1] = damaged
+        return with_members(self, networks)
 
     def damage(self, data: Any, **options: Any) -> "Damage":
         """Ablation: the score as neurons and links are knocked out. See docs/inspecting.md."""
-        from bouton.model.inspection.ablation import damage_model
+        from bouton.model.inspection.scoring import damage_model
 
         return damage_model(self, data, options)
 

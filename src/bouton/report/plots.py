@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from bouton.display.charts.tiles import images as images
-    from bouton.forecasting.plots import forecast as forecast
+    from bouton.forecasting.forecaster import Forecaster
     from bouton.maps.plots import hits as hits
     from bouton.maps.plots import labels as labels
     from bouton.maps.plots import plane as plane
@@ -32,9 +32,18 @@ _HOMES = {
     **dict.fromkeys(["importance", "effect"], "model.report.plots"),
     **dict.fromkeys(["u_matrix", "hits", "labels", "plane"], "maps.plots"),
     "images": "display.charts.tiles",
-    "forecast": "forecasting.plots",
 }
-__all__ = [*_HOMES, "surface", "damage", "search", "cooling"]
+__all__ = [*_HOMES, "forecast", "surface", "damage", "search", "cooling"]
+
+
+def forecast(
+    forecaster: "Forecaster", steps: int | None = None, series: Any = None, ax: "Axes | None" = None
+) -> "Axes":
+    """The whole time series, or its last `steps`. Of several, the first unless one is named.
+
+    Where every step is forecast, the backtest is that of the longest horizon.
+    """
+    return forecaster.plot(ax, steps=steps, series=series)
 
 
 def surface(found: "Surface", ax: "Axes | None" = None) -> "Axes":

@@ -16,13 +16,12 @@ def examine(som: Map, request: Request) -> Findings:
             f"{request.name} holds a map, which has no layers to trace or damage. To place rows "
             "on it, use bouton predict."
         )
-    summary = som.summarize()
-    facts, sections, som.threads = map_json(summary), [], request.threads
+    facts, sections, som.threads = map_json(som), [], request.threads
     if request.data:
         rows, matches = som.match(request.data, **request.reading)
         facts["scores"] = scores = som.scores_of(matches)
         sections.append(Section(f"On {request.data}", [Facts(error_facts(scores))]))
         if isinstance(som.space, TableSpace):
-            unusual = outlier_section(summary, rows, som.placements(rows, matches))
+            unusual = outlier_section(som, rows, som.placements(rows, matches))
             sections.append(replace(unusual, title="Its most unusual rows"))
-    return Findings(map_page(summary, *sections), facts)
+    return Findings(map_page(som, *sections), facts)

@@ -1,13 +1,16 @@
 """Encode rows once, and score a model on them with any networks in place of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bouton.core.arrays import Floats, Floats32
+from bouton.core.options import option_names, split_options
+from bouton.files.options import ReadOptions
 from bouton.model.base import BaseModel
 from bouton.model.inspection.members import image_shape, networks_of, with_members
+from bouton.network.inspection.ablation import Damage, DamageOptions, measure_damage
 from bouton.network.inspection.scoring import Scorer
 from bouton.network.network import Network
 from bouton.objectives.head import Predictions
@@ -44,3 +47,12 @@ def model_scorer(model: BaseModel, inputs: Floats32, y: Floats) -> Scorer[Networ
         return model.score_predictions(placeholder).baseline[metric]
 
     return Scorer(networks_of(model), inputs, y, metric, score, baseline)
+
+
+def damage_model(model: BaseModel, data: Any, keywords: Mapping[str, Any]) -> Damage:
+    """Takes the `DamageOptions`, and the options of `Model.evaluate`."""
+    for_data = ["labels", *option_names(ReadOptions)]
+    (options,) = split_options(keywords, DamageOptions, also=for_data)
+    reading = {name: keywords[name] for name in for_data if name in keywords}
+    rows = labelled_inputs(model, encode_rows(model, data, labelled=True, **reading))
+    return measure_damage(model_scorer(model, *rows), options)
