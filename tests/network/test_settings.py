@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import bouton
-from bouton.core.options import changed_options
+from bouton.core.options import as_keywords
 from bouton.network.architecture import Architecture
 from bouton.network.settings import RateMultipliers
 from bouton.network.trainer import Trainer
@@ -108,7 +108,8 @@ def test_all_the_settings_of_a_default_recipe_together(monkeypatch, kind):
     assert used
     known = set(inspect.signature(naive.train).parameters)
     for settings in {replace(each, epochs=3, batch_size=16, patience=None) for each in used}:
-        options = changed_options(settings) | {"optimizer": settings.optimizer}
+        changed = as_keywords(settings).items() - as_keywords(type(settings)()).items()
+        options = dict(changed) | {"optimizer": settings.optimizer}
         # bfloat16 has tests of its own, and a tolerance only scores.
         assert set(options) - known <= {"precision", "tolerance"}, "the naive network lacks these"
         assert_trains_as_naive(**{name: options[name] for name in known & set(options)})

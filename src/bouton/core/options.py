@@ -52,12 +52,6 @@ def as_keywords(*records: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for record in records for name in option_names(record)}
 
 
-def changed_options(record: Any) -> dict[str, Any]:
-    """Those that differ from their defaults."""
-    defaults = as_keywords(type(record)())
-    return {name: value for name, value in as_keywords(record).items() if value != defaults[name]}
-
-
 def refuse_options(keywords: Mapping[str, Any], reason: str, *kinds: type[Any]) -> dict[str, Any]:
     """The keywords that are no fields of these records. Those that are must have their defaults."""
     defaults = as_keywords(*(kind() for kind in kinds))
