@@ -49,7 +49,7 @@ def option_table(options):
 
 def own_sections(options):
     """The main options in one table, and each group of special ones in another."""
-    plain = "Arguments", flags.MAIN.name, flags.GENERAL.name
+    plain = "Arguments", flags.MAIN.group[0].name, flags.GENERAL.group[0].name
     yield option_table(one for one in options if one.group in plain)
     special = (one for one in options if one.group not in plain)
     for heading, group in groupby(special, lambda option: option.group):
@@ -69,7 +69,7 @@ def shared_groups(commands):
     """The flags that several commands have, with one meaning, by their heading in the help."""
     groups = {}
     for option, count in Counter(one for options in commands.values() for one in options).items():
-        is_its_own = option.group == flags.MAIN.name or option.name == "--output"
+        is_its_own = option.group == flags.MAIN.group[0].name or option.name == "--output"
         if count > 1 and option.is_flag and not is_its_own:
             groups.setdefault(option.group, []).append(option)
     return groups

@@ -8,6 +8,7 @@ from bouton.cli import flags
 from bouton.cli.naming import check_outputs
 from bouton.cli.opening import open_model
 from bouton.cli.pages import show_section, write_report
+from bouton.core.options import as_keywords
 from bouton.display.page import Page, Section
 from bouton.display.terminal import as_json, notices
 from bouton.files.atomic import atomic_write
@@ -42,7 +43,7 @@ def evaluate(
     with notices(quiet):
         trained = open_model(model, "evaluate", "be scored on a table", threads)
         evaluator = _evaluate_forecaster if hasattr(trained, "question") else _evaluate_model
-        evaluation, page, section = evaluator(trained, data, beside | flags.keywords(reading))
+        evaluation, page, section = evaluator(trained, data, beside | as_keywords(reading))
     if report:
         write_report(page(), report, quiet)
     if output:

@@ -2,8 +2,6 @@
 
 from typing import Annotated, Any
 
-from cyclopts import Parameter
-
 import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after
@@ -19,7 +17,7 @@ def export(
     model: str,
     /,
     *,
-    coverage: Annotated[float | None, Parameter(group=flags.MAIN)] = None,
+    coverage: Annotated[float | None, flags.MAIN] = None,
     output: flags.Output = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,

@@ -3,34 +3,32 @@
 from dataclasses import replace
 from typing import Annotated
 
-from cyclopts import Group, Parameter
-
 import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import show_page, write_report
 from bouton.cli.train import Networks
+from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.output import check_table_output, write_table
 from bouton.forecasting.options import TimeSeriesOptions
 
-Switch = Annotated[bool, Parameter(group=flags.MAIN, negative=())]
-Roles = Annotated[TimeSeriesOptions, Parameter(name="*", group=Group("Time series", sort_key=2))]
+Roles = Annotated[TimeSeriesOptions, flags.group("Time series", 2)]
 
 
 def forecast(
     log: flags.Data,
     /,
     *,
-    target: Annotated[str, Parameter(group=flags.MAIN)],
-    ahead: Annotated[str | None, Parameter(group=flags.MAIN)] = None,
-    above: Annotated[float | None, Parameter(group=flags.MAIN)] = None,
-    within: Switch = False,
-    every_step: Switch = False,
-    positive: Annotated[str | None, Parameter(group=flags.MAIN)] = None,
+    target: Annotated[str, flags.MAIN],
+    ahead: Annotated[str | None, flags.MAIN] = None,
+    above: Annotated[float | None, flags.MAIN] = None,
+    within: flags.Switch = False,
+    every_step: flags.Switch = False,
+    positive: Annotated[str | None, flags.MAIN] = None,
     output: flags.Output = None,
-    backtest: Annotated[str | None, Parameter(group=flags.GENERAL)] = None,
+    backtest: Annotated[str | None, flags.GENERAL] = None,
     report: flags.Report = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
@@ -72,7 +70,7 @@ def forecast(
             seed=seed,
             threads=threads,
             progress=progress,
-            **flags.keywords(roles, networks, reading),
+            **as_keywords(roles, networks, reading),
         )
     forecaster.save(output)
     if backtest:

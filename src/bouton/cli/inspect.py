@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Annotated
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
 import bouton
 from bouton.cli import flags
@@ -11,14 +11,12 @@ from bouton.cli.inspecting.request import DamageFlags, Findings, Request, TraceF
 from bouton.cli.naming import check_outputs
 from bouton.cli.pages import show_page, write_report
 from bouton.core.errors import InputError
+from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices, progress_bar
 from bouton.files.atomic import atomic_write
 
 # For each class that can be saved, a module of `inspecting` with `examine(subject, request)`.
 _INSPECTORS = {"Network": "network", "Model": "model", "Map": "map", "Forecaster": "forecaster"}
-
-_TRACE = Parameter(name="*", group=Group("One row's trace", sort_key=2))
-_DAMAGE = Parameter(name="*", negative=(), group=Group("Damage (ablation)", sort_key=3))
 
 
 def inspect(
@@ -26,15 +24,17 @@ def inspect(
     data: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     /,
     *,
-    member: Annotated[int, Parameter(group=flags.MAIN)] = 1,
+    member: Annotated[int, flags.MAIN] = 1,
     output: flags.Output = None,
     report: flags.Report = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
-    tracing: Annotated[TraceFlags, _TRACE] = TraceFlags(),
-    damaging: Annotated[DamageFlags, _DAMAGE] = DamageFlags(),
+    tracing: Annotated[TraceFlags, flags.group("One row's trace", 2)] = TraceFlags(),
+    damaging: Annotated[
+        DamageFlags, flags.group("Damage (ablation)", 3, negative=())
+    ] = DamageFlags(),
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
     """Look inside a model: its columns, its layers, one row's trace and its fault tolerance.
@@ -50,7 +50,7 @@ def inspect(
     with notices(quiet):
         subject = bouton.load(model)
         with progress_bar("Ablating", quiet or not damaging.damage) as progress:
-            options = flags.keywords(reading)
+            options = as_keywords(reading)
             request = Request(
                 model, data, options, member, tracing, damaging, seed, threads, progress
             )

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Group, Parameter
-
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import show_page, write_report
@@ -16,10 +14,8 @@ from bouton.maps.fitting import fit_map, read_map_data
 from bouton.maps.options import MapOptions
 from bouton.maps.report import map_json, map_page, outlier_section
 
-Columns = Annotated[tuple[str, ...], Parameter(group=flags.MAIN)]
-Options = Annotated[
-    MapOptions, Parameter(name="*", negative=(), group=Group("The map", sort_key=2))
-]
+Columns = Annotated[tuple[str, ...], flags.MAIN]
+Options = Annotated[MapOptions, flags.group("The map", 2, negative=())]
 _DEFAULTS = MapOptions()
 
 
@@ -27,10 +23,10 @@ def map(
     data: flags.Data,
     /,
     *,
-    label: Annotated[str | None, Parameter(group=flags.MAIN)] = None,
+    label: Annotated[str | None, flags.MAIN] = None,
     ignore: Columns = (),
     keep: Columns = (),
-    answers: Annotated[str | None, Parameter(group=flags.MAIN)] = None,
+    answers: Annotated[str | None, flags.MAIN] = None,
     output: flags.Output = None,
     report: flags.Report = None,
     seed: flags.Seed = 0,

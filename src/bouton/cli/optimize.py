@@ -17,7 +17,6 @@ from bouton.files.output import check_table_output, write_table
 if TYPE_CHECKING:
     from bouton.tuning.inputs.result import Optimum
 
-_GOAL = Parameter(group=flags.MAIN, negative=())
 _SEARCH = Parameter(group=Group("Where to search", sort_key=0.5))
 
 
@@ -25,10 +24,10 @@ def optimize(
     model: str,
     /,
     *,
-    maximize: Annotated[bool, _GOAL] = False,
-    minimize: Annotated[bool, _GOAL] = False,
-    wanted: Annotated[float | None, _GOAL] = None,
-    of: Annotated[str | None, _GOAL] = None,
+    maximize: flags.Switch = False,
+    minimize: flags.Switch = False,
+    wanted: Annotated[float | None, flags.MAIN] = None,
+    of: Annotated[str | None, flags.MAIN] = None,
     fix: Annotated[tuple[str, ...], _SEARCH] = (),
     bound: Annotated[tuple[str, ...], _SEARCH] = (),
     caution: Annotated[float, _SEARCH] = 0.0,

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 import polars as pl
-from cyclopts import Parameter
 
 from bouton.cli import flags
 from bouton.cli.opening import open_model
 from bouton.core.errors import counted
 from bouton.core.notices import notify
+from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices
 from bouton.files.output import check_table_output, keeps_types, write_batches
 
@@ -19,7 +19,7 @@ def predict(
     data: flags.Data,
     /,
     *,
-    coverage: Annotated[float | None, Parameter(group=flags.MAIN)] = None,
+    coverage: Annotated[float | None, flags.MAIN] = None,
     output: flags.Output = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -40,7 +40,7 @@ def predict(
     check_table_output(output, [model, data])
     with notices(quiet):
         trained = open_model(model, "predict_table", "predict a table", threads)
-        options = flags.keywords(reading) | ({} if coverage is None else {"coverage": coverage})
+        options = as_keywords(reading) | ({} if coverage is None else {"coverage": coverage})
         to_file = output not in (None, "-")
         by_batch = getattr(trained, "predict_batches", None)
         if by_batch:  # These pass the input's own columns on.

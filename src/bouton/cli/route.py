@@ -15,9 +15,9 @@ from bouton.routes.options import ColumnOptions, MethodOptions
 if TYPE_CHECKING:
     from bouton.routes.result import Route
 
-_MAIN, _LIMITS = Parameter(group=flags.MAIN), Parameter(group=Group("When to stop", sort_key=2))
-Named = Annotated[ColumnOptions, Parameter(name="*", group=Group("Columns", sort_key=3))]
-Classic = Annotated[MethodOptions, Parameter(name="*", group=Group("Classic methods", sort_key=4))]
+_LIMITS = Parameter(group=Group("When to stop", sort_key=2))
+Named = Annotated[ColumnOptions, flags.group("Columns", 3)]
+Classic = Annotated[MethodOptions, flags.group("Classic methods", 4)]
 _MAX_SHOWN = 60
 
 
@@ -25,11 +25,11 @@ def route(
     places: flags.Data,
     /,
     *,
-    start: Annotated[str | None, _MAIN] = None,
-    end: Annotated[str | None, _MAIN] = None,
-    open: Annotated[bool, _MAIN, Parameter(negative=())] = False,
-    required: Annotated[tuple[tuple[str, str], ...], _MAIN] = (),
-    method: Annotated[str, _MAIN] = "auto",
+    start: Annotated[str | None, flags.MAIN] = None,
+    end: Annotated[str | None, flags.MAIN] = None,
+    open: flags.Switch = False,
+    required: Annotated[tuple[tuple[str, str], ...], flags.MAIN] = (),
+    method: Annotated[str, flags.MAIN] = "auto",
     seconds: Annotated[float | None, _LIMITS] = None,
     iterations: Annotated[int | None, _LIMITS] = None,
     stop_cost: Annotated[float | None, _LIMITS] = None,

@@ -2,40 +2,34 @@
 
 from typing import Annotated
 
-from cyclopts import Group, Parameter
-
 import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
 from bouton.cli.pages import write_report
 from bouton.core.cluster import on_cluster
+from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.preprocessing.images.options import ImageOptions
 from bouton.preprocessing.options import DataOptions
 
-Parts = Annotated[DataOptions, Parameter(name="*", group=Group("Columns and rows", sort_key=2))]
-Networks = Annotated[NetworkOptions, Parameter(name="*", group=Group("Networks", sort_key=3))]
-Classic = Annotated[
-    ClassicOptions,
-    Parameter(name="*", negative=(), group=Group("Classic backpropagation", sort_key=4)),
-]
-Images = Annotated[
-    ImageOptions, Parameter(name="*", negative=(), group=Group("Images", sort_key=5))
-]
+Parts = Annotated[DataOptions, flags.group("Columns and rows", 2)]
+Networks = Annotated[NetworkOptions, flags.group("Networks", 3)]
+Classic = Annotated[ClassicOptions, flags.group("Classic backpropagation", 4, negative=())]
+Images = Annotated[ImageOptions, flags.group("Images", 5, negative=())]
 
 
 def train(
     data: flags.Data,
     /,
     *,
-    target: Annotated[tuple[str, ...], Parameter(group=flags.MAIN)] = (),
+    target: Annotated[tuple[str, ...], flags.MAIN] = (),
     labels: flags.Labels = None,
     output: flags.Output = None,
     report: flags.Report = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
-    checkpoint: Annotated[str | None, Parameter(group=flags.GENERAL)] = None,
+    checkpoint: Annotated[str | None, flags.GENERAL] = None,
     cluster: flags.Cluster = None,
     json: flags.Json = False,
     quiet: flags.Quiet = False,
@@ -56,7 +50,7 @@ def train(
     """
     output = output or named_after(data, ".bouton")
     check_outputs([output, report, checkpoint], [data, labels or data])
-    options = flags.keywords(parts, networks, textbook, images, reading)
+    options = as_keywords(parts, networks, textbook, images, reading)
     options |= {"labels": labels, "checkpoint": checkpoint}
     with (
         saving_if_interrupted(output, "best model"),

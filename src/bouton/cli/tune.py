@@ -3,8 +3,6 @@
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Group, Parameter
-
 import bouton
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs, interrupted_name, named_after
@@ -13,7 +11,7 @@ from bouton.cli.train import Parts
 from bouton.core.checks import positive
 from bouton.core.cluster import on_cluster
 from bouton.core.errors import InputError, Interrupted
-from bouton.core.options import checked
+from bouton.core.options import as_keywords, checked
 from bouton.display.terminal import as_json, notices, progress_bar, show, tell
 from bouton.ensemble.options import NetworkOptions
 from bouton.model.training import holds_images
@@ -22,16 +20,14 @@ from bouton.preprocessing.options import DataOptions
 if TYPE_CHECKING:
     from bouton.tuning.hyperparameters.result import Tuned
 
-_MAIN = Parameter(group=flags.MAIN)
-
 
 @dataclass(frozen=True)
 class _Options(NetworkOptions):
-    seconds: Annotated[float | None, _MAIN] = checked(None, positive)
+    seconds: Annotated[float | None, flags.MAIN] = checked(None, positive)
     """The time for the search and the final training. The default is 60."""
 
 
-_Fixed = Annotated[_Options, Parameter(name="*", group=Group("Hyperparameters to fix", sort_key=3))]
+_Fixed = Annotated[_Options, flags.group("Hyperparameters to fix", 3)]
 _NONE_FIXED = _Options()
 
 
@@ -39,8 +35,8 @@ def tune(
     data: flags.Data,
     /,
     *,
-    target: Annotated[tuple[str, ...], _MAIN] = (),
-    trials: Annotated[int | None, _MAIN] = None,
+    target: Annotated[tuple[str, ...], flags.MAIN] = (),
+    trials: Annotated[int | None, flags.MAIN] = None,
     output: flags.Output = None,
     report: flags.Report = None,
     seed: flags.Seed = 0,
@@ -66,7 +62,7 @@ def tune(
         raise InputError(f"tune takes a table, and {data} holds images. Use train.")
     output = output or named_after(data, ".bouton")
     check_outputs([output, report], [data])
-    options = flags.keywords(parts, networks, reading) | {"seed": seed, "threads": threads}
+    options = as_keywords(parts, networks, reading) | {"seed": seed, "threads": threads}
     try:
         with notices(quiet), on_cluster(cluster), progress_bar("Tuning", quiet) as progress:
             tuned = bouton.tune(data, target or None, trials=trials, progress=progress, **options)

@@ -19,7 +19,7 @@ class JsonRecord:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        """A field that an older file lacks takes its default."""
+        # A field that an older file lacks takes its default.
         kind: type = cls
         return cls(**{name: read(saved[key]) for name, key, read in _layout(kind) if key in saved})
 
