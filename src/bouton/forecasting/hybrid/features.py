@@ -17,6 +17,7 @@ from bouton.forecasting.data.durations import DAY, HOUR, MONTH
 from bouton.forecasting.data.frequency import MONDAY, WEEKDAYS, epoch_micros
 from bouton.forecasting.data.time_series import Statistic, TimeSeries, labels_at, numbers_at
 from bouton.forecasting.hybrid.lags import Lags
+from bouton.forecasting.hybrid.trigonometry import sine_and_cosine
 from bouton.forecasting.spec import ForecastSpec, Samples
 
 # With more classes than this, their recent shares are no features.
@@ -146,8 +147,9 @@ class FeatureBuilder:
         for season, length in {"hour": HOUR, "day": DAY, "year": 12 * MONTH}.items():
             if season in self.lags.seasons:
                 yield Feature(f"time of {season}", phase := micros % length / length)
-                yield Feature(f"time of {season}, sine", np.sin(2 * np.pi * phase))
-                yield Feature(f"time of {season}, cosine", np.cos(2 * np.pi * phase))
+                sine, cosine = sine_and_cosine(2 * np.pi * phase)
+                yield Feature(f"time of {season}, sine", sine)
+                yield Feature(f"time of {season}, cosine", cosine)
         if "week" in self.lags.seasons:
             yield Feature("weekday", pl.Series(WEEKDAYS).gather(micros // DAY % 7))
 
