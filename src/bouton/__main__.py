@@ -10,7 +10,9 @@ def start() -> int:
     gc.set_threshold(10_000)
     try:
         from bouton.cli.main import main
+        from bouton.cli.redirection import portable
 
+        sys.stdout, sys.stderr = portable(sys.stdout), portable(sys.stderr)
         return main()
     except KeyboardInterrupt:
         return 130
