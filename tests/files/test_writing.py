@@ -128,3 +128,10 @@ def test_no_file_is_named_after_standard_output():
     check_table_output("-")
     with pytest.raises(InputError, match="Only a table"):
         check_output("-")
+
+
+@pytest.mark.parametrize("name", ["why?.csv", "at 12:30.csv"])
+def test_a_name_that_windows_forbids_is_refused_before_the_work(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("sys.platform", "win32")
+    with pytest.raises(InputError, match="Windows allows no"):
+        check_output(tmp_path / name)

@@ -43,6 +43,8 @@ def check_outputs(outputs: Sequence[str | None], inputs: Sequence[object]) -> No
     places = set()
     for path in filter(None, outputs):
         check_output(path, inputs)
-        if (place := os.path.realpath(Path(path).expanduser())) in places and not is_stream(path):
+        # Windows and macOS do not tell names apart by case.
+        place = os.path.realpath(Path(path).expanduser()).casefold()
+        if place in places and not is_stream(path):
             raise InputError(f"Two outputs are both named {path}. Give each a name of its own.")
         places.add(place)

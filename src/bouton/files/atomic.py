@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -71,6 +72,8 @@ def _resolve_target(path: PathLike) -> Path:
     target = Path(os.path.realpath(Path(path).expanduser()))
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
+    if sys.platform == "win32" and (forbidden := set(target.name) & set('<>:"|?*')):
+        raise InputError(f"Cannot write {path}: Windows allows no {min(forbidden)} in a name.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {target.parent}.")
     if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
