@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bouton.core.forking import watch_forks
+
 if TYPE_CHECKING:
     from bouton.core.errors import InputError as InputError
     from bouton.core.errors import Interrupted as Interrupted
@@ -49,6 +51,8 @@ _HOMES = {
     "Route": "routes.result",
 }
 __all__ = list(_HOMES)
+
+watch_forks()
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from bouton.core.errors import InputError
+from bouton.core.forking import require_polars
 from bouton.files import limits
 from bouton.files.atomic import PathLike
 from bouton.files.consistency import BatchChecker
@@ -30,6 +31,7 @@ _CONTEXT_LINES = 256
 def read_batches(source: PathLike, options: ReadOptions, expected: Schema) -> Iterator[RawTable]:
     """The rows of a file or of a folder's parts, in order, under the first batch's names."""
     name, parts = os.fspath(source), parts_of(source)
+    require_polars(f"Reading {name}")
     checker: BatchChecker | None = None
     notices = check_parts(name, parts) if parts else []
     for path in parts or [Path(source).expanduser()]:

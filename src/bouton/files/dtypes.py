@@ -53,7 +53,7 @@ def flatten(column: pl.Series) -> pl.Series:
     return column
 
 
-def series_from_values(values: Iterable[Any]) -> pl.Series:
+def series_from_values(values: Iterable[Any], make: type[pl.Series] = pl.Series) -> pl.Series:
     """Python values of one family keep their type. A mixture becomes text, to be read as cells."""
     cells = list(values)
     if not (types := set(map(type, cells))) <= {str, int, bool, type(None)}:
@@ -61,19 +61,17 @@ def series_from_values(values: Iterable[Any]) -> pl.Series:
         types = set(map(type, cells))
     types.discard(type(None))
     if types == {int} and all(-(2**63) <= cell < 2**63 for cell in cells if cell):
-        return pl.Series(cells, dtype=pl.Int64)
+        return make(cells, dtype=pl.Int64)
     if types in ({float}, {int, float}) and all(abs(c) < 1e308 for c in cells if type(c) is int):
-        return pl.Series(
-            [None if cell is None else float(cell) for cell in cells], dtype=pl.Float64
-        )
+        return make([None if cell is None else float(cell) for cell in cells], dtype=pl.Float64)
     if types in ({bool}, {dt.date}, {dt.time}, {dt.timedelta}):
-        return pl.Series(cells)
+        return make(cells)
     if types == {str}:
         try:
-            return pl.Series(cells, dtype=pl.String)
+            return make(cells, dtype=pl.String)
         except (UnicodeError, TypeError):
             pass  # Half of a surrogate pair, which `_to_text` escapes.
-    return pl.Series([None if cell is None else _to_text(cell) for cell in cells], dtype=pl.String)
+    return make([None if cell is None else _to_text(cell) for cell in cells], dtype=pl.String)
 
 
 def _to_builtin(value: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from bouton.core.errors import InputError, counted
+from bouton.core.forking import require_polars
 from bouton.core.notices import Notice, emit
 from bouton.core.options import split_options
 from bouton.files.batches import read_folder
@@ -126,6 +127,7 @@ def _read_raw(source: Any, options: ReadOptions, expected: Schema) -> RawTable:
     if isinstance(source, RawTable):
         return source
     if isinstance(source, str | os.PathLike):
+        require_polars(f"Reading {os.fspath(source)}")
         return (read_folder if parts_of(source) else read_file)(source, options, expected)
     return read_frame(source)
 

@@ -1,6 +1,6 @@
 """A model's prediction, scoring and saving. `Model` adds the tools that are built on these."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -21,7 +21,7 @@ from bouton.network.run import Run
 from bouton.objectives.head import Predictions
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
-from bouton.preprocessing.base import Preprocessor, Transformed
+from bouton.preprocessing.base import Inputs, Preprocessor, Transformed
 from bouton.preprocessing.labelled_rows import concatenate, known_targets, target_columns
 from bouton.preprocessing.registry import PREPROCESSORS
 
@@ -88,23 +88,24 @@ class BaseModel(Savable):
 
     def predict_outputs(self, data: Any, **options: Any) -> Floats:
         # Probabilities or amounts, whatever the task.
-        if not options and (inputs := self.intake.transform_fast(data)) is not None:
-            return self.ensemble.predict(inputs, self.threads)
-        predict = self.ensemble.head.predict
-        return np.concatenate([predict(logits) for _, logits in self._batches(data, options)])
+        parts = [self.ensemble.predict(part, self.threads) for part in self._inputs(data, options)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def predict_range(
         self, data: Any, coverage: float = 0.9, **options: Any
     ) -> tuple[Floats, Floats]:
         """A prediction interval: the ends between which this share of true values should fall."""
-        ends = [self._interval(*batch, coverage) for batch in self._batches(data, options)]
+        ends = [
+            self._interval(inputs, self.ensemble.logits(inputs, self.threads), coverage)
+            for inputs in self._inputs(data, options)
+        ]
         low, high = np.concatenate(ends, axis=1)
         return self.target.decode(low), self.target.decode(high)
 
-    def _interval(self, rows: Transformed, logits: Floats, coverage: float) -> list[Floats]:
+    def _interval(self, inputs: Inputs, logits: Floats, coverage: float) -> list[Floats]:
         if self.ranges is None:
             raise InputError("Only a model of numbers, scored on ten rows or more, has ranges.")
-        return self.ranges.predict(self.ensemble.head, rows.inputs[:], logits, coverage)
+        return self.ranges.predict(self.ensemble.head, inputs[:], logits, coverage)
 
     def recalibrate_ranges(self, data: Any, **options: Any) -> None:
         """Fit the intervals' ends to the residuals of rows that the model has not trained on."""
@@ -135,7 +136,8 @@ class BaseModel(Savable):
         for rows, logits in self._batches(data, options):
             columns = list(prediction_columns(self.target, self.ensemble.head, logits))
             if coverage is not None:
-                columns += interval_columns(self.target, *self._interval(rows, logits, coverage))
+                ends = self._interval(rows.inputs, logits, coverage)
+                columns += interval_columns(self.target, *ends)
             yield with_predictions(rows.table, columns, typed)
 
     def evaluate(self, data: Any, **options: Any) -> Evaluation:
@@ -153,6 +155,12 @@ class BaseModel(Savable):
             parts.append(logits)
         known, y = known_targets(self.target, concatenate(tables))
         return self.ensemble.head.predictions(np.concatenate(parts)[known], y, np.ones(len(y)))
+
+    def _inputs(self, data: Any, options: Mapping[str, Any]) -> Iterable[Inputs]:
+        """In batches. Only files and Polars frames need Polars here, which a fork may have lost."""
+        if not options and (inputs := self.intake.transform_fast(data)) is not None:
+            return (inputs,)
+        return self.intake.input_batches(data, options, self.target.names, self.threads)
 
     def _batches(
         self, data: Any, options: Mapping[str, Any], labelled: bool = False

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from bouton.core.errors import InputError, counted, listed
 from bouton.files.schema import Schema
@@ -16,8 +15,9 @@ def is_bare_rows(data: Any) -> bool:
     return bool(is_lists) or isinstance(data, np.ndarray)
 
 
-def name_columns(rows: Any, names: Sequence[str] | None = None) -> dict[str, Any] | pl.DataFrame:
+def name_columns(rows: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
     """By position; x0, x1 and so on by default."""
+    rows = rows.A if isinstance(rows, np.matrix) else rows  # Its columns would stay matrices.
     array = np.atleast_2d(rows if isinstance(rows, np.ndarray) else np.array(rows, object))
     names = [f"x{column}" for column in range(array.shape[1])] if names is None else names
     if array.shape[1:] != (len(names),):
@@ -26,7 +26,7 @@ def name_columns(rows: Any, names: Sequence[str] | None = None) -> dict[str, Any
             f"have the shape {array.shape}."
         )
     if array.dtype.kind in "biuf":
-        return pl.DataFrame(array.astype(float), schema=list(names), orient="row")
+        return dict(zip(names, array.astype(float, order="F").T, strict=True))
     return {name: column.tolist() for name, column in zip(names, array.T, strict=True)}
 
 

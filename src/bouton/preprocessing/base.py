@@ -78,6 +78,17 @@ class Preprocessor(JsonRecord, ABC):
         """As `transform`, but in batches if the data is too large for memory."""
         yield self.transform(data, options, targets, labelled, threads)
 
+    def input_batches(
+        self,
+        data: Any,
+        options: Mapping[str, Any],
+        targets: Sequence[str],
+        threads: int | None = None,
+    ) -> Iterator[Inputs]:
+        """As `transform_batches`, for a caller that needs no table."""
+        for rows in self.transform_batches(data, options, targets, threads=threads):
+            yield rows.inputs
+
     def transform_fast(self, data: Any) -> Floats32 | None:
         """The inputs of data that needs neither the reader nor a warning, and otherwise None."""
         return None

@@ -1,5 +1,6 @@
 """`TablePreprocessor`: read a later table as the training table was read, then encode it."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
@@ -9,16 +10,19 @@ import polars as pl
 
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError
+from bouton.core.forking import require_polars
 from bouton.core.notices import NoticeCollector, emit
 from bouton.core.options import split_options
 from bouton.export.graph import Graph, Output, count_in_rows, side_by_side
 from bouton.files.batches import read_batches
+from bouton.files.formats.frames import read_frame
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
+from bouton.files.raw import RawTable
 from bouton.files.schema import Schema
 from bouton.files.table import Table, read
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
-from bouton.preprocessing.base import OnnxInputs, Preprocessor, Transformed
+from bouton.preprocessing.base import Inputs, OnnxInputs, Preprocessor, Transformed
 from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.fast_path import fast_transform
@@ -93,6 +97,18 @@ class TablePreprocessor(Preprocessor):
 
         return self.map_batches(transform, data, options, () if labelled else targets)
 
+    def input_batches(
+        self,
+        data: Any,
+        options: Mapping[str, Any],
+        targets: Sequence[str],
+        threads: int | None = None,
+    ) -> Iterator[Inputs]:
+        if not isinstance(data, str | os.PathLike | RawTable):
+            named = name_columns(data, self.positions) if is_bare_rows(data) else data
+            data = read_frame(named, prefer_lists=True)
+        return super().input_batches(data, options, targets, threads)
+
     def map_batches(
         self,
         work: Callable[[Any], Result],
@@ -120,6 +136,7 @@ class TablePreprocessor(Preprocessor):
         return None if has_markers else fast_transform(self.encoding, data, self.positions)
 
     def to_onnx(self) -> OnnxInputs:
+        require_polars("Exporting a model")
         encoders, rng = self.encoding.columns, np.random.default_rng(0)
         graph, steps = Graph([c.name for c in encoders]), [list[Step]() for _ in encoders]
         for step in self.encoding.steps:

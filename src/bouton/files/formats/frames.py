@@ -1,20 +1,28 @@
 """Tables in memory: Polars and pandas frames, dicts of columns, and lists of dicts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from bouton.core.errors import InputError, counted
+from bouton.core.forking import polars_is_usable, require_polars
 from bouton.files.dtypes import flatten, series_from_values
 from bouton.files.inference.names import unique_names
 from bouton.files.limits import check_shape
+from bouton.files.lists import ListFrame, ListSeries
 from bouton.files.raw import RawTable
 
+# Up to this many rows, lists are quicker than Polars.
+_FEW_ROWS = 200
 
-def read_frame(source: Any, name: str = "the table") -> RawTable:
+
+def read_frame(source: Any, name: str = "the table", prefer_lists: bool = False) -> RawTable:
+    """With `prefer_lists`, the frame is a `ListFrame` if its rows are few or Polars cannot run."""
     named: list[tuple[Any, Any]]
+    if not prefer_lists or isinstance(source, pl.LazyFrame):
+        require_polars(f"Reading {name}")
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if isinstance(source, pl.DataFrame):
@@ -36,10 +44,14 @@ def read_frame(source: Any, name: str = "the table") -> RawTable:
         raise InputError(f"{name} has no columns.")
     check_shape(name, 0, len(named))
     names, notices = unique_names([str(label) for label, _ in named], name)
-    columns = [
-        _to_series(values).alias(label) for label, (_, values) in zip(names, named, strict=True)
-    ]
-    return RawTable(pl.DataFrame(columns), name, notices=notices)
+    is_few = len(named[0][1]) <= _FEW_ROWS or not polars_is_usable()
+    if prefer_lists and is_few and not any(isinstance(values, pl.Series) for _, values in named):
+        frame, series = cast(Any, ListFrame), _to_list_series
+    else:
+        require_polars("Reading a Polars frame")
+        frame, series = pl.DataFrame, _to_series
+    columns = [series(values).alias(label) for label, (_, values) in zip(names, named, strict=True)]
+    return RawTable(frame(columns), name, notices=notices)
 
 
 def _columns_of_dict(source: dict[Any, Any]) -> list[tuple[Any, Any]]:
@@ -68,6 +80,17 @@ def _to_series(values: Any) -> pl.Series:
             return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
         return pl.Series(values.astype(np.float64) if values.dtype.kind == "f" else values)
     return series_from_values(values)
+
+
+def _to_list_series(values: Any) -> pl.Series:
+    make = cast(type[pl.Series], ListSeries)
+    if hasattr(values, "iloc") and isinstance(values.dtype, np.dtype):
+        values = values.to_numpy()
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "Mm":
+        ticks = values.astype(f"{values.dtype.kind}8[us]").astype(np.int64)
+        dtype = pl.Datetime("us") if values.dtype.kind == "M" else pl.Duration("us")
+        return make(np.ma.masked_where(np.isnat(values), ticks).tolist(), dtype=dtype)
+    return series_from_values(values.tolist() if hasattr(values, "tolist") else values, make)
 
 
 def _from_pandas(values: Any) -> pl.Series:

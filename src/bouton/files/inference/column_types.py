@@ -4,6 +4,8 @@
 2. Collect the conventions that the columns show: decimal marks and date orders.
 3. Convert each column. The evidence on what is open, strongest first: an option, the column's
    other cells, the other columns, the training schema.
+
+These rules use only what a Polars Series shares with `lists.ListSeries`, and so run on either.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -23,6 +25,7 @@ from bouton.files.inference.labels import convert_labels
 from bouton.files.inference.names import match_names, numbered
 from bouton.files.inference.numbers import ParsedNumbers, convert_numbers, has_stored_numbers
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
+from bouton.files.lists import ListSeries
 from bouton.files.options import ColumnReadOptions, ReadOptions
 from bouton.files.raw import RawTable
 from bouton.files.schema import ColumnSchema, Schema
@@ -79,7 +82,7 @@ def infer_types(
     # Judged by the names, so that a frame from `read_table` counts as its file does.
     width = len(names) if all(name == numbered(i) for i, name in enumerate(names)) else None
     schema = {name: replace(typed[name].schema, headerless_width=width) for name in names}
-    return pl.DataFrame([typed[name].values.alias(name) for name in names]), schema, notices
+    return type(table.frame)([typed[name].values.alias(name) for name in names]), schema, notices
 
 
 def _find_column(table: RawTable, name: str, flag: str) -> str:
@@ -108,7 +111,7 @@ def _may_have_decimal_commas(column: RawColumn, parsed: Parsed) -> bool:
 
 def _reparse_points(column: RawColumn, parsed: Parsed) -> Parsed:
     """Beside decimal commas, the points that the fast path took as decimal may mark thousands."""
-    is_float = isinstance(parsed, pl.Series) and parsed.dtype == pl.Float64
+    is_float = isinstance(parsed, pl.Series | ListSeries) and parsed.dtype == pl.Float64
     if is_float and column.cells.dtype == pl.String and not has_stored_numbers(column):
         return ParsedNumbers.of(column.distinct)
     return parsed

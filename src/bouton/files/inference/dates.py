@@ -59,7 +59,7 @@ def parse_iso_dates(column: pl.Series) -> pl.Series | None:
 
 def parse_times(text: pl.Series) -> pl.Series:
     parts = text.str.to_lowercase().str.extract_groups(f"^{_CLOCK}$").struct.unnest()
-    return parts.select(_nanoseconds().cast(pl.Time)).to_series()
+    return _nanoseconds(parts).cast(pl.Time)
 
 
 def expand_compact_dates(text: pl.Series) -> pl.Series:
@@ -97,7 +97,7 @@ class ParsedDates:
         )
         a, b, c = three["a"], three["b"], three["c"]
         ordered = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c)}
-        index = parts["day"].replace_strict(days, pl.int_range(len(days), eager=True), default=None)
+        index = parts["day"].replace_strict(days, days.arg_unique(), default=None)
         clock = _clock(parts)
         by_order = {
             order: _with_clock(unambiguous.fill_null(dates).gather(index), clock, parts)
@@ -179,27 +179,28 @@ def _date(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
     return iso.str.to_date("%Y-%m-%d", strict=False)
 
 
-def _number(part: str) -> pl.Expr:
-    return pl.col(part).cast(pl.Int64, strict=False)
+def _number(part: pl.Series) -> pl.Series:
+    return part.cast(pl.Int64, strict=False)
 
 
-def _nanoseconds(last_hour: int = 23) -> pl.Expr:
+def _nanoseconds(parts: pl.DataFrame, last_hour: int = 23) -> pl.Series:
     """Since midnight, from the parts of _CLOCK. Null if there is no such time."""
-    hour, minute, second = _number("hour"), _number("minute"), _number("second").fill_null(0)
-    afternoon = pl.col("half").str.starts_with("p").cast(pl.Int64)
-    hours = pl.when(afternoon.is_null()).then(hour).otherwise(hour % 12 + 12 * afternoon)
-    fraction = pl.col("fraction").str.head(9).str.pad_end(9, "0").cast(pl.Int64, strict=False)
+    hour, minute = _number(parts["hour"]), _number(parts["minute"])
+    second = _number(parts["second"]).fill_null(0)
+    afternoon = parts["half"].str.starts_with("p").cast(pl.Int64)
+    hours = (hour % 12 + afternoon * 12).fill_null(hour)
+    fraction = _number(parts["fraction"].str.head(9).str.pad_end(9, "0"))
     total = ((hours * 60 + minute) * 60 + second) * 10**9 + fraction.fill_null(0)
-    return pl.when((hour <= last_hour) & (minute < 60) & (second < 60)).then(total)
+    return total.set(((hour > last_hour) | (minute > 59) | (second > 59)).fill_null(True), None)
 
 
 def _clock(parts: pl.DataFrame) -> pl.Series:
     """Microseconds to add to the day, less the offset of the zone."""
     # Meter readings often end their day at 24:00.
-    clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(_nanoseconds(last_hour=24) // 1000)
-    minutes = _number("zone_hour") * 60 + _number("zone_minute").fill_null(0)
-    offset = pl.when(pl.col("sign") == "-").then(-minutes).otherwise(minutes).fill_null(0)
-    return parts.select(clock - offset * 60_000_000).to_series()
+    clock = (_nanoseconds(parts, last_hour=24) // 1000).set(parts["hour"].is_null(), 0)
+    minutes = _number(parts["zone_hour"]) * 60 + _number(parts["zone_minute"]).fill_null(0)
+    offset = (minutes * _number(parts["sign"] + "1")).fill_null(0)
+    return clock - offset * 60_000_000
 
 
 def _with_clock(days: pl.Series, clock: pl.Series, parts: pl.DataFrame) -> pl.Series:

@@ -5,7 +5,7 @@ from typing import TypeVar
 import polars as pl
 
 from bouton.files.inference.missing_values import NA_AMONG_LABELS, is_na_marker
-from bouton.files.inference.raw_column import RawColumn, TypedColumn
+from bouton.files.inference.raw_column import RawColumn, TypedColumn, totals
 from bouton.files.schema import ColumnSchema
 
 Text = TypeVar("Text", pl.Expr, pl.Series)
@@ -97,21 +97,30 @@ def _is_case_significant(text: pl.Series, counts: pl.Series) -> bool:
     """Whether case is the data, as in an alphabet or in AA, Aa and aa, and not careless typing."""
     if not (text.str.len_chars() <= 2).all():
         return False
-    labels = pl.DataFrame({"text": text, "rows": counts}).drop_nulls().group_by("text").sum()
-    keys = labels.group_by(label_key(pl.col("text"))).agg(
-        spellings=pl.len(), rarer=pl.col("rows").sum() - pl.col("rows").max(), rows=pl.sum("rows")
-    )
-    shared = keys.filter(pl.col("spellings") > 1)
-    is_alphabet = shared.height >= 6 and (shared["text"].str.len_chars() == 1).all()
-    is_only_difference = keys.height == shared.height == 1 and keys["text"][0] not in _BOOLEANS
-    return (is_alphabet or is_only_difference) and 4 * shared["rarer"].sum() >= shared["rows"].sum()
+    by_key = _spellings_by_key(text, counts, keep_case=False)
+    shared = {key: list(rows.values()) for key, rows in by_key.items() if len(rows) > 1}
+    is_alphabet = len(shared) >= 6 and all(len(key) == 1 for key in shared)
+    is_only_difference = len(by_key) == len(shared) == 1 and shared.keys().isdisjoint(_BOOLEANS)
+    rows, commonest = sum(map(sum, shared.values())), sum(map(max, shared.values()))
+    return (is_alphabet or is_only_difference) and 4 * (rows - commonest) >= rows
 
 
 def _commonest_spellings(text: pl.Series, counts: pl.Series, keep_case: bool) -> pl.Series:
     keys = label_key(text, keep_case)
     if keys.equals(text) or keys.n_unique() == len(keys):
         return text
-    frame = pl.DataFrame({"text": text, "key": keys, "rows": counts})
-    frame = frame.with_columns(pl.col("rows").sum().over("text"))
-    commonest = pl.col("text").sort_by("rows", "text", descending=[True, False]).first()
-    return frame.select(commonest.over("key")).to_series()
+    is_shared = keys.is_duplicated()
+    by_key = _spellings_by_key(text.filter(is_shared), counts.filter(is_shared), keep_case)
+    commonest = {other: first for first, *others in by_key.values() for other in others}
+    return text.replace(commonest) if commonest else text
+
+
+def _spellings_by_key(
+    text: pl.Series, counts: pl.Series, keep_case: bool
+) -> dict[str, dict[str, int]]:
+    """The rows of each spelling, the commonest first."""
+    keys = dict(zip(text.to_list(), label_key(text, keep_case).to_list(), strict=True))
+    by_key: dict[str, dict[str, int]] = {}
+    for spelling, rows in totals(text, counts):
+        by_key.setdefault(keys[spelling], {})[spelling] = rows
+    return by_key

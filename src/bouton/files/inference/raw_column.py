@@ -1,5 +1,6 @@
 """A column on its way to a type, and the result. Text is parsed once for each distinct cell."""
 
+from collections import Counter
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import polars as pl
 from bouton.core.errors import InputError
 from bouton.core.notices import Notice, notice
 from bouton.files.dtypes import normalize_dtype
+from bouton.files.lists import ListSeries
 from bouton.files.options import ColumnReadOptions
 from bouton.files.raw import RawTable
 from bouton.files.schema import ColumnSchema
@@ -33,6 +35,17 @@ class ExampleCell(NamedTuple):
         return f"{self.text!r} ({self.row})"
 
 
+class _Groups(NamedTuple):
+    """Distinct cells in order of appearance: as written, trimmed, and how many rows hold each."""
+
+    raw: pl.Series
+    text: pl.Series
+    rows: pl.Series
+
+    def filter(self, mask: pl.Series) -> "_Groups":
+        return _Groups(*(part.filter(mask) for part in self))
+
+
 class RawColumn:
     """The cells, with all that bears on reading them. A `mask` selects among `distinct`."""
 
@@ -52,33 +65,28 @@ class RawColumn:
         self.notices: list[Notice] = []
 
     @cached_property
-    def _filled(self) -> pl.DataFrame:
-        frame = self.cells.to_frame("raw")
-        # Grouping identifiers costs far more than showing that no two are alike.
-        if self.cells.head(1000).is_unique().all() and self.cells.hash().n_unique() == len(frame):
-            frame = frame.with_columns(len=1)
-        else:
-            frame = frame.group_by("raw", maintain_order=True).len()
-        frame = frame.with_columns(text=pl.col("raw").str.strip_chars(_PADDING))
-        return frame.filter(pl.col("text") != "")
+    def _filled(self) -> _Groups:
+        raw, rows = _value_counts(self.cells)
+        text = raw.str.strip_chars(_PADDING)
+        return _Groups(raw, text, rows).filter(text != "")
 
     @cached_property
     def _is_declared(self) -> pl.Series:
         markers = [marker.lower() for marker in self.options.missing]
-        return self._filled["text"].str.to_lowercase().is_in(markers)
+        return self._filled.text.str.to_lowercase().is_in(markers)
 
     @cached_property
-    def _groups(self) -> pl.DataFrame:
+    def _groups(self) -> _Groups:
         return self._filled.filter(~self._is_declared) if self.options.missing else self._filled
 
     @property
     def distinct(self) -> pl.Series:
         """The trimmed cells that are neither blank nor declared missing, in order of appearance."""
-        return self._groups["text"]
+        return self._groups.text
 
     @property
     def counts(self) -> pl.Series:
-        return self._groups["len"]
+        return self._groups.rows
 
     def count_rows(self, mask: pl.Series) -> int:
         return int(self.counts.filter(mask).sum())
@@ -93,7 +101,7 @@ class RawColumn:
 
     def example(self, mask: pl.Series, read_as: pl.Series | None = None) -> ExampleCell:
         first = mask.arg_true()[0]
-        row = self.table.row_name((self.cells == self._groups["raw"][first]).arg_true()[0])
+        row = self.table.row_name((self.cells == self._groups.raw[first]).arg_true()[0])
         return ExampleCell(
             self.distinct[first][:40], row, None if read_as is None else read_as[first]
         )
@@ -104,7 +112,7 @@ class RawColumn:
             return values
         if values.is_empty():
             return values.extend_constant(None, len(self.cells))
-        raw = self._groups["raw"]
+        raw = self._groups.raw
         if values.equals(raw, check_dtypes=True) and self.counts.sum() == self.cells.count():
             return self.cells
         return self.cells.replace_strict(raw, values, default=None, return_dtype=values.dtype)
@@ -117,11 +125,30 @@ class RawColumn:
         return InputError(f"{self.table.name}: column {self.name!r} {predicate}")
 
 
-def _tally(groups: pl.DataFrame) -> dict[str, int]:
+def _value_counts(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    if isinstance(cells, ListSeries):
+        return cells.unique(), cells.unique_counts()
+    frame = cells.to_frame("raw")
+    # Grouping identifiers costs far more than showing that no two are alike.
+    if cells.head(1000).is_unique().all() and cells.hash().n_unique() == len(frame):
+        frame = frame.with_columns(len=1)
+    else:
+        frame = frame.group_by("raw", maintain_order=True).len()
+    return frame["raw"], frame["len"]
+
+
+def totals(text: pl.Series, rows: pl.Series) -> list[tuple[str, int]]:
+    """Each text once with the sum of its rows, the commonest first."""
+    sums = Counter[str]()
+    for cell, count in zip(text.to_list(), rows.to_list(), strict=True):
+        sums[cell] += count * (cell is not None)
+    return sorted((+sums).items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def _tally(groups: _Groups) -> dict[str, int]:
     """Row counts, the commonest first. They are saved with a model, so the rarest are lumped."""
-    totals = groups.group_by(pl.col("text").str.head(60)).agg(pl.sum("len"))
-    totals = totals.sort("len", "text", descending=[True, False])
-    tally = dict(totals.head(_MAX_MARKERS).iter_rows())
-    if totals.height > _MAX_MARKERS:
-        tally["(other text)"] = int(totals["len"][_MAX_MARKERS:].sum())
+    ranked = totals(groups.text.str.head(60), groups.rows)
+    tally = dict(ranked[:_MAX_MARKERS])
+    if len(ranked) > _MAX_MARKERS:
+        tally["(other text)"] = sum(rows for _, rows in ranked[_MAX_MARKERS:])
     return tally

@@ -80,7 +80,10 @@ class ColumnEncoder(ABC):
 
     @abstractmethod
     def transform(self, values: pl.Series) -> Floats:
-        """The cells, with NaN for what is missing or unknown."""
+        """The cells, with NaN for what is missing or unknown.
+
+        Here and in `out_of_distribution`, the values may be a `ListSeries`.
+        """
 
     @abstractmethod
     def transform_value(self, value: object) -> float | None:

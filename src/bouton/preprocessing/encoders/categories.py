@@ -66,8 +66,9 @@ class CategoryEncoder(ColumnEncoder):
     def transform(self, values: pl.Series) -> Floats:
         labels = values.cast(pl.String)
         spellings = labels.unique()  # Keys are made for these, not for each of a million cells.
-        found = [self._index_of_key.get(key) for key in label_key(spellings, self.keep_case)]
-        indices = labels.replace_strict(spellings, pl.Series(found, dtype=pl.Float64))
+        index_of_key = self._index_of_key(type(values))
+        found = [index_of_key.get(key) for key in label_key(spellings, self.keep_case)]
+        indices = labels.replace_strict(spellings, type(values)(found, dtype=pl.Float64))
         return indices.cast(pl.Float64).to_numpy()
 
     def transform_value(self, value: Any) -> float | None:
@@ -79,10 +80,16 @@ class CategoryEncoder(ColumnEncoder):
     def _index_of_level(self) -> dict[str | None, int]:
         return {level: index for index, level in enumerate(self.levels)}
 
+    def _index_of_key(self, series: type[pl.Series]) -> dict[str | None, int]:
+        """For each class of series, since Polars and Python may differ in their Unicode version."""
+        if series not in self._key_indices:
+            keys = label_key(series(self.levels, dtype=pl.String), self.keep_case)
+            self._key_indices[series] = {key: index for index, key in enumerate(keys)}
+        return self._key_indices[series]
+
     @cached_property
-    def _index_of_key(self) -> dict[str | None, int]:
-        keys = label_key(pl.Series(self.levels, dtype=pl.String), self.keep_case)
-        return {key: index for index, key in enumerate(keys)}
+    def _key_indices(self) -> dict[type, dict[str | None, int]]:
+        return {}
 
     def inverse_transform(self, cells: Floats) -> pl.Series:
         indices = pl.Series(cells, nan_to_null=True).cast(pl.Int64)

@@ -74,7 +74,10 @@ class OrderedEncoder(ColumnEncoder):
         return values
 
     def transform_value(self, value: Any) -> float | None:
-        cell = float(value) if type(value) in self.plain_types else self._to_cell(value)
+        try:
+            cell = float(value) if type(value) in self.plain_types else self._to_cell(value)
+        except OverflowError:
+            return None
         if cell is None:
             return None
         low, high = self.plausible_range
