@@ -30,17 +30,17 @@ def read_raw(path):
         return contents, {name: file.get_tensor(name) for name in file.offset_keys()}
 
 
-def assert_same(actual, expected, where):
+def assert_same(actual, expected, where, exactly=False):
     """Numbers may differ as they do between processors, and a result may gain fields."""
     if isinstance(expected, dict):
         assert expected.keys() <= actual.keys(), where
         for key, value in expected.items():
-            assert_same(actual[key], value, f"{where}.{key}")
+            assert_same(actual[key], value, f"{where}.{key}", exactly)
     elif isinstance(expected, list):
         assert len(actual) == len(expected), where
         for index, value in enumerate(expected):
-            assert_same(actual[index], value, f"{where}[{index}]")
-    elif isinstance(expected, float):
+            assert_same(actual[index], value, f"{where}[{index}]", exactly)
+    elif isinstance(expected, float) and not exactly:
         assert actual == pytest.approx(expected, rel=1e-4, abs=1e-5), where
     else:
         assert actual == expected, where
@@ -61,8 +61,7 @@ def test_saving_again_loses_nothing(name, tmp_path):
     load(name).save(tmp_path / "again.bouton")
     contents, arrays = read_raw(tmp_path / "again.bouton")
     released_contents, released_arrays = read_raw(FORMAT_1 / f"{name}.bouton")
-    assert contents == released_contents
-    assert arrays.keys() == released_arrays.keys()
+    assert_same(contents, released_contents, name, exactly=True)
     for key, array in released_arrays.items():
         np.testing.assert_array_equal(arrays[key], array, err_msg=key, strict=True)
 

@@ -44,6 +44,49 @@ def test_ranges_are_saved_and_can_be_fitted_again(fanned, tmp_path):
     )
 
 
+def held(model, rows, coverage=0.9):
+    low, high = map(pl.Series, model.predict_range(rows, coverage))
+    return rows["y"].is_between(low, high).to_numpy()
+
+
+@pytest.mark.parametrize("shift", [-40, 8])
+def test_recalibrated_ranges_follow_a_shift(fanned, shift, tmp_path):
+    fanned.save(path := tmp_path / "m.bouton")
+    model, later = bouton.load(path), fanning_out(6000, 1).with_columns(pl.col("y") + shift)
+    model.recalibrate_ranges(later[:2000])
+    model.save(path)
+    inside, calm = held(bouton.load(path), later[2000:]), (later["x"][2000:] < 0.3).to_numpy()
+    assert [inside[calm].mean(), inside[~calm].mean()] == pytest.approx([0.9, 0.9], abs=0.05)
+    widths = [np.ptp(own.predict_range(later), axis=0).mean() for own in (model, fanned)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.1)
+    pytest.importorskip("onnxruntime")
+    assert model.to_onnx(tmp_path / "m.onnx").examples
+
+
+def test_ranges_hold_their_share_of_the_weight():
+    def rows(seed):  # A fifth of the rows have most of the weight, and no feature tells which.
+        rng = np.random.default_rng(seed)
+        x, heavy = rng.normal(size=4000), rng.random(4000) < 0.2
+        y = 10 * x + rng.normal(0, np.where(heavy, 3, 0.3))
+        return pl.DataFrame({"x": x, "y": y, "w": np.where(heavy, 20, 1)})
+
+    weighted, new = bouton.train(rows(0), "y", sample_weight="w", **QUICK), rows(1)
+    refitted = bouton.train(rows(0), "y", ignore="w", **QUICK)
+    assert np.average(held(refitted, new), weights=new["w"]) < 0.7
+    refitted.recalibrate_ranges(rows(2), sample_weight="w")
+    for model in weighted, refitted:
+        assert np.average(held(model, new), weights=new["w"]) == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_coverage_beyond_the_rows_gets_a_warning():
+    model = bouton.train(rows := fanning_out(39, 0), "y", effort="low", **QUICK)
+    model.predict_range(rows, 0.95)
+    for ask in model.predict_range, model.predict_table:
+        with pytest.warns(UserWarning, match=r"39 held-out errors.* 96%.* at most 95\.0%"):
+            ask(rows, 0.96)
+
+
 def test_ranges_hold_for_new_groups():
     def patients(seed):
         rng, patient = np.random.default_rng(seed), np.repeat(np.arange(400), 10)

@@ -38,7 +38,7 @@ def test_a_loaded_model_is_whole_and_predicts_the_same_bits(table, target, tmp_p
 
 def test_it_is_safetensors_with_json_and_a_version(saved):
     with safetensors.safe_open(saved, "numpy") as opened:
-        assert opened.metadata()["version"] == "1"
+        assert opened.metadata()["version"] == "2"
         assert json.loads(opened.metadata()["contents"])["kind"] == "table model"
 
 

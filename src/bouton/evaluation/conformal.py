@@ -6,7 +6,7 @@ residuals, each divided by that scale, are the nonconformity scores. Their quant
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import positive
 from bouton.core.errors import InputError
+from bouton.core.notices import warn
 from bouton.ensemble.folds import Split
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.training import raise_if_interrupted, train_members
@@ -23,10 +24,21 @@ from bouton.network.network import Network
 from bouton.network.onnx import network_logits
 from bouton.network.settings import Settings
 from bouton.objectives.head import OutputHead
+from bouton.objectives.metrics import effective_rows
 from bouton.preprocessing.dataset import TrainingData
 
 FEWEST_RESIDUALS, MOST_RESIDUALS = 10, 50_000
 _MOST_QUANTILES, _HIDDEN = 1999, 32
+
+
+class Recalibration(NamedTuple):
+    """What later rows showed of each target."""
+
+    shift: Floats
+    """Their median residual, by which the intervals move."""
+    low: Floats
+    high: Floats
+    """Their range, into which the intervals may reach."""
 
 
 @dataclass(frozen=True)
@@ -35,15 +47,22 @@ class ConformalIntervals:
     """From the inputs that are not embedded, and the logits, to the log of each target's scale."""
     quantiles: Floats
     """quantiles[rank, target] of the nonconformity scores, at even steps of probability."""
+    later: Recalibration | None = None
 
     @classmethod
     def fit(
-        cls, inputs: Floats32, logits: Floats, residuals: Floats, rng: np.random.Generator
+        cls,
+        inputs: Floats32,
+        logits: Floats,
+        residuals: Floats,
+        rng: np.random.Generator,
+        weights: Floats | None = None,
     ) -> Self:
         """From held-out rows in a random order, with only those inputs that are not embedded."""
         features, sizes, targets = _features(inputs, logits), np.abs(residuals), residuals.shape[1]
+        weights = np.ones(len(inputs)) if weights is None else weights / weights.mean()
         # The floor keeps a lucky hit from counting as much as a wide miss does.
-        logs = np.log(sizes / np.maximum(sizes.mean(axis=0), 1e-300) + 0.25)
+        logs = np.log(sizes / np.maximum(np.average(sizes, 0, weights), 1e-300) + 0.25)
         fresh = Network(
             [features.shape[1], _HIDDEN, targets], "tanh", seed=int(rng.integers(2**62))
         )
@@ -61,18 +80,27 @@ class ConformalIntervals:
             weight_decay=0.1,
             keep_best=True,
         )
-        data = TrainingData(features, as_contiguous(logs - logs.mean(axis=0)))
+        logs -= np.average(logs, 0, weights)
+        data = TrainingData(features, as_contiguous(logs), as_contiguous(weights))
         member, split = NetworkMember(network, settings), Split(train, validation)
         raise_if_interrupted(train_members([member], [split], data, 1))
-        network = _with_fitted_exponent(network, features[validation], sizes[validation])
-        return cls(network, np.empty(0)).recalibrated(inputs, logits, residuals)
+        held_out = features[validation], sizes[validation], weights[validation]
+        scaled = cls(_with_fitted_exponent(network, *held_out), np.empty(0))
+        return scaled._ranking(residuals / scaled.scales(inputs, logits), weights)
 
-    def recalibrated(self, inputs: Floats32, logits: Floats, residuals: Floats) -> Self:
-        """The same scales, with the quantiles taken from these residuals: later ones, say."""
-        scores = residuals / self.scales(inputs, logits)
-        ranks = min(len(scores), _MOST_QUANTILES)
+    def recalibrated(
+        self, head: OutputHead, inputs: Floats32, logits: Floats, y: Floats, weights: Floats
+    ) -> Self:
+        """The same scales, with the centre and the ends taken from these later rows."""
+        residuals = y - head.predict(logits)
+        shift = _quantiles(residuals, weights, np.array([0.5]))[0]
+        moved = replace(self, later=Recalibration(shift, y.min(axis=0), y.max(axis=0)))
+        return moved._ranking((residuals - shift) / self.scales(inputs, logits), weights)
+
+    def _ranking(self, scores: Floats, weights: Floats) -> Self:
+        ranks = int(np.clip(round(effective_rows(weights)), 2, _MOST_QUANTILES))
         levels = np.arange(1, ranks + 1) / (ranks + 1)
-        return replace(self, quantiles=np.quantile(scores, levels, axis=0, method="weibull"))
+        return replace(self, quantiles=_quantiles(scores, weights, levels))
 
     @property
     def _width(self) -> int:
@@ -83,53 +111,91 @@ class ConformalIntervals:
         features = _features(inputs[:, : self._width], logits)
         return np.asarray(np.exp(self.network.forward(features), dtype=float))
 
+    def check_coverage(self, coverage: float) -> None:
+        """Warn if even the widest interval that the residuals give would hold less."""
+        if not _gaps_outside(errors := len(self.quantiles), coverage):
+            warn(
+                "The ranges rest on {errors:,} held-out errors, too few for a coverage of "
+                "{asked:g}%. They hold at most {most:.1%} of true values.",
+                errors=errors,
+                asked=100 * coverage,
+                most=math.floor(1000 * (errors - 1) / (errors + 1)) / 1000,
+            )
+
     def offsets(self, coverage: float) -> tuple[Floats, Floats]:
-        """From a prediction to each end of its interval, in scales, for each target."""
-        if positive("coverage", coverage) >= 1:
-            raise InputError(f"coverage is a share below 1, such as 0.9, not {coverage}.")
-        # By exchangeability, a new score is as likely to fall in any gap between the known ones.
-        outside = math.floor((len(self.quantiles) + 1) * (1 - coverage) / 2 + 1e-9)
-        rank = max(outside - 1, 0)
+        """From an interval's centre to each end, in scales, for each target."""
+        rank = max(_gaps_outside(len(self.quantiles), coverage) - 1, 0)
         return np.minimum(self.quantiles[rank], 0), np.maximum(self.quantiles[-1 - rank], 0)
 
     def predict(
         self, head: OutputHead, inputs: Floats32, logits: Floats, coverage: float
     ) -> list[Floats]:
         """The low and the high ends."""
-        predicted, scales = head.predict(logits), self.scales(inputs, logits)
-        ends = (predicted + offset * scales for offset in self.offsets(coverage))
-        return [np.clip(end, head.low, head.high) for end in ends]
+        shift, low, high = self._placement(head)
+        centres, scales = head.predict(logits) + shift, self.scales(inputs, logits)
+        return [np.clip(centres + offset * scales, low, high) for offset in self.offsets(coverage)]
 
     def predict_onnx(
         self, head: OutputHead, inputs: Value, logits: Value, coverage: float
     ) -> list[Value]:
         features = joined([inputs.take(np.arange(self._width), axis=1), logits.astype(np.float32)])
         scales = network_logits(self.network, features).astype(np.float64).apply("Exp")
-        ends = (head.predict_onnx(logits) + scales * offset for offset in self.offsets(coverage))
-        return [end.clip(head.low, head.high) for end in ends]
+        shift, low, high = self._placement(head)
+        centres = head.predict_onnx(logits) + shift
+        return [(centres + scales * offset).clip(low, high) for offset in self.offsets(coverage)]
+
+    def _placement(self, head: OutputHead) -> tuple[Floats, Floats, Floats]:
+        """From a prediction to its interval's centre, and the bounds on the ends."""
+        shift, low, high = self.later or (np.zeros(head.outputs), head.low, head.high)
+        return shift, np.minimum(low, head.low), np.maximum(high, head.high)
 
     def to_saved(self) -> Saved:
         network = self.network.to_saved()
-        return Saved("ranges", network.facts, {**network.arrays, "ranked": self.quantiles})
+        later = {"later": np.array(self.later)} if self.later else {}
+        return Saved("ranges", network.facts, {**network.arrays, "ranked": self.quantiles, **later})
 
     @classmethod
     def from_saved(cls, saved: Saved, width: int, outputs: int) -> Self:
         arrays = dict(saved.arrays)
         quantiles = arrays.pop("ranked")
+        later = Recalibration(*arrays.pop("later")) if "later" in arrays else None
         member = NetworkMember.from_saved(saved._replace(arrays=arrays))
         if not member.accepts(width + outputs, (), outputs):
             raise ValueError("the ranges do not fit the encoding")
-        return cls(member.network, quantiles)
+        return cls(member.network, quantiles, later)
 
 
-def _with_fitted_exponent(network: Network, features: Floats32, sizes: Floats) -> Network:
+def _gaps_outside(scores: int, coverage: float) -> int:
+    """How many gaps between so many sorted scores an interval may leave out at each end."""
+    if positive("coverage", coverage) >= 1:
+        raise InputError(f"coverage is a share below 1, such as 0.9, not {coverage}.")
+    # By exchangeability, a new score is as likely to fall in any gap between the known ones.
+    return math.floor((scores + 1) * (1 - coverage) / 2 + 1e-9)
+
+
+def _quantiles(values: Floats, weights: Floats, levels: Floats) -> Floats:
+    """Of each column, at Weibull's plotting positions: k / (n + 1) where the weights are equal."""
+
+    def of(column: Floats) -> Floats:
+        order = np.argsort(column)
+        shares, rows = weights[order] / weights.sum(), effective_rows(weights)
+        positions = ((np.cumsum(shares) - shares / 2) * rows + 0.5) / (rows + 1)
+        return np.asarray(np.interp(levels, positions, column[order]))
+
+    return np.column_stack([of(column) for column in values.T])
+
+
+def _with_fitted_exponent(
+    network: Network, features: Floats32, sizes: Floats, weights: Floats
+) -> Network:
     """With its outputs multiplied by what makes these residuals likeliest, to undo the floor."""
     factors = np.linspace(0, 2, 21)
     logs = factors[:, None, None] * network.forward(features)
     # The Laplace log-likelihood, at the best common factor on the scales.
-    costs = logs.mean(axis=1) + np.log((sizes / np.exp(logs)).mean(axis=1) + 1e-300)
+    typical = np.average(sizes / np.exp(logs), 1, weights)
+    costs = np.average(logs, 1, weights) + np.log(typical + 1e-300)
     # A prior, since scales that follow the accidents of a few rows would leave the ends too close.
-    costs += 3 * factors[:, None] ** 2 / len(sizes)
+    costs += 3 * factors[:, None] ** 2 / effective_rows(weights)
     parameters = network.parameters
     for name in "weights.2", "biases.2":
         parameters[name] *= factors[costs.argmin(axis=0)]

@@ -18,7 +18,7 @@ from bouton.files.atomic import PathLike, atomic_write
 from bouton.files.locks import open_patiently
 from bouton.files.streams import read_errors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -91,6 +91,8 @@ class Forecaster(Savable, Reportable):
         if coverage is not None and not spec.is_regression:
             raise InputError("This forecaster gives probabilities, so --coverage does not apply.")
         coverages = COVERAGES if coverage is None else (coverage,)
+        if ranges := self.predictor.model.ranges:
+            ranges.check_coverage(coverages[-1])
         data = self._read(log, options)
         data = data.tail(self.predictor.pipeline.lags.context_length(spec.horizon))
         samples, lack = future_samples(data, spec, self.layout.known)

@@ -1,6 +1,6 @@
 """A model's prediction, scoring and saving. `Model` adds the tools that are built on these."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -23,7 +23,9 @@ from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Inputs, Preprocessor, Transformed
 from bouton.preprocessing.labelled_rows import concatenate, known_targets, target_columns
+from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.registry import PREPROCESSORS
+from bouton.preprocessing.weights import sample_weights
 
 
 @dataclass(eq=False, repr=False)
@@ -95,27 +97,39 @@ class BaseModel(Savable):
         self, data: Any, coverage: float = 0.9, **options: Any
     ) -> tuple[Floats, Floats]:
         """A prediction interval: the ends between which this share of true values should fall."""
+        interval = self._interval(coverage)
         ends = [
-            self._interval(inputs, self.ensemble.logits(inputs, self.threads), coverage)
+            interval(inputs, self.ensemble.logits(inputs, self.threads))
             for inputs in self._inputs(data, options)
         ]
         low, high = np.concatenate(ends, axis=1)
         return self.target.decode(low), self.target.decode(high)
 
-    def _interval(self, inputs: Inputs, logits: Floats, coverage: float) -> list[Floats]:
-        if self.ranges is None:
+    def _interval(self, coverage: float) -> Callable[[Inputs, Floats], list[Floats]]:
+        """What gives the ends for a batch and its logits."""
+        if (ranges := self.ranges) is None:
             raise InputError("Only a model of numbers, scored on ten rows or more, has ranges.")
-        return self.ranges.predict(self.ensemble.head, inputs[:], logits, coverage)
+        ranges.check_coverage(coverage)
+        head = self.ensemble.head
+        return lambda inputs, logits: ranges.predict(head, inputs[:], logits, coverage)
 
-    def recalibrate_ranges(self, data: Any, **options: Any) -> None:
-        """Fit the intervals' ends to the residuals of rows that the model has not trained on."""
+    def recalibrate_ranges(self, data: Any, *, sample_weight: Any = None, **options: Any) -> None:
+        """Fit the intervals to the residuals of rows that the model has not trained on.
+
+        They follow a shift in the target, and may then leave out the prediction itself.
+        `sample_weight` is a column's name or an array.
+        """
         table, inputs = self.intake.transform(data, options, self.target.names, labelled=True)
+        if isinstance(sample_weight, str):
+            sample_weight = table.frame[find_column(table, sample_weight, "sample_weight")]
         known, y = known_targets(self.target, table)
+        weights = sample_weights(table, sample_weight)
+        y, known = y[weights[known] > 0], known & (weights > 0)
         if self.ranges is None or len(y) < FEWEST_RESIDUALS:
             raise InputError("That needs a model that has ranges, and ten rows or more.")
         logits = self.ensemble.logits(inputs := inputs[:][known], self.threads)
         self.ranges = self.ranges.recalibrated(
-            inputs, logits, y - self.ensemble.head.predict(logits)
+            self.ensemble.head, inputs, logits, y, weights[known]
         )
 
     def predict_table(
@@ -133,11 +147,11 @@ class BaseModel(Savable):
         self, data: Any, coverage: float | None = None, *, typed: bool = False, **options: Any
     ) -> Iterator[pl.DataFrame]:
         """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
+        interval = None if coverage is None else self._interval(coverage)
         for rows, logits in self._batches(data, options):
             columns = list(prediction_columns(self.target, self.ensemble.head, logits))
-            if coverage is not None:
-                ends = self._interval(rows.inputs, logits, coverage)
-                columns += interval_columns(self.target, *ends)
+            if interval:
+                columns += interval_columns(self.target, *interval(rows.inputs, logits))
             yield with_predictions(rows.table, columns, typed)
 
     def evaluate(self, data: Any, **options: Any) -> Evaluation:

@@ -17,12 +17,14 @@ def model_graph(model: BaseModel, coverage: float | None) -> Graph:
         raise InputError(
             "Only a model of numbers, scored on ten rows or more, has ranges. Leave out --coverage."
         )
+    coverage = _USUAL_COVERAGE if coverage is None else coverage
+    if model.ranges:
+        model.ranges.check_coverage(coverage)
     # The example rows are odd on purpose, so what `predict` says of them is no news.
     with NoticeCollector().collecting():
         inputs, examples, flags = model.intake.to_onnx()
         logits = model.ensemble.logits_onnx(inputs)
         if model.target.objective.numeric:
-            coverage = _USUAL_COVERAGE if coverage is None else coverage
             outputs = _amounts(model, inputs, logits, examples, coverage)
         else:
             outputs = _classes(model, logits, examples)

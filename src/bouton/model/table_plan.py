@@ -134,7 +134,7 @@ def _fit_intervals(
     groups: Ints | None,
     rng: np.random.Generator,
 ) -> ConformalIntervals:
-    rows, (y, predicted, *_) = result.rows, result.out_of_fold
+    rows, (y, predicted, weights, _) = result.rows, result.out_of_fold
     chosen = rng.permutation(len(rows))[:MOST_RESIDUALS]
     if groups is not None:  # The first rows validate the scales, so those are whole groups.
         codes = np.unique(groups[rows[chosen]], return_inverse=True)[1]
@@ -144,4 +144,5 @@ def _fit_intervals(
     inputs[:, np.isin(encoding.sources[:width], result.dropped)] = 0
     # New rows may lie beyond all of a small table, as none of its own does.
     residuals = (y - predicted)[chosen] * (error_ratio(result, power=1) * (1 + 6 / len(rows)))
-    return ConformalIntervals.fit(inputs, result.rounds.mean(axis=0)[chosen], residuals, rng)
+    logits = result.rounds.mean(axis=0)[chosen]
+    return ConformalIntervals.fit(inputs, logits, residuals, rng, weights[chosen])

@@ -106,6 +106,11 @@ def beats_baseline(y: Floats, predictions: Floats, weights: Floats, baseline: Fl
     return bool(gain > max(0.02 * np.sum(shares * naive), 2.5 * standard_error))
 
 
+def effective_rows(weights: Floats) -> float:
+    """Kish's effective sample size: so many rows of equal weight would tell as much."""
+    return float(1 / np.sum((weights / weights.sum()) ** 2))
+
+
 def one_hot(y: Floats, outputs: int) -> Floats:
     """The predictions of a perfect model. Only class indices need a change."""
     return y[:, None] == np.arange(outputs) if y.ndim == 1 else y
