@@ -132,10 +132,11 @@ def test_over_a_thousand_columns_keep_their_shape(tmp_path, read_text):
 
 def test_a_source_that_is_no_table_is_named(tmp_path):
     (tmp_path / "houses.csv").write_text('{"a": 1}\n{"a": \n')
+    below_a_file = "There is no file" if sys.platform == "win32" else "Cannot read"
     for source, message in [
         (tmp_path / "house.csv", "Did you mean 'houses.csv'"),
         (tmp_path / "houses.csv", "line 2, is not valid JSON"),
-        (tmp_path / "houses.csv" / "inner.csv", "Cannot read"),
+        (tmp_path / "houses.csv" / "inner.csv", below_a_file),
         ({"a": [1], "b": [1, 2]}, "'a' has 1 value and 'b' has 2"),
         (5, "Cannot read a table from int"),
     ]:

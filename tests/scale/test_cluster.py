@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
-from distributed import Client, LocalCluster
 
 import bouton
 from bouton.cli.main import main
@@ -22,6 +21,8 @@ from bouton.core.errors import InputError, Interrupted
 from bouton.ensemble import distributed as remote
 from bouton.network.trainer import Trainer
 
+distributed = pytest.importorskip("distributed")
+Client, LocalCluster = distributed.Client, distributed.LocalCluster
 OPTIONS = {"hidden": "48,48", "epochs": 4}
 LOOPBACK = {
     "host": "127.0.0.1",
