@@ -1,5 +1,6 @@
 """`load`: open whatever was saved, by the file's kind."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -32,3 +33,12 @@ def load(path: PathLike) -> Any:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} is not a model as bouton writes them ({error!r}).") from error
+
+
+def is_instance(loaded: object, *classes: str) -> bool:
+    """`isinstance` for these of bouton's classes, without importing those that are not in use."""
+    return any(
+        isinstance(loaded, getattr(sys.modules[module], name))
+        for module, name in _KINDS.values()
+        if name in classes and module in sys.modules
+    )

@@ -3,10 +3,14 @@
 tests/export checks the same activations against ONNX Runtime.
 """
 
+import inspect
+import re
+
 import numpy as np
 import pytest
 
 from bouton import Network
+from bouton.ensemble.options import NetworkOptions
 from bouton.network.kernels.activations import ACTIVATIONS, HIDDEN_ACTIVATIONS
 from bouton.network.kernels.losses import LOSSES
 
@@ -71,3 +75,9 @@ def test_the_gradient_of_a_loss_agrees_with_finite_differences(loss, output):
     gradients = bias_gradients(layer(output, logits), x, targets, loss=loss)
     assert np.abs(gradients).max() > 0.01
     np.testing.assert_allclose(gradients, differences, atol=2e-4)
+
+
+def test_the_help_names_every_activation():
+    assert set(re.findall(r'"(\w+)"', Network.__doc__)) == set(ACTIVATIONS)
+    listed = re.search(r"neurons' activation: (.*)\.", inspect.getsource(NetworkOptions))[1]
+    assert set(re.split(r", | or ", listed)) == set(HIDDEN_ACTIVATIONS)

@@ -8,6 +8,7 @@ import pytest
 from oracles import run_onnx
 
 import bouton
+from bouton.core.wording import score_name, score_text
 from bouton.export.graph import Graph
 from bouton.objectives.head import OutputHead
 from bouton.objectives.metrics import one_hot
@@ -57,6 +58,15 @@ def test_a_weight_counts_as_repeated_rows_in_every_score(labels):
     )
     assert target.objective.main_metric in scores
     assert len(target.objective.output_scores(y, predicted, np.ones(ROWS))) == target.outputs
+
+
+def test_every_metric_has_a_name_and_a_format(labels):
+    frame, target = labels
+    y = target.encode(frame)
+    predicted = OutputHead.fit(target, y, None).predict(np.zeros((ROWS, target.outputs)))
+    parts = target.objective.output_scores(y, predicted, np.ones(ROWS))
+    for scores in target.scores(y, predicted), *parts:
+        assert all(score_name(name) and score_text(name, value) for name, value in scores.items())
 
 
 def test_onnx_agrees_even_on_extreme_logits(labels):

@@ -12,6 +12,7 @@ from bouton.core.options import as_keywords
 from bouton.display.page import Page, Section
 from bouton.display.terminal import as_json, notices
 from bouton.files.atomic import atomic_write
+from bouton.loading import is_instance
 
 _Evaluated = tuple[Any, Callable[[], Page], Section]
 """The record, the report and what is printed."""
@@ -41,8 +42,8 @@ def evaluate(
     check_outputs([output, report], [model, data, labels or data])
     beside = {"labels": labels} if labels else {}
     with notices(quiet):
-        trained = open_model(model, "evaluate", "be scored on a table", threads)
-        evaluator = _evaluate_forecaster if hasattr(trained, "question") else _evaluate_model
+        trained = open_model(model, ["Model", "Forecaster"], "be scored on a table", threads)
+        evaluator = _evaluate_model if is_instance(trained, "Model") else _evaluate_forecaster
         evaluation, page, section = evaluator(trained, data, beside | as_keywords(reading))
     if report:
         write_report(page(), report, quiet)

@@ -1,14 +1,15 @@
 """Open a saved model for a command, which may need it to be of a kind that can do a certain job."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import bouton
 from bouton.core.errors import InputError
+from bouton.loading import is_instance, load
 
 
-def open_model(path: str, method: str, job: str, threads: int | None = None) -> Any:
-    model = bouton.load(path)
-    if not hasattr(model, method):
+def open_model(path: str, classes: Sequence[str], job: str, threads: int | None = None) -> Any:
+    model = load(path)
+    if not is_instance(model, *classes):
         kind = type(model).__name__
         raise InputError(f"{path} holds a {kind}, which cannot {job}. Open it with bouton.load.")
     model.threads = threads

@@ -58,7 +58,7 @@ def optimize(
     check_table_output(output, [model])
     check_outputs([None if output == "-" else output, report], [model])
     trained = bouton.load(model)
-    columns = getattr(getattr(trained, "summary", None), "columns", {})
+    columns = trained.summary.columns if isinstance(trained, bouton.Model) else {}
     try:
         with notices(quiet), progress_bar("Searching", quiet) as progress:
             optimum = bouton.optimize(
@@ -116,6 +116,8 @@ def _write_results(
         record = {field.name: getattr(optimum, field.name) for field in fields(optimum)}
         record["profiles"] = {name: vars(own) for name, own in optimum.profiles.items()}
         search = record.pop("search")
+        del record["notices"]
+        record["warnings"] = optimum.warnings
         print(as_json(record, evaluations=search.evaluations, seconds=search.seconds))
     else:
         show_page(replace(page, warnings=()))

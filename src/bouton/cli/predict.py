@@ -7,11 +7,11 @@ import polars as pl
 
 from bouton.cli import flags
 from bouton.cli.opening import open_model
-from bouton.core.errors import counted
 from bouton.core.notices import notify
 from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices
 from bouton.files.output import check_table_output, keeps_types, write_batches
+from bouton.loading import is_instance
 
 
 def predict(
@@ -39,10 +39,10 @@ def predict(
     """
     check_table_output(output, [model, data])
     with notices(quiet):
-        trained = open_model(model, "predict_table", "predict a table", threads)
+        trained = open_model(model, ["Model", "Map", "Forecaster"], "predict a table", threads)
         options = as_keywords(reading) | ({} if coverage is None else {"coverage": coverage})
         to_file = output not in (None, "-")
-        by_batch = getattr(trained, "predict_batches", None)
+        by_batch = trained.predict_batches if is_instance(trained, "Model", "Map") else None
         if by_batch:  # These pass the input's own columns on.
             options["typed"] = keeps_types(output) if to_file else json
         shape: dict[str, Any] = {"rows": 0}
@@ -62,4 +62,4 @@ def predict(
         if json:
             print(as_json(shape, output=output))
         elif to_file:
-            notify(f"Wrote {counted(shape['rows'], 'row')} to {output}.")
+            notify("Wrote {rows:#row} to {path}.", rows=shape["rows"], path=output)

@@ -4,12 +4,15 @@ A notice says what was done, and goes to the logger `bouton`. A warning says tha
 mislead, and is a Python warning. Both travel as `Notice` records, and become text when printed.
 """
 
+import inspect
 import logging
+import traceback
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from string import Formatter
 from typing import Any, Self
 
@@ -68,12 +71,17 @@ def notice(template: str, /, **facts: Any) -> Notice:
     return Notice(template, facts)
 
 
+def warning(template: str, /, **facts: Any) -> Notice:
+    """A record to `emit` later."""
+    return Notice(template, facts, is_warning=True)
+
+
 def notify(template: str, /, **facts: Any) -> None:
     emit(Notice(template, facts))
 
 
 def warn(template: str, /, **facts: Any) -> None:
-    emit(Notice(template, facts, is_warning=True))
+    emit(warning(template, **facts))
 
 
 def emit(*notices: Notice) -> None:
@@ -81,26 +89,43 @@ def emit(*notices: Notice) -> None:
         if (collector := _collector.get()) is not None:
             collector.add(record)
         elif record.is_warning:
-            warnings.warn(BoutonWarning(record), stacklevel=4)
+            warnings.warn(BoutonWarning(record), stacklevel=_caller_level())
         else:  # Python shows this level even where the program has not set up logging.
             logger.warning(record)
 
 
+def _caller_level() -> int:
+    """The `stacklevel` that leads from `emit` to the first frame outside bouton."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    # A context manager of bouton's is entered and left through contextlib.
+    inside = takewhile(lambda name: name.partition(".")[0] in ("bouton", "contextlib"), modules)
+    return len(list(inside))
+
+
 class NoticeCollector:
-    """Holds one notice for each topic, with its total count over the batches of a table."""
+    """Holds one notice for each topic, with its total count over the batches of a table.
+
+    Beyond `_MOST_TOPICS`, a notice that is neither a warning nor a count is only counted.
+    """
 
     def __init__(self) -> None:
         self._by_topic: dict[Hashable, Notice] = {}
+        self._left_out: set[Hashable] = set()
 
     def add(self, *notices: Notice) -> None:
         for record in notices:
             if earlier := self._by_topic.get(topic := record.topic):
                 self._by_topic[topic] = earlier.merged(record)
-            elif "count" in record.facts or len(self._by_topic) < _MOST_TOPICS:
+            elif record.is_warning or "count" in record.facts or len(self._by_topic) < _MOST_TOPICS:
                 self._by_topic[topic] = record
+            else:
+                self._left_out.add(topic)
 
     def __iter__(self) -> Iterator[Notice]:
-        return iter(self._by_topic.values())
+        yield from self._by_topic.values()
+        if self._left_out:
+            yield notice("Left out {count:#more notice}.", count=len(self._left_out))
 
     @contextmanager
     def collecting(self) -> Iterator[Self]:

@@ -56,6 +56,7 @@ def refuse_options(keywords: Mapping[str, Any], reason: str, *kinds: type[Any]) 
     """The keywords that are no fields of these records. Those that are must have their defaults."""
     defaults = as_keywords(*(kind() for kind in kinds))
     for name, value in keywords.items():
-        if name in defaults and (type(value), value) != (type(defaults[name]), defaults[name]):
+        given = tuple(value) if isinstance(value, list) else value
+        if name in defaults and (type(given), given) != (type(defaults[name]), defaults[name]):
             raise InputError(f"{name} (--{name.replace('_', '-')}) {reason}. Leave it out.")
     return {name: value for name, value in keywords.items() if name not in defaults}

@@ -1,23 +1,6 @@
 """How numbers and scores are written for people, in the terminal and in reports alike."""
 
-_SCORE_NAMES = {
-    "rmse": "Root mean squared error",
-    "mae": "Mean absolute error",
-    "r2": "R²",
-    "auc": "AUC",
-    "brier": "Brier score",
-}
-_SHARES = {
-    "accuracy",
-    "balanced_accuracy",
-    "share",
-    "recall",
-    "precision",
-    "undecided",
-    "called_positive",
-    "importance",
-    "best_guess_accuracy",
-}
+from collections.abc import Callable
 
 
 def plain_number(number: float) -> str:
@@ -27,13 +10,29 @@ def plain_number(number: float) -> str:
     return f"{number:.4g}"
 
 
+_PERCENT, _DECIMALS = "{:.1%}".format, "{:z.4f}".format
+# Each metric's name and format. There is no default, as a share and an amount need different ones.
+_METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "rmse": ("Root mean squared error", plain_number),
+    "mae": ("Mean absolute error", plain_number),
+    "r2": ("R²", _DECIMALS),
+    "auc": ("AUC", _DECIMALS),
+    "brier": ("Brier score", _DECIMALS),
+    "log_loss": ("Log loss", _DECIMALS),
+    "accuracy": ("Accuracy", _PERCENT),
+    "balanced_accuracy": ("Balanced accuracy", _PERCENT),
+    "best_guess_accuracy": ("Best guess accuracy", _PERCENT),
+    "undecided": ("Undecided", _PERCENT),
+    "share": ("Share", _PERCENT),
+    "recall": ("Recall", _PERCENT),
+    "precision": ("Precision", _PERCENT),
+    "called_positive": ("Called positive", _PERCENT),
+}
+
+
 def score_name(name: str) -> str:
-    return _SCORE_NAMES.get(name, name.replace("_", " ").capitalize())
+    return _METRICS[name][0]
 
 
 def score_text(name: str, value: float | None) -> str:
-    if value is None:
-        return "–"
-    if name in _SHARES:
-        return f"{value:.1%}"
-    return plain_number(value) if name in ("rmse", "mae") else f"{value:z.4f}"
+    return "–" if value is None else _METRICS[name][1](value)

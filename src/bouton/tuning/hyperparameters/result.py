@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from bouton.core.errors import counted, listed
+from bouton.core.notices import Notice
 from bouton.core.wording import score_name, score_text
 from bouton.display.page import Block, Page, PageTable, Picture, Reportable, Section
 from bouton.evaluation.evaluation import Evaluation
@@ -41,7 +42,12 @@ class Tuned(Reportable):
     """"seconds", "trials" or "interrupted"."""
     command: str | None = None
     """The `train` command that repeats the model, where the data was a file."""
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the result may mislead."""
+        return list(map(str, self.notices))
 
     @property
     def scores(self) -> Scores:

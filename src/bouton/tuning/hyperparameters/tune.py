@@ -12,7 +12,7 @@ from bouton.compute.threads import thread_count
 from bouton.core.checks import seeded, whole
 from bouton.core.cluster import cluster_threads
 from bouton.core.errors import Interrupted
-from bouton.core.notices import warn
+from bouton.core.notices import emit, warn, warning
 from bouton.core.options import split_options
 from bouton.core.progress import Progress
 from bouton.ensemble.options import FOLDS, NetworkOptions
@@ -75,8 +75,9 @@ def tune(
     tuned = replace(tuned, options=keywords, command=command)
     if tuned.stopped_by == "interrupted":
         raise Interrupted(tuned)
-    for warning in *tuned.model.summary.warnings, *tuned.warnings:
-        warn(warning)
+    for text in tuned.model.summary.warnings:
+        warn(text)
+    emit(*tuned.notices)
     return tuned
 
 
@@ -168,15 +169,17 @@ class Tuner:
         """Nothing was selected, so the default model's own score is unbiased."""
         spent, warnings, options = self._spent(), [], replace(self.networks, seconds=None)
         if reason == "seconds":
-            warnings.append(
-                f"The default model took {spent:.1f} s, which left no time for trials. Give "
-                f"--seconds {math.ceil(20 * spent)} or more."
+            text = (
+                "The default model took {spent:.1f} s, which left no time for trials. Give "
+                "--seconds {needed} or more."
             )
+            warnings.append(warning(text, spent=spent, needed=math.ceil(20 * spent)))
             if spent > self._seconds / 2:
                 options = self.networks
-                warnings.append("The time limit may have shortened it, so a repeat may differ.")
+                text = "The time limit may have shortened it, so a repeat may differ."
+                warnings.append(warning(text))
         held_out = default.summary.held_out
-        return Tuned(default, _keywords(options), held_out, [], spent, reason, warnings=warnings)
+        return Tuned(default, _keywords(options), held_out, [], spent, reason, notices=warnings)
 
 
 def _grown(size: int, growth: float) -> int | None:

@@ -13,7 +13,7 @@ from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, Interrupted
-from bouton.core.notices import warn
+from bouton.core.notices import Notice, emit, warning
 from bouton.core.progress import Progress
 from bouton.core.wording import plain_number
 from bouton.model.model import Model
@@ -77,7 +77,7 @@ def optimize(
         InputError: The model or an option is wrong.
         Interrupted: On Ctrl-C. Its `result` has the best inputs so far.
     """
-    if not isinstance(getattr(model, "intake", None), TablePreprocessor):
+    if not (isinstance(model, Model) and isinstance(model.intake, TablePreprocessor)):
         cure = " Open the file with bouton.load." * isinstance(model, str | os.PathLike)
         kind = type(model).__name__
         raise InputError(f"optimize needs a model of a table, not this {kind}.{cure}")
@@ -95,13 +95,13 @@ def optimize(
         for better in _search(goal, domains, rules, budget, seed, progress):
             found = better
     except KeyboardInterrupt as interruption:
-        if (found := getattr(interruption, "result", found)) is None or found.best is None:
+        found = interruption.result if isinstance(interruption, Interrupted) else found
+        if found is None or found.best is None:
             raise KeyboardInterrupt from None
         raise Interrupted(_optimum(goal, domains, found)) from None
     assert found is not None
     optimum = _optimum(goal, domains, found)
-    for warning in optimum.warnings[not found.feasible :]:  # The search has given that one.
-        warn(warning)
+    emit(*optimum.notices[not found.feasible :])  # The search has given that one.
     return optimum
 
 
@@ -166,34 +166,38 @@ def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
         usual_error=own_scores.get("rmse"),
         allowed={domain.column.name: domain.describe() for domain in domains},
         at_limit=[d.column.name for d, cell in ranges if cell in (d.low, d.high)],
-        warnings=[],
+        notices=[],
         profiles=profiles_around(cells, goal, domains),
         search=found,
     )
-    return replace(optimum, warnings=list(_warnings(optimum, goal, mean.item(), at_best)))
+    return replace(optimum, notices=list(_warnings(optimum, goal, mean.item(), at_best)))
 
 
 def _warnings(
     optimum: Optimum, goal: Goal, unclipped: float, at_best: Sequence[tuple[Domain, float]]
-) -> Iterator[str]:
+) -> Iterator[Notice]:
     if not optimum.search.feasible:
-        yield "No inputs met the constraints. These come nearest."
+        yield warning("No inputs met the constraints. These come nearest.")
     for domain, cell in at_best:
         column = domain.column
         if not column.levels and (cell < column.low or cell > column.high):
             value, seen = value_text(domain.value(cell)), training_domain(column).describe()
-            yield f"{column.name!r} is fixed at {value}, outside its range in training, {seen}."
+            text = "{column!r} is fixed at {value}, outside its range in training, {seen}."
+            yield warning(text, column=column.name, value=value, seen=seen)
     (low, high), wanted = goal.limits, goal.wanted
     if wanted is not None and abs(optimum.prediction - wanted) > (high - low) / 1000:
-        yield f"No inputs were found that give {plain_number(wanted)}. These come nearest."
+        text = "No inputs were found that give {wanted}. These come nearest."
+        yield warning(text, wanted=plain_number(wanted))
     if not low <= unclipped <= high:
-        yield (
-            f"The networks extrapolate to {plain_number(unclipped)}, beyond any target in "
-            f"training. The model clips that to {plain_number(optimum.prediction)}."
+        yield warning(
+            "The networks extrapolate to {unclipped}, beyond any target in "
+            "training. The model clips that to {clipped}.",
+            unclipped=plain_number(unclipped),
+            clipped=plain_number(optimum.prediction),
         )
     tolerable = _MAX_DISAGREEMENT if optimum.is_probability else optimum.usual_error
     if tolerable is not None and optimum.disagreement > tolerable:
-        yield (
+        yield warning(
             "The networks disagree widely here, a sign that training had no rows like this. Try "
             "the inputs before you trust them, narrow them with --bound, or raise --caution."
         )

@@ -8,6 +8,7 @@ import polars as pl
 
 from bouton.core.checks import one_of
 from bouton.core.errors import counted
+from bouton.core.notices import Notice
 from bouton.core.wording import plain_number
 from bouton.display.page import Facts, Page, PageTable, Picture, Reportable, Section
 from bouton.search.result import Found
@@ -41,10 +42,15 @@ class Optimum(Reportable):
     """The values that each column could take, in words."""
     at_limit: list[str]
     """The free columns that ended at a bound of their range."""
-    warnings: list[str]
+    notices: list[Notice]
     profiles: dict[str, Profile] = field(repr=False)
     """For the free columns that move the prediction most, in that order."""
     search: Found = field(repr=False, compare=False)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the result may mislead."""
+        return list(map(str, self.notices))
 
     @property
     def table(self) -> pl.DataFrame:
