@@ -61,6 +61,9 @@ def test_the_life_of_a_cache(tmp_path):
         file.write_bytes(file.read_bytes()[:40])
     assert run() == ("31", 1)
     assert run() == ("31", 0), "a damaged cache mends itself"
+    for file in cache.rglob("*.nbc"):  # In the machine code, where unpickling notices nothing.
+        file.write_bytes(file.read_bytes().replace(b".text", b".tExt"))
+    assert run() == ("31", 1), "damage that would load is found by the checksum"
     assert run(home=package / "__init__.py" / "impossible") == ("31", 1)
     assert sorted(package.rglob("*")) == installed, "nothing is written into the install"
 

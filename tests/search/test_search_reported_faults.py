@@ -123,3 +123,15 @@ def test_the_best_choice_seen_is_the_answer(method):
 def test_three_choices_take_three_calls_unless_noisy(noisy, calls):
     found = minimize(len, Choice(["aa", "b", "ccc"]), evaluations=20, noisy=noisy, seed=0)
     assert (found.best, found.evaluations) == ("b", calls)
+
+
+@pytest.mark.parametrize("several", [list, tuple, lambda parts: np.array(parts, object)])
+def test_a_constraint_may_return_truths_beside_numbers(several):
+    found = minimize(
+        lambda x: x @ x,
+        [(-4, 4)] * 2,
+        constraints=lambda x: several([1 - x[0], x[1] <= -1.5]),
+        evaluations=2000,
+        seed=1,
+    )
+    assert found.best == pytest.approx([1, -1.5], abs=0.1)

@@ -1,10 +1,11 @@
 """`bouton demo`."""
 
 from importlib import import_module
+from pathlib import Path
 
 from bouton.cli import flags
 from bouton.cli.demos.context import DemoContext
-from bouton.cli.naming import free_name
+from bouton.cli.naming import DefaultName
 from bouton.core.checks import one_of
 from bouton.display.terminal import notices, show
 
@@ -28,7 +29,8 @@ def demo(
         output: The folder for its files. By default a new one, bouton-demo.
     """
     module = import_module(f"bouton.cli.demos.{one_of('The demo', name, DEMOS).replace('-', '_')}")
-    context = DemoContext(output or free_name("bouton-demo"), seed, threads, quiet)
+    folder = output or DefaultName("bouton-demo").claim(Path.mkdir)
+    context = DemoContext(folder, seed, threads, quiet)
     with notices(quiet):
         module.run_demo(context)
     show()

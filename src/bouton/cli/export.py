@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, named_after
+from bouton.cli.naming import check_outputs, claimed, named_after
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import warn
 from bouton.display.terminal import as_json, notices, show, show_table
@@ -34,8 +34,8 @@ def export(
     """
     output = output or named_after(model, ".onnx")
     check_outputs([output, contract_path(output)], [model])
-    with notices(quiet):
-        exported = _export(bouton.load(model), output, coverage)
+    with notices(quiet), claimed(output) as name:
+        exported = _export(bouton.load(model), name, coverage)
         for warning in exported.warnings:
             warn(warning)
     if json:

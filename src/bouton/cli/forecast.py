@@ -5,7 +5,7 @@ from typing import Annotated
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
+from bouton.cli.naming import check_outputs, named_after, save_as, saving_if_interrupted
 from bouton.cli.pages import show_page, write_report
 from bouton.cli.train import Networks
 from bouton.core.options import as_keywords
@@ -72,7 +72,7 @@ def forecast(
             progress=progress,
             **as_keywords(roles, networks, reading),
         )
-    forecaster.save(output)
+    output = save_as(output, forecaster.save)
     if backtest:
         write_table(forecaster.backtest, backtest)
     page = forecaster.page()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
+from bouton.cli.naming import check_outputs, named_after, save_as, saving_if_interrupted
 from bouton.cli.pages import show_page, write_report
 from bouton.core.errors import InputError
 from bouton.core.notices import notify
@@ -62,7 +62,7 @@ def map(
         training = read_map_data(data, reading, label, ignore, keep)
         with saving_if_interrupted(output, "map"), progress_bar("Mapping", quiet) as progress:
             som, matches = fit_map(training, options, seed, threads, progress)
-        som.save(output)
+        output = save_as(output, som.save)
         if answers:
             write_table(som.prediction_table(training.rows, matches, keeps_types(answers)), answers)
             notify("Wrote {count:#row} to {path}.", count=len(matches.bmus), path=answers)

@@ -7,7 +7,7 @@ from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs
+from bouton.cli.naming import check_outputs, save_as, sparing
 from bouton.cli.pages import show_page, write_report
 from bouton.core.errors import InputError, Interrupted
 from bouton.core.notices import notify
@@ -77,7 +77,7 @@ def optimize(
             )
     except Interrupted as interruption:
         tell("Interrupted. These are the best inputs so far.")
-        _write_results(interruption.result, output, report, json, quiet)
+        _write_results(interruption.result, sparing(output), sparing(report), json, quiet)
         raise
     _write_results(optimum, output, report, json, quiet)
 
@@ -105,9 +105,9 @@ def _write_results(
 ) -> None:
     page = optimum.page()
     if report:
-        write_report(page, report, quiet)
+        save_as(report, lambda name: write_report(page, name, quiet))
     if output:
-        write_table(optimum.table, output)
+        output = save_as(output, lambda name: write_table(optimum.table, name))
         if output == "-":
             return
         with notices(quiet):

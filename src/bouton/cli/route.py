@@ -6,7 +6,7 @@ from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs
+from bouton.cli.naming import check_outputs, save_as, sparing
 from bouton.core.errors import Interrupted, counted
 from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices, progress_bar, show, show_table, tell
@@ -84,16 +84,15 @@ def route(
             )
     except Interrupted as interruption:
         tell("Interrupted. This is the best route so far.")
-        _deliver(interruption.result, output, report, json)
+        _deliver(interruption.result, sparing(output), sparing(report), json)
         raise
     _deliver(found, output, report, json)
 
 
 def _deliver(found: "Route", output: str | None, report: str | None, json: bool) -> None:
-    if output:
-        found.save(output)
-    if report:
-        found.report(report)
+    # The report comes first, since the output may be a pipe that closes.
+    report = report and save_as(report, found.report)
+    output = output and save_as(output, found.save)
     if output == "-":
         tell(f"{found.in_units(found.length)}, {found.verdict}.")
     elif json:

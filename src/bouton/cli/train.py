@@ -4,7 +4,7 @@ from typing import Annotated
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, named_after, saving_if_interrupted
+from bouton.cli.naming import check_outputs, named_after, save_as, saving_if_interrupted
 from bouton.cli.pages import write_report
 from bouton.core.cluster import on_cluster
 from bouton.core.options import as_keywords
@@ -61,7 +61,7 @@ def train(
         model = bouton.train(
             data, target or None, seed=seed, threads=threads, progress=progress, **options
         )
-    model.save(output)
+    output = save_as(output, model.save)
     if report:
         from bouton.model.report.pages import training_page
 

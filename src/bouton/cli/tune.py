@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, interrupted_name, named_after
+from bouton.cli.naming import check_outputs, interrupted_name, named_after, save_as
 from bouton.cli.pages import show_page, write_report
 from bouton.cli.train import Parts
 from bouton.core.checks import positive
@@ -76,7 +76,7 @@ def tune(
 def _write_results(
     tuned: "Tuned", output: str, report: str | None, json: bool, quiet: bool
 ) -> None:
-    tuned.model.save(output)
+    output = save_as(output, tuned.model.save)
     page = tuned.page()
     if report:
         write_report(page, report, quiet)

@@ -7,6 +7,7 @@ writable install. Here the folder's name is a hash of everything that shapes the
 import contextlib
 import hashlib
 import os
+import pickle
 import re
 import sys
 from functools import cache
@@ -15,7 +16,7 @@ from typing import Any
 
 import numba
 from llvmlite.binding import parse_assembly, parse_bitcode
-from numba.core import caching
+from numba.core import caching, serialize
 from platformdirs import user_cache_path
 
 from bouton.compute.processor import FEATURES
@@ -84,10 +85,34 @@ class _Store(caching.CompileResultCacheImpl):  # type: ignore[misc]
         return (name, kind, (machine_code, names.as_bitcode())), *rest
 
 
+class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Damaged machine code may well load, and then crash or give wrong numbers.
+
+    The checksum covers the key, since a damaged or raced index can name another signature's file.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        payload = serialize.dumps(data)
+        super().save(key, (_checksum(key, payload), payload))
+
+    def load(self, key: Any) -> Any:
+        checksum, payload = super().load(key) or (None, b"")
+        return pickle.loads(payload) if checksum == _checksum(key, payload) else None
+
+
+def _checksum(key: Any, payload: bytes) -> bytes:
+    return hashlib.sha256(repr(key).encode() + payload).digest()
+
+
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     """A cache whose failures cost a compile, and nothing more."""
 
     _impl_class = _Store
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

@@ -7,11 +7,14 @@ and gain nothing from that unrolling; without it they also compile sooner.
 
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
+
+_HINTED = "bouton_loop_hints"
 
 
 class _Lower(Lower):  # type: ignore[misc]
@@ -23,6 +26,7 @@ class _Lower(Lower):  # type: ignore[misc]
         for block in self.function.blocks:
             if block.terminator is not None and block.terminator.opname == "br":
                 block.terminator.set_metadata("llvm.loop", hints)
+        self.metadata[_HINTED] = True
         super().post_lower()
 
 
@@ -41,3 +45,14 @@ class Compiler(CompilerBase):  # type: ignore[misc]
         ]
         pipeline.finalize()
         return [pipeline]
+
+    def compile_extra(self, function: Any) -> Any:
+        compiled = super().compile_extra(function)
+        # These hooks are private. Were one renamed, it would simply never be called.
+        if not compiled.metadata.get(_HINTED):
+            raise RuntimeError(
+                f"Numba {numba.__version__} compiled {function.__name__} without bouton's guard "
+                "against a miscompiled loop, so its results could be wrong. Reinstall bouton "
+                "with pip, which picks a version of Numba that it was tested with."
+            )
+        return compiled

@@ -4,14 +4,21 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-from numba import njit, types
+from numba import config, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from bouton.compute.cache import KernelCache
 from bouton.compute.compiler import Compiler
+from bouton.core.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+if config.DISABLE_JIT:
+    raise InputError(
+        "NUMBA_DISABLE_JIT is set, but bouton's kernels use vector instructions that Python "
+        "cannot run. Unset it."
+    )
 
 # Without Numba's runtime there is no reference counting, and no way to make an array.
 _OPTIONS = {

@@ -3,11 +3,12 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from functools import cache
 from time import perf_counter
 
 from bouton.core.checks import whole
+from bouton.core.executor import ThreadPool
 
 # Long enough to fill a core's cache many times over, short enough for threads to finish together.
 _QUANTUM_SECONDS = 0.03
@@ -53,7 +54,7 @@ def run_round_robin(
             stopping.set()
             raise
 
-    with ThreadPoolExecutor(threads, thread_name_prefix="bouton") as pool:
+    with ThreadPool(threads) as pool:
         try:
             workers = [pool.submit(work) for _ in range(min(threads, len(waiting)))]
             while wait(workers, timeout=0.1).not_done:

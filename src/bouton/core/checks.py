@@ -16,9 +16,11 @@ def one_of(option: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
-def whole(option: str, value: object, least: int = 1) -> int:
+def whole(option: str, value: object, least: int = 1, most: float = math.inf) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{option} must be a whole number, {least} or more, not {value!r}.")
+    if int(value) > most:
+        raise InputError(f"{option} must be at most {most:,}, not {value!r}.")
     return int(value)
 
 
@@ -50,8 +52,8 @@ def require_memory(size: int, what: str, cure: str) -> None:
     """Refuse a job of `size` bytes that would only end in swapping."""
     if size < 2**28:
         return
-    import psutil
+    from bouton.core.memory import available_memory
 
-    if size > (free := psutil.virtual_memory().available):
+    if size > (free := available_memory()):
         amounts = f"{size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free"
         raise InputError(f"{what} needs {amounts}. {cure}")

@@ -3,9 +3,9 @@
 Control characters are escaped and Rich's markup is off, so text from users' files stays text.
 """
 
-import errno
 import json
 import logging
+import os
 import re
 import textwrap
 import warnings
@@ -24,7 +24,8 @@ from bouton.core.progress import Progress
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        raise BrokenPipeError(errno.EPIPE, "The output was closed")
+        # Nobody is reading any more, but there may still be files to write.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
 _out, _err = (

@@ -22,6 +22,8 @@ from bouton.preprocessing.dataset import Dataset
 
 # After Ctrl-C the wait must be short, so a member is scored on no more rows than this.
 _ROWS_AFTER_INTERRUPT = 2000
+# Rows times outputs. With thousands of classes, a sample of the held-out rows is scored.
+_MOST_LOGITS = 10_000_000
 
 
 class TimeSplit(NamedTuple):
@@ -101,9 +103,12 @@ def out_of_fold(
     """
     first = splits[:folds]
     rows = np.sort(np.concatenate([split.validation for split in first]))
+    if len(rows) > (most := _MOST_LOGITS // head.outputs):
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
     rounds = np.empty((len(members) // len(first), len(rows), head.outputs))
     for number in range(len(rounds) * len(first)):
         own = splits[number].validation
+        own = own[np.isin(own, rows)]
         logits = members[number].logits(dataset.inputs[own])
         rounds[number // folds, np.searchsorted(rows, own)] = logits
     mean, y = rounds.mean(axis=0), dataset.y[rows]

@@ -138,7 +138,5 @@ def _temporary_beside(target: Path) -> Iterator[Path]:
 def _write_errors(path: PathLike) -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise  # The reader has seen enough, as `head` does: no fault of the input.
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -69,7 +69,7 @@ class ReadOptions:
         if self.separator is not None:
             normalized["separator"] = _separator(str(self.separator))
         if self.skip_lines is not None:
-            normalized["skip_lines"] = whole("--skip-lines", self.skip_lines, least=0)
+            normalized["skip_lines"] = whole("--skip-lines", self.skip_lines, 0, most=2**31 - 1)
         if self.header not in (None, True, False):
             cure = "To skip lines above the header, use --skip-lines."
             raise InputError(f"header must be True or False, not {self.header!r}. {cure}")

@@ -4,13 +4,14 @@ The bits are the same either way, so the choice can be made by timing both. That
 machine that is busy, or that has fewer cores to give than it shows.
 """
 
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from time import perf_counter
 
 import numpy as np
 
 from bouton.compute.barrier import BARRIER_SIZE, CANCELLED
 from bouton.compute.memory import address, aligned_zeros
+from bouton.core.executor import ThreadPool
 from bouton.network.kernels.loops import train
 from bouton.network.workspace import Workspace
 
@@ -26,7 +27,7 @@ class AdaptiveThreads:
     def __init__(self, workspace: Workspace, threads: int) -> None:
         self._workspace, stage_work = workspace, workspace.micro_batch_work // len(workspace.layers)
         self._size = max(1, min(threads, stage_work // _MIN_WORK_PER_THREAD))
-        self._pool = ThreadPoolExecutor(self._size, thread_name_prefix="bouton")
+        self._pool = ThreadPool(self._size)
         self._barrier = aligned_zeros(BARRIER_SIZE).view(np.int32)
         self._buffers = [workspace.thread_buffers(thread) for thread in range(1, self._size)]
         # Rows a second, by the number of threads.

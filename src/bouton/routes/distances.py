@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bouton.core.arrays import Floats
+from bouton.core.errors import InputError
 from bouton.routes.kernels import costs
 from bouton.routes.kernels.candidates import MatrixScan, scan_matrix
 
 # Past this, the square of a distance overflows.
 MAX_VALUE = 1e150
+# Below these, the squares of short distances underflow, and costs cannot be scaled to integers.
+_MIN_EXTENT, _MIN_COST = 1e-145, 1e-290
 _ROWS_PER_SCAN = 64
 # A value this many times any route's length without it is a big-M penalty, and is capped.
 _PROHIBITIVE = 100
@@ -35,6 +38,13 @@ class Distances:
     """Whether a cost is negative, NaN or past `MAX_VALUE`."""
     penalty_excess: float = 0.0
     """The least amount by which the big-M penalties exceed `max_distance`."""
+
+    def __post_init__(self) -> None:
+        if 0 < self.max_distance < (_MIN_COST if self.is_matrix else _MIN_EXTENT):
+            raise InputError(
+                f"No two places are more than {self.max_distance:.1g} apart, which is too little "
+                "to calculate with. Multiply all the numbers by a power of ten."
+            )
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, suggestion
+from bouton.core.notices import notify
 from bouton.files.inference.labels import label_key
 from bouton.routes.distances import Distances
 from bouton.routes.options import Place
@@ -46,6 +48,10 @@ class Places:
             return numbers
         return self.rows[self.name_column].cast(pl.String).fill_null(numbers)
 
+    @cached_property
+    def _rows_by_name(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.names)} if self.name_column else {}
+
     def describe(self, place: int) -> str:
         row = self.row_name(int(place))
         return row if self.name_column is None else f"{self.names[int(place)]!r} ({row})"
@@ -65,6 +71,14 @@ class Places:
         if not 0 <= wanted < len(self):
             rows = f"its rows count from 0 to {len(self) - 1:,}"
             raise InputError(f"{option}: {self.source} has no row {wanted}; {rows}.")
+        if self._rows_by_name.get(str(wanted), wanted) != wanted:
+            notify(
+                "{option}: the number {row} means {place}. For the place that is called {row}, "
+                "give the text '{row}'.",
+                option=option,
+                row=int(wanted),
+                place=self.describe(int(wanted)),
+            )
         return int(wanted)
 
     def _named(self, option: str, wanted: str) -> int | None:

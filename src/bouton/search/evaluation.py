@@ -139,6 +139,9 @@ def _violations(value: Any) -> Floats:
     numbers = _floats("constraint", value)
     if np.asarray(value).dtype == bool:
         return 1.0 - numbers
+    if isinstance(value, list | tuple) or (numbers.ndim and np.asarray(value).dtype == object):
+        # Beside a number, NumPy would make 1 of True.
+        return np.array([_violations(part) for part in value]).reshape(numbers.shape)
     return np.where(np.isnan(numbers), np.inf, np.maximum(numbers, 0.0))
 
 

@@ -59,6 +59,6 @@ def cooling_factor(cooling_rate: float | None) -> float | None:
 
 
 def checked_cooling_rate(option: str, value: object) -> float:
-    if (rate := positive(option, value)) >= 1:
-        raise InputError(f"{option} must lie between 0 and 1, like 0.003, not {value}.")
+    if not 0 < 1 - (rate := positive(option, value)) < 1:  # A tiny rate is lost in rounding.
+        raise InputError(f"{option} must lie between 1e-16 and 1, like 0.003, not {value}.")
     return rate

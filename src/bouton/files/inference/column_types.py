@@ -9,13 +9,13 @@ These rules use only what a Polars Series shares with `lists.ListSeries`, and so
 """
 
 from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
 from bouton.core.errors import InputError, suggestion
+from bouton.core.executor import ThreadPool
 from bouton.core.notices import Notice
 from bouton.files.dtypes import kind_of
 from bouton.files.inference import missing_values
@@ -53,7 +53,7 @@ def infer_types(
     def each(work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
         if table.frame.height < _MIN_ROWS_FOR_THREADS:
             return list(map(work, *arguments))
-        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+        with ThreadPool(pl.thread_pool_size()) as threads:
             return list(threads.map(work, *arguments))
 
     def convert(column: RawColumn, parsed: Parsed) -> TypedColumn:

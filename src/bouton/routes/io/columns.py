@@ -23,9 +23,20 @@ _NAME_WORDS, _ID_WORDS = {"name", "label", "place"}, {"id", "stop", "city", "nod
 _NO_LINK = [*NA_MARKERS, "", "-", "--", "–", "—", "x", "∞", "inf", "infinity"]
 
 
-def _words(column: str) -> set[str]:
+def _words_in_order(column: str) -> list[str]:
     """'stop_lat', 'StopLat' and 'Lat (deg)' all hold the word 'lat'."""
-    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()))
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
+
+
+def _words(column: str) -> set[str]:
+    return set(_words_in_order(column))
+
+
+def axes_named_in(column: str) -> tuple[str, ...] | None:
+    """The two axes of a name such as 'lon, lat', in its order."""
+    words = _words_in_order(column)
+    axes = tuple(role for word in words for role in _ROLE_WORDS if word in _ROLE_WORDS[role])
+    return axes if sorted(axes) in (["latitude", "longitude"], ["x", "y"]) else None
 
 
 def find_column(table: Table, option: str, wanted: str) -> str:
@@ -47,7 +58,8 @@ def find_pair(table: Table, **roles: str | None) -> tuple[str, str] | None:
         role: columns_for(table, role) if wanted is None else [find_column(table, role, wanted)]
         for role, wanted in roles.items()
     }
-    if not all(found.values()) and not any(roles.values()):
+    is_one_column = len({tuple(columns) for columns in found.values()}) == 1
+    if (is_one_column or not all(found.values())) and not any(roles.values()):
         return None
     for role, columns in found.items():
         if len(columns) != 1:

@@ -9,14 +9,23 @@ import polars as pl
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import notify, warn
+from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table
 from bouton.routes.distances import MAX_VALUE, Distances
-from bouton.routes.io.columns import coordinates_in, find_column, name_column
+from bouton.routes.io.columns import (
+    as_text,
+    axes_named_in,
+    coordinates_in,
+    find_column,
+    name_column,
+)
 from bouton.routes.options import ColumnOptions
 from bouton.routes.places import Places, array_row, numbered_rows
 
 # An outlier is this many times further from any other place than most are from the median.
 _OUTLIER_FACTOR, _MAX_OUTLIERS, _MIN_PLACES_FOR_OUTLIERS = 3, 3, 5
+_NUMBER = r"([-+]?[0-9]+(?:\.[0-9]+)?)"
+_PAIR = rf"(?i)^(?:point *)?[(\[]? *{_NUMBER}(?: *[,;] *| +){_NUMBER} *[)\]]?$"
 
 
 def from_array(source: Any, columns: ColumnOptions) -> Places:
@@ -31,6 +40,11 @@ def from_array(source: Any, columns: ColumnOptions) -> Places:
         raise InputError(f"In the points, {fault}. Give it finite coordinates, or leave it out.")
     if len(points) == points.shape[1] == 3 and points.any() and not points.diagonal().any():
         notify("The array was read as three points in space. Give a matrix of costs as distances=.")
+    if points.shape[1] == 2 and (_look_like_degrees(points) or _look_like_degrees(points[:, ::-1])):
+        notify(
+            "The points are read as x and y on a flat plane. If they are degrees, give them as a "
+            "table with the columns latitude and longitude."
+        )
     rows = numbered_rows(len(points)).hstack(axis_columns(points))
     distances = Distances.from_points(points)
     places = Places(distances, "the points", rows, coordinates=distances.values[:, :2])
@@ -91,13 +105,42 @@ def from_table(table: Table, x: str, y: str, on_globe: bool, columns: ColumnOpti
     )
 
 
+def from_pairs(table: Table, columns: ColumnOptions) -> Places | None:
+    """From one column of cells such as "38.58, -121.49" or "POINT (-121.49 38.58)", if any."""
+    texts = (as_text(table, name) for name, own in table.schema.items() if own.kind == "text")
+    found = [text for text in texts if 2 * text.str.contains(_PAIR).sum() > len(text)]
+    # Two bare integers are as likely a postcode.
+    if len(found) != 1 or not found[0].str.contains(r"[.,;(\[]").any():
+        return None
+    (text,), name = found, found[0].name
+    if rows := (~text.str.contains(_PAIR).fill_null(False)).arg_true().to_list():
+        fault = f"{name!r} is {text[rows[0]] or ''!r}, not a pair of coordinates"
+        raise InputError(f"{table.name}, {table.row_name(rows[0])}: {fault}. Correct it.")
+    pairs = text.str.extract_groups(_PAIR).struct.unnest().cast(pl.Float64)
+    first, second = abs(pairs.to_numpy()).max(axis=0)
+    axes = axes_named_in(name)
+    if axes is None and (max(first, second) > 180 or min(first, second) > 90):
+        axes = "x", "y"
+    elif axes is None:
+        # Maps and people put the latitude first, and well-known text the longitude.
+        is_reversed = first > 90 or text.str.contains("(?i)^point").any()
+        axes = ("longitude", "latitude") if is_reversed else ("latitude", "longitude")
+    template = "{source}: {column!r} is read as {axes[0]}, then {axes[1]}. If not, split it in two."
+    notify(template, source=table.name, column=name, axes=axes)
+    pairs.columns = [f"{name} ({axis})" for axis in axes]
+    schema = {key: own for key, own in table.schema.items() if key != name}
+    schema |= dict.fromkeys(pairs.columns, ColumnSchema("number"))
+    split = replace(table, frame=table.frame.drop(name).with_columns(pairs), schema=schema)
+    x, y = pairs.columns[:: -1 if axes[0] in ("latitude", "y") else 1]
+    return from_table(split, x, y, "latitude" in axes, columns)
+
+
 def _note_ambiguous_axes(table: Table, axes: list[str], points: Floats) -> None:
     """Map programs call degrees X and Y, and may add a height."""
     if len(axes) == 2 and (heights := [name for name in table.frame.columns if name in ("z", "Z")]):
         template = "{source}: {column!r} is not used. To count heights, give --z {column}."
         notify(template, source=table.name, column=heights[0])
-    is_a_region = np.ptp(points[:, 1]) < abs(points[:, 1]).min()
-    if is_a_region and (points % 1).any() and (abs(points[:, :2]) <= (180, 90)).all():
+    if _look_like_degrees(points):
         template = (
             "{source}: {x!r} and {y!r} are read as a flat plane. If they are degrees, name them "
             "with --longitude and --latitude."
@@ -105,8 +148,14 @@ def _note_ambiguous_axes(table: Table, axes: list[str], points: Floats) -> None:
         notify(template, source=table.name, x=axes[0], y=axes[1])
 
 
+def _look_like_degrees(points: Floats) -> bool:
+    """As longitude and latitude, of a region away from the equator."""
+    is_a_region = np.ptp(points[:, 1]) < abs(points[:, 1]).min()
+    return bool(is_a_region and (points % 1).any() and (abs(points[:, :2]) <= (180, 90)).all())
+
+
 def _warn_of_outliers(places: Places) -> Places:
-    """Warn of what is most likely a slip: a failed address look-y, or a lost sign."""
+    """Warn of what is most likely a slip: a failed address look-up, or a lost sign."""
     assert places.coordinates is not None
     zeros = np.flatnonzero(~places.coordinates.any(axis=1))
     if places.distances.on_globe and len(zeros):

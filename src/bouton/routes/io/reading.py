@@ -111,6 +111,8 @@ def _by_shape(table: Table, is_costs: bool, columns: ColumnOptions) -> Places:
         template = "{source}: {names:list} are taken as x and y. See also --latitude."
         notify(template, source=table.name, names=numbers)
         return coordinates.from_table(table, numbers[0], numbers[1], False, columns)
+    if not is_costs and (places := coordinates.from_pairs(table, columns)):
+        return places
     if len(names) == 3 and numbers == names[2:]:
         return edge_lists.from_table(table, names[0], names[1], columns)
     shape = f"{counted(height, 'row')} and {counted(len(numbers), 'column')} of numbers"

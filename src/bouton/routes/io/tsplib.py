@@ -30,6 +30,8 @@ _TRIANGLES = {
     for by in ("ROW", "COL")
 }
 _KEYWORD = re.compile(r"^[ \t]*([A-Z][A-Z_]{2,})\b[ \t]*:?", re.MULTILINE)
+# Any other section would change the problem, as a list of the edges that exist does.
+_SECTIONS = "NODE_COORD", "EDGE_WEIGHT", "FIXED_EDGES", "DISPLAY_DATA", "TOUR"
 _TSPLIB_PI = 3.141592
 
 
@@ -58,6 +60,12 @@ class _TsplibFile:
         pieces = _KEYWORD.split(text.removeprefix("\xef\xbb\xbf"))
         self._fields = dict(zip(pieces[1::2], pieces[2::2], strict=True))
         self._choice("TYPE", ("TSP", "ATSP"), default="TSP")
+        for keyword in self._fields:
+            if keyword.endswith("_SECTION") and keyword.removesuffix("_SECTION") not in _SECTIONS:
+                raise InputError(
+                    f"{path} has {keyword}, which bouton does not read. Remove it, or where only "
+                    "some links exist, give them as a table of from, to and cost."
+                )
         dimension = self._field("DIMENSION").strip()
         if not dimension.isdecimal() or not int(dimension):
             raise InputError(f"{path}: DIMENSION must be a count of places, not {dimension!r}.")

@@ -31,10 +31,12 @@ def geojson(path: Floats, stops: pl.DataFrame, properties: dict[str, Any]) -> st
     lines = [line.tolist() for line in cut_at_date_line(path)]
     kind, shape = ("LineString", lines[0]) if len(lines) == 1 else ("MultiLineString", lines)
     features = [feature(kind, shape, properties)] if stops.height > 1 else []
-    rows = stops.fill_nan(None).iter_rows(named=True)
+    rows = stops.iter_rows(named=True)
     features += (feature("Point", *stop) for stop in zip(path.tolist(), rows, strict=False))
     collection = {"type": "FeatureCollection", "features": features}
-    return json.dumps(collection, ensure_ascii=False, default=str) + "\n"
+    # JSON has no NaN or infinity, so a second pass turns those into null.
+    finite = json.loads(json.dumps(collection, default=str), parse_constant=lambda _: None)
+    return json.dumps(finite, ensure_ascii=False) + "\n"
 
 
 def gpx(path: Floats, names: list[str]) -> str:

@@ -6,10 +6,11 @@ the budget, the time goes to chained Lin-Kernighan.
 """
 
 import math
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from itertools import count
 
 from bouton.core.arrays import Ints32
+from bouton.core.executor import ThreadPool
 from bouton.routes.bounds.assignment import assignment_bound
 from bouton.routes.bounds.schedule import BoundSchedule
 from bouton.routes.kernels.edge_assembly import count_edges, evolve
@@ -42,7 +43,7 @@ def solve(run: RouteRun) -> None:
     run.check()
     if sizer.next_size():
         run.clock.compile(evolve, count_edges)
-        with ThreadPoolExecutor(run.threads, thread_name_prefix="bouton") as pool:
+        with ThreadPool(run.threads) as pool:
             if _restarts(run, sizer, bounds, pool):
                 return
     else:

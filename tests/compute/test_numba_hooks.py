@@ -1,0 +1,58 @@
+"""What rests on Numba's private API either takes hold, or fails loudly."""
+
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from bouton.compute import compiler
+from bouton.compute.jit import _OPTIONS, routine
+
+
+def recurrence(values):
+    total = 0.0
+    for index in range(len(values)):
+        total = total * 0.5 + values[index]
+    return total
+
+
+def is_unrolled(function, **options):
+    compiled = numba.njit(**options)(function)
+    assert compiled(np.ones(3)) == 1.75
+    return "xtraiter" in compiled.inspect_llvm(compiled.signatures[0])  # LLVM's name for the rest.
+
+
+def test_neither_a_kernel_nor_a_routine_is_unrolled():
+    if not is_unrolled(recurrence):
+        pytest.skip("LLVM does not unroll this loop for this processor")
+    called = routine(recurrence)
+    assert not is_unrolled(recurrence, **_OPTIONS)
+    assert not is_unrolled(lambda values: called(values), **_OPTIONS)
+
+
+@pytest.mark.parametrize(
+    "undo",
+    [
+        lambda patch: patch.delattr(compiler._Lower, "post_lower"),
+        lambda patch: patch.delattr(compiler._Lowering, "lowering_class"),
+        lambda patch: patch.setattr(compiler, "NativeLowering", object),
+    ],
+    ids=["hook renamed", "class ignored", "pass replaced"],
+)
+def test_a_hook_that_numba_no_longer_calls_is_an_error(monkeypatch, undo):
+    undo(monkeypatch)
+    compiled = numba.njit(**_OPTIONS)(recurrence)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="miscompiled loop"):
+            compiled(np.ones(3))
+
+
+def test_numba_without_its_compiler_is_named():
+    words = [sys.executable, "-m", "bouton", "route", "stops.csv"]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(words, env=environment, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("Error: NUMBA_DISABLE_JIT")
