@@ -105,9 +105,12 @@ x = np.random.default_rng(0).normal(size=(60, 2))
 frame, quick = pl.read_csv("houses.csv"), {"hidden": (4,), "epochs": 2, "members": 1}
 classifier = bouton.Classifier(**quick).fit(x, x[:, 0] > 0)
 regressor = bouton.Regressor(**quick).fit(pd.DataFrame(x, columns=["a", "b"]), x[:, 0])
+som, route = bouton.SelfOrganizingMap().fit(x), bouton.route(x[:6] * 900)
 """
     works = [
         "model.predict(row, missing='x')",
+        "som.predict(x)",
+        "bouton.route(x[:6] * 900).length",
         "bouton.load('houses.bouton').predict_range(row)",
         "classifier.predict_proba(np.tile([[np.nan, 1e9]], (20_000, 1)))",
         "regressor.predict(pd.DataFrame({'a': [None], 'b': ['1,5']}))",
@@ -118,6 +121,9 @@ regressor = bouton.Regressor(**quick).fit(pd.DataFrame(x, columns=["a", "b"]), x
         "model.predict(pl.DataFrame(row))",
         "model.predict_table(row)",
         "model.evaluate(frame)",
+        "som.map_.predict_table(x)",
+        "som.map_.place(x)",
+        "route.save('route.csv')",
         "model.to_onnx('houses.onnx')",
         "bouton.train(x, labels=x[:, 0])",
         "bouton.read_table('houses.csv')",

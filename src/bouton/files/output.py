@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from bouton.core.errors import InputError
+from bouton.core.forking import require_polars
 from bouton.files.atomic import PathLike, atomic_write, check_output, is_stream
 from bouton.files.dtypes import flatten
 from bouton.files.formats.formulas import escape_formulas
@@ -34,6 +35,7 @@ def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
 
 def write_batches(batches: Iterable[pl.DataFrame], path: PathLike | None) -> None:
     """As `write_table`, for a table that comes in parts with the same columns."""
+    require_polars("Writing a table")
     if path is None or path == "-":
         _print(_chunks(batches, "csv"))
         return

@@ -9,6 +9,7 @@ import polars as pl
 
 from bouton.core.arrays import Ints
 from bouton.core.errors import InputError
+from bouton.core.forking import require_polars
 from bouton.core.notices import Notice, notice, notify, warn
 from bouton.core.options import split_options
 from bouton.display.page import Page, Reportable
@@ -151,6 +152,7 @@ class Forecaster(Savable, Reportable):
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
+        require_polars("A forecaster")
         return cls(
             TimeSeriesLayout.from_json(saved.facts["layout"]),
             HybridModel.from_saved(saved._replace(facts=saved.facts["predictor"])),
@@ -166,6 +168,7 @@ class Forecaster(Savable, Reportable):
         return self._facts(self.predictor.to_state()) | {"record": record}
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
+        require_polars("A forecaster")
         self.layout = TimeSeriesLayout.from_json(state["layout"])
         self.predictor = HybridModel.from_state(state["predictor"])
         self.summary = ForecastSummary.from_json(state["summary"])

@@ -10,6 +10,7 @@ import polars as pl
 from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError
+from bouton.core.forking import require_polars
 from bouton.core.notices import NoticeCollector
 from bouton.core.options import split_options
 from bouton.display.page import Page, Reportable
@@ -92,6 +93,7 @@ class Map(BaseMap, Savable, Reportable):
         return self._scores(mean, topographic_error(matches, self.grid))
 
     def placements(self, rows: EncodedRows, matches: Matches) -> pl.DataFrame:
+        require_polars("A map's table")
         bmus = matches.bmus.astype(np.int64)
         columns = {
             "cell": bmus,

@@ -11,6 +11,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted
+from bouton.core.forking import require_polars
 from bouton.core.lazy import LazyModule
 from bouton.core.pickling import PickledByName
 from bouton.display.page import Block, Facts, Page, PageTable, Picture, Reportable, Section
@@ -120,6 +121,7 @@ class Route(PickledByName, Reportable):
 
     def table(self) -> pl.DataFrame:
         """The input rows in visiting order, with the `leg` to the next and the `running` sum."""
+        require_polars("A route's table")
         rows = self.places.rows[self.order]
         legs = self.legs if self.round_trip else np.append(self.legs, 0.0)
         columns = [np.arange(1, len(legs) + 1), legs, legs.cumsum()]

@@ -187,10 +187,12 @@ def _nanoseconds(parts: pl.DataFrame, last_hour: int = 23) -> pl.Series:
     """Since midnight, from the parts of _CLOCK. Null if there is no such time."""
     hour, minute = _number(parts["hour"]), _number(parts["minute"])
     second = _number(parts["second"]).fill_null(0)
-    afternoon = parts["half"].str.starts_with("p").cast(pl.Int64)
-    hours = (hour % 12 + afternoon * 12).fill_null(hour)
-    fraction = _number(parts["fraction"].str.head(9).str.pad_end(9, "0"))
-    total = ((hours * 60 + minute) * 60 + second) * 10**9 + fraction.fill_null(0)
+    hours, half, fraction = hour, parts["half"], parts["fraction"]
+    if half.count():
+        hours = (hour % 12 + half.str.starts_with("p").cast(pl.Int64) * 12).fill_null(hour)
+    total = ((hours * 60 + minute) * 60 + second) * 10**9
+    if fraction.count():
+        total += _number(fraction.str.head(9).str.pad_end(9, "0")).fill_null(0)
     return total.set(((hour > last_hour) | (minute > 59) | (second > 59)).fill_null(True), None)
 
 
@@ -198,6 +200,8 @@ def _clock(parts: pl.DataFrame) -> pl.Series:
     """Microseconds to add to the day, less the offset of the zone."""
     # Meter readings often end their day at 24:00.
     clock = (_nanoseconds(parts, last_hour=24) // 1000).set(parts["hour"].is_null(), 0)
+    if not parts["sign"].count():
+        return clock
     minutes = _number(parts["zone_hour"]) * 60 + _number(parts["zone_minute"]).fill_null(0)
     offset = (minutes * _number(parts["sign"] + "1")).fill_null(0)
     return clock - offset * 60_000_000
