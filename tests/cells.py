@@ -29,6 +29,7 @@ _NUMBERS = [
     *("007", "9" * 25, "12 kg", "abc", dt.timedelta(seconds=1.5)),
 ]
 _LABELS = [
+    "\uff15",
     *("north", "North ", "NORTH", "south", "old  town", "Co\u0302te d\u2019Or", "east", "EAST"),
     *("red", "Red", "a", "A", "501", "501.0", 501, 501.0, "yes", "Y", "TRUE", "f", "0", 1, False),
     *("ΟΔΟΣ", "İ", "\ud800", "{x}", "a\x1cb", dt.date(2024, 1, 2), dt.time(9, 30), b"north"),
