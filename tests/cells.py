@@ -19,6 +19,9 @@ TRAINED = {
     "flag": [True, False, False] * 20,
     "day": [f"{day:%d/%m/%Y}" for day in _DAYS],
     "moment": [f"{day} {day.day % 24:02}:30" for day in _DAYS],
+    "weight": [f"{row} kg" for row in range(60)],
+    "span": [dt.timedelta(hours=row) for row in range(60)],
+    "birth_date": [f"{day:%d/%m}/{30 + row}" for row, day in enumerate(_DAYS)],
     "clock": [f"{row % 24}:{row:02}" for row in range(60)],
 }
 _MISSING = [None, math.nan, "", " ", "NA", "n/a", "?", "null", "M", "T", -9, "-9", "-9.0"]
@@ -26,7 +29,7 @@ _NUMBERS = [
     *(0, 7, 12.5, -0.0, 1e9, 1e-5, 1e-7, 1e16, math.inf, 2**63, 10**400, True, np.float32(0.5)),
     *("12", " 12.5 ", "1,5", "1,234", "1.234", "1.234,5", "1,234.5", "12,34,567", "1 234", "1e3"),
     *("$12", "12 €", "USD 3", "8.2%", "(300)", "300-", "−4", "\uff11", "٣", "inf", "1_0", "1\n%"),
-    *("007", "9" * 25, "12 kg", "abc", dt.timedelta(seconds=1.5)),
+    *("007", "9" * 25, "12 kg", "3 lb", "32:30:00", "abc", dt.timedelta(seconds=1.5)),
 ]
 _LABELS = [
     "\uff15",
@@ -41,12 +44,13 @@ _DATES = [
     *("2023-05-06 07:08:09.123", "2023-05-06T07:08:09Z", "2023-05-06 23:59:60", "2023-05-06 24:00"),
     *("2023-05-06 07:08-03:30", "01/02/2023", "13/02/2023", "02/13/2023", "1.2.23", "23-02-01"),
     *("Sat, 6 May 2023 7:08 pm", "May 6th, 2023", "Sept 2023", "2023/05", "202305060708", "soon"),
+    *("Jan-87", "1987 Feb", "1/31/55", 45322, "45322,75"),
 ]
 _TIMES = [dt.time(9, 30, 1, 5), "9:30", "12:05 AM", "7:08:09.5 p.m.", "25:00", "9:61", "noon"]
 _FAMILIES = {
-    ("number", "comma", "share"): _NUMBERS,
+    ("number", "comma", "share", "weight", "span"): _NUMBERS,
     ("label", "gaps", "letter", "code", "answer", "flag"): _LABELS,
-    ("day", "moment"): _DATES,
+    ("day", "moment", "birth_date"): _DATES,
     ("clock",): _TIMES,
 }
 COLUMNS = {name: cells + _MISSING for names, cells in _FAMILIES.items() for name in names}

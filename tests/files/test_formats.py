@@ -69,7 +69,9 @@ def test_standard_input_is_read_without_heavy_imports():
         [sys.executable, "-c", script], input=b"a,b\n1,2\n", capture_output=True, check=True
     ).stdout.decode()
     assert printed.startswith("[(1, 2)]")
-    assert not {"pandas", "clevercsv", "fastexcel", "narwhals", "numba"} & set(printed.split())
+    assert not {"pandas", "clevercsv", "python_calamine", "narwhals", "numba"} & set(
+        printed.split()
+    )
 
 
 def test_a_sheet_keeps_its_exact_values(read_text):
@@ -172,7 +174,7 @@ def test_a_sheets_error_cells_are_missing_and_counted(tmp_path):
     assert str(table.notices[0]).endswith("2 cells with an error, first #DIV/0! in B3.")
 
 
-def test_letters_past_the_detection_sample_are_read_as_utf_8_or_refused(read_text, monkeypatch):
+def test_letters_past_the_detection_sample_decide_the_encoding(read_text, monkeypatch):
     text = "town,x\n" + "Oslo,1\n" * 20 + "Zürich,2\n" * 3
     start = text.index("ü")
     # The sample ends before the first ü, and then inside the second.
@@ -180,6 +182,7 @@ def test_letters_past_the_detection_sample_are_read_as_utf_8_or_refused(read_tex
         monkeypatch.setattr(encodings, "_DETECTION_BYTES", size)
         assert read_text(text).frame["town"][-1] == "Zürich"
     monkeypatch.setattr(encodings, "_DETECTION_BYTES", start)
-    with pytest.raises(InputError, match=r"line 22, is not valid UTF-8.*--encoding.*cp1252"):
-        read_text(text.encode("cp1252"))
+    assert read_text(text.encode("cp1252")).frame["town"][-1] == "Zürich"
+    with pytest.raises(InputError, match=r"line 45, is not valid UTF-8.*--encoding.*cp1252"):
+        read_text(text.encode() + text[7:].encode("cp1252"))
     assert read_text(text.encode("cp1252"), encoding="cp1252").frame["town"][-1] == "Zürich"

@@ -25,6 +25,7 @@ TEXT = "name,x,n\n" + BODY
         "who,measures,\n" + TEXT,
         "name,x,n\n,(m),(kg)\n" + BODY,
         "name,x,n\n,$,-\n" + BODY,
+        "name,x,n\n,-,-\n" + BODY,
         TEXT + "\nSource: a survey\n",
         TEXT + "Total,33.75,96\n",
         "name,x,n\nann,1.5,7\n\nPart two\nname,x,n\nbo b,2,80\ncy,30.25,9",

@@ -4,14 +4,13 @@ import csv
 import datetime as dt
 import gzip
 import io
-import re
 from contextlib import suppress
 from functools import cache
 
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from bouton import InputError
@@ -81,6 +80,9 @@ def test_any_style_gives_the_same_table(path, table, style):
     path.write_bytes(save(names, rows, style))
     days = [cell for row in rows for cell in row if isinstance(cell, dt.date)]
     is_open = all(day.day <= 12 for day in days) and any(day.day != day.month for day in days)
+    years = [day.year for day in days] or [2000]
+    # Two digits cannot say more than this of their century.
+    assume("%y" not in style["date"] or (max(years) - min(years) < 50 and max(years) < 2050))
     if is_open and "/" in style["date"]:
         with pytest.raises(InputError, match="--date-order"):
             read(path)
@@ -92,16 +94,11 @@ def test_any_style_gives_the_same_table(path, table, style):
 
 @given(st.lists(st.text("=+-@'\t\r\n\",1a ", min_size=1), min_size=1, max_size=5))
 @example(["\n,\n,"])
+@example(["a\n6,a\n7,a"])
 def test_written_text_is_read_back_unchanged(path, cells):
     frame = pl.DataFrame({"n": range(5, 5 + len(cells)), "=text": cells})
     write_table(frame, path)
-    commas = [[line.count(",") for line in re.split(r"\r\n?|\n", cell)] for cell in cells]
-    # A cell whose further lines all look like whole rows cannot be told from a stray quote.
-    if any(len(rest) > 1 and first == 0 and set(rest) == {1} for first, *rest in commas):
-        with pytest.raises(InputError, match="opens a quote"):
-            read(path)
-    else:
-        assert read(path, expected=read(frame[:0]).schema).raw["=text"].to_list() == cells
+    assert read(path, expected=read(frame[:0]).schema).raw["=text"].to_list() == cells
 
 
 @cache

@@ -74,6 +74,11 @@ def test_names_match_loosely_and_other_columns_pass_through(read_text):
     assert not table.notices
 
 
+def test_a_name_may_be_written_as_words(read_text):
+    table = read_text("Floor Area\n3\n", after=read_text("floor_area\n2\n"))
+    assert table.frame.columns == ["floor_area"]
+
+
 def test_columns_of_different_styles_keep_their_own(read_text):
     training = read_text("a;b\n1.5;2,5\n")
     assert read_text("a;b\n1.234;2,5\n", after=training).frame.row(0) == (1.234, 2.5)

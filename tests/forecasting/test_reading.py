@@ -215,7 +215,7 @@ def test_a_stray_timestamp_decades_away_costs_nothing():
     [
         ({"x": [1, 2, 3], "y": [1, 2, 3]}, {}, "no column of dates or times"),
         ({"x": [1, 2, 3], "y": [1, 2, 3]}, {"time": "x"}, "'x' holds 1, 2, which are no dates"),
-        ({"Date": [45000.5, 45001.5], "y": [1, 2]}, {}, "spreadsheet's day numbers"),
+        ({"Stamp": [45000.5, 45001.5], "y": [1, 2]}, {}, "spreadsheet's day numbers"),
         (series_of([1.0]), {}, "only one time"),
         (series_of([1.0, 2, 3]), {"step": "1m"}, "an observation every 1 hour"),
         (series_of([1.0, 2, 3]), {"zone": "Paris"}, "--zone needs a name"),

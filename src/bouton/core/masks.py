@@ -6,8 +6,12 @@ import numpy as np
 
 
 def with_nan_for_masked(values: Any) -> Any:
-    """Anything but a masked array comes back as it is."""
+    """NaN for numbers, NaT for times, else None. Anything but a masked array stays as it is."""
     # Asking for `np.ma` would import it.
     if not (isinstance(values, np.ndarray) and hasattr(values, "mask")):
         return values
-    return np.where(values.mask, np.nan, values) if values.mask.any() else np.asarray(values)
+    if not values.mask.any():
+        return np.asarray(values)
+    kind = values.dtype.kind
+    missing: Any = np.nan if kind in "biufc" else values.dtype.type("NaT") if kind in "Mm" else None
+    return np.where(values.mask, missing, values)

@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bouton.core.arrays import Floats32
 from bouton.core.checks import positive
+from bouton.core.masks import with_nan_for_masked
 from bouton.estimators.base import Estimator, dense
 from bouton.estimators.targets import class_indices, class_weights, known_classes
-from bouton.network.checks import checked_inputs, checked_weights
+from bouton.network.checks import checked_inputs, checked_weights, require_no_labels
 from bouton.network.network import Network
 from bouton.network.run import Run
 
@@ -50,6 +51,8 @@ class Perceptron(ClassifierMixin, Estimator):
         is_new = not (partial and hasattr(self, "network_"))
         if is_new:
             self._reset()
+        require_no_labels(X)
+        X, y = with_nan_for_masked(X), with_nan_for_masked(y)
         X, y = validate_data(self, X, y, reset=is_new, accept_sparse="csr")
         classes = known_classes(self, y, declared, partial)
         indices = class_indices(y, classes)
@@ -81,7 +84,8 @@ class Perceptron(ClassifierMixin, Estimator):
     def decision_function(self, X: Any) -> Floats32:
         """Each neuron's weighted sum, less its threshold."""
         check_is_fitted(self, "network_")
-        rows = dense(validate_data(self, X, reset=False, accept_sparse="csr"))
+        require_no_labels(X)
+        rows = dense(validate_data(self, with_nan_for_masked(X), reset=False, accept_sparse="csr"))
         logits = self.network_.forward(
             checked_inputs(self.network_.architecture, rows), logits=True
         )

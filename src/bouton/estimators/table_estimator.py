@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bouton.core.arrays import Floats
+from bouton.core.masks import with_nan_for_masked
 from bouton.ensemble.options import NetworkOptions
 from bouton.estimators.base import Estimator, dense
 from bouton.files.options import ReadOptions
@@ -55,12 +56,16 @@ class TableEstimator(Estimator):
             return X
         is_frame = narwhals.dependencies.is_into_dataframe(X)
         if not is_frame:
+            X = with_nan_for_masked(X)
             X = check_array(
                 X, accept_sparse=True, dtype=None, ensure_all_finite="allow-nan", estimator=self
             )
         validate_data(self, X, reset=reset, skip_check_array=True)
         if is_frame and hasattr(self, "feature_names_in_"):
             return X
+        if hasattr(X, "iloc") and any(dtype.kind not in "biuf" for dtype in X.dtypes):
+            # An array would lose the types of these numbered columns.
+            return X.set_axis([f"x{column}" for column in range(X.shape[1])], axis=1)
         return np.asarray(dense(X))
 
     def _matches_fit(self, X: Any) -> bool:

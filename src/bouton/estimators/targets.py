@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from bouton.core.arrays import Ints
 from bouton.core.errors import InputError, listed
+from bouton.core.masks import with_nan_for_masked
 from bouton.estimators.base import dense
 
 
@@ -57,6 +58,7 @@ def checked_target(estimator: Any, y: Any, dtype: Any) -> Any:
     if y is None:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
+    y = with_nan_for_masked(y)
     # NumPy would turn a NaN in a list of words into the word "nan".
     values = np.asarray(dense(y), object if isinstance(y, list | tuple) else None)
     if values.dtype == object and any(map(_is_missing, values.flat)):

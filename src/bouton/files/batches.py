@@ -75,7 +75,7 @@ def _file_batches(
     file_format = None if options.sheet else streamable_format(path)
     with read_errors(name):
         if file_format == "parquet":
-            yield from read_parquet_batches(path, name, BATCH_BYTES // BYTES_PER_CELL)
+            yield from read_parquet_batches(path, name, expected, BATCH_BYTES // BYTES_PER_CELL)
         elif file_format is None:
             yield read_file(name, options, expected)
         elif not _has_only_header(path):

@@ -25,7 +25,9 @@ def kind_of(column: pl.Series) -> Kind:
 def normalize_dtype(column: pl.Series, wanted: str | None) -> pl.Series:
     """The column in one of a table's few types. If that is not the wanted kind, then as text."""
     column = flatten(column)
-    if column.dtype == pl.Duration:
+    if column.dtype == pl.Duration and wanted == "time":
+        column = (column.dt.total_seconds(fractional=True) * 1e9).cast(pl.Int64).cast(pl.Time)
+    elif column.dtype == pl.Duration:
         column = column.dt.total_seconds(fractional=True)
     elif column.dtype == pl.Datetime:
         column = column.dt.cast_time_unit("us")
@@ -70,8 +72,8 @@ def series_from_values(values: Iterable[Any], make: type[pl.Series] = pl.Series)
         try:
             return make(cells, dtype=pl.String)
         except (UnicodeError, TypeError):
-            pass  # Half of a surrogate pair, which `_to_text` escapes.
-    return make([None if cell is None else _to_text(cell) for cell in cells], dtype=pl.String)
+            pass  # Half of a surrogate pair, which `to_text` escapes.
+    return make([None if cell is None else to_text(cell) for cell in cells], dtype=pl.String)
 
 
 def _to_builtin(value: Any) -> Any:
@@ -88,9 +90,13 @@ def _to_builtin(value: Any) -> Any:
     return None if isinstance(value, float) and value != value else value
 
 
-def _to_text(value: Any) -> str:
+def to_text(value: Any) -> str:
     if isinstance(value, list | dict):
         value = json.dumps(value, default=str, ensure_ascii=False, skipkeys=True)
     elif isinstance(value, float):
         value = repr(value).removesuffix(".0")
+    elif isinstance(value, dt.timedelta):
+        minutes, seconds = divmod(abs(value), dt.timedelta(minutes=1))
+        sign = "-" * (value < dt.timedelta())
+        value = f"{sign}{minutes // 60}:{minutes % 60:02}:{str(seconds)[5:]}"
     return str(value).encode(errors="backslashreplace").decode()

@@ -140,6 +140,9 @@ class ListSeries:
     def max(self) -> Any:
         return max(self.drop_nulls(), default=None)
 
+    def min(self) -> Any:
+        return min(self.drop_nulls(), default=None)
+
     def first(self) -> Any:
         return next(iter(self), None)
 

@@ -13,7 +13,7 @@ _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 _DECIMAL_WORDS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _DATE_ORDERS = ("dmy", "mdy", "ymd")
 # How many parts a setting has after its optional column name.
-_PARTS = {"decimal": 1, "date_order": 1, "missing": 1, "mark_value": 2}
+_PARTS = {"decimal": 1, "date_order": 1, "century_start": 1, "missing": 1, "mark_value": 2}
 _COLUMN_LISTS = ("as_text", "as_number", "keep_case")
 _SAVED = ("missing", "mark_value")
 
@@ -24,6 +24,7 @@ class ColumnReadOptions(NamedTuple):
     kind: str | None
     decimal: str | None
     date_order: str | None
+    century_start: int | None
     missing: tuple[str, ...]
     values: dict[str, float]
     """The number that each marker stands for."""
@@ -37,7 +38,7 @@ class ReadOptions:
     encoding: str | None = None
     """The encoding of a text file, such as cp1251 or shift_jis."""
     sheet: str | None = None
-    """The sheet of a workbook, by name or by number from 1. The default is the first."""
+    """The sheet of a workbook, by name or by number from 1. The default is the first table."""
     separator: str | None = None
     """The character between cells, or 'tab', or 'space' for aligned columns."""
     header: bool | None = None
@@ -48,6 +49,8 @@ class ReadOptions:
     """The decimal mark, 'point' or 'comma'; COL=comma for one column."""
     date_order: tuple[str, ...] = ()
     """The order of dates: dmy, mdy or ymd. COL=ymd also makes dates of digits like 20240131."""
+    century_start: tuple[str, ...] = ()
+    """The earliest year that two digits stand for, such as 1930; COL=1930 for one column."""
     missing: tuple[str, ...] = ()
     """A missing-value marker, such as M; COL=-9 for one column. May be repeated."""
     mark_value: tuple[str, ...] = ()
@@ -79,6 +82,9 @@ class ReadOptions:
             one_of("--decimal", mark, _DECIMAL_WORDS)
         for _, (order,) in self._settings("date_order"):
             one_of("--date-order", order, _DATE_ORDERS)
+        for _, (year,) in self._settings("century_start"):
+            if not re.fullmatch("[12][0-9]{3}", year):
+                raise InputError(f"--century-start must be a year such as 1930, not {year!r}.")
         for _, parts in self._settings("mark_value"):
             if len(parts) < 2 or not _is_number(parts[1]):
                 wanted = "MARK=NUMBER or COL=MARK=NUMBER, such as T=0"
@@ -116,11 +122,12 @@ class ReadOptions:
             return general + own(option)
 
         forced = {"as_text": "text", "as_number": "number", "date_order": "date"}
-        decimals, orders = every("decimal"), every("date_order")
+        decimals, orders, years = map(every, ("decimal", "date_order", "century_start"))
         return ColumnReadOptions(
             kind=next((kind for option, kind in forced.items() if own(option)), None),
             decimal=_DECIMAL_WORDS[decimals[-1][0]] if decimals else None,
             date_order=orders[-1][0] if orders else None,
+            century_start=int(years[-1][0]) if years else None,
             missing=tuple(marker for (marker,) in every("missing")),
             values={marker: float(value) for marker, value in every("mark_value")},
             keep_case=bool(own("keep_case")),

@@ -105,7 +105,16 @@ def _serialize(frame: pl.DataFrame, form: str, header: bool = True) -> bytes:
         pl.DataFrame(columns).write_ndjson(buffer)
     else:
         separator = "\t" if form == "tsv" else ","
-        _for_spreadsheets(frame).write_csv(buffer, separator=separator, include_header=header)
+        frame = _for_spreadsheets(frame)
+        # Among bare cells, one whose lines look like rows could be taken for a stray quote.
+        texts = (column for column in frame if column.dtype == pl.String)
+        has_rows = any(text.str.contains(rf"[\r\n].*{separator}").any() for text in texts)
+        frame.write_csv(
+            buffer,
+            separator=separator,
+            include_header=header,
+            quote_style="always" if has_rows else "necessary",
+        )
     return buffer.getvalue()
 
 

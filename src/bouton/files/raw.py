@@ -1,9 +1,9 @@
 """The stages between a source and a typed table: a grid of cells, then a raw table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -42,6 +42,8 @@ class CellGrid:
     separator: str | None = None
     """None for a sheet of a workbook."""
     window: LineWindow = WHOLE_FILE
+    values: Callable[[int, Sequence[int]], list[Any]] | None = None
+    """For a workbook, a column's typed values on the given lines."""
 
     @classmethod
     def from_rows(
@@ -102,6 +104,10 @@ class RawTable:
     has_header: bool = True
     notices: list[Notice] = field(default_factory=list)
     short_rows: Sequence[int] = ()
+    categorical: Collection[str] = ()
+    """The columns of numbers that their source declares to be labels."""
+    objects: Mapping[str, Collection[Any]] = field(default_factory=dict)
+    """The Python values that a column was made from, which may say more than its cells."""
 
     def row_name(self, index: int) -> str:
         if self.locations is None:
@@ -117,6 +123,14 @@ class RawTable:
         """A copy of some rows, without the notices about the whole."""
         frame, locations = self.frame[rows], self.row_locations()[rows]
         return replace(self, frame=frame, locations=locations, notices=[], short_rows=())
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return replace(
+            self,
+            frame=self.frame.rename(dict(names)),
+            categorical={names.get(name, name) for name in self.categorical},
+            objects={names.get(name, name): values for name, values in self.objects.items()},
+        )
 
     def after(self, notices: list[Notice]) -> Self:
         """With the notices of an earlier stage in front of its own."""

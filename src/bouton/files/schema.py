@@ -33,6 +33,14 @@ class ColumnSchema(JsonRecord):
     """The markers that were not declared and are no standard spelling of NA."""
     headerless_width: int | None = None
     """The number of columns of the file, if it had no header."""
+    unit: str | None = None
+    """The unit or currency of the numbers. Durations are in "s"."""
+    century_start: int = 1969
+    """The earliest year that two digits stand for."""
+    day_numbers: bool = False
+    """Whether dates may be a spreadsheet's counts of days, such as 45322."""
+    sentinel: float | None = None
+    """A number such as -999 that was read as it stands, though it looks like a marker."""
 
 
 Schema = Mapping[str, ColumnSchema]

@@ -31,7 +31,7 @@ def read_file(path: PathLike, options: ReadOptions, expected: Schema) -> RawTabl
     if options.sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
     if parquet.is_parquet(data):
-        return parquet.read_parquet(data, name)
+        return parquet.read_parquet(data, name, expected)
     return read_text(data, name, options, expected)
 
 

@@ -12,6 +12,7 @@ from bouton.core.forking import require_polars
 from bouton.core.notices import Notice, emit
 from bouton.core.options import split_options
 from bouton.files.batches import read_folder
+from bouton.files.dtypes import normalize_dtype, to_text
 from bouton.files.formats.frames import read_frame
 from bouton.files.inference.column_types import infer_types
 from bouton.files.inference.missing_values import format_counts
@@ -43,6 +44,8 @@ class Table:
     """The source's spelling of the names that were matched to the training's."""
     parsed: Collection[str] = ()
     """The columns of numbers, dates or booleans that a file held as text."""
+    categorical: Collection[str] = ()
+    """The columns of numbers that their source declares to be labels."""
 
     def as_given(self, typed: bool) -> pl.DataFrame:
         """The input under its own names: raw, or `typed` where it declared no types."""
@@ -106,12 +109,23 @@ def read(
         raw.short_rows,
         source_names,
         parsed,
+        raw.categorical,
     )
 
 
 def require_clear_target(table: Table, column: str) -> None:
-    """Stop where over 5% of a target is a marker that may be a value rather than missing."""
+    """Stop where over 5% of a target is a marker that may be a value rather than missing.
+
+    Stop too at a negative sentinel, since even a few would distort a model.
+    """
     schema = table.schema[column]
+    if schema.sentinel and schema.sentinel < 0:
+        marker = to_text(schema.sentinel)
+        raise InputError(
+            f"{table.name}: the target {column!r} has {marker}, apart from its other numbers. If "
+            f"that means missing, use --missing '{column}={marker}'; if it is a value, "
+            f"--as-number '{column}'."
+        )
     counts = {marker: schema.markers.get(marker, 0) for marker in schema.ambiguous_markers}
     if sum(counts.values()) > _MAX_AMBIGUOUS_SHARE * table.frame.height:
         marker = next(iter(counts))
@@ -123,20 +137,41 @@ def require_clear_target(table: Table, column: str) -> None:
         )
 
 
+def as_target(table: Table, name: str, wants_classes: bool) -> tuple[Table, bool]:
+    """The table with this column as a target has it, and whether its source declares classes.
+
+    A categorical of numbers gives numbers, so that predictions have the type of the data. Classes
+    that are written 2.1 and 2.10 are codes, and keep their spelling.
+    """
+    raw, values, kind = table.raw[name], table.frame[name], table.schema[name].kind
+    if is_declared := name in table.categorical and kind == "text":
+        given, kind = normalize_dtype(raw, None), "number"
+    elif wants_classes and values.dtype.is_float() and raw.dtype == pl.String:
+        given, kind = raw.str.strip_chars(), "text"
+        fractions = given.str.extract(r"^[0-9]+\.(0*[1-9][0-9]*)$").drop_nulls()
+        if fractions.str.len_bytes().n_unique() < 2 or not fractions.str.ends_with("0").any():
+            return table, False
+    else:
+        return table, False
+    frame = table.frame.with_columns(given.set(values.is_null(), None).alias(name))
+    schema = table.schema | {name: replace(table.schema[name], kind=kind)}
+    return replace(table, frame=frame, schema=schema), is_declared
+
+
 def _read_raw(source: Any, options: ReadOptions, expected: Schema) -> RawTable:
     if isinstance(source, RawTable):
         return source
     if isinstance(source, str | os.PathLike):
         require_polars(f"Reading {os.fspath(source)}")
         return (read_folder if parts_of(source) else read_file)(source, options, expected)
-    return read_frame(source)
+    return read_frame(source, needed=expected)
 
 
 def _with_training_names(raw: RawTable, expected: Schema, may_lack: str | None) -> RawTable:
     frame = raw.frame
     if raw.has_header:
         found = match_names(expected, frame.columns)
-        return replace(raw, frame=frame.rename({old: new for new, old in found.items()}))
+        return raw.renamed({old: new for new, old in found.items()})
     width = next(iter(expected.values())).headerless_width
     if width is None:
         raise InputError(
@@ -151,4 +186,4 @@ def _with_training_names(raw: RawTable, expected: Schema, may_lack: str | None) 
             f"{raw.name} has {counted(frame.width, 'column')} and no header, and the training "
             f"data had {width}. Give it the same columns, or a header of names like {names[0]}."
         )
-    return replace(raw, frame=frame.rename(dict(zip(frame.columns, names, strict=True))))
+    return raw.renamed(dict(zip(frame.columns, names, strict=True)))

@@ -17,6 +17,7 @@ from bouton.files.partitions import parts_of
 from bouton.model.image_plan import read_and_plan_images
 from bouton.model.model import Model
 from bouton.model.table_plan import read_and_plan_table
+from bouton.preprocessing.images.sources import listed_pictures
 
 
 def train(
@@ -67,6 +68,7 @@ def holds_images(data: Any) -> bool:
         is_picture = path.suffix.lower() in (".png", ".jpg", ".jpeg")
         is_folder = os.path.isdir(path) and not parts_of(path)  # noqa: PTH112
         return data != "-" and (is_picture or is_folder or idx_axes(path) > 0)
+    data = listed_pictures(data)
     if isinstance(data, list | tuple) and data:
         first = data[0]
         is_nested = isinstance(first, list) and bool(first) and isinstance(first[0], list)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from bouton.compute.memory import address, all_finite, as_contiguous
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError, counted
+from bouton.core.masks import with_nan_for_masked
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.sources import Block
@@ -17,7 +18,7 @@ from bouton.network.sources import Block
 def _floats(name: str, values: Any) -> Floats32:
     try:
         with np.errstate(over="ignore"):
-            return as_contiguous(values)
+            return as_contiguous(with_nan_for_masked(values))
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} must be numbers, in rows of one length ({error}). For a table with text, "
@@ -70,11 +71,27 @@ def checked_layers(
     return sizes, parameters
 
 
+def require_no_labels(x: Any) -> None:
+    """NumPy would make quantities of a frame's categories and dates."""
+    if not hasattr(x, "columns"):
+        return
+    import narwhals as nw
+
+    frame = nw.from_native(x, eager_only=True, pass_through=True)
+    for name, dtype in frame.schema.items() if isinstance(frame, nw.DataFrame) else ():
+        if dtype in (nw.Categorical, nw.Enum, nw.Date, nw.Datetime):
+            raise InputError(
+                f"Column {name!r} of x is {dtype}, and a bare network takes only numbers. Encode "
+                "it, or use bouton.train."
+            )
+
+
 def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True) -> Floats32:
     """One row or many. For a network of one input, a flat list is many.
 
     With `finite` False, the caller checks for NaN and infinity itself.
     """
+    require_no_labels(x)
     inputs, width = (finite_floats if finite else _floats)("x", x), architecture.sizes[0]
     if inputs.ndim == 1 and (len(inputs) == width or width == 1):
         inputs = inputs.reshape(-1, width)

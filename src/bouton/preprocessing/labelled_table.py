@@ -13,7 +13,9 @@ from bouton.core.notices import emit
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.schema import Schema
-from bouton.files.table import Table, read, require_clear_target
+from bouton.files.table import Table, as_target, read, require_clear_target
+from bouton.objectives.classification import Classification
+from bouton.objectives.registry import OBJECTIVES
 from bouton.objectives.target import Target
 from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
@@ -94,12 +96,17 @@ def read_labelled_table(
     own_targets = names if holder is table else []
     if both := set(own_targets) & set(roles):
         raise InputError(f"{listed(both)} is the target, so it cannot have another role too.")
+    task = options.task
+    for name in () if isinstance(target, Target) else names:
+        wants_classes = task is not None and not OBJECTIVES[task].numeric
+        holder, is_declared = as_target(holder, name, wants_classes)
+        task = task or (Classification.name if is_declared and len(names) == 1 else None)
     targets = pl.DataFrame([holder.frame[name] for name in names])
     if not (kept := trainable_rows(table, targets, weights)).any():
         raise InputError(f"No row of {table.name} has a value for the target {listed(names)}.")
     frame, targets = table.frame.filter(kept), targets.filter(kept)
     if not isinstance(target, Target):
-        target = infer_target(targets, options.task, holder.schema[names[0]].keep_case)
+        target = infer_target(targets, task, holder.schema[names[0]].keep_case)
         target = target.with_positive(options.positive, options.cutoff)
 
     positions = [name for name in frame.columns if name not in roles and name not in own_targets]

@@ -106,7 +106,7 @@ class TablePreprocessor(Preprocessor):
     ) -> Iterator[Inputs]:
         if not isinstance(data, str | os.PathLike | RawTable):
             named = name_columns(data, self.positions) if is_bare_rows(data) else data
-            data = read_frame(named, prefer_lists=True)
+            data = read_frame(named, prefer_lists=True, needed=self.schema)
         return super().input_batches(data, options, targets, threads)
 
     def map_batches(

@@ -7,6 +7,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
+from bouton.core.masks import with_nan_for_masked
 from bouton.files.table import Table
 from bouton.objectives.target import Target
 
@@ -14,7 +15,7 @@ from bouton.objectives.target import Target
 def sample_weights(table: Table, given: Any) -> Floats:
     rows = table.frame.height
     try:
-        weights = np.ones(rows) if given is None else np.asarray(given, float)
+        weights = np.ones(rows) if given is None else np.asarray(with_nan_for_masked(given), float)
     except (TypeError, ValueError) as error:
         raise InputError(f"sample_weight must be numbers: {error}.") from error
     if weights.shape != (rows,):

@@ -14,6 +14,7 @@ from bouton.core.errors import InputError
 from bouton.files import limits
 from bouton.files.formats import aligned
 from bouton.files.formats.formulas import unescape_formulas
+from bouton.files.inference.header import is_value
 from bouton.files.inference.separators import ONE_COLUMN, count_cells, find_separator
 from bouton.files.options import ReadOptions
 from bouton.files.raw import CellGrid, LineWindow
@@ -132,8 +133,8 @@ def _check_quotes(lines: list[str], separator: str, width: int, place: str) -> N
         raise limits.long_cell_error(place)
     try:
         list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
-        whole_rows = all(line.count(separator) == width - 1 for line in lines)
-        stray = separator != ONE_COLUMN and width > 1 and whole_rows and len(lines) * width > 4
+        stray = separator != ONE_COLUMN and len(lines) * width > 4
+        stray = stray and width > 1 and _are_rows(lines, separator, width)
     except csv.Error:
         stray = True
     if stray:
@@ -141,6 +142,16 @@ def _check_quotes(lines: list[str], separator: str, width: int, place: str) -> N
             f"{place} opens a quote that runs on into the rows below it. "
             'Close it, or write it doubled ("") inside a quoted cell.'
         )
+
+
+def _are_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether each line has a row's cells, and a later one has a value where the first has one."""
+    first, *later = rows = [line.strip("\r\n").split(separator) for line in lines]
+    is_all_quoted = first[0].startswith('"') and later[-1][-1].endswith('"')
+    if is_all_quoted or any(len(row) != width for row in rows):
+        return False
+    values = [k for k, cell in enumerate(first) if is_value(cell.strip())]
+    return not values or any(is_value(row[k].strip()) for row in later for k in values)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from bouton.core.errors import InputError
 from bouton.core.notices import Notice, notice
@@ -22,10 +21,7 @@ def to_utf8(
     data: bytes, name: str, declared: str | None, window: LineWindow
 ) -> tuple[bytes, list[Notice]]:
     """UTF-8 passes through unchecked, for speed. Whoever parses it finds any invalid bytes."""
-    import chardet
-
-    detect = partial(chardet.detect, max_bytes=_DETECTION_BYTES, include_encodings=_CANDIDATES)
-    encoding, notices = declared or detect(data)["encoding"], []
+    encoding, notices = declared or _detect(data), []
     try:
         if encoding and (codec := codecs.lookup(encoding).name) not in _UTF8:
             with decoding_errors(name, encoding, window):
@@ -40,6 +36,19 @@ def to_utf8(
             "If it is text, name its encoding with --encoding."
         )
     return data.removeprefix(codecs.BOM_UTF8), notices
+
+
+def _detect(data: bytes) -> str | None:
+    """From the first block that has more than ASCII in it."""
+    if data.isascii() and b"\0" not in data[:_DETECTION_BYTES]:
+        return "ascii"
+    import chardet
+
+    blocks = (data[at : at + _DETECTION_BYTES] for at in range(0, len(data), _DETECTION_BYTES))
+    start = next(i for i, block in enumerate(blocks) if not block.isascii() or b"\0" in block)
+    # With the rest of a letter that the block's end cuts in two.
+    sample = data[start * _DETECTION_BYTES : (start + 1) * _DETECTION_BYTES + 3]
+    return chardet.detect(sample, max_bytes=len(sample), include_encodings=_CANDIDATES)["encoding"]
 
 
 @contextmanager

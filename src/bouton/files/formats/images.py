@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from bouton.core.errors import InputError
 from bouton.files.locks import patiently
@@ -28,7 +28,17 @@ _FORMATS = {
     "PPM": ".pbm .pgm .ppm",
 }
 SUFFIXES = frozenset(" ".join(_FORMATS.values()).split())
-_SIDEWAYS = (5, 6, 7, 8)  # Of EXIF's eight orientations.
+# What makes an image upright, for each of EXIF's orientations.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIDEWAYS = (5, 6, 7, 8)
 
 
 @contextmanager
@@ -83,9 +93,10 @@ def read_image(picture: Picture, side: int) -> NDArray[np.float32]:
             opened.draft(None, (side, side))
         opened.load()  # A PNG may keep its EXIF data after its pixels.
         may_be_rotated = opened.info or opened.format == "TIFF"
-        image, white = _to_grey_or_rgb(
-            ImageOps.exif_transpose(opened) if may_be_rotated else opened
-        )
+        # Pillow's `exif_transpose` also writes the tags anew, and fails on a camera's odd one.
+        tags: Any = opened.getexif() if may_be_rotated else {}
+        turn = _TURNS.get(tags.get(ExifTags.Base.Orientation))
+        image, white = _to_grey_or_rgb(opened if turn is None else opened.transpose(turn))
         if is_large:
             size = min(image.width, side), min(image.height, side)
             image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)

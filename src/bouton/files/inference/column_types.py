@@ -19,13 +19,17 @@ from bouton.core.executor import ThreadPool
 from bouton.core.notices import Notice
 from bouton.files.dtypes import kind_of
 from bouton.files.inference import missing_values
-from bouton.files.inference.dates import ParsedDates, convert_dates
+from bouton.files.inference.dates import ParsedDates, convert_dates, date_schema
 from bouton.files.inference.detection import Parsed, ParsedCells, parse_column
 from bouton.files.inference.labels import convert_labels
 from bouton.files.inference.names import match_names, numbered
-from bouton.files.inference.numbers import ParsedNumbers, convert_numbers, has_stored_numbers
+from bouton.files.inference.numbers import (
+    ParsedNumbers,
+    convert_numbers,
+    may_have_thousands_points,
+)
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
-from bouton.files.lists import ListSeries
+from bouton.files.inference.units import SECONDS
 from bouton.files.options import ColumnReadOptions, ReadOptions
 from bouton.files.raw import RawTable
 from bouton.files.schema import ColumnSchema, Schema
@@ -69,7 +73,11 @@ def infer_types(
         lambda c: RawColumn(c, table, by_name[c.name], expected.get(c.name)), table.frame
     )
     parsed = each(parse_column, columns)
-    if any(map(_may_have_decimal_commas, columns, parsed)):
+    floats = (c for c, p in zip(columns, parsed, strict=True) if _is_cast_to_floats(c, p))
+    has_commas = any(map(_may_have_decimal_commas, columns, parsed))
+    if has_commas or (
+        all(map(may_have_thousands_points, floats)) and not any(map(_is_ungrouped, columns, parsed))
+    ):
         parsed = each(_reparse_points, columns, parsed)
     conventions = _find_conventions(columns, parsed)
     typed = dict(zip(names, each(convert, columns, parsed), strict=True))
@@ -109,23 +117,35 @@ def _may_have_decimal_commas(column: RawColumn, parsed: Parsed) -> bool:
     return isinstance(parsed, ParsedNumbers) and bool(parsed.digits.str.contains(",").any())
 
 
+def _is_ungrouped(column: RawColumn, parsed: Parsed) -> bool:
+    """Whether large amounts lack thousands marks. Codes have one length, and row numbers rise."""
+    if not (column.table.separator and isinstance(parsed, pl.Series) and parsed.dtype == pl.Int64):
+        return False
+    lengths = column.cells.head(1000).str.len_bytes().drop_nulls()
+    return lengths.n_unique() > 1 and (lengths > 4).any() and not parsed.is_sorted()
+
+
+def _is_cast_to_floats(column: RawColumn, parsed: Parsed) -> bool:
+    return getattr(parsed, "dtype", None) == pl.Float64 and column.cells.dtype == pl.String
+
+
 def _reparse_points(column: RawColumn, parsed: Parsed) -> Parsed:
-    """Beside decimal commas, the points that the fast path took as decimal may mark thousands."""
-    is_float = isinstance(parsed, pl.Series | ListSeries) and parsed.dtype == pl.Float64
-    if is_float and column.cells.dtype == pl.String and not has_stored_numbers(column):
-        return ParsedNumbers.of(column.distinct)
-    return parsed
+    """The points that the fast path took as decimal may mark thousands."""
+    return ParsedNumbers.of_column(column) if _is_cast_to_floats(column, parsed) else parsed
 
 
 def _find_conventions(columns: list[RawColumn], parsed: list[Parsed]) -> _Conventions:
-    decimals = [
-        p.decimal_mark(column.counts) if isinstance(p, ParsedNumbers) else None
-        for column, p in zip(columns, parsed, strict=True)
-    ]
+    decimals = list(map(_shown_decimal, columns, parsed))
     orders = [p.evident_order() if isinstance(p, ParsedDates) else None for p in parsed]
     return _Conventions(
         _shared(columns, decimals, "decimal"), _shared(columns, orders, "date_order")
     )
+
+
+def _shown_decimal(column: RawColumn, parsed: Parsed) -> str | None:
+    if isinstance(parsed, ParsedNumbers):
+        return parsed.decimal_mark(column.counts)
+    return "." if _is_cast_to_floats(column, parsed) else None
 
 
 def _shared(columns: list[RawColumn], shown: list[str | None], field: str) -> set[str]:
@@ -145,15 +165,24 @@ def _convert(column: RawColumn, parsed: Parsed, conventions: _Conventions) -> Ty
             return convert_dates(column, parsed, conventions.date_order)
         case ParsedCells(kind="text"):
             return convert_labels(column)
+        case ParsedCells(kind="number"):
+            values, schema = missing_values.with_markers(column, parsed.values, "number")
+            schema = replace(schema, unit=SECONDS)
         case ParsedCells():
             return missing_values.with_markers(column, parsed.values, parsed.kind)
         case _ if not parsed.dtype.is_numeric():
-            return TypedColumn(parsed, ColumnSchema(kind_of(parsed)))
+            schema = ColumnSchema(kind_of(parsed))
+            return TypedColumn(parsed, date_schema(column, parsed, schema))
         case _:
             # Integers show no decimal mark, so a later table is expected to use this table's.
             is_open = parsed.dtype == pl.Int64 and len(conventions.decimal) == 1
             decimal = next(iter(conventions.decimal)) if is_open else "."
             was_text = column.cells.dtype == pl.String
-            values, schema = parsed, ColumnSchema("number", decimal if was_text else None)
+            unit = SECONDS if column.is_duration else None
+            values, schema = (
+                parsed,
+                ColumnSchema("number", decimal if was_text else None, unit=unit),
+            )
     values, markers = missing_values.apply_numeric_markers(values, column.options)
-    return TypedColumn(values, replace(schema, markers=schema.markers | markers))
+    sentinel = None if column.kind else missing_values.find_sentinel(column, values)
+    return TypedColumn(values, replace(schema, markers=schema.markers | markers, sentinel=sentinel))

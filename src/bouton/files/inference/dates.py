@@ -3,12 +3,15 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cache
+from itertools import pairwise
+from typing import Self, cast
 
 import polars as pl
 
 from bouton.files.inference.missing_values import with_markers
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
+from bouton.files.schema import ColumnSchema
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -31,12 +34,21 @@ _UNAMBIGUOUS_DAYS = (
     rf"{_NAME}[-/ ]{_DAY},?[-/ ](?<y>\d{{4}}|\d\d)",
     r"(?<y>(?:19|20)\d\d)[-/](?<m>\d\d)(?<d>)",
     r"(?<m>\d\d?)/(?<y>(?:19|20)\d\d)(?<d>)",
-    rf"{_NAME}[- ]{_YEAR}(?<d>)",
+    rf"{_NAME}[- ](?<y>\d{{4}}|\d\d)(?<d>)",
+    rf"{_YEAR}[- ]{_NAME}(?<d>)",
 )
+MONTH_AND_NUMBER = rf"(?i:^(?:{'|'.join(_MONTH_NUMBERS)})\.?[- ][0-9][0-9]$)"
 _THREE_NUMBERS = r"^(?<a>\d\d?)(?<mark>[-/.]) ?(?<b>\d\d?)[-/.] ?(?<c>\d{4}|\d\d)$"
 _VERSION_NUMBER = r"^(?:\d\.\d\d?|\d\d\.\d)\.\d\d$"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d)?(\.\d{3}|\.\d{6})?(Z|\+00:00)?)?")
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_DURATION = r"^(?<sign>-?)(?<h>[0-9]{1,6}):(?<m>[0-5][0-9]):(?<s>[0-5][0-9](?:\.[0-9]+)?)$"
+_DATE_NAME = re.compile(
+    r"^(date|datum|fecha|dob)\b|(?<!\bto )\b(date|datetime|timestamp)$"
+    r"|(datum|birthdate|birthday)$|^(day|week|month)$"
+)
+# A spreadsheet counts days from the end of 1899. These are in 1920, 1970, 1982 and 2100.
+_FIRST_DAY, _DAY_OF_1970, _RECENT_DAY, _LAST_DAY = 7306, 25_569, 30_000, 73_051
 
 
 def parse_iso_dates(column: pl.Series) -> pl.Series | None:
@@ -62,6 +74,72 @@ def parse_times(text: pl.Series) -> pl.Series:
     return _nanoseconds(parts).cast(pl.Time)
 
 
+def parse_durations(text: pl.Series) -> pl.Series:
+    """Seconds, from hours, minutes and seconds such as 32:30:00."""
+    parts = text.str.extract_groups(_DURATION).struct.unnest()
+    hours, minutes, seconds = (parts[name].cast(pl.Float64) for name in "hms")
+    return ((hours * 60 + minutes) * 60 + seconds) * (parts["sign"] + "1").cast(pl.Float64)
+
+
+def are_days_of_months(text: pl.Series) -> bool:
+    """Whether cells such as Jan-24 lack a year. From one month to the next, a year mostly stays."""
+    cells = text.filter(text.str.contains(MONTH_AND_NUMBER)).to_list()
+    if not cells or not all(1 <= int(cell[-2:]) <= 31 for cell in cells):
+        return False
+    steps = list(pairwise(cells))
+    return sum(a[-2:] != b[-2:] for a, b in steps) >= sum(a[:3] != b[:3] for a, b in steps)
+
+
+def holds_day_numbers(column: RawColumn) -> bool:
+    """Whether its name says date, and its numbers fit a spreadsheet's count of days.
+
+    Other programs count from 1960 or 1970, which gives smaller numbers than recent days have here.
+    """
+    if not _has_date_name(column) or column.cells.dtype not in (pl.String, pl.Int64, pl.Float64):
+        return False
+    text = column.cells.cast(pl.String)
+    if not _day_numbers(text.drop_nulls().head(100)).count():
+        return False
+    days = _day_numbers(text)
+    is_number = text.cast(pl.Float64, strict=False).is_not_null() & ~text.is_in(
+        column.options.missing
+    )
+    is_stray = is_number & days.is_null()
+    is_recent = cast(float, days.max()) >= _RECENT_DAY
+    return is_recent and not is_stray.any() and 2 * days.count() > text.count()
+
+
+def _has_date_name(column: RawColumn) -> bool:
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column.name)
+    return bool(_DATE_NAME.search(words.lower().strip()))
+
+
+def _day_numbers(text: pl.Series) -> pl.Series:
+    days = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return days.set(~((days >= _FIRST_DAY) & (days < _LAST_DAY)).fill_null(False), None)
+
+
+def _allows_day_numbers(column: RawColumn) -> bool:
+    was_allowed = bool(column.trained and column.trained.day_numbers)
+    return was_allowed or column.options.kind == "date" or _has_date_name(column)
+
+
+def _expand_day_numbers(column: RawColumn) -> pl.Series:
+    """The distinct cells, with day numbers as ISO dates to the second."""
+    text = column.distinct
+    if not (_allows_day_numbers(column) and (days := _day_numbers(text)).count()):
+        return text
+    seconds = (days * 86_400 + 0.5).cast(pl.Int64) - _DAY_OF_1970 * 86_400
+    dates = (seconds * 10**6).cast(pl.Datetime("us")).cast(pl.String).str.head(19)
+    if not column.trained:
+        column.notify(
+            "has a spreadsheet's day numbers, so {first} was read as {first.read_as}. "
+            "If they are no dates, use --as-number '{column}'.",
+            first=column.example(days.is_not_null(), dates.str.strip_suffix(" 00:00:00")),
+        )
+    return dates.fill_null(text)
+
+
 def expand_compact_dates(text: pl.Series) -> pl.Series:
     """20240131 and 202401311830 as ISO dates. Only a user can know that they are dates."""
     parts = r"^(\d{4})(\d\d)(\d\d)"
@@ -79,34 +157,47 @@ class ParsedDates:
     needs_order: pl.Series
     """Cells of three numbers that do not begin with a full year."""
     likely_orders: tuple[str, ...]
+    years: dict[str, pl.Series]
+    """For each order, the cells' years as they are written."""
+    lacks_zone: pl.Series
+    """Times without a zone, where others have one."""
+    text: pl.Series
 
     @classmethod
-    def of(cls, text: pl.Series) -> Self:
+    def of_column(cls, column: RawColumn) -> Self:
+        text = column.distinct
+        return cls.of(expand_compact_dates(_expand_day_numbers(column)) if column.kind else text)
+
+    @classmethod
+    def of(cls, text: pl.Series, century_start: int = ColumnSchema.century_start) -> Self:
         lower = text.str.to_lowercase().str.replace_all(r"\s+", " ")
         parts = lower.str.extract_groups(_DATETIME).struct.unnest()
         # A log has few days and many times, so each distinct day is parsed once.
         days = parts["day"].unique()
-        unambiguous = days.clear(len(days)).cast(pl.Date)
+        unambiguous, year = days.clear(len(days)).cast(pl.Date), days.clear(len(days))
         for pattern in _UNAMBIGUOUS_DAYS:
-            found = days.str.extract_groups(f"^{pattern}$").struct.unnest()
-            unambiguous = unambiguous.fill_null(
-                _date(found["y"], found["m"], found["d"].replace("", "1"))
-            )
+            if days.str.contains(f"^{pattern}$").any():
+                found = days.str.extract_groups(f"^{pattern}$").struct.unnest()
+                dates = _date(found["y"], found["m"], found["d"].replace("", "1"), century_start)
+                unambiguous, year = unambiguous.fill_null(dates), year.fill_null(found["y"])
         three = (
             days.str.replace(_VERSION_NUMBER, "").str.extract_groups(_THREE_NUMBERS).struct.unnest()
         )
         a, b, c = three["a"], three["b"], three["c"]
-        ordered = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c)}
+        ordered = {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, c)}
         index = parts["day"].replace_strict(days, days.arg_unique(), default=None)
-        clock = _clock(parts)
-        by_order = {
-            order: _with_clock(unambiguous.fill_null(dates).gather(index), clock, parts)
-            for order, dates in ordered.items()
-        }
+        clock, by_order, years = _clock(parts), {}, {}
+        has_zone = parts["zone"].is_not_null() | parts["sign"].is_not_null()
+        for order, fields in ordered.items():
+            dates = unambiguous.fill_null(_date(*fields, century_start)).gather(index)
+            by_order[order] = _with_clock(dates, clock, bool(has_zone.any()))
+            years[order] = year.fill_null(fields[0]).gather(index)
+        lacks_zone = parts["hour"].is_not_null() & ~has_zone & has_zone.any()
         marks = set(three["mark"].drop_nulls())
         # Nobody writes the month first with points, and a short year leads only with dashes.
         likely = ("dmy",) if marks == {"."} else ("dmy", "mdy", "ymd")[: 2 + ("-" in marks)]
-        return cls(by_order, a.is_not_null().gather(index).fill_null(False), likely)
+        needs_order = a.is_not_null().gather(index).fill_null(False)
+        return cls(by_order, needs_order, likely, years, lacks_zone, text)
 
     @property
     def is_valid(self) -> pl.Series:
@@ -137,8 +228,67 @@ def convert_dates(
     """`table_orders` are the date orders that the table's columns show."""
     needs_order = (parsed.needs_order & parsed.is_valid).any()
     order = _resolve_order(column, parsed, table_orders) if needs_order else None
-    values, schema = with_markers(column, parsed.values(order), "date")
-    return TypedColumn(values, replace(schema, date_order=order))
+    if parsed.lacks_zone.any():
+        first = column.example(parsed.lacks_zone)
+        if not column.trained:
+            cure = "Give a zone to all of them or to none."
+            raise column.error(f"has times with a zone, but {first} has none. {cure}")
+        column.notify("has times with a zone, and {first} was taken for UTC.", first=first)
+    dates = _in_their_century(column, parsed, order or parsed.fitting_orders()[0])
+    values, schema = with_markers(column, dates, "date")
+    return TypedColumn(values, date_schema(column, dates, replace(schema, date_order=order)))
+
+
+def date_schema(column: RawColumn, values: pl.Series, schema: ColumnSchema) -> ColumnSchema:
+    """With the century around these dates, for a later table that has two-digit years."""
+    if schema.kind != "date" or not values.count():
+        return schema
+    ticks, a_day = values.to_physical(), 1 if values.dtype == pl.Date else 86_400_000_000
+    middle = (cast(int, ticks.min()) + cast(int, ticks.max())) / 2 / a_day
+    start = column.options.century_start or _century_around(1970 + middle / 365.2425)
+    return replace(schema, century_start=start, day_numbers=_allows_day_numbers(column))
+
+
+def _century_around(year: float) -> int:
+    return min(max(round(year) - 50, 1000), 9900)
+
+
+def _in_their_century(column: RawColumn, parsed: ParsedDates, order: str) -> pl.Series:
+    dates = parsed.values(order)
+    written = parsed.years[order].set(dates.is_null(), None)
+    years = {int(year): len(year) for year in written.drop_nulls().unique()}
+    if not (short := sorted(year for year, digits in years.items() if digits == 2)):
+        return dates
+    full = years.keys() - set(short)
+    given = column.options.century_start or (column.trained and column.trained.century_start)
+    start = given or (
+        _century_around((min(full) + max(full)) / 2) if full else _shortest_span(short)
+    )
+    chosen = [int(_full_years(start)[f"{year:02}"]) for year in short]
+    if not given:
+        column.notify(
+            "has two-digit years, which were read as {low} to {high}. If that is wrong, use "
+            "--century-start '{column}=YEAR'.",
+            low=min(chosen),
+            high=max(chosen),
+        )
+    is_as_parsed = all(0 <= year - ColumnSchema.century_start < 100 for year in chosen)
+    return dates if is_as_parsed else ParsedDates.of(parsed.text, start).values(order)
+
+
+def _shortest_span(years: list[int]) -> int:
+    """The earliest of sorted two-digit years. It follows their widest gap, and puts their middle
+    in 1950 to 2049.
+    """
+    gaps = pairwise([years[-1] - 100, *years])
+    last, first = max(gaps, key=lambda gap: gap[1] - gap[0])
+    half_span = (last + 100 - first) // 2
+    return 1950 + (first + half_span - 1950) % 100 - half_span
+
+
+@cache
+def _full_years(century_start: int) -> dict[str, str]:
+    return {str(year)[2:]: str(year) for year in range(century_start, century_start + 100)}
 
 
 def _resolve_order(
@@ -166,14 +316,18 @@ def _resolve_order(
                 f"{_ORDER_NAMES[orders[0]]} or {_ORDER_NAMES[other]}. "
                 f"Use --date-order {orders[0]} or --date-order {other}."
             )
+    if not (declared or column.trained) and parsed.likely_orders == ("dmy",) == tuple(orders):
+        swapped = parsed.by_order["mdy"]
+        if swapped.count() == dates.count() and (differs := dates.ne_missing(swapped)).any():
+            template = "has {first}, which was read day first. If not, use --date-order mdy."
+            column.notify(template, first=column.example(differs))
     return order or (orders[0] if len(orders) == 1 else None)
 
 
-def _date(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
+def _date(year: pl.Series, month: pl.Series, day: pl.Series, century_start: int) -> pl.Series:
     if year.null_count() == len(year):
         return year.cast(pl.Date)
-    # Two-digit years are 1969 to 2068, as in POSIX.
-    year = year.str.replace(r"^(69|[7-9]\d)$", "19${1}").str.replace(r"^(\d\d)$", "20${1}")
+    year = year.replace(_full_years(century_start))
     joined = year + "-" + month.replace(_MONTH_NUMBERS).str.zfill(2) + "-" + day.str.zfill(2)
     iso = joined.str.extract(r"^([0-9]{4}-[0-9]{2}-[0-9]{2})$")
     return iso.str.to_date("%Y-%m-%d", strict=False)
@@ -207,9 +361,8 @@ def _clock(parts: pl.DataFrame) -> pl.Series:
     return clock - offset * 60_000_000
 
 
-def _with_clock(days: pl.Series, clock: pl.Series, parts: pl.DataFrame) -> pl.Series:
+def _with_clock(days: pl.Series, clock: pl.Series, is_zoned: bool) -> pl.Series:
     dates = (days.cast(pl.Datetime("us")).cast(pl.Int64) + clock).cast(pl.Datetime("us"))
-    is_zoned = parts["zone"].is_not_null().any() or parts["sign"].is_not_null().any()
     return dates.dt.replace_time_zone("UTC") if is_zoned else dates
 
 

@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from bouton.files.dtypes import normalize_dtype
 from bouton.files.inference.dates import (
+    MONTH_AND_NUMBER,
     ParsedDates,
-    expand_compact_dates,
+    are_days_of_months,
+    holds_day_numbers,
+    parse_durations,
     parse_iso_dates,
     parse_times,
 )
@@ -14,6 +18,7 @@ from bouton.files.inference.labels import parse_booleans
 from bouton.files.inference.missing_values import are_instrument_flags, is_na_marker
 from bouton.files.inference.numbers import ParsedNumbers, cast_numbers, has_codes, marker_values
 from bouton.files.inference.raw_column import RawColumn
+from bouton.files.inference.units import SECONDS, without_suffixes
 from bouton.files.schema import Kind
 
 _MAX_INVALID_SHARE = 0.1
@@ -33,6 +38,8 @@ Parsed = pl.Series | ParsedNumbers | ParsedDates | ParsedCells
 
 def parse_column(column: RawColumn) -> Parsed:
     """The cells as the kind that is required of them, or else as the kind that they show."""
+    if column.kind is None and holds_day_numbers(column):
+        column.kind, column.cells = "date", normalize_dtype(column.cells, "date")
     cells, kind = column.cells, column.kind
     if cells.dtype != pl.String:
         return cells
@@ -45,9 +52,12 @@ def parse_column(column: RawColumn) -> Parsed:
     text = column.distinct
     match kind:
         case "number":
-            return ParsedNumbers.of(text)
+            is_duration = column.trained and column.trained.unit == SECONDS
+            if is_duration and (seconds := parse_durations(text)).count():
+                return ParsedCells(seconds, "number")
+            return ParsedNumbers.of_column(column)
         case "date":
-            return ParsedDates.of(expand_compact_dates(text))
+            return ParsedDates.of_column(column)
         case "time":
             return ParsedCells(parse_times(text), "time")
         case "boolean":
@@ -63,23 +73,30 @@ def _detect(column: RawColumn) -> ParsedNumbers | ParsedDates | ParsedCells | No
     sample = text.gather_every(len(text) // _SAMPLE_CELLS + 1)
     if not (column.options.values or sample.str.contains(r"\d").any()):
         return None
-    may_be_numbers = len(text) <= _SAMPLE_CELLS or ParsedNumbers.of(sample).is_valid.any()
+    may_be_numbers = (
+        len(text) <= _SAMPLE_CELLS or ParsedNumbers.of(without_suffixes(sample)).is_valid.any()
+    )
     if may_be_numbers and (parsed := _detect_numbers(column)):
         return parsed
-    if not sample.str.contains(r"\d[-/.:,]|\d{4}|\d ?[a-zA-Z]{3,9} ?\d").any():
+    if not sample.str.contains(r"\d[-/.:,]|\d{4}|\d ?[a-zA-Z]{3,9} ?\d|" + MONTH_AND_NUMBER).any():
+        return None
+    if are_days_of_months(text):
         return None
     if ParsedDates.of(sample).is_valid.any():
-        dates = ParsedDates.of(text)
+        dates = ParsedDates.of_column(column)
         return dates if _is_mostly_valid(column, dates.is_valid) else None
-    if parse_times(sample).count():
-        times = parse_times(text)
+    if parse_times(sample).count() or parse_durations(sample).count():
+        times, seconds = parse_times(text), parse_durations(text)
+        # One such as 25:00:00 shows that they are no times of day.
+        if seconds.count() > times.count() and _is_mostly_valid(column, seconds.is_not_null()):
+            return ParsedCells(seconds, "number")
         return ParsedCells(times, "time") if _is_mostly_valid(column, times.is_not_null()) else None
     return None
 
 
 def _detect_numbers(column: RawColumn) -> ParsedNumbers | ParsedCells | None:
     """Numbers; or labels that only look like numbers; or None, to try other kinds."""
-    text, parsed = column.distinct, ParsedNumbers.of(column.distinct)
+    text, parsed = column.distinct, ParsedNumbers.of_column(column)
     is_valid = parsed.is_valid
     if column.options.values:
         is_valid |= marker_values(column).is_not_null()
@@ -89,6 +106,8 @@ def _detect_numbers(column: RawColumn) -> ParsedNumbers | ParsedCells | None:
         return ParsedCells(text, "text")
     is_invalid = ~is_valid & ~is_na_marker(text)
     words, numbers = text.filter(is_invalid), parsed.digits.filter(parsed.is_valid)
+    if parsed.unit and words.str.contains(r"\d").any():
+        return None  # Beside 3 years, "10+ years" is a label and no missing value.
     if are_instrument_flags(words):
         return parsed
     if numbers.is_empty():

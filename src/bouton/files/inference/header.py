@@ -41,6 +41,10 @@ def find_header(
     if header is None:
         return None, sample.first_wide_row()
     below = [i for i in sample.filled[:-1] if i > header][:3]
+    for i in below:  # A name may be merged down into the row of units.
+        rows[i] = [
+            "" if cell == name else cell for cell, name in zip(rows[i], rows[header], strict=True)
+        ]
     return header, max(takewhile(sample.is_units_or_rule, below), default=header) + 1
 
 
@@ -115,12 +119,11 @@ class _FirstRows:
 
     def is_units_or_rule(self, i: int) -> bool:
         row = self.rows[i]
-        if all(map(_RULE.fullmatch, row)) and max(map(len, row)) >= 3:
+        recurs = any(self.counts[k][cell] > 1 for k, cell in enumerate(row) if cell)
+        if any(row) and all(map(_RULE.fullmatch, row)) and (max(map(len, row)) >= 3 or not recurs):
             return True
         words = [word for word in self._words_among_values(row) if word not in ("M", "T", "-")]
-        if not words or any(
-            is_value(cell) or self.counts[k][cell] > 1 for k, cell in enumerate(row) if cell
-        ):
+        if not words or recurs or any(map(is_value, row)):
             return False
         has_labels = _count_filled(row) > sum(bool(row[k]) for k in self.value_columns)
         return len(words) > 1 or not has_labels or bool(_BRACKETED.fullmatch(words[0]))

@@ -3,15 +3,18 @@
 import math
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import Notice, notice
+from bouton.files.dtypes import series_from_values
 from bouton.files.inference.header import find_header, is_value
+from bouton.files.inference.missing_values import NA_MARKERS
 from bouton.files.inference.names import name_key, numbered, unique_names
 from bouton.files.options import ReadOptions
 from bouton.files.raw import CellGrid, RawTable, RowList, locate
@@ -19,7 +22,7 @@ from bouton.files.schema import Schema
 
 # How much of the top is searched for the header.
 _TOP_ROWS, _TOP_CELLS = 200, 200_000
-_MAX_FOOTNOTES = 30
+_MAX_FOOTNOTES, _MAX_GAPS, _COMPARED_ROWS = 30, 100, 10
 _MARKER = re.compile(r"(?i)[\w?-]{1,2}|n/a|nan|null|none")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal):?")
 
@@ -27,7 +30,10 @@ _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal):?")
 def extract_table(grid: CellGrid, name: str, options: ReadOptions, expected: Schema) -> RawTable:
     rows = _RowFilter(grid, name)
     header, first_data = rows.drop_top(options, expected)
+    rows.drop_second_table(header, first_data)
     rows.drop_footer(first_data)
+    if expected:
+        rows.keep_rows_of_blanks(first_data)
     cells, lines = rows.keep(grid.cells), rows.keep_of(grid.lines)
     if cells.is_empty():
         raise InputError(
@@ -53,6 +59,11 @@ def extract_table(grid: CellGrid, name: str, options: ReadOptions, expected: Sch
     is_short = rows.find_short_rows(cells, filled[-1], positions[-1])
     unique, renamed = unique_names([names[k] for k in positions], name)
     columns = [cells.to_series(k).alias(label) for k, label in zip(positions, unique, strict=True)]
+    objects = {}
+    if grid.values:
+        numbers = lines.to_list()
+        objects = {n: grid.values(k, numbers) for k, n in zip(positions, unique, strict=True)}
+        columns = [series_from_values(values).alias(n) for n, values in objects.items()]
     return RawTable(
         pl.DataFrame(columns)[own],
         name,
@@ -62,6 +73,7 @@ def extract_table(grid: CellGrid, name: str, options: ReadOptions, expected: Sch
         has_header=header is not None,
         notices=rows.notices + renamed,
         short_rows=[] if is_short is None else is_short[own].arg_true().to_list(),
+        objects=objects,
     )
 
 
@@ -73,6 +85,8 @@ class _RowFilter:
         self.unit = "row" if grid.separator is None else "line"
         self.empty = set(_empty_rows(grid.cells))
         self.dropped: set[int] = set()
+        self.height = grid.cells.height
+        """Without any further table below."""
         self.notices: list[Notice] = []
 
     def notify(self, template: str, **facts: Any) -> None:
@@ -102,12 +116,41 @@ class _RowFilter:
         if header is not None:
             self.dropped.add(header)
             self._drop(range(header + 1, first_data), "below the names, as units or a rule.")
-            self._drop_repeated_headers(header)
         return header, first_data
+
+    def drop_second_table(self, header: int | None, first_data: int) -> None:
+        """Drop another table below this one, and repeats of the header within this one."""
+        repeats = [] if header is None else self._repeated_headers(header)
+        after_gaps = self._first_wide_rows_after_gaps(first_data)
+        for names in sorted({*repeats, *after_gaps}):
+            if self._starts_table(names, first_data, is_repeat=names in repeats):
+                self.height = self._titles_above(names, first_data).start
+                if self.grid.window.last is not None:
+                    raise InputError(
+                        f"{self.name} has a second table from line {self.grid.lines[names]}. "
+                        "Save each table as a file of its own."
+                    )
+                reason = "as a second table. To read that one, give --skip-lines."
+                self._drop(range(self.height, self.grid.cells.height), reason)
+                break
+        above = (i for names in repeats for i in self._titles_above(names, first_data))
+        self._drop([*repeats, *above], "as a repeated header or its title.")
+
+    def keep_rows_of_blanks(self, first_data: int) -> None:
+        """Answers are matched to rows by position, so only an empty line is no row of blanks."""
+        if not self.empty or self.grid.cells.width == 1:
+            return
+        upwards = range(self.height - 1, -1, -1)
+        end = next((i for i in upwards if i not in self.empty and i not in self.dropped), 0)
+        if inner := sorted(i for i in self.empty if first_data <= i < end):
+            widths = zip(inner, self.grid.count_cells().gather(inner), strict=True)
+            kept = [i for i, width in widths if width > 1 and i + 1 not in self.dropped]
+            self.empty.difference_update(kept)
+            self.report(self.grid.lines.gather(kept), "{table}: kept {count}, with no filled cell.")
 
     def drop_footer(self, first_data: int) -> None:
         """Drop footnotes, and a last row that adds up the others."""
-        height = self.grid.cells.height
+        height = self.height
         upwards = (i for i in range(height - 1, first_data, -1) if i not in self.empty)
         notes: list[int] = []
         while (last := next(upwards, None)) and len(notes) < _MAX_FOOTNOTES and self._is_note(last):
@@ -146,7 +189,7 @@ class _RowFilter:
 
     def report_empty_rows(self, first_data: int, data_lines: pl.Series) -> None:
         """Those between data rows, and those with separators: they may be rows of missing cells."""
-        rows = sorted(i for i in self.empty if i >= first_data)
+        rows = sorted(i for i in self.empty if first_data <= i < self.height)
         if not rows or self.grid.cells.width == 1:
             return
         lines = self.grid.lines.gather(rows)
@@ -203,21 +246,53 @@ class _RowFilter:
                 template = "{table}: left out {count} ({first!r}) " + reason
                 self.report(lines, template, first=self._first_cell(own[0])[:40])
 
-    def _drop_repeated_headers(self, header: int) -> None:
-        """Files that were joined repeat the header, and the titles just above it."""
+    def _repeated_headers(self, header: int) -> list[int]:
+        """Files that were joined repeat the header."""
         cells, keys = self.grid.cells, [name_key(name) for name in self._row(header)]
         named = [cells.to_series(k) for k, name in enumerate(self._row(header)) if name][:2]
         if len(named) < 2:
-            return
+            return []
         alike = ((named[0] == named[0][header]) | (named[1] == named[1][header])).arg_true()
         alike = alike.filter(alike > header)
-        repeats = []
-        for i, row in zip(alike, cells[alike].iter_rows(), strict=True):
-            if all(name_key(cell) == key for cell, key in zip(row, keys, strict=True)):
-                repeats.append(i)
-                while (i := i - 1) > header and (i in self.empty or self._is_note(i)):
-                    repeats.append(i)
-        self._drop(repeats, "as a repeated header or its title.")
+        return [
+            i
+            for i, row in zip(alike, cells[alike].iter_rows(), strict=True)
+            if all(name_key(cell) == key for cell, key in zip(row, keys, strict=True))
+        ]
+
+    def _titles_above(self, row: int, first_data: int) -> range:
+        top = row
+        while top > first_data and (top - 1 in self.empty or self._is_note(top - 1)):
+            top -= 1
+        return range(top, row)
+
+    def _first_wide_rows_after_gaps(self, first_data: int) -> Iterator[int]:
+        """Where a second table could have its names. A file with many gaps is just spaced out."""
+        ends = [i + 1 for i in self.empty if i > first_data and i + 1 not in self.empty]
+        for end in ends if len(ends) <= _MAX_GAPS else ():
+            rows = range(end, self.height)[:_MAX_FOOTNOTES]
+            yield from islice((i for i in rows if i not in self.empty and not self._is_note(i)), 1)
+
+    def _starts_table(self, names: int, first_data: int, is_repeat: bool) -> bool:
+        """Whether a row has new names above values, or the same ones above another kind of row."""
+        titles = self._titles_above(names, first_data)
+        has_title = not self.empty.issuperset(titles)
+        if is_repeat and not has_title:
+            return False
+        start = max(first_data, titles.start - _COMPARED_ROWS)
+        above = [row for row in self._rows(start, titles.start - start) if any(row)]
+        below = [row for row in self._rows(names + 1, _COMPARED_ROWS) if any(row)]
+        if len(above) < 2 or not below:
+            return False
+        columns = {k: c for k, c in enumerate(zip(*above, strict=True)) if all(map(is_value, c))}
+        if is_repeat:
+            # Such as months, 202401, above years. A measurement's digits vary by chance.
+            forms = set(map(_form, columns.get(0, ())))
+            return len(forms) == 1 and len(above) > 2 and not forms & {_form(r[0]) for r in below}
+        cells = [cell for k in columns if (cell := self._row(names)[k])]
+        words = {c for c in cells if not (_MARKER.fullmatch(c) or c.lower() in NA_MARKERS)}
+        are_names = len(set(cells)) == len(cells) and not any(map(is_value, cells))
+        return are_names and len(words) + has_title > 1 and any(map(is_value, below[0]))
 
     def _long_rows_error(self, is_long: pl.Series, limit: str) -> InputError:
         lines = self.keep_of(self.grid.lines).filter(is_long)
@@ -244,6 +319,10 @@ class _RowFilter:
     def _is_fence(self, i: int) -> bool:
         """A Markdown fence, a comment, or the end-of-file character of DOS."""
         return self._row(i)[0].startswith(("```", "# ", "\x1a"))
+
+
+def _form(cell: str) -> str:
+    return re.sub(r"\d", "9", cell)
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:

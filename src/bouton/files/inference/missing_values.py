@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import polars as pl
 
 from bouton.core.notices import Notice, notice
+from bouton.files.dtypes import to_text
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
 from bouton.files.options import ColumnReadOptions
 from bouton.files.schema import ColumnSchema, Kind
@@ -26,6 +27,10 @@ NA_MARKERS = frozenset(
 )
 # Instruments write these for missing, trace or nothing, and may do so in nearly every row.
 _INSTRUMENT_FLAGS = ("m", "t", "-", "--", "---", "–", "—", "*")
+_SENTINELS: frozenset[float] = frozenset(
+    {sign * (10**digits - 1) for sign in (-1, 1) for digits in range(3, 10)}
+    | {-9, -99, -99.9, -99.99, -999.9, -999.99, -999.25, -9999.9, 999.9, 9999.9, -32768}
+)
 _PLURALS = {"number": "numbers", "date": "dates", "time": "times of day", "boolean": "yes or no"}
 _MAX_LISTED_MARKERS, _MAX_LISTED_COUNTS = 8, 4
 
@@ -77,6 +82,24 @@ def apply_numeric_markers(
         elif found.any():
             numbers = numbers.cast(pl.Float64).set(found, value)
     return numbers, counts
+
+
+def find_sentinel(column: RawColumn, numbers: pl.Series) -> float | None:
+    """A repeated number such as -999 that stands apart: alone in its sign, or far from the rest."""
+    for end in _SENTINELS.intersection((numbers.min(), numbers.max())):
+        rest = numbers.filter(numbers != end)
+        if (count := numbers.count() - len(rest)) < 2 or rest.is_empty():
+            continue
+        low, high = cast(float, rest.min()), cast(float, rest.max())
+        if low < high and (end < 0 <= low or max(low - end, end - high) > 3 * (high - low)):
+            column.notify(
+                "has {marker} in {count:#row}, apart from its other numbers. If that means "
+                "missing, use --missing '{column}={marker}'.",
+                marker=to_text(float(end)),
+                count=count,
+            )
+            return float(end)
+    return None
 
 
 def format_counts(counts: Mapping[str, int]) -> str:

@@ -16,7 +16,7 @@ def normalize_name(name: str | None) -> str:
 
 
 def name_key(name: str | None) -> str:
-    return normalize_name(name).casefold()
+    return normalize_name(name).casefold().replace("_", " ")
 
 
 def numbered(position: int) -> str:
@@ -42,7 +42,7 @@ def unique_names(given: Sequence[str | None], table: str) -> tuple[list[str], li
 
 
 def match_names(wanted: Iterable[str], present: Collection[str]) -> dict[str, str]:
-    """The present column that each wanted name means. Case is ignored where that is unambiguous."""
+    """The present column that each wanted name means. Case, and _ for a space, may differ."""
     wanted, exact = list(dict.fromkeys(wanted)), set(present)
     found = {name: normalize_name(name) for name in wanted if normalize_name(name) in exact}
     used = set(found.values())

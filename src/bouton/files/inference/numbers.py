@@ -9,13 +9,13 @@ import polars as pl
 
 from bouton.files.inference.missing_values import with_markers
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
+from bouton.files.inference.units import CURRENCY, currency_symbol, other_unit_error, strip_unit
 
 # A quick, generous test for one cell, to tell names from data.
 LOOKS_NUMERIC = re.compile(
     r"[-+−(]?[$€£¥]? ?[-−]?[.,]?\d[\d.,'\s]*(?<![,\s])([eE][-+]?\d+)?\s?[%$€£)]?"
 )
 
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
 _LOOKALIKES = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
     **dict.fromkeys("\u2212\u2013\uff0d", "-"),
     **dict.fromkeys("\u00a0\u2009\u202f\u2019'", " "),
@@ -24,6 +24,7 @@ _LOOKALIKES = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
     "\uff05": "%",
 }
 _CODE = r"^(?:0[0-9]{2,}|[0-9]{20,})$"
+_DECIMAL_POINT = r"(?:^|[^0-9])0?\.|[0-9]{4}|\.[0-9]{0,2}(?:[^0-9]|$)"
 _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAMES = {".": "point", ",": "comma"}
 
@@ -73,13 +74,22 @@ def has_codes(text: pl.Series) -> bool:
 
 @dataclass(frozen=True)
 class ParsedNumbers:
-    """Cells stripped of currency and percent signs, before the decimal mark is chosen."""
+    """Cells stripped of units, currency and percent signs, before the decimal mark is chosen."""
 
     digits: pl.Series
     is_percent: pl.Series
     currencies: list[str]
+    """As they are written."""
     allows: dict[str, pl.Series]
     """For each decimal mark, the cells that are numbers with it."""
+    unit: str | None = None
+    is_stored: pl.Series | None = None
+    """The cells that their source holds as numbers. They say nothing of the others' style."""
+
+    @classmethod
+    def of_column(cls, column: RawColumn) -> Self:
+        text, unit = strip_unit(column)
+        return replace(cls.of(text), unit=unit, is_stored=column.is_stored_number)
 
     @classmethod
     def of(cls, text: pl.Series) -> Self:
@@ -89,8 +99,8 @@ class ParsedNumbers:
             digits = digits.str.replace(r" ?%$", "")
             # Accountants write (300) or 300- for -300.
             digits = digits.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
-            currencies = digits.str.extract(f"({_CURRENCY})")
-            digits = digits.str.replace(rf"^([+-]?){_CURRENCY} *| *{_CURRENCY}$", "${1}")
+            currencies = digits.str.extract(f"({CURRENCY})")
+            digits = digits.str.replace(rf"^([+-]?){CURRENCY} *| *{CURRENCY}$", "${1}")
         allows = {mark: digits.str.contains(pattern) for mark, pattern in _PATTERNS.items()}
         if len(currencies):
             currencies = currencies.filter(allows["."] | allows[","]).drop_nulls().unique().sort()
@@ -101,11 +111,15 @@ class ParsedNumbers:
         return self.allows["."] | self.allows[","]
 
     def requires(self, decimal: str) -> pl.Series:
-        return self.allows[decimal] & ~self.allows[_OTHER_MARK[decimal]]
+        return self.written(self.allows[decimal] & ~self.allows[_OTHER_MARK[decimal]])
+
+    def written(self, mask: pl.Series) -> pl.Series:
+        return mask if self.is_stored is None else mask & ~self.is_stored
 
     def is_ambiguous(self, marks: str = ".,") -> pl.Series:
         """Cells with these marks, such as 1,234 and 25.461, that are 1000 times larger one way."""
-        return self.allows["."] & self.allows[","] & self.digits.str.contains(f"[{marks}]")
+        has_mark = self.digits.str.contains(f"[{marks}]")
+        return self.written(self.allows["."] & self.allows[","] & has_mark)
 
     def decimal_mark(self, counts: pl.Series) -> str | None:
         """The one that more rows require, if any do."""
@@ -114,7 +128,7 @@ class ParsedNumbers:
 
     def values(self, decimal: str) -> pl.Series:
         """Each cell in the one way that it allows, or else by `decimal`. Null if no number."""
-        by_comma = self.allows[","] if decimal == "," else self.requires(",")
+        by_comma = self.written(self.allows[","]) if decimal == "," else self.requires(",")
         plain = self.digits.str.replace_many({",": "", " ": ""})
         if by_comma.any():
             swapped = self.digits.str.replace_many({".": "", " ": "", ",": "."})
@@ -138,9 +152,23 @@ def marker_values(column: RawColumn) -> pl.Series:
     return lower.replace_strict(values, default=None, return_dtype=pl.Float64)
 
 
-def has_stored_numbers(column: RawColumn) -> bool:
-    """Whether a workbook holds these cells as numbers, which never end in 0 as 1.200 does."""
-    return column.table.is_sheet and not column.cells.str.contains(r"\.\d*0$").any()
+def may_have_thousands_points(column: RawColumn) -> bool:
+    """Whether there is cause to doubt that the points of cells such as 25.461 are decimal.
+
+    A sheet would hold a decimal as a number, and semicolons go with decimal commas.
+    """
+    if column.table.is_sheet:
+        return True
+    sample = column.cells.gather_every(len(column.cells) // 1000 + 1)
+    if sample.str.contains(_DECIMAL_POINT).any():
+        return False
+    return column.table.separator == ";" or _shows_thousands_points(sample)
+
+
+def _shows_thousands_points(text: pl.Series) -> bool:
+    """A writer of decimals gives 1.200 and 980.000, or 1.2 and 980, but not 1.200 and 980."""
+    has_zeros = text.str.contains(r"\.[0-9]{2}0").any()
+    return bool(has_zeros and text.str.contains(r"^[^.]*[1-9][0-9]{2}[^.]*$").any())
 
 
 def convert_numbers(
@@ -155,24 +183,34 @@ def convert_numbers(
         column.notify(template, first=column.example(is_bare))
     elif percent and column.trained and not column.trained.percent:
         column.notify("has percent signs, unlike the training data. 12% was read as 0.12.")
-    if len(parsed.currencies) > 1:
-        currencies = " and ".join(parsed.currencies)
-        column.notify("mixes {currencies}, which were not converted.", currencies=currencies)
+    unit = _unit_or_currency(column, parsed)
     if column.options.values and (given := marker_values(column)).count():
         values = given.fill_null(values)
     values, schema = with_markers(column, values, "number")
     has_thousands = parsed.digits.str.contains(_OTHER_MARK[decimal], literal=True)
     grouped = bool((parsed.allows[decimal] & has_thousands).any())
-    return TypedColumn(values, replace(schema, decimal=decimal, grouped=grouped, percent=percent))
+    schema = replace(schema, decimal=decimal, grouped=grouped, percent=percent, unit=unit)
+    return TypedColumn(values, schema)
+
+
+def _unit_or_currency(column: RawColumn, parsed: ParsedNumbers) -> str | None:
+    trained = column.trained and column.trained.unit
+    for written in parsed.currencies if trained else ():
+        if currency_symbol(written) != trained:
+            raise other_unit_error(column, column.distinct.str.contains(written, literal=True))
+    if parsed.unit and not trained:
+        column.notify("was read as numbers in {unit}.", unit=parsed.unit)
+    symbols = set(map(currency_symbol, parsed.currencies))
+    if len(symbols) > 1:
+        currencies = " and ".join(parsed.currencies)
+        column.notify("mixes {currencies}, which were not converted.", currencies=currencies)
+    return parsed.unit or (symbols.pop() if len(symbols) == 1 else None)
 
 
 def _evident_decimal(column: RawColumn, parsed: ParsedNumbers) -> str | None:
     """The mark that is declared, or that the column's own cells show."""
     declared = column.options.decimal
-    is_stored = has_stored_numbers(column) and parsed.is_ambiguous(".").any()
-    if is_stored and not parsed.is_ambiguous(",").any():
-        declared = "."
-    mark = declared or parsed.decimal_mark(column.counts)
+    mark = declared or parsed.decimal_mark(column.counts) or _mark_by_size(parsed)
     if mark and (disagrees := parsed.requires(other := _OTHER_MARK[mark])).any():
         first, usual, found = column.example(disagrees), _MARK_NAMES[mark], _MARK_NAMES[other]
         if not declared:
@@ -186,6 +224,22 @@ def _evident_decimal(column: RawColumn, parsed: ParsedNumbers) -> str | None:
     return mark
 
 
+def _mark_by_size(parsed: ParsedNumbers) -> str | None:
+    """The one mark that gives the ambiguous cells about the size of the stored numbers."""
+    if parsed.is_stored is None or not parsed.is_stored.any():
+        return None
+    sizes = [abs(n) for n in parsed.values(".").filter(parsed.is_stored) if n]
+    if not (sizes and (is_ambiguous := parsed.is_ambiguous()).any()):
+        return None
+    low, high = min(sizes) / 10, max(sizes) * 10
+    fitting = [
+        mark
+        for mark in ".,"
+        if all(low <= abs(n) <= high for n in parsed.values(mark).filter(is_ambiguous))
+    ]
+    return fitting[0] if len(fitting) == 1 else None
+
+
 def _assumed_decimal(column: RawColumn, parsed: ParsedNumbers, table_marks: Collection[str]) -> str:
     """Where the column's cells allow both marks: the other columns', or else the training's."""
     trained_mark = column.trained.decimal if column.trained else None
@@ -194,25 +248,32 @@ def _assumed_decimal(column: RawColumn, parsed: ParsedNumbers, table_marks: Coll
         return table_mark or trained_mark or "."
     has_commas = bool(parsed.is_ambiguous(",").any())
     was_grouped = bool(column.trained and column.trained.grouped)
-    if not has_commas and parsed.digits.str.contains(r"^[+-]?\d{4,}$").any():
+    if not has_commas and parsed.written(parsed.digits.str.contains(r"^[+-]?\d{4,}$")).any():
         return "."  # Beside 1234, the point of 1.234 marks no thousands.
+    is_doubtful = not has_commas and not table_marks and may_have_thousands_points(column)
     if table_mark:
         mark, is_sure = table_mark, True
     elif trained_mark == "," and (has_commas or was_grouped):
         mark, is_sure = ",", True
-    elif has_commas and not was_grouped and (table_marks or column.table.separator == ";"):
+    elif is_doubtful and not column.trained and _shows_thousands_points(parsed.digits):
+        mark, is_sure = ",", False
+    elif (has_commas and not was_grouped and (table_marks or column.table.separator == ";")) or (
+        is_doubtful and not column.trained
+    ):
+        found = "comma" if has_commas else "point"
         raise column.error(
-            f"has {column.example(is_ambiguous)}, whose comma may mark decimals or thousands. Use "
-            f"--decimal comma or --decimal point, or '{column.name}=comma' for this column alone."
+            f"has {column.example(is_ambiguous)}, whose {found} may mark decimals or thousands. "
+            f"Use --decimal comma or --decimal point, or '{column.name}=comma' for this column "
+            "alone."
         )
     else:
         mark, is_sure = ".", was_grouped or "$" in parsed.currencies
-    is_thousands = parsed.is_ambiguous(_OTHER_MARK[mark])
-    if is_thousands.any() and not (is_sure and (mark == "." or was_grouped)):
+    is_guess = is_ambiguous if is_doubtful else parsed.is_ambiguous(_OTHER_MARK[mark])
+    if is_guess.any() and not (is_sure and (mark == "." or was_grouped)):
         column.notify(
             "has {first}, which was read as {first.read_as:g}. "
             "If that is wrong, use --decimal '{column}={other}'.",
-            first=column.example(is_thousands, parsed.values(mark)),
+            first=column.example(is_guess, parsed.values(mark)),
             other=_MARK_NAMES[_OTHER_MARK[mark]],
         )
     return mark

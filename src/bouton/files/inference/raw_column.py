@@ -8,7 +8,7 @@ import polars as pl
 
 from bouton.core.errors import InputError
 from bouton.core.notices import Notice, notice
-from bouton.files.dtypes import normalize_dtype
+from bouton.files.dtypes import normalize_dtype, series_from_values, to_text
 from bouton.files.lists import ListSeries
 from bouton.files.options import ColumnReadOptions
 from bouton.files.raw import RawTable
@@ -59,10 +59,28 @@ class RawColumn:
         self.name, self.table, self.options, self.trained = cells.name, table, options, trained
         self.kind = trained.kind if trained and trained.kind != "empty" else options.kind
         """The kind that training, an option or the source requires. None, if it is inferred."""
-        if self.kind is None and cells.dtype in (pl.Categorical, pl.Enum):
+        is_categorical = cells.dtype in (pl.Categorical, pl.Enum) or self.name in table.categorical
+        if self.kind is None and is_categorical:
             self.kind = "text"
+        self.is_duration = cells.dtype == pl.Duration
+        self._objects = table.objects.get(self.name, ())
+        if trained and len(self._objects) and cells.dtype in (pl.Date, pl.Datetime):
+            cells = self._as_if_written(cells)
         self.cells = normalize_dtype(cells, self.kind)
         self.notices: list[Notice] = []
+
+    def _as_if_written(self, dates: pl.Series) -> pl.Series:
+        """For a model, Python's dates are what their text would be: labels, or times in UTC."""
+        if self.kind == "text":
+            return series_from_values(self._objects, type(dates))
+        is_zoned = getattr(dates.dtype, "time_zone", None)
+        return dates.dt.convert_time_zone("UTC") if is_zoned else dates
+
+    @cached_property
+    def is_stored_number(self) -> pl.Series:
+        """The cells that were numbers in their source, and are text only as others were."""
+        numbers = {cell for cell in self._objects if isinstance(cell, int | float)}
+        return self.distinct.is_in(list(map(to_text, numbers)))
 
     @cached_property
     def _filled(self) -> _Groups:

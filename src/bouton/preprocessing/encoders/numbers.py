@@ -54,6 +54,8 @@ class NumberEncoder(OrderedEncoder):
         facts: dict[str, Any] = {"missing": [None, *(m for m in markers if math.isnan(markers[m]))]}
         if reader.schema[self.name].percent:
             facts["meaning"] = "A share: 12% is 0.12"
+        elif unit := reader.schema[self.name].unit:
+            facts |= {"meaning": f"A number, in {unit}", "unit": unit}
         if stand_ins := [[m, value] for m, value in markers.items() if not math.isnan(value)]:
             facts["read_as"] = stand_ins
         examples = self._examples(steps, rng, next(iter(markers), None))

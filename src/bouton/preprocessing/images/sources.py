@@ -18,6 +18,7 @@ from bouton.compute.memory import as_contiguous
 from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError, counted
+from bouton.core.masks import with_nan_for_masked
 from bouton.files.dtypes import normalize_dtype
 from bouton.files.formats.frames import read_frame
 from bouton.files.formats.idx import idx_axes, labels_beside, read_idx
@@ -126,6 +127,7 @@ def open_images(
 
     The shape that a model has `known` tells one image from many, and unfolds flat rows.
     """
+    data = listed_pictures(data)
     if isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
         if path.is_dir():
@@ -144,6 +146,14 @@ def open_images(
     else:
         source = _source("the array", [_stack(data, "The array", known)])
     return replace(source, labels=_labels(source, labels)) if labelled else source
+
+
+def listed_pictures(data: Any) -> Any:
+    """A frame's column or an array of paths or images, as a list. Anything else stays as it is."""
+    if len(getattr(data, "shape", ())) != 1:
+        return data
+    is_picture = isinstance(next(iter(data), None), str | os.PathLike | Image.Image | np.ndarray)
+    return list(data) if is_picture else data
 
 
 def _folder(folder: Path, labelled: bool) -> ImageSource:
@@ -175,12 +185,16 @@ def _is_row(item: Any) -> bool:
 def _listed(item: Any, number: int) -> Picture | Stack:
     if isinstance(item, str | os.PathLike):
         return Path(item).expanduser()
-    return item if isinstance(item, Image.Image) else _stack([item], f"Image {number}", None)
+    return (
+        item
+        if isinstance(item, Image.Image)
+        else _stack([with_nan_for_masked(item)], f"Image {number}", None)
+    )
 
 
 def _stack(data: Any, name: str, known: ImageShape | None) -> Stack:
     try:
-        array = np.asarray(data)
+        array = np.asarray(with_nan_for_masked(data))
     except ValueError as error:
         raise InputError(f"{name} has rows of different lengths.") from error
     given = array.shape

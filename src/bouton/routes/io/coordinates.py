@@ -8,6 +8,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
+from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import notify, warn
 from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table
@@ -66,9 +67,7 @@ def as_array(source: Any, what: str) -> Floats:
     try:
         if isinstance(source, np.ndarray) and source.dtype.kind == "c":
             raise TypeError("they are complex")
-        if np.ma.isMaskedArray(source):
-            source = np.ma.filled(source.astype(np.float64), np.nan)
-        array = np.asarray(source, np.float64)
+        array = np.asarray(with_nan_for_masked(source), np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"Cannot read {what} as numbers: {error}.") from None
     if not array.size:

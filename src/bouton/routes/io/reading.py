@@ -11,6 +11,7 @@ import polars as pl
 
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import emit, notify
+from bouton.files.formats.arrow import is_arrow_table
 from bouton.files.inference.names import numbered
 from bouton.files.options import ReadOptions
 from bouton.files.sources import read_bytes
@@ -67,7 +68,7 @@ def _is_table(source: Any) -> bool:
     if isinstance(source, list | tuple):
         return bool(source) and isinstance(source[0], Mapping)
     tables = str, os.PathLike, Mapping, pl.DataFrame, pl.LazyFrame
-    return isinstance(source, tables) or hasattr(source, "iloc")
+    return isinstance(source, tables) or hasattr(source, "iloc") or is_arrow_table(source)
 
 
 def _from_table(table: Table, is_costs: bool, columns: ColumnOptions) -> Places:
