@@ -1,6 +1,7 @@
 """What every `Objective` must do. A registered one joins these tests by itself."""
 
 import json
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,12 @@ from oracles import run_onnx
 import bouton
 from bouton.core.wording import score_name, score_text
 from bouton.export.graph import Graph
+from bouton.objectives import registry
 from bouton.objectives.head import OutputHead
 from bouton.objectives.metrics import one_hot
-from bouton.objectives.registry import OBJECTIVES
+from bouton.objectives.registry import OBJECTIVES, find_objective
+from bouton.objectives.regression import Regression
+from bouton.objectives.target import Target
 from bouton.objectives.task_detection import infer_target
 
 ROWS = 300
@@ -22,14 +26,14 @@ X = np.random.default_rng(0).random((ROWS, 2))
 @pytest.fixture(params=OBJECTIVES)
 def labels(request):
     """A frame of targets that follow from X, and its `Target`."""
-    objective = OBJECTIVES[request.param]
+    objective = request.param()
     if objective.numeric:
         frame = pl.DataFrame({"a": 1 + 9 * X[:, 0], "b": 500 * (1 + X[:, 1])})
     elif objective.exclusive:
         frame = pl.DataFrame({"a": np.array(["low", "mid", "top"])[(3 * X[:, 0] ** 2).astype(int)]})
     else:
         frame = pl.DataFrame({"a": X[:, 0] > 0.7, "b": np.where(X[:, 1] > 0.4, "yes", "no")})
-    return frame, infer_target(frame, request.param)
+    return frame, replace(infer_target(frame, objective.task), objective=objective)
 
 
 def test_the_prior_predicts_the_weighted_mean(labels):
@@ -92,3 +96,20 @@ def test_its_loss_trains_a_model_that_beats_the_baseline(labels):
     model = bouton.train(X, labels=frame, task=target.task, effort="low", hidden=16)
     error = "rmse" if target.objective.numeric else "brier"
     assert model.scores[error] < 0.3 * model.baseline[error]
+
+
+def test_only_an_objective_that_is_not_the_default_saves_its_loss(monkeypatch):
+    @dataclass(frozen=True)
+    class Quantile(Regression):
+        loss = "quantile"
+        level: float = 0.5
+
+    monkeypatch.setattr(registry, "OBJECTIVES", [*OBJECTIVES, Quantile])
+    assert "loss" not in Target(find_objective("regression"), ("a",)).to_json()
+    target = Target(find_objective("regression", "quantile", level=0.9), ("a",))
+    assert target.task == "regression"
+    for record in target, OutputHead.fit(target, X[:, :1], None):
+        loaded = type(record).from_json(json.loads(json.dumps(record.to_json())))
+        assert loaded.objective == Quantile(0.9)
+    with pytest.raises(bouton.InputError, match="cross_entropy"):
+        find_objective("classification", "quantile")

@@ -140,7 +140,7 @@ def test_the_demo_races_every_method(tmp_path, capsys):
 def test_a_pickle_names_no_module_that_may_move(text, tmp_path):
     (tmp_path / "places.csv").write_text(text)
     tour = bouton.route(tmp_path / "places.csv")
-    assert pickled_names(tour) == RESTORE | {"polars.dataframe.frame DataFrame"}
+    assert pickled_names(tour) == RESTORE
     back = pickle.loads(pickle.dumps(tour))
     assert back.table().equals(tour.table())
     assert back.places.distances.between(0, 1) == tour.places.distances.between(0, 1)

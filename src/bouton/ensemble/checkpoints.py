@@ -44,8 +44,9 @@ class Checkpoint:
         if number < len(stages) and stages[number].fingerprint != fingerprint:
             if not number:
                 raise InputError(
-                    f"{self._path} is the checkpoint of another job: its rows, options or seed "
-                    f"differ. {_OTHER_NAME} Or delete it, to start afresh."
+                    f"{self._path} is the checkpoint of another job: its rows, options, seed or "
+                    "version of bouton differ. Finish it as it was begun, or give --checkpoint "
+                    "another name."
                 )
             del stages[number:]
         if number == len(stages):

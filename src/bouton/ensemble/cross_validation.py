@@ -12,7 +12,7 @@ from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Floats, Ints32
 from bouton.core.progress import Progress
 from bouton.ensemble.ensemble import Ensemble
-from bouton.ensemble.folds import Split
+from bouton.ensemble.folds import Split, latest_fifth_start
 from bouton.ensemble.members.base import Member
 from bouton.ensemble.training import is_interrupted, train_members
 from bouton.network.run import Run
@@ -68,7 +68,7 @@ def cross_validate(
     count = len(members)
     splits = [folds[number % len(folds)] for number in range(count)]
     if (order := dataset.time_order) is not None:
-        earlier, latest = np.split(as_contiguous(order, np.int32), [len(order) * 4 // 5])
+        earlier, latest = np.split(as_contiguous(order, np.int32), [latest_fifth_start(len(order))])
         splits.append(Split.holding_out(earlier, np.isin(earlier, folds[0].validation)))
         # The classes' prior must not know the future. Amounts share the others' standardisation.
         start = head if head.objective.numeric else dataset.fit_head(earlier)

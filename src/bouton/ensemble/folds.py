@@ -58,3 +58,8 @@ def assign_folds(y: Floats, groups: Ints | None, folds: int, rng: np.random.Gene
         classes = y.astype(np.intp)
         fold[np.bincount(classes)[classes] == 1] = NEVER_HELD_OUT
     return fold
+
+
+def latest_fifth_start(rows: int) -> int:
+    """Of rows in time order, how many come before those that a split by time holds out."""
+    return rows * 4 // 5

@@ -38,13 +38,13 @@ class NetworkOptions(CheckedOptions):
     """adam or sgd."""
     learning_rate: float | None = checked(None, positive)
     """The learning rate at its highest."""
-    momentum: float | None = None
+    momentum: float | None = checked(None, not_negative, 1)
     """The share of the last update that is made again. The default is 0.9."""
     epochs: int | None = checked(None, whole)
     """How many passes to make over the rows."""
     batch_size: int | Literal["all"] | None = None
     """The rows in one update of the weights, or 'all'."""
-    dropout: float | None = checked(None, not_negative)
+    dropout: float | None = checked(None, not_negative, 1)
     """The share of hidden neurons that are dropped in each update."""
     weight_decay: float | None = checked(None, not_negative)
     """How strongly the weights are drawn towards zero."""
@@ -58,8 +58,19 @@ class NetworkOptions(CheckedOptions):
         self.hidden_sizes(default=())
         if self.member_count > _MOST_MEMBERS:
             raise InputError(f"members can be at most {_MOST_MEMBERS:,}, not {self.members:,}.")
+        self._check_engine_names()
         if self.batch_size not in (None, "all"):
             object.__setattr__(self, "batch_size", whole("batch_size", self.batch_size))
+
+    def _check_engine_names(self) -> None:
+        if (self.activation, self.optimizer, self.precision) == (None, None, "auto"):
+            return  # The engine imports Numba, which `--help` must not wait for.
+        from bouton.network.kernels.activations import ACTIVATIONS
+        from bouton.network.settings import Settings
+
+        if self.activation is not None:
+            one_of("activation", self.activation, ACTIVATIONS)
+        Settings(optimizer=self.optimizer or Settings.optimizer, precision=self.precision)
 
     @property
     def preset(self) -> Preset:

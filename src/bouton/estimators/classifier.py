@@ -18,6 +18,7 @@ from bouton.estimators.targets import (
     known_classes,
     target_names,
 )
+from bouton.objectives.classification import Classification, Multilabel
 from bouton.objectives.target import Label, Target
 from bouton.preprocessing.options import DataOptions
 
@@ -68,14 +69,14 @@ class Classifier(ClassifierMixin, TableEstimator):
         weights: Any = self.class_weight
         if type_of_target(y) == "multilabel-indicator":
             if not np.isin(y, (0, 1)).all():
-                raise InputError("Several labels must by_class be 0 or 1.")
+                raise InputError("Several labels must each be 0 or 1.")
             classes, indices = np.arange(y.shape[1]), y.astype(int)
-            target = Target("multilabel", target_names(y), ((0, 1),) * y.shape[1])
+            target = Target(Multilabel(), target_names(y), ((0, 1),) * y.shape[1])
         else:
             classes = known_classes(self, y, declared, partial)
             indices = class_indices(y, classes)
             names = tuple(c if isinstance(c, Label) else str(c) for c in classes.tolist())
-            target = Target("classification", target_names(indices), (names,), keep_case=True)
+            target = Target(Classification(), target_names(indices), (names,), keep_case=True)
             # `bouton.train` takes sample weights into account when it balances.
             if weights is not None and (partial or weights != "balanced"):
                 by_class = class_weights(weights, classes, classes, partial)

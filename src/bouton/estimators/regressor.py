@@ -8,6 +8,7 @@ from sklearn.base import RegressorMixin
 from bouton.core.arrays import Floats
 from bouton.estimators.table_estimator import TableEstimator
 from bouton.estimators.targets import checked_target, target_names
+from bouton.objectives.regression import Regression
 from bouton.objectives.target import Target
 from bouton.preprocessing.options import DataOptions
 
@@ -33,7 +34,7 @@ class Regressor(RegressorMixin, TableEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
         y = checked_target(self, y, np.float64)
-        target = Target("regression", target_names(y))
+        target = Target(Regression(), target_names(y))
         self._train(X, y, target, DataOptions(sample_weight=sample_weight), partial)
         return self
 

@@ -165,6 +165,15 @@ class ConformalIntervals:
         return cls(member.network, quantiles, later)
 
 
+def require_intervals(intervals: ConformalIntervals | None, cure: str = "") -> ConformalIntervals:
+    if intervals is None:
+        raise InputError(
+            f"Only a regression model that was scored on {FEWEST_RESIDUALS} rows or more has "
+            f"prediction intervals. {cure}".strip()
+        )
+    return intervals
+
+
 def _gaps_outside(scores: int, coverage: float) -> int:
     """How many gaps between so many sorted scores an interval may leave out at each end."""
     if positive("coverage", coverage) >= 1:

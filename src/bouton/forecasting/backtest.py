@@ -14,6 +14,7 @@ import numpy as np
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
+from bouton.ensemble.folds import latest_fifth_start
 from bouton.evaluation.conformal import FEWEST_RESIDUALS
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.naive import naive_forecasts
@@ -65,7 +66,7 @@ class Backtest:
     def of_last_fifth(cls, data: TimeSeries, spec: ForecastSpec) -> Self:
         """Its training data ends at the first origin."""
         steps, nearest = np.sort(data.steps[data.observed]), int(spec.horizons[0])
-        start = int(steps[max(len(steps) * 4 // 5 - 1, 0)]) - nearest + 1
+        start = int(steps[max(latest_fifth_start(len(steps)) - 1, 0)]) - nearest + 1
         backtest = cls.from_step(start, data, train := data.filter(data.steps <= start), spec)
         seen = spec.labelled_samples(train)[0].ahead if len(train.observed) else np.zeros(0)
         if len(seen) < FEWEST_RESIDUALS or seen.max() < spec.horizon or not len(backtest.actual):

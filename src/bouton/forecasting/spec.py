@@ -13,6 +13,8 @@ from bouton.core.errors import InputError, counted, listed
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, numbers_at
+from bouton.objectives.classification import Classification
+from bouton.objectives.regression import Regression
 from bouton.objectives.target import Label, Target
 from bouton.objectives.task_detection import infer_target
 
@@ -134,8 +136,8 @@ class ForecastSpec(JsonRecord):
     def table_target(self) -> Target:
         """The same target, for a table model and for the metrics."""
         if self.is_regression:
-            return Target("regression", (self.target,))
-        return Target("classification", (self.target,), (self.classes or (0, 1),), self.keep_case)
+            return Target(Regression(), (self.target,))
+        return Target(Classification(), (self.target,), (self.classes or (0, 1),), self.keep_case)
 
     def encode(self, data: TimeSeries) -> Floats:
         """Each row's target as a number or the index of a class, or NaN."""

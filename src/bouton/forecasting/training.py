@@ -13,7 +13,7 @@ from bouton.core.checks import seeded
 from bouton.core.errors import Interrupted
 from bouton.core.notices import Notice, emit, notice, notify, warn
 from bouton.core.options import split_options
-from bouton.core.progress import Progress
+from bouton.core.progress import Progress, subrange
 from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import Backtest, BacktestResult
@@ -79,8 +79,7 @@ def forecast(
 
     def stage(start: float, share: float) -> TrainingOptions:
         budgeted = replace(network, seconds=network.seconds and network.seconds * share)
-        report = progress and (lambda done: progress(start + share * done))
-        return TrainingOptions(budgeted, seed, threads, report)
+        return TrainingOptions(budgeted, seed, threads, subrange(progress, start, start + share))
 
     try:
         model, forecasts = run_backtest(backtest, layout, stage(0, _BACKTEST_SHARE))

@@ -1,6 +1,6 @@
 """A model's prediction, scoring and saving. `Model` adds the tools that are built on these."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, listed
+from bouton.core.notices import Notice
 from bouton.ensemble.ensemble import Ensemble
-from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals
+from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals, require_intervals
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
 from bouton.files.model_file import Savable, Saved, nest, unnest
@@ -44,6 +45,8 @@ class BaseModel(Savable):
     """The out-of-fold predictions behind `scores`."""
     ranges: ConformalIntervals | None = None
     """The conformal prediction intervals behind `predict_range`."""
+    notices: Sequence[Notice] = ()
+    """The records behind `summary.warnings`, which is what is saved of them."""
 
     @property
     def task(self) -> str:
@@ -107,8 +110,7 @@ class BaseModel(Savable):
 
     def _interval(self, coverage: float) -> Callable[[Inputs, Floats], list[Floats]]:
         """What gives the ends for a batch and its logits."""
-        if (ranges := self.ranges) is None:
-            raise InputError("Only a model of numbers, scored on ten rows or more, has ranges.")
+        ranges = require_intervals(self.ranges)
         ranges.check_coverage(coverage)
         head = self.ensemble.head
         return lambda inputs, logits: ranges.predict(head, inputs[:], logits, coverage)
@@ -125,10 +127,13 @@ class BaseModel(Savable):
         known, y = known_targets(self.target, table)
         weights = sample_weights(table, sample_weight)
         y, known = y[weights[known] > 0], known & (weights > 0)
-        if self.ranges is None or len(y) < FEWEST_RESIDUALS:
-            raise InputError("That needs a model that has ranges, and ten rows or more.")
+        if len(y) < FEWEST_RESIDUALS:
+            raise InputError(
+                f"Prediction intervals need {FEWEST_RESIDUALS} rows or more with a known target, "
+                f"not {len(y)}."
+            )
         logits = self.ensemble.logits(inputs := inputs[:][known], self.threads)
-        self.ranges = self.ranges.recalibrated(
+        self.ranges = require_intervals(self.ranges).recalibrated(
             self.ensemble.head, inputs, logits, y, weights[known]
         )
 

@@ -44,7 +44,7 @@ def read_and_plan_images(
     """`bouton.train` explains the arguments."""
     started, rng, options = perf_counter(), seeded(seed), dict(options)
     by_image, by_class = options.pop("sample_weight", None), options.pop("class_weight", None)
-    if options.get("task") == Classification.name:
+    if options.get("task") == Classification.task:
         del options["task"]
     options = refuse_options(options, FOR_TABLES, DataOptions, ClassicOptions, ReadOptions)
     image, network = split_options(options, ImageOptions, NetworkOptions)
@@ -86,7 +86,7 @@ def _infer_target(source: str, labels: pl.Series) -> Target:
         )
     # Subfolders A and a are two classes.
     keep_case = labels.dtype == pl.String and label_key(classes).n_unique() < len(classes)
-    return infer_target(labels.to_frame(), Classification.name, keep_case)
+    return infer_target(labels.to_frame(), Classification.task, keep_case)
 
 
 def _checksums(pixels: Pixels) -> Floats:

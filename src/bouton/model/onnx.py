@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bouton.core.errors import InputError
 from bouton.core.notices import NoticeCollector
+from bouton.evaluation.conformal import require_intervals
 from bouton.export.graph import TOLERANCE, Graph, Output, Value
 from bouton.model.base import BaseModel
 from bouton.objectives.target import label_texts
@@ -13,10 +13,8 @@ _USUAL_COVERAGE = 0.9
 
 
 def model_graph(model: BaseModel, coverage: float | None) -> Graph:
-    if coverage is not None and model.ranges is None:
-        raise InputError(
-            "Only a model of numbers, scored on ten rows or more, has ranges. Leave out --coverage."
-        )
+    if coverage is not None:
+        require_intervals(model.ranges, "Leave out --coverage.")
     coverage = _USUAL_COVERAGE if coverage is None else coverage
     if model.ranges:
         model.ranges.check_coverage(coverage)

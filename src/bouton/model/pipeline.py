@@ -6,10 +6,11 @@ from time import perf_counter
 
 from bouton.compute.threads import thread_count
 from bouton.core.errors import Interrupted
+from bouton.core.notices import Notice
 from bouton.core.progress import Progress
 from bouton.ensemble.cross_validation import CrossValidated, Recipe
 from bouton.model.model import Model
-from bouton.model.summary import Summary
+from bouton.model.summary import Summary, training_warnings
 from bouton.preprocessing.base import Preprocessor
 from bouton.preprocessing.dataset import Dataset
 
@@ -25,7 +26,7 @@ class TrainingPlan:
     """When the preprocessing began, by `perf_counter`."""
     excluded: Mapping[str, str] = field(default_factory=dict)
     """Why each other column is no feature."""
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Notice] = ()
     finishing_steps: Sequence[Callable[[Model, CrossValidated], None]] = ()
     """Each adds to a model that can predict already, and so can be cut short by Ctrl-C."""
 
@@ -45,13 +46,15 @@ class TrainingPlan:
                 self.source, target, target.mean(dataset.y, dataset.weights), self.seed
             ),
             columns={**columns, **self.excluded},
-            warnings=list(self.warnings),
             unit=preprocessor.unit,
         ).trained(dataset, result)
-        summary = replace(summary, seconds=perf_counter() - self.started)
+        warnings = [*self.warnings, *training_warnings(dataset, summary)]
+        seconds = perf_counter() - self.started
+        summary = replace(summary, seconds=seconds, warnings=list(map(str, warnings)))
         model = Model(
             preprocessor, target, ensemble, summary, threads, result.runs, result.out_of_fold
         )
+        model.notices = warnings
         if summary.stopped_by == "interrupted":
             raise Interrupted(model)
         try:

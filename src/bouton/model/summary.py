@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from bouton.core.arrays import Floats
-from bouton.core.errors import counted, listed
 from bouton.core.json_record import JsonRecord
+from bouton.core.notices import Notice, warning
 from bouton.ensemble.cross_validation import CrossValidated
 from bouton.evaluation.drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
@@ -72,7 +72,6 @@ class Summary(JsonRecord):
             parameters=ensemble.parameter_count,
             epochs=max(run.epochs for run in result.runs),
             stopped_by=min(reasons & {"interrupted", "seconds"} or reasons),
-            warnings=[*self.warnings, *_warnings(dataset, held_out, is_worse)],
         )
 
     def unscored(self, more_rows: int = 0) -> Self:
@@ -81,11 +80,12 @@ class Summary(JsonRecord):
         return replace(self, rows=rows, held_out=Evaluation(), latest=None, latest_is_worse=False)
 
 
-def _warnings(dataset: Dataset, held_out: Evaluation, has_drift: bool) -> Iterator[str]:
-    if not held_out.rows:
-        yield f"Of {counted(len(dataset.y), 'row')}, none were held out, so the model has no score."
-    if has_drift:
-        yield (
+def training_warnings(dataset: Dataset, summary: Summary) -> Iterator[Notice]:
+    if not summary.held_out.rows:
+        text = "Of {rows:#row}, none were held out, so the model has no score."
+        yield warning(text, rows=len(dataset.y))
+    if summary.latest_is_worse:
+        yield warning(
             "The rows drift over time, or down the file: the latest fifth is predicted much worse "
             "from the earlier rows than shuffled rows are. If that order is one of time, expect "
             "the worse score on future rows."
@@ -93,4 +93,5 @@ def _warnings(dataset: Dataset, held_out: Evaluation, has_drift: bool) -> Iterat
     if dataset.target.objective.exclusive:
         counts = zip(dataset.target.output_names, dataset.class_counts, strict=True)
         if lone := [label for label, count in counts if count == 1]:
-            yield f"Only one row shows {listed(lone)}: too few to learn or to score that class."
+            text = "Only one row shows {classes:list}: too few to learn or to score that class."
+            yield warning(text, classes=lone)

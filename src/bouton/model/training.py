@@ -8,7 +8,7 @@ from typing import Any
 
 from PIL.Image import Image
 
-from bouton.core.notices import warn
+from bouton.core.notices import emit
 from bouton.core.progress import Progress
 from bouton.ensemble.checkpoints import checkpointing
 from bouton.files.atomic import PathLike
@@ -57,8 +57,7 @@ def train(
         else:
             plan = read_and_plan_table(data, target, labels, seed, options, files)
         model = plan.train(threads, progress)
-    for warning in model.summary.warnings:
-        warn(warning)
+    emit(*model.notices)
     return model
 
 

@@ -1,6 +1,7 @@
 """`Objective`: all that depends on the task and its loss."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -11,19 +12,23 @@ from bouton.export.graph import Value
 from bouton.objectives.metrics import Scores, mean_scores
 
 
+@dataclass(frozen=True)
 class Objective(ABC):
     """Members give logits[row, output]. The inverse link turns those into predictions.
 
     `y` is y[row, output], or a class index for each row where the classes are `exclusive`.
+    An objective's fields are its parameters, such as a quantile, and are saved as JSON.
     """
 
-    name: ClassVar[str]
+    task: ClassVar[str]
+    loss: ClassVar[str]
+    """What training minimises, by the name that users know."""
     numeric: ClassVar[bool] = False
     """Whether the predictions are amounts, and not probabilities."""
     exclusive: ClassVar[bool] = False
     """Whether the outputs are the classes of one target, and not a target each."""
-    loss: ClassVar[str]
-    """What a network minimises."""
+    network_loss: ClassVar[str]
+    """The engine's loss that does so: a key of `LOSSES`."""
     activation: ClassVar[str]
     """That of a network's output layer."""
     stops_by: ClassVar[Literal["loss", "error"]] = "error"

@@ -1,5 +1,7 @@
 """Objectives for classes. Both minimise cross-entropy."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bouton.core.arrays import Floats, Ints
@@ -8,11 +10,12 @@ from bouton.objectives.base import Objective
 from bouton.objectives.metrics import Scores, classification_scores, per_class_scores
 
 
+@dataclass(frozen=True)
 class Classification(Objective):
     """One class for each row, by a softmax. A cut-off bears on the second of two classes."""
 
-    name, exclusive = "classification", True
-    loss, activation, main_metric = "cross_entropy", "softmax", "accuracy"
+    task, loss, exclusive = "classification", "cross_entropy", True
+    network_loss, activation, main_metric = "cross_entropy", "softmax", "accuracy"
 
     def mean(self, y: Floats, weights: Floats | None, outputs: int) -> Floats:
         totals = np.bincount(y.astype(np.intp), weights, outputs)
@@ -49,11 +52,12 @@ class Classification(Objective):
         return classification_scores(y, predictions, self.decide(predictions, cutoff), weights)
 
 
+@dataclass(frozen=True)
 class Multilabel(Objective):
     """Several targets of two classes each, by a sigmoid for each."""
 
-    name = "multilabel"
-    loss, activation, main_metric = "cross_entropy", "sigmoid", "accuracy"
+    task, loss = "multilabel", "cross_entropy"
+    network_loss, activation, main_metric = "cross_entropy", "sigmoid", "accuracy"
 
     def prior(self, mean: Floats, rows: int) -> Floats:
         shares = _never_certain(mean, rows)

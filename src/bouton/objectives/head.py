@@ -12,7 +12,7 @@ from bouton.export.graph import Value, count_in_rows
 from bouton.objectives.base import Objective
 from bouton.objectives.classification import log_sigmoid, log_sigmoid_onnx
 from bouton.objectives.metrics import one_hot
-from bouton.objectives.registry import OBJECTIVES
+from bouton.objectives.registry import objective_from_json, objective_to_json
 from bouton.objectives.target import Target
 
 
@@ -113,7 +113,7 @@ class OutputHead:
 
     def to_json(self) -> dict[str, Any]:
         facts = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
-        return {"task": facts.pop("objective").name, "neutral": facts.pop("prior"), **facts}
+        return {**objective_to_json(facts.pop("objective")), "neutral": facts.pop("prior"), **facts}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -121,5 +121,5 @@ class OutputHead:
             np.array(saved[key], float) for key in ("neutral", "center", "spread", "low", "high")
         )
         prior, center, spread, low, high = arrays
-        objective, temperature = OBJECTIVES[saved["task"]], saved["temperature"]
+        objective, temperature = objective_from_json(saved), saved["temperature"]
         return cls(objective, prior, center, spread, low, high, temperature, saved["tolerance"])

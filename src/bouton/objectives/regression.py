@@ -1,5 +1,7 @@
 """Objectives for amounts."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bouton.core.arrays import Floats
@@ -8,11 +10,12 @@ from bouton.objectives.base import Objective
 from bouton.objectives.metrics import Scores, regression_scores
 
 
+@dataclass(frozen=True)
 class Regression(Objective):
     """Squared error on standardised targets, with the identity link."""
 
-    name, numeric = "regression", True
-    loss, activation, main_metric = "squared", "linear", "rmse"
+    task, loss, numeric = "regression", "squared", True
+    network_loss, activation, main_metric = "squared", "linear", "rmse"
 
     def scaling(self, y: Floats, weights: Floats | None, mean: Floats) -> tuple[Floats, Floats]:
         span = np.ptp(y if weights is None else y[weights > 0], axis=0)

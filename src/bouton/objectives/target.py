@@ -1,6 +1,6 @@
 """`Target`: the columns that are predicted, and the way between their values and `y`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -17,15 +17,14 @@ from bouton.export.graph import Value
 from bouton.files.inference.labels import label_key
 from bouton.objectives.base import Objective
 from bouton.objectives.metrics import Scores
-from bouton.objectives.registry import OBJECTIVES
+from bouton.objectives.registry import objective_from_json, objective_to_json
 
 Label = str | int | float | bool
 
 
 @dataclass(frozen=True)
 class Target(JsonRecord):
-    task: str
-    """The name of the objective."""
+    objective: Objective
     names: tuple[str, ...]
     classes: tuple[tuple[Label, ...], ...] = ()
     """For each name, unless they are amounts. Of two classes, the second is the positive one."""
@@ -33,9 +32,9 @@ class Target(JsonRecord):
     cutoff: float | None = None
     """The probability from which the positive class is predicted. None is the likelier class."""
 
-    @cached_property
-    def objective(self) -> Objective:
-        return OBJECTIVES[self.task]
+    @property
+    def task(self) -> str:
+        return self.objective.task
 
     @property
     def output_names(self) -> tuple[Label, ...]:
@@ -125,6 +124,14 @@ class Target(JsonRecord):
         """With several targets, each score is the mean over them."""
         weights = np.ones(len(y)) if weights is None else weights
         return self.objective.scores(y, predictions, weights, self.cutoff)
+
+    def to_json(self) -> dict[str, Any]:
+        facts = super().to_json()
+        return objective_to_json(facts.pop("objective")) | facts
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        return super().from_json({**saved, "objective": objective_from_json(saved)})
 
 
 def label_text(label: object) -> str:

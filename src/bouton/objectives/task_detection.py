@@ -7,7 +7,7 @@ import polars as pl
 
 from bouton.core.errors import InputError, counted, listed
 from bouton.objectives.classification import Classification, Multilabel
-from bouton.objectives.registry import OBJECTIVES
+from bouton.objectives.registry import find_objective
 from bouton.objectives.regression import Regression
 from bouton.objectives.target import Label, Target
 
@@ -26,7 +26,7 @@ def infer_target(frame: pl.DataFrame, task: str | None, keep_case: bool = False)
             raise InputError(
                 f"The target {values.name!r} holds {values.dtype} values, not numbers or labels."
             )
-    objective = OBJECTIVES[task or _likely_task(frame)]
+    objective = find_objective(task or _likely_task(frame))
     if objective.numeric:
         if texts := frame.select(pl.col(pl.String)).get_columns():
             values = texts[0]
@@ -35,17 +35,17 @@ def infer_target(frame: pl.DataFrame, task: str | None, keep_case: bool = False)
                 "so it cannot be predicted as a number. Use --task classification, one target at "
                 "a time, or say with --as-number that it is numbers."
             )
-        return Target(objective.name, tuple(frame.columns))
+        return Target(objective, tuple(frame.columns))
     if objective.exclusive and frame.width > 1:
         objective = Multilabel()
     classes = tuple(_classes(values, is_binary=not objective.exclusive) for values in frame)
-    return Target(objective.name, tuple(frame.columns), classes, keep_case)
+    return Target(objective, tuple(frame.columns), classes, keep_case)
 
 
 def _likely_task(frame: pl.DataFrame) -> str:
     if frame.width > 1:
-        return Multilabel.name if all(v.n_unique() <= 2 for v in frame) else Regression.name
-    return Classification.name if _holds_classes(frame.to_series()) else Regression.name
+        return Multilabel.task if all(v.n_unique() <= 2 for v in frame) else Regression.task
+    return Classification.task if _holds_classes(frame.to_series()) else Regression.task
 
 
 def _holds_classes(values: pl.Series) -> bool:

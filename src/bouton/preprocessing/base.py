@@ -48,6 +48,15 @@ class Preprocessor(JsonRecord, ABC):
         """The lengths of the embeddings that the last inputs are positions in."""
         return ()
 
+    @property
+    def image_shape(self) -> tuple[int, ...] | None:
+        """Height, width and channels, if the inputs are pixels."""
+        return None
+
+    def input_names(self) -> list[str]:
+        """A name for each value that a network's first layer receives. Pixels have none."""
+        return []
+
     @abstractmethod
     def describe(self) -> dict[str, str]:
         """What is read, in words, by its name."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bouton.core.checks import names_given, not_negative, one_of, positive
 from bouton.core.errors import InputError
-from bouton.objectives.registry import OBJECTIVES
+from bouton.objectives.registry import TASKS
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class DataOptions:
         if self.cutoff is not None:
             not_negative("cutoff", positive("cutoff", self.cutoff), below=1)
         if self.task is not None:
-            one_of("task", self.task, OBJECTIVES)
+            one_of("task", self.task, TASKS)
         for option in "ignore", "keep":
             object.__setattr__(self, option, names_given(getattr(self, option)))
         if not isinstance(self.class_weight, str | Mapping | None):

@@ -21,6 +21,7 @@ from bouton.files.partitions import is_streamed
 from bouton.files.raw import RawTable
 from bouton.files.schema import Schema
 from bouton.files.table import Table, read
+from bouton.network.architecture import EMBEDDING_DIM
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.base import Inputs, OnnxInputs, Preprocessor, Transformed
 from bouton.preprocessing.encoders.reader import ColumnReader
@@ -51,6 +52,16 @@ class TablePreprocessor(Preprocessor):
     @property
     def embeddings(self) -> tuple[int, ...]:
         return self.encoding.embeddings
+
+    def input_names(self) -> list[str]:
+        names = []
+        for step in self.encoding.steps:
+            column = self.encoding.columns[step.column]
+            if step.is_embedded:
+                names += [f"{column.name} #{number + 1}" for number in range(EMBEDDING_DIM)]
+            else:
+                names.append(column.name + _qualifier(step, column.levels))
+        return names
 
     def describe(self) -> dict[str, str]:
         return {c.name: c.describe(self.schema[c.name]) for c in self.encoding.columns}
@@ -164,3 +175,12 @@ def table_preprocessor(preprocessor: Preprocessor) -> TablePreprocessor:
     if not isinstance(preprocessor, TablePreprocessor):
         raise InputError(f"That needs a model of a table, not of {preprocessor.unit}s.")
     return preprocessor
+
+
+def _qualifier(step: Step, levels: Sequence[str | None]) -> str:
+    if step.kind == "equals" and levels and not step.period:
+        level = levels[int(step.value)]
+        return " missing" if level is None else f" = {level}"
+    if step.kind == "missing":
+        return " missing"
+    return " cycle" if step.period or step.kind == "wave" else ""

@@ -186,8 +186,11 @@ class Route(PickledByName, Reportable):
     def __getstate__(self) -> dict[str, Any]:
         places = vars(self.places) | {"distances": vars(self.places.distances)}
         del places["row_name"]  # It serves only errors in reading, and may be a closure.
+        # Arrow's format is stable, and Polars' own pickles are not.
+        places["rows"] = self.places.rows.write_ipc(None).getvalue()
         return vars(self) | {"places": places}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         places = state["places"] | {"distances": Distances(**state["places"]["distances"])}
+        places["rows"] = pl.read_ipc(places["rows"])
         vars(self).update(state, places=Places(**places))

@@ -10,7 +10,7 @@ from bouton.cli.inspecting.request import Findings, Request, cells
 from bouton.core.errors import InputError
 from bouton.core.wording import plain_number
 from bouton.display.page import Facts
-from bouton.model.inspection.members import image_shape, networks_of
+from bouton.model.inspection.members import networks_of
 from bouton.model.inspection.scoring import (
     encode_rows,
     labelled_inputs,
@@ -79,7 +79,7 @@ def _trace(model: Model, request: Request, rows: Transformed | None) -> ModelTra
 
 
 def _typed_row(model: Model, line: str) -> Any:
-    if image_shape(model):
+    if model.intake.image_shape:
         raise InputError("To trace an image, give it as DATA, and --row 1.")
     values = cells(line)
     if not values or not all("=" in value for value in values):

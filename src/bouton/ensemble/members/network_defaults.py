@@ -217,7 +217,7 @@ def default_settings(
     return Settings(
         epochs=options.epochs or _epochs(rows, batch_size),
         batch_size=batch_size,
-        loss=objective.loss,
+        loss=objective.network_loss,
         optimizer=options.optimizer or "adam",
         learning_rate=options.learning_rate or rate,
         momentum=0.9 if options.momentum is None else options.momentum,

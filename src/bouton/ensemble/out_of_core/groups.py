@@ -8,6 +8,7 @@ import polars as pl
 from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Bools, Floats, Ints, Ints32
 from bouton.ensemble.duplicates import row_hashes
+from bouton.ensemble.folds import latest_fifth_start
 from bouton.files.inference.labels import label_key
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoding import Encoding
@@ -41,7 +42,7 @@ class GroupTagger:
         self._sample_groups = self._firsts[own]
         self._time_column, self._first_late = encoding.time_column(count), (np.inf, 0)
         if dataset.time_order is not None:
-            row = dataset.time_order[count * 4 // 5]
+            row = dataset.time_order[latest_fifth_start(count)]
             self._first_late = self._times(sample)[row], sample.positions[row]
         self._sample_tags = self.tags(sample)
 

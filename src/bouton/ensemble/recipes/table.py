@@ -13,7 +13,7 @@ import numpy as np
 
 from bouton.core.arrays import Ints, distinct
 from bouton.core.notices import notify
-from bouton.core.progress import Progress
+from bouton.core.progress import Progress, subrange
 from bouton.ensemble.cross_validation import CrossValidated, cross_validate, out_of_fold
 from bouton.ensemble.feature_selection import select_features
 from bouton.ensemble.folds import Split, k_fold
@@ -68,11 +68,13 @@ class TableRecipe:
 
     def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
         folds, share = self._new_folds(dataset), self._first_round_time
-        first = cross_validate(dataset, self.first_round, folds, threads, _part(progress, 0, share))
+        first = cross_validate(
+            dataset, self.first_round, folds, threads, subrange(progress, 0, share)
+        )
         if not (self.options.later_members and len(first.rows)) or is_interrupted(first.runs):
             return first
         with suppress(KeyboardInterrupt):
-            return self._fit_rest(first, dataset, threads, _part(progress, share, 1))
+            return self._fit_rest(first, dataset, threads, subrange(progress, share, 1))
         # Half-trained members without validation would only harm the finished ones.
         return first._replace(runs=[replace(run, stopped_by="interrupted") for run in first.runs])
 
@@ -89,10 +91,10 @@ class TableRecipe:
         notify(text, kept=len(selected[0]), columns=columns)
         options = self.options.with_time_share(1 - share)
         again = replace(self, selected=tuple(selected), options=options)
-        tell = _part(progress, 0, share)
+        tell = subrange(progress, 0, share)
         first = cross_validate(dataset, again.first_round, first.splits, threads, tell)
         raise_if_interrupted(first.runs)
-        result = again._fit_later_rounds(first, dataset, threads, _part(progress, share, 1))
+        result = again._fit_later_rounds(first, dataset, threads, subrange(progress, share, 1))
         return result._replace(dropped=np.setdiff1d(range(columns), np.hstack(selected)).tolist())
 
     def _fit_later_rounds(
@@ -126,7 +128,3 @@ def _stops_early(dataset: Dataset) -> bool:
     rows, groups = len(dataset.y), dataset.groups
     has_large_groups = groups is not None and rows >= _LARGE_GROUP * len(distinct(groups))
     return not dataset.target.objective.numeric and (rows >= _MANY_ROWS or has_large_groups)
-
-
-def _part(progress: Progress | None, start: float, end: float) -> Progress | None:
-    return (lambda done: progress(start + done * (end - start))) if progress else None

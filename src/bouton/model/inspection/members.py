@@ -7,12 +7,8 @@ from typing import TypeVar
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, counted
 from bouton.model.base import BaseModel
-from bouton.network.architecture import EMBEDDING_DIM
 from bouton.network.inspection.names import NamedNetwork
 from bouton.network.network import Network
-from bouton.preprocessing.images.preprocessor import ImagePreprocessor
-from bouton.preprocessing.steps import Step
-from bouton.preprocessing.table import table_preprocessor
 
 AnyModel = TypeVar("AnyModel", bound=BaseModel)
 
@@ -34,40 +30,14 @@ def named_member(subject: Network | BaseModel, member: int = 1) -> NamedNetwork:
     network = member_of(subject, member)
     if isinstance(subject, Network):
         return NamedNetwork(network)
-    return NamedNetwork(network, input_names(subject), output_names(subject), image_shape(subject))
+    intake = subject.intake
+    return NamedNetwork(network, intake.input_names(), output_names(subject), intake.image_shape)
 
 
 def with_members(model: AnyModel, networks: Sequence[Network]) -> AnyModel:
     """A copy of the model with other networks, and so without its scores."""
     ensemble, unscored = model.ensemble.with_networks(networks), model.summary.unscored()
     return replace(model, ensemble=ensemble, summary=unscored, runs=[], answers=None)
-
-
-def image_shape(model: BaseModel) -> tuple[int, ...] | None:
-    return model.intake.shape if isinstance(model.intake, ImagePreprocessor) else None
-
-
-def input_names(model: BaseModel) -> list[str]:
-    """A name for each value that the first layer receives. Pixels have none."""
-    if image_shape(model):
-        return []
-    encoding, names = table_preprocessor(model.intake).encoding, []
-    for step in encoding.steps:
-        column = encoding.columns[step.column]
-        if step.is_embedded:
-            names += [f"{column.name} #{number + 1}" for number in range(EMBEDDING_DIM)]
-        else:
-            names.append(column.name + _qualifier(step, column.levels))
-    return names
-
-
-def _qualifier(step: Step, levels: Sequence[str | None]) -> str:
-    if step.kind == "equals" and levels and not step.period:
-        level = levels[int(step.value)]
-        return " missing" if level is None else f" = {level}"
-    if step.kind == "missing":
-        return " missing"
-    return " cycle" if step.period or step.kind == "wave" else ""
 
 
 def output_names(model: BaseModel) -> list[str]:

@@ -5,14 +5,14 @@ import numpy as np
 from bouton.core.errors import InputError
 from bouton.files.table import Table
 from bouton.model.base import BaseModel
-from bouton.model.inspection.members import image_shape, networks_of, output_names
+from bouton.model.inspection.members import networks_of, output_names
 from bouton.network.inspection.regions import DecisionRegions, Mesh, first_preactivations
 from bouton.preprocessing.encoders.numbers import NumberEncoder
-from bouton.preprocessing.table import table_preprocessor
+from bouton.preprocessing.table import TablePreprocessor, table_preprocessor
 
 
 def has_regions(model: BaseModel) -> bool:
-    columns = () if image_shape(model) else table_preprocessor(model.intake).encoding.columns
+    columns = model.intake.encoding.columns if isinstance(model.intake, TablePreprocessor) else ()
     return list(map(type, columns)) == [NumberEncoder] * 2 and len(model.target.names) == 1
 
 

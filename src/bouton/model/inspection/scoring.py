@@ -9,7 +9,7 @@ from bouton.core.arrays import Floats, Floats32
 from bouton.core.options import option_names, split_options
 from bouton.files.options import ReadOptions
 from bouton.model.base import BaseModel
-from bouton.model.inspection.members import image_shape, networks_of, with_members
+from bouton.model.inspection.members import networks_of, with_members
 from bouton.network.inspection.ablation import Damage, DamageOptions, measure_damage
 from bouton.network.inspection.scoring import Scorer
 from bouton.network.network import Network
@@ -20,7 +20,7 @@ from bouton.preprocessing.labelled_rows import known_targets
 
 def encode_rows(model: BaseModel, data: Any, labelled: bool = False, **options: Any) -> Transformed:
     """The table, with any targets that it has, and its inputs. `labelled` insists on targets."""
-    labelled = labelled or not image_shape(model)
+    labelled = labelled or not model.intake.image_shape
     return model.intake.transform(data, options, model.target.names, labelled, model.threads)
 
 

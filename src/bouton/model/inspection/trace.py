@@ -10,7 +10,7 @@ from bouton.core.arrays import Floats, Floats32
 from bouton.core.errors import InputError, counted, listed
 from bouton.display.page import notebook_view
 from bouton.model.base import BaseModel
-from bouton.model.inspection.members import input_names, member_of, output_names
+from bouton.model.inspection.members import member_of, output_names
 from bouton.network.inspection.trace import Trace, trace_tables
 
 
@@ -45,13 +45,13 @@ def trace_inputs(
         inputs,
         None if y is None else head.training_targets(y),
         learning_rate=learning_rate,
-        loss="squared" if is_classic else head.objective.loss,
+        loss="squared" if is_classic else head.objective.network_loss,
     )
     estimates = model.ensemble.predict(inputs)[0].tolist()
     return ModelTrace(
         **vars(trace),
         member=member,
-        input_names=input_names(model),
+        input_names=model.intake.input_names(),
         estimates=dict(zip(output_names(model), estimates, strict=True)),
     )
 

@@ -67,6 +67,10 @@ class ImagePreprocessor(Preprocessor):
     def width(self) -> int:
         return self.shape.cells
 
+    @property
+    def image_shape(self) -> ImageShape:
+        return self.shape
+
     def describe(self) -> dict[str, str]:
         return {"image": str(self.shape)}
 
@@ -106,7 +110,8 @@ class ImagePreprocessor(Preprocessor):
             how = "lighter" if means[unlike[0]] > lightest else "darker"
             which = "{count:#image} of {name}, first {first}" if len(source) > 1 else "{name}"
             warn(
-                f"Far {how} than any image in training: {which}. Are black and white swapped?",
+                "Far {how} than any image in training: " + which + ". Are black and white swapped?",
+                how=how,
                 count=len(unlike),
                 name=source.name,
                 first=source.names[int(unlike[0])],

@@ -12,7 +12,7 @@ from bouton.compute.threads import thread_count
 from bouton.core.checks import seeded, whole
 from bouton.core.cluster import cluster_threads
 from bouton.core.errors import Interrupted
-from bouton.core.notices import emit, warn, warning
+from bouton.core.notices import emit, warning
 from bouton.core.options import split_options
 from bouton.core.progress import Progress
 from bouton.ensemble.options import FOLDS, NetworkOptions
@@ -75,8 +75,7 @@ def tune(
     tuned = replace(tuned, options=keywords, command=command)
     if tuned.stopped_by == "interrupted":
         raise Interrupted(tuned)
-    for text in tuned.model.summary.warnings:
-        warn(text)
+    emit(*tuned.model.notices)
     emit(*tuned.notices)
     return tuned
 
