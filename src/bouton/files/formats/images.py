@@ -63,7 +63,8 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
             f"{picture} is not a PNG, JPEG or other image that can be read, or it is empty or "
             "damaged. Save it again as PNG or JPEG, or remove it."
         ) from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:  # Pillow raises each of these.
+    # Pillow raises each of these.
+    except (OSError, ValueError, SyntaxError, EOFError, IndexError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {picture}: {cause}. Replace or remove it.") from error
 
