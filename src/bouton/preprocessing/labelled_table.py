@@ -15,7 +15,7 @@ from bouton.files.options import ReadOptions
 from bouton.files.schema import Schema
 from bouton.files.table import Table, as_target, read, require_clear_target
 from bouton.objectives.classification import Classification
-from bouton.objectives.registry import OBJECTIVES
+from bouton.objectives.registry import find_objective
 from bouton.objectives.target import Target
 from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
@@ -98,9 +98,9 @@ def read_labelled_table(
         raise InputError(f"{listed(both)} is the target, so it cannot have another role too.")
     task = options.task
     for name in () if isinstance(target, Target) else names:
-        wants_classes = task is not None and not OBJECTIVES[task].numeric
+        wants_classes = task is not None and not find_objective(task).numeric
         holder, is_declared = as_target(holder, name, wants_classes)
-        task = task or (Classification.name if is_declared and len(names) == 1 else None)
+        task = task or (Classification.task if is_declared and len(names) == 1 else None)
     targets = pl.DataFrame([holder.frame[name] for name in names])
     if not (kept := trainable_rows(table, targets, weights)).any():
         raise InputError(f"No row of {table.name} has a value for the target {listed(names)}.")
