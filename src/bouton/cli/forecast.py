@@ -47,7 +47,7 @@ def forecast(
         above: Give the chance that the target is above this number, in place of its value.
         within: Ask whether it happens at any time until then, not at that time.
         every_step: Forecast each step up to --ahead.
-        positive: Of two classes, the one to ask about. By default 'yes', 'true', or the later.
+        positive: Of two classes, the one to ask about. By default 'yes', 'true', 1, or a rare one.
         output: The forecaster's file. By default it is named after LOG, and replaces nothing.
         backtest: Also write each forecast of the backtest to this table.
     """

@@ -20,6 +20,7 @@ from bouton.estimators.targets import (
 )
 from bouton.objectives.classification import Classification, Multilabel
 from bouton.objectives.target import Label, Target
+from bouton.objectives.task_detection import with_likely_positive
 from bouton.preprocessing.options import DataOptions
 
 
@@ -77,6 +78,7 @@ class Classifier(ClassifierMixin, TableEstimator):
             indices = class_indices(y, classes)
             names = tuple(c if isinstance(c, Label) else str(c) for c in classes.tolist())
             target = Target(Classification(), target_names(indices), (names,), keep_case=True)
+            target = with_likely_positive(target, indices)
             # `bouton.train` takes sample weights into account when it balances.
             if weights is not None and (partial or weights != "balanced"):
                 by_class = class_weights(weights, classes, classes, partial)

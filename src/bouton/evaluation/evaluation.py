@@ -40,9 +40,10 @@ class Evaluation(JsonRecord):
                 "undecided": float(np.average(undecided, weights=weights)),
                 "best_guess_accuracy": scores["accuracy"],
             }
-        parts, cutoffs = objective.output_scores(y, predicted, weights, target.cutoff), {}
+        parts, cutoffs = objective.output_scores(y, predicted, weights, target.decision_rule), {}
         if target.positive is not None:
-            cutoffs = cutoff_scores(y, predicted[:, 1], weights, target.cutoff or 0.5)
+            index = target.positive_index
+            cutoffs = cutoff_scores(y == index, predicted[:, index], weights, target.cutoff or 0.5)
         return cls(
             len(y),
             scores,

@@ -48,7 +48,7 @@ def partial_dependence(
         predicted = ensemble.predict(encoding.inputs(cells))
         means = predicted.reshape(len(grid), background.shape[1], -1).mean(axis=1)
         most_moved = int(np.argmax(np.ptp(means, axis=0) / ensemble.head.spread))
-        output = most_moved if target.positive is None else 1
+        output = most_moved if target.positive is None else target.positive_index
         yield Effect(
             column.name,
             str(target.output_names[output]),

@@ -38,7 +38,9 @@ def forecast(
 
     actual, output, label = spec.encode(data)[rows], 0, short(data.target, 30)
     if not spec.is_regression:  # Of many classes, show the commonest.
-        output = 1 if spec.class_count == 2 else int(np.bincount(actual.astype(int)).argmax())
+        output = spec.positive_index
+        if spec.class_count > 2:
+            output = int(np.bincount(actual.astype(int)).argmax())
         event = f"= {spec.classes[output]}" if spec.classes else f"> {spec.above:g}"
         actual, label = 1.0 * (actual == output), f"Probability of {short(data.target)} {event}"
 
@@ -83,8 +85,9 @@ def calibration(record: TrainingRecord, ax: Axes | None = None) -> Axes:
     """Of the backtest's probabilities: the positive class's, or else the likeliest one's."""
     (_, spec, _, values), actual = record.backtest, record.actual
     if spec.class_count == 2:
-        event = spec.classes[1] if spec.classes else f"{spec.target} > {spec.above:g}"
-        probabilities, outcomes = values[:, 1], actual == 1
+        index = spec.positive_index
+        event = spec.classes[index] if spec.classes else f"{spec.target} > {spec.above:g}"
+        probabilities, outcomes = values[:, index], actual == index
     else:
         event = "the top class"
         probabilities, outcomes = values.max(axis=1), values.argmax(axis=1) == actual

@@ -69,7 +69,7 @@ def _forecast_table(forecasts: Forecasts) -> PageTable:
         ]
     else:
         likeliest = sorted(values.mean(axis=0).argsort()[::-1][:_MAX_CLASSES])
-        shown = [1] if spec.class_count == 2 else likeliest
+        shown = [spec.positive_index] if spec.class_count == 2 else likeliest
         header = ["Probability"] if len(shown) == 1 else [str(spec.classes[c]) for c in shown]
         cells = [[_percent(row[c]) for c in shown] for row in values[:_MAX_ROWS]]
     series = [] if data.series_column is None else [data.series_column]

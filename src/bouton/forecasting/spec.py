@@ -65,6 +65,8 @@ class ForecastSpec(JsonRecord):
     classes: tuple[Label, ...] = ()
     """The labels of a categorical target."""
     keep_case: bool = False
+    positive_index: int = 1
+    """Which of two classes is asked about."""
 
     @classmethod
     def of(
@@ -80,6 +82,7 @@ class ForecastSpec(JsonRecord):
         """Check the arguments of `bouton.forecast` against the data."""
         values, name, frequency = data.frame[data.target].drop_nulls(), data.target, data.frequency
         classes: tuple[Label, ...] = ()
+        index = 1
         if above is not None:
             if not isinstance(above, Real) or not math.isfinite(above):
                 raise InputError(f"--above must be a number, not {above!r}.")
@@ -90,7 +93,8 @@ class ForecastSpec(JsonRecord):
                 )
             above = float(above)
         elif not values.dtype.is_numeric() or set(values.unique().head(3)) == {0, 1}:
-            classes = infer_target(values.to_frame(), "classification").classes[0]
+            target = infer_target(values.to_frame(), "classification", keep_case)
+            classes, index = target.classes[0], target.positive_index
             if len(classes) > _MAX_CLASSES:
                 raise InputError(
                     f"{name!r} has {len(classes):,} different labels, and a forecast can have "
@@ -114,7 +118,7 @@ class ForecastSpec(JsonRecord):
             words += ", not counting closed times"
         spec = cls(name, words, horizon, above, bool(within), bool(every_step), classes, keep_case)
         if positive is None:
-            return spec
+            return replace(spec, positive_index=index)
         if len(classes) != 2:
             raise InputError("--positive is for a target of two classes, without --above.")
         return replace(spec, classes=spec.table_target.with_positive(positive, None).classes[0])
@@ -137,7 +141,8 @@ class ForecastSpec(JsonRecord):
         """The same target, for a table model and for the metrics."""
         if self.is_regression:
             return Target(Regression(), (self.target,))
-        return Target(Classification(), (self.target,), (self.classes or (0, 1),), self.keep_case)
+        classes, index = (self.classes or (0, 1),), self.positive_index
+        return Target(Classification(), (self.target,), classes, self.keep_case, None, index)
 
     def encode(self, data: TimeSeries) -> Floats:
         """Each row's target as a number or the index of a class, or NaN."""
@@ -174,9 +179,11 @@ class ForecastSpec(JsonRecord):
         values, origins, ends = self.encode(data), samples.origins, data.shift(*samples)
         actual = numbers_at(values, ends)
         if self.within:  # Each window runs from the row after the origin to the end.
-            seen, events = np.cumsum(~np.isnan(values)), np.cumsum(values == 1)
+            positive = self.positive_index
+            seen, events = np.cumsum(~np.isnan(values)), np.cumsum(values == positive)
             is_covered = seen[ends] - seen[origins] >= _MIN_OBSERVED * samples.ahead
-            actual = np.where((ends != ABSENT) & is_covered, events[ends] > events[origins], np.nan)
+            outcomes = np.where(events[ends] > events[origins], positive, 1 - positive)
+            actual = np.where((ends != ABSENT) & is_covered, outcomes, np.nan)
         return samples.take(is_known := ~np.isnan(actual)), actual[is_known]
 
     def __str__(self) -> str:
@@ -188,5 +195,5 @@ class ForecastSpec(JsonRecord):
         if self.above is not None:
             return f"Will {self.target} be above {self.above:.15g} {when}?"
         if len(self.classes) == 2:
-            return f"Will {self.target} be {self.classes[1]!r} {when}?"
+            return f"Will {self.target} be {self.classes[self.positive_index]!r} {when}?"
         return f"What will {self.target} be {when}?"

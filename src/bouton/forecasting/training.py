@@ -55,7 +55,7 @@ def forecast(
         above: Give the chance that the target is above this, in place of its value.
         within: Ask whether it happens at any time until then, not at that time.
         every_step: Forecast each step up to `ahead`.
-        positive: Of two classes, the one to ask about. By default 'yes', 'true', or the later.
+        positive: Of two classes, the one to ask about. By default 'yes', 'true', 1, or a rare one.
         seed: The same seed gives the same forecaster.
         threads: By default, one for each core.
         progress: Called with the share of the training that is done.

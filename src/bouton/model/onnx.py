@@ -51,8 +51,10 @@ def _classes(model: BaseModel, logits: Value, examples: Any) -> Iterator[Output]
     target, head, expected = model.target, model.ensemble.head, model.predict(examples)
     label = target.decode_onnx(probabilities := head.predict_onnx(logits))
     facts: dict[str, Any] = {"meaning": "The class", "targets": list(target.names)}
+    if target.positive is not None:
+        facts["positive"] = target.positive
     if target.cutoff is not None:
-        facts |= {"positive": target.positive, "cutoff": target.cutoff}
+        facts["cutoff"] = target.cutoff
     yield Output(
         "prediction", label, label_texts(expected) if label.dtype == object else expected, facts
     )

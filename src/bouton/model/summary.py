@@ -14,7 +14,7 @@ from bouton.evaluation.drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.extrapolation import for_whole_ensemble
 from bouton.evaluation.partial_dependence import Effect
-from bouton.objectives.target import Target
+from bouton.objectives.target import Label, Target
 from bouton.preprocessing.dataset import Dataset
 
 
@@ -47,6 +47,8 @@ class Summary(JsonRecord):
     effects: list[Effect] = field(default_factory=list)
     unit: str = "row"
     """What one example is called: a row, or an image."""
+    positive: Label | None = None
+    """Of two classes, the one that cut-offs, precision and recall are about."""
 
     @classmethod
     def untrained(cls, source: str, target: Target, baseline: Floats, seed: int | None) -> Self:
@@ -65,6 +67,7 @@ class Summary(JsonRecord):
             self,
             rows=dataset.full_table.rows if dataset.full_table else len(y),
             held_out=held_out,
+            positive=target.positive,
             latest=latest,
             latest_is_worse=is_worse,
             members=len(ensemble.members),

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,13 @@ from numpy.typing import NDArray
 from bouton.core.arrays import Floats
 from bouton.export.graph import Value
 from bouton.objectives.metrics import Scores, mean_scores
+
+
+class Cutoff(NamedTuple):
+    """Of two classes, this one is predicted from this probability up."""
+
+    positive: int
+    probability: float
 
 
 @dataclass(frozen=True)
@@ -58,19 +65,19 @@ class Objective(ABC):
     def inverse_link_onnx(self, logits: Value) -> Value: ...
 
     @abstractmethod
-    def decide(self, predictions: Floats, cutoff: float | None = None) -> NDArray[Any]:
+    def decide(self, predictions: Floats, cutoff: Cutoff | None = None) -> NDArray[Any]:
         """The point predictions, in the form of `y`."""
 
     @abstractmethod
-    def decide_onnx(self, predictions: Value, cutoff: float | None = None) -> Value: ...
+    def decide_onnx(self, predictions: Value, cutoff: Cutoff | None = None) -> Value: ...
 
     @abstractmethod
     def output_scores(
-        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> list[Scores]:
         """The metrics of each output."""
 
     def scores(
-        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> Scores:
         return mean_scores(self.output_scores(y, predictions, weights, cutoff))

@@ -6,13 +6,13 @@ import numpy as np
 
 from bouton.core.arrays import Floats, Ints
 from bouton.export.graph import Value
-from bouton.objectives.base import Objective
+from bouton.objectives.base import Cutoff, Objective
 from bouton.objectives.metrics import Scores, classification_scores, per_class_scores
 
 
 @dataclass(frozen=True)
 class Classification(Objective):
-    """One class for each row, by a softmax. A cut-off bears on the second of two classes."""
+    """One class for each row, by a softmax."""
 
     task, loss, exclusive = "classification", "cross_entropy", True
     network_loss, activation, main_metric = "cross_entropy", "softmax", "accuracy"
@@ -31,23 +31,25 @@ class Classification(Objective):
     def inverse_link_onnx(self, logits: Value) -> Value:
         return logits.apply("Softmax", axis=1)
 
-    def decide(self, predictions: Floats, cutoff: float | None = None) -> Ints:
+    def decide(self, predictions: Floats, cutoff: Cutoff | None = None) -> Ints:
         if cutoff is None:
             return np.asarray(predictions.argmax(axis=1))
-        return (predictions[:, 1] >= cutoff).astype(np.int64)
+        is_positive = predictions[:, cutoff.positive] >= cutoff.probability
+        return np.where(is_positive, cutoff.positive, 1 - cutoff.positive)
 
-    def decide_onnx(self, predictions: Value, cutoff: float | None = None) -> Value:
+    def decide_onnx(self, predictions: Value, cutoff: Cutoff | None = None) -> Value:
         if cutoff is None:
             return predictions.graph.node("ArgMax", [predictions], np.int64, axis=1, keepdims=0)
-        return (predictions.take(1, axis=1) >= cutoff).astype(np.int64)
+        is_positive = predictions.take(cutoff.positive, axis=1) >= cutoff.probability
+        return (is_positive if cutoff.positive else is_positive.compare("Not")).astype(np.int64)
 
     def output_scores(
-        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> list[Scores]:
         return per_class_scores(y, self.decide(predictions, cutoff), weights, predictions.shape[1])
 
     def scores(
-        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> Scores:
         return classification_scores(y, predictions, self.decide(predictions, cutoff), weights)
 
@@ -69,14 +71,14 @@ class Multilabel(Objective):
     def inverse_link_onnx(self, logits: Value) -> Value:
         return log_sigmoid_onnx(logits).apply("Exp")
 
-    def decide(self, predictions: Floats, cutoff: float | None = None) -> Ints:
+    def decide(self, predictions: Floats, cutoff: Cutoff | None = None) -> Ints:
         return (predictions > 0.5).astype(np.int64)
 
-    def decide_onnx(self, predictions: Value, cutoff: float | None = None) -> Value:
+    def decide_onnx(self, predictions: Value, cutoff: Cutoff | None = None) -> Value:
         return (predictions > 0.5).astype(np.int64)
 
     def output_scores(
-        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> list[Scores]:
         return [
             classification_scores(own, np.column_stack([1 - p, p]), self.decide(p), weights)

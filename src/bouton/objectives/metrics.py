@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from bouton.core.arrays import Floats, Ints
+from bouton.core.arrays import Bools, Floats, Ints
 
 Scores = dict[str, float]
 
@@ -71,9 +71,11 @@ def per_class_scores(y: Floats, predicted: Ints, weights: Floats, classes: int) 
     ]
 
 
-def cutoff_scores(y: Floats, positive: Floats, weights: Floats, cutoff: float) -> dict[str, Scores]:
+def cutoff_scores(
+    is_positive: Bools, positive: Floats, weights: Floats, cutoff: float
+) -> dict[str, Scores]:
     """Precision and recall at this cut-off on the `positive` probability, and at others."""
-    positives, found = weights * (y == 1), {}
+    positives, found = weights * is_positive, {}
     share = positives.sum() / weights.sum()
     # A rare class seldom reaches a high probability, so its cut-offs lie near its own share.
     rare = [float(f"{share * times:.1g}") for times in (1, 3) if 0 < share * times < 0.1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.export.graph import Value
-from bouton.objectives.base import Objective
+from bouton.objectives.base import Cutoff, Objective
 from bouton.objectives.metrics import Scores, regression_scores
 
 
@@ -33,13 +33,13 @@ class Regression(Objective):
     def inverse_link_onnx(self, logits: Value) -> Value:
         return logits
 
-    def decide(self, predictions: Floats, cutoff: float | None = None) -> Floats:
+    def decide(self, predictions: Floats, cutoff: Cutoff | None = None) -> Floats:
         return predictions
 
-    def decide_onnx(self, predictions: Value, cutoff: float | None = None) -> Value:
+    def decide_onnx(self, predictions: Value, cutoff: Cutoff | None = None) -> Value:
         return predictions
 
     def output_scores(
-        self, y: Floats, predictions: Floats, weights: Floats, cutoff: float | None = None
+        self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> list[Scores]:
         return [regression_scores(*pair, weights) for pair in zip(y.T, predictions.T, strict=True)]

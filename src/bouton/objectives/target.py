@@ -15,7 +15,7 @@ from bouton.core.errors import InputError
 from bouton.core.json_record import JsonRecord
 from bouton.export.graph import Value
 from bouton.files.inference.labels import label_key
-from bouton.objectives.base import Objective
+from bouton.objectives.base import Cutoff, Objective
 from bouton.objectives.metrics import Scores
 from bouton.objectives.registry import objective_from_json, objective_to_json
 
@@ -27,10 +27,12 @@ class Target(JsonRecord):
     objective: Objective
     names: tuple[str, ...]
     classes: tuple[tuple[Label, ...], ...] = ()
-    """For each name, unless they are amounts. Of two classes, the second is the positive one."""
+    """For each name, unless they are amounts."""
     keep_case: bool = False
     cutoff: float | None = None
     """The probability from which the positive class is predicted. None is the likelier class."""
+    positive_index: int = 1
+    """Which of two classes is the positive one. Of each of several labels, it is the second."""
 
     @property
     def task(self) -> str:
@@ -47,16 +49,23 @@ class Target(JsonRecord):
 
     @property
     def positive(self) -> Label | None:
-        return self.classes[0][1] if self.objective.exclusive and self.outputs == 2 else None
+        is_binary = self.objective.exclusive and self.outputs == 2
+        return self.classes[0][self.positive_index] if is_binary else None
+
+    @property
+    def decision_rule(self) -> Cutoff | None:
+        return None if self.cutoff is None else Cutoff(self.positive_index, self.cutoff)
 
     def with_positive(self, positive: object, cutoff: float | None) -> Self:
-        """With a user's choice of the positive class, and of its cut-off."""
+        """With a user's choice of the positive class, which then comes second, and its cut-off."""
         if positive is None and cutoff is None:
             return self
         if self.positive is None:
             raise InputError("--positive and --cutoff are for a target of two classes.")
-        is_first = positive is not None and self.index_of(positive, "--positive") == 0
-        return replace(self, classes=(self.classes[0][:: -1 if is_first else 1],), cutoff=cutoff)
+        if positive is None:
+            return replace(self, cutoff=cutoff)
+        classes = self.classes[0][:: 1 if self.index_of(positive, "--positive") else -1]
+        return replace(self, classes=(classes,), cutoff=cutoff, positive_index=1)
 
     def index_of(self, label: object, option: str) -> int:
         """The class that a user means, who may have typed it in another case or as text."""
@@ -88,7 +97,7 @@ class Target(JsonRecord):
 
     def decode(self, predictions: Floats) -> NDArray[Any]:
         """Amounts or labels, in the training data's own spelling and type."""
-        decided = self.objective.decide(predictions, self.cutoff)
+        decided = self.objective.decide(predictions, self.decision_rule)
         if self.objective.exclusive:
             return np.asarray(self._labels[decided])
         if self.classes:
@@ -96,7 +105,7 @@ class Target(JsonRecord):
         return decided[:, 0] if len(self.names) == 1 else decided
 
     def decode_onnx(self, predictions: Value) -> Value:
-        decided = self.objective.decide_onnx(predictions, self.cutoff)
+        decided = self.objective.decide_onnx(predictions, self.decision_rule)
         if self.classes:
             # A tensor has one type, so labels of several types become text.
             table = label_texts(self._labels) if self._labels.dtype == object else self._labels
@@ -123,7 +132,7 @@ class Target(JsonRecord):
     def scores(self, y: Floats, predictions: Floats, weights: Floats | None = None) -> Scores:
         """With several targets, each score is the mean over them."""
         weights = np.ones(len(y)) if weights is None else weights
-        return self.objective.scores(y, predictions, weights, self.cutoff)
+        return self.objective.scores(y, predictions, weights, self.decision_rule)
 
     def to_json(self) -> dict[str, Any]:
         facts = super().to_json()

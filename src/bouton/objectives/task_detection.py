@@ -1,10 +1,12 @@
 """Infer the task and the classes from a target's values."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, counted, listed
 from bouton.objectives.classification import Classification, Multilabel
 from bouton.objectives.registry import find_objective
@@ -39,7 +41,29 @@ def infer_target(frame: pl.DataFrame, task: str | None, keep_case: bool = False)
     if objective.exclusive and frame.width > 1:
         objective = Multilabel()
     classes = tuple(_classes(values, is_binary=not objective.exclusive) for values in frame)
-    return Target(objective, tuple(frame.columns), classes, keep_case)
+    target = Target(objective, tuple(frame.columns), classes, keep_case)
+    return target if target.positive is None else with_likely_positive(target, target.encode(frame))
+
+
+def with_likely_positive(target: Target, y: Floats | Ints) -> Target:
+    """Of two classes: the one that the labels affirm, or else a rare one, or else the second."""
+    if target.positive is None:
+        return target
+    first, second = target.classes[0]
+    if _affirms(second, first):
+        return target
+    is_first = _affirms(first, second) or 3 * np.sum(y == 0) < len(y)
+    return replace(target, positive_index=0 if is_first else 1)
+
+
+def _affirms(label: Label, other: Label) -> bool:
+    """As yes does beside no, 1 beside 0 or -1, and positive beside negative."""
+    own, opposite = str(label).lower(), str(other).lower()
+    return (
+        _is_negation(opposite, own)
+        or (label in (1, "1") and other in (0, "0", -1, "-1"))
+        or own == opposite.replace("negativ", "positiv").replace("neg", "pos") != opposite
+    )
 
 
 def _likely_task(frame: pl.DataFrame) -> str:

@@ -26,7 +26,7 @@ class DataOptions:
     """'balanced', to count rare classes as much as common ones, or weights such as yes=5,no=1."""
 
     positive: str | None = None
-    """Of two classes, the one to be found. By default 'yes', 'true', or the later in order."""
+    """Of two classes, the one to be found. By default 'yes', 'true', 1, or a rare one."""
     cutoff: float | None = None
     """Predict the positive class from this probability up. The default is 0.5."""
 

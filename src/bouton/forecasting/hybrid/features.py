@@ -106,7 +106,8 @@ class FeatureBuilder:
         else:
             yield Feature("above now", indices[origins])
         count, windows = self.spec.class_count, self._windows[:2]
-        for index in [1] if count == 2 else range(count if count <= _MAX_CLASS_SHARES else 0):
+        each = range(count if count <= _MAX_CLASS_SHARES else 0)
+        for index in [self.spec.positive_index] if count == 2 else each:
             indicator = np.where(np.isnan(indices), np.nan, indices == index)
             for window in windows:
                 share = self._rolling(indicator, "mean", window)

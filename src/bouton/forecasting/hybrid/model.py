@@ -143,7 +143,8 @@ class HybridModel:
         if self.chain:
             prior = self.chain.predict(data, spec := self.pipeline.spec, samples)
             chances = prior + self.shrinkage * (predictions - prior)
-            return _monotone(chances, samples) if spec.within and spec.every_step else chances
+            is_cumulative = spec.within and spec.every_step
+            return _monotone(chances, samples, spec.positive_index) if is_cumulative else chances
         assert widths is not None
         widths = widths * (1 + self.widening * samples.ahead[:, None])
         offsets = widths * np.append(0, table_model.interval_quantiles(self.model, coverages))
@@ -196,11 +197,11 @@ def _shrinkage(residuals: Floats, corrections: Floats, steps: Ints, spec: Foreca
     return float(min(slope, 1) * (1 - (margin / mean) ** 2))
 
 
-def _monotone(chances: Floats, samples: Samples) -> Floats:
+def _monotone(chances: Floats, samples: Samples, positive: int) -> Floats:
     """An event is at least as likely in a longer window from the same origin."""
-    frame = pl.DataFrame({"origin": samples.origins, "chance": chances[:, 1]})
+    frame = pl.DataFrame({"origin": samples.origins, "chance": chances[:, positive]})
     rising = frame.select(pl.col("chance").cum_max().over("origin")).to_series().to_numpy()
-    return np.column_stack([1 - rising, rising])
+    return np.column_stack([1 - rising, rising] if positive else [rising, 1 - rising])
 
 
 def _floor(data: TimeSeries) -> float | None:

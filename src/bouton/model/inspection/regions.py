@@ -29,7 +29,7 @@ def model_regions(model: BaseModel, table: Table | None = None) -> DecisionRegio
     inputs = encoding.inputs(mesh.points().T)
     outputs = model.ensemble.predict(inputs)
     if cutoff := target.cutoff:  # Reweight, so that the two classes tie at the cut-off.
-        outputs = outputs / (1 - cutoff, cutoff)
+        outputs = outputs / np.where(np.arange(2) == target.positive_index, cutoff, 1 - cutoff)
         outputs /= outputs.sum(axis=1, keepdims=True)
     has_target = table is not None and target.names[0] in table.frame.columns
     return DecisionRegions(

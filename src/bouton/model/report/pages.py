@@ -39,6 +39,8 @@ def describe_targets(model: BaseModel) -> str:
     names, classes, objective = model.target.names, model.classes, model.target.objective
     if objective.exclusive:
         kind = f"one of {counted(len(classes), 'class', 'classes')} ({listed(classes, most=5)})"
+        if (positive := model.target.positive) is not None:
+            kind += f" with {listed([positive])} as the positive one"
     elif objective.numeric:
         kind = "as a number" if len(names) == 1 else "as numbers"
     else:

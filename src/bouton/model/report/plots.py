@@ -80,7 +80,7 @@ def confusion(model: BaseModel, data: Any = None, ax: Axes | None = None, **opti
     Of many classes it shows the most confused. Without `data`, it shows the held-out rows.
     """
     found = _predictions(model, data, options, "A confusion matrix", "one class a row")
-    chosen = model.target.objective.decide(found.predicted, model.target.cutoff)
+    chosen = model.target.objective.decide(found.predicted, model.target.decision_rule)
     return confusion_matrix(found.y.astype(int), chosen, model.classes, found.undecided, ax)
 
 
@@ -92,8 +92,9 @@ def calibration(model: BaseModel, data: Any = None, ax: Axes | None = None, **op
     if not model.target.objective.exclusive:
         weights = weights.repeat(probabilities.shape[1])
         return reliability_diagram(probabilities.ravel(), y.ravel() == 1, weights, "a label", ax)
-    if len(model.classes) == 2:
-        return reliability_diagram(probabilities[:, 1], y == 1, weights, model.classes[1], ax)
+    if (positive := model.target.positive) is not None:
+        index = model.target.positive_index
+        return reliability_diagram(probabilities[:, index], y == index, weights, positive, ax)
     is_right = probabilities.argmax(axis=1) == y
     return reliability_diagram(probabilities.max(axis=1), is_right, weights, "the top class", ax)
 

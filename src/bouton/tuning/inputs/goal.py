@@ -103,8 +103,10 @@ class Goal:
 def _output_index(model: Model, of: Any) -> int:
     target = model.target
     if of is None:
-        if target.outputs == 1 or target.positive is not None:
-            return target.outputs - 1
+        if target.positive is not None:
+            return target.positive_index
+        if target.outputs == 1:
+            return 0
         noun = "class" if target.objective.exclusive else "target"
         choices = listed(target.output_names)
         raise InputError(f"Say with --of which {noun} is meant: {choices}.")
