@@ -73,7 +73,7 @@ def forecast(
             entries.append((upcoming, "forecast"))
         style.legend(ax, entries)
         if data.series_column is not None:
-            style.note(ax, short(names[code]))
+            style.note(ax, short(str(data.aliases[int(code)])))
         untyped: Any = dates
         ax.xaxis.set_major_locator(locator := untyped.AutoDateLocator(minticks=3, maxticks=7))
         ax.xaxis.set_major_formatter(untyped.ConciseDateFormatter(locator))

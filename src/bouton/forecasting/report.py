@@ -73,7 +73,7 @@ def _forecast_table(forecasts: Forecasts) -> PageTable:
         header = ["Probability"] if len(shown) == 1 else [str(spec.classes[c]) for c in shown]
         cells = [[_percent(row[c]) for c in shown] for row in values[:_MAX_ROWS]]
     series = [] if data.series_column is None else [data.series_column]
-    labels, steps = data.labels.gather(data.series[origins]), forecasts.samples.steps(data)
+    labels, steps = data.aliases.gather(data.series[origins]), forecasts.samples.steps(data)
     rows = [
         [*[label] * len(series), data.frequency.format_step(step), *own]
         for label, step, own in zip(labels, steps, cells, strict=False)

@@ -27,6 +27,7 @@ from bouton.maps.table_space import FeatureSpace, TableSpace
 from bouton.maps.training import default_epochs, train_batch, train_online
 from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.preprocessing.arrays import is_bare_rows
+from bouton.preprocessing.contacts import holds_contacts
 from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.screening import screen_columns
 
@@ -52,7 +53,7 @@ def read_map_data(
     keep: Sequence[str] = (),
     screen: bool = True,
 ) -> MapData:
-    """`screen` leaves out columns such as identifiers."""
+    """Without `screen`, the only columns left out are e-mail addresses and phone numbers."""
     if is_bare_rows(data):
         if label is not None or ignore:
             raise InputError("An array's columns have no names to label or ignore. Give a frame.")
@@ -64,9 +65,18 @@ def read_map_data(
     excluded = {label, *(find_column(table, name, "--ignore") for name in ignore)}
     names = [name for name in table.frame.columns if name not in excluded]
     kept = {find_column(table, name, "--keep") for name in keep}
-    dropped = screen_columns(table.frame, (n for n in names if n not in kept)) if screen else ()
+    dropped = screen_columns(table, (n for n in names if n not in kept), contacts_only=not screen)
     used = [name for name in names if name not in dropped]
     labels = None if label is None else table.frame[label]
+    if (
+        label is not None
+        and label not in kept
+        and holds_contacts(table.frame[label], table.raw[label])
+    ):
+        raise InputError(
+            f"--label {label!r} holds e-mail addresses or phone numbers, which the map would save "
+            "and show. To allow that, name it with --keep too."
+        )
     return MapData(*TableSpace.fit_encode(table, used, names, reading), labels)
 
 

@@ -1,7 +1,7 @@
 """Read a training table, and give each column its role: target, feature, weight or group."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -77,8 +77,8 @@ def read_labelled_table(
 ) -> LabelledTable:
     """The targets are the `target` columns of the data, or else `labels`, which stand beside it.
 
-    With labels, a ready `Target` may be given, whose classes then stand. `screen` allows columns
-    to be left out; those of a bare array never are.
+    With labels, a ready `Target` may be given, whose classes then stand. Without `screen`, as for
+    a bare array, the only columns left out are e-mail addresses and phone numbers.
     """
     if is_bare_rows(data):
         data, screen = name_columns(data), False
@@ -111,7 +111,8 @@ def read_labelled_table(
 
     positions = [name for name in frame.columns if name not in roles and name not in own_targets]
     wanted = {find_column(table, name, "--keep") for name in options.keep}
-    unfit = screen_columns(frame, [name for name in positions if screen and name not in wanted])
+    candidates = [name for name in positions if name not in wanted]
+    unfit = screen_columns(replace(table, frame=frame), candidates, contacts_only=not screen)
     if not (used := [name for name in positions if name not in unfit]):
         why = "".join(f" {name!r} is {reason}." for name, reason in list(unfit.items())[:5])
         raise InputError(f"{table.name} has no column to learn {listed(names)} from.{why}")

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from bouton.core.notices import notify
+from bouton.files.table import Table
+from bouton.preprocessing.contacts import holds_contacts
 
 # "id", "user_id", "CustomerID", "row", "Unnamed: 0", but not "acid" or "paid".
 _IDENTIFIER_NAME = re.compile(
@@ -14,11 +16,19 @@ _IDENTIFIER_NAME = re.compile(
 )
 # Fewer rows than this can all differ by chance.
 _ENOUGH_ROWS = 20
+CONTACTS = "an identifier (e-mail addresses or phone numbers)"
 
 
-def screen_columns(frame: pl.DataFrame, names: Iterable[str]) -> dict[str, str]:
+def screen_columns(
+    table: Table, names: Iterable[str], contacts_only: bool = False
+) -> dict[str, str]:
     """Those of these columns to leave out, and why. Gives a notice for each reason."""
-    unfit = {name: reason for name in names if (reason := reason_to_leave_out(frame[name]))}
+    unfit = {}
+    for name in names:
+        if holds_contacts(values := table.frame[name], table.raw[name]):
+            unfit[name] = CONTACTS
+        elif not contacts_only and (reason := reason_to_leave_out(values)):
+            unfit[name] = reason
     for reason in dict.fromkeys(unfit.values()):
         names = [name for name in unfit if unfit[name] == reason]
         text = "Left out as {reason}: {names:list}. The option `keep` uses such a column."

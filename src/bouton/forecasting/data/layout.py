@@ -20,7 +20,9 @@ from bouton.forecasting.data.time_index import TimeIndex
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.data.timestamps import find_time_columns, with_time_index
 from bouton.forecasting.options import TimeSeriesOptions
+from bouton.preprocessing.contacts import holds_contacts
 from bouton.preprocessing.labelled_table import find_column
+from bouton.preprocessing.screening import CONTACTS
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class TimeSeriesLayout(JsonRecord):
     frequency: Annotated[Frequency, "clock"]
     schema: Annotated[Mapping[str, ColumnSchema], "readings"]
     markers: Annotated[ReadOptions, "marks"]
+    has_private_series: bool = False
 
     def read(self, source: Any, options: ReadOptions) -> TimeSeries:
         """Read a later table as the training table was read."""
@@ -54,7 +57,8 @@ class TimeSeriesLayout(JsonRecord):
 
     def _resample(self, table: Table, index: TimeIndex) -> TimeSeries:
         frame = table.frame[[self.target, *self.exogenous]]
-        return resample(frame, index, self.frequency, self.combine, table.name)
+        data = resample(frame, index, self.frequency, self.combine, table.name)
+        return replace(data, is_private=self.has_private_series)
 
     def keeping(self, exogenous: tuple[str, ...]) -> Self:
         """With only these exogenous variables, so that later tables may lack the rest."""
@@ -100,7 +104,10 @@ def read_time_series(
         template = "{source}: times and days are those of UTC. --zone gives local ones."
         notify(template, source=table.name)
 
-    exogenous = (*known, *(v.name for v in table.frame if v.name not in assigned and _is_usable(v)))
+    others = [v.name for v in table.frame if v.name not in assigned and _is_usable(v)]
+    if contacts := [name for name in others if holds_contacts(table.frame[name], table.raw[name])]:
+        notify("Left out as {reason}: {names:list}.", reason=CONTACTS, names=contacts)
+    exogenous = (*known, *(name for name in others if name not in contacts))
     layout = TimeSeriesLayout(
         target,
         time,
@@ -112,6 +119,7 @@ def read_time_series(
         frequency,
         {name: table.schema[name] for name in (target, *keys, *exogenous)},
         ReadOptions.from_json(reading.to_json()),
+        series is not None and holds_contacts(table.frame[series], table.raw[series]),
     )
     return layout, layout._resample(table, index)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from hashlib import sha256
 from io import BytesIO
 from typing import Any, Literal, Self
 
@@ -35,6 +36,8 @@ class TimeSeries:
     """Indices of `labels`."""
     labels: pl.Series
     """The name of each series. A lone series has a null."""
+    is_private: bool = False
+    """Whether those names are e-mail addresses or phone numbers."""
 
     @cached_property
     def _keys(self) -> Ints:
@@ -53,6 +56,13 @@ class TimeSeries:
     @property
     def series_column(self) -> str | None:
         return None if self.labels.has_nulls() else self.labels.name
+
+    @cached_property
+    def aliases(self) -> pl.Series:
+        """The labels as files and reports may hold them: hashed, if they are private."""
+        if not self.is_private:
+            return self.labels
+        return pl.Series([sha256(str(label).encode()).hexdigest()[:12] for label in self.labels])
 
     @property
     def length(self) -> int:

@@ -47,7 +47,7 @@ class Combination(JsonRecord):
         maes = np.bincount(series, np.abs(np.einsum("r,rc->c", weights, errors))) / counts
         # A perfect combination still needs a scale well above rounding errors.
         maes = np.maximum(maes, 1e-6 * scales)
-        by_name = {str(n): float(m) for n, m in zip(data.labels[codes], maes, strict=True) if m}
+        by_name = {str(n): float(m) for n, m in zip(data.aliases[codes], maes, strict=True) if m}
         return cls(int(np.median(samples.ahead)), weights.tolist(), by_name)
 
     def predict(self, methods: SimpleMethods, samples: Samples) -> tuple[Floats, Floats]:
@@ -78,7 +78,7 @@ class Combination(JsonRecord):
         """The rolling mean absolute error, shrunk towards that of training. It is never 0."""
         total = data.rolling(errors, "sum", window)[origins]
         count = data.rolling(1.0 * ~np.isnan(errors), "sum", window)[origins]
-        prior = np.array([self.training_mae.get(str(n), np.nan) for n in data.labels])
+        prior = np.array([self.training_mae.get(str(n), np.nan) for n in data.aliases])
         prior = prior[data.series[origins]]
         # A series that training did not see has only its own past.
         prior = np.where(np.isnan(prior), total / (count + 1e-9), prior)

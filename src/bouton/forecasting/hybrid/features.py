@@ -61,7 +61,7 @@ class FeatureBuilder:
         if spec.every_step:
             yield Feature("steps ahead", self.samples.ahead.astype(float))
         if data.series_column is not None:
-            labels = data.labels.cast(pl.String).gather(data.series[self.samples.origins])
+            labels = data.aliases.cast(pl.String).gather(data.series[self.samples.origins])
             yield Feature("series", labels, keep_case=True)
 
     def _lag_rows(self, lag: int) -> Ints:
