@@ -1,6 +1,7 @@
 """The target leakage check: a column that tells the target would not be known in advance."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from bouton.core.notices import Notice, warning
 from bouton.files.inference.names import match_names
 from bouton.objectives.target import Target
 from bouton.preprocessing.encoders.base import ColumnEncoder
-from bouton.preprocessing.encoders.dates import DateEncoder
-from bouton.preprocessing.encoders.numbers import NumberEncoder
+from bouton.preprocessing.encoders.dates import DAY, WEEK, DateEncoder
+from bouton.preprocessing.screening import is_identifier_name
 
 _SAMPLE, _FEWEST_ROWS = 5000, 20
 # How near a column must come to an exact copy of the target, as a share of an unrelated column's
@@ -35,6 +36,13 @@ _SUM_LEAKS = (
 )
 
 
+class _Suspect(NamedTuple):
+    column: ColumnEncoder
+    cells: Floats
+    is_clock: bool
+    """Whether it is a date by which the rows lie in order, as those of a time series do."""
+
+
 def check_leakage(
     columns: Sequence[ColumnEncoder],
     cells: Floats,
@@ -47,51 +55,137 @@ def check_leakage(
     # In a random order, so that rows which tie in a column do not keep the file's order.
     sample = np.random.default_rng(0).permutation(len(y))[:_SAMPLE]
     kept = match_names(map(str, trusted), [column.name for column in columns]).values()
-    suspects = {
-        column.name: (column, values)
-        for column, values in zip(columns, cells[:, sample], strict=True)
+    suspects = [
+        _Suspect(column, own[sample], isinstance(column, DateEncoder) and _is_in_order(own))
+        for column, own in zip(columns, cells, strict=True)
         if column.name not in kept
-    }
-    are_classes = not target.objective.numeric
+    ]
     for name, own in zip(target.names, y[sample].reshape(len(sample), -1).T, strict=True):
-        found = False
-        for column, values in suspects.values():
-            blank = np.isnan(values)
-            if None in column.levels:
-                blank = values == column.levels.index(None)
-            if column.missing and _blanks_leak(blank, own):
-                how = "by where it is blank"
-            elif not isinstance(column, DateEncoder) and _values_leak(values, own, are_classes):
-                how = "by its values"
-            else:
-                continue
-            found = True
-            yield warning(_COLUMN_LEAKS, column=column.name, target=name, how=how)
-        if not found and not are_classes:
-            numbers = {
-                n: v
-                for n, (c, v) in suspects.items()
-                if isinstance(c, NumberEncoder) and not c.missing
-            }
-            if terms := _terms_of_sum(numbers, own):
-                yield warning(_SUM_LEAKS, target=name, terms=terms)
+        yield from _leaks(suspects, name, own, not target.objective.numeric)
 
 
-def _values_leak(values: Floats, y: Floats, are_classes: bool) -> bool:
+def _leaks(suspects: list[_Suspect], name: str, y: Floats, are_classes: bool) -> Iterator[Notice]:
+    found = False
+    for suspect in suspects:
+        others = [other.cells for other in suspects if other is not suspect]
+        if how := _how_it_leaks(suspect, others, y, are_classes):
+            found, column = True, suspect.column.name
+            yield warning(_COLUMN_LEAKS, column=column, target=name, how=how)
+    if not found and not are_classes:
+        numbers = {
+            column.name: cells
+            for column, cells, _ in suspects
+            if not (column.levels or column.missing)
+        }
+        if terms := _terms_of_sum(numbers, y):
+            yield warning(_SUM_LEAKS, target=name, terms=terms)
+
+
+def _how_it_leaks(
+    suspect: _Suspect, others: list[Floats], y: Floats, are_classes: bool
+) -> str | None:
+    column, cells, is_clock = suspect
+    blank = cells == column.levels.index(None) if None in column.levels else np.isnan(cells)
+    if column.missing and _blanks_leak(blank, y):
+        return "by where it is blank"
+    if is_clock:
+        # A time series has trends and spells by nature. Classes that never return are no spells.
+        leaks = are_classes and _neighbours_agree(cells, y, are_classes, tolerance=0)
+    else:
+        are_codes = column.levels or column.whole
+        leaks = _neighbours_agree(cells, y, are_classes) or bool(
+            are_codes
+            and _ties_agree(cells, y, are_classes)
+            and not _names_entities(suspect, others)
+        )
+    if leaks:
+        return "by its values"
+    if not are_classes and not isinstance(column, DateEncoder) and _are_bins(cells, y):
+        return "by its values, which are ranges of the target"
+    if are_classes and isinstance(column, DateEncoder):
+        for part, phases in ("time of day", cells % DAY), ("weekday", cells % WEEK // DAY):
+            if _neighbours_agree(phases, y, are_classes):
+                return f"by its {part}"
+    return None
+
+
+def _is_in_order(cells: Floats) -> bool:
+    steps = np.diff(cells)
+    return bool(min(np.sum(steps > 0), np.sum(steps < 0)) <= 0.2 * np.sum(steps != 0))
+
+
+def _neighbours_agree(
+    cells: Floats, y: Floats, are_classes: bool, tolerance: float = _CLASS_TOLERANCE
+) -> bool:
     """Whether rows that are neighbours in this column have all but the same target."""
-    in_order = y[np.argsort(values, kind="stable")]
+    in_order = y[np.argsort(cells, kind="stable")]
     if not are_classes:
-        # By rank, or one outlier would make up all of the variance.
-        in_order = np.searchsorted(np.sort(y), in_order).astype(float)
+        in_order = _ranks(in_order)
         # Even an exact copy leaves a step between neighbours.
         steps, least = (np.sum(np.diff(a) ** 2) for a in (in_order, np.sort(in_order)))
-        return bool(
-            0 < steps < least + _RANK_TOLERANCE * np.sum(2 * (in_order - in_order.mean()) ** 2)
-        )
-    shares = np.unique(y, return_counts=True)[1] / len(y)
-    by_chance = len(y) * (1 - np.sum(shares**2))
-    needless = np.count_nonzero(np.diff(in_order)) - (len(shares) - 1)
-    return bool(by_chance >= _FEWEST_CHANGES and needless <= _CLASS_TOLERANCE * by_chance)
+        return bool(0 < steps < least + _RANK_TOLERANCE * 2 * len(y) * in_order.var())
+    by_chance = len(y) * _gini_impurity(y)
+    needless = np.count_nonzero(np.diff(in_order)) - (len(np.unique(y)) - 1)
+    return bool(by_chance >= _FEWEST_CHANGES and needless <= tolerance * by_chance)
+
+
+def _ties_agree(cells: Floats, y: Floats, are_classes: bool) -> bool:
+    """Whether rows with the same label or code have all but the same target, in whatever order."""
+    order = np.argsort(cells, kind="stable")
+    is_tie = np.diff(cells[order]) == 0
+    if is_tie.sum() <= len(y) / 2:
+        return False
+    in_order = y[order] if are_classes else _ranks(y[order])
+    # Chance is judged among the tied rows, which may all be the zeros of both columns.
+    steps, tied = np.diff(in_order)[is_tie], in_order[1:][is_tie]
+    if (by_chance := len(tied) * _gini_impurity(tied)) < _FEWEST_ROWS:
+        return False
+    if are_classes:
+        return bool(np.count_nonzero(steps) <= _CLASS_TOLERANCE * by_chance)
+    return bool(np.mean(steps**2) < _RANK_TOLERANCE * 2 * tied.var())
+
+
+def _names_entities(suspect: _Suspect, others: list[Floats]) -> bool:
+    """Whether its rows are a patient's or a town's, which share other traits as they do the target.
+
+    A second spelling of the same code is no other trait.
+    """
+    cells = suspect.cells
+    return is_identifier_name(suspect.column.name) or any(
+        _ties_agree(cells, np.nan_to_num(other, nan=-np.inf), are_classes=False)
+        and not (suspect.column.levels and _ties_agree(other, cells, are_classes=True))
+        for other in others
+    )
+
+
+def _are_bins(cells: Floats, y: Floats) -> bool:
+    """Whether a flag or a few labels cut the target's range into pieces, with no gap at a cut.
+
+    Natural kinds, such as mice and elephants, lie apart instead.
+    """
+    bins, distinct = len(np.unique(cells)), np.unique(y)
+    if bins < 2 or len(distinct) < _FEWEST_ROWS * bins / 2 or np.isnan(cells).any():
+        return False
+    order = np.argsort(y, kind="stable")
+    cuts = np.flatnonzero(np.diff(cells[order]))
+    if len(cuts) != bins - 1 or len(y) * _gini_impurity(cells) < _FEWEST_ROWS:
+        return False
+    places, gaps = np.searchsorted(distinct, y[order][cuts]), np.diff(distinct)
+    # Where the lowest value has a bin to itself, the flag says whether there is any amount at all.
+    return all(
+        gaps[place : place + 1].sum() <= 10 * np.median(gaps[max(place - 10, 0) : place + 10])
+        for place in places[places > 0]
+    )
+
+
+def _ranks(values: Floats) -> Floats:
+    """Without them, one outlier would make up all of the variance."""
+    return np.searchsorted(np.sort(values), values).astype(float)
+
+
+def _gini_impurity(values: Floats) -> float:
+    """The chance that two rows differ."""
+    return float(1 - np.sum((np.unique_counts(values).counts / len(values)) ** 2))
 
 
 def _blanks_leak(blank: Bools, y: Floats) -> bool:

@@ -56,11 +56,15 @@ def reason_to_leave_out(values: pl.Series) -> str | None:
     return None
 
 
+def is_identifier_name(name: str) -> bool:
+    return _IDENTIFIER_NAME.search(name) is not None
+
+
 def _is_row_number(known: pl.Series) -> bool:
     """Whether whole numbers only name their rows. A year counts up too, but not from 0 or 1."""
     if len(known) < 3 or known.head(1000).n_unique() < min(len(known), 1000):
         return False
-    if _IDENTIFIER_NAME.search(known.name):
+    if is_identifier_name(known.name):
         return known.n_unique() > 0.95 * len(known)
     is_unnamed = re.fullmatch(r"column.?\d+", known.name) is not None
     return is_unnamed and known[0] in (0, 1) and bool((known.diff().drop_nulls() == 1).all())
