@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from bouton.compute.threads import thread_count
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, Ints, distinct
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError, listed
 from bouton.core.options import refuse_options, split_options
-from bouton.ensemble.duplicates import duplicate_groups
+from bouton.ensemble.duplicates import duplicate_groups, merge_groups
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.recipes.images import ImageRecipe
 from bouton.files.inference.labels import label_key
@@ -25,6 +25,7 @@ from bouton.objectives.target import Target
 from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.images.augmentation import AugmentedSource
+from bouton.preprocessing.images.near_copies import near_copy_groups
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
 from bouton.preprocessing.images.pixels import Pixels
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor, image_table
@@ -55,7 +56,7 @@ def read_and_plan_images(
     by_class = class_weights(target, y, weights, by_class)
 
     preprocessor, inputs = ImagePreprocessor.fit(source, image, thread_count(threads))
-    groups = duplicate_groups(_checksums(inputs.pixels), y, rng)
+    groups = _copy_groups(inputs.pixels, y, rng)
     recipe = ImageRecipe(len(inputs), preprocessor.width, network, rng)
     strength = recipe.augmentation * (1.0 if image.warp is None else image.warp)
     loader = partial(AugmentedSource, inputs, strength)
@@ -87,6 +88,11 @@ def _infer_target(source: str, labels: pl.Series) -> Target:
     # Subfolders A and a are two classes.
     keep_case = labels.dtype == pl.String and label_key(classes).n_unique() < len(classes)
     return infer_target(labels.to_frame(), Classification.task, keep_case)
+
+
+def _copy_groups(pixels: Pixels, y: Floats, rng: np.random.Generator) -> Ints | None:
+    near, exact = near_copy_groups(pixels), duplicate_groups(_checksums(pixels), y, rng)
+    return exact if len(distinct(near)) == len(near) else merge_groups(near, exact)
 
 
 def _checksums(pixels: Pixels) -> Floats:
