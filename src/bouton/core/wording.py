@@ -36,3 +36,10 @@ def score_name(name: str) -> str:
 
 def score_text(name: str, value: float | None) -> str:
     return "–" if value is None else _METRICS[name][1](value)
+
+
+def gap_text(ratio: float) -> str:
+    """An error over another's, as "12% lower" or "0.4% higher"."""
+    gap = abs(1 - ratio)
+    digits = 1 if gap < 0.01 or 0.99 < gap < 1 else 0
+    return f"{gap:,.{digits}%} {'lower' if ratio < 1 else 'higher'}"

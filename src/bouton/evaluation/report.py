@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from bouton.core.errors import counted
-from bouton.core.wording import score_name, score_text
+from bouton.core.wording import gap_text, score_name, score_text
 from bouton.display.page import Facts, PageTable, notebook_view
 from bouton.objectives.metrics import Scores
 
@@ -13,6 +13,22 @@ _MOST_CLASSES = 12
 def scores_view(rows: int, scores: Scores, baseline: Scores, parts: Mapping[str, Scores]) -> str:
     lead = f"Evaluated on {counted(rows, 'example')}."
     return notebook_view(lead, score_facts(scores, baseline), *part_tables(parts))
+
+
+def verdict(scores: Scores, baseline: Scores, has_skill: bool) -> str:
+    """How large the gap to the baseline is, and whether to believe it."""
+    if "r2" in scores:  # Unlike the mean of several targets' errors, this has no units.
+        name, own, naive = "error", (1 - scores["r2"]) ** 0.5, (1 - baseline["r2"]) ** 0.5
+    else:
+        name, own, naive = "Brier score", scores["brier"], baseline["brier"]
+    if not naive:
+        return "The baseline makes no error on these rows."
+    gap = f"The model's {name} is {gap_text(own / naive)} than the baseline's"
+    if has_skill:
+        return f"{gap}."
+    if own >= naive:
+        return f"{gap}, so it is no better."
+    return f"{gap}, which {'is a trifle' if own > 0.98 * naive else 'may be chance'}."
 
 
 def score_facts(scores: Mapping[str, float], baseline: Mapping[str, float]) -> Facts:

@@ -14,6 +14,7 @@ import numpy as np
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
+from bouton.core.wording import gap_text
 from bouton.ensemble.folds import latest_fifth_start
 from bouton.evaluation.conformal import FEWEST_RESIDUALS
 from bouton.forecasting.data.time_series import TimeSeries
@@ -45,6 +46,13 @@ class BacktestResult(JsonRecord):
     """The skill score: 1 less the ratio of the RMSE, or Brier score, to the best baseline's."""
     coverage: dict[str, float]
     """The share of the values that fell inside each prediction interval."""
+
+    @property
+    def gap(self) -> str:
+        """To the best baseline, in words."""
+        gap = f"its {'error' if self.coverage else 'Brier score'} is {gap_text(1 - self.skill)}"
+        is_in_doubt = self.result == "level" and abs(self.skill) >= _MIN_GAIN
+        return gap + ", which may be chance" * is_in_doubt
 
 
 @dataclass(frozen=True)

@@ -105,13 +105,10 @@ def _percent(probability: float) -> str:
 
 
 def _score_blocks(backtest: BacktestResult, account: str) -> list[Block]:
-    beats = "beats" if backtest.result == "better" else "does not beat"
-    account += f" It {beats} the best baseline, {backtest.rival!r}"
-    if backtest.result == "level":
-        account += ", by more than chance."
-    else:
-        change = f"{abs(backtest.skill):.0%} {'lower' if backtest.skill > 0 else 'higher'}"
-        account += f": its {'error' if backtest.coverage else 'Brier score'} is {change}."
+    beats = {"better": "beats", "level": "does not clearly beat", "worse": "does not beat"}
+    account += (
+        f" It {beats[backtest.result]} the best baseline, {backtest.rival!r}: {backtest.gap}."
+    )
     covered = [f"the {c} interval covered {share:.0%}" for c, share in backtest.coverage.items()]
     if covered:
         account += f" Of the values, {' and '.join(covered)}."

@@ -171,8 +171,8 @@ def _column_roles(
 def _backtest_warnings(scored: BacktestResult, spec: ForecastSpec) -> Iterator[Notice]:
     if scored.result != "better":
         how = "worse than" if scored.result == "worse" else "not clearly better than"
-        template = "In the backtest this forecast is {how} the baseline {name!r}."
-        yield notice(template, how=how, name=scored.rival)
+        template = "In the backtest this forecast is {how} the baseline {name!r}: {gap}."
+        yield notice(template, how=how, name=scored.rival, gap=scored.gap)
     independent = max(scored.forecasts / spec.horizon, 1)
     for nominal, covered in zip(COVERAGES, scored.coverage.values(), strict=False):
         if nominal - covered > max(0.05, 2 * (nominal * (1 - nominal) / independent) ** 0.5):

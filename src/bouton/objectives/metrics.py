@@ -98,14 +98,36 @@ def mean_scores(each: Collection[Scores]) -> Scores:
 
 
 def beats_baseline(y: Floats, predictions: Floats, weights: Floats, baseline: Floats) -> bool:
-    """By 2% of the squared error, and by 2.5 standard errors, as these rows chose the epochs."""
-    ideal = one_hot(y, len(baseline))
+    """By more than a trifle, and more than chance. The bar is high: these rows chose the epochs."""
+    ideal, shares = one_hot(y, len(baseline)), weights / weights.sum()
     unit = 1.0 if y.ndim == 1 else np.abs(y - baseline).max(axis=0) + 1e-300
-    own, naive = (np.sum(((p - ideal) / unit) ** 2, axis=1) for p in (predictions, baseline))
-    gains, shares = naive - own, weights / weights.sum()
+    own, naive = (np.abs(p - ideal) / unit for p in (predictions, baseline))
+    gains = np.sum(naive**2 - own**2, axis=1)
     gain = np.sum(shares * gains)
-    standard_error = np.sqrt(np.sum((shares * (gains - gain)) ** 2))
-    return bool(gain > max(0.02 * np.sum(shares * naive), 2.5 * standard_error))
+    is_large = gain > 0.02 * np.sum(shares[:, None] * naive**2)
+    if is_large and gain > 2.5 * np.sqrt(np.sum((shares * (gains - gain)) ** 2)):
+        return True
+    # A few rows, or a few extreme ones, make that standard error large however good the fit is.
+    # They may make up nearly all of the squared error too, though less of the absolute.
+    is_large |= gain > 0 and np.sum(shares[:, None] * own) < 0.8 * np.sum(shares[:, None] * naive)
+    least = np.sqrt(3**2 + 2 * np.log(len(baseline)))  # Each further output is a chance of luck.
+    pairs = zip(ideal.T, predictions.T, strict=True)
+    return bool(is_large) and any(_rank_agreement(*pair, weights) > least for pair in pairs)
+
+
+def _rank_agreement(y: Floats, predictions: Floats, weights: Floats) -> float:
+    """Spearman's correlation in standard errors, by Fisher's transform (Fieller et al., 1957)."""
+    if (rows := effective_rows(weights)) <= 3:
+        return 0.0
+    ranks = [
+        np.searchsorted(np.sort(own), own) + np.searchsorted(np.sort(own), own, "right")
+        for own in (y, predictions)
+    ]
+    if not np.ptp(ranks, axis=1).all():
+        return 0.0
+    (first, both), (_, second) = np.cov(ranks, aweights=weights)
+    correlation = np.clip(both / np.sqrt(first * second), -0.999, 0.999)
+    return float(np.arctanh(correlation) * np.sqrt((rows - 3) / 1.06))
 
 
 def effective_rows(weights: Floats) -> float:

@@ -10,7 +10,7 @@ from bouton.core.wording import score_text
 from bouton.display.page import Block, Picture, Section
 from bouton.ensemble.options import FOLDS
 from bouton.evaluation.evaluation import Evaluation
-from bouton.evaluation.report import part_tables, score_facts, score_table
+from bouton.evaluation.report import part_tables, score_facts, score_table, verdict
 from bouton.model.base import BaseModel
 from bouton.objectives.head import Predictions
 
@@ -20,7 +20,7 @@ _MOST_TARGETS, _FEW_ROWS = 4, 30
 
 def evaluation_section(model: BaseModel, predictions: Predictions, source: str) -> Section:
     found = model.score_predictions(predictions)
-    blocks = [score_facts(found.scores, found.baseline), *_details(model, predictions, found)]
+    blocks = [*_against_baseline(found), *_details(model, predictions, found)]
     return Section(f"Evaluated on {counted(found.rows, model.summary.unit)} of {source}", blocks)
 
 
@@ -33,7 +33,7 @@ def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section
         if summary.members > FOLDS and not summary.latest_is_worse:
             note += " A single network did so, which costs some accuracy."
         title = f"Time-based validation on the latest {counted(latest.rows, summary.unit)}"
-        section = Section(title, [score_facts(latest.scores, latest.baseline), note])
+        section = Section(title, [*_against_baseline(latest), note])
         sections.insert(0 if summary.latest_is_worse else 1, section)
     return sections
 
@@ -55,14 +55,17 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
             f" The scores are estimated for all {summary.members} networks together; the few that "
             f"held out each row had an RMSE of {score_text('rmse', found.measured['rmse'])}."
         )
-    blocks: list[Block] = [score_facts(found.scores, found.baseline), note]
-    if not found.has_skill:
-        blocks.append("The model is not clearly better than the baseline.")
-    elif found.rows < _FEW_ROWS:
+    blocks = [*_against_baseline(found), note]
+    if found.has_skill and found.rows < _FEW_ROWS:
         blocks.append("So few rows give an uncertain score, which tends to be optimistic.")
     if detailed:
         blocks += _details(model, model.answers, found)
     return Section(title, blocks)
+
+
+def _against_baseline(found: Evaluation) -> list[Block]:
+    scores, baseline = found.scores, found.baseline
+    return [score_facts(scores, baseline), verdict(scores, baseline, found.has_skill)]
 
 
 def _details(
