@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Floats, Floats32
+from bouton.core.arrays import Floats, Floats32, known_mean, known_range
 from bouton.core.checks import positive
 from bouton.core.errors import InputError
 from bouton.core.notices import warn
@@ -24,7 +24,7 @@ from bouton.network.network import Network
 from bouton.network.onnx import network_logits
 from bouton.network.settings import Settings
 from bouton.objectives.head import OutputHead
-from bouton.objectives.metrics import effective_rows
+from bouton.objectives.metrics import effective_rows, known_by_target
 from bouton.preprocessing.dataset import TrainingData
 
 FEWEST_RESIDUALS, MOST_RESIDUALS = 10, 50_000
@@ -47,6 +47,8 @@ class ConformalIntervals:
     """From the inputs that are not embedded, and the logits, to the log of each target's scale."""
     quantiles: Floats
     """quantiles[rank, target] of the nonconformity scores, at even steps of probability."""
+    errors: int = 0
+    """How many residuals are behind those of the target that has the fewest."""
     later: Recalibration | None = None
 
     @classmethod
@@ -58,11 +60,14 @@ class ConformalIntervals:
         rng: np.random.Generator,
         weights: Floats | None = None,
     ) -> Self:
-        """From held-out rows in a random order, with only those inputs that are not embedded."""
+        """From held-out rows in a random order, with only those inputs that are not embedded.
+
+        A residual is NaN where its row lacks that target.
+        """
         features, sizes, targets = _features(inputs, logits), np.abs(residuals), residuals.shape[1]
         weights = np.ones(len(inputs)) if weights is None else weights / weights.mean()
         # The floor keeps a lucky hit from counting as much as a wide miss does.
-        logs = np.log(sizes / np.maximum(np.average(sizes, 0, weights), 1e-300) + 0.25)
+        logs = np.log(sizes / np.maximum(known_mean(sizes, weights), 1e-300) + 0.25)
         fresh = Network(
             [features.shape[1], _HIDDEN, targets], "tanh", seed=int(rng.integers(2**62))
         )
@@ -80,7 +85,7 @@ class ConformalIntervals:
             weight_decay=0.1,
             keep_best=True,
         )
-        logs -= np.average(logs, 0, weights)
+        logs -= known_mean(logs, weights)
         data = TrainingData(features, as_contiguous(logs), as_contiguous(weights))
         member, split = NetworkMember(network, settings), Split(train, validation)
         raise_if_interrupted(train_members([member], [split], data, 1))
@@ -94,13 +99,15 @@ class ConformalIntervals:
         """The same scales, with the centre and the ends taken from these later rows."""
         residuals = y - head.predict(logits)
         shift = _quantiles(residuals, weights, np.array([0.5]))[0]
-        moved = replace(self, later=Recalibration(shift, y.min(axis=0), y.max(axis=0)))
+        moved = replace(self, later=Recalibration(shift, *known_range(y)))
         return moved._ranking((residuals - shift) / self.scales(inputs, logits), weights)
 
     def _ranking(self, scores: Floats, weights: Floats) -> Self:
-        ranks = int(np.clip(round(effective_rows(weights)), 2, _MOST_QUANTILES))
+        counts = np.minimum(_effective_counts(scores, weights).round(), _MOST_QUANTILES)
+        ranks = max(int(counts.max()), 2)
         levels = np.arange(1, ranks + 1) / (ranks + 1)
-        return replace(self, quantiles=_quantiles(scores, weights, levels))
+        quantiles = _quantiles(scores, weights, levels)
+        return replace(self, quantiles=quantiles, errors=int(counts.min()))
 
     @property
     def _width(self) -> int:
@@ -113,13 +120,13 @@ class ConformalIntervals:
 
     def check_coverage(self, coverage: float) -> None:
         """Warn if even the widest interval that the residuals give would hold less."""
-        if not _gaps_outside(errors := len(self.quantiles), coverage):
+        if not _gaps_outside(errors := self.errors, coverage):
             warn(
                 "The ranges rest on {errors:,} held-out errors, too few for a coverage of "
                 "{asked:g}%. They hold at most {most:.1%} of true values.",
                 errors=errors,
                 asked=100 * coverage,
-                most=math.floor(1000 * (errors - 1) / (errors + 1)) / 1000,
+                most=math.floor(1000 * max(errors - 1, 0) / (errors + 1)) / 1000,
             )
 
     def offsets(self, coverage: float) -> tuple[Floats, Floats]:
@@ -151,18 +158,20 @@ class ConformalIntervals:
 
     def to_saved(self) -> Saved:
         network = self.network.to_saved()
+        arrays = {"ranked": self.quantiles, "errors": np.array([self.errors], float)}
         later = {"later": np.array(self.later)} if self.later else {}
-        return Saved("ranges", network.facts, {**network.arrays, "ranked": self.quantiles, **later})
+        return Saved("ranges", network.facts, {**network.arrays, **arrays, **later})
 
     @classmethod
     def from_saved(cls, saved: Saved, width: int, outputs: int) -> Self:
         arrays = dict(saved.arrays)
         quantiles = arrays.pop("ranked")
+        (errors,) = arrays.pop("errors", [len(quantiles)])
         later = Recalibration(*arrays.pop("later")) if "later" in arrays else None
         member = NetworkMember.from_saved(saved._replace(arrays=arrays))
         if not member.accepts(width + outputs, (), outputs):
             raise ValueError("the ranges do not fit the encoding")
-        return cls(member.network, quantiles, later)
+        return cls(member.network, quantiles, int(errors), later)
 
 
 def require_intervals(intervals: ConformalIntervals | None, cure: str = "") -> ConformalIntervals:
@@ -185,13 +194,18 @@ def _gaps_outside(scores: int, coverage: float) -> int:
 def _quantiles(values: Floats, weights: Floats, levels: Floats) -> Floats:
     """Of each column, at Weibull's plotting positions: k / (n + 1) where the weights are equal."""
 
-    def of(column: Floats) -> Floats:
-        order = np.argsort(column)
+    def of(column: Floats, _: Floats, weights: Floats) -> Floats:
+        if not len(order := np.argsort(column)):  # Without a residual, nothing is ruled out.
+            return np.where(levels < 0.5, -np.inf, np.inf)
         shares, rows = weights[order] / weights.sum(), effective_rows(weights)
         positions = ((np.cumsum(shares) - shares / 2) * rows + 0.5) / (rows + 1)
         return np.asarray(np.interp(levels, positions, column[order]))
 
-    return np.column_stack([of(column) for column in values.T])
+    return np.column_stack([of(*own) for own in known_by_target(values, values, weights)])
+
+
+def _effective_counts(values: Floats, weights: Floats) -> Floats:
+    return np.array([effective_rows(weights[known]) for known in ~np.isnan(values.T)])
 
 
 def _with_fitted_exponent(
@@ -201,10 +215,10 @@ def _with_fitted_exponent(
     factors = np.linspace(0, 2, 21)
     logs = factors[:, None, None] * network.forward(features)
     # The Laplace log-likelihood, at the best common factor on the scales.
-    typical = np.average(sizes / np.exp(logs), 1, weights)
-    costs = np.average(logs, 1, weights) + np.log(typical + 1e-300)
+    typical = known_mean(sizes / np.exp(logs), weights)
+    costs = known_mean(np.where(np.isnan(sizes), np.nan, logs), weights) + np.log(typical + 1e-300)
     # A prior, since scales that follow the accidents of a few rows would leave the ends too close.
-    costs += 3 * factors[:, None] ** 2 / effective_rows(weights)
+    costs += 3 * factors[:, None] ** 2 / np.maximum(_effective_counts(sizes, weights), 1)
     parameters = network.parameters
     for name in "weights.2", "biases.2":
         parameters[name] *= factors[costs.argmin(axis=0)]

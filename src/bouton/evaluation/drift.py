@@ -26,10 +26,11 @@ def time_order(encoding: Encoding, cells: Floats, y: Floats) -> Ints | None:
         return None
     if (column := encoding.time_column(len(y))) is not None:
         return np.argsort(np.nan_to_num(cells[column], nan=-np.inf), kind="stable")
-    series = targets = y.reshape(len(y), -1).T
+    known = (own[~np.isnan(own)] for own in y.reshape(len(y), -1).T)
+    series = targets = [own for own in known if len(own) >= _FEWEST_ROWS]
     if y.ndim == 1:
         commonest = np.argsort(-np.bincount(y.astype(np.intp)))[:_MOST_CLASSES]
-        series = (y == commonest[:, None]).astype(float)
+        series = [(y == index).astype(float) for index in commonest]
     if not any(map(_drifts, series)) or any(map(_is_sorted, targets)):
         return None
     labels = (own for column, own in zip(encoding.columns, cells, strict=True) if column.levels)

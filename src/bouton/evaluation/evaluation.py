@@ -34,7 +34,8 @@ class Evaluation(JsonRecord):
             return cls()
         scores = target.scores(y, predicted, weights)
         if undecided is not None:
-            correct = (objective.decide(predicted) == y).reshape(len(y), -1).all(axis=1)
+            agrees = (objective.decide(predicted) == y) | np.isnan(y)
+            correct = agrees.reshape(len(y), -1).all(axis=1)
             scores |= {
                 "accuracy": float(np.average(correct & ~undecided, weights=weights)),
                 "undecided": float(np.average(undecided, weights=weights)),

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, known_mean
 from bouton.ensemble.cross_validation import CrossValidated
 from bouton.evaluation.evaluation import Evaluation
 from bouton.objectives.metrics import mean_scores
@@ -31,7 +31,7 @@ def error_ratio(result: CrossValidated, power: int) -> Floats:
 
     def squared_error(predicted: Floats) -> Floats:
         residuals = np.abs(predicted - y) / head.spread
-        return np.asarray(np.average(residuals**power, axis=0, weights=weights) ** (2 / power))
+        return known_mean(residuals**power, weights) ** (2 / power)
 
     alone = np.mean([squared_error(head.predict(logits)) for logits in result.rounds], axis=0)
     excess = alone / (squared_error(predicted) + 1e-300) - 1

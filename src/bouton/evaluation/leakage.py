@@ -50,18 +50,20 @@ def check_leakage(
     y: Floats,
     trusted: Sequence[str],
 ) -> Iterator[Notice]:
-    if len(y) < _FEWEST_ROWS or len(columns) < 2:
+    if len(columns) < 2:
         return
     # In a random order, so that rows which tie in a column do not keep the file's order.
-    sample = np.random.default_rng(0).permutation(len(y))[:_SAMPLE]
+    order = np.random.default_rng(0).permutation(len(y))
     kept = match_names(map(str, trusted), [column.name for column in columns]).values()
-    suspects = [
-        _Suspect(column, own[sample], isinstance(column, DateEncoder) and _is_in_order(own))
-        for column, own in zip(columns, cells, strict=True)
-        if column.name not in kept
-    ]
-    for name, own in zip(target.names, y[sample].reshape(len(sample), -1).T, strict=True):
-        yield from _leaks(suspects, name, own, not target.objective.numeric)
+    for name, values in zip(target.names, y.reshape(len(y), -1).T, strict=True):
+        if len(sample := order[~np.isnan(values[order])][:_SAMPLE]) < _FEWEST_ROWS:
+            continue
+        suspects = [
+            _Suspect(column, own[sample], _is_clock(column, own))
+            for column, own in zip(columns, cells, strict=True)
+            if column.name not in kept
+        ]
+        yield from _leaks(suspects, name, values[sample], not target.objective.numeric)
 
 
 def _leaks(suspects: list[_Suspect], name: str, y: Floats, are_classes: bool) -> Iterator[Notice]:

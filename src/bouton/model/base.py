@@ -127,10 +127,10 @@ class BaseModel(Savable):
         known, y = known_targets(self.target, table)
         weights = sample_weights(table, sample_weight)
         y, known = y[weights[known] > 0], known & (weights > 0)
-        if len(y) < FEWEST_RESIDUALS:
+        if (rows := np.isfinite(y).sum(axis=0).min()) < FEWEST_RESIDUALS:
             raise InputError(
-                f"Prediction intervals need {FEWEST_RESIDUALS} rows or more with a known target, "
-                f"not {len(y)}."
+                f"Prediction intervals need {FEWEST_RESIDUALS} rows or more of each target, "
+                f"not {rows}."
             )
         logits = self.ensemble.logits(inputs := inputs[:][known], self.threads)
         self.ranges = require_intervals(self.ranges).recalibrated(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, known_mean
 from bouton.export.graph import Value
 from bouton.objectives.metrics import Scores, mean_scores
 
@@ -23,7 +23,8 @@ class Cutoff(NamedTuple):
 class Objective(ABC):
     """Members give logits[row, output]. The inverse link turns those into predictions.
 
-    `y` is y[row, output], or a class index for each row where the classes are `exclusive`.
+    `y` is y[row, output], or a class index for each row where the classes are `exclusive`. Of
+    several targets, a row may lack some, which are NaN.
     An objective's fields are its parameters, such as a quantile, and are saved as JSON.
     """
 
@@ -47,7 +48,7 @@ class Objective(ABC):
 
     def mean(self, y: Floats, weights: Floats | None, outputs: int) -> Floats:
         """The baseline prediction, which is the best one if nothing is known of a row."""
-        return np.asarray(np.average(y, axis=0, weights=weights))
+        return known_mean(y, weights)
 
     def scaling(self, y: Floats, weights: Floats | None, mean: Floats) -> tuple[Floats, Floats]:
         """The centre and spread by which `y` is standardised for training."""
@@ -75,7 +76,7 @@ class Objective(ABC):
     def output_scores(
         self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> list[Scores]:
-        """The metrics of each output."""
+        """The metrics of each output; none for a target that no row has."""
 
     def scores(
         self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None

@@ -6,7 +6,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats, Floats32
 from bouton.objectives.head import OutputHead
-from bouton.objectives.metrics import one_hot
+from bouton.objectives.metrics import residuals_of
 
 # One parameter needs no more logits than this.
 _MOST_LOGITS = 500_000
@@ -19,14 +19,14 @@ def calibrate(
     if head.objective.numeric:
         return head
     sample = slice(None, None, 1 + logits.size // _MOST_LOGITS)
-    logits, ideal, weights = logits[sample], one_hot(y[sample], head.outputs), weights[sample, None]
+    logits, y, weights = logits[sample], y[sample], weights[sample, None]
     centred = (logits - head.prior) * weights / weights.mean()
     # The loss is convex in 1 / temperature, so bisection on the sign of its slope finds the
     # minimum. A pull towards 1, worth about one row, keeps a faultless fold from making it certain.
     low, high = -3.0, 3.0
     for _ in range(12):
         middle = (low + high) / 2
-        residuals = replace(head, temperature=np.exp(middle)).predict(logits) - ideal
+        residuals = residuals_of(replace(head, temperature=np.exp(middle)).predict(logits), y)
         is_overconfident = np.sum(residuals * centred) + np.expm1(-middle) > 0
         low, high = (middle, high) if is_overconfident else (low, middle)
     return replace(head, temperature=float(np.exp((low + high) / 2)))

@@ -7,7 +7,12 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints
 from bouton.export.graph import Value
 from bouton.objectives.base import Cutoff, Objective
-from bouton.objectives.metrics import Scores, classification_scores, per_class_scores
+from bouton.objectives.metrics import (
+    Scores,
+    classification_scores,
+    per_class_scores,
+    scores_by_target,
+)
 
 
 @dataclass(frozen=True)
@@ -80,10 +85,10 @@ class Multilabel(Objective):
     def output_scores(
         self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> list[Scores]:
-        return [
-            classification_scores(own, np.column_stack([1 - p, p]), self.decide(p), weights)
-            for own, p in zip(y.T, predictions.T, strict=True)
-        ]
+        def score(own: Floats, p: Floats, weights: Floats) -> Scores:
+            return classification_scores(own, np.column_stack([1 - p, p]), self.decide(p), weights)
+
+        return scores_by_target(score, y, predictions, weights)
 
 
 def log_sigmoid(logits: Floats) -> Floats:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Bools, Floats, Floats32
+from bouton.core.arrays import Bools, Floats, Floats32, known_range
 from bouton.export.graph import Value, count_in_rows
 from bouton.objectives.base import Objective
 from bouton.objectives.classification import log_sigmoid, log_sigmoid_onnx
-from bouton.objectives.metrics import one_hot
+from bouton.objectives.metrics import one_hot, residuals_of
 from bouton.objectives.registry import objective_from_json, objective_to_json
 from bouton.objectives.target import Target
 
@@ -49,8 +49,7 @@ class OutputHead:
         center, spread = objective.scaling(y, weights, mean)
         low, high = np.zeros(target.outputs), np.ones(target.outputs)
         if objective.numeric:
-            counted = y if weights is None else y[weights > 0]
-            low, high = counted.min(axis=0), counted.max(axis=0)
+            low, high = np.nan_to_num(known_range(y if weights is None else y[weights > 0]))
         prior = objective.prior((mean - center) / spread, len(y))
         return cls(objective, prior, center, spread, low, high, tolerance=tolerance)
 
@@ -105,7 +104,7 @@ class OutputHead:
 
     def squared_errors(self, logits: Floats32 | Floats, y: Floats) -> Floats:
         """Each row's, in standardised units. For classes that is the Brier score."""
-        residuals = (self.predict(logits) - one_hot(y, self.outputs)) / self.spread
+        residuals = residuals_of(self.predict(logits), y) / self.spread
         return np.asarray(np.einsum("ij,ij->i", residuals, residuals))
 
     def mean_squared_error(self, logits: Floats32 | Floats, y: Floats, weights: Floats) -> float:

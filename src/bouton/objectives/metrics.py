@@ -3,11 +3,11 @@
 A true class of -1 is one that the model does not know, and so gives no probability.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from bouton.core.arrays import Bools, Floats, Ints
+from bouton.core.arrays import Bools, Floats, Ints, known_range
 
 Scores = dict[str, float]
 
@@ -91,8 +91,27 @@ def cutoff_scores(
     return found
 
 
+def known_by_target(
+    y: Floats, values: Floats, weights: Floats
+) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """For each target, these three in the rows that have it."""
+    for own, column in zip(y.T, values.T, strict=True):
+        known = ~np.isnan(own)
+        yield own[known], column[known], weights[known]
+
+
+def scores_by_target(
+    score: Callable[[Floats, Floats, Floats], Scores],
+    y: Floats,
+    predictions: Floats,
+    weights: Floats,
+) -> list[Scores]:
+    return [score(*own) if own[2].any() else {} for own in known_by_target(y, predictions, weights)]
+
+
 def mean_scores(each: Collection[Scores]) -> Scores:
-    """The macro average of the metrics that all have."""
+    """The macro average of the metrics that all have, among those that have any."""
+    each = [scores for scores in each if scores]
     shared = [name for name in next(iter(each)) if all(name in scores for scores in each)]
     return {name: float(np.mean([scores[name] for scores in each])) for name in shared}
 
@@ -100,8 +119,8 @@ def mean_scores(each: Collection[Scores]) -> Scores:
 def beats_baseline(y: Floats, predictions: Floats, weights: Floats, baseline: Floats) -> bool:
     """By more than a trifle, and more than chance. The bar is high: these rows chose the epochs."""
     ideal, shares = one_hot(y, len(baseline)), weights / weights.sum()
-    unit = 1.0 if y.ndim == 1 else np.abs(y - baseline).max(axis=0) + 1e-300
-    own, naive = (np.abs(p - ideal) / unit for p in (predictions, baseline))
+    unit = 1.0 if y.ndim == 1 else known_range(np.abs(y - baseline))[1] + 1e-300
+    own, naive = (np.nan_to_num(np.abs(p - ideal) / unit) for p in (predictions, baseline))
     gains = np.sum(naive**2 - own**2, axis=1)
     gain = np.sum(shares * gains)
     is_large = gain > 0.02 * np.sum(shares[:, None] * naive**2)
@@ -111,8 +130,8 @@ def beats_baseline(y: Floats, predictions: Floats, weights: Floats, baseline: Fl
     # They may make up nearly all of the squared error too, though less of the absolute.
     is_large |= gain > 0 and np.sum(shares[:, None] * own) < 0.8 * np.sum(shares[:, None] * naive)
     least = np.sqrt(3**2 + 2 * np.log(len(baseline)))  # Each further output is a chance of luck.
-    pairs = zip(ideal.T, predictions.T, strict=True)
-    return bool(is_large) and any(_rank_agreement(*pair, weights) > least for pair in pairs)
+    targets = known_by_target(ideal, predictions, weights)
+    return bool(is_large) and any(_rank_agreement(*own) > least for own in targets)
 
 
 def _rank_agreement(y: Floats, predictions: Floats, weights: Floats) -> float:
@@ -132,7 +151,13 @@ def _rank_agreement(y: Floats, predictions: Floats, weights: Floats) -> float:
 
 def effective_rows(weights: Floats) -> float:
     """Kish's effective sample size: so many rows of equal weight would tell as much."""
-    return float(1 / np.sum((weights / weights.sum()) ** 2))
+    return float(1 / np.sum((weights / weights.sum()) ** 2)) if weights.any() else 0.0
+
+
+def residuals_of(predictions: Floats, y: Floats) -> Floats:
+    """Each prediction less the perfect one; 0 where a target is missing."""
+    ideal = one_hot(y, predictions.shape[-1])
+    return np.where(np.isnan(ideal), 0, predictions - ideal)
 
 
 def one_hot(y: Floats, outputs: int) -> Floats:

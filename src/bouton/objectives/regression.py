@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, known_mean, known_range
 from bouton.export.graph import Value
 from bouton.objectives.base import Cutoff, Objective
-from bouton.objectives.metrics import Scores, regression_scores
+from bouton.objectives.metrics import Scores, regression_scores, scores_by_target
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,11 @@ class Regression(Objective):
     network_loss, activation, main_metric = "squared", "linear", "rmse"
 
     def scaling(self, y: Floats, weights: Floats | None, mean: Floats) -> tuple[Floats, Floats]:
-        span = np.ptp(y if weights is None else y[weights > 0], axis=0)
+        low, high = known_range(y if weights is None else y[weights > 0])
+        span = high - low
         # Squares of very large or small numbers are lost, so they are taken in units of the span.
         unit = np.where(span > 0, span, 1.0)
-        deviation = np.sqrt(np.average(((y - mean) / unit) ** 2, axis=0, weights=weights))
+        deviation = np.sqrt(known_mean(((y - mean) / unit) ** 2, weights))
         return mean, unit * np.where(span > 0, deviation, 1)
 
     def prior(self, mean: Floats, rows: int) -> Floats:
@@ -42,4 +43,4 @@ class Regression(Objective):
     def output_scores(
         self, y: Floats, predictions: Floats, weights: Floats, cutoff: Cutoff | None = None
     ) -> list[Scores]:
-        return [regression_scores(*pair, weights) for pair in zip(y.T, predictions.T, strict=True)]
+        return scores_by_target(regression_scores, y, predictions, weights)

@@ -85,6 +85,7 @@ class Target(JsonRecord):
         return indices[0] if self.objective.exclusive else np.column_stack(indices)
 
     def _indices(self, values: pl.Series, classes: Sequence[Label]) -> Floats:
+        values = without_infinities(values)
         known, spellings = pl.Series(classes), values.drop_nulls().unique()
         keys = spellings
         if known.dtype == pl.String:
@@ -141,6 +142,13 @@ class Target(JsonRecord):
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         return super().from_json({**saved, "objective": objective_from_json(saved)})
+
+
+def without_infinities(values: pl.Series) -> pl.Series:
+    """They are no target, and nor is NaN, so both become null."""
+    return (
+        values.set(~values.is_finite().fill_null(True), None) if values.dtype.is_float() else values
+    )
 
 
 def label_text(label: object) -> str:

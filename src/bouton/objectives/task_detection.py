@@ -22,8 +22,10 @@ _NO, _YES = ("no", "n", "false", "f", "off", "absent"), ("yes", "y", "true", "t"
 
 
 def infer_target(frame: pl.DataFrame, task: str | None, keep_case: bool = False) -> Target:
-    """From the target's columns, without their missing cells."""
+    """From the target's columns. Only where there are several may cells be null."""
     for values in frame:
+        if not values.count():
+            raise InputError(f"No row has a value for the target {values.name!r}.")
         if not (values.dtype.is_numeric() or values.dtype in (pl.String, pl.Boolean)):
             raise InputError(
                 f"The target {values.name!r} holds {values.dtype} values, not numbers or labels."
@@ -40,7 +42,7 @@ def infer_target(frame: pl.DataFrame, task: str | None, keep_case: bool = False)
         return Target(objective, tuple(frame.columns))
     if objective.exclusive and frame.width > 1:
         objective = Multilabel()
-    classes = tuple(_classes(values, is_binary=not objective.exclusive) for values in frame)
+    classes = tuple(_classes(v.drop_nulls(), is_binary=not objective.exclusive) for v in frame)
     target = Target(objective, tuple(frame.columns), classes, keep_case)
     return target if target.positive is None else with_likely_positive(target, target.encode(frame))
 
@@ -68,7 +70,8 @@ def _affirms(label: Label, other: Label) -> bool:
 
 def _likely_task(frame: pl.DataFrame) -> str:
     if frame.width > 1:
-        return Multilabel.task if all(v.n_unique() <= 2 for v in frame) else Regression.task
+        are_labels = all(values.drop_nulls().n_unique() <= 2 for values in frame)
+        return Multilabel.task if are_labels else Regression.task
     return Classification.task if _holds_classes(frame.to_series()) else Regression.task
 
 

@@ -21,7 +21,10 @@ def load_from_memory(data: "TrainingData", rows: Ints32, training: bool) -> Data
 
 
 class TrainingData(NamedTuple):
-    """All rows, as members train on them: standardised targets, and weights with a mean of 1."""
+    """All rows, as members train on them: standardised targets, and weights with a mean of 1.
+
+    Of several targets, those that a row lacks are NaN.
+    """
 
     inputs: Inputs
     targets: Floats32

@@ -11,22 +11,18 @@ from bouton.core.arrays import Bools, Floats
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify, warn
 from bouton.files.table import Table, require_clear_target
-from bouton.objectives.target import Target
+from bouton.objectives.target import Target, without_infinities
 
 
 def trainable_rows(table: Table, targets: pl.DataFrame, weights: Floats) -> Bools:
-    """Those that have a target and some weight. Notices count the others."""
+    """Those that have any of the targets, and some weight. Notices count the others."""
     if count := int(np.sum(weights == 0)):
         notify("Left out {count:#row} of weight 0.", count=count)
-    known = np.all([_is_known(values).to_numpy() for values in targets], axis=0)
+    known = np.any([without_infinities(values).is_not_null() for values in targets], axis=0)
     if count := int(np.sum(~known)):
         first = table.row_name(int(known.argmin()))
         notify("Left out {count:#row} without a target, first {first}.", count=count, first=first)
     return np.asarray(known & (weights > 0))
-
-
-def _is_known(values: pl.Series) -> pl.Series:
-    return values.is_finite().fill_null(False) if values.dtype.is_float() else values.is_not_null()
 
 
 def known_targets(target: Target, table: Table) -> tuple[Bools, Floats]:
@@ -37,7 +33,7 @@ def known_targets(target: Target, table: Table) -> tuple[Bools, Floats]:
         require_clear_target(table, name)
     y = target.encode(table.frame)
     by_row = y.reshape(len(y), len(target.names))
-    known = ~np.isnan(by_row).any(axis=1)
+    known = ~np.isnan(by_row).all(axis=1)
     if not known.any():
         raise InputError(f"No row of {table.name} has a value for {listed(target.names)}.")
     if count := int(np.sum(~known)):

@@ -16,7 +16,7 @@ from bouton.files.schema import Schema
 from bouton.files.table import Table, as_target, read, require_clear_target
 from bouton.objectives.classification import Classification
 from bouton.objectives.registry import find_objective
-from bouton.objectives.target import Target
+from bouton.objectives.target import Target, without_infinities
 from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
@@ -101,7 +101,7 @@ def read_labelled_table(
         wants_classes = task is not None and not find_objective(task).numeric
         holder, is_declared = as_target(holder, name, wants_classes)
         task = task or (Classification.task if is_declared and len(names) == 1 else None)
-    targets = pl.DataFrame([holder.frame[name] for name in names])
+    targets = pl.DataFrame([without_infinities(holder.frame[name]) for name in names])
     if not (kept := trainable_rows(table, targets, weights)).any():
         raise InputError(f"No row of {table.name} has a value for the target {listed(names)}.")
     frame, targets = table.frame.filter(kept), targets.filter(kept)

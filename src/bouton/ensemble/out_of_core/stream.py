@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Bools, Floats, Ints32
+from bouton.core.arrays import Bools, Floats, Ints32, known_range
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import NoticeCollector, emit, notify, warn
 from bouton.ensemble.out_of_core.groups import GroupTagger, RowKeys
@@ -104,8 +104,7 @@ class TableStream:
                 )
                 classes: Any = 0
                 if target.objective.numeric:
-                    low = np.minimum(low, keys.y.min(axis=0, initial=np.inf))
-                    high = np.maximum(high, keys.y.max(axis=0, initial=-np.inf))
+                    low, high = known_range(np.vstack([low, high, keys.y]))
                     y = _winsorize(y, head, table, self._sample.table_rows)
                 elif (keys.y < 0).any():
                     many = f"over {MOST_CLASSES:,} different values: too many to learn as classes"

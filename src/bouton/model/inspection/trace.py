@@ -41,9 +41,12 @@ def trace_inputs(
     """For a row that is already encoded."""
     head = model.ensemble.head
     is_classic = head.tolerance is not None
-    trace = member_of(model, member).trace(
+    network, targets = member_of(model, member), None if y is None else head.training_targets(y)
+    if targets is not None and np.isnan(targets).any():  # A missing target causes no error.
+        targets = np.where(np.isnan(targets), network.forward(inputs), targets)
+    trace = network.trace(
         inputs,
-        None if y is None else head.training_targets(y),
+        targets,
         learning_rate=learning_rate,
         loss="squared" if is_classic else head.objective.network_loss,
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from bouton.core.checks import one_of
@@ -90,8 +91,9 @@ def calibration(model: BaseModel, data: Any = None, ax: Axes | None = None, **op
         model, data, options, "Calibration", "probabilities"
     )
     if not model.target.objective.exclusive:
-        weights = weights.repeat(probabilities.shape[1])
-        return reliability_diagram(probabilities.ravel(), y.ravel() == 1, weights, "a label", ax)
+        known = ~np.isnan(y)
+        weights = weights.repeat(known.sum(axis=1))
+        return reliability_diagram(probabilities[known], y[known] == 1, weights, "a label", ax)
     if (positive := model.target.positive) is not None:
         index = model.target.positive_index
         return reliability_diagram(probabilities[:, index], y == index, weights, positive, ax)
@@ -110,7 +112,9 @@ def predicted(
     y, estimates, *_ = _predictions(model, data, options, "Predicted against actual", "numbers")
     names = model.target.names
     index = 0 if target is None else names.index(one_of("target", target, names))
-    return predicted_against_actual(y[:, index], estimates[:, index], names[index], ax)
+    if not (known := ~np.isnan(y[:, index])).any():
+        raise InputError(f"None of these rows has a value for {names[index]!r}.")
+    return predicted_against_actual(y[known, index], estimates[known, index], names[index], ax)
 
 
 def _predictions(

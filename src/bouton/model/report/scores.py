@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from bouton.core.errors import counted
 from bouton.core.lazy import LazyModule
 from bouton.core.wording import score_text
@@ -87,7 +89,8 @@ def _pictures(model: BaseModel, predictions: Predictions) -> Iterator[Picture]:
 
     if model.target.objective.numeric:
         caption = "Each dot is a row, and its height above or below the dashed line is its error."
-        for name in model.target.names[:_MOST_TARGETS]:
+        pairs = zip(model.target.names, predictions.y.T, strict=True)
+        for name in [name for name, y in pairs if np.isfinite(y).any()][:_MOST_TARGETS]:
             yield Picture("Predicted against actual", caption, partial(predicted, name))
         return
     if model.target.objective.exclusive:

@@ -47,7 +47,10 @@ _loss = jump_table([row.kernel for row in LOSSES.values()])
 
 @routine
 def compute_loss(job: Job, layer: Layer, rows: int) -> None:
-    """Set the output layer's deltas, and add these rows to the job's totals."""
+    """Set the output layer's deltas, and add these rows to the job's totals.
+
+    A target of NaN is missing, and adds to neither.
+    """
     width, stride, activation = layer.width, layer.stride, layer.activation
     logits, outputs, deltas = layer.preactivations, layer.outputs, layer.deltas
     loss, is_fused, targets = job.loss, job.is_loss_fused, job.batch_targets
@@ -56,8 +59,8 @@ def compute_loss(job: Job, layer: Layer, rows: int) -> None:
         weight, start = read(job.batch_weights + row), row * stride
         weights += weight
         for at in range(start, start + width, LANES):
-            is_real = lane_numbers() < start + width - at
             logit, y, target = load(logits + at), load(outputs + at), load(targets + at)
+            is_real = (lane_numbers() < start + width - at) & (target == target)
             value, gradient = _loss(loss, (y, target, logit, activation))
             if not is_fused:
                 gradient *= activate(activation, (logit,))[1]
@@ -96,6 +99,8 @@ def count_correct(job: Job, layer: Layer, rows: int) -> None:
                 predicted = neuron
             if read(targets + neuron) > read(targets + true):
                 true = neuron
-            worst = max(worst, abs(read(outputs + neuron) - read(targets + neuron)))
+            error = abs(read(outputs + neuron) - read(targets + neuron))
+            if read(targets + neuron) == read(targets + neuron):
+                worst = max(worst, error)
         if worst < job.tolerance if job.tolerance else predicted == true:
             job.total_correct += read(job.batch_weights + row)
