@@ -62,13 +62,14 @@ def test_a_code_and_its_description_do_not_hide_each_other():
     ("y", "columns"),
     [
         (np.exp(STEP / 200), {"day": START + STEP}),
+        (np.exp(STEP / 200), {"year": 2000 + STEP // 100}),
         (STEP // 150 % 2, {"day": START + STEP}),
         (BY_CODE > 0, {"patient_id": LABELS}),
         (BY_CODE > 0, {"patient": LABELS, "height": np.sin(CODE) + NOISE / 100}),
         (BY_CODE + AMOUNT / 3, {"shop": LABELS}),
         (AMOUNT + 100 * LATE, {"is_elephant": LATE}),
     ],
-    ids=["trend", "spells", "identifier", "entity", "strong effect", "natural kinds"],
+    ids=["trend", "years", "spells", "identifier", "entity", "strong effect", "natural kinds"],
 )
 def test_what_is_no_leak(y, columns):
     assert not leaks(y, **columns)

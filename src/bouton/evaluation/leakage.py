@@ -40,7 +40,7 @@ class _Suspect(NamedTuple):
     column: ColumnEncoder
     cells: Floats
     is_clock: bool
-    """Whether it is a date by which the rows lie in order, as those of a time series do."""
+    """Whether the rows lie in its order, as those of a time series do by their date or year."""
 
 
 def check_leakage(
@@ -67,19 +67,19 @@ def check_leakage(
 
 
 def _leaks(suspects: list[_Suspect], name: str, y: Floats, are_classes: bool) -> Iterator[Notice]:
-    found = False
+    found = set[str]()
     for suspect in suspects:
         others = [other.cells for other in suspects if other is not suspect]
         if how := _how_it_leaks(suspect, others, y, are_classes):
-            found, column = True, suspect.column.name
+            found.add(column := suspect.column.name)
             yield warning(_COLUMN_LEAKS, column=column, target=name, how=how)
-    if not found and not are_classes:
+    if not are_classes:
         numbers = {
             column.name: cells
             for column, cells, _ in suspects
             if not (column.levels or column.missing)
         }
-        if terms := _terms_of_sum(numbers, y):
+        if (terms := _terms_of_sum(numbers, y)) and found.isdisjoint(terms):
             yield warning(_SUM_LEAKS, target=name, terms=terms)
 
 
@@ -90,7 +90,8 @@ def _how_it_leaks(
     blank = cells == column.levels.index(None) if None in column.levels else np.isnan(cells)
     if column.missing and _blanks_leak(blank, y):
         return "by where it is blank"
-    if is_clock:
+    is_date = isinstance(column, DateEncoder)
+    if is_date and is_clock:
         # A time series has trends and spells by nature. Classes that never return are no spells.
         leaks = are_classes and _neighbours_agree(cells, y, are_classes, tolerance=0)
     else:
@@ -102,16 +103,18 @@ def _how_it_leaks(
         )
     if leaks:
         return "by its values"
-    if not are_classes and not isinstance(column, DateEncoder) and _are_bins(cells, y):
+    if not (are_classes or is_date or is_clock) and _are_bins(cells, y):
         return "by its values, which are ranges of the target"
-    if are_classes and isinstance(column, DateEncoder):
+    if are_classes and is_date:
         for part, phases in ("time of day", cells % DAY), ("weekday", cells % WEEK // DAY):
             if _neighbours_agree(phases, y, are_classes):
                 return f"by its {part}"
     return None
 
 
-def _is_in_order(cells: Floats) -> bool:
+def _is_clock(column: ColumnEncoder, cells: Floats) -> bool:
+    if column.levels or column.high - column.low <= 1:
+        return False
     steps = np.diff(cells)
     return bool(min(np.sum(steps > 0), np.sum(steps < 0)) <= 0.2 * np.sum(steps != 0))
 
