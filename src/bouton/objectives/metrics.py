@@ -122,16 +122,20 @@ def beats_baseline(y: Floats, predictions: Floats, weights: Floats, baseline: Fl
     unit = 1.0 if y.ndim == 1 else known_range(np.abs(y - baseline))[1] + 1e-300
     own, naive = (np.nan_to_num(np.abs(p - ideal) / unit) for p in (predictions, baseline))
     gains = np.sum(naive**2 - own**2, axis=1)
-    gain = np.sum(shares * gains)
-    is_large = gain > 0.02 * np.sum(shares[:, None] * naive**2)
-    if is_large and gain > 2.5 * np.sqrt(np.sum((shares * (gains - gain)) ** 2)):
-        return True
+    gain, total = np.sum(shares * gains), np.sum(shares[:, None] * naive**2)
+
+    def ranks_agree(standard_errors: float) -> bool:
+        least = np.sqrt(standard_errors**2 + 2 * np.log(len(baseline)))  # More outputs, more luck.
+        targets = known_by_target(ideal, predictions, weights)
+        return any(_rank_agreement(*own) > least for own in targets)
+
+    if gain > max(0.02 * total, 2.5 * np.sqrt(np.sum((shares * (gains - gain)) ** 2))):
+        # With a skewed target, merely predicting low gains a little in nearly every row.
+        return bool(gain > 0.25 * total) or ranks_agree(2)
     # A few rows, or a few extreme ones, make that standard error large however good the fit is.
     # They may make up nearly all of the squared error too, though less of the absolute.
-    is_large |= gain > 0 and np.sum(shares[:, None] * own) < 0.8 * np.sum(shares[:, None] * naive)
-    least = np.sqrt(3**2 + 2 * np.log(len(baseline)))  # Each further output is a chance of luck.
-    targets = known_by_target(ideal, predictions, weights)
-    return bool(is_large) and any(_rank_agreement(*own) > least for own in targets)
+    is_closer = np.sum(shares[:, None] * own) < 0.8 * np.sum(shares[:, None] * naive)
+    return bool(gain > (0 if is_closer else 0.02 * total)) and ranks_agree(4.5)
 
 
 def _rank_agreement(y: Floats, predictions: Floats, weights: Floats) -> float:
