@@ -5,12 +5,13 @@ from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.report import verdict
 from bouton.forecasting.backtest import BacktestResult
 from bouton.objectives.head import Predictions
+from bouton.objectives.regression import Regression
 from bouton.objectives.target import Target
 
 
 def evaluated(y, predicted):
     predictions = Predictions(y[:, None], predicted[:, None], np.ones(len(y)))
-    return Evaluation.of(Target("regression", ("y",)), predictions, y.mean(keepdims=True))
+    return Evaluation.of(Target(Regression(), ("y",)), predictions, y.mean(keepdims=True))
 
 
 @pytest.mark.parametrize(("rows", "tail"), [(15, 0.1), (60, 1.5), (1000, 3)])
