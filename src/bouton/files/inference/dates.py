@@ -1,16 +1,18 @@
-"""Parse dates and times in their usual formats."""
+"""Parse dates, with or without a time of day, and settle the order of day, month and year."""
 
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 from typing import Self, cast
 
 import polars as pl
 
+from bouton.files.inference.centuries import century_around, choose_century, full_years
+from bouton.files.inference.day_numbers import allows_day_numbers, expand_day_numbers
 from bouton.files.inference.missing_values import with_markers
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
+from bouton.files.inference.times import CLOCK, ZONE, utc_microseconds
 from bouton.files.schema import ColumnSchema
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -20,12 +22,7 @@ _MONTH_NUMBERS = {
     for name in (month, month[:3])
 } | {"sept": "9"}
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
-_CLOCK = (
-    r"(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
-    r" ?(?<half>[ap]\.?m\.?)?"
-)
-_ZONE = r" ?(?<zone>z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?"
-_DATETIME = rf"^{_WEEKDAY}(?<day>.+?)(?:(?:t|,? +| at |_){_CLOCK}{_ZONE})?$".replace(r"\d", "[0-9]")
+_DATETIME = rf"^{_WEEKDAY}(?<day>.+?)(?:(?:t|,? +| at |_){CLOCK}{ZONE})?$".replace(r"\d", "[0-9]")
 _NAME, _DAY, _YEAR = r"(?<m>[a-z]{3,9})\.?", r"(?<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?<y>\d{4})"
 # Formats that can be read in only one way.
 _UNAMBIGUOUS_DAYS = (
@@ -42,13 +39,7 @@ _THREE_NUMBERS = r"^(?<a>\d\d?)(?<mark>[-/.]) ?(?<b>\d\d?)[-/.] ?(?<c>\d{4}|\d\d
 _VERSION_NUMBER = r"^(?:\d\.\d\d?|\d\d\.\d)\.\d\d$"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d)?(\.\d{3}|\.\d{6})?(Z|\+00:00)?)?")
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_DURATION = r"^(?<sign>-?)(?<h>[0-9]{1,6}):(?<m>[0-5][0-9]):(?<s>[0-5][0-9](?:\.[0-9]+)?)$"
-_DATE_NAME = re.compile(
-    r"^(date|datum|fecha|dob)\b|(?<!\bto )\b(date|datetime|timestamp)$"
-    r"|(datum|birthdate|birthday)$|^(day|week|month)$"
-)
-# A spreadsheet counts days from the end of 1899. These are in 1920, 1970, 1982 and 2100.
-_FIRST_DAY, _DAY_OF_1970, _RECENT_DAY, _LAST_DAY = 7306, 25_569, 30_000, 73_051
+_MICROSECONDS_A_DAY = 86_400_000_000
 
 
 def parse_iso_dates(column: pl.Series) -> pl.Series | None:
@@ -69,18 +60,6 @@ def parse_iso_dates(column: pl.Series) -> pl.Series | None:
     return _date_if_midnight(dates) if dates.null_count() == column.null_count() else None
 
 
-def parse_times(text: pl.Series) -> pl.Series:
-    parts = text.str.to_lowercase().str.extract_groups(f"^{_CLOCK}$").struct.unnest()
-    return _nanoseconds(parts).cast(pl.Time)
-
-
-def parse_durations(text: pl.Series) -> pl.Series:
-    """Seconds, from hours, minutes and seconds such as 32:30:00."""
-    parts = text.str.extract_groups(_DURATION).struct.unnest()
-    hours, minutes, seconds = (parts[name].cast(pl.Float64) for name in "hms")
-    return ((hours * 60 + minutes) * 60 + seconds) * (parts["sign"] + "1").cast(pl.Float64)
-
-
 def are_days_of_months(text: pl.Series) -> bool:
     """Whether cells such as Jan-24 lack a year. From one month to the next, a year mostly stays."""
     cells = text.filter(text.str.contains(MONTH_AND_NUMBER)).to_list()
@@ -88,56 +67,6 @@ def are_days_of_months(text: pl.Series) -> bool:
         return False
     steps = list(pairwise(cells))
     return sum(a[-2:] != b[-2:] for a, b in steps) >= sum(a[:3] != b[:3] for a, b in steps)
-
-
-def holds_day_numbers(column: RawColumn) -> bool:
-    """Whether its name says date, and its numbers fit a spreadsheet's count of days.
-
-    Other programs count from 1960 or 1970, which gives smaller numbers than recent days have here.
-    """
-    if not _has_date_name(column) or column.cells.dtype not in (pl.String, pl.Int64, pl.Float64):
-        return False
-    text = column.cells.cast(pl.String)
-    if not _day_numbers(text.drop_nulls().head(100)).count():
-        return False
-    days = _day_numbers(text)
-    is_number = text.cast(pl.Float64, strict=False).is_not_null() & ~text.is_in(
-        column.options.missing
-    )
-    is_stray = is_number & days.is_null()
-    is_recent = cast(float, days.max()) >= _RECENT_DAY
-    return is_recent and not is_stray.any() and 2 * days.count() > text.count()
-
-
-def _has_date_name(column: RawColumn) -> bool:
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column.name)
-    return bool(_DATE_NAME.search(words.lower().strip()))
-
-
-def _day_numbers(text: pl.Series) -> pl.Series:
-    days = text.str.replace(",", ".").cast(pl.Float64, strict=False)
-    return days.set(~((days >= _FIRST_DAY) & (days < _LAST_DAY)).fill_null(False), None)
-
-
-def _allows_day_numbers(column: RawColumn) -> bool:
-    was_allowed = bool(column.trained and column.trained.day_numbers)
-    return was_allowed or column.options.kind == "date" or _has_date_name(column)
-
-
-def _expand_day_numbers(column: RawColumn) -> pl.Series:
-    """The distinct cells, with day numbers as ISO dates to the second."""
-    text = column.distinct
-    if not (_allows_day_numbers(column) and (days := _day_numbers(text)).count()):
-        return text
-    seconds = (days * 86_400 + 0.5).cast(pl.Int64) - _DAY_OF_1970 * 86_400
-    dates = (seconds * 10**6).cast(pl.Datetime("us")).cast(pl.String).str.head(19)
-    if not column.trained:
-        column.notify(
-            "has a spreadsheet's day numbers, so {first} was read as {first.read_as}. "
-            "If they are no dates, use --as-number '{column}'.",
-            first=column.example(days.is_not_null(), dates.str.strip_suffix(" 00:00:00")),
-        )
-    return dates.fill_null(text)
 
 
 def expand_compact_dates(text: pl.Series) -> pl.Series:
@@ -166,7 +95,7 @@ class ParsedDates:
     @classmethod
     def of_column(cls, column: RawColumn) -> Self:
         text = column.distinct
-        return cls.of(expand_compact_dates(_expand_day_numbers(column)) if column.kind else text)
+        return cls.of(expand_compact_dates(expand_day_numbers(column)) if column.kind else text)
 
     @classmethod
     def of(cls, text: pl.Series, century_start: int = ColumnSchema.century_start) -> Self:
@@ -186,7 +115,7 @@ class ParsedDates:
         a, b, c = three["a"], three["b"], three["c"]
         ordered = {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, c)}
         index = parts["day"].replace_strict(days, days.arg_unique(), default=None)
-        clock, by_order, years = _clock(parts), {}, {}
+        clock, by_order, years = utc_microseconds(parts), {}, {}
         has_zone = parts["zone"].is_not_null() | parts["sign"].is_not_null()
         for order, fields in ordered.items():
             dates = unambiguous.fill_null(_date(*fields, century_start)).gather(index)
@@ -234,7 +163,11 @@ def convert_dates(
             cure = "Give a zone to all of them or to none."
             raise column.error(f"has times with a zone, but {first} has none. {cure}")
         column.notify("has times with a zone, and {first} was taken for UTC.", first=first)
-    dates = _in_their_century(column, parsed, order or parsed.fitting_orders()[0])
+    used = order or parsed.fitting_orders()[0]
+    dates = parsed.values(used)
+    years = parsed.years[used].set(dates.is_null(), None)
+    if century_start := choose_century(column, years, parsed_from=ColumnSchema.century_start):
+        dates = ParsedDates.of(parsed.text, century_start).values(used)
     values, schema = with_markers(column, dates, "date")
     return TypedColumn(values, date_schema(column, dates, replace(schema, date_order=order)))
 
@@ -243,52 +176,10 @@ def date_schema(column: RawColumn, values: pl.Series, schema: ColumnSchema) -> C
     """With the century around these dates, for a later table that has two-digit years."""
     if schema.kind != "date" or not values.count():
         return schema
-    ticks, a_day = values.to_physical(), 1 if values.dtype == pl.Date else 86_400_000_000
+    ticks, a_day = values.to_physical(), 1 if values.dtype == pl.Date else _MICROSECONDS_A_DAY
     middle = (cast(int, ticks.min()) + cast(int, ticks.max())) / 2 / a_day
-    start = column.options.century_start or _century_around(1970 + middle / 365.2425)
-    return replace(schema, century_start=start, day_numbers=_allows_day_numbers(column))
-
-
-def _century_around(year: float) -> int:
-    return min(max(round(year) - 50, 1000), 9900)
-
-
-def _in_their_century(column: RawColumn, parsed: ParsedDates, order: str) -> pl.Series:
-    dates = parsed.values(order)
-    written = parsed.years[order].set(dates.is_null(), None)
-    years = {int(year): len(year) for year in written.drop_nulls().unique()}
-    if not (short := sorted(year for year, digits in years.items() if digits == 2)):
-        return dates
-    full = years.keys() - set(short)
-    given = column.options.century_start or (column.trained and column.trained.century_start)
-    start = given or (
-        _century_around((min(full) + max(full)) / 2) if full else _shortest_span(short)
-    )
-    chosen = [int(_full_years(start)[f"{year:02}"]) for year in short]
-    if not given:
-        column.notify(
-            "has two-digit years, which were read as {low} to {high}. If that is wrong, use "
-            "--century-start '{column}=YEAR'.",
-            low=min(chosen),
-            high=max(chosen),
-        )
-    is_as_parsed = all(0 <= year - ColumnSchema.century_start < 100 for year in chosen)
-    return dates if is_as_parsed else ParsedDates.of(parsed.text, start).values(order)
-
-
-def _shortest_span(years: list[int]) -> int:
-    """The earliest of sorted two-digit years. It follows their widest gap, and puts their middle
-    in 1950 to 2049.
-    """
-    gaps = pairwise([years[-1] - 100, *years])
-    last, first = max(gaps, key=lambda gap: gap[1] - gap[0])
-    half_span = (last + 100 - first) // 2
-    return 1950 + (first + half_span - 1950) % 100 - half_span
-
-
-@cache
-def _full_years(century_start: int) -> dict[str, str]:
-    return {str(year)[2:]: str(year) for year in range(century_start, century_start + 100)}
+    start = column.options.century_start or century_around(1970 + middle / 365.2425)
+    return replace(schema, century_start=start, day_numbers=allows_day_numbers(column))
 
 
 def _resolve_order(
@@ -327,38 +218,10 @@ def _resolve_order(
 def _date(year: pl.Series, month: pl.Series, day: pl.Series, century_start: int) -> pl.Series:
     if year.null_count() == len(year):
         return year.cast(pl.Date)
-    year = year.replace(_full_years(century_start))
+    year = year.replace(full_years(century_start))
     joined = year + "-" + month.replace(_MONTH_NUMBERS).str.zfill(2) + "-" + day.str.zfill(2)
     iso = joined.str.extract(r"^([0-9]{4}-[0-9]{2}-[0-9]{2})$")
     return iso.str.to_date("%Y-%m-%d", strict=False)
-
-
-def _number(part: pl.Series) -> pl.Series:
-    return part.cast(pl.Int64, strict=False)
-
-
-def _nanoseconds(parts: pl.DataFrame, last_hour: int = 23) -> pl.Series:
-    """Since midnight, from the parts of _CLOCK. Null if there is no such time."""
-    hour, minute = _number(parts["hour"]), _number(parts["minute"])
-    second = _number(parts["second"]).fill_null(0)
-    hours, half, fraction = hour, parts["half"], parts["fraction"]
-    if half.count():
-        hours = (hour % 12 + half.str.starts_with("p").cast(pl.Int64) * 12).fill_null(hour)
-    total = ((hours * 60 + minute) * 60 + second) * 10**9
-    if fraction.count():
-        total += _number(fraction.str.head(9).str.pad_end(9, "0")).fill_null(0)
-    return total.set(((hour > last_hour) | (minute > 59) | (second > 59)).fill_null(True), None)
-
-
-def _clock(parts: pl.DataFrame) -> pl.Series:
-    """Microseconds to add to the day, less the offset of the zone."""
-    # Meter readings often end their day at 24:00.
-    clock = (_nanoseconds(parts, last_hour=24) // 1000).set(parts["hour"].is_null(), 0)
-    if not parts["sign"].count():
-        return clock
-    minutes = _number(parts["zone_hour"]) * 60 + _number(parts["zone_minute"]).fill_null(0)
-    offset = (minutes * _number(parts["sign"] + "1")).fill_null(0)
-    return clock - offset * 60_000_000
 
 
 def _with_clock(days: pl.Series, clock: pl.Series, is_zoned: bool) -> pl.Series:
@@ -369,6 +232,6 @@ def _with_clock(days: pl.Series, clock: pl.Series, is_zoned: bool) -> pl.Series:
 def _date_if_midnight(dates: pl.Series) -> pl.Series:
     """A spreadsheet gives its dates a time of 00:00."""
     is_naive = isinstance(dates.dtype, pl.Datetime) and dates.dtype.time_zone is None
-    if is_naive and (dates.cast(pl.Int64) % 86_400_000_000 == 0).all():
+    if is_naive and (dates.cast(pl.Int64) % _MICROSECONDS_A_DAY == 0).all():
         return dates.cast(pl.Date)
     return dates

@@ -9,15 +9,14 @@ from bouton.files.inference.dates import (
     MONTH_AND_NUMBER,
     ParsedDates,
     are_days_of_months,
-    holds_day_numbers,
-    parse_durations,
     parse_iso_dates,
-    parse_times,
 )
+from bouton.files.inference.day_numbers import holds_day_numbers
 from bouton.files.inference.labels import parse_booleans
 from bouton.files.inference.missing_values import are_instrument_flags, is_na_marker
 from bouton.files.inference.numbers import ParsedNumbers, cast_numbers, has_codes, marker_values
 from bouton.files.inference.raw_column import RawColumn
+from bouton.files.inference.times import parse_durations, parse_times
 from bouton.files.inference.units import SECONDS, without_suffixes
 from bouton.files.schema import Kind
 

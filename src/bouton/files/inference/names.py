@@ -1,5 +1,6 @@
 """Make the names of columns unique, and match them to the names that a model or option uses."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -17,6 +18,11 @@ def normalize_name(name: str | None) -> str:
 
 def name_key(name: str | None) -> str:
     return normalize_name(name).casefold().replace("_", " ")
+
+
+def as_words(name: str) -> str:
+    """'order_date', 'OrderDate' and 'Order (date)' are all 'order date'."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
 
 
 def numbered(position: int) -> str:

@@ -8,7 +8,7 @@ import polars as pl
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted, listed, suggestion
 from bouton.files.inference.missing_values import NA_MARKERS
-from bouton.files.inference.names import match_names
+from bouton.files.inference.names import as_words, match_names
 from bouton.files.table import Table
 
 _ROLE_WORDS = {
@@ -25,7 +25,7 @@ _NO_LINK = [*NA_MARKERS, "", "-", "--", "–", "—", "x", "∞", "inf", "infini
 
 def _words_in_order(column: str) -> list[str]:
     """'stop_lat', 'StopLat' and 'Lat (deg)' all hold the word 'lat'."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
+    return re.findall(r"[^\W\d_]+", as_words(column))
 
 
 def _words(column: str) -> set[str]:
