@@ -27,6 +27,8 @@ def table():
 
 @pytest.fixture(scope="module")
 def preprocessor(table):
+    # Only a column that matters draws warnings.
+    table = table.with_columns(pl.col("price") + pl.col("built").dt.year() * 20)
     return bouton.train(table, "price", members=1, **QUICK).intake
 
 
@@ -56,13 +58,13 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_of_rows_gets_the_readers_inputs(preprocessor, table, form, rows):
     given = FORMS[form](table.head(rows))
-    assert np.array_equal(preprocessor.transform_fast(given), by_the_reader(preprocessor, given))
+    assert np.array_equal(preprocessor.transform_fast(given)[0], by_the_reader(preprocessor, given))
 
 
 def test_a_dict_may_hold_numpys_values(preprocessor, table):
     row = {column.name: column.to_numpy()[0] for column in table}
     assert np.array_equal(
-        preprocessor.transform_fast(row), by_the_reader(preprocessor, table.head(1))
+        preprocessor.transform_fast(row)[0], by_the_reader(preprocessor, table.head(1))
     )
 
 

@@ -37,7 +37,7 @@ def test_a_row_gets_the_same_inputs_alone_and_by_every_path(fitted):
     batches = preprocessor.transform_batches(data, {}, ["label"])
     np.testing.assert_array_equal(np.vstack([batch.inputs[:] for batch in batches]), inputs)
     fast = preprocessor.transform_fast(data)
-    assert fast is None or np.array_equal(fast, inputs)
+    assert fast is None or np.array_equal(fast[0], inputs)
 
 
 def test_the_last_inputs_are_positions_in_the_embeddings(fitted):
@@ -49,7 +49,7 @@ def test_the_last_inputs_are_positions_in_the_embeddings(fitted):
 
 def test_labels_come_back_in_the_table(fitted):
     preprocessor, data = fitted
-    table, _ = preprocessor.transform(data, {"labels": LABELS}, ["label"], labelled=True)
+    table, *_ = preprocessor.transform(data, {"labels": LABELS}, ["label"], labelled=True)
     assert table.frame["label"].to_list() == LABELS.tolist()
 
 
@@ -69,6 +69,6 @@ def test_it_survives_json(fitted):
 @pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
 def test_onnx_gives_the_inputs_of_its_examples(fitted):
     preprocessor, _ = fitted
-    inputs, examples, _ = preprocessor.to_onnx()
+    inputs, examples, *_ = preprocessor.to_onnx()
     expected = inputs_of(preprocessor, examples)
     np.testing.assert_allclose(run_onnx(inputs.graph, inputs), expected, atol=1e-4)

@@ -150,7 +150,7 @@ def test_a_member_learns_every_row_once_but_those_that_it_holds_out(small, serve
     rows = table().unique("y", maintain_order=True)
     model = bouton.train(saved(rows, tmp_path / "t.csv"), "y", **QUICK)
     head = model.ensemble.head
-    assert (head.low[0], head.high[0]) == (rows["y"].min(), rows["y"].max())
+    assert tuple(np.ravel(model.trends.seen)) == (rows["y"].min(), rows["y"].max())
     assert len(served) == 5
     for learned, held_out in served:
         assert len(held_out) == 120

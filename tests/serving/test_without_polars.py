@@ -52,7 +52,7 @@ def model(request):
 def outcome(work):
     with NoticeCollector().collecting() as notices:
         try:
-            return np.concatenate([inputs[:] for inputs in work()]).tolist(), list(
+            return np.concatenate([inputs[:] for inputs, _ in work()]).tolist(), list(
                 map(str, notices)
             )
         except bouton.InputError as error:
@@ -60,7 +60,7 @@ def outcome(work):
 
 
 def assert_alike(model, data):
-    wanted = outcome(lambda: [model.intake.transform(data, {}, ["y"]).inputs])
+    wanted = outcome(lambda: [model.intake.transform(data, {}, ["y"])[1:]])
     with (
         mock.patch.object(forking, "_is_orphaned", True),
         mock.patch.object(pl.Series, "__init__", side_effect=AssertionError("Polars was used")),

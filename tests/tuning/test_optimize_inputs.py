@@ -1,5 +1,6 @@
 import json
 import warnings
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import product
 
@@ -84,7 +85,7 @@ def test_a_wanted_value_is_met_or_said_to_be_out_of_reach(model):
 
 def test_disagreement_is_that_of_the_members_and_caution_lowers_it(model):
     plain = bouton.optimize(model, minimize=True, **FEW)
-    head, inputs = model.ensemble.head, model.intake.transform_fast(plain.inputs)
+    head, inputs = model.ensemble.head, model.intake.transform_fast(plain.inputs)[0]
     sums = [network.forward(inputs).item() for network in model.ensemble.networks]
     assert plain.members == pytest.approx(head.center + head.spread * np.array(sums))
     assert plain.disagreement == pytest.approx(np.std(plain.members))
@@ -218,6 +219,8 @@ def test_columns_are_ranked_by_their_effect_also_past_the_highest_target():
     x = np.random.default_rng(0).uniform(0, 1, (400, 8))
     table = {f"x{place}": own for place, own in enumerate(x.T)} | {"y": x[:, 1:] @ np.ones(7)}
     model = bouton.train(table, "y", members=5, **QUICK)
+    capped = replace(model.ensemble.head, high=table["y"].max(keepdims=True))
+    model.ensemble = replace(model.ensemble, head=capped)
     best = bouton.optimize(model, maximize=True, bound={f"x{n}": (0.8, None) for n in range(1, 8)})
     assert min(best.members) > table["y"].max()
     assert {len(set(profile.predictions)) for profile in best.profiles.values()} == {1}

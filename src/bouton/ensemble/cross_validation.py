@@ -82,7 +82,7 @@ def cross_validate(
     ran_short = runs[-1].stopped_by == "seconds" and runs[-1].epochs <= runs[0].epochs / 2
     if order is None or interrupted or ran_short:
         return result
-    logits = members[-1].logits(dataset.inputs[latest]).astype(float)
+    logits = members[-1].logits(dataset.inputs_after(latest, earlier)).astype(float)
     predictions = result.ensemble.head.predictions(
         logits, dataset.y[latest], dataset.weights[latest]
     )

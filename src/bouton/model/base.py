@@ -1,8 +1,8 @@
 """A model's prediction, scoring and saving. `Model` adds the tools that are built on these."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, listed
-from bouton.core.notices import Notice
+from bouton.core.notices import Notice, emit
 from bouton.ensemble.ensemble import Ensemble
 from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals, require_intervals
+from bouton.evaluation.covariate_shift import FEWEST_ROWS, Marginal, ShiftMonitor
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
+from bouton.evaluation.trends import Trends
 from bouton.files.model_file import Savable, Saved, nest, unnest
 from bouton.model.prediction_table import interval_columns, prediction_columns, with_predictions
 from bouton.model.summary import Summary
@@ -22,11 +24,13 @@ from bouton.network.run import Run
 from bouton.objectives.head import Predictions
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
-from bouton.preprocessing.base import Inputs, Preprocessor, Transformed
+from bouton.preprocessing.base import Encoded, Inputs, Preprocessor, Transformed, take_rows
 from bouton.preprocessing.labelled_rows import concatenate, known_targets, target_columns
 from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.registry import PREPROCESSORS
 from bouton.preprocessing.weights import sample_weights
+
+Batch = TypeVar("Batch", Encoded, Transformed)
 
 
 @dataclass(eq=False, repr=False)
@@ -47,6 +51,10 @@ class BaseModel(Savable):
     """The conformal prediction intervals behind `predict_range`."""
     notices: Sequence[Notice] = ()
     """The records behind `summary.warnings`, which is what is saved of them."""
+    trends: Trends | None = None
+    """How a model of numbers goes on beyond the training range of its columns."""
+    marginals: list[Marginal] = field(default_factory=list)
+    """The histograms of the columns that matter, which each batch is compared with."""
 
     @property
     def task(self) -> str:
@@ -93,27 +101,37 @@ class BaseModel(Savable):
 
     def predict_outputs(self, data: Any, **options: Any) -> Floats:
         # Probabilities or amounts, whatever the task.
-        parts = [self.ensemble.predict(part, self.threads) for part in self._inputs(data, options)]
+        head = self.ensemble.head
+        parts = [head.predict(self.logits(*part)) for part in self._inputs(data, options)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def logits(self, inputs: Inputs, cells: Floats | None) -> Floats:
+        # The ensemble's, with any trends followed.
+        logits = self.ensemble.logits(inputs, self.threads)
+        return self.trends.extended(logits, cells) if self.trends and cells is not None else logits
 
     def predict_range(
         self, data: Any, coverage: float = 0.9, **options: Any
     ) -> tuple[Floats, Floats]:
         """A prediction interval: the ends between which this share of true values should fall."""
         interval = self._interval(coverage)
-        ends = [
-            interval(inputs, self.ensemble.logits(inputs, self.threads))
-            for inputs in self._inputs(data, options)
-        ]
+        ends = [interval(*part, self.logits(*part)) for part in self._inputs(data, options)]
         low, high = np.concatenate(ends, axis=1)
         return self.target.decode(low), self.target.decode(high)
 
-    def _interval(self, coverage: float) -> Callable[[Inputs, Floats], list[Floats]]:
+    def _interval(self, coverage: float) -> Callable[[Inputs, Floats | None, Floats], list[Floats]]:
         """What gives the ends for a batch and its logits."""
         ranges = require_intervals(self.ranges)
         ranges.check_coverage(coverage)
-        head = self.ensemble.head
-        return lambda inputs, logits: ranges.predict(head, inputs[:], logits, coverage)
+        head, trends = self.ensemble.head, self.trends
+
+        def interval(inputs: Inputs, cells: Floats | None, logits: Floats) -> list[Floats]:
+            ends = ranges.predict(head, inputs[:], logits, coverage)
+            if trends and cells is not None:
+                return trends.widened(ends, logits, cells, head, coverage)
+            return ends
+
+        return interval
 
     def recalibrate_ranges(self, data: Any, *, sample_weight: Any = None, **options: Any) -> None:
         """Fit the intervals to the residuals of rows that the model has not trained on.
@@ -121,7 +139,8 @@ class BaseModel(Savable):
         They follow a shift in the target, and may then leave out the prediction itself.
         `sample_weight` is a column's name or an array.
         """
-        table, inputs = self.intake.transform(data, options, self.target.names, labelled=True)
+        given = self.intake.transform(data, options, self.target.names, labelled=True)
+        table = given.table
         if isinstance(sample_weight, str):
             sample_weight = table.frame[find_column(table, sample_weight, "sample_weight")]
         known, y = known_targets(self.target, table)
@@ -132,10 +151,13 @@ class BaseModel(Savable):
                 f"Prediction intervals need {FEWEST_RESIDUALS} rows or more of each target, "
                 f"not {rows}."
             )
-        logits = self.ensemble.logits(inputs := inputs[:][known], self.threads)
+        inputs, cells = take_rows(given.encoded, known)
+        logits = self.logits(inputs, cells)
         self.ranges = require_intervals(self.ranges).recalibrated(
             self.ensemble.head, inputs, logits, y, weights[known]
         )
+        # These rows' errors take the place of those of the test on the latest training rows.
+        self.trends = self.trends and replace(self.trends, time_edge=None, time_factors=())
 
     def predict_table(
         self, data: Any, coverage: float | None = None, *, typed: bool = False, **options: Any
@@ -156,7 +178,7 @@ class BaseModel(Savable):
         for rows, logits in self._batches(data, options):
             columns = list(prediction_columns(self.target, self.ensemble.head, logits))
             if interval:
-                columns += interval_columns(self.target, *interval(rows.inputs, logits))
+                columns += interval_columns(self.target, *interval(*rows.encoded, logits))
             yield with_predictions(rows.table, columns, typed)
 
     def evaluate(self, data: Any, **options: Any) -> Evaluation:
@@ -175,27 +197,40 @@ class BaseModel(Savable):
         known, y = known_targets(self.target, concatenate(tables))
         return self.ensemble.head.predictions(np.concatenate(parts)[known], y, np.ones(len(y)))
 
-    def _inputs(self, data: Any, options: Mapping[str, Any]) -> Iterable[Inputs]:
+    def _inputs(self, data: Any, options: Mapping[str, Any]) -> Iterable[Encoded]:
         """In batches. Only files and Polars frames need Polars here, which a fork may have lost."""
-        if not options and (inputs := self.intake.transform_fast(data)) is not None:
-            return (inputs,)
-        return self.intake.input_batches(data, options, self.target.names, self.threads)
+        if not options and (part := self.intake.transform_fast(data)) is not None:
+            return (part,) if len(part[0]) < FEWEST_ROWS else self._monitored([part])
+        batches = self.intake.input_batches(data, options, self.target.names, self.threads)
+        return self._monitored(batches)
+
+    def _monitored(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """After the last, a warning for each column that is unlike the training's."""
+        monitor = ShiftMonitor(self.marginals)
+        for batch in batches:
+            if (cells := batch[-1]) is not None:
+                monitor.add(cells)
+            yield batch
+        emit(*monitor.warnings())
 
     def _batches(
         self, data: Any, options: Mapping[str, Any], labelled: bool = False
     ) -> Iterator[tuple[Transformed, Floats]]:
         """Each with its logits."""
         names, threads = self.target.names, self.threads
-        for rows in self.intake.transform_batches(data, options, names, labelled, threads):
-            yield rows, self.ensemble.logits(rows.inputs, threads)
+        batches = self.intake.transform_batches(data, options, names, labelled, threads)
+        for rows in self._monitored(batches):
+            yield rows, self.logits(*rows.encoded)
 
     def to_saved(self) -> Saved:
         ensemble = self.ensemble.to_saved()
-        facts = {
+        facts: dict[str, Any] = {
             "intake": self.intake.to_json(),
             "target": self.target.to_json(),
             "ensemble": ensemble.facts,
             "summary": self.summary.to_json(),
+            "trends": self.trends and self.trends.to_json(),
+            "marginals": [marginal.to_json() for marginal in self.marginals],
         }
         arrays = dict(ensemble.arrays)
         if self.ranges:
@@ -212,6 +247,8 @@ class BaseModel(Savable):
         )
         target, summary = Target.from_json(facts["target"]), Summary.from_json(facts["summary"])
         model = cls(intake, target, ensemble, summary)
+        model.trends = Trends.from_json(own) if (own := facts.get("trends")) else None
+        model.marginals = list(map(Marginal.from_json, facts.get("marginals", ())))
         if "ranges" in facts:
             ranges = Saved(kind, facts["ranges"], unnest("ranges", arrays))
             width = intake.width - len(intake.embeddings)

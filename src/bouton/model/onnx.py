@@ -20,10 +20,10 @@ def model_graph(model: BaseModel, coverage: float | None) -> Graph:
         model.ranges.check_coverage(coverage)
     # The example rows are odd on purpose, so what `predict` says of them is no news.
     with NoticeCollector().collecting():
-        inputs, examples, flags = model.intake.to_onnx()
+        inputs, examples, flags, cells = model.intake.to_onnx()
         logits = model.ensemble.logits_onnx(inputs)
         if model.target.objective.numeric:
-            outputs = _amounts(model, inputs, logits, examples, coverage)
+            outputs = _amounts(model, inputs, cells, logits, examples, coverage)
         else:
             outputs = _classes(model, logits, examples)
         for output in *outputs, *flags:
@@ -32,14 +32,23 @@ def model_graph(model: BaseModel, coverage: float | None) -> Graph:
 
 
 def _amounts(
-    model: BaseModel, inputs: Value, logits: Value, examples: Any, coverage: float
+    model: BaseModel,
+    inputs: Value,
+    cells: Value | None,
+    logits: Value,
+    examples: Any,
+    coverage: float,
 ) -> Iterator[Output]:
     target, head = model.target, model.ensemble.head
+    if model.trends and cells:
+        logits = model.trends.extended_onnx(logits, cells)
     facts = {"targets": list(target.names), "tolerance": list(TOLERANCE * head.spread)}
     prediction, meaning = target.decode_onnx(head.predict_onnx(logits)), "The predicted number"
     yield Output("prediction", prediction, model.predict(examples), {"meaning": meaning, **facts})
     if model.ranges:
         ends = model.ranges.predict_onnx(head, inputs, logits, coverage)
+        if model.trends and cells:
+            ends = model.trends.widened_onnx(ends, logits, cells, head, coverage)
         expected = model.predict_range(examples, coverage)
         for side, end, known in zip(("low", "high"), ends, expected, strict=True):
             meaning = f"The {side} end of the range that holds {100 * coverage:g}% of true values"

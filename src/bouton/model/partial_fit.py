@@ -19,6 +19,7 @@ from bouton.ensemble.training import raise_if_interrupted, train_members
 from bouton.files.options import ReadOptions
 from bouton.model.model import Model
 from bouton.model.summary import Summary
+from bouton.objectives.bounds import evident_bounds
 from bouton.objectives.head import OutputHead
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.labelled_table import LabelledTable
@@ -37,6 +38,9 @@ def untrained_model(
     preprocessor, _ = table.fit_preprocessor(encoding_options(table.features.width))
     # A first batch may lack a class, which says little about its share.
     head = replace(OutputHead.fit(target, y, weights), prior=np.zeros(target.outputs))
+    if target.objective.numeric:
+        low, high = evident_bounds(target, y)
+        head = replace(head, low=low, high=high)
     recipe = TableRecipe(preprocessor.encoding, options, seeded(seed))
     ensemble = Ensemble(tuple(recipe.first_round(head, _LIKELY_ROWS, options.members)), head)
     summary = Summary.untrained(table.source, target, target.mean(y, weights), seed)
@@ -48,7 +52,9 @@ def partial_fit(
 ) -> None:
     """One pass of every network over these rows. The model's old scores no longer hold."""
     target, head, preprocessor = model.target, model.ensemble.head, table_preprocessor(model.intake)
-    table, encoding = preprocessor.read(data, ReadOptions(), target.names), preprocessor.encoding
+    # The networks must see values beyond the old range, to learn from them.
+    encoding = preprocessor.encoding.clamped(hold=False)
+    table = preprocessor.read(data, ReadOptions(), target.names)
     inputs = encoding.inputs(encoding.cells(table.frame, table.name))
     if not target.objective.exclusive:
         y = y.reshape(len(y), -1)
@@ -67,4 +73,5 @@ def partial_fit(
     model.runs = train_members(members, splits, rows, thread_count(model.threads))
     model.ensemble = Ensemble(tuple(members), replace(head, temperature=1.0))
     model.summary, model.answers, model.ranges = model.summary.unscored(len(inputs)), None, None
+    model.intake, model.trends, model.marginals = replace(preprocessor, encoding=encoding), None, []
     raise_if_interrupted(model.runs)

@@ -1,9 +1,10 @@
 """Plan the training of a model of a table."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -27,6 +28,7 @@ from bouton.evaluation.leakage import check_leakage
 from bouton.evaluation.partial_dependence import partial_dependence
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
+from bouton.model.beyond_range import prepare_for_new_rows
 from bouton.model.model import Model
 from bouton.model.pipeline import TrainingPlan
 from bouton.preprocessing.dataset import Dataset
@@ -34,6 +36,7 @@ from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.images.options import ImageOptions
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
+from bouton.preprocessing.seasons import trend_or_season
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.preprocessing.weights import class_weights
 
@@ -72,16 +75,19 @@ def plan_table(
     diagnostics: bool = True,
     classic: ClassicOptions | None = None,
     stream: TableStream | None = None,
+    beyond_range: bool = True,
 ) -> TrainingPlan:
     """The `diagnostics` of leakage, drift and importance change nothing but the summary.
 
-    A `stream` is the larger table of which this one is a sample.
+    A `stream` is the larger table of which this one is a sample. Without `beyond_range`, the
+    predictions are clipped to the target's range in training, and no trend is followed.
     """
     started, rng = perf_counter(), seeded(seed)
     preprocessor, cells, dataset = encode_table(table, roles, rng, bool(classic))
     encoding, target, y, warnings = preprocessor.encoding, table.target, table.y, []
     if diagnostics:
-        dataset = dataset._replace(time_order=time_order(encoding, cells, y))
+        order, trend = time_order(encoding, cells, y), encoding.trend_inputs(len(y))
+        dataset = dataset._replace(time_order=order, trend_inputs=trend)
         warnings = list(check_leakage(encoding.columns, cells, target, y, roles.keep))
     finishing_rng = np.random.default_rng(0)
     sample = cells[:, finishing_rng.permutation(len(y))[:_GRID_ROWS]]
@@ -102,7 +108,9 @@ def plan_table(
             effects = partial_dependence(encoding, sample, target, result.ensemble, importance)
             model.summary = replace(model.summary, importance=importance, effects=list(effects))
 
-    steps = add_intervals, add_importance
+    steps: list[Callable[[Model, CrossValidated], None]] = [add_intervals, add_importance]
+    if beyond_range:
+        steps.append(partial(prepare_for_new_rows, cells, dataset))
     return TrainingPlan(
         table.source, preprocessor, dataset, recipe, seed, started, table.excluded, warnings, steps
     )
@@ -118,7 +126,8 @@ def encode_table(
         groups = duplicate_groups(cells, table.y, rng)
     elif roles.group:
         groups = merge_groups(groups, duplicate_groups(cells, table.y, rng))
-    inputs = preprocessor.encoding.inputs(cells)
+    encoding = trend_or_season(preprocessor.encoding, cells, table.y)
+    preprocessor, inputs = replace(preprocessor, encoding=encoding), encoding.inputs(cells)
     by_class = class_weights(table.target, table.y, table.weights, roles.class_weight)
     return (
         preprocessor,

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from bouton.core.arrays import Floats32, Ints32
+from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
 from bouton.core.json_record import JsonRecord
 from bouton.export.graph import Output, Value
 from bouton.files.table import Table
@@ -18,10 +18,25 @@ class Inputs(Protocol):
     def __getitem__(self, rows: slice | Ints32, /) -> Floats32: ...
 
 
+Encoded = tuple[Inputs, Floats | None]
+"""The inputs and, for a table, the cells[column, row] that they were made from."""
+
+
 class Transformed(NamedTuple):
     table: Table
     """A row for each row of the inputs: what was given, with the targets if they were asked for."""
     inputs: Inputs
+    cells: Floats | None = None
+
+    @property
+    def encoded(self) -> Encoded:
+        return self.inputs, self.cells
+
+
+def take_rows(encoded: Encoded, rows: slice | Bools | Ints) -> tuple[Floats32, Floats | None]:
+    inputs, cells = encoded
+    taken = inputs[rows] if isinstance(rows, slice) else inputs[:][rows]
+    return taken, None if cells is None else cells[:, rows]
 
 
 class OnnxInputs(NamedTuple):
@@ -30,6 +45,8 @@ class OnnxInputs(NamedTuple):
     """The graph's example rows, as `transform` takes them."""
     outputs: Sequence[Output] = ()
     """What the graph says of a row beside its prediction."""
+    cells: Value | None = None
+    """cells[row, column], for a table."""
 
 
 class Preprocessor(JsonRecord, ABC):
@@ -93,12 +110,12 @@ class Preprocessor(JsonRecord, ABC):
         options: Mapping[str, Any],
         targets: Sequence[str],
         threads: int | None = None,
-    ) -> Iterator[Inputs]:
+    ) -> Iterator[Encoded]:
         """As `transform_batches`, for a caller that needs no table."""
         for rows in self.transform_batches(data, options, targets, threads=threads):
-            yield rows.inputs
+            yield rows.encoded
 
-    def transform_fast(self, data: Any) -> Floats32 | None:
+    def transform_fast(self, data: Any) -> Encoded | None:
         """The inputs of data that needs neither the reader nor a warning, and otherwise None."""
         return None
 

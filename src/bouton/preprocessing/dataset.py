@@ -1,6 +1,6 @@
 """`Dataset`: encoded rows with their targets, and how a training loop loads them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +63,14 @@ class Dataset(NamedTuple):
     loader: Loader = load_from_memory
     full_table: FullTable | None = None
     """Where these rows are a sample, and the loader gives the others too."""
+    trend_inputs: Sequence[int] = ()
+    """Those that rise with the rows' date."""
+
+    def inputs_after(self, later: Ints32, earlier: Ints32) -> Floats32:
+        """The later rows', with the trend held at the last earlier row, as a model holds it."""
+        inputs, trend = self.inputs[later], list(self.trend_inputs)
+        inputs[:, trend] = self.inputs[earlier[-1:]][:, trend]
+        return inputs
 
     @property
     def training_weights(self) -> Floats:

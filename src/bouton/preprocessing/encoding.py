@@ -11,6 +11,7 @@ from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import Notice
 from bouton.network.architecture import EMBEDDING_DIM
+from bouton.preprocessing.base import Encoded
 from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.dates import DateEncoder
 from bouton.preprocessing.encoders.registry import encoder_for, encoder_from_json
@@ -56,6 +57,12 @@ class Encoding:
         """The column that each input is made from."""
         return np.array([step.column for step in self.steps])
 
+    def clamped(self, hold: bool = True) -> Self:
+        """With each number and date held to its range in training, or else set free again."""
+        ends = [(column.low, column.high) if hold else () for column in self.columns]
+        steps = [s._replace(knots=ends[s.column]) if s.kind == "scale" else s for s in self.steps]
+        return type(self)(self.columns, steps)
+
     def mask(self, columns: Ints) -> Bools:
         """Which of a first layer's inputs, embeddings expanded, come from these columns."""
         widths = [EMBEDDING_DIM if step.is_embedded else 1 for step in self.steps]
@@ -71,6 +78,11 @@ class Encoding:
             and column.high > column.low
         }
         return max(latest, key=latest.__getitem__, default=None)
+
+    def trend_inputs(self, rows: int) -> list[int]:
+        """Those that rise with that column."""
+        column, steps = self.time_column(rows), enumerate(self.steps)
+        return [n for n, s in steps if s.column == column and not s.period and s.kind != "missing"]
 
     def cells(self, frame: pl.DataFrame, name: str = "the table") -> Floats:
         """The columns are found by name."""
@@ -98,14 +110,14 @@ class Encoding:
             encode(self._records, self._knots, part, inputs[start : start + length])
         return inputs
 
-    def transform_row(self, row: Mapping[str, Any]) -> Floats32 | None:
+    def transform_row(self, row: Mapping[str, Any]) -> Encoded | None:
         """The fast path. None if a value needs the reader, or a warning."""
         cells = [column.transform_value(row.get(column.name, ...)) for column in self.columns]
         if None in cells:
             return None
-        inputs = np.empty((1, self.width), np.float32)
-        encode(self._records, self._knots, np.array(cells, np.float64)[:, None], inputs)
-        return inputs
+        inputs, own = np.empty((1, self.width), np.float32), np.array(cells, np.float64)[:, None]
+        encode(self._records, self._knots, own, inputs)
+        return inputs, own
 
     def out_of_distribution(self, frame: pl.DataFrame, cells: Floats) -> Iterator[Notice]:
         for column, own in zip(self.columns, cells, strict=True):

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats32
+from bouton.preprocessing.base import Encoded
 from bouton.preprocessing.encoding import Encoding
 
 # Up to the first, lists are quicker than arrays. Past the second, the reader's cost does not show.
 _FEW_ROWS, _MOST_ROWS = 16, 10_000
 
 
-def fast_transform(encoding: Encoding, data: Any, positions: Sequence[str]) -> Floats32 | None:
+def fast_transform(encoding: Encoding, data: Any, positions: Sequence[str]) -> Encoded | None:
     """`positions` are the names of a bare array's columns."""
     if type(data) is dict:
         return encoding.transform_row(data)
@@ -27,7 +27,8 @@ def fast_transform(encoding: Encoding, data: Any, positions: Sequence[str]) -> F
         if (own := column.transform_values(by_name[column.name])) is None:
             return None
         cells.append(own)
-    return encoding.inputs(np.array(cells, np.float64))
+    table = np.array(cells, np.float64)
+    return encoding.inputs(table), table
 
 
 def _columns(data: Any, positions: Sequence[str]) -> Mapping[Any, Any]:

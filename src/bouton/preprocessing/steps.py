@@ -1,6 +1,7 @@
 """An encoding as data: a list of steps, each of which makes one input from a column's cells."""
 
 from collections.abc import Sequence
+from operator import lt
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Step(NamedTuple):
     | level   | x + 1                                            | 0                |
 
     With a period, x is first replaced by floor((x mod period) / unit): the day of the week, say.
+    A scale step may have two knots, between which x is first held.
     """
 
     kind: str
@@ -54,13 +56,13 @@ def step_table(steps: Sequence[Step], levels: Sequence[int]) -> tuple[NDArray[np
     """
     records, knots = [], list[float]()
     for step in steps:
-        rising = len(step.knots) > 1 and bool((np.diff(step.knots) > 0).all())
+        rising = len(step.knots) > 1 and all(map(lt, step.knots, step.knots[1:]))
         numbers = step.value, step.center, step.spread, step.period, step.unit
         if not (
             np.isfinite((*numbers, *step.knots)).all()
             and min(step.spread, step.unit) > 0
             and 0 <= step.column < len(levels)
-            and rising == (step.kind == "curve")
+            and (rising == (step.kind == "curve") or (step.kind, len(step.knots)) == ("scale", 2))
             and (step.kind != "level" or step.value == levels[step.column])
         ):
             raise InputError(f"The encoding has a faulty step: {step}.")

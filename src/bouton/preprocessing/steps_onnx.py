@@ -42,7 +42,8 @@ def _part_of_period(x: Value, steps: Steps) -> Value:
 
 
 def _scale(x: Value, steps: Steps) -> Value:
-    z = ((x - _each(steps, "center")) / _each(steps, "spread")).clip(-1e9, 1e9)
+    held = x.clip(*np.array([step.knots or (-np.inf, np.inf) for step in steps]).T)
+    z = ((held - _each(steps, "center")) / _each(steps, "spread")).clip(-1e9, 1e9)
     soft = z / SOFT_LIMIT
     return (z / (soft * soft + 1).apply("Sqrt")).replace_where(x.compare("IsNaN"), 0)
 

@@ -8,7 +8,6 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError
 from bouton.core.forking import require_polars
 from bouton.core.notices import NoticeCollector, emit
@@ -23,7 +22,7 @@ from bouton.files.schema import Schema
 from bouton.files.table import Table, read
 from bouton.network.architecture import EMBEDDING_DIM
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
-from bouton.preprocessing.base import Inputs, OnnxInputs, Preprocessor, Transformed
+from bouton.preprocessing.base import Encoded, OnnxInputs, Preprocessor, Transformed
 from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.fast_path import fast_transform
@@ -93,7 +92,7 @@ class TablePreprocessor(Preprocessor):
         if (labels := options.get("labels")) is not None:
             beside = read_labels(labels, table, {name: self.schema[name] for name in targets})
             table = replace(beside, name=table.name)
-        return Transformed(table, self.encoding.inputs(cells))
+        return Transformed(table, self.encoding.inputs(cells), cells)
 
     def transform_batches(
         self,
@@ -114,7 +113,7 @@ class TablePreprocessor(Preprocessor):
         options: Mapping[str, Any],
         targets: Sequence[str],
         threads: int | None = None,
-    ) -> Iterator[Inputs]:
+    ) -> Iterator[Encoded]:
         if not isinstance(data, str | os.PathLike | RawTable):
             named = name_columns(data, self.positions) if is_bare_rows(data) else data
             data = read_frame(named, prefer_lists=True, needed=self.schema)
@@ -142,7 +141,7 @@ class TablePreprocessor(Preprocessor):
             yield result
         emit(*notices)
 
-    def transform_fast(self, data: Any) -> Floats32 | None:
+    def transform_fast(self, data: Any) -> Encoded | None:
         has_markers = self.markers.missing or self.markers.mark_value
         return None if has_markers else fast_transform(self.encoding, data, self.positions)
 
@@ -163,10 +162,12 @@ class TablePreprocessor(Preprocessor):
         flags, expected = zip(*[c.unseen for c in columns if c.unseen] or [never], strict=True)
         meaning = {"meaning": "Whether the row has a label that was new or very rare in training"}
         unseen = count_in_rows(side_by_side(flags)) > 0
+        cells = cells.replace_where(cells.compare("IsInf"), np.nan)
         return OnnxInputs(
-            steps_onnx(cells.replace_where(cells.compare("IsInf"), np.nan), self.encoding.steps),
+            steps_onnx(cells, self.encoding.steps),
             examples,
             [Output("unseen", unseen, np.any(expected, axis=0), meaning)],
+            cells,
         )
 
 

@@ -23,7 +23,7 @@ from bouton.model.report.importance import importance_section
 from bouton.model.report.pages import feature_section, model_page, network_section
 from bouton.model.report.scores import evaluation_section, validation_sections
 from bouton.network.report import network_facts
-from bouton.preprocessing.base import Transformed
+from bouton.preprocessing.base import Transformed, take_rows
 
 _MOST_OUTPUTS = 4
 
@@ -67,15 +67,15 @@ def examine(intact: Model, request: Request) -> Findings:
 def _trace(model: Model, request: Request, rows: Transformed | None) -> ModelTrace:
     flags, names = request.trace, model.target.names
     index = request.row_index(len(rows.inputs)) if rows else 0
-    table, inputs = rows or encode_rows(model, _typed_row(model, str(flags.row)))
-    y = None
+    rows = rows or encode_rows(model, _typed_row(model, str(flags.row)))
+    table, encoded, y = rows.table, take_rows(rows.encoded, slice(index, index + 1)), None
     if flags.target is not None:
         y = parse_target(model, cells(flags.target) if len(names) > 1 else flags.target)
     elif set(names) <= set(table.frame.columns):
         own = model.target.encode(table.frame.slice(index, 1))
         is_known = np.isfinite(own) & ((own >= 0) | model.target.objective.numeric)
         y = own if is_known.all() else None
-    return trace_inputs(model, inputs[index : index + 1], y, request.member, flags.learning_rate)
+    return trace_inputs(model, *encoded, y, request.member, flags.learning_rate)
 
 
 def _typed_row(model: Model, line: str) -> Any:

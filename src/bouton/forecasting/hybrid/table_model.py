@@ -56,7 +56,10 @@ def fit(
         positions=tuple(frame.columns),
         groups=groups,
     )
-    plan = plan_table(table, DataOptions(), options.network, options.seed, diagnostics=False)
+    # The statistical baseline follows the trends, so the correction to it must not.
+    plan = plan_table(
+        table, DataOptions(), options.network, options.seed, diagnostics=False, beyond_range=False
+    )
     model = plan.train(options.threads, options.progress)
     assert model.answers is not None
     return model, model.answers.predicted

@@ -26,8 +26,8 @@ def model_regions(model: BaseModel, table: Table | None = None) -> DecisionRegio
     first, second = encoding.columns
     low, high = np.array([[first.low, second.low], [first.high, second.high]])
     mesh = Mesh.around(low, high, 0.05, target.outputs)
-    inputs = encoding.inputs(mesh.points().T)
-    outputs = model.ensemble.predict(inputs)
+    inputs = encoding.inputs(cells := mesh.points().T)
+    outputs = model.ensemble.head.predict(model.logits(inputs, cells))
     if cutoff := target.cutoff:  # Reweight, so that the two classes tie at the cut-off.
         outputs = outputs / np.where(np.arange(2) == target.positive_index, cutoff, 1 - cutoff)
         outputs /= outputs.sum(axis=1, keepdims=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bouton.core.arrays import Floats, Floats32
+from bouton.core.arrays import Floats, Ints
 from bouton.core.options import option_names, split_options
 from bouton.files.options import ReadOptions
 from bouton.model.base import BaseModel
@@ -14,7 +14,7 @@ from bouton.network.inspection.ablation import Damage, DamageOptions, measure_da
 from bouton.network.inspection.scoring import Scorer
 from bouton.network.network import Network
 from bouton.objectives.head import Predictions
-from bouton.preprocessing.base import Transformed
+from bouton.preprocessing.base import Encoded, Transformed, take_rows
 from bouton.preprocessing.labelled_rows import known_targets
 
 
@@ -24,29 +24,28 @@ def encode_rows(model: BaseModel, data: Any, labelled: bool = False, **options: 
     return model.intake.transform(data, options, model.target.names, labelled, model.threads)
 
 
-def labelled_inputs(model: BaseModel, rows: Transformed) -> tuple[Floats32, Floats]:
-    """The inputs and y of the rows that have a target."""
+def labelled_inputs(model: BaseModel, rows: Transformed) -> tuple[Encoded, Floats]:
+    """Those rows that have a target, and their y."""
     known, y = known_targets(model.target, rows.table)
-    return rows.inputs[:] if known.all() else rows.inputs[:][known], y
+    return take_rows(rows.encoded, slice(None) if known.all() else known), y
 
 
-def predict_inputs(model: BaseModel, inputs: Floats32, y: Floats) -> Predictions:
-    logits = model.ensemble.logits(inputs, model.threads)
-    return model.ensemble.head.predictions(logits, y, np.ones(len(y)))
+def predict_inputs(model: BaseModel, rows: Encoded, y: Floats) -> Predictions:
+    return model.ensemble.head.predictions(model.logits(*rows), y, np.ones(len(y)))
 
 
-def model_scorer(model: BaseModel, inputs: Floats32, y: Floats) -> Scorer[Network]:
+def model_scorer(model: BaseModel, rows: Encoded, y: Floats) -> Scorer[Network]:
     metric = model.target.objective.main_metric
 
-    def score(networks: Sequence[Network], inputs: Floats32, y: Floats) -> float:
-        predictions = predict_inputs(with_members(model, networks), inputs, y)
+    def score(networks: Sequence[Network], numbers: Ints, y: Floats) -> float:
+        predictions = predict_inputs(with_members(model, networks), take_rows(rows, numbers), y)
         return model.score_predictions(predictions).scores[metric]
 
     def baseline(y: Floats) -> float:
         placeholder = Predictions(y, np.zeros((len(y), model.target.outputs)), np.ones(len(y)))
         return model.score_predictions(placeholder).baseline[metric]
 
-    return Scorer(networks_of(model), inputs, y, metric, score, baseline)
+    return Scorer(networks_of(model), np.arange(len(y)), y, metric, score, baseline)
 
 
 def damage_model(model: BaseModel, data: Any, keywords: Mapping[str, Any]) -> Damage:

@@ -30,13 +30,18 @@ class ModelTrace(Trace):
 def trace_model(
     model: BaseModel, row: Any, target: Any = None, member: int = 1, learning_rate: float = 0.1
 ) -> ModelTrace:
-    inputs = model.intake.transform(row, {}, model.target.names).inputs[:]
+    _, inputs, cells = model.intake.transform(row, {}, model.target.names)
     y = None if target is None else parse_target(model, target)
-    return trace_inputs(model, inputs, y, member, learning_rate)
+    return trace_inputs(model, inputs[:], cells, y, member, learning_rate)
 
 
 def trace_inputs(
-    model: BaseModel, inputs: Floats32, y: Floats | None, member: int, learning_rate: float
+    model: BaseModel,
+    inputs: Floats32,
+    cells: Floats | None,
+    y: Floats | None,
+    member: int,
+    learning_rate: float,
 ) -> ModelTrace:
     """For a row that is already encoded."""
     head = model.ensemble.head
@@ -50,7 +55,7 @@ def trace_inputs(
         learning_rate=learning_rate,
         loss="squared" if is_classic else head.objective.network_loss,
     )
-    estimates = model.ensemble.predict(inputs)[0].tolist()
+    estimates = head.predict(model.logits(inputs, cells))[0].tolist()
     return ModelTrace(
         **vars(trace),
         member=member,

@@ -25,11 +25,12 @@ BINARY_LEVELS = {
 @dataclass(frozen=True)
 class Scorer(Generic[AnyNetwork]):
     networks: Sequence[AnyNetwork]
-    inputs: Floats32
+    inputs: NDArray[Any]
+    """What `score` takes of each row: its inputs, or its number."""
     y: NDArray[Any]
     metric: str
     """"accuracy" or "rmse"."""
-    score: Callable[[Sequence[AnyNetwork], Floats32, NDArray[Any]], float]
+    score: Callable[[Sequence[AnyNetwork], NDArray[Any], NDArray[Any]], float]
     """Of any networks in place of these, on any of the rows."""
     baseline: Callable[[NDArray[Any]], float]
     """The score of a constant prediction."""

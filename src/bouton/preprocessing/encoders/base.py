@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +17,8 @@ from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.steps import Step
 
 ORDINARY_EXAMPLES = 8
+# Values of a kind that training lacked are news if this unlikely, or this share of the rows.
+_UNLIKELY, _REAL_SHARE = 1e-4, 0.05
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,14 @@ class ColumnEncoder(ABC):
     """The other ways in which training wrote a level or a missing value."""
     whole: bool = False
     """Whether every training cell was a whole number."""
+    rows: int = 0
+    """How many rows it was trained on, once `with_limits` has been called."""
+    matters: bool = True
+    """Whether the predictions depend on it enough to warn of its odd values."""
+    limits: tuple[float, ...] = ()
+    """The least and the most that never draw a warning."""
+    outer_limits: tuple[float, ...] = ()
+    """Those past which even one value in a large batch does."""
 
     @classmethod
     @abstractmethod
@@ -116,8 +126,25 @@ class ColumnEncoder(ABC):
 
     def out_of_distribution(self, values: pl.Series, cells: Floats) -> Iterator[Notice]:
         """Warnings of values that are unlike any in training."""
-        if not self.missing and (count := values.null_count()):
+        if (
+            self.matters
+            and not self.missing
+            and self._is_news(count := values.null_count(), values)
+        ):
             yield self._warning("{count:#missing cell}, where training had none", count=count)
+
+    def _is_news(self, count: int, values: pl.Series) -> bool:
+        """Whether so many of these values, of a kind that training lacked, are no fluke."""
+        if not (count and self.rows):
+            return count > 0
+        # If rows are exchangeable, this is about the chance that all of them fell among these.
+        chance = (len(values) / (len(values) + self.rows)) ** count
+        return chance < _UNLIKELY or count >= _REAL_SHARE * len(values)
+
+    def with_limits(self, cells: Floats, matters: bool) -> Self:
+        """With what it needs to warn only of news, given the training cells."""
+        # What a constant column does could not be learned.
+        return replace(self, rows=len(cells), matters=matters or bool((cells == cells[0]).all()))
 
     def _warning(self, has: str, **facts: Any) -> Notice:
         facts = {"column": self.name, **facts}

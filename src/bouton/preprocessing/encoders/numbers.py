@@ -1,8 +1,10 @@
 """Encoders of numbers and of booleans."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,8 @@ from bouton.preprocessing.encoders.base import OnnxColumn
 from bouton.preprocessing.encoders.ordered import OrderedEncoder
 from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.steps import Step
+
+_TAIL = 20
 
 
 class NumberEncoder(OrderedEncoder):
@@ -30,6 +34,13 @@ class NumberEncoder(OrderedEncoder):
         extremes = [known.min(), known.max()] if len(known) else []
         extremes += [None] * (len(known) < len(values))
         return None if super().transform_values(extremes) is None else values
+
+    def with_limits(self, cells: Floats, matters: bool) -> Self:
+        encoder, known = super().with_limits(cells, matters), np.sort(cells[~np.isnan(cells)])
+        if self.low == self.high:
+            return encoder
+        (low, lowest), (high, highest) = _tail_limits(-known[::-1]), _tail_limits(known)
+        return replace(encoder, limits=(-low, high), outer_limits=(-lowest, highest))
 
     def inverse_transform(self, cells: Floats) -> pl.Series:
         return pl.Series(self.name, cells, nan_to_null=True)
@@ -63,6 +74,28 @@ class NumberEncoder(OrderedEncoder):
         for marker, value in markers.items():
             cells = cells.replace_where(given.compare("Equal", marker), value)
         return OnnxColumn(cells, self.inverse_transform(examples))
+
+
+def _tail_limits(ordered: Floats) -> tuple[float, float]:
+    """What one table like this in a hundred would pass, and what hardly any would.
+
+    The first is at least a quarter of the range beyond the top, and the second two ranges. About
+    the median, Hill's estimate makes a tail seem heavier than about the other end.
+    """
+    values = ordered / 2  # The distance between the largest numbers of either sign overflows.
+    middle, top, span = values[len(values) // 2], float(values[-1]), float(values[-1] - values[0])
+    tail = values[values > middle][-min(_TAIL, max(len(values) // 10, 3)) :]
+    near = max(_hill_margin(tail - values[0], 100), span / 4)
+    far = max(_hill_margin(tail - middle, 1000), 2 * span, near)
+    return min(2 * (top + near), sys.float_info.max), min(2 * (top + far), sys.float_info.max)
+
+
+def _hill_margin(tail: Floats, rarity: int) -> float:
+    """How far past the largest a value so many times rarer lies, by Hill's (1975) tail index."""
+    if len(tail) < 2:
+        return 0.0
+    index = float(np.mean(np.log(tail[1:]) - np.log(tail[0])))
+    return float(tail[-1]) * float(rarity ** min(index, 1) - 1)
 
 
 class BooleanEncoder(OrderedEncoder):

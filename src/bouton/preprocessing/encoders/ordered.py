@@ -5,6 +5,7 @@ piecewise-linear embedding on quantile bins (Gorishniy et al., 2022).
 """
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -89,16 +90,21 @@ class OrderedEncoder(ColumnEncoder):
         return float(value) if type(plain) in self.plain_types else None
 
     @cached_property
-    def plausible_range(self) -> tuple[float, float]:
-        """The range of training, and as much again on each side."""
+    def plausible_range(self) -> tuple[float, ...]:
+        """The `limits`, or else the range of training and as much again on each side."""
+        if not self.matters:
+            return -sys.float_info.max, sys.float_info.max
         span = self.high - self.low
-        return self.low - span, self.high + span
+        return self.limits or (self.low - span, self.high + span)
 
     def out_of_distribution(self, values: pl.Series, cells: Floats) -> Iterator[Notice]:
         yield from super().out_of_distribution(values, cells)
-        low, high = self.plausible_range
-        plausible = np.count_nonzero((cells >= low) & (cells <= high))
-        if count := len(cells) - int(plausible) - values.null_count():
+        inner, known = self.plausible_range, len(cells) - values.null_count()
+        count, extreme = (
+            known - int(np.count_nonzero((cells >= low) & (cells <= high)))
+            for low, high in (inner, self.outer_limits or inner)
+        )
+        if count and (extreme or self._is_news(count, values)):
             yield self._warning("{count:#value} far outside the range of training", count=count)
 
     def grid(self, cells: Floats, size: int) -> Floats:

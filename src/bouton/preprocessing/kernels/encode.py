@@ -40,6 +40,8 @@ def _apply(step: Any, knots: NDArray[np.float64], x: float) -> float:
     if math.isnan(x):
         return 0.0
     if step.kind == SCALE:
+        if step.knots:
+            x = min(max(x, knots[step.first_knot]), knots[step.first_knot + 1])
         z = min(max((x - step.center) / step.spread, -1e9), 1e9)
         return float(z / math.sqrt(1.0 + (z / SOFT_LIMIT) ** 2))
     if step.kind == EQUALS:

@@ -24,7 +24,7 @@ _TIE_BREAK = 0.05
 
 
 class EnsemblePrediction(NamedTuple):
-    """Not clipped to the targets' range: that would flatten the peaks, and hide disagreement."""
+    """Not clipped to the targets' bounds: that would flatten the peaks, and hide disagreement."""
 
     mean: Floats
     members: Floats
@@ -77,6 +77,13 @@ class Goal:
         head = self.model.ensemble.head
         return head.low[self.output], head.high[self.output]
 
+    @property
+    def seen(self) -> tuple[float, float]:
+        """The range of the target in training."""
+        if trends := self.model.trends:
+            return trends.seen[0][self.output], trends.seen[1][self.output]
+        return self.limits
+
     @cached_property
     def _unclipped_head(self) -> OutputHead:
         return replace(self.model.ensemble.head, low=np.array(-np.inf), high=np.array(np.inf))
@@ -88,6 +95,8 @@ class Goal:
         )
         logits = np.array([member.logits(inputs, self.threads) for member in ensemble.members])
         both = np.concatenate([ensemble.mean(logits)[None], logits], dtype=float)
+        if trends := self.model.trends:
+            both = trends.extended(both, cells)
         predicted = self._unclipped_head.predict(both)[..., self.output]
         return EnsemblePrediction(predicted[0], predicted[1:])
 

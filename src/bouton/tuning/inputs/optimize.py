@@ -184,14 +184,14 @@ def _warnings(
             value, seen = value_text(domain.value(cell)), training_domain(column).describe()
             text = "{column!r} is fixed at {value}, outside its range in training, {seen}."
             yield warning(text, column=column.name, value=value, seen=seen)
-    (low, high), wanted = goal.limits, goal.wanted
+    (low, high), wanted = goal.seen, goal.wanted
     if wanted is not None and abs(optimum.prediction - wanted) > (high - low) / 1000:
         text = "No inputs were found that give {wanted}. These come nearest."
         yield warning(text, wanted=plain_number(wanted))
     if not low <= unclipped <= high:
         yield warning(
-            "The networks extrapolate to {unclipped}, beyond any target in "
-            "training. The model clips that to {clipped}.",
+            "The networks extrapolate to {unclipped}, beyond any target in training."
+            + " The model clips that to {clipped}." * (optimum.prediction != unclipped),
             unclipped=plain_number(unclipped),
             clipped=plain_number(optimum.prediction),
         )

@@ -33,7 +33,7 @@ class Optimum(Reportable):
     """"maximize", "minimize" or "wanted"."""
     wanted: float | None
     members: list[float]
-    """Each network's own prediction. Unlike the model's, it may leave the range of training."""
+    """Each network's own prediction. Unlike the model's, it is not held to the target's bounds."""
     disagreement: float
     """The standard deviation of `members`."""
     usual_error: float | None
