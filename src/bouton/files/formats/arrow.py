@@ -53,14 +53,20 @@ def is_arrow_table(source: Any) -> bool:
     return hasattr(source, "__arrow_c_stream__") and not is_own
 
 
+def is_categorical(column: Any) -> bool:
+    """Whether it is a categorical of pandas, or a dictionary array or field of Arrow."""
+    dtype = getattr(column, "dtype", None) or getattr(column, "type", None)
+    arrow_type = getattr(dtype, "pyarrow_dtype", dtype)
+    return hasattr(dtype, "categories") or hasattr(arrow_type, "index_type")
+
+
 def from_arrow(source: Any, needed: Collection[str]) -> tuple[pl.DataFrame, set[str]]:
-    """As `with_declared_types`. A dictionary array is categorical."""
+    """As `with_declared_types`."""
     schema = getattr(source, "schema", ())
     metadata = (getattr(schema, "metadata", None) or {}).get(b"pandas")
     with offsets_allowed():
         frame, categorical = with_declared_types(pl.DataFrame(source), metadata, needed)
-    encoded = (field for field in schema if hasattr(getattr(field, "type", None), "index_type"))
-    return frame, categorical | {field.name for field in encoded}
+    return frame, categorical | {field.name for field in schema if is_categorical(field)}
 
 
 def with_declared_types(
