@@ -174,15 +174,18 @@ def _convert(column: RawColumn, parsed: Parsed, conventions: _Conventions) -> Ty
             schema = ColumnSchema(kind_of(parsed))
             return TypedColumn(parsed, date_schema(column, parsed, schema))
         case _:
-            # Integers show no decimal mark, so a later table is expected to use this table's.
-            is_open = parsed.dtype == pl.Int64 and len(conventions.decimal) == 1
-            decimal = next(iter(conventions.decimal)) if is_open else "."
-            was_text = column.cells.dtype == pl.String
-            unit = SECONDS if column.is_duration else None
-            values, schema = (
-                parsed,
-                ColumnSchema("number", decimal if was_text else None, unit=unit),
-            )
+            values, schema = parsed, _plain_number_schema(column, parsed, conventions.decimal)
     values, markers = missing_values.apply_numeric_markers(values, column.options)
     sentinel = None if column.kind else missing_values.find_sentinel(column, values)
     return TypedColumn(values, replace(schema, markers=schema.markers | markers, sentinel=sentinel))
+
+
+def _plain_number_schema(
+    column: RawColumn, numbers: pl.Series, table_marks: Collection[str]
+) -> ColumnSchema:
+    """For numbers that the source declared, or that a cast alone read."""
+    if column.cells.dtype != pl.String:
+        return ColumnSchema("number", unit=SECONDS if column.is_duration else None)
+    # Integers show no decimal mark, so a later table is expected to use this table's.
+    is_open = numbers.dtype == pl.Int64 and len(table_marks) == 1
+    return ColumnSchema("number", next(iter(table_marks)) if is_open else ".")

@@ -136,10 +136,8 @@ class ParsedNumbers:
         plain = plain.set(~self.is_valid, None)
         if self.is_percent.any():
             # By the exponent, since 8.2 / 100 is not the nearest number to 0.082.
-            numbers, shifted = (
-                plain.cast(pl.Float64),
-                (plain + "e-2").cast(pl.Float64, strict=False),
-            )
+            numbers = plain.cast(pl.Float64)
+            shifted = (plain + "e-2").cast(pl.Float64, strict=False)
             return shifted.fill_null(numbers / 100).zip_with(self.is_percent, numbers)
         whole = plain.cast(pl.Int64, strict=False)
         return whole if whole.null_count() == plain.null_count() else plain.cast(pl.Float64)
