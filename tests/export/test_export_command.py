@@ -1,8 +1,10 @@
 """`bouton export`: its files, its contract and its refusals."""
 
+import errno
 import hashlib
 import json
 import logging
+import os
 import re
 import sys
 from dataclasses import replace
@@ -96,6 +98,36 @@ def test_no_graph_is_written_where_its_contract_cannot_be(saved, visits_model):
     with pytest.raises(bouton.InputError, match="it is a folder"):
         visits_model.to_onnx("model.onnx")
     assert files() == ["model.onnx.json", saved]
+
+
+def test_a_default_name_spares_a_contract_whose_graph_has_gone(saved):
+    Path("visits.onnx.json").write_text("in service")
+    assert main(["export", saved]) == 0
+    assert files() == ["visits-2.onnx", "visits-2.onnx.json", saved, "visits.onnx.json"]
+    assert Path("visits.onnx.json").read_text() == "in service"
+
+
+@pytest.mark.parametrize("fault", ["held graph", "first sync", "second sync"])
+def test_a_failed_export_leaves_the_old_pair(tmp_path, monkeypatch, fault):
+    pair = [tmp_path / "old.onnx", tmp_path / "old.onnx.json"]
+    for path in pair:
+        path.write_text("in service")
+    rename, syncs = Path.replace, iter(["first sync", "second sync"])
+
+    def replace_unless_held(source, target):
+        if fault == "held graph" and target.suffix == ".onnx":
+            raise OSError(errno.EBUSY, "Busy")
+        return rename(source, target)
+
+    def sync(_):
+        if next(syncs, None) == fault:
+            raise OSError(errno.ENOSPC, "No space")
+
+    monkeypatch.setattr(Path, "replace", replace_unless_held)
+    monkeypatch.setattr(os, "fsync", sync)
+    with pytest.raises(bouton.InputError, match=r"Busy|No space"):
+        bouton.Network([3, 3]).to_onnx(pair[0])
+    assert [path.read_bytes() for path in pair] == [b"in service"] * 2
 
 
 def test_a_model_of_another_kind_is_refused(tmp_path, monkeypatch, capsys):

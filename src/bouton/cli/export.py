@@ -8,7 +8,7 @@ from bouton.cli.naming import check_outputs, claimed, named_after
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import warn
 from bouton.display.terminal import as_json, notices, show, show_table
-from bouton.export.writing import Exported, contract_path
+from bouton.export.writing import CONTRACT_SUFFIX, Exported
 
 _MOST_SHOWN = 30
 
@@ -32,8 +32,8 @@ def export(
         coverage: For numbers, the share of true values that the range holds. The default is 0.9.
         output: The ONNX file. By default it is named after the model.
     """
-    output = output or named_after(model, ".onnx")
-    check_outputs([output, contract_path(output)], [model])
+    output = output or named_after(model, ".onnx", sidecar=CONTRACT_SUFFIX)
+    check_outputs([output, output + CONTRACT_SUFFIX], [model])
     with notices(quiet), claimed(output) as name:
         exported = _export(bouton.load(model), name, coverage)
         for warning in exported.warnings:

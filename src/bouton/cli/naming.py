@@ -17,18 +17,21 @@ class DefaultName(str):
 
     stem: str
     suffix: str
+    sidecar: str
+    """What is added to the name for a file that goes beside it, and that must be free too."""
 
-    def __new__(cls, stem: str, suffix: str = "") -> Self:
+    def __new__(cls, stem: str, suffix: str = "", sidecar: str = "") -> Self:
         names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
-        name = super().__new__(cls, next(name for name in names if not os.path.lexists(name)))
-        name.stem, name.suffix = stem, suffix
+        free = (name for name in names if not any(map(os.path.lexists, (name, name + sidecar))))
+        name = super().__new__(cls, next(free))
+        name.stem, name.suffix, name.sidecar = stem, suffix, sidecar
         return name
 
     def claim(self, create: Callable[[Path], None]) -> str:
         """The first free name that `create` makes. That must fail where the name is taken."""
         while True:
             try:
-                create(Path(name := DefaultName(self.stem, self.suffix)))
+                create(Path(name := DefaultName(self.stem, self.suffix, self.sidecar)))
                 return str(name)
             except FileExistsError:
                 continue
@@ -36,10 +39,10 @@ class DefaultName(str):
                 raise InputError(f"Cannot write {self}: {error.strerror}.") from error
 
 
-def named_after(data: str, suffix: str) -> str:
+def named_after(data: str, suffix: str, sidecar: str = "") -> str:
     """In the current folder: `tables/houses.csv.gz` gives `houses` and the suffix."""
     stem = Path(Path(data).name.removesuffix(".gz")).stem.lstrip("-.")
-    return DefaultName(stem or "model", suffix)
+    return DefaultName(stem or "model", suffix, sidecar)
 
 
 def interrupted_name(output: str, suffix: str = ".bouton") -> str:

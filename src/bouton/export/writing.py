@@ -12,6 +12,8 @@ from bouton.export.contract import contract_of, contract_text
 from bouton.export.graph import Graph
 from bouton.files.atomic import PathLike, atomic_write, check_output, is_stream
 
+# Added to the graph's name, since houses.json may well be the data.
+CONTRACT_SUFFIX = ".json"
 # One ONNX file holds 2 GB: this many weights, and room for the rest.
 _MOST_WEIGHTS = 500_000_000
 
@@ -28,10 +30,6 @@ class Exported:
     """For how many rows ONNX Runtime was seen to give the model's predictions."""
 
 
-def contract_path(graph_path: str) -> str:
-    return f"{graph_path}.json"  # Not houses.json, which may well be the data.
-
-
 def write_onnx(
     build: Callable[[], Graph], path: PathLike, weights: int, warnings: Sequence[str] = ()
 ) -> Exported:
@@ -43,7 +41,7 @@ def write_onnx(
     if is_stream(path := os.fspath(path)):
         raise InputError(f"Cannot export to {path}: a contract goes beside it. Name a file.")
     check_output(path)
-    check_output(beside := contract_path(path))
+    check_output(beside := path + CONTRACT_SUFFIX)
     if weights > _MOST_WEIGHTS:
         raise InputError(
             f"The model has {weights:,} weights, and an ONNX file holds {_MOST_WEIGHTS:,}. Use "
@@ -52,11 +50,12 @@ def write_onnx(
     contents = serialize(graph := build())
     check_examples(graph, contents)
     contract = contract_of(graph, contents, warnings)
-    # Nested, so that a disk that fills up leaves neither file.
-    with atomic_write(path) as graph_file:
-        graph_file.write(contents)
-        graph_file.flush()
-        with atomic_write(beside) as contract_file:
-            contract_file.write(contract_text(contract).encode())
+    # Both are on the disk before either is renamed. The graph, which a server may hold, goes first.
+    with atomic_write(beside) as contract_file:
+        contract_file.write(contract_text(contract).encode())
+        contract_file.flush()
+        os.fsync(contract_file.fileno())
+        with atomic_write(path) as graph_file:
+            graph_file.write(contents)
     inputs, outputs, examples = (contract[name] for name in ("inputs", "outputs", "examples"))
     return Exported(path, beside, inputs, outputs, list(warnings), len(examples))
