@@ -8,6 +8,8 @@ from bouton import InputError
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.files.table import read, require_clear_target
+from bouton.preprocessing.labelled_table import read_labelled_table
+from bouton.preprocessing.options import DataOptions
 
 
 def column(cells, name="x", trained_on=None, **options):
@@ -168,3 +170,45 @@ def test_a_later_table_keeps_its_rows_of_blanks(read_text):
 
 def test_a_cell_of_lines_with_separators_is_no_stray_quote(read_text):
     assert read_text('n,note\n5,"a\n,\n,"\n6,b\n').frame["note"].to_list() == ["a\n,\n,", "b"]
+
+
+CODES = ["1", "2", "2", "3", "5"] * 20
+
+
+def test_a_word_that_recurs_among_a_few_whole_numbers_is_a_label():
+    values, said = column([*CODES, "U", "U"])
+    assert values == [*CODES, "U", "U"]
+    assert "--as-number 'x'" in said
+    for typos in ["U"], ["U", "q"]:
+        assert column([*CODES, *typos])[0][-1] is None
+    assert column([*CODES, "U", "U"], as_number="x")[0][-3:] == [5, None, None]
+
+
+def labelled(cells, task=None, **options):
+    table = {"x": list(range(len(cells))), "y": cells}
+    return read_labelled_table(
+        table, "y", None, DataOptions(task=task), ReadOptions(**options), False
+    )
+
+
+def test_a_rare_letter_among_classes_is_a_class():
+    assert labelled([*CODES, "U", "U"]).target.classes == (("1", "2", "3", "5", "U"),)
+
+
+@pytest.mark.parametrize(
+    ("cells", "task"),
+    [
+        ([*CODES, "M", "M"], None),
+        ([*map(str, range(12))] * 10 + ["U", "U"], None),
+        (["1.1", "1.2", "2.1"] * 30 + ["U", "U"], "classification"),
+    ],
+)
+def test_a_marker_that_may_be_a_class_stops_training(cells, task):
+    with pytest.raises(InputError, match="if it is a class, --as-text 'y'"):
+        labelled(cells, task)
+    beside = {"x": list(range(len(cells)))}
+    with pytest.raises(InputError, match="labels as a column"):
+        read_labelled_table(beside, None, cells, DataOptions(task=task), ReadOptions(), False)
+    assert cells[-1] in labelled(cells, task, as_text="y").target.classes[0]
+    for settled in {"task": "regression"}, {"missing": cells[-1]}, {"as_number": "y"}:
+        assert len(labelled(cells, **settled).y) == len(cells) - 2

@@ -25,6 +25,7 @@ from bouton.files.sources import read_file
 
 _DEFAULTS = ReadOptions()
 _MAX_AMBIGUOUS_SHARE = 0.05
+_MAX_CODES, _MIN_ROWS_PER_CODE = 30, 5
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,11 @@ def read(
     )
 
 
-def require_clear_target(table: Table, column: str) -> None:
-    """Stop where over 5% of a target is a marker that may be a value rather than missing.
+def require_clear_target(table: Table, column: str, is_classes: bool | None = None) -> None:
+    """Stop where a target has a marker that may be a value rather than missing.
 
+    Among amounts that takes over 5% of the rows. Among classes any that recurs may be one more;
+    unless `is_classes` says, a few whole numbers count as classes.
     Stop too at a negative sentinel, since even a few would distort a model.
     """
     schema = table.schema[column]
@@ -127,14 +130,24 @@ def require_clear_target(table: Table, column: str) -> None:
             f"--as-number '{column}'."
         )
     counts = {marker: schema.markers.get(marker, 0) for marker in schema.ambiguous_markers}
-    if sum(counts.values()) > _MAX_AMBIGUOUS_SHARE * table.frame.height:
+    may_be_class = max(counts.values(), default=0) > 1 and (
+        _are_codes(table.frame[column]) if is_classes is None else is_classes
+    )
+    share = sum(counts.values()) / max(table.frame.height, 1)
+    if may_be_class or share > _MAX_AMBIGUOUS_SHARE:
         marker = next(iter(counts))
         raise InputError(
             f"{table.name}: the target {column!r} has {format_counts(counts)} in "
-            f"{sum(counts.values()) / table.frame.height:.0%} of its rows. If that means missing, "
-            f"use --missing '{column}={marker}'; if it stands for a number, such as 0, "
-            f"--mark-value '{column}={marker}=0'; if it is a class, --as-text '{column}'."
+            f"{f'{share:.0%}' if share >= 0.01 else 'under 1%'} of its rows. "
+            f"If that means missing, use --missing '{column}={marker}'; if it stands for a number, "
+            f"such as 0, --mark-value '{column}={marker}=0'; if it is a class, "
+            f"--as-text '{column}'."
         )
+
+
+def _are_codes(values: pl.Series) -> bool:
+    most = min(_MAX_CODES, values.count() / _MIN_ROWS_PER_CODE)
+    return values.dtype.is_integer() and values.drop_nulls().n_unique() <= most
 
 
 def as_target(table: Table, name: str, wants_classes: bool) -> tuple[Table, bool]:

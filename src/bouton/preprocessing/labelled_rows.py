@@ -30,7 +30,7 @@ def known_targets(target: Target, table: Table) -> tuple[Bools, Floats]:
     for name in target.names:
         if name not in table.frame.columns:
             raise InputError(f"To be scored, {table.name} needs the target column {name!r}.")
-        require_clear_target(table, name)
+        require_clear_target(table, name, bool(target.classes))
     y = target.encode(table.frame)
     by_row = y.reshape(len(y), len(target.names))
     known = ~np.isnan(by_row).all(axis=1)

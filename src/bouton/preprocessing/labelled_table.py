@@ -98,8 +98,14 @@ def read_labelled_table(
         raise InputError(f"{listed(both)} is the target, so it cannot have another role too.")
     task = options.task
     for name in () if isinstance(target, Target) else names:
-        wants_classes = task is not None and not find_objective(task).numeric
-        holder, is_declared = as_target(holder, name, wants_classes)
+        wants_classes = None if task is None else not find_objective(task).numeric
+        try:
+            require_clear_target(holder, name, wants_classes)
+        except InputError as error:
+            if holder.raw is table.raw:
+                raise
+            raise InputError(f"{error} These need the labels as a column of the table.") from None
+        holder, is_declared = as_target(holder, name, bool(wants_classes))
         task = task or (Classification.task if is_declared and len(names) == 1 else None)
     targets = pl.DataFrame([without_infinities(holder.frame[name]) for name in names])
     if not (kept := trainable_rows(table, targets, weights)).any():
@@ -154,8 +160,6 @@ def _find_targets(table: Table, target: Any, labels: Any) -> tuple[Table, list[s
         return beside, beside.frame.columns
     wanted = target if isinstance(target, list | tuple) else [target]
     names = list(dict.fromkeys(find_column(table, name, "--target") for name in wanted))
-    for name in names:
-        require_clear_target(table, name)
     return table, names
 
 

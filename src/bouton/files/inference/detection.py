@@ -113,17 +113,17 @@ def _detect_numbers(column: RawColumn) -> ParsedNumbers | ParsedCells | None:
         return None
     invalid_rows, is_varied = column.count_rows(is_invalid), len(numbers) >= 10
     has_decimals = bool(numbers.str.contains(r"[.,]").any())
-    # 0, 1, 2 and 3+ are four labels, however rare the last one is.
-    is_ordinal = (
-        not (is_varied or has_decimals) and invalid_rows > 1 and words.str.contains(r"\d").any()
-    )
-    if _is_mostly_valid(column, is_valid) and not is_ordinal:
+    # 0, 1, 2 and 3+ are four labels, as are 1, 2, 3 and U, however rare the last one is.
+    # A word that occurs once is more likely a typo.
+    is_label = invalid_rows > (1 if words.str.contains(r"\d").any() else len(words))
+    is_mostly_valid = _is_mostly_valid(column, is_valid)
+    if is_mostly_valid and (is_varied or has_decimals or not is_label):
         return parsed
     # A few markers may fill most rows, where the numbers are plainly measurements.
     are_short = bool(words.str.contains(r"^\D{1,2}$").all())
     if words.str.to_lowercase().n_unique() <= 3 and (is_varied or (has_decimals and are_short)):
         return parsed
-    if is_varied and column.count_rows(is_valid) > invalid_rows:
+    if is_mostly_valid or (is_varied and column.count_rows(is_valid) > invalid_rows):
         column.notify(
             "was read as labels, as {invalid:,} of its cells, such as {first}, are not numbers. "
             "To take those as missing, use --as-number '{column}'.",

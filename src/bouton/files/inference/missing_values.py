@@ -61,7 +61,8 @@ def with_markers(column: RawColumn, values: pl.Series, kind: Kind) -> TypedColum
             text, row, _ = column.example(is_typo)
             template = "has {cell!r} ({first}) among {values}."
             column.notify(template, cell=text, first=row, values=_PLURALS[kind])
-    markers, ambiguous = column.count_markers(unparsed), tuple(column.tally(is_ambiguous))
+    markers = column.count_markers(unparsed)
+    ambiguous = () if column.options.kind == "number" else tuple(column.tally(is_ambiguous))
     schema = ColumnSchema(kind, markers=markers, ambiguous_markers=ambiguous)
     return TypedColumn(column.expand(values), schema)
 
