@@ -5,9 +5,11 @@ import pytest
 
 import bouton
 from bouton import InputError
+from bouton.core.shell import quote
 from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
-from bouton.files.table import read, require_clear_target
+from bouton.files.table import read
+from bouton.files.targets import require_clear_target
 
 DAY, EVENING = date(2024, 1, 31), datetime(2024, 1, 31, 18, 5)
 
@@ -87,7 +89,7 @@ def test_other_columns_resolve_an_ambiguous_one(read_text):
     assert read_text("a,b\n01/02/2024,1/31/2024\n").frame.row(0) == (date(2024, 1, 2), DAY)
     guessed = read_text('a,b\n"1,234",5\n')
     assert guessed.frame["a"][0] == 1234
-    assert "--decimal 'a=comma'" in str(guessed.notices[0])
+    assert f"--decimal {quote('a=comma')}" in str(guessed.notices[0])
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,14 @@
 from datetime import date, datetime
 
 import pytest
+from shells import arguments_from
 
 from bouton import InputError
+from bouton.core.shell import quote
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
-from bouton.files.table import read, require_clear_target
+from bouton.files.table import read
+from bouton.files.targets import require_clear_target
 from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions
 
@@ -111,6 +114,13 @@ def test_a_later_table_keeps_to_the_unit():
             column([training, training, later], trained_on=[training])
 
 
+@pytest.mark.parametrize("name", ["age", "Owner's age", "R&D"])
+def test_a_suggested_option_can_be_pasted_into_the_shell(name):
+    _, said = column(["1/31/24"], name)
+    option = said.partition(" use ")[2].removesuffix(".")
+    assert arguments_from(f"bouton {option}") == ["--century-start", f"{name}=YEAR"]
+
+
 def test_mixed_currencies_are_told():
     assert "mixes NOK and SEK" in column(["5 SEK", "7 NOK"])[1]
     assert not column(["5 €", "7 EUR"])[1]
@@ -140,7 +150,7 @@ def test_customs_of_dates_are_told_or_refused():
 def test_a_sentinel_is_told_and_stops_a_target():
     cells = [3.5, -999, 1200, -999, 0]
     assert "-999 in 2 rows" in column(cells)[1]
-    with pytest.raises(InputError, match="--missing 'x=-999'"):
+    with pytest.raises(InputError, match=r"--missing .x=-999."):
         require_clear_target(read({"x": cells}), "x")
     for options in {"missing": -999}, {"as_number": "x"}:
         require_clear_target(read({"x": cells}, ReadOptions(**options)), "x")
@@ -178,7 +188,7 @@ CODES = ["1", "2", "2", "3", "5"] * 20
 def test_a_word_that_recurs_among_a_few_whole_numbers_is_a_label():
     values, said = column([*CODES, "U", "U"])
     assert values == [*CODES, "U", "U"]
-    assert "--as-number 'x'" in said
+    assert f"--as-number {quote('x')}" in said
     for typos in ["U"], ["U", "q"]:
         assert column([*CODES, *typos])[0][-1] is None
     assert column([*CODES, "U", "U"], as_number="x")[0][-3:] == [5, None, None]
@@ -204,7 +214,7 @@ def test_a_rare_letter_among_classes_is_a_class():
     ],
 )
 def test_a_marker_that_may_be_a_class_stops_training(cells, task):
-    with pytest.raises(InputError, match="if it is a class, --as-text 'y'"):
+    with pytest.raises(InputError, match=r"if it is a class, --as-text .y."):
         labelled(cells, task)
     beside = {"x": list(range(len(cells)))}
     with pytest.raises(InputError, match="labels as a column"):

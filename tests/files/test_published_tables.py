@@ -7,7 +7,8 @@ import pytest
 
 import bouton
 from bouton.files.options import ReadOptions
-from bouton.files.table import read, require_clear_target
+from bouton.files.table import read
+from bouton.files.targets import require_clear_target
 
 # File: rows, columns, columns of numbers, a column, its mean, missing cells.
 TRUTH = {
@@ -60,7 +61,7 @@ def test_the_clean_tables_read_as_polars_reads_them(shared):
 
 def test_a_trace_of_rain_must_be_explained(shared):
     path = shared / "data/weather/jfk_asos_2019_2020.csv.gz"
-    with pytest.raises(bouton.InputError, match=r"'T' \(962\).*--mark-value 'p01i=T=0'"):
+    with pytest.raises(bouton.InputError, match=r"'T' \(962\).*--mark-value .p01i=T=0."):
         require_clear_target(read(path), "p01i")
     table = read(path, ReadOptions(missing="M", mark_value="T=0"))
     require_clear_target(table, "p01i")

@@ -48,7 +48,7 @@ def test_a_time_of_day_in_a_daily_series_is_no_part_of_its_timestamps():
 
 
 def test_where_dates_repeat_another_column_of_times_is_suggested():
-    with pytest.raises(InputError, match="give --time 'time'"):
+    with pytest.raises(InputError, match=r"give --time .time."):
         forecast({"day": times(96).dt.date(), "time": times(96), "y": noise(96)})
 
 

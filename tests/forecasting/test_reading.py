@@ -146,10 +146,10 @@ def test_days_are_summed_by_month():
 
 def test_where_most_timestamps_repeat_the_cure_is_named():
     days = {"Date": times(96).dt.date(), "Hour": times(96).dt.hour(), "y": np.arange(96)}
-    with pytest.raises(InputError, match="--time 'Date' --time 'Hour'"):
+    with pytest.raises(InputError, match=r"--time .Date. --time .Hour."):
         read(days)
     shops = pl.concat(series_of(np.arange(30.0), shop=[shop] * 30) for shop in "ab")
-    with pytest.raises(InputError, match="--series 'shop'"):
+    with pytest.raises(InputError, match=r"--series .shop."):
         read(shops)
 
 

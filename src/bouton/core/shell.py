@@ -14,6 +14,13 @@ def join(words: Sequence[str]) -> str:
     return join_for_windows(words) if sys.platform == "win32" else shlex.join(words)
 
 
+def quote(word: str) -> str:
+    """An argument that a message suggests. It always has quotes, to stand out from the sentence."""
+    if sys.platform == "win32":
+        return f'"{word}"' if _BARE.fullmatch(word) else _quoted_for_cmd(word)
+    return quoted if (quoted := shlex.quote(word)) != word else f"'{word}'"
+
+
 def join_for_windows(words: Sequence[str]) -> str:
     """One line for both shells or, where no spelling suits both, a line for each."""
     for_cmd = " ".join(map(_quoted_for_cmd, words))

@@ -10,7 +10,8 @@ import polars as pl
 from bouton.core.arrays import Bools, Floats
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify, warn
-from bouton.files.table import Table, require_clear_target
+from bouton.files.table import Table
+from bouton.files.targets import require_clear_target
 from bouton.objectives.target import Target, without_infinities
 
 

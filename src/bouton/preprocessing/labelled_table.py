@@ -13,7 +13,8 @@ from bouton.core.notices import emit
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.schema import Schema
-from bouton.files.table import Table, as_target, read, require_clear_target
+from bouton.files.table import Table, read
+from bouton.files.targets import as_target, require_clear_target
 from bouton.objectives.classification import Classification
 from bouton.objectives.registry import find_objective
 from bouton.objectives.target import Target, without_infinities

@@ -10,6 +10,7 @@ from bouton.core.checks import positive, whole
 from bouton.core.errors import InputError, counted
 from bouton.core.progress import Progress
 from bouton.display.page import Page
+from bouton.display.terminal import command_line
 
 Values = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
@@ -55,9 +56,8 @@ class Request:
         whole("--most", self.trace.most)
         positive("--learning-rate", self.trace.learning_rate)
         if self.damage.damage and self.data is None:
-            raise InputError(
-                f"--damage needs rows with known targets: bouton inspect {self.name} DATA --damage."
-            )
+            command = command_line("inspect", self.name, "DATA", "--damage")
+            raise InputError(f"--damage needs rows with known targets: {command}")
         if self.trace.target is not None and self.trace.row is None:
             raise InputError("--target belongs to one row. Give that row with --row.")
 

@@ -22,7 +22,8 @@ def choose_century(column: RawColumn, written: pl.Series, parsed_from: int) -> i
     if not given:
         column.notify(
             "has two-digit years, which were read as {low} to {high}. If that is wrong, use "
-            "--century-start '{column}=YEAR'.",
+            "--century-start {argument}.",
+            argument=column.argument("YEAR"),
             low=min(chosen),
             high=max(chosen),
         )

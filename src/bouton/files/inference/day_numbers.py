@@ -48,7 +48,8 @@ def expand_day_numbers(column: RawColumn) -> pl.Series:
     if not column.trained:
         column.notify(
             "has a spreadsheet's day numbers, so {first} was read as {first.read_as}. "
-            "If they are no dates, use --as-number '{column}'.",
+            "If they are no dates, use --as-number {argument}.",
+            argument=column.argument(),
             first=column.example(days.is_not_null(), dates.str.strip_suffix(" 00:00:00")),
         )
     return dates.fill_null(text)

@@ -126,7 +126,8 @@ def _detect_numbers(column: RawColumn) -> ParsedNumbers | ParsedCells | None:
     if is_mostly_valid or (is_varied and column.count_rows(is_valid) > invalid_rows):
         column.notify(
             "was read as labels, as {invalid:,} of its cells, such as {first}, are not numbers. "
-            "To take those as missing, use --as-number '{column}'.",
+            "To take those as missing, use --as-number {argument}.",
+            argument=column.argument(),
             invalid=invalid_rows,
             first=column.example(is_invalid),
         )

@@ -95,8 +95,9 @@ def find_sentinel(column: RawColumn, numbers: pl.Series) -> float | None:
         if low < high and (end < 0 <= low or max(low - end, end - high) > 3 * (high - low)):
             column.notify(
                 "has {marker} in {count:#row}, apart from its other numbers. If that means "
-                "missing, use --missing '{column}={marker}'.",
-                marker=to_text(float(end)),
+                "missing, use --missing {argument}.",
+                marker=(marker := to_text(float(end))),
+                argument=column.argument(marker),
                 count=count,
             )
             return float(end)

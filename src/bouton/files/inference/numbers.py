@@ -217,7 +217,7 @@ def _evident_decimal(column: RawColumn, parsed: ParsedNumbers) -> str | None:
         elif parsed.is_ambiguous(other).any():
             raise column.error(
                 f"has {first}, with a decimal {found}, against --decimal {usual}. "
-                f"Use --decimal '{column.name}={found}', or correct the cell."
+                f"Use --decimal {column.argument(found)}, or correct the cell."
             )
     return mark
 
@@ -261,8 +261,8 @@ def _assumed_decimal(column: RawColumn, parsed: ParsedNumbers, table_marks: Coll
         found = "comma" if has_commas else "point"
         raise column.error(
             f"has {column.example(is_ambiguous)}, whose {found} may mark decimals or thousands. "
-            f"Use --decimal comma or --decimal point, or '{column.name}=comma' for this column "
-            "alone."
+            f"Use --decimal comma or --decimal point, or {column.argument('comma')} for this "
+            "column alone."
         )
     else:
         mark, is_sure = ".", was_grouped or "$" in parsed.currencies
@@ -270,8 +270,8 @@ def _assumed_decimal(column: RawColumn, parsed: ParsedNumbers, table_marks: Coll
     if is_guess.any() and not (is_sure and (mark == "." or was_grouped)):
         column.notify(
             "has {first}, which was read as {first.read_as:g}. "
-            "If that is wrong, use --decimal '{column}={other}'.",
+            "If that is wrong, use --decimal {argument}.",
             first=column.example(is_guess, parsed.values(mark)),
-            other=_MARK_NAMES[_OTHER_MARK[mark]],
+            argument=column.argument(_MARK_NAMES[_OTHER_MARK[mark]]),
         )
     return mark

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from bouton.core import shell
 from bouton.core.errors import InputError
 from bouton.core.notices import Notice, notice
 from bouton.files.dtypes import normalize_dtype, series_from_values, to_text
@@ -134,6 +135,10 @@ class RawColumn:
         if values.equals(raw, check_dtypes=True) and self.counts.sum() == self.cells.count():
             return self.cells
         return self.cells.replace_strict(raw, values, default=None, return_dtype=values.dtype)
+
+    def argument(self, *values: str) -> str:
+        """COL or COL=VALUE, quoted to follow a flag."""
+        return shell.quote("=".join((self.name, *values)))
 
     def notify(self, predicate: str, **facts: Any) -> None:
         template = "{table}: column {column!r} " + predicate

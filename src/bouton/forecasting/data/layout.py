@@ -11,7 +11,8 @@ from bouton.core.json_record import JsonRecord
 from bouton.core.notices import emit, notify
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
-from bouton.files.table import Table, read, require_clear_target
+from bouton.files.table import Table, read
+from bouton.files.targets import require_clear_target
 from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.frequency import Frequency
 from bouton.forecasting.data.infer_frequency import infer_frequency

@@ -10,6 +10,7 @@ import polars as pl
 from bouton.core.arrays import Ints
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify
+from bouton.core.shell import quote
 from bouton.files.table import Table
 from bouton.forecasting.data.frequency import epoch_micros
 from bouton.forecasting.data.timestamps import localize, parse_timestamps
@@ -86,11 +87,11 @@ class TimeIndex:
         ]
         finer = "If a column has the time of day, give --time DATE --time HOUR."
         if hours and self.stamps.dtype == pl.Date:
-            flags = " ".join(f"--time {name!r}" for name in (*time, hours[0]))
+            flags = " ".join(f"--time {quote(name)}" for name in (*time, hours[0]))
             finer = f"If a column has the time of day, give {flags}."
         elif dated := [v.name for v in candidates if v.dtype in (pl.Date, pl.Datetime)]:
-            finer = f"If another column has the time, give --time {dated[0]!r}."
-        group = next((repr(v.name) for v in candidates if v.n_unique() <= len(keys) / 4), "COL")
+            finer = f"If another column has the time, give --time {quote(dated[0])}."
+        group = next((quote(v.name) for v in candidates if v.n_unique() <= len(keys) / 4), "COL")
         return (
             f"{finer} If the file holds several series, give --series {group}. To aggregate the "
             "rows of each time, give --combine."
