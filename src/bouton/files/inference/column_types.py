@@ -73,11 +73,7 @@ def infer_types(
         lambda c: RawColumn(c, table, by_name[c.name], expected.get(c.name)), table.frame
     )
     parsed = each(parse_column, columns)
-    floats = (c for c, p in zip(columns, parsed, strict=True) if _is_cast_to_floats(c, p))
-    has_commas = any(map(_may_have_decimal_commas, columns, parsed))
-    if has_commas or (
-        all(map(may_have_thousands_points, floats)) and not any(map(_is_ungrouped, columns, parsed))
-    ):
+    if _points_may_mark_thousands(columns, parsed):
         parsed = each(_reparse_points, columns, parsed)
     conventions = _find_conventions(columns, parsed)
     typed = dict(zip(names, each(convert, columns, parsed), strict=True))
@@ -111,6 +107,15 @@ def _options_by_column(
     return dict.fromkeys(table.frame.columns, options.for_column([])) | specific
 
 
+def _points_may_mark_thousands(columns: list[RawColumn], parsed: list[Parsed]) -> bool:
+    """Whether to doubt the fast path, which takes every point for a decimal one."""
+    if any(map(_may_have_decimal_commas, columns, parsed)):
+        return True
+    floats = (c for c, p in zip(columns, parsed, strict=True) if _is_cast_to_floats(c, p))
+    are_doubtful = all(map(may_have_thousands_points, floats))
+    return are_doubtful and not any(map(_is_ungrouped, columns, parsed))
+
+
 def _may_have_decimal_commas(column: RawColumn, parsed: Parsed) -> bool:
     if column.options.decimal == "," or (column.trained and column.trained.decimal == ","):
         return True
@@ -130,7 +135,6 @@ def _is_cast_to_floats(column: RawColumn, parsed: Parsed) -> bool:
 
 
 def _reparse_points(column: RawColumn, parsed: Parsed) -> Parsed:
-    """The points that the fast path took as decimal may mark thousands."""
     return ParsedNumbers.of_column(column) if _is_cast_to_floats(column, parsed) else parsed
 
 
