@@ -62,7 +62,7 @@ def outcome(work):
 def assert_alike(model, data):
     wanted = outcome(lambda: [model.intake.transform(data, {}, ["y"])[1:]])
     with (
-        mock.patch.object(forking, "_is_orphaned", True),
+        mock.patch.object(forking, "_lost_threads", True),
         mock.patch.object(pl.Series, "__init__", side_effect=AssertionError("Polars was used")),
     ):
         assert outcome(lambda: model._inputs(data, {})) == wanted

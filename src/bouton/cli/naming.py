@@ -49,7 +49,7 @@ def interrupted_name(output: str, suffix: str = ".bouton") -> str:
     return DefaultName(f"{Path(output).expanduser().with_suffix('')}-interrupted", suffix)
 
 
-def sparing(output: str | None) -> str | None:
+def interrupted_output(output: str | None) -> str | None:
     """Where an interrupted search's result goes: to the output, unless that replaces a file."""
     if not output or output == "-" or is_stream(output) or not Path(output).expanduser().exists():
         return output

@@ -7,7 +7,7 @@ from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, save_as, sparing
+from bouton.cli.naming import check_outputs, interrupted_output, save_as
 from bouton.cli.pages import show_page, write_report
 from bouton.core.errors import InputError, Interrupted
 from bouton.core.notices import notify
@@ -77,7 +77,9 @@ def optimize(
             )
     except Interrupted as interruption:
         tell("Interrupted. These are the best inputs so far.")
-        _write_results(interruption.result, sparing(output), sparing(report), json, quiet)
+        _write_results(
+            interruption.result, interrupted_output(output), interrupted_output(report), json, quiet
+        )
         raise
     _write_results(optimum, output, report, json, quiet)
 

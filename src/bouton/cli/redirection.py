@@ -7,7 +7,7 @@ import stat
 from typing import Any, TextIO
 
 
-class _Descriptor(io.FileIO):
+class _RedirectedFile(io.FileIO):
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
@@ -22,6 +22,6 @@ def portable(stream: TextIO) -> TextIO:
     """A redirected stream in UTF-8, as tables are, where Windows would choose its code page."""
     if not isinstance(stream, io.TextIOWrapper) or stream.isatty():
         return stream
-    buffer = io.BufferedWriter(_Descriptor(stream.fileno(), "w", closefd=False))
-    is_prompt = stream.line_buffering or stream.write_through
-    return io.TextIOWrapper(buffer, "utf-8", "backslashreplace", line_buffering=is_prompt)
+    buffer = io.BufferedWriter(_RedirectedFile(stream.fileno(), "w", closefd=False))
+    flushes_lines = stream.line_buffering or stream.write_through
+    return io.TextIOWrapper(buffer, "utf-8", "backslashreplace", line_buffering=flushes_lines)

@@ -6,7 +6,7 @@ from cyclopts import Group, Parameter
 
 import bouton
 from bouton.cli import flags
-from bouton.cli.naming import check_outputs, save_as, sparing
+from bouton.cli.naming import check_outputs, interrupted_output, save_as
 from bouton.core.errors import Interrupted, counted
 from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices, progress_bar, show, show_table, tell
@@ -84,7 +84,7 @@ def route(
             )
     except Interrupted as interruption:
         tell("Interrupted. This is the best route so far.")
-        _deliver(interruption.result, sparing(output), sparing(report), json)
+        _deliver(interruption.result, interrupted_output(output), interrupted_output(report), json)
         raise
     _deliver(found, output, report, json)
 

@@ -31,7 +31,7 @@ class ThreadPool(Executor):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._close()
-        for thread in self._threads * wait:
+        for thread in self._threads if wait else ():
             thread.join()
 
 

@@ -5,15 +5,15 @@ import os
 import re
 import sys
 
-_had_threads = _is_orphaned = False
+_had_threads = _lost_threads = False
 
 
 def polars_is_usable() -> bool:
-    return not _is_orphaned
+    return not _lost_threads
 
 
 def require_polars(what: str) -> None:
-    if _is_orphaned:
+    if _lost_threads:
         from bouton.core.errors import InputError
 
         raise InputError(
@@ -41,8 +41,8 @@ def _before() -> None:
 
 
 def _in_child() -> None:
-    global _is_orphaned
-    _is_orphaned = _had_threads
+    global _lost_threads
+    _lost_threads = _had_threads
 
 
 def watch_forks() -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bouton.core.errors import InputError
-from bouton.files.locks import patiently
+from bouton.files.locks import retry_if_locked
 
 PathLike = str | os.PathLike[str]
 
@@ -113,11 +113,11 @@ def _belongs_to(path: PathLike, source: object) -> bool:
 def _rename_or_keep(finished: Path, target: Path) -> None:
     """If the target cannot be replaced, the work is kept under a name like it."""
     try:
-        patiently(lambda: finished.replace(target))
+        retry_if_locked(lambda: finished.replace(target))
     except OSError as error:
         stem, dot, endings = target.name.partition(".")
         kept = target.with_name(f"{stem}-{secrets.token_hex(3)}{dot}{endings}")
-        patiently(lambda: finished.rename(kept))
+        retry_if_locked(lambda: finished.rename(kept))
         raise InputError(
             f"Cannot replace {target}: {error.strerror}. Is it open in another program? "
             f"The new file is kept as {kept}."
@@ -131,7 +131,7 @@ def _temporary_beside(target: Path) -> Iterator[Path]:
         yield temporary
     finally:
         with suppress(OSError):
-            patiently(temporary.unlink)
+            retry_if_locked(temporary.unlink)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from bouton.files.atomic import PathLike
 from bouton.files.consistency import BatchChecker
 from bouton.files.formats.parquet import read_parquet_batches
 from bouton.files.inference.header import is_value
-from bouton.files.locks import open_patiently
+from bouton.files.locks import open_with_retries
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import BYTES_PER_CELL, check_parts, parts_of, streamable_format
 from bouton.files.raw import LineWindow, RawTable, RowList, concat
@@ -126,7 +126,7 @@ def _blocks(path: Path) -> Iterator[tuple[bytes, bool]]:
 
 def _has_only_header(path: Path) -> bool:
     """Programs that write a table in parts may leave some without rows."""
-    with open_patiently(path) as stream:
+    with open_with_retries(path) as stream:
         start = stream.read(2**16)
     line = start.decode(errors="replace").strip()
     return (

@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 PAUSES = [0.01 * 2**step for step in range(9)] if sys.platform == "win32" else []
 
 
-def patiently(action: Callable[[], Result]) -> Result:
+def retry_if_locked(action: Callable[[], Result]) -> Result:
     """Retry with exponential backoff. Windows reports a lock as a lack of permission."""
     for pause in PAUSES:
         try:
@@ -22,5 +22,5 @@ def patiently(action: Callable[[], Result]) -> Result:
     return action()
 
 
-def open_patiently(path: Path) -> BinaryIO:
-    return patiently(lambda: path.open("rb"))
+def open_with_retries(path: Path) -> BinaryIO:
+    return retry_if_locked(lambda: path.open("rb"))

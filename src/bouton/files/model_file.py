@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bouton.core.errors import InputError
 from bouton.core.pickling import PickledByName
 from bouton.files.atomic import PathLike, atomic_write
-from bouton.files.locks import open_patiently
+from bouton.files.locks import open_with_retries
 from bouton.files.streams import read_errors
 
 FORMAT_VERSION = 2
@@ -79,7 +79,7 @@ def read_model_file(path: PathLike) -> Saved:
         # Python opens it first, since safetensors would not wait for a lock.
         with (
             read_errors(path),
-            open_patiently(file),
+            open_with_retries(file),
             safetensors.safe_open(file, framework="numpy") as opened,
         ):
             metadata = opened.metadata() or {}

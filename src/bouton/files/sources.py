@@ -12,7 +12,7 @@ from bouton.files import limits
 from bouton.files.atomic import PathLike
 from bouton.files.formats import delimited, encodings, excel, json_records, parquet
 from bouton.files.inference.layout import extract_table
-from bouton.files.locks import patiently
+from bouton.files.locks import retry_if_locked
 from bouton.files.options import ReadOptions
 from bouton.files.raw import WHOLE_FILE, LineWindow, RawTable
 from bouton.files.schema import Schema
@@ -70,7 +70,7 @@ def _read_stored_bytes(path: PathLike, name: str) -> bytes:
         return _read_stream(sys.stdin.buffer, name)
     if (file := Path(path).expanduser()).is_file():
         limits.check_bytes(name, file.stat().st_size)
-        return patiently(file.read_bytes)
+        return retry_if_locked(file.read_bytes)
     with file.open("rb") as stream:
         return _read_stream(stream, name)
 

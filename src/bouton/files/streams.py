@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import IO
 
 from bouton.core.errors import InputError
-from bouton.files.locks import open_patiently
+from bouton.files.locks import open_with_retries
 
 GZIP_MAGIC = b"\x1f\x8b"
 ByteStream = IO[bytes] | gzip.GzipFile
 
 
 def is_gzipped(path: Path) -> bool:
-    with open_patiently(path) as stream:
+    with open_with_retries(path) as stream:
         return stream.read(2) == GZIP_MAGIC
 
 
 def open_decompressed(path: Path) -> ByteStream:
-    return gzip.open(path) if is_gzipped(path) else open_patiently(path)
+    return gzip.open(path) if is_gzipped(path) else open_with_retries(path)
 
 
 def peek(path: Path, size: int) -> bytes | None:

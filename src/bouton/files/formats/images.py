@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from bouton.core.errors import InputError
-from bouton.files.locks import patiently
+from bouton.files.locks import retry_if_locked
 
 Picture: TypeAlias = Path | Image.Image
 
@@ -48,7 +48,7 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         yield picture
         return
     try:
-        with patiently(lambda: Image.open(picture, formats=list(_FORMATS))) as image:
+        with retry_if_locked(lambda: Image.open(picture, formats=list(_FORMATS))) as image:
             if math.prod(image.size) > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
