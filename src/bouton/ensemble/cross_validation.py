@@ -1,9 +1,10 @@
 """Cross-validation bagging: each fold's model is kept as a member of the ensemble.
 
-A round is one member for each fold. The out-of-fold predictions calibrate and score the ensemble.
+A round is one member for each fold. The out-of-fold predictions weigh the rounds, and then
+calibrate and score the ensemble.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from bouton.core.progress import Progress
 from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.folds import Split, latest_fifth_start
 from bouton.ensemble.members.base import Member
+from bouton.ensemble.selection import select_weights
 from bouton.ensemble.training import is_interrupted, train_members
 from bouton.network.run import Run
 from bouton.objectives.calibration import calibrate
@@ -24,6 +26,10 @@ from bouton.preprocessing.dataset import Dataset
 _ROWS_AFTER_INTERRUPT = 2000
 # Rows times outputs. With thousands of classes, a sample of the held-out rows is scored.
 _MOST_LOGITS = 10_000_000
+# On more rows, fitting a few weights and a temperature flatters the score by under a thousandth.
+_MOST_NESTED_ROWS = 5000
+
+Round = Sequence[Member]
 
 
 class TimeSplit(NamedTuple):
@@ -39,13 +45,16 @@ class TimeSplit(NamedTuple):
 class CrossValidated(NamedTuple):
     ensemble: Ensemble
     runs: list[Run]
+    """Those of the first round."""
     splits: list[Split]
-    """The runs and the splits of the first round."""
+    by_fold: list[Ensemble]
+    """For each split, the members that held out its validation rows."""
     rows: Ints32
-    """Those that were held out."""
+    """Those that were scored."""
+    logits: Floats
     out_of_fold: Predictions
-    rounds: Floats
-    """logits[round, row, output], whose mean is behind `out_of_fold`."""
+    families: Mapping[str, tuple[float, Predictions]] = {}
+    """Where several competed: each one's weight, and its own out-of-fold predictions."""
     time_split: TimeSplit | None = None
     dropped: Sequence[int] = ()
     """The columns that feature selection took from every member."""
@@ -65,7 +74,7 @@ def cross_validate(
     """`make_members` is told how many rows each will train on. They take the folds in turn."""
     head = dataset.fit_head()
     members = list(make_members(head, len(folds[0].train)))
-    count = len(members)
+    count, folds = len(members), folds[: len(members)]
     splits = [folds[number % len(folds)] for number in range(count)]
     if (order := dataset.time_order) is not None:
         earlier, latest = np.split(as_contiguous(order, np.int32), [latest_fifth_start(len(order))])
@@ -76,43 +85,84 @@ def cross_validate(
 
     runs = train_members(members, splits, dataset.training_data(head), threads, progress)
     if interrupted := is_interrupted(runs):
-        splits = [Split(own, v[:: 1 + len(v) // _ROWS_AFTER_INTERRUPT]) for own, v in splits]
-    result = out_of_fold(dataset, head, members[:count], splits[:count], runs[:count], len(folds))
+        folds = [Split(own, v[:: 1 + len(v) // _ROWS_AFTER_INTERRUPT]) for own, v in folds]
+    result = combine(dataset, head, in_rounds(members[:count], len(folds)), folds, runs[:count])
     # With too little of the time, the last member cannot be compared with the others.
     ran_short = runs[-1].stopped_by == "seconds" and runs[-1].epochs <= runs[0].epochs / 2
     if order is None or interrupted or ran_short:
         return result
     logits = members[-1].logits(dataset.inputs_after(latest, earlier)).astype(float)
-    predictions = result.ensemble.head.predictions(
-        logits, dataset.y[latest], dataset.weights[latest]
-    )
+    y, weights = dataset.y[latest], dataset.weights[latest]
+    predictions = result.ensemble.head.predictions(logits, y, weights)
     return result._replace(time_split=TimeSplit(predictions, earlier, result.out_of_fold))
 
 
-def out_of_fold(
+def in_rounds(members: Sequence[Member], folds: int) -> list[Round]:
+    return [members[start : start + folds] for start in range(0, len(members), folds)]
+
+
+def combine(
     dataset: Dataset,
     head: OutputHead,
-    members: Sequence[Member],
-    splits: list[Split],
+    rounds: Sequence[Round],
+    folds: list[Split],
     runs: list[Run],
-    folds: int,
+    select: bool = False,
 ) -> CrossValidated:
-    """Predict each held-out row once in each round, and calibrate on the mean.
+    """The calibrated ensemble of trained rounds, with equal weights unless it is to `select`.
 
-    A last, incomplete round is in the ensemble but not in the score.
+    An incomplete round is then in the ensemble, but not in the score.
     """
-    first = splits[:folds]
-    rows = np.sort(np.concatenate([split.validation for split in first]))
-    if len(rows) > (most := _MOST_LOGITS // head.outputs):
+    rows = np.sort(np.concatenate([split.validation for split in folds]))
+    if len(rows) > (most := _MOST_LOGITS // head.outputs // len(rounds)):
         rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
-    rounds = np.empty((len(members) // len(first), len(rows), head.outputs))
-    for number in range(len(rounds) * len(first)):
-        own = splits[number].validation
-        own = own[np.isin(own, rows)]
-        logits = members[number].logits(dataset.inputs[own])
-        rounds[number // folds, np.searchsorted(rows, own)] = logits
-    mean, y = rounds.mean(axis=0), dataset.y[rows]
-    if len(rows):
-        head = calibrate(head, mean, y, dataset.training_weights[rows])
-    predictions = head.predictions(mean, y, dataset.weights[rows])
-    return CrossValidated(Ensemble(tuple(members), head), runs, first, rows, predictions, rounds)
+    held_out = [np.isin(rows, split.validation) for split in folds]
+    whole = [own for own in rounds if len(own) == len(folds)]
+    logits = np.empty((len(whole), len(rows), head.outputs))
+    for own, members in zip(logits, whole, strict=True):
+        for member, mask in zip(members, held_out, strict=True):
+            own[mask] = member.logits(dataset.inputs[rows[mask]])
+    y, weights = dataset.y[rows], dataset.training_weights[rows]
+    names = np.array([own[0].family for own in whole])
+    prior = np.array([own[0].prior_weight / np.sum(names == own[0].family) for own in whole])
+
+    def fit(seen: slice | np.ndarray) -> tuple[Floats, OutputHead]:
+        shares = np.full(len(whole), 1 / len(whole))
+        if not weights[seen].any():
+            return shares, head
+        if select:
+            shares = select_weights(head, logits[:, seen], y[seen], weights[seen], prior)
+        mixed = np.einsum("c,cro->ro", shares, logits[:, seen])
+        return shares, calibrate(head, mixed, y[seen], weights[seen])
+
+    shares, calibrated = fit(slice(None))
+    mixed = np.einsum("c,cro->ro", shares, logits)
+    if len(rows) <= _MOST_NESTED_ROWS and len(folds) > 1:
+        # Nested cross-validation: each fold is scored by what the others would have chosen.
+        for mask in held_out:
+            own_shares, own_head = fit(~mask)
+            tempered = own_head.tempered(np.einsum("c,cro->ro", own_shares, logits[:, mask]))
+            mixed[mask] = head.prior + (tempered - head.prior) * calibrated.temperature
+
+    scored = slice(None) if dataset.scored is None else dataset.scored[rows]
+
+    def predictions(own_head: OutputHead, own: Floats) -> Predictions:
+        return own_head.predictions(own[scored], y[scored], dataset.weights[rows][scored])
+
+    families = {}
+    for name in dict.fromkeys(names.tolist()) if select else ():
+        own = np.average(logits[names == name], axis=0, weights=shares[names == name] + 1e-9)
+        alone = predictions(calibrate(head, own, y, weights), own)
+        families[name] = float(shares[names == name].sum()), alone
+    kept = [(own, share) for own, share in zip(whole, shares.tolist(), strict=True) if share]
+    by_fold = [
+        Ensemble.weighted([(own[fold], share) for own, share in kept], calibrated)
+        for fold in range(len(folds))
+    ]
+    ensemble = Ensemble(tuple(member for own in rounds for member in own), calibrated)
+    if select:
+        ensemble = Ensemble.weighted([(m, share) for own, share in kept for m in own], calibrated)
+    out_of_fold = predictions(calibrated, mixed)
+    return CrossValidated(
+        ensemble, runs, folds, by_fold, rows[scored], mixed[scored], out_of_fold, families
+    )

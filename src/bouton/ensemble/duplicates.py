@@ -4,9 +4,11 @@ import numpy as np
 
 from bouton.core.arrays import Floats, Ints, distinct
 from bouton.ensemble.folds import FEWEST_ROWS
+from bouton.preprocessing.dataset import Dataset
 
 # So few different rows may be all the cases that there are, each with its one target.
 _FEW_CASES = 50
+_FEWEST_UNIQUE = 0.1
 
 
 def duplicate_groups(cells: Floats, y: Floats, rng: np.random.Generator) -> Ints | None:
@@ -23,6 +25,22 @@ def duplicate_groups(cells: Floats, y: Floats, rng: np.random.Generator) -> Ints
     shuffled = [rng.permutation(c) for c in (cells if different < _FEW_CASES else columns)]
     by_chance = len(y) - len(distinct(row_hashes(shuffled)))
     return hashes if by_chance < repeats / 4 else None
+
+
+def split_some_duplicates(dataset: Dataset, rng: np.random.Generator) -> Dataset:
+    """Let half of the groups of duplicates fall in different folds, and score only the other rows.
+
+    New rows will repeat old ones too, so members should be chosen for both kinds. A table in which
+    hardly any row is unique was more likely stacked on itself, and says nothing of new rows.
+    """
+    if dataset.groups is None or not dataset.groups_are_duplicates or dataset.full_table:
+        return dataset
+    _, group, sizes = np.unique(dataset.groups, return_inverse=True, return_counts=True)
+    if np.sum(sizes == 1) < _FEWEST_UNIQUE * len(group):
+        return dataset
+    is_split = ((rng.random(len(sizes)) < 0.5) & (sizes > 1))[group]
+    groups = np.where(is_split, len(sizes) + np.arange(len(group)), group)
+    return dataset._replace(groups=groups, scored=~is_split)
 
 
 def merge_groups(groups: Ints, duplicates: Ints | None) -> Ints:

@@ -1,6 +1,6 @@
-"""`Ensemble`: members whose logits are averaged, and the head that makes a prediction of those."""
+"""`Ensemble`: members whose logits are weighed, and the head that makes a prediction of those."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -26,10 +26,33 @@ _ROWS_A_SLICE = 4096
 class Ensemble:
     members: tuple[Member, ...]
     head: OutputHead
+    weights: tuple[float, ...] | None = None
+    """The members', which sum to 1. None is equal weights."""
+
+    @classmethod
+    def weighted(cls, members: Sequence[tuple[Member, float]], head: OutputHead) -> Self:
+        own, weights = zip(*members, strict=True)
+        return cls(own, head, tuple(weight / sum(weights) for weight in weights))
+
+    @cached_property
+    def shares(self) -> Floats:
+        return np.array(self.weights or [1 / len(self.members)] * len(self.members))
+
+    def heaviest(self, share: float) -> Self:
+        """The fewest members that have this share of the weight."""
+        order = np.argsort(-self.shares, kind="stable")
+        kept = np.sort(order[: np.searchsorted(np.cumsum(self.shares[order]), share) + 1])
+        return self.weighted([(self.members[n], self.shares[n]) for n in kept], self.head)
+
+    def with_a_network(self, spare: Member) -> Self:
+        """Traces and ablation tests need one, even if it has no weight."""
+        if self.networks:
+            return self
+        return replace(self, members=(spare, *self.members), weights=(0.0, *self.shares.tolist()))
 
     @property
     def networks(self) -> list[Network]:
-        """Those among the members. The first member is always one."""
+        """Those among the members."""
         return [member.network for member in self.members if isinstance(member, NetworkMember)]
 
     def with_networks(self, networks: Iterable[Network]) -> Self:
@@ -54,7 +77,7 @@ class Ensemble:
         return [own[0].stacked_logits(own) for own in families]
 
     def logits(self, inputs: Inputs, threads: int | None = 1) -> Floats:
-        """The members' mean logits[row, output]."""
+        """The members' weighted mean logits[row, output]."""
         if 0 < len(inputs) <= _ROWS_A_SLICE:
             return self.mean(self.member_logits(inputs[:]))
         means = np.empty((len(inputs), self.head.outputs))
@@ -72,14 +95,21 @@ class Ensemble:
 
     def mean(self, logits: Floats32) -> Floats:
         # In the members' order, so that a row gets the same bits alone as among others.
-        return np.asarray(np.add.accumulate(logits, dtype=np.float64)[-1] / len(logits))
+        if self.weights is None:
+            return np.asarray(np.add.accumulate(logits, dtype=np.float64)[-1] / len(logits))
+        return np.asarray(np.add.accumulate(logits * self.shares[:, None, None])[-1])
 
     def predict(self, inputs: Inputs, threads: int | None = 1) -> Floats:
         return self.head.predict(self.logits(inputs, threads))
 
     def logits_onnx(self, inputs: Value) -> Value:
-        first, *others = (member.to_onnx(inputs).astype(np.float64) for member in self.members)
-        return sum(others, first) / len(self.members)
+        first, *others = (
+            member.to_onnx(inputs).astype(np.float64) * share
+            for member, share in zip(self.members, self.shares.tolist(), strict=True)
+            if share
+        )
+        total: Value = sum(others, first)
+        return total
 
     def to_saved(self) -> Saved:
         members, arrays = [], dict[str, Any]()
@@ -88,7 +118,8 @@ class Ensemble:
             is_default = isinstance(member, NetworkMember)
             members.append(saved.facts if is_default else {**saved.facts, "family": member.family})
             arrays |= nest(f"member{number}", saved.arrays)
-        return Saved("ensemble", {"readout": self.head.to_json(), "members": members}, arrays)
+        facts = {"readout": self.head.to_json(), "members": members, "weights": self.weights}
+        return Saved("ensemble", facts, arrays)
 
     @classmethod
     def from_saved(cls, saved: Saved, width: int, embeddings: tuple[int, ...]) -> Self:
@@ -99,4 +130,7 @@ class Ensemble:
             members.append(FAMILIES[family].from_saved(own))
         if not members or not all(m.accepts(width, embeddings, head.outputs) for m in members):
             raise ValueError("the members do not fit the encoding")
-        return cls(tuple(members), head)
+        weights = saved.facts.get("weights")
+        return cls(
+            tuple(members), head, weights and tuple(np.reshape(weights, len(members)).tolist())
+        )

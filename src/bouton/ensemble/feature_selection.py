@@ -4,7 +4,7 @@ import numpy as np
 
 from bouton.core.arrays import Bools, Floats, Floats32, Ints
 from bouton.ensemble.cross_validation import CrossValidated
-from bouton.ensemble.members.base import Member
+from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.permutation import affordable_rows, permuted_logits
 from bouton.network.architecture import INPUT_SCALE
 from bouton.network.network import Network
@@ -25,10 +25,10 @@ def select_features(encoding: Encoding, dataset: Dataset, result: CrossValidated
     than how many to keep: if they chose among all the columns, their score would be optimistic.
     """
     rng, ensemble = np.random.default_rng(0), result.ensemble
-    most_rows = affordable_rows(encoding, result, _RANKING_ROWS)
+    most_rows = affordable_rows(encoding, result.by_fold, _RANKING_ROWS)
     rankings = [
-        _ranking(member, encoding, dataset.inputs[rng.permutation(split.train)[:most_rows]])
-        for member, split in zip(ensemble.members, result.splits, strict=True)
+        _ranking(own, encoding, dataset.inputs[rng.permutation(split.train)[:most_rows]])
+        for own, split in zip(result.by_fold, result.splits, strict=True)
     ]
     validation = [rng.permutation(split.validation)[:_VALIDATION_ROWS] for split in result.splits]
     rows = np.concatenate(validation)
@@ -43,7 +43,9 @@ def select_features(encoding: Encoding, dataset: Dataset, result: CrossValidated
 
     least = with_all = errors_with(rankings)
     # A column of many labels can be memorised, and then ranks high however useless it is.
-    for column in sorted({step.column for step in encoding.steps if step.kind == "level"}):
+    for column in sorted(
+        {step.column for step in encoding.steps if step.is_embedded and step.kind != "curve"}
+    ):
         others = [ranking[ranking != column] for ranking in rankings]
         if len(others[0]) and _is_significant(least, errors := errors_with(others)):
             rankings, least = others, errors
@@ -64,10 +66,12 @@ def _is_significant(before: Floats, after: Floats) -> bool:
     )
 
 
-def _ranking(member: Member, encoding: Encoding, inputs: Floats32) -> Ints:
+def _ranking(ensemble: Ensemble, encoding: Encoding, inputs: Floats32) -> Ints:
     """First the column whose permutation moves the logits most."""
-    intact = member.logits(inputs)
-    moves = [np.sum((logits - intact) ** 2) for logits in permuted_logits(member, encoding, inputs)]
+    intact = ensemble.logits(inputs)
+    moves = [
+        np.sum((logits - intact) ** 2) for logits in permuted_logits(ensemble, encoding, inputs)
+    ]
     return np.argsort(moves, kind="stable")[::-1]
 
 

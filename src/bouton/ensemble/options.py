@@ -13,21 +13,49 @@ _MOST_MEMBERS = 1000
 
 
 class Preset(NamedTuple):
+    """What an effort spends on each family."""
+
     members: int
+    """The number of networks."""
     epochs: float = 1.0
     width: float = 1.0
     """Factors on the default epochs, and on the hidden layers' sizes."""
+    folds: int = FOLDS
+    boosting: tuple[tuple[float, float, float], ...] = ((0.12, 1.0, 0.25),)
+    """Each round's learning rate, factor on the leaves, and share of the features for a split."""
+    boosting_length: float = 40
+    """The most iterations, times the learning rate."""
+    forest: int = 24
+    """The trees of each fold."""
+    kernel_rows: int = 1000
+    """The most training rows of a kernel model."""
 
 
-_PRESETS = {"low": Preset(5, epochs=0.5), "medium": Preset(15), "high": Preset(25, width=1.5)}
+_PRESETS = {
+    "low": Preset(
+        5, 0.4, boosting=((0.3, 0.8, 0.3),), boosting_length=12, forest=6, kernel_rows=200
+    ),
+    "medium": Preset(15),
+    "high": Preset(
+        60,
+        width=1.5,
+        folds=10,
+        boosting=((0.05, 0.5, 0.12), (0.05, 2.0, 0.3)),
+        forest=30,
+        kernel_rows=4000,
+    ),
+}
 
 
 @dataclass(frozen=True)
 class NetworkOptions(CheckedOptions):
-    """The networks and their training. What is not given follows from the table's shape."""
+    """The members and their training. What is not given follows from the table's shape."""
 
     effort: Literal["low", "medium", "high"] = checked("medium", one_of, _PRESETS)
     """Trade time for accuracy: low, medium (the default) or high."""
+    families: str | None = None
+    """The model families to try, such as network,trees,linear. By default all of network, boosting,
+    forest (the two kinds of trees), linear and kernel; with --hidden or --members, only network."""
     hidden: str | None = None
     """The sizes of the hidden layers, such as 128,128,128, or 'none'. In Python, also a list."""
     activation: str | None = None
@@ -83,7 +111,11 @@ class NetworkOptions(CheckedOptions):
     @property
     def later_members(self) -> int:
         """How many networks follow the first round of cross-validation."""
-        return max(self.member_count - FOLDS, 0)
+        return max(self.member_count - self.folds, 0)
+
+    @property
+    def folds(self) -> int:
+        return FOLDS if self.members else self.preset.folds
 
     def with_time_share(self, share: float) -> Self:
         return replace(self, seconds=self.seconds and self.seconds * share)

@@ -1,4 +1,4 @@
-"""Permutation feature importance (Breiman, 2001), on the first round's validation rows."""
+"""Permutation feature importance (Breiman, 2001), on each fold's validation rows."""
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoding import Encoding
 
 _ROWS_A_FOLD = 500
+# The lightest members would cost more time than they change the result.
+_SHARE = 0.6
 
 
 def permutation_importance(
@@ -15,16 +17,17 @@ def permutation_importance(
 ) -> dict[str, float]:
     """Each column's share of the total rise in error, the largest first."""
     error = result.ensemble.head.mean_squared_error
-    most_rows = affordable_rows(encoding, result, _ROWS_A_FOLD)
+    by_fold = [ensemble.heaviest(_SHARE) for ensemble in result.by_fold]
+    most_rows = affordable_rows(encoding, by_fold, _ROWS_A_FOLD)
     rises = np.zeros(len(encoding.columns))
-    for member, split in zip(result.ensemble.members, result.splits, strict=False):
+    for ensemble, split in zip(by_fold, result.splits, strict=True):
         if len(split.validation) < 2:
             continue
         rows = rng.permutation(split.validation)[:most_rows]
         inputs, y, weights = dataset.inputs[rows], dataset.y[rows], dataset.weights[rows]
-        intact = error(member.logits(inputs), y, weights)
+        intact = error(ensemble.logits(inputs), y, weights)
         rises += [
-            error(own, y, weights) - intact for own in permuted_logits(member, encoding, inputs)
+            error(own, y, weights) - intact for own in permuted_logits(ensemble, encoding, inputs)
         ]
     shares = np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
     return {encoding.columns[n].name: float(shares[n]) for n in np.argsort(-rises, kind="stable")}

@@ -109,6 +109,12 @@ def count_in_rows(truths: Value) -> Value:
     return truths.astype(np.int64).apply_indexed("ReduceSum", [1], keepdims=0)
 
 
+def cosine_of_turns(turns: Value) -> Value:
+    """Many runtimes have no cosine of 64 bits. Within one turn, 32 are enough."""
+    angle = ((turns - turns.apply("Round")) * (2 * np.pi)).astype(np.float32)
+    return angle.apply("Cos").astype(np.float64)
+
+
 def search_sorted(x: Value, knots: Value, first: Ints, spans: Ints) -> Value:
     """Of the `spans` knots from `first` on, the last that x has reached, or else the first."""
     low = x.graph.constant(first, np.int64)

@@ -12,10 +12,18 @@ from bouton.core.notices import Notice, warning
 from bouton.ensemble.cross_validation import CrossValidated
 from bouton.evaluation.drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
-from bouton.evaluation.extrapolation import for_whole_ensemble
 from bouton.evaluation.partial_dependence import Effect
+from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Label, Target
 from bouton.preprocessing.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class FamilyResult(JsonRecord):
+    weight: float
+    """Its share of the ensemble. At 0 it earned nothing, and was dropped."""
+    scores: Scores
+    """Its own cross-validated scores."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,8 @@ class Summary(JsonRecord):
     """What one example is called: a row, or an image."""
     positive: Label | None = None
     """Of two classes, the one that cut-offs, precision and recall are about."""
+    families: dict[str, FamilyResult] = field(default_factory=dict)
+    """The model families that were tried, where there were several."""
 
     @classmethod
     def untrained(cls, source: str, target: Target, baseline: Floats, seed: int | None) -> Self:
@@ -57,7 +67,7 @@ class Summary(JsonRecord):
     def trained(self, dataset: Dataset, result: CrossValidated) -> Self:
         target, y, weights, ensemble = dataset.target, dataset.y, dataset.weights, result.ensemble
         baseline, latest, is_worse = np.array(self.usual_answer), None, False
-        held_out = for_whole_ensemble(Evaluation.of(target, result.out_of_fold, baseline), result)
+        held_out = Evaluation.of(target, result.out_of_fold, baseline)
         if split := result.time_split:
             earlier = target.mean(y[split.earlier], weights[split.earlier])
             latest = Evaluation.of(target, split.latest, earlier)
@@ -70,6 +80,10 @@ class Summary(JsonRecord):
             positive=target.positive,
             latest=latest,
             latest_is_worse=is_worse,
+            families={
+                name: FamilyResult(weight, target.scores(*own[:3]))
+                for name, (weight, own) in result.families.items()
+            },
             members=len(ensemble.members),
             layers=list(ensemble.networks[0].architecture.widths),
             parameters=ensemble.parameter_count,

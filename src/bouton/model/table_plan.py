@@ -16,13 +16,13 @@ from bouton.core.errors import InputError
 from bouton.core.options import refuse_options, split_options
 from bouton.ensemble.cross_validation import CrossValidated, Recipe
 from bouton.ensemble.duplicates import duplicate_groups, merge_groups
+from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.out_of_core.stream import TableStream
 from bouton.ensemble.recipes.classic import CLASSIC_ENCODING, ClassicRecipe
 from bouton.ensemble.recipes.table import TableRecipe, encoding_options
 from bouton.evaluation.conformal import FEWEST_RESIDUALS, MOST_RESIDUALS, ConformalIntervals
 from bouton.evaluation.drift import time_order
-from bouton.evaluation.extrapolation import error_ratio
 from bouton.evaluation.importance import permutation_importance
 from bouton.evaluation.leakage import check_leakage
 from bouton.evaluation.partial_dependence import partial_dependence
@@ -57,6 +57,7 @@ def read_and_plan_table(
         raise InputError("A file of labels goes with an IDX file of images. A table has a target.")
     kinds = DataOptions, NetworkOptions, ClassicOptions, ReadOptions
     roles, network, classic, reading = split_options(options, *kinds)
+    chosen_families(network)  # A wrong name is refused before a long read.
     # Arrays beside the table, and the classic network, need all the rows at once.
     can_stream = labels is None and isinstance(roles.sample_weight, str | None) and not classic
     if can_stream and target is not None and is_streamed(data):
@@ -132,7 +133,15 @@ def encode_table(
     return (
         preprocessor,
         cells,
-        Dataset(inputs, table.target, table.y, table.weights, by_class, groups),
+        Dataset(
+            inputs,
+            table.target,
+            table.y,
+            table.weights,
+            by_class,
+            groups,
+            groups_are_duplicates=table.groups is None,
+        ),
     )
 
 
@@ -152,6 +161,6 @@ def _fit_intervals(
     inputs = dataset.inputs[rows[chosen]][:, :width]
     inputs[:, np.isin(encoding.sources[:width], result.dropped)] = 0
     # New rows may lie beyond all of a small table, as none of its own does.
-    residuals = (y - predicted)[chosen] * (error_ratio(result, power=1) * (1 + 6 / len(rows)))
-    logits = result.rounds.mean(axis=0)[chosen]
+    residuals = (y - predicted)[chosen] * (1 + 6 / len(rows))
+    logits = result.logits[chosen]
     return ConformalIntervals.fit(inputs, logits, residuals, rng, weights[chosen])

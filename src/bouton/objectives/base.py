@@ -63,6 +63,19 @@ class Objective(ABC):
         """The last axis is that of the outputs."""
 
     @abstractmethod
+    def losses(self, logits: Floats, ideal: Floats) -> tuple[Floats, Floats]:
+        """Each output's loss, and the row's derivative by each logit.
+
+        `ideal` is what a perfect inverse link would give: standardised amounts, or 0 and 1.
+        """
+
+    def summed_loss(self, logits: Floats, ideal: Floats, weights: Floats) -> tuple[float, Floats]:
+        """With its derivative by each logit. A target that is NaN counts for nothing."""
+        counted = weights[:, None] * ~np.isnan(ideal)
+        losses, slopes = self.losses(logits, np.nan_to_num(ideal))
+        return float(np.sum(losses * counted)), slopes * counted
+
+    @abstractmethod
     def inverse_link_onnx(self, logits: Value) -> Value: ...
 
     @abstractmethod

@@ -33,6 +33,10 @@ class Classification(Objective):
         odds = np.exp(logits - np.maximum.reduce(logits, -1, keepdims=True))
         return np.asarray(odds / np.add.reduce(odds, -1, keepdims=True))
 
+    def losses(self, logits: Floats, ideal: Floats) -> tuple[Floats, Floats]:
+        probabilities = self.inverse_link(logits)
+        return -ideal * np.log(probabilities + 1e-300), probabilities - ideal
+
     def inverse_link_onnx(self, logits: Value) -> Value:
         return logits.apply("Softmax", axis=1)
 
@@ -72,6 +76,10 @@ class Multilabel(Objective):
 
     def inverse_link(self, logits: Floats) -> Floats:
         return np.asarray(np.exp(log_sigmoid(logits)))
+
+    def losses(self, logits: Floats, ideal: Floats) -> tuple[Floats, Floats]:
+        logs = log_sigmoid(logits)
+        return (1 - ideal) * logits - logs, np.exp(logs) - ideal
 
     def inverse_link_onnx(self, logits: Value) -> Value:
         return log_sigmoid_onnx(logits).apply("Exp")

@@ -62,6 +62,10 @@ class OutputHead:
             return as_contiguous((y - self.center) / self.spread)
         return as_contiguous(one_hot(y, self.outputs) if self.tolerance else y)
 
+    def ideal(self, y: Floats) -> Floats:
+        """What the inverse link of a perfect model would give."""
+        return np.asarray((one_hot(y, self.outputs) - self.center) / self.spread)
+
     def tempered(self, logits: Floats32 | Floats) -> Floats:
         return self.prior + (logits - self.prior) / self.temperature
 

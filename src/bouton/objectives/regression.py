@@ -31,6 +31,10 @@ class Regression(Objective):
     def inverse_link(self, logits: Floats) -> Floats:
         return logits
 
+    def losses(self, logits: Floats, ideal: Floats) -> tuple[Floats, Floats]:
+        residuals = logits - ideal
+        return residuals**2 / 2, residuals
+
     def inverse_link_onnx(self, logits: Value) -> Value:
         return logits
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Floats, Floats32, Ints, Ints32
+from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
 from bouton.network.sources import Block, DataSource, InMemorySource
 from bouton.objectives.head import OutputHead
 from bouton.objectives.target import Target
@@ -63,6 +63,9 @@ class Dataset(NamedTuple):
     loader: Loader = load_from_memory
     full_table: FullTable | None = None
     """Where these rows are a sample, and the loader gives the others too."""
+    groups_are_duplicates: bool = False
+    scored: Bools | None = None
+    """Where some rows have a duplicate in another fold: the others, which alone are scored."""
     trend_inputs: Sequence[int] = ()
     """Those that rise with the rows' date."""
 

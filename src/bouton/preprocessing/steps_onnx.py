@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.export.graph import Value, joined, search_sorted
+from bouton.export.graph import Value, cosine_of_turns, joined, search_sorted
 from bouton.preprocessing.kernels.encode import SOFT_LIMIT
 from bouton.preprocessing.steps import Step
 
@@ -59,9 +59,7 @@ def _equals(x: Value, steps: Steps) -> Value:
 
 def _wave(x: Value, steps: Steps) -> Value:
     turns = (x - _each(steps, "center")) / _each(steps, "spread")
-    # Many runtimes have no cosine of 64 bits. Within one turn, 32 are enough.
-    angle = ((turns - turns.apply("Round")) * (2 * np.pi)).astype(np.float32)
-    return angle.apply("Cos").astype(np.float64).replace_where(x.compare("IsNaN"), 0)
+    return cosine_of_turns(turns).replace_where(x.compare("IsNaN"), 0)
 
 
 def _curve(x: Value, steps: Steps) -> Value:

@@ -33,6 +33,10 @@ class MemberContext:
     runs: Sequence[Run] = ()
     """Those of the first round, once it has been trained."""
 
+    def columns(self, fold: int) -> Ints:
+        """Those that a member of this fold may use."""
+        return self.selected[fold] if self.selected else np.arange(len(self.encoding.columns))
+
 
 class FitJob(Protocol):
     """A member's training, in short slices, so that many can share the threads or be stopped."""
@@ -59,11 +63,17 @@ class Member(ABC):
     """It learns in place, and stores no training rows."""
 
     family: ClassVar[str]
+    prior_weight: ClassVar[float] = 1.0
+    """The family's weight before any rows are seen, relative to the others'."""
 
     @classmethod
     @abstractmethod
-    def propose(cls, context: MemberContext) -> list[Self]:
-        """Untrained members, to follow the first round. They take the folds in turn."""
+    def propose(cls, context: MemberContext) -> list[list[Self]]:
+        """Untrained rounds, with a member for each fold. None, if the family does not suit."""
+
+    @classmethod  # noqa: B027
+    def finish_round(cls, members: Sequence[Self]) -> None:
+        """Once a round is trained, settle what its folds should agree on."""
 
     @abstractmethod
     def fit(
@@ -86,6 +96,11 @@ class Member(ABC):
     @property
     @abstractmethod
     def parameter_count(self) -> int: ...
+
+    @property
+    def cost(self) -> int:
+        """The time that a row takes, in multiply-adds."""
+        return self.parameter_count
 
     @abstractmethod
     def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:

@@ -20,21 +20,28 @@ from bouton.preprocessing.dataset import TrainingData
 
 @dataclass(frozen=True)
 class NetworkMember(Member):
-    family = "network"
+    family, prior_weight = "network", 2.0
 
     network: Network
     settings: Settings = field(default_factory=Settings)
+    validates: bool = True
+    """Whether it looks at its validation rows, for early stopping or a learning curve."""
 
     @classmethod
-    def propose(cls, context: MemberContext) -> list[Self]:
-        return [cls(*pair) for pair in fixed_epoch_networks(context)]
+    def propose(cls, context: MemberContext) -> list[list[Self]]:
+        members, folds = (
+            [cls(*pair, validates=False) for pair in fixed_epoch_networks(context)],
+            context.options.folds,
+        )
+        return [members[start : start + folds] for start in range(0, len(members), folds)]
 
     def fit(
         self, data: TrainingData, split: Split, threads: int, time_share: float = 1.0
     ) -> Trainer:
         seconds = self.settings.seconds
         settings = replace(self.settings, seconds=seconds and seconds * time_share)
-        validation = data.load(split.validation, training=False) if len(split.validation) else None
+        stops_early = len(split.validation) and self.validates
+        validation = data.load(split.validation, training=False) if stops_early else None
         if validation is None:
             settings = replace(settings, keep_best=False, patience=None)
         source = data.load(split.train, training=True)

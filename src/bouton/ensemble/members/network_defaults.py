@@ -5,6 +5,7 @@ tables. docs/model.md says what each part is worth.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import cycle, islice
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from bouton.compute.processor import HAS_FAST_BF16
 from bouton.core.arrays import Floats
 from bouton.core.checks import one_of
 from bouton.ensemble.members.base import MemberContext
-from bouton.ensemble.options import FOLDS, NetworkOptions
+from bouton.ensemble.options import NetworkOptions
 from bouton.network.architecture import EMBEDDING_DIM, EMBEDDINGS, INPUT_SCALE, Architecture
 from bouton.network.kernels.activations import HIDDEN_ACTIVATIONS
 from bouton.network.network import Network
@@ -66,8 +67,8 @@ _FINE = NetworkConfig(
 # a multiple of the first round's best: a schedule that decays to zero can run longer than early
 # stopping shows, and a mean gains from members that overfit a little.
 _PORTFOLIO = (
-    *((_DEEP, 1.4), (_NOISY, 2.5), (_RELU, 1.8), (_FINE, 1.5), (_DEEP, 1.4)),
-    *((_RELU, 1.4), (_SMOOTH, 2.5), (_DEEP, 1.8), (_PLAIN, 1.4), (_RELU, 1.4)),
+    *((_DEEP, 1.4), (_RELU, 1.4), (_PLAIN, 1.4), (_DEEP, 1.4), (_RELU, 1.4)),
+    *((_NOISY, 2.5), (_RELU, 2.2), (_FINE, 1.8), (_SMOOTH, 2.5), (_DEEP, 2.0)),
 )
 # Where one class has more than this share of the rows, the others count as rare.
 _IMBALANCED = 0.95
@@ -81,10 +82,21 @@ def early_stopped_networks(context: MemberContext, count: int) -> list[tuple[Net
 
 def fixed_epoch_networks(context: MemberContext) -> list[tuple[Network, Settings]]:
     """To train for as long as the first round's early stopping showed to be good."""
+    return _for_fixed_epochs(context, islice(cycle(_PORTFOLIO), context.options.later_members))
+
+
+def retrained_networks(context: MemberContext) -> list[tuple[Network, Settings]]:
+    """The first round again, without early stopping."""
+    return _for_fixed_epochs(context, [(_SMOOTH, 1.1)] * len(context.runs))
+
+
+def _for_fixed_epochs(
+    context: MemberContext, portfolio: Iterable[tuple[NetworkConfig, float]]
+) -> list[tuple[Network, Settings]]:
     options, networks = context.options, []
     if not (best := float(np.mean([run.kept_epoch for run in context.runs]))):
         return []
-    for number, (config, times) in enumerate(islice(cycle(_PORTFOLIO), options.later_members)):
+    for number, (config, times) in enumerate(portfolio):
         epochs = int(min(math.ceil(best * times), options.epochs or math.inf))
         own = replace(context, options=replace(options, epochs=epochs))
         networks.append(_table_network(config, own, number))
@@ -95,8 +107,7 @@ def _table_network(
     config: NetworkConfig, context: MemberContext, number: int
 ) -> tuple[Network, Settings]:
     encoding, head, options, rng = context.encoding, context.head, context.options, context.rng
-    selected = context.selected
-    columns = selected[number % FOLDS] if selected else np.arange(len(encoding.columns))
+    columns = context.columns(number % options.folds)
     # Among many columns each is more likely noise, or redundant. So input dropout rises by 0.1
     # between 20 and 50 of them.
     extra_dropout = 0.1 * min(max(len(columns) - 20, 0) / 30, 1)

@@ -1,6 +1,24 @@
-"""Every family of members, by the name that a model file stores."""
+"""Every family of members, by the name that `families` gives it and that a model file stores."""
 
+from bouton.core.checks import one_of
 from bouton.ensemble.members.base import Member
+from bouton.ensemble.members.boosting import BoostingMember
+from bouton.ensemble.members.forest import ForestMember
+from bouton.ensemble.members.kernel import KernelMember
+from bouton.ensemble.members.linear import LinearMember
 from bouton.ensemble.members.network import NetworkMember
+from bouton.ensemble.options import NetworkOptions
 
-FAMILIES: dict[str, type[Member]] = {member.family: member for member in (NetworkMember,)}
+_MEMBERS = NetworkMember, BoostingMember, ForestMember, LinearMember, KernelMember
+FAMILIES: dict[str, type[Member]] = {member.family: member for member in _MEMBERS}
+_GROUPS = {"networks": ["network"], "trees": ["boosting", "forest"]}
+
+
+def chosen_families(options: NetworkOptions) -> list[type[Member]]:
+    if (asked := options.families) is None:
+        is_specified = options.hidden is not None or options.members is not None
+        return [NetworkMember] if is_specified else list(FAMILIES.values())
+    words = asked.replace(",", " ").lower().split() if isinstance(asked, str) else asked
+    names = [one_of("families", word, [*FAMILIES, *_GROUPS]) for word in words or [asked]]
+    wanted = {name for word in names for name in _GROUPS.get(word, [word])}
+    return [family for name, family in FAMILIES.items() if name in wanted]

@@ -30,9 +30,9 @@ class ClassicRecipe:
 
     def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
         options, y, is_numeric = self.options, dataset.y, dataset.target.objective.numeric
-        if (options.members or 1, options.effort) != (1, "medium"):
+        if (options.members or 1, options.effort, options.families) != (1, "medium", None):
             raise InputError(
-                "The classic network is one network: it takes no --members or --effort."
+                "The classic network is one network: it takes no --members, --effort or --families."
             )
         tolerance = None if is_numeric else self.classic.tolerance or 0.1
         head = OutputHead.fit(dataset.target, y, dataset.weights, tolerance)
@@ -54,7 +54,9 @@ class ClassicRecipe:
         ensemble = Ensemble((member,), head)
         logits = ensemble.logits(dataset.inputs[test])
         predictions = head.predictions(logits, y[test], dataset.weights[test])
-        return CrossValidated(ensemble, runs, [Split(train, test)], test, predictions, logits[None])
+        return CrossValidated(
+            ensemble, runs, [Split(train, test)], [ensemble], test, logits, predictions
+        )
 
     def _settings(self, head: OutputHead, rows: int) -> Settings:
         options, classic = self.options, self.classic

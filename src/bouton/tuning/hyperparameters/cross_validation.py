@@ -162,9 +162,8 @@ class CrossValidation:
     def _fixed_epoch_members(
         self, options: NetworkOptions, head: OutputHead, runs: Sequence[Run]
     ) -> list[NetworkMember]:
-        return NetworkMember.propose(
-            self._recipe(options).later_context(head, self._train_rows, runs)
-        )
+        context = self._recipe(options).later_context(head, self._train_rows, runs)
+        return list(chain(*NetworkMember.propose(context)))
 
     def _train(
         self, members: Sequence[NetworkMember], splits: Sequence[Split], threads: int

@@ -1,0 +1,1 @@
+"""Compiled prediction for the members that are no networks."""

@@ -1,0 +1,103 @@
+"""Logits from plain arrays. A row's sums have one order, so it gets the same bits in any batch."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from bouton.compute.jit import inline, kernel
+from bouton.core.arrays import Floats, Floats32, Ints32
+
+# The columns of a row of `sources`, `nodes` and `trees`.
+INPUT, ONE_HOTS, TABLE_START, TABLE_LENGTH = range(4)
+FEATURE, LEFT = range(2)
+ROOT, DEPTH, FIRST_OUTPUT, STEP = range(4)
+IDENTITY, LOG, LOGIT = range(3)
+# Rows that go down a tree together, so that none waits for its own loads.
+BLOCK = 32
+
+
+@inline
+def _feature(sources: Ints32, feature: int, table: Floats32, inputs: Floats32, row: int) -> Any:
+    first, length = sources[feature, INPUT], sources[feature, TABLE_LENGTH]
+    if not length:
+        return inputs[row, first]
+    code = 0 if sources[feature, ONE_HOTS] else int(inputs[row, first])
+    for level in range(sources[feature, ONE_HOTS]):
+        code += (level + 1) * (inputs[row, first + level] > 0)
+    return table[sources[feature, TABLE_START] + min(max(code, 0), length - 1)]
+
+
+@kernel
+def gather(sources: Ints32, table: Floats32, inputs: Floats32, features: Floats32) -> None:
+    for row in range(len(inputs)):
+        for feature in range(len(sources)):
+            features[row, feature] = _feature(sources, feature, table, inputs, row)
+
+
+@kernel
+def sum_trees(
+    trees: Ints32,
+    nodes: Ints32,
+    thresholds: Floats32,
+    values: Floats32,
+    bias: Floats32,
+    link: int,
+    features: Floats32,
+    at: Ints32,
+    logits: Floats32,
+) -> None:
+    """A node's children are neighbours. A leaf is its own left child, and never goes right."""
+    index = np.uint32  # Unsigned, so that no test is made for a negative one.
+    for start in range(0, len(features), BLOCK):
+        rows = min(BLOCK, len(features) - start)
+        for row in range(start, start + rows):
+            for output in range(len(bias)):
+                logits[row, output] = bias[output]
+        for tree in range(len(trees)):
+            for row in range(rows):
+                at[row] = trees[tree, ROOT]
+            for _ in range(trees[tree, DEPTH]):
+                moved = 0
+                for row in range(rows):
+                    node = index(at[index(row)])
+                    x = features[index(start + row), index(nodes[node, FEATURE])]
+                    at[index(row)] = child = nodes[node, LEFT] + (x > thresholds[node])
+                    moved |= child ^ node
+                if not moved:
+                    break
+            for output in range(values.shape[1]):
+                own = index(trees[tree, FIRST_OUTPUT] + output)
+                for row in range(rows):
+                    logits[index(start + row), own] += values[index(at[index(row)]), index(output)]
+    for row in range(len(features) if link != IDENTITY else 0):
+        for output in range(len(bias)):
+            share = logits[row, output]
+            logits[row, output] = math.log(share if link == LOG else share / (1 - share))
+
+
+@kernel
+def sum_basis(
+    frequencies: Floats32,
+    coefficients: Floats32,
+    features: Floats32,
+    sums: Floats,
+    logits: Floats32,
+) -> None:
+    """The basis is the features, a cosine for each row of frequencies and its phase, and 1."""
+    count = features.shape[1]
+    for row in range(len(features)):
+        for output in range(len(sums)):
+            sums[output] = coefficients[len(coefficients) - 1, output]
+        for term in range(count + len(frequencies)):
+            if term < count:
+                value = float(features[row, term])
+            else:
+                angle = float(frequencies[term - count, count])
+                for feature in range(count):
+                    angle += float(frequencies[term - count, feature]) * features[row, feature]
+                value = math.cos(angle)
+            for output in range(len(sums)):
+                sums[output] += value * coefficients[term, output]
+        for output in range(len(sums)):
+            logits[row, output] = sums[output]

@@ -1,0 +1,126 @@
+"""Gradient-boosted trees (Friedman, 2001), grown by scikit-learn's histogram boosting."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from bouton.core.arrays import Floats
+from bouton.ensemble.members.base import MemberContext
+from bouton.ensemble.members.stepwise import Arrays, Examples, MayGoOn, StepwisePlan, summed_curves
+from bouton.ensemble.members.trees import Tree, TreeMember, pack_trees
+
+# Each output needs trees of its own.
+_MOST_OUTPUTS = 12
+# The logit of a class that a fold's training rows lack.
+_ABSENT = -8.0
+_FEWEST_ROWS, _MOST_ROWS = 40, 100_000
+
+
+class BoostingMember(TreeMember):
+    family = "boosting"
+
+    @classmethod
+    def propose(cls, context: MemberContext) -> list[list[Self]]:
+        head, rows = context.head, context.rows
+        has_loss = head.objective.loss in ("squared", "cross_entropy")
+        if not has_loss or head.outputs > _MOST_OUTPUTS or rows < _FEWEST_ROWS:
+            return []
+        rounds = []
+        for rate, size, share in context.options.preset.boosting:
+            settings = {
+                "learning_rate": rate,
+                "max_iter": round(context.options.preset.boosting_length / rate),
+                "n_iter_no_change": math.ceil(1.8 / rate),
+                # More rows can tell more interactions from noise.
+                "max_leaf_nodes": round(size * min(max(rows**0.5 / 5, 6), 40)),
+                "max_features": share,
+                "min_samples_leaf": 5,
+                "l2_regularization": 3.0,
+            }
+            rounds.append(cls._round(context, _MOST_ROWS, settings, for_trees=True))
+        return rounds
+
+    def _train(
+        self, plan: StepwisePlan, train: Examples, validation: Examples, may_go_on: MayGoOn
+    ) -> tuple[Arrays, Sequence[float]]:
+        head, trees, curves = plan.head, list[Tree](), []
+        bias = head.prior.copy()
+        for outputs in (
+            [range(head.outputs)] if head.objective.exclusive else zip(range(head.outputs))
+        ):
+            fitted = _boost(
+                plan, _labelled(train, outputs), _labelled(validation, outputs), may_go_on
+            )
+            if fitted is None:
+                continue
+            booster, losses = fitted
+            if head.objective.exclusive:  # Of two classes, the first has a logit of 0 and no trees.
+                bias[:] = _ABSENT
+                bias[classes := booster.classes_.astype(int)] = 0
+                outputs = classes[-booster.n_trees_per_iteration_ :]
+            bias[list(outputs)] = booster._baseline_prediction.ravel()
+            trees += _trees(booster, outputs)
+            curves.append(losses)
+        return pack_trees(trees, bias), summed_curves(curves).tolist()
+
+
+def _labelled(examples: Examples, outputs: Sequence[int]) -> tuple[Floats, Floats, Floats]:
+    """As scikit-learn takes them: of one output, or of the class among several."""
+    features, targets, weights = examples
+    y = targets[:, outputs[0]] if len(outputs) == 1 else targets.argmax(axis=1)
+    known = ~np.isnan(y)
+    return features[known].astype(float), y[known], weights[known]
+
+
+def _boost(
+    plan: StepwisePlan,
+    train: tuple[Floats, Floats, Floats],
+    validation: tuple[Floats, Floats, Floats],
+    may_go_on: MayGoOn,
+) -> tuple[Any, Floats] | None:
+    """The fitted booster and its validation losses, if there is anything to learn."""
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    (x, y, weights), is_numeric = train, plan.head.objective.numeric
+    scored = slice(None) if is_numeric else np.isin(validation[1], y)
+    held_x, held_y, held_weights = (array[scored] for array in validation)
+    if len(np.unique(y)) < 2 or not len(held_y):
+        return None
+    kind = HistGradientBoostingRegressor if is_numeric else HistGradientBoostingClassifier
+    booster = kind(**plan.settings, early_stopping=True, random_state=plan.seed)
+    has_converged = booster._should_stop
+    # The library has no public hook between iterations that does not predict all over again.
+    booster._should_stop = lambda scores: (
+        not may_go_on(len(scores) / booster.max_iter) or has_converged(scores)
+    )
+    extra = {"sample_weight": weights, "sample_weight_val": held_weights} if np.ptp(weights) else {}
+    # The folds share the threads, and one thread sums in one order.
+    with _openmp().limit(limits=1):
+        booster.fit(x, y, X_val=held_x, y_val=held_y, **extra)
+    return booster, -booster.validation_score_[1:] * held_weights.sum()
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def _trees(booster: Any, outputs: Sequence[int]) -> Iterator[Tree]:
+    for step, predictors in enumerate(booster._predictors):
+        for output, predictor in zip(outputs, predictors, strict=True):
+            nodes = predictor.nodes
+            yield Tree(
+                nodes["is_leaf"].astype(bool),
+                nodes["feature_idx"],
+                nodes["num_threshold"],
+                nodes["left"],
+                nodes["right"],
+                nodes["value"][:, None],
+                int(nodes["depth"].max()),
+                output,
+                step,
+            )
