@@ -5,8 +5,8 @@ from bouton.core.errors import counted
 from bouton.display.terminal import show
 from bouton.model.model import Model
 from bouton.model.report.importance import importance_section
-from bouton.model.report.pages import describe_targets, feature_section
-from bouton.model.report.scores import validation_sections
+from bouton.model.report.pages import describe_members, describe_targets, feature_section
+from bouton.model.report.scores import family_section, validation_sections
 
 _ENDINGS = {
     "seconds": ", cut short by the time limit",
@@ -24,9 +24,10 @@ def show_summary(model: Model) -> None:
     if summary.unit == "row":
         show(f"The task is {model.task}; --task overrides that.")
     show(
-        f"{counted(summary.members, 'network')}, {counted(summary.parameters, 'parameter')}, "
+        f"{describe_members(model)}, {counted(summary.parameters, 'parameter')}, "
         f"{counted(summary.epochs, 'epoch')} in {summary.seconds:.1f} s"
         f"{_ENDINGS.get(summary.stopped_by, '')}."
     )
-    for section in feature_section(model), importance_section(model), *validation_sections(model):
+    sections = feature_section(model), importance_section(model), family_section(model)
+    for section in *sections, *validation_sections(model):
         show_section(section)

@@ -36,6 +36,7 @@ class Classifier(ClassifierMixin, TableEstimator):
         hidden: Sequence[int] | None = None,
         *,
         effort: str = "medium",
+        families: str | Sequence[str] | None = None,
         activation: str | None = None,
         members: int | None = None,
         optimizer: str | None = None,

@@ -29,6 +29,7 @@ class TableEstimator(Estimator):
         hidden: Sequence[int] | None = None,
         *,
         effort: str = "medium",
+        families: str | Sequence[str] | None = None,
         activation: str | None = None,
         members: int | None = None,
         optimizer: str | None = None,

@@ -23,7 +23,7 @@ class Evaluation(JsonRecord):
     cutoffs: dict[str, Scores] = field(default_factory=dict)
     """For two classes: precision and recall by the probability that makes a row positive."""
     measured: Scores = field(default_factory=dict)
-    """Where `scores` are extrapolated to the whole ensemble: the out-of-fold scores themselves."""
+    """Of a summary: the out-of-fold scores. In a file of format 1, `scores` may be extrapolated."""
     has_skill: bool = False
     """Whether the squared error is below the baseline's, by more than a trifle or chance."""
 

@@ -69,6 +69,7 @@ def forecast(
     roles, network, reading = split_options(options, TimeSeriesOptions, NetworkOptions, ReadOptions)
     length = None if ahead is None else Duration.parse("--ahead", ahead)
     seeded(seed), thread_count(threads)  # These refuse a wrong value before the data is read.
+    network = replace(network, families=network.families or "network")
     if network.members and network.members < FOLDS:
         notify("A forecaster needs a network for each of {n} folds, so it has {n}.", n=FOLDS)
         network = replace(network, members=FOLDS)

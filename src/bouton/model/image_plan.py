@@ -49,6 +49,8 @@ def read_and_plan_images(
         del options["task"]
     options = refuse_options(options, FOR_TABLES, DataOptions, ClassicOptions, ReadOptions)
     image, network = split_options(options, ImageOptions, NetworkOptions)
+    if network.families:
+        raise InputError(f"families (--families) {FOR_TABLES}. Leave it out.")
     name, source = _target_name(name), open_images(data, labels, labelled=True)
     table = image_table(source, name, as_text=True)
     target = _infer_target(source.name, table.frame[name])

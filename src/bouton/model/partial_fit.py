@@ -41,7 +41,7 @@ def untrained_model(
     if target.objective.numeric:
         low, high = evident_bounds(target, y)
         head = replace(head, low=low, high=high)
-    recipe = TableRecipe(preprocessor.encoding, options, seeded(seed))
+    recipe = TableRecipe(preprocessor.encoding, replace(options, families="network"), seeded(seed))
     ensemble = Ensemble(tuple(recipe.first_round(head, _LIKELY_ROWS, options.members)), head)
     summary = Summary.untrained(table.source, target, target.mean(y, weights), seed)
     return Model(preprocessor, target, ensemble, summary, threads)

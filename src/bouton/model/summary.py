@@ -76,7 +76,7 @@ class Summary(JsonRecord):
         return replace(
             self,
             rows=dataset.full_table.rows if dataset.full_table else len(y),
-            held_out=held_out,
+            held_out=replace(held_out, measured=held_out.scores),
             positive=target.positive,
             latest=latest,
             latest_is_worse=is_worse,
@@ -94,7 +94,8 @@ class Summary(JsonRecord):
     def unscored(self, more_rows: int = 0) -> Self:
         """For a model that has changed since it was scored."""
         rows = self.rows + more_rows
-        return replace(self, rows=rows, held_out=Evaluation(), latest=None, latest_is_worse=False)
+        cleared = replace(self, latest=None, latest_is_worse=False, families={})
+        return replace(cleared, rows=rows, held_out=Evaluation())
 
 
 def training_warnings(dataset: Dataset, summary: Summary) -> Iterator[Notice]:

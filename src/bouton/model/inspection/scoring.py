@@ -1,6 +1,7 @@
 """Encode rows once, and score a model on them with any networks in place of its own."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ def predict_inputs(model: BaseModel, rows: Encoded, y: Floats) -> Predictions:
 
 
 def model_scorer(model: BaseModel, rows: Encoded, y: Floats) -> Scorer[Network]:
+    """Members of other families would hide the damage to the networks, and so are left out."""
+    model = replace(model, ensemble=model.ensemble.only_networks())
     metric = model.target.objective.main_metric
 
     def score(networks: Sequence[Network], numbers: Ints, y: Floats) -> float:

@@ -9,7 +9,7 @@ from bouton.model.base import BaseModel
 from bouton.model.inspection.members import named_member, networks_of
 from bouton.model.inspection.regions import has_regions, model_regions
 from bouton.model.report.importance import importance_section
-from bouton.model.report.scores import validation_sections
+from bouton.model.report.scores import family_section, validation_sections
 from bouton.network.report import (
     layer_table,
     region_picture,
@@ -25,14 +25,20 @@ _MOST_COLUMNS = 60
 def model_page(model: BaseModel, *sections: Section) -> Page:
     """These sections, below a description of the model and the warnings saved with it."""
     summary = model.summary
-    networks = networks_of(model)
     parameters = model.ensemble.parameter_count
     lead = (
         f"It predicts {describe_targets(model)}, and was trained on "
         f"{counted(summary.rows, summary.unit)} of {summary.source}. It has "
-        f"{counted(parameters, 'parameter')} in {counted(len(networks), 'network')}."
+        f"{counted(parameters, 'parameter')} in {describe_members(model)}."
     )
     return Page(f"A model of {listed(summary.targets, most=3)}", lead, sections, summary.warnings)
+
+
+def describe_members(model: BaseModel) -> str:
+    members = model.ensemble.members
+    if (families := len({member.family for member in members})) == 1:
+        return counted(len(members), "network")
+    return f"{len(members)} members of {families} families"
 
 
 def describe_targets(model: BaseModel) -> str:
@@ -49,8 +55,8 @@ def describe_targets(model: BaseModel) -> str:
 
 
 def training_page(model: BaseModel) -> Page:
-    sections = importance_section(model), network_section(model), feature_section(model)
-    return model_page(model, *validation_sections(model), *sections)
+    scores = *validation_sections(model), family_section(model), importance_section(model)
+    return model_page(model, *scores, network_section(model), feature_section(model))
 
 
 def network_section(model: BaseModel, member: int = 1, table: Table | None = None) -> Section:
@@ -60,7 +66,7 @@ def network_section(model: BaseModel, member: int = 1, table: Table | None = Non
     if len(networks) > 1:
         shapes = ", ".join(dict.fromkeys(map(shape_of, networks)))
         blocks.append(
-            f"The ensemble averages {len(networks)} networks of {shapes} neurons. The weights here "
+            f"The ensemble has {len(networks)} networks of {shapes} neurons. The weights here "
             f"are those of network {member}."
         )
     if model.runs:

@@ -8,8 +8,8 @@ import numpy as np
 
 from bouton.core.errors import counted
 from bouton.core.lazy import LazyModule
-from bouton.core.wording import score_text
-from bouton.display.page import Block, Picture, Section
+from bouton.core.wording import score_name, score_text
+from bouton.display.page import Block, PageTable, Picture, Section
 from bouton.ensemble.options import FOLDS
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.report import part_tables, score_facts, score_table, verdict
@@ -40,6 +40,20 @@ def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section
     return sections
 
 
+def family_section(model: BaseModel) -> Section:
+    """Each family's weight in the ensemble, and the score that it has alone."""
+    families, numeric = model.summary.families, model.target.objective.numeric
+    metrics = dict.fromkeys([model.target.objective.main_metric, "rmse" if numeric else "log_loss"])
+    rows = [
+        (name, f"{own.weight:.0%}", *(score_text(m, own.scores.get(m)) for m in metrics))
+        for name, own in sorted(families.items(), key=lambda family: -family[1].weight)
+    ]
+    header = "Family", "Weight", *map(score_name, metrics)
+    caption = "Each score is the family's own, cross-validated. --families chooses among them."
+    table = PageTable(header, rows, "lr" + "r" * len(metrics), caption=caption)
+    return Section("Model families", [table] if rows else [])
+
+
 def _held_out_section(model: BaseModel, detailed: bool) -> Section:
     summary, found, unit = model.summary, model.summary.held_out, model.summary.unit
     # A large table or a small ensemble holds out only a fold or two, which is no cross-validation.
@@ -49,10 +63,10 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
         title = f"Validated on {counted(found.rows, f'held-out {unit}')}"
     usual = "mean" if model.target.objective.numeric else "class shares"
     note = (
-        f"No {unit} was predicted by a network that trained on it. The baseline always predicts "
+        f"No {unit} was predicted by a member that trained on it. The baseline always predicts "
         f"the {usual}."
     )
-    if found.measured:
+    if found.measured not in ({}, found.scores):
         note += (
             f" The scores are estimated for all {summary.members} networks together; the few that "
             f"held out each row had an RMSE of {score_text('rmse', found.measured['rmse'])}."
