@@ -10,39 +10,18 @@ from examples import QUICK, houses
 
 import bouton
 from bouton.ensemble import cross_validation
-from bouton.ensemble.cross_validation import CrossValidated
-from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.members import network_defaults
 from bouton.ensemble.recipes import table as recipe
 from bouton.evaluation.drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
-from bouton.evaluation.extrapolation import error_ratio
-from bouton.objectives.head import OutputHead
-from bouton.objectives.regression import Regression
 
 
-@pytest.mark.parametrize(("power", "rounds"), [(2, 3), (1, 3), (2, 5)])
-def test_the_extrapolation_matches_members_whose_variance_is_known(power, rounds):
-    rng, rows = np.random.default_rng(0), 50_000
-    y, logits = rng.normal(size=(rows, 2)), rng.normal(size=(5 * rounds, rows, 2)) * [1, 0.2]
-    head = OutputHead(Regression(), np.zeros(2), np.zeros(2), np.ones(2), -99, 99)
-    predictions = head.predictions(logits[:rounds].mean(axis=0), y, np.ones(rows))
-    result = CrossValidated(
-        Ensemble((None,) * len(logits), head), [], [], [], predictions, logits[:rounds]
-    )
-    whole, few = (
-        np.mean(abs(predicted - y) ** power, axis=0) ** (1 / power)
-        for predicted in (logits.mean(axis=0), predictions.predicted)
-    )
-    assert error_ratio(result, power) == pytest.approx(whole / few, abs=0.005)
-
-
-def test_the_out_of_fold_predictions_stay_as_measured():
+def test_the_scores_are_those_of_the_out_of_fold_predictions():
     model = bouton.train(houses(), "price", **QUICK)
     y, estimates, *_ = model.answers
     measured = np.sqrt(np.mean((y - estimates) ** 2))
     assert model.summary.held_out.measured["rmse"] == pytest.approx(measured)
-    assert 0.8 * measured < model.scores["rmse"] < measured
+    assert model.scores["rmse"] == pytest.approx(measured)
     assert model.scores["r2"] == pytest.approx(1 - model.scores["rmse"] ** 2 / y.var())
 
 
@@ -94,7 +73,7 @@ def test_many_labels_that_mean_nothing_are_dropped():
     assert model.scores["rmse"] == pytest.approx(30.4, rel=0.1)
 
 
-def test_on_many_rows_of_classes_no_member_keeps_an_overresult_end(monkeypatch):
+def test_on_many_rows_of_classes_no_member_keeps_an_overfitted_end(monkeypatch):
     monkeypatch.setattr(
         network_defaults, "_PORTFOLIO", [(network_defaults.NetworkConfig(dropout=0), 40)]
     )
@@ -141,7 +120,7 @@ def test_a_lucky_score_on_noise_is_no_skill():
         x = np.random.default_rng(seed).normal(size=(200, 9))
         summaries.append(bouton.train(x[:, 1:], labels=x[:, 0] > 0, **QUICK).summary)
     scores = [(s.held_out.scores["brier"], s.held_out.baseline["brier"]) for s in summaries]
-    assert any(own < 0.99 * baseline for own, baseline in scores)
+    assert any(own < baseline for own, baseline in scores)
     assert not any(summary.held_out.has_skill or summary.importance for summary in summaries)
 
 

@@ -38,10 +38,11 @@ class Case:
         rng = np.random.default_rng(seed)
         recipe = TableRecipe(self.preprocessor.encoding, NetworkOptions(), rng)
         runs = [Run("epochs", [], kept_epoch=15, steps=0, seconds=0.0)]
-        return self.family.propose(recipe.later_context(self.head, len(SPLIT.train), runs))[0]
+        return self.family.propose(recipe.later_context(self.head, len(SPLIT.train), runs))[0][0]
 
     def trained(self, split=SPLIT, data=None, threads=1):
         train_members([member := self.untrained()], [split], data or self.data, threads)
+        member.finish_round([member])
         return member
 
 
@@ -59,7 +60,7 @@ def test_it_beats_the_prior_on_the_validation_rows(case):
 
 
 def test_it_learns_nothing_from_other_rows_whatever_the_threads(case):
-    split, targets = SPLIT.without_validation(), case.data.targets.copy()
+    split, targets = Split.of(SPLIT.train[:250], SPLIT.train[250:]), case.data.targets.copy()
     targets[SPLIT.validation] = targets[0]
     other = case.trained(split, case.data._replace(targets=targets), threads=2)
     np.testing.assert_array_equal(
@@ -97,7 +98,7 @@ def test_it_is_saved_as_arrays_and_json(case):
     assert loaded.parameter_count == member.parameter_count > 0
     width, embeddings = case.preprocessor.width, case.preprocessor.embeddings
     assert loaded.accepts(width, embeddings, case.head.outputs)
-    assert not loaded.accepts(width + 1, embeddings, case.head.outputs)
+    assert not loaded.accepts(1, embeddings, case.head.outputs)
     assert not loaded.accepts(width, embeddings, case.head.outputs + 1)
 
 

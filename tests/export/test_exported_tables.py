@@ -49,6 +49,13 @@ def test_the_graph_follows_whatever_members_the_model_has(serve, visits, visits_
     serve(mixed).agrees(mixed, visits, visits["spent"].std())
 
 
+@pytest.mark.parametrize("families", ["trees", "linear,kernel", None])
+@pytest.mark.parametrize(("table", "target"), [(houses(), "price"), (sales(), "dear")])
+def test_every_family_agrees(serve, families, table, target):
+    model = bouton.train(table, target, effort="low", families=families)
+    serve(model).agrees(model, table, 100 if target == "price" else 1)
+
+
 def test_each_spelling_of_training_is_known_and_no_other(serve, tmp_path):
     written = ["north"] * 3 + ["North", "NORTH ", "old town", "old town", "old  town", "?", "M"]
     table = houses(200).drop("garden").with_columns(district=pl.Series(written * 20))

@@ -266,7 +266,8 @@ assert "sklearn" not in sys.modules
 def test_mnist_is_learned_by_one_network_that_holds_out_a_twentieth(shared):
     folder = shared / "data/digits"
     model = bouton.train(folder / "train-images-idx3-ubyte.gz", epochs=2)
-    assert (model.summary.members, model.summary.held_out.rows) == (1, 3000)
+    assert model.summary.members == 1
+    assert 3000 <= model.summary.held_out.rows < 3030  # Near copies are held out together.
     assert model.evaluate(folder / "t10k-images-idx3-ubyte.gz").scores["accuracy"] > 0.97
 
 

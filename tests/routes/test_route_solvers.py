@@ -184,7 +184,7 @@ def test_ctrl_c_gives_the_best_tour_so_far(method):
         (np.repeat([(0, 0), (3, 0), (3, 4)], 400, axis=0), 12),
         (np.random.default_rng(0).permutation(300), 598),
         (list(itertools.product(range(12), repeat=2)), 144),
-        (1e-200 * np.array(list(itertools.product(range(6), repeat=2))) + 0, None),
+        (1e-100 * np.array(list(itertools.product(range(6), repeat=2))), 36e-100),
         (1e12 + np.array(list(itertools.product(range(6), repeat=2))), 36),
         (list(itertools.product(range(4), repeat=3)), 64),
     ],
@@ -192,7 +192,8 @@ def test_ctrl_c_gives_the_best_tour_so_far(method):
 def test_repeats_lines_and_grids(points, best):
     tour = bouton.route(points, seed=0)
     assert is_permutation(tour.order)
-    assert best is None or (tour.length == pytest.approx(best) and tour.bound <= best * (1 + 1e-9))
+    assert tour.length == pytest.approx(best, abs=0)
+    assert tour.bound <= best * (1 + 1e-9)
 
 
 @pytest.mark.parametrize("as_matrix", [False, True])

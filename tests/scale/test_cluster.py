@@ -84,7 +84,7 @@ def test_tuning_makes_the_same_trials_and_sends_its_inputs_once(on_dask, monkeyp
             inputs.append(future.key)
         return future
 
-    monkeypatch.setattr(remote, "sent", spy)
+    monkeypatch.setattr(remote, "broadcast", spy)
     with on_dask():
         there = bouton.tune(table(), "y", **options)
     assert [(t.changes, t.error) for t in there.trials] == [

@@ -83,7 +83,7 @@ def test_the_function_gets_the_spaces_own_form(space, best):
         ([(0, 1)], {"evaluations": 0}, "evaluations must be a whole number"),
         ([(0, 1)], {"stop_cost": float("nan")}, "stop_cost must be a number"),
         ([(0, 1)], {"temperature": 5}, "'auto' has no use for temperature"),
-        ([(0, 1)], {"method": "anneal", "cooling_rate": 1}, "between 0 and 1"),
+        ([(0, 1)], {"method": "anneal", "cooling_rate": 1}, "between 1e-16 and 1"),
         ([(0, 1)], {"method": "genetic", "population": 4, "elitism": 4}, "no room for children"),
         ([(0, 1)], {"method": "genetic", "mutation_rate": 5}, "at most 1"),
         ([(0, 1)], {"method": "genetic", "population": 10**13}, "GB of memory"),

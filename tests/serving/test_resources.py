@@ -42,7 +42,7 @@ def test_without_control_groups_the_machines_memory_counts(tmp_path):
 
 
 def test_with_many_classes_a_sample_of_rows_is_scored(monkeypatch):
-    monkeypatch.setattr(cross_validation, "_MOST_LOGITS", 300 * 100)
+    monkeypatch.setattr(cross_validation, "_MOST_LOGITS", 2 * 300 * 100)  # For two rounds.
     y = np.arange(6000) % 300
     table = {"x": y + np.random.default_rng(0).normal(size=6000), "y": [f"k{n}" for n in y]}
     options = {"hidden": (8,), "epochs": 1, "members": 10, "threads": 1}

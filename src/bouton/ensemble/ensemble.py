@@ -58,7 +58,9 @@ class Ensemble:
     def only_networks(self) -> Self:
         """Those among the members, as an ensemble of their own."""
         pairs = zip(self.members, self.shares.tolist(), strict=True)
-        own = [(member, share or 1.0) for member, share in pairs if isinstance(member, NetworkMember)]
+        own = [
+            (member, share or 1.0) for member, share in pairs if isinstance(member, NetworkMember)
+        ]
         return self if len(own) == len(self.members) else self.weighted(own, self.head)
 
     def with_networks(self, networks: Iterable[Network]) -> Self:

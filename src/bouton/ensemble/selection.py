@@ -55,6 +55,6 @@ def _minimize(
         return value, np.append(shares * (by_share - shares @ by_share), by_sharpness)
 
     start, options = np.append(np.log(prior), 0.0), {"maxiter": 40, "gtol": 0.01, "ftol": 1e-7}
-    bounds = [(-20, 20)] * len(prior) + [(-3, 3)]
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    # With bounds, the first step would be as long as the gradient, and saturate the softmax.
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
     return np.asarray(softmax(found.x[:-1]))

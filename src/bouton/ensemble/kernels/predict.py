@@ -29,7 +29,7 @@ def _feature(sources: Ints32, feature: int, table: Floats32, inputs: Floats32, r
 
 
 @kernel
-def gather(sources: Ints32, table: Floats32, inputs: Floats32, features: Floats32) -> None:
+def take_features(sources: Ints32, table: Floats32, inputs: Floats32, features: Floats32) -> None:
     for row in range(len(inputs)):
         for feature in range(len(sources)):
             features[row, feature] = _feature(sources, feature, table, inputs, row)

@@ -32,6 +32,8 @@ class MemberContext:
     """For each fold, the columns that feature selection kept. None given, all are used."""
     runs: Sequence[Run] = ()
     """Those of the first round, once it has been trained."""
+    stops_early: bool = False
+    """Whether networks after the first round keep their best epoch too."""
 
     def columns(self, fold: int) -> Ints:
         """Those that a member of this fold may use."""

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32
-from bouton.ensemble.kernels.predict import gather
+from bouton.ensemble.kernels.predict import take_features
 from bouton.export.graph import Value, joined
 from bouton.preprocessing.encoding import Encoding
 
@@ -88,7 +88,8 @@ class Features:
 
     def transform(self, inputs: Floats32) -> Floats32:
         features = np.empty((len(inputs), len(self.sources)), np.float32)
-        gather(self.sources, self.table, np.require(inputs, np.float32, ["C", "A", "W"]), features)
+        inputs = np.require(inputs, np.float32, ["C", "A", "W"])
+        take_features(self.sources, self.table, inputs, features)
         return features
 
     def accepts(self, width: int) -> bool:

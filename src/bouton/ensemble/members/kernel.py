@@ -26,11 +26,8 @@ class KernelMember(LinearMember):
     def propose(cls, context: MemberContext) -> list[list[Self]]:
         width = context.encoding.width - len(context.encoding.embeddings)
         most_rows = context.options.preset.kernel_rows  # On more, networks learn all that it can.
-        if (
-            context.rows > most_rows
-            or width > _MOST_FEATURES
-            or context.head.outputs > _MOST_OUTPUTS
-        ):
+        outputs = context.head.outputs
+        if context.rows > most_rows or width > _MOST_FEATURES or outputs > _MOST_OUTPUTS:
             return []
         return [cls._round(context, context.rows * 2, {}, for_trees=False)]
 
@@ -40,10 +37,8 @@ class KernelMember(LinearMember):
         relevance, linear = _fit_kernel(x, y[:, y.var(axis=0).argmax()])
         rng, count = np.random.default_rng(plan.seed), x.shape[1]
         # A cosine and a sine for each frequency: the pair's prior is the same everywhere.
-        frequencies = (rng.standard_normal((_COSINES // 2, count)) * relevance**0.5).repeat(
-            2, axis=0
-        )
-        phases = np.tile([0, np.pi / 2], _COSINES // 2)
+        drawn = rng.standard_normal((_COSINES // 2, count)) * relevance**0.5
+        frequencies, phases = drawn.repeat(2, axis=0), np.tile([0, np.pi / 2], len(drawn))
         scales = np.append(np.full(count, linear**0.5), np.full(_COSINES, (2 / _COSINES) ** 0.5))
         return np.column_stack([frequencies, phases]), 3 * scales
 

@@ -58,11 +58,10 @@ class LinearMember(StepwiseMember):
     def logits(self, inputs: Floats32, threads: int = 1) -> Floats32:
         frequencies, coefficients = self.arrays["frequencies"], self.arrays["coefficients"][-1]
         outputs = coefficients.shape[1]
-        features, logits = (
-            self.features.transform(inputs),
-            np.empty((len(inputs), outputs), np.float32),
+        logits = np.empty((len(inputs), outputs), np.float32)
+        sum_basis(
+            frequencies, coefficients, self.features.transform(inputs), np.empty(outputs), logits
         )
-        sum_basis(frequencies, coefficients, features, np.empty(outputs), logits)
         return logits
 
     @property

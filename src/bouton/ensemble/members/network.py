@@ -29,10 +29,8 @@ class NetworkMember(Member):
 
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
-        members, folds = (
-            [cls(*pair, validates=False) for pair in fixed_epoch_networks(context)],
-            context.options.folds,
-        )
+        members = [cls(*pair, context.stops_early) for pair in fixed_epoch_networks(context)]
+        folds = context.options.folds
         return [members[start : start + folds] for start in range(0, len(members), folds)]
 
     def fit(

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bouton.core.arrays import Ints
+from bouton.core.arrays import Ints, distinct
 from bouton.core.notices import notify
 from bouton.core.progress import Progress, subrange
 from bouton.ensemble.cross_validation import CrossValidated, Round, combine, cross_validate
@@ -34,6 +34,7 @@ _FIRST_ROUND_TIME = 0.3
 # On fewer rows, each fold's best epoch follows the noise of its validation rows, and flatters the
 # score. So the first round is trained again, for one number of epochs.
 _FEW_ROWS = 1600
+_MANY_ROWS, _LARGE_GROUP = 10_000, 100
 
 
 def encoding_options(columns: int) -> EncodingOptions:
@@ -123,6 +124,7 @@ class TableRecipe:
     ) -> CrossValidated:
         head, trained = first.ensemble.head, list[Round]()
         context = self.later_context(head, len(folds[0].train), first.runs)
+        context = replace(context, stops_early=_stops_early(dataset))
         rounds: list[Round] = []
         if self._has_networks:
             folds = first.splits
@@ -146,3 +148,14 @@ class TableRecipe:
         result = combine(dataset, head, rounds, folds, first.runs, select=self._is_hybrid)
         ensemble = result.ensemble.with_a_network(first.ensemble.members[0])
         return result._replace(ensemble=ensemble, time_split=first.time_split)
+
+
+def _stops_early(dataset: Dataset) -> bool:
+    """Whether later networks keep their best epoch, as the first do, and not their last.
+
+    Few rows choose badly, and a mean of amounts gains from members that overfit a little. Large
+    groups, such as the stretches of a time series, are soon memorised.
+    """
+    rows, groups = len(dataset.y), dataset.groups
+    has_large_groups = groups is not None and rows >= _LARGE_GROUP * len(distinct(groups))
+    return not dataset.target.objective.numeric and (rows >= _MANY_ROWS or has_large_groups)
