@@ -109,7 +109,8 @@ def test_ranges_widen_with_distance_and_hold_a_line_that_goes_on(model):
     low, high = model.predict_range([USUAL | {"area": float(area)} for area in areas])
     assert (np.diff(high - low) > 0).all()
     assert ((low < 840 + 3 * areas) & (840 + 3 * areas < high)).all()
-    assert held(model, plots(2000, seed=1)) == pytest.approx(0.9, abs=0.04)
+    # A fold's few members err more than all of them do, so the ranges are a little wide.
+    assert 0.88 < held(model, plots(2000, seed=1)) < 0.95
 
 
 def test_every_way_to_predict_agrees(model, tmp_path):

@@ -7,19 +7,25 @@ import numpy as np
 
 from bouton.compute.jit import inline, kernel
 from bouton.core.arrays import Floats, Floats32, Ints32
+from bouton.preprocessing.kernels.encode import SOFT_LIMIT
 
 # The columns of a row of `sources`, `nodes` and `trees`.
-INPUT, ONE_HOTS, TABLE_START, TABLE_LENGTH = range(4)
+INPUT, ONE_HOTS, TABLE_START, TABLE_LENGTH, UNCLIPS = range(5)
 FEATURE, LEFT = range(2)
 ROOT, DEPTH, FIRST_OUTPUT, STEP = range(4)
 IDENTITY, LOG, LOGIT = range(3)
 # Rows that go down a tree together, so that none waits for its own loads.
 BLOCK = 32
+# The smooth clipping of a number is undone up to this share of its limit: some 6 quartile ranges.
+MOST_SOFT = 0.9
 
 
 @inline
 def _feature(sources: Ints32, feature: int, table: Floats32, inputs: Floats32, row: int) -> Any:
     first, length = sources[feature, INPUT], sources[feature, TABLE_LENGTH]
+    if sources[feature, UNCLIPS]:
+        soft = min(max(inputs[row, first] / SOFT_LIMIT, -MOST_SOFT), MOST_SOFT)
+        return SOFT_LIMIT * soft / math.sqrt(1 - soft * soft)
     if not length:
         return inputs[row, first]
     code = 0 if sources[feature, ONE_HOTS] else int(inputs[row, first])

@@ -11,13 +11,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32
-from bouton.ensemble.kernels.predict import take_features
+from bouton.ensemble.kernels.predict import INPUT, MOST_SOFT, UNCLIPS, take_features
 from bouton.export.graph import Value, joined
 from bouton.preprocessing.encoding import Encoding
+from bouton.preprocessing.kernels.encode import SOFT_LIMIT
 
 _INNER_FOLDS = 5
 # With more outputs, a category is encoded by those that vary most.
 _MOST_ENCODED = 6
+# A clipped number is this large at 4 quartile ranges from its median.
+_TAME = 2.4
 
 
 class Source(NamedTuple):
@@ -27,6 +30,8 @@ class Source(NamedTuple):
     one_hots: int = 0
     """If not 0, the level is read off so many one-hot inputs. Otherwise the input is the level."""
     levels: int = 0
+    unclips: bool = False
+    """Whether to undo a number's smooth clipping, which bends lines, if it has no outliers."""
 
 
 def feature_sources(encoding: Encoding, columns: Ints, for_trees: bool) -> Iterator[Source]:
@@ -46,13 +51,13 @@ def feature_sources(encoding: Encoding, columns: Ints, for_trees: bool) -> Itera
             if phases := [n for n, step in steps.items() if step.is_embedded and step.period]:
                 plain = [number for number in plain if steps[number].kind != "wave"] + phases
             plain = [] if levels > 4 else plain[:1] if levels == 2 else plain
-        yield from map(Source, plain)
+        yield from (Source(n, unclips=steps[n].kind == "scale" and not for_trees) for n in plain)
 
 
 @dataclass(frozen=True)
 class Features:
     sources: Ints32
-    """For each: its input, its one-hots, and the start and length of its part of the table."""
+    """For each: its input, its one-hots, its start and length in the table, and `unclips`."""
     table: Floats32
 
     @classmethod
@@ -65,23 +70,25 @@ class Features:
         outputs = np.argsort(-targets.var(axis=0), kind="stable")[:_MOST_ENCODED]
         if targets.shape[1] == 2 and np.allclose(targets[:, 0], -targets[:, 1]):
             outputs = outputs[:1]  # Two classes say the same.
-        rows, columns, tables, size = [], list[Floats | Floats32](), [np.empty(0)], 0
-        for first, one_hots, levels in sources:
+        rows, cross_fitted, tables, size = list[tuple[int, ...]](), {}, [np.empty(0)], 0
+        for first, one_hots, levels, unclips in sources:
             if not levels:
-                rows.append((first, 0, 0, 0))
-                columns.append(inputs[:, first])
+                is_tame = unclips and np.abs(inputs[:, first]).max() < _TAME
+                rows.append((first, 0, 0, 0, is_tame))
                 continue
             ones = inputs[:, first : first + one_hots] > 0
             codes = ones @ np.arange(1, one_hots + 1) if one_hots else inputs[:, first].astype(int)
             for output in outputs:
                 own = targets[:, output], weights * known[:, output]
-                table, column = _target_encode(codes, levels, *own, cross_fit=not one_hots)
-                rows.append((first, one_hots, size, levels))
-                columns.append(column)
+                table, cross_fitted[len(rows)] = _target_encode(codes, levels, *own, not one_hots)
+                rows.append((first, one_hots, size, levels, False))
                 tables.append(table)
                 size += levels
         fitted = cls(np.array(rows, np.int32), np.concatenate(tables, dtype=np.float32))
-        return fitted, np.stack(columns, axis=1, dtype=np.float32)
+        features = fitted.transform(inputs)
+        for number, column in cross_fitted.items():
+            features[:, number] = column
+        return fitted, features
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -93,7 +100,7 @@ class Features:
         return features
 
     def accepts(self, width: int) -> bool:
-        first, one_hots, start, length = self.sources.T.astype(np.int64)
+        first, one_hots, start, length, _ = self.sources.T.astype(np.int64)
         in_inputs = first + np.maximum(one_hots, 1) <= width
         return bool(
             (self.sources >= 0).all() & (in_inputs & (start + length <= len(self.table))).all()
@@ -101,13 +108,23 @@ class Features:
 
     def to_onnx(self, inputs: Value) -> Value:
         is_copy, table = self.sources[:, 3] == 0, inputs.graph.constant(self.table)
-        parts = [inputs.take(self.sources[is_copy, 0], axis=1)] if is_copy.any() else []
-        for first, one_hots, start, _ in self.sources[~is_copy].tolist():
+        parts = [_copies_onnx(inputs, self.sources[is_copy])] if is_copy.any() else []
+        for first, one_hots, start, *_ in self.sources[~is_copy].tolist():
             code = inputs.take(first + np.arange(max(one_hots, 1)), axis=1)
             if one_hots:
                 code = (code > 0).astype(np.float32) @ np.arange(1, one_hots + 1)[:, None]
             parts.append(table.take(code.astype(np.int64) + start))
         return joined(parts).take(np.argsort(np.argsort(~is_copy, kind="stable")), axis=1)
+
+
+def _copies_onnx(inputs: Value, sources: Ints32) -> Value:
+    copies, unclips = inputs.take(sources[:, INPUT], axis=1), sources[:, UNCLIPS]
+    if not unclips.any():
+        return copies
+    limits = np.where(unclips, SOFT_LIMIT * MOST_SOFT, np.inf)
+    held = copies.clip(-limits, limits)
+    soft = held * (unclips / SOFT_LIMIT)
+    return held / (soft * soft * -1 + 1).apply("Sqrt")
 
 
 def _target_encode(
