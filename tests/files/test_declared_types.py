@@ -18,6 +18,7 @@ from PIL import Image, ImageOps
 
 import bouton
 from bouton import InputError
+from bouton.files.formats.frames import read_frame
 from bouton.files.formats.images import read_image
 from bouton.files.table import read
 
@@ -277,3 +278,68 @@ def test_a_photo_is_turned_whatever_its_other_tags(tmp_path, orientation):
     with Image.open(tmp_path / "plain.jpg") as plain:
         upright = np.asarray(ImageOps.exif_transpose(plain))
     np.testing.assert_allclose(read_image(tmp_path / "odd.jpg", 8)[..., 0] * 255, upright, 1e-5)
+
+
+@pytest.mark.parametrize("prefer_lists", [False, True])
+def test_durations_survive_pandas_rows_and_text(prefer_lists):
+    seconds = [45_322.0, 93_600.5, -3600.0]
+    frame = pd.DataFrame({"span": pd.to_timedelta(seconds, unit="s")})
+    schema = read(frame).schema
+    spelled = (
+        {"span": frame.to_csv(index=False).splitlines()[1:]},
+        {"span": [str(dt.timedelta(seconds=count)) for count in seconds]},
+    )
+    for source in frame.to_dict("records"), *spelled:
+        assert read(source).frame["span"].to_list() == seconds
+        later = read(read_frame(source, prefer_lists=prefer_lists), expected=schema)
+        assert later.frame["span"].to_list() == seconds
+
+
+def test_durations_are_neither_day_numbers_nor_another_unit():
+    spans = {"day": [dt.timedelta(seconds=45_322), dt.timedelta(seconds=50_000)]}
+    assert read(spans).frame["day"].to_list() == [45_322, 50_000]
+    with pytest.raises(InputError, match="was in min at training"):
+        read(spans, expected=read({"day": ["5 min", "6 min"]}).schema)
+
+
+def test_a_categorical_of_dates_is_dates():
+    days = pd.Categorical(pd.to_datetime(["2024-01-31", "2024-02-01", None]))
+    assert read({"x": days}).frame["x"].to_list() == [*days[:2], None]
+
+
+def test_periods_that_polars_took_from_pandas_are_dates():
+    period = pl.Extension("pandas.period", pl.Int64, '{"freq": "Q-DEC"}')
+    frame = pl.Series("x", [200, 201]).ext.to(period).to_frame()
+    assert read(frame).frame["x"].to_list() == [dt.date(2020, 1, 1), dt.date(2020, 4, 1)]
+
+
+def test_pandas_columns_that_arrow_backs_keep_their_types():
+    arrow = pytest.importorskip("pyarrow")
+    frame = pd.DataFrame(
+        {
+            "moment": pd.date_range("2024-01-01", periods=2, tz="Europe/Paris"),
+            "quarter": pd.period_range("2020Q1", periods=2, freq="Q"),
+            "shop": pd.Categorical([3, 7]),
+        }
+    )
+    backed = arrow.Table.from_pandas(frame).to_pandas(types_mapper=pd.ArrowDtype)
+    assert read(backed).frame.schema == read(frame).frame.schema
+    assert read(backed).frame.equals(read(frame).frame)
+
+
+@pytest.mark.parametrize("closed", ["left", "right", "both", "neither"])
+def test_intervals_in_arrow_have_pandas_labels(closed):
+    ends = pl.Series("x", [{"left": 0.5, "right": 18.0}, None])
+    interval = pl.Extension("pandas.interval", ends.dtype, json.dumps({"closed": closed}))
+    labels = read(ends.ext.to(interval).to_frame()).frame["x"].to_list()
+    assert labels == [str(pd.Interval(0.5, 18.0, closed)), None]
+
+
+def test_a_workbooks_plain_numbers_for_durations_are_pointed_out(tmp_path):
+    spans = [dt.timedelta(hours=36), dt.timedelta(hours=6)]
+    schema, path = read({"span": spans}).schema, tmp_path / "later.xlsx"
+    for cells, count in (spans, 0), ([1.5, 0.25], 1):
+        path.write_bytes(workbook({"span": cells}))
+        assert (
+            sum("If they are days" in str(n) for n in read(path, expected=schema).notices) == count
+        )

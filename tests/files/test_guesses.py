@@ -11,6 +11,8 @@ from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.files.table import read
 from bouton.files.targets import require_clear_target
+from bouton.forecasting.data.layout import read_time_series
+from bouton.forecasting.options import TimeSeriesOptions
 from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions
 
@@ -222,3 +224,34 @@ def test_a_marker_that_may_be_a_class_stops_training(cells, task):
     assert cells[-1] in labelled(cells, task, as_text="y").target.classes[0]
     for settled in {"task": "regression"}, {"missing": cells[-1]}, {"as_number": "y"}:
         assert len(labelled(cells, **settled).y) == len(cells) - 2
+
+
+def test_a_code_among_the_numbers_of_groups_or_series_keeps_its_rows_together():
+    ids = [*map(str, range(100, 130)), "207a", "229b"]
+    table = {
+        "id": ids * 30,
+        "day": [date(2024, 1, day) for day in range(1, 31) for _ in ids],
+        "y": [k / 7 for k in range(30 * len(ids))],
+    }
+    groups = read_labelled_table(table, "y", None, DataOptions(group="ID"), ReadOptions()).groups
+    assert len(set(groups)) == len(ids)
+    layout, _ = read_time_series(table, "y", TimeSeriesOptions(series="id"), ReadOptions())
+    assert layout.schema["id"].kind == "text"
+    assert not read(table, key="id").notices
+
+
+@pytest.mark.parametrize("cells", [["50-", "55-", "60-"], ["$10m", "$1.5m", "$900000"]])
+def test_bands_and_abbreviated_amounts_stay_labels(cells):
+    assert column(cells)[0] == cells
+
+
+def test_days_that_count_from_1970_are_pointed_out():
+    trained_on = ["2022-01-01", "2022-06-01"]
+    assert "1952-01-07, long before" in column([19000], "date", trained_on)[1]
+    assert column([44600], "date", trained_on) == ([date(2022, 2, 8)], "")
+    assert column([19000], "date", ["1940-01-01", "1990-01-01"]) == ([date(1952, 1, 7)], "")
+
+
+def test_labels_that_were_saved_as_floats_match_the_trainings():
+    assert column(["3.0", "U", "2.5"], trained_on=[*CODES, "U", "U"])[0] == ["3", "U", "2.5"]
+    assert column(["3.0"], trained_on=["3", "3.0", *"abcde"])[0] == ["3.0"]

@@ -81,6 +81,8 @@ def _to_builtin(value: Any) -> Any:
     if type(value) is not float:
         if type(value).__name__ in ("NAType", "NaTType"):
             return None
+        if isinstance(value, dt.timedelta):
+            return dt.timedelta(value.days, value.seconds, value.microseconds)
         if isinstance(value, np.datetime64 | np.timedelta64):
             return value.astype(f"{value.dtype.kind}8[us]").item()
         if isinstance(value, np.generic | np.ndarray):

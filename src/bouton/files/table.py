@@ -75,17 +75,19 @@ def read(
     expected: Schema | None = None,
     may_lack: str | None = None,
     ignored: Collection[str] = (),
+    key: object = None,
 ) -> Table:
     """Read a path, "-" for standard input, a frame, a dict, a list of dicts or a batch.
 
     `expected` is the training schema. Its columns that are present get the same names and kinds,
     and other columns cause no error. `may_lack` names the target, which a later file without a
     header may have left out. `ignored` columns stay text, and cause no error or notice.
+    The `key` column says whose each row is, so a 207a among its numbers makes it labels.
     """
     expected = expected or {}
     given = _read_raw(source, options, expected)
     raw = _with_training_names(given, expected, may_lack) if expected else given
-    frame, schema, notices = infer_types(raw, options, expected, ignored)
+    frame, schema, notices = infer_types(raw, options, expected, ignored, key)
     source_names = dict(zip(schema, given.frame.columns, strict=True)) if raw.has_header else {}
     # A column that only passes through stays text if parsing would silently lose a word.
     parsed = [

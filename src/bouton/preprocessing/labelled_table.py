@@ -83,7 +83,7 @@ def read_labelled_table(
     """
     if is_bare_rows(data):
         data, screen = name_columns(data), False
-    table = read(data, reading, ignored=[str(name) for name in options.ignore])
+    table = read(data, reading, ignored=[str(name) for name in options.ignore], key=options.group)
     emit(*table.notices)
     holder, names = _find_targets(table, None if isinstance(target, Target) else target, labels)
     roles = {find_column(table, name, "--ignore"): "ignored" for name in options.ignore}

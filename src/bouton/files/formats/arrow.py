@@ -33,6 +33,12 @@ _PERIODS = {
     "T": ("m", 1),
     "S": ("s", 1),
 }
+_INTERVALS = {
+    "right": "({left}, {right}]",
+    "left": "[{left}, {right})",
+    "both": "[{left}, {right}]",
+    "neither": "({left}, {right})",
+}
 
 
 @contextmanager
@@ -93,9 +99,16 @@ def plain_column(column: pl.Series) -> pl.Series:
         return column.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
     if not isinstance(dtype, pl.Extension):
         return column
-    if dtype.ext_name() != "pandas.period":
-        return column.ext.storage()
-    return _period_starts(column.ext.storage(), json.loads(dtype.ext_metadata() or "")["freq"])
+    stored = column.ext.storage()
+    match dtype.ext_name():
+        case "pandas.period":
+            return _period_starts(stored, json.loads(dtype.ext_metadata() or "")["freq"])
+        case "pandas.interval":
+            # The labels that pandas prints, such as (0, 18].
+            pattern = _INTERVALS[json.loads(dtype.ext_metadata() or "")["closed"]]
+            labels = [ends and pattern.format(**ends) for ends in stored.to_list()]
+            return pl.Series(column.name, labels, pl.String)
+    return stored
 
 
 def _period_starts(ordinals: pl.Series, frequency: str) -> pl.Series:

@@ -30,12 +30,15 @@ def to_list_series(values: Any) -> pl.Series:
 
 def _unwrap(values: Any) -> Any:
     """Periods as their first moments, masked cells as missing, and pandas' wrapper taken off."""
+    categories: Any = getattr(getattr(values, "dtype", None), "categories", None)
+    if hasattr(categories, "dtype") and categories.dtype.kind in "Mm":
+        values = values.astype(categories.dtype)  # As Arrow and Parquet give them.
     if (starts := _period_starts(values)) is not None:
         days = starts.astype("M8[D]")
         return starts if (starts > days).any() else days.tolist()
     if isinstance(values, np.ndarray) and hasattr(values, "mask"):
         return with_nan_for_masked(values) if values.dtype.kind in "fMm" else values.tolist()
-    if hasattr(values, "iloc") and isinstance(values.dtype, np.dtype):
+    if hasattr(values, "isna") and isinstance(values.dtype, np.dtype):
         return values.to_numpy()
     return values
 
@@ -52,7 +55,9 @@ def _period_starts(values: Any) -> Any:
 
 def _convert(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
-        return flatten(values) if values.dtype == pl.Object else values
+        return flatten(values) if values.dtype == pl.Object else plain_column(values)
+    if hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
+        values = getattr(values, "array", values).__arrow_array__()
     if hasattr(values, "isna") and not isinstance(values.dtype, np.dtype):
         return _from_pandas(values)
     if hasattr(values, "to_pylist"):

@@ -29,7 +29,7 @@ from bouton.files.inference.numbers import (
     may_have_thousands_points,
 )
 from bouton.files.inference.raw_column import RawColumn, TypedColumn
-from bouton.files.inference.units import SECONDS
+from bouton.files.inference.units import SECONDS, declared_unit
 from bouton.files.options import ColumnReadOptions, ReadOptions
 from bouton.files.raw import RawTable
 from bouton.files.schema import ColumnSchema, Schema
@@ -44,7 +44,11 @@ class _Conventions(NamedTuple):
 
 
 def infer_types(
-    table: RawTable, options: ReadOptions, expected: Schema, ignored: Collection[str] = ()
+    table: RawTable,
+    options: ReadOptions,
+    expected: Schema,
+    ignored: Collection[str] = (),
+    key: object = None,
 ) -> tuple[pl.DataFrame, dict[str, ColumnSchema], list[Notice]]:
     """Only the columns in use cause errors and notices: those `expected`, or all not `ignored`."""
     names = table.frame.columns
@@ -54,6 +58,8 @@ def infer_types(
         unused.add(name := _find_column(table, given, "--ignore"))
         by_name[name] = by_name[name]._replace(kind="text")
 
+    keys = () if key is None else match_names([str(key)], names).values()
+
     def each(work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
         if table.frame.height < _MIN_ROWS_FOR_THREADS:
             return list(map(work, *arguments))
@@ -62,7 +68,10 @@ def infer_types(
 
     def convert(column: RawColumn, parsed: Parsed) -> TypedColumn:
         try:
-            return _convert(column, parsed, conventions)
+            typed = _convert(column, parsed, conventions)
+            if not (column.name in keys and typed.schema.ambiguous_markers):
+                return typed
+            column.notices.clear()
         except InputError:
             if column.name not in unused:
                 raise
@@ -189,7 +198,7 @@ def _plain_number_schema(
 ) -> ColumnSchema:
     """For numbers that the source declared, or that a cast alone read."""
     if column.cells.dtype != pl.String:
-        return ColumnSchema("number", unit=SECONDS if column.is_duration else None)
+        return ColumnSchema("number", unit=declared_unit(column))
     # Integers show no decimal mark, so a later table is expected to use this table's.
     is_open = numbers.dtype == pl.Int64 and len(table_marks) == 1
     return ColumnSchema("number", next(iter(table_marks)) if is_open else ".")

@@ -21,7 +21,8 @@ def holds_day_numbers(column: RawColumn) -> bool:
 
     Other programs count from 1960 or 1970, which gives smaller numbers than recent days have here.
     """
-    if not _has_date_name(column) or column.cells.dtype not in (pl.String, pl.Int64, pl.Float64):
+    is_plain = column.cells.dtype in (pl.String, pl.Int64, pl.Float64) and not column.is_duration
+    if not (is_plain and _has_date_name(column)):
         return False
     text = column.cells.cast(pl.String)
     if not _day_numbers(text.drop_nulls().head(100)).count():
@@ -45,7 +46,16 @@ def expand_day_numbers(column: RawColumn) -> pl.Series:
         return text
     seconds = (days * 86_400 + 0.5).cast(pl.Int64) - _DAY_OF_1970 * 86_400
     dates = (seconds * 10**6).cast(pl.Datetime("us")).cast(pl.String).str.head(19)
-    if not column.trained:
+    if column.trained:
+        # R and Arrow count days from 1970, and SAS from 1960, which here gives dates long past.
+        first_day = _DAY_OF_1970 + (column.trained.century_start - 1970) * 365.2425
+        if (is_early := (days < min(first_day, _RECENT_DAY)).fill_null(False)).any():
+            column.notify(
+                "has {first}, which as a spreadsheet's day number is {first.read_as}, long before "
+                "the training's dates. If it counts from another day, write it as a date.",
+                first=column.example(is_early, dates.str.head(10)),
+            )
+    else:
         column.notify(
             "has a spreadsheet's day numbers, so {first} was read as {first.read_as}. "
             "If they are no dates, use --as-number {argument}.",

@@ -101,7 +101,8 @@ def _detect_numbers(column: RawColumn) -> ParsedNumbers | ParsedCells | None:
         is_valid |= marker_values(column).is_not_null()
     if not is_valid.any():
         return None
-    if has_codes(text):
+    # 50-, 55- and 60- are bands. An accountant's 300- stands among other amounts.
+    if has_codes(text) or text.filter(is_valid).str.contains(r"^[0-9]+-$").all():
         return ParsedCells(text, "text")
     is_invalid = ~is_valid & ~is_na_marker(text)
     words, numbers = text.filter(is_invalid), parsed.digits.filter(parsed.is_valid)

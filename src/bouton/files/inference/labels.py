@@ -66,12 +66,17 @@ def convert_labels(column: RawColumn) -> TypedColumn:
 
 
 def _code_width(text: pl.Series) -> int | None:
-    """The length of codes such as 00501, which a spreadsheet will one day save as 501."""
+    """The length of codes such as 00501, which a spreadsheet will one day save as 501.
+
+    Other whole numbers among labels have the width 1, since pandas will one day save 7 as 7.0.
+    """
     codes = text.drop_nulls()
-    if not codes.str.starts_with("0").any():
+    if not codes.head(1000).str.contains(r"^\d+$").any():
         return None
     width = len(codes[0])
-    return width if codes.str.contains(rf"^\d{{{min(width, 40)}}}$").all() else None
+    if codes.str.starts_with("0").any() and codes.str.contains(rf"^\d{{{min(width, 40)}}}$").all():
+        return width
+    return None if codes.str.contains(r"^\d+\.0+$").any() else 1
 
 
 def _spell_as_trained(text: pl.Series, trained: ColumnSchema) -> pl.Series:

@@ -7,7 +7,10 @@ CLOCK = (
     r" ?(?<half>[ap]\.?m\.?)?"
 )
 ZONE = r" ?(?<zone>z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?"
-_DURATION = r"^(?<sign>-?)(?<h>[0-9]{1,6}):(?<m>[0-5][0-9]):(?<s>[0-5][0-9](?:\.[0-9]+)?)$"
+_DURATION = (
+    r"^(?:(?<d>-?[0-9]{1,6}) days?,? \+?)?"
+    r"(?<sign>-?)(?<h>[0-9]{1,6}):(?<m>[0-5][0-9]):(?<s>[0-5][0-9](?:\.[0-9]+)?)$"
+)
 
 
 def parse_times(text: pl.Series) -> pl.Series:
@@ -16,10 +19,11 @@ def parse_times(text: pl.Series) -> pl.Series:
 
 
 def parse_durations(text: pl.Series) -> pl.Series:
-    """Seconds, from hours, minutes and seconds such as 32:30:00."""
+    """Seconds, from 32:30:00, or 1 days 08:30:00 as pandas and Python write it."""
     parts = text.str.extract_groups(_DURATION).struct.unnest()
-    hours, minutes, seconds = (parts[name].cast(pl.Float64) for name in "hms")
-    return ((hours * 60 + minutes) * 60 + seconds) * (parts["sign"] + "1").cast(pl.Float64)
+    days, hours, minutes, seconds = (parts[name].cast(pl.Float64) for name in "dhms")
+    clock = ((hours * 60 + minutes) * 60 + seconds) * (parts["sign"] + "1").cast(pl.Float64)
+    return days.fill_null(0.0) * 86_400 + clock
 
 
 def utc_microseconds(parts: pl.DataFrame) -> pl.Series:

@@ -56,7 +56,8 @@ def strip_unit(column: RawColumn) -> tuple[pl.Series, str | None]:
         return text, None
     suffixes = text.str.extract(_WITH_SUFFIX, 2)
     known = {suffix: unit for suffix in suffixes.drop_nulls().unique() if (unit := _unit(suffix))}
-    if not known:
+    # The m of $10m is no metre.
+    if not known or (not trained and text.str.contains(CURRENCY).any()):
         return text, None
     units = suffixes.replace_strict(known, default=None, return_dtype=pl.String).fill_null("")
     rows = {unit: column.count_rows(units == unit) for unit in sorted(set(known.values()))}
@@ -71,6 +72,21 @@ def strip_unit(column: RawColumn) -> tuple[pl.Series, str | None]:
             column.notify("mixes the units {units:list}, so none was read as one.", units=[*rows])
         return text, None
     return without_suffixes(text).zip_with(units == unit, text), unit
+
+
+def declared_unit(column: RawColumn) -> str | None:
+    """Of a column whose source holds numbers or durations."""
+    trained = column.trained and column.trained.unit
+    if column.is_duration and trained not in (None, SECONDS):
+        raise column.error(
+            f"was in {trained} at training, but now has durations. Convert it to {trained}."
+        )
+    if trained == SECONDS and column.table.is_sheet and not column.is_duration:
+        column.notify(
+            "has plain numbers, which were read as seconds. If they are days, as pandas writes "
+            "durations to a workbook, give them the format [h]:mm:ss."
+        )
+    return SECONDS if column.is_duration else None
 
 
 def other_unit_error(column: RawColumn, is_other: pl.Series) -> InputError:

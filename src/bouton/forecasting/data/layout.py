@@ -73,7 +73,7 @@ def read_time_series(
     source: Any, target: str, options: TimeSeriesOptions, reading: ReadOptions
 ) -> tuple[TimeSeriesLayout, TimeSeries]:
     """Read a training table, and infer its layout."""
-    table = read(with_time_index(source), reading)
+    table = read(with_time_index(source), reading, key=options.series)
     emit(*table.notices)
     require_clear_target(table, target := find_column(table, target, "--target"))
     series = None if options.series is None else find_column(table, options.series, "--series")
