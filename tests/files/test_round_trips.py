@@ -132,6 +132,12 @@ def test_damaged_bytes_give_a_table_or_an_input_error(path, form, edits, kept):
         assert table.frame.shape == table.raw.shape
 
 
+def test_control_characters_alone_are_no_table(path):
+    path.write_bytes(b"\x1f")  # What is left of a gzip file that was cut after one byte.
+    with pytest.raises(InputError, match="no filled cells"):
+        read(path)
+
+
 @settings(max_examples=300)
 @given(
     st.lists(st.sampled_from([*",,;\t|  \n\n\r\"#.-/:%$'a01", "12", "2024", "M", "é", "٣", "²"]))

@@ -100,15 +100,15 @@ class _RowFilter:
     def drop_top(self, options: ReadOptions, expected: Schema) -> tuple[int | None, int]:
         """Drop titles, the header and units. Gives the header's and first data row's indices."""
         height, width = self.grid.cells.shape
-        if len(self.empty) == height:
+        start = next((i for i in range(height) if i not in self.empty), height)
+        top = self._rows(start, min(_TOP_ROWS, max(_TOP_CELLS // max(width, 1), 10)))
+        if not any(map(any, top)):
             raise InputError(
                 f"{self.name} has no filled cells. Check --sheet and --skip-lines, if given."
             )
-        start = next(i for i in range(height) if i not in self.empty)
         header: int | None = start
         first_data = start + 1
         if options.skip_lines is None or not options.header:
-            top = self._rows(start, min(_TOP_ROWS, max(_TOP_CELLS // width, 10)))
             header, first_data = find_header(top, options.header, expected)
             header, first_data = None if header is None else start + header, start + first_data
         titles = range(start, first_data if header is None else header)
