@@ -20,6 +20,7 @@ from bouton.core import cluster as clusters
 from bouton.core.errors import InputError, Interrupted
 from bouton.ensemble import distributed as remote
 from bouton.network.trainer import Trainer
+from bouton.tuning.hyperparameters.cross_validation import CrossValidation
 
 distributed = pytest.importorskip("distributed")
 Client, LocalCluster = distributed.Client, distributed.LocalCluster
@@ -76,7 +77,7 @@ def test_the_command_gives_the_model_of_one_machine(client, tmp_path, monkeypatc
 
 def test_tuning_makes_the_same_trials_and_sends_its_inputs_once(on_dask, monkeypatch):
     options = OPTIONS | {"trials": 3, "effort": "low", "threads": 2}
-    here, inputs = bouton.tune(table(), "y", **options), []
+    here, inputs, of_trials = bouton.tune(table(), "y", **options), [], []
 
     def spy(array, broadcast=remote.broadcast):
         future = broadcast(array)
@@ -84,14 +85,20 @@ def test_tuning_makes_the_same_trials_and_sends_its_inputs_once(on_dask, monkeyp
             inputs.append(future.key)
         return future
 
+    def train_folds(*arguments, train=CrossValidation.train_folds):
+        results = train(*arguments)
+        of_trials.append(inputs[-1])
+        return results
+
     monkeypatch.setattr(remote, "broadcast", spy)
+    monkeypatch.setattr(CrossValidation, "train_folds", train_folds)
     with on_dask():
         there = bouton.tune(table(), "y", **options)
     assert [(t.changes, t.error) for t in there.trials] == [
         (t.changes, t.error) for t in here.trials
     ]
     assert weights(there.model) == weights(here.model)
-    assert inputs.count(inputs[0]) >= 3  # Each round of trials uses the rows that the first sent.
+    assert len(of_trials) > len(set(of_trials)) == 1  # Each round uses what the first sent.
 
 
 def test_the_cluster_lets_go_of_rows_when_the_job_does(client, on_dask):

@@ -1,5 +1,6 @@
 import json
 import warnings
+from copy import copy
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import product
@@ -93,6 +94,34 @@ def test_disagreement_is_that_of_the_members_and_caution_lowers_it(model):
     assert cautious.disagreement < plain.disagreement
 
 
+def test_members_count_by_their_weights_and_one_without_weight_not_at_all(model):
+    weighted, pair = copy(model), copy(model)
+    first, second, *_ = members = model.ensemble.members
+    weighted.ensemble = replace(model.ensemble, weights=(0.75, 0.25, 0, 0, 0))
+    pair.ensemble = replace(model.ensemble, members=(first, first, first, second), weights=None)
+    found, same = (bouton.optimize(m, minimize=True, caution=30, **FEW) for m in (weighted, pair))
+    assert (len(members), found.weights, len(found.members)) == (5, [0.75, 0.25], 2)
+    assert found.inputs == pytest.approx(same.inputs, abs=1e-3)
+    assert found.search.cost == pytest.approx(same.search.cost, abs=1e-3)
+    plain = bouton.optimize(weighted, minimize=True, **FEW)
+    assert plain.disagreement == pytest.approx(np.std(np.repeat(plain.members, [3, 1])))
+
+
+@pytest.mark.parametrize("families", ["all", "trees"])
+def test_the_peak_is_found_among_the_flat_steps_of_trees(families):
+    x = np.random.default_rng(0).random((4, 600))
+    a, b, c, noise = x
+    y = 10 * ((a > 0.6) & (b < 0.3)) + 5 * (abs(c - 0.5) < 0.1) + noise
+    table = {"a": a, "b": b, "c": c, "y": y}
+    model = bouton.train(table, "y", families=families, effort="low", threads=1)
+    best = bouton.optimize(model, maximize=True)
+    assert best.inputs["a"] > 0.6 > 0.3 > best.inputs["b"]
+    assert best.inputs["c"] == pytest.approx(0.5, abs=0.1)
+    cube = np.random.default_rng(1).uniform(x.min(axis=1), x.max(axis=1), (20_000, 4)).T
+    assert best.prediction >= model.predict(dict(zip("abc", cube, strict=False))).max() - 1e-4
+    assert sum(best.weights) == pytest.approx(1)
+
+
 def test_inputs_unlike_any_in_training_are_warned_of():
     rng = np.random.default_rng(0)
     a = rng.uniform(0, 1, 400)
@@ -171,7 +200,7 @@ def test_the_command_prints_writes_and_reports_one_answer(run, model, tmp_path):
     status, printed, _ = run(*words)
     assert status == 0
     assert f"{record['prediction']:.4g}" in printed
-    assert "5 networks predict from" in printed
+    assert "5 members predict from" in printed
 
 
 @pytest.mark.parametrize(

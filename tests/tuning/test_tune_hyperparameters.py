@@ -12,13 +12,14 @@ from shells import arguments_from
 
 import bouton
 from bouton.cli.main import main
+from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.model.table_plan import encode_table
 from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.tuning.hyperparameters.cross_validation import CrossValidation, FoldJob
-from bouton.tuning.hyperparameters.tune import Tuner
+from bouton.tuning.hyperparameters.tune import Tuner, _final_options
 
 SMALL = {"hidden": (16,), "epochs": 8, "threads": 1}
 QUICK = NetworkOptions(hidden="16", epochs=8)
@@ -59,7 +60,7 @@ def test_a_seed_repeats_the_trials_and_none_is_written_down():
     assert first[0]["members"] == 5
 
 
-def test_the_test_sets_targets_reach_no_trial():
+def test_the_test_sets_targets_reach_no_trial_and_no_ensemble():
     cv = cross_validation_of(houses(), "price")
     truth = cv.dataset.y.copy()
     truth[cv.test_indices] *= -3
@@ -67,7 +68,9 @@ def test_the_test_sets_targets_reach_no_trial():
     jobs = [FoldJob(QUICK, fold) for fold in range(5)]
     for clean, other in zip(cv.train_folds(jobs), spoiled.train_folds(jobs), strict=True):
         assert clean.error == other.error
-        assert np.array_equal(clean.test_logits, other.test_logits)
+    clean, other = (own.measure(NetworkOptions("low", epochs=8)) for own in (cv, spoiled))
+    assert clean.error == other.error
+    assert np.array_equal(clean.on_test_set.predicted, other.on_test_set.predicted)
 
 
 def test_a_group_stays_in_one_fold():
@@ -84,11 +87,8 @@ def test_a_trial_gives_the_same_alone_after_pickling_and_beside_one_that_fails()
     assert (failed.error, beside.error) == (np.inf, alone.error)
 
 
-def test_an_incumbent_that_is_worse_after_the_refit_gives_way_to_the_default():
-    def blunder(study, _):
-        study.incumbent = (0, 0, 0, 0, -3, 0, 0)
-        study.advance([study.incumbent] * 5)
-
+def test_an_incumbent_that_is_worse_as_an_ensemble_gives_way_to_the_default():
+    blunder = choosing((0, 0, 0, 0, -3, 0, 0))
     tuned = Tuner(labelled(houses(), "price"), DataOptions(), QUICK, 0, 1, search=blunder).run()
     assert [trial.status for trial in tuned.trials] == ["chosen", "finished"]
     assert tuned.trials[1].changes == {"learning_rate": 0.01}
@@ -133,14 +133,16 @@ def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, caps
     table = sales(200).rename({"dear": "-it's <b>dear"})
     table.with_columns(area=pl.col("area").clip(upper_bound=190)).write_csv("my sales.csv")
     words = ["tune", "my sales.csv", "--target=-it's <b>dear", "--missing", "area=190.0"]
-    words += shlex.split("--ignore garden --header --epochs 3 --trials 5 --seed 3 --threads 1")
+    words += shlex.split(
+        "--ignore garden --header --epochs 3 --effort low --trials 5 --seed 3 --threads 1"
+    )
     assert main([*words, "-o", "tuned", "--report", "r.html"]) == 0
     printed = capsys.readouterr().out
     command = printed.splitlines()[-1].strip()
     assert main([*arguments_from(command), "-o", "again", "--quiet"]) == 0
     tuned, again = bouton.load("tuned"), bouton.load("again")
     assert np.array_equal(tuned.predict_proba(table), again.predict_proba(table))
-    assert tuned.summary.members == 3 * bouton.train(sales(), "dear", **SMALL).summary.members
+    assert "boosting" in tuned.summary.families
     assert f"{tuned.scores['brier']:.4f}" in printed
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "<svg" in page
@@ -160,6 +162,8 @@ def test_the_printed_command_repeats_the_saved_model(tmp_path, monkeypatch, caps
         (400, {"seconds": 0}, "seconds must be"),
         (400, {"trials": 0}, "trials must be"),
         (400, {"classic": True}, "Unknown option 'classic'"),
+        (400, {"families": "trees,linear"}, "nothing to tune"),
+        (400, {"families": "tres"}, "Did you mean 'trees'"),
         (400, {"activation": "step"}, "activation cannot be"),
     ],
 )
@@ -168,11 +172,100 @@ def test_a_wrong_request_is_named(rows, options, message):
         bouton.tune(houses(rows), "price", **options)
 
 
+def choosing(config):
+    def search(study, _):
+        study.incumbent = config
+        study.advance([config] * 5)
+
+    return search
+
+
+def boxes(rows=400, seed=0):
+    """Steps, which trees learn and hardly trained networks do not."""
+    a, b, noise = np.random.default_rng(seed).random((3, rows))
+    return pl.DataFrame({"a": a, "b": b, "y": (a > 0.5) * 2.0 + (b > 0.3) + noise / 10})
+
+
+def test_the_score_is_that_of_the_hybrid_that_is_returned():
+    options = {"effort": "low", "epochs": 1, "learning_rate": 1e-4, "threads": 1}
+    tuned, new = bouton.tune(boxes(), "y", trials=1, **options), boxes(2000, seed=1)
+    assert bouton.train(boxes(), "y", families="network", **options).scores["r2"] < 0.5
+    assert tuned.model.summary.held_out.rows == tuned.default.rows == 80
+    for scores in tuned.scores, tuned.default.scores:
+        assert scores["r2"] == pytest.approx(tuned.model.evaluate(new).scores["r2"], abs=0.05)
+        assert scores["r2"] > 0.9
+
+
+@pytest.fixture
+def default_loses(monkeypatch):
+    """Any ensemble with layers or a rate of its own wins."""
+    measure = CrossValidation.measure
+
+    def biased(cv, options, *rest):
+        is_default = options.hidden is options.learning_rate is None
+        return measure(cv, options, *rest)._replace(error=float(is_default))
+
+    monkeypatch.setattr(CrossValidation, "measure", biased)
+
+
+@pytest.mark.usefixtures("default_loses")
+@pytest.mark.parametrize(("given", "named"), [(None, "all"), ("network,linear", "network,linear")])
+def test_a_winner_with_other_layers_and_more_members_keeps_the_families(given, named):
+    options, narrow = NetworkOptions("low", given, epochs=2), choosing((-1, -1, 0, 0, 0, 0, 0))
+    tuned = Tuner(labelled(boxes(), "y"), DataOptions(), options, 0, 1, search=narrow).run()
+    chosen = {"hidden": "64", "members": 15, "families": named}
+    assert tuned.options == {"effort": "low", "epochs": 2, **chosen}
+    default, again = (bouton.train(boxes(), "y", **own) for own in (vars(options), tuned.options))
+    assert list(tuned.model.summary.families) == list(default.summary.families) != []
+    assert np.array_equal(again.predict(boxes()), tuned.model.predict(boxes()))
+
+
+@pytest.mark.parametrize(("given", "members"), [({}, 90), ({"members": 60}, 60)])
+def test_high_effort_grows_by_whole_rounds_of_its_ten_folds(given, members):
+    options = NetworkOptions("high", hidden="8", **given)
+    final = _final_options(options, options, growth=1.6)
+    assert (final.members, final.folds, final.families) == (members, 10, None)
+
+
+def test_a_trial_is_one_network_a_fold_at_any_effort():
+    cv, weights = cross_validation_of(houses(100), "price"), []
+    for effort in "low", "high":
+        (result,) = cv.train_folds([FoldJob(replace(QUICK, effort=effort), 4)])
+        weights.append(result.work)
+    assert weights[0] == weights[1]
+
+
+@pytest.mark.usefixtures("default_loses")
+@pytest.mark.parametrize(("slowdown", "stands"), [(1, False), (12, True)])
+def test_a_winner_is_not_trained_past_the_time_limit(slowdown, stands, monkeypatch):
+    """On this clock the default takes a second, to train or to measure."""
+    now, measure, train = [0.0], CrossValidation.measure, Tuner._train
+
+    def timed(call):
+        def wrapped(*arguments):
+            now[0] += slowdown if arguments[1].learning_rate else 1
+            return call(*arguments)
+
+        return wrapped
+
+    monkeypatch.setattr(CrossValidation, "measure", timed(measure))
+    monkeypatch.setattr(Tuner, "_train", timed(train))
+    options, faster = NetworkOptions(epochs=2, members=5, seconds=20), (0, 0, 0, 0, 1, 0, 0)
+    table, clock = labelled(houses(), "price"), lambda: now[0]
+    tuned = Tuner(table, DataOptions(), options, 0, 1, clock=clock, search=choosing(faster)).run()
+    assert tuned.seconds <= 20
+    assert ("learning_rate" not in tuned.options, bool(tuned.warnings)) == (stands, stands)
+
+
 def test_a_model_of_one_network_has_the_score_of_one(monkeypatch):
-    sizes, predict = [], CrossValidation.test_predictions
-    monkeypatch.setattr(
-        CrossValidation, "test_predictions", lambda p, o: sizes.append(len(o)) or predict(p, o)
-    )
+    sizes, logits = [], Ensemble.logits
+
+    def spy(ensemble, inputs, *rest):
+        sizes.extend([len(ensemble.members)] * (len(inputs) == 21))
+        return logits(ensemble, inputs, *rest)
+
+    monkeypatch.setattr(Ensemble, "logits", spy)
+    cv = cross_validation_of(houses(105), "price")
     for members in 1, 5:
-        bouton.tune(houses(100), "price", trials=1, members=members, **SMALL)
-    assert sizes == [1, 1, 5, 5]
+        cv.measure(replace(QUICK, members=members))
+    assert sizes == [1, 5]

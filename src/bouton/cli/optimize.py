@@ -51,7 +51,7 @@ def optimize(
         of: The class or the target that is meant, where the model has several.
         fix: COL=VALUE, to fix a column. May be repeated.
         bound: COL=LOW..HIGH, with either end optional, or COL=LABEL,LABEL. May be repeated.
-        caution: Count this many of the networks' standard deviations against a prediction.
+        caution: Count this many of the members' standard deviations against a prediction.
         evaluations: The most rows to try. By default about 12,000.
         output: Write the inputs as a table of one row, which `bouton predict` takes.
     """

@@ -54,8 +54,8 @@ class NetworkOptions(CheckedOptions):
     effort: Literal["low", "medium", "high"] = checked("medium", one_of, _PRESETS)
     """Trade time for accuracy: low, medium (the default) or high."""
     families: str | None = None
-    """The model families to try, such as network,trees,linear. By default all of network, boosting,
-    forest (the two kinds of trees), linear and kernel; with --hidden or --members, only network."""
+    """The model families to try, such as network,trees,linear. The default is all: network,
+    boosting, forest (both are trees), linear and kernel. With --hidden or --members, network."""
     hidden: str | None = None
     """The sizes of the hidden layers, such as 128,128,128, or 'none'. In Python, also a list."""
     activation: str | None = None
@@ -115,7 +115,7 @@ class NetworkOptions(CheckedOptions):
 
     @property
     def folds(self) -> int:
-        return FOLDS if self.members else self.preset.folds
+        return FOLDS if self.member_count < self.preset.members else self.preset.folds
 
     def with_time_share(self, share: float) -> Self:
         return replace(self, seconds=self.seconds and self.seconds * share)

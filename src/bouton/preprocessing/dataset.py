@@ -1,7 +1,7 @@
 """`Dataset`: encoded rows with their targets, and how a training loop loads them."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -84,6 +84,12 @@ class Dataset(NamedTuple):
         if self.full_table:
             return self.full_table.class_counts
         return np.bincount(self.y.astype(np.intp), minlength=self.target.outputs)
+
+    def subset(self, rows: Bools) -> Self:
+        """Some rows of a table in memory, in no order of time."""
+        fields: dict[str, Any] = self._asdict() | {"time_order": None}
+        fields |= {name: x[rows] for name, x in fields.items() if isinstance(x, np.ndarray)}
+        return type(self)(**fields)
 
     def fit_head(self, rows: slice | Ints | Ints32 = slice(None)) -> OutputHead:
         return OutputHead.fit(self.target, self.y[rows], self.training_weights[rows])

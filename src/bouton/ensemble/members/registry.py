@@ -11,7 +11,7 @@ from bouton.ensemble.options import NetworkOptions
 
 _MEMBERS = NetworkMember, BoostingMember, ForestMember, LinearMember, KernelMember
 FAMILIES: dict[str, type[Member]] = {member.family: member for member in _MEMBERS}
-_GROUPS = {"networks": ["network"], "trees": ["boosting", "forest"]}
+_GROUPS = {"all": list(FAMILIES), "networks": ["network"], "trees": ["boosting", "forest"]}
 
 
 def chosen_families(options: NetworkOptions) -> list[type[Member]]:

@@ -6,15 +6,16 @@ Of `tune`, only this module knows how an ensemble's members are made and trained
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Floats32, Ints, Ints32
+from bouton.core.arrays import Ints, Ints32
 from bouton.core.errors import InputError, counted
+from bouton.core.notices import NoticeCollector
+from bouton.core.progress import Progress
+from bouton.ensemble.cross_validation import CrossValidated
 from bouton.ensemble.folds import NEVER_HELD_OUT, Split, assign_folds
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.options import FOLDS, NetworkOptions
@@ -27,7 +28,7 @@ from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoding import Encoding
 from bouton.tuning.hyperparameters.space import ROW_OVERHEAD, Defaults
 
-_MIN_ROWS = 50
+_MIN_ROWS, _WARM_UP_ROWS = 50, 200
 _MAX_TEST_ROWS = 20_000
 _TEST_FOLD = NEVER_HELD_OUT - 1
 
@@ -43,16 +44,20 @@ class FoldResult(NamedTuple):
     work: float = 0.0
     """Weights times epochs: what this fold took."""
     model_work: float = 0.0
-    """What `train` would take, to judge by this fold."""
-    validation_logits: Floats32 = np.empty(0, np.float32)
-    test_logits: Floats32 = np.empty(0, np.float32)
-    """Calibrated on the validation rows."""
-    runs: Sequence[Run] = ()
+    """What `train` would take for its networks, to judge by this fold."""
+
+
+class Measured(NamedTuple):
+    """A whole ensemble, of every family, that was trained without the test set."""
+
+    error: float
+    """Its cross-validated mean squared error or Brier score, by which it may be chosen."""
+    on_test_set: Predictions
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """The data of all trials. A fifth is the test set: trials predict it, but never see its y."""
+    """The data of all trials. A fifth is the test set, whose y fits and chooses nothing."""
 
     dataset: Dataset
     encoding: Encoding
@@ -86,62 +91,42 @@ class CrossValidation:
         return int(np.sum(self.folds >= 0))
 
     def defaults(self, options: NetworkOptions) -> Defaults:
-        member = self._cv_members(options)[0]
+        member = self._network(FoldJob(options, 0))
         own, widths = member.settings, member.network.architecture.widths
         assert own.learning_rate is not None
         return Defaults(widths, own.epochs, own.learning_rate, own.weight_decay)
 
-    def members_per_fold(self, options: NetworkOptions) -> int:
-        return len(self._cv_members(options)[::FOLDS])
-
-    def ensemble_size(self, options: NetworkOptions) -> int:
-        return self._recipe(options).options.member_count
+    def warm_up(self, options: NetworkOptions, threads: int) -> None:
+        """Load the libraries and compile the kernels of every family, so that this is not timed."""
+        few = np.random.default_rng(0).permutation(len(self.folds)) < _WARM_UP_ROWS
+        brief = replace(options, effort="low", epochs=1, members=options.members and 1)
+        self._fit(brief, self.dataset.subset(few), threads)
 
     def train_folds(self, jobs: Sequence[FoldJob], threads: int = 1) -> list[FoldResult]:
-        """Train the members that `train` would for each job's fold, all in parallel."""
+        """Train a network of `train`'s first round for each job, all in parallel."""
         try:
-            members = [self._cv_members(options)[fold::FOLDS] for options, fold in jobs]
-            pairs = list(zip(jobs, members, strict=True))
-            splits = [self._split(job.fold) for job, own in pairs for _ in own]
-            runs = iter(self._train(list(chain(*members)), splits, threads))
+            members, splits = list(map(self._network, jobs)), [self._split(j.fold) for j in jobs]
+            runs = train_members(members, splits, self.dataset.training_data(self.head), threads)
         except InputError:  # Some configuration diverged, or needs more memory than there is.
             if len(jobs) == 1:
                 return [FoldResult(math.inf)]
             return [self.train_folds([job], threads)[0] for job in jobs]
-        return [self._score(job, own, [next(runs) for _ in own]) for job, own in pairs]
+        raise_if_interrupted(runs)
+        return list(map(self._score, jobs, members, runs))
 
-    def refit_error(
-        self, options: NetworkOptions, results: Sequence[FoldResult], threads: int = 1
-    ) -> float:
-        """The error of a finished trial as a whole ensemble. `results` are in the folds' order.
-
-        Much of an ensemble is fixed-epoch members, and a configuration that does well with early
-        stopping may do badly without. So one such member is refitted on each fold too.
-        """
-        splits = [self._split(fold) for fold in range(FOLDS)]
-        rows = np.concatenate([split.validation for split in splits])
-        logits = np.concatenate([result.validation_logits for result in results]).astype(float)
-        y, weights = self.dataset.y[rows], self.dataset.training_weights[rows]
-        head, options = calibrate(self.head, logits, y, weights), self._recipe(options).options
-        runs = [run for result in results for run in result.runs]
-        members = self._fixed_epoch_members(options, head, runs)[:FOLDS]
-        if len(members) == FOLDS:
-            try:
-                self._train(members, [split.without_validation() for split in splits], threads)
-            except InputError:
-                return math.inf
-            refitted = [
-                self._logits([m], s.validation) for m, s in zip(members, splits, strict=True)
-            ]
-            logits += (
-                options.later_members / options.member_count * (np.concatenate(refitted) - logits)
-            )
-        return math.sqrt(head.mean_squared_error(logits, y, weights))
-
-    def test_predictions(self, results: Sequence[FoldResult]) -> Predictions:
-        """Those of a trial's members together."""
-        logits, test = np.mean([r.test_logits for r in results], axis=0), self.test_indices
-        return self.head.predictions(logits, self.dataset.y[test], self.dataset.weights[test])
+    def measure(
+        self, options: NetworkOptions, threads: int = 1, progress: Progress | None = None
+    ) -> Measured:
+        """Run all of `train`'s recipe on the trials' rows, in the same folds for any options."""
+        dataset, test = self.dataset.subset(self.folds != _TEST_FOLD), self.test_indices
+        result = self._fit(options, dataset, threads, progress)
+        head, rows = result.ensemble.head, result.rows
+        error = head.mean_squared_error(
+            result.logits, dataset.y[rows], dataset.training_weights[rows]
+        )
+        logits = result.ensemble.logits(self.dataset.inputs[test], threads)
+        y, weights = self.dataset.y[test], self.dataset.weights[test]
+        return Measured(error, head.predictions(logits, y, weights))
 
     @property
     def _train_rows(self) -> int:
@@ -153,42 +138,29 @@ class CrossValidation:
 
     def _recipe(self, options: NetworkOptions) -> TableRecipe:
         """With common random numbers, so that chance separates trials less."""
-        options = replace(options, members=options.members and max(options.members, FOLDS))
         return TableRecipe(self.encoding, options, np.random.default_rng(self.seed))
 
-    def _cv_members(self, options: NetworkOptions) -> list[NetworkMember]:
-        return self._recipe(options).first_round(self.head, self._train_rows)
+    def _fit(
+        self, options: NetworkOptions, data: Dataset, threads: int, progress: Progress | None = None
+    ) -> CrossValidated:
+        with NoticeCollector().collecting():  # They are not about the model that is returned.
+            result = self._recipe(options).fit(data, threads, progress)
+        raise_if_interrupted(result.runs)
+        return result
 
-    def _fixed_epoch_members(
-        self, options: NetworkOptions, head: OutputHead, runs: Sequence[Run]
-    ) -> list[NetworkMember]:
-        context = self._recipe(options).later_context(head, self._train_rows, runs)
-        return list(chain(*NetworkMember.propose(context)))
+    def _network(self, job: FoldJob) -> NetworkMember:
+        return self._recipe(job.options).first_round(self.head, self._train_rows, FOLDS)[job.fold]
 
-    def _train(
-        self, members: Sequence[NetworkMember], splits: Sequence[Split], threads: int
-    ) -> list[Run]:
-        runs = train_members(members, splits, self.dataset.training_data(self.head), threads)
-        raise_if_interrupted(runs)
-        return runs
-
-    def _logits(self, members: Sequence[NetworkMember], rows: Ints32) -> NDArray[Any]:
-        inputs = self.dataset.inputs[rows]
-        each = [member.logits(inputs) for member in members]
-        return np.asarray(np.mean(each, axis=0))
-
-    def _score(
-        self, job: FoldJob, members: Sequence[NetworkMember], runs: Sequence[Run]
-    ) -> FoldResult:
-        rows = self._split(job.fold).validation
-        logits, test = self._logits(members, rows), self._logits(members, self.test_indices)
+    def _score(self, job: FoldJob, member: NetworkMember, run: Run) -> FoldResult:
+        options, rows = job.options, self._split(job.fold).validation
+        logits = member.logits(self.dataset.inputs[rows])
         y, weights = self.dataset.y[rows], self.dataset.training_weights[rows]
-        head = calibrate(self.head, logits, y, weights)
-        work = sum(_work(member, run.epochs) for member, run in zip(members, runs, strict=True))
-        fixed_epoch = self._fixed_epoch_members(job.options, head, runs)
-        model_work = FOLDS * work + sum(_work(m, m.settings.epochs) for m in fixed_epoch)
-        error = math.sqrt(head.mean_squared_error(logits, y, weights))
-        return FoldResult(error, work, model_work, logits, as_contiguous(head.tempered(test)), runs)
+        head, work = calibrate(self.head, logits, y, weights), _work(member, run.epochs)
+        context = self._recipe(options).later_context(head, self._train_rows, [run])
+        later = (m for own in NetworkMember.propose(context) for m in own)
+        first_round = (options.member_count - options.later_members) * work
+        model_work = first_round + sum(_work(m, m.settings.epochs) for m in later)
+        return FoldResult(math.sqrt(head.mean_squared_error(logits, y, weights)), work, model_work)
 
 
 def _work(member: NetworkMember, epochs: int) -> int:

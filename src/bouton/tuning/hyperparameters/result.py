@@ -69,14 +69,14 @@ class Tuned(Reportable):
             verdict = f"The best was {' '.join(as_flags(changes))}."
         lead = (
             f"{counted(len(trials), 'trial')} in {self.seconds:,.1f} s. {verdict} "
-            f"The model has {counted(summary.members, 'network')}."
+            f"The model has {counted(summary.members, 'member')}."
         )
         pruning = "A trial is dropped as soon as it looks no better than the best finished one."
         picture = Picture("", pruning, self.plot)
         repeat = self.command or python_call(summary.targets, self.options)
         sections = [  # `bouton tune` prints the last in its own way.
             Section("Trials", [_trial_table(trials), picture] if trials else []),
-            _score_section(summary.held_out, self.default, searched, bool(changes)),
+            _score_section(summary.held_out, self.default, searched),
             Section("To train it again", [repeat]),
         ]
         title = f"Tuning a model of {listed(summary.targets, most=3)}"
@@ -112,8 +112,8 @@ def _option_text(name: str, value: object) -> str:
     return "–" if value is None else str(value)
 
 
-def _score_section(own: Evaluation, default: Evaluation, searched: bool, changed: bool) -> Section:
-    columns = {"Tuned": own.scores} if changed else {}
+def _score_section(own: Evaluation, default: Evaluation, searched: bool) -> Section:
+    columns = {"Tuned": own.scores} if own.scores != default.scores else {}
     columns |= {"Default": default.scores, "Baseline": own.baseline}
     rows = [
         (score_name(name), *(score_text(name, scores.get(name)) for scores in columns.values()))
@@ -124,7 +124,7 @@ def _score_section(own: Evaluation, default: Evaluation, searched: bool, changed
     if not searched:
         return Section(f"On {counted(own.rows, 'held-out row')}", blocks)
     note = (
-        "These rows took no part in the search, and the scores are of the trial's own networks. "
-        "The saved model was refitted on all the rows."
+        "These rows took no part in the search. The scores are of the same ensemble, trained "
+        "without them. The saved model was trained on all the rows."
     )
     return Section(f"On a test set of {counted(own.rows, 'row')}", [*blocks, note])

@@ -14,7 +14,6 @@ from bouton.tuning.hyperparameters.surrogate import log_ratio
 # Past three times the default's members, more gain too little for the slower predictions.
 _MAX_GROWTH = 3.0
 _FINAL_SHARE = 0.3  # Of the budget: the most that is kept back for a larger ensemble.
-_REFIT_SHARE = 0.3  # What `refit_error` takes, of the time of the same configuration's model.
 # The final training is never cut short, so its estimated time gets this margin.
 _SAFETY_FACTOR = 1.2
 
@@ -43,7 +42,7 @@ class Study:
     """The seconds spent so far."""
     seconds: float
     default_seconds: float
-    """What the default model took."""
+    """What it took to train the default model, and to measure it on the test set."""
     max_trials: float = math.inf
     batch_size: int = 1
     """How many folds it takes to keep all threads busy."""
@@ -76,14 +75,13 @@ class Study:
         own, incumbent = self._model_seconds(config), self._model_seconds(self.incumbent)
         growth = 1 if self.space.given.members else _MAX_GROWTH
         final = max(own, incumbent, min(growth * incumbent, _FINAL_SHARE * self.seconds))
-        refits = _REFIT_SHARE * (self.default_seconds + max(own, incumbent))
-        return self.clock() + folds + refits + final <= self.seconds
+        return self.clock() + folds + final <= self.seconds
 
     def can_win(self, config: Config) -> bool:
         """Whether a trial is finished, and there is still time for its model."""
         if len(self.errors[config]) < FOLDS or not self.has_succeeded(config):
             return False
-        needed = (1 + _REFIT_SHARE) * self._model_seconds(config)
+        needed = self._model_seconds(config)
         return config in (self.incumbent, DEFAULT) or self.clock() + needed <= self.seconds
 
     def growth(self) -> float:
@@ -115,4 +113,5 @@ class Study:
 
         is_tried = config in self.results
         cost = work(config) / work(DEFAULT) if is_tried else self.space.relative_cost(config)
-        return _SAFETY_FACTOR * self.default_seconds * cost
+        # An upper bound, as the other families take no less time beside cheaper networks.
+        return _SAFETY_FACTOR * self.default_seconds * max(cost, 1)

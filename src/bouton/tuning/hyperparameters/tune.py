@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from time import perf_counter
 from typing import Any
 
@@ -11,10 +11,12 @@ import numpy as np
 from bouton.compute.threads import thread_count
 from bouton.core.checks import seeded, whole
 from bouton.core.cluster import cluster_threads
-from bouton.core.errors import Interrupted
-from bouton.core.notices import emit, warning
+from bouton.core.errors import InputError, Interrupted
+from bouton.core.notices import Notice, emit, warning
 from bouton.core.options import split_options
 from bouton.core.progress import Progress
+from bouton.ensemble.members.network import NetworkMember
+from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.model.model import Model
@@ -22,15 +24,21 @@ from bouton.model.table_plan import encode_table, plan_table
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.tuning.hyperparameters.command import train_command
-from bouton.tuning.hyperparameters.cross_validation import CrossValidation, FoldJob, FoldResult
+from bouton.tuning.hyperparameters.cross_validation import (
+    CrossValidation,
+    FoldJob,
+    FoldResult,
+    Measured,
+)
 from bouton.tuning.hyperparameters.racing import race
 from bouton.tuning.hyperparameters.result import Tuned
-from bouton.tuning.hyperparameters.space import DEFAULT, Config, HyperparameterSpace
+from bouton.tuning.hyperparameters.space import DEFAULT, HyperparameterSpace
 from bouton.tuning.hyperparameters.study import Study
 
 _DEFAULT_SECONDS = 60.0
-# In times the default model's training: that model, its trial, another trial, and the final model.
-_MIN_BUDGET = 4
+# In times the default model's training: it and the winner are each trained and measured, and the
+# trials need about as long as one more.
+_MIN_BUDGET = 5
 
 
 def tune(
@@ -45,7 +53,7 @@ def tune(
     progress: Progress | None = None,
     **options: Any,
 ) -> Tuned:
-    """Search the hyperparameters of a table's networks, and train the best.
+    """Search the hyperparameters of a table's networks, and train the best ensemble.
 
     Args:
         data: A table, as for `train`.
@@ -65,6 +73,11 @@ def tune(
     seconds = _DEFAULT_SECONDS if seconds is None and trials is None else seconds
     kinds = DataOptions, NetworkOptions, ReadOptions
     roles, networks, reading = split_options(options | {"seconds": seconds}, *kinds)
+    if NetworkMember not in chosen_families(networks):
+        raise InputError(
+            "tune searches the networks' hyperparameters, and families leaves the networks out, "
+            "so there is nothing to tune. Add network to it, or use train."
+        )
     max_trials = math.inf if trials is None else whole("trials", trials)
     seed = int(seeded(None).integers(2**31)) if seed is None else whole("seed", seed, least=0)
     table = read_labelled_table(data, target, labels, roles, reading)
@@ -92,77 +105,93 @@ class Tuner:
     max_trials: float = math.inf
     clock: Callable[[], float] = perf_counter
     search: Callable[[Study, np.random.Generator], None] = race
+    notices: list[Notice] = field(default_factory=list, init=False)
 
     def run(self) -> Tuned:
         # A stream of its own, so that the test set is no fold of the final model.
         rng, given = seeded(self.seed).spawn(1)[0], replace(self.networks, seconds=None)
         preprocessor, _, dataset = encode_table(self.table, self.roles, rng)
-        cv, threads = (
-            CrossValidation.of(dataset, preprocessor.encoding, rng),
-            thread_count(self.threads),
-        )
+        cv = CrossValidation.of(dataset, preprocessor.encoding, rng)
+        threads = thread_count(self.threads)
         space = HyperparameterSpace(given, cv.defaults(given))
-        cv.train_folds([FoldJob(replace(given, epochs=1), 0)], threads)  # Compiling is not timed.
+        cv.warm_up(given, threads)
         self._started, self._seconds = self.clock(), self.networks.seconds or math.inf
+        self._trial_count = 0
         try:
             default = self._train(self.networks)
         except Interrupted as interruption:
             return self._untuned(interruption.result, "interrupted")
-        if self._spent() * _MIN_BUDGET > self._seconds:
+        if (training := self._spent()) * _MIN_BUDGET > self._seconds:
             return self._untuned(default, "seconds")
 
         def train_folds(jobs: Sequence[FoldJob]) -> list[FoldResult]:
-            self._report_progress(len(study.errors))
+            self._trial_count = len(study.errors)
+            self._report_progress()
             return cv.train_folds(jobs, threads)
 
-        def refit_error(config: Config) -> float:
-            results = [study.results[config][fold] for fold in range(FOLDS)]
-            return cv.refit_error(space.options(config), results, threads)
-
+        try:
+            before = cv.measure(given, threads, self._report_progress)
+        except KeyboardInterrupt:
+            return self._untuned(default, "interrupted")
         workers = thread_count(self.threads or cluster_threads())
         limits = self._seconds, self._spent(), self.max_trials
-        batch_size = math.ceil(workers / cv.members_per_fold(given))
-        study: Study = Study(space, train_folds, cv.rows, self._spent, *limits, batch_size)
+        study: Study = Study(space, train_folds, cv.rows, self._spent, *limits, workers)
         try:
             study.advance([DEFAULT] * FOLDS)
             self.search(study, rng)
-            if study.incumbent != DEFAULT:  # It must also win as a whole ensemble.
-                study.incumbent = min(DEFAULT, study.incumbent, key=refit_error)
-            members = given.members or _grown(cv.ensemble_size(given), study.growth())
-            best = replace(space.options(study.incumbent), members=members)
-            model = default if best == given else self._train(best, len(study.errors))
+            best = _final_options(given, space.options(study.incumbent), study.growth())
+            pace = training / (study.default_seconds - training)
+            if best != given and (after := self._challenge(cv, best, before, pace)):
+                model = self._train(best)
+            else:
+                model, best, after, study.incumbent = default, given, before, DEFAULT
         except KeyboardInterrupt:
             return replace(self._untuned(default, "interrupted"), trials=study.trials(DEFAULT))
-        # The final model's folds helped to choose it, so it is scored on the test set instead. A
-        # model of fewer members than folds must not get the score of a larger ensemble.
-        before, after = (
-            cv.test_predictions(list(study.results[config].values())[: given.members])
-            for config in (DEFAULT, study.incumbent)
-        )
-        model.answers = after
-        model.summary = replace(model.summary, held_out=model.score_predictions(after))
+        # The final model's folds helped to choose it, so it is scored on the test set instead.
+        model.answers = after.on_test_set
+        model.summary = replace(model.summary, held_out=model.score_predictions(after.on_test_set))
         return Tuned(
             model,
             _keywords(best),
-            default=model.score_predictions(before),
+            default=model.score_predictions(before.on_test_set),
             trials=study.trials(study.incumbent),
             seconds=self._spent(),
             stopped_by="seconds" if len(study.errors) < self.max_trials else "trials",
+            notices=self.notices,
         )
+
+    def _challenge(
+        self, cv: CrossValidation, options: NetworkOptions, default: Measured, pace: float
+    ) -> Measured | None:
+        """Their ensemble, if it beats the default's and there is still time to train it.
+
+        A trial has only early-stopped networks. What suits those may harm the fixed-epoch ones,
+        or add nothing to the other families. Training takes `pace` times as long as measuring.
+        """
+        started = self._spent()
+        try:
+            measured = cv.measure(options, thread_count(self.threads), self._report_progress)
+        except InputError:  # It diverged, or needs more memory than there is.
+            return None
+        if not measured.error < default.error:
+            return None
+        if (now := self._spent()) + pace * (now - started) > self._seconds:
+            text = "No time was left to train the winner, so the default stands. Raise --seconds."
+            self.notices.append(warning(text))
+            return None
+        return measured
 
     def _spent(self) -> float:
         return self.clock() - self._started
 
-    def _report_progress(self, trials: int) -> None:
+    def _report_progress(self, _: float = 0.0) -> None:
         if self.progress:
-            by_trials = 0.7 * trials / self.max_trials  # The rest is for the final training.
+            by_trials = 0.7 * self._trial_count / self.max_trials  # The rest is for the winner.
             self.progress(min(max(self._spent() / self._seconds, by_trials), 1.0))
 
-    def _train(self, options: NetworkOptions, trials: int = 0) -> Model:
-        def progress(_: float) -> None:
-            self._report_progress(trials)
-
-        return plan_table(self.table, self.roles, options, self.seed).train(self.threads, progress)
+    def _train(self, options: NetworkOptions) -> Model:
+        plan = plan_table(self.table, self.roles, options, self.seed)
+        return plan.train(self.threads, self._report_progress)
 
     def _untuned(self, default: Model, reason: str) -> Tuned:
         """Nothing was selected, so the default model's own score is unbiased."""
@@ -181,10 +210,14 @@ class Tuner:
         return Tuned(default, _keywords(options), held_out, [], spent, reason, notices=warnings)
 
 
-def _grown(size: int, growth: float) -> int | None:
-    """A larger count of members, in whole rounds of the folds. None keeps the default."""
-    count = int(growth * size) // FOLDS * FOLDS
-    return count if count > size else None
+def _final_options(given: NetworkOptions, chosen: NetworkOptions, growth: float) -> NetworkOptions:
+    """With more networks, in whole rounds of the folds, and with the families that were given."""
+    count = int(growth * given.member_count) // given.folds * given.folds
+    if given.members is None and count > given.member_count:
+        chosen = replace(chosen, members=count)
+    if chosen_families(chosen) != chosen_families(given):  # `hidden` or `members` hid the default.
+        chosen = replace(chosen, families="all")
+    return chosen
 
 
 def _keywords(options: Any) -> dict[str, Any]:

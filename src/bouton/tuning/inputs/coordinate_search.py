@@ -1,6 +1,6 @@
 """Batched coordinate search: move each column alone, then combine the moves that improve.
 
-It refines the genetic algorithm's result. A network predicts a hundred rows in the time of a few.
+It refines the genetic algorithm's result. A model predicts a hundred rows in the time of a few.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -28,7 +28,14 @@ class EnsemblePrediction(NamedTuple):
 
     mean: Floats
     members: Floats
-    """members[member, row]."""
+    """members[member, row], of those that have weight."""
+    weights: Floats
+
+    @property
+    def disagreement(self) -> Floats:
+        """The members' weighted standard deviation, for each row."""
+        deviations = self.members - np.average(self.members, axis=0, weights=self.weights)
+        return np.sqrt(np.average(deviations**2, axis=0, weights=self.weights))
 
 
 @dataclass(frozen=True)
@@ -98,15 +105,16 @@ class Goal:
         if trends := self.model.trends:
             both = trends.extended(both, cells)
         predicted = self._unclipped_head.predict(both)[..., self.output]
-        return EnsemblePrediction(predicted[0], predicted[1:])
+        counts = ensemble.shares > 0
+        return EnsemblePrediction(predicted[0], predicted[1:][counts], ensemble.shares[counts])
 
     def costs(self, cells: Floats, break_ties: bool = True) -> Floats:
-        mean, members = self.predict(cells)
+        mean = (predicted := self.predict(cells)).mean
         if self.wanted is None:
             cost, caution = -mean if self.kind == "maximize" else mean, self.caution
         else:
             cost, caution = np.abs(mean - self.wanted), max(self.caution, _TIE_BREAK * break_ties)
-        return cost + caution * members.std(axis=0) if caution else cost
+        return cost + caution * predicted.disagreement if caution else cost
 
 
 def _output_index(model: Model, of: Any) -> int:

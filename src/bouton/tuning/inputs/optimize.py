@@ -121,7 +121,7 @@ def _search(
         "genetic",
         constraints=[partial(_batched, rule, domains) for rule in rules],
         evaluations=max(budget // 2, budget - _REFINING_EVALUATIONS * len(space)),
-        # Networks predict many rows at once, but a few columns gain more from frequent restarts.
+        # Members predict many rows at once, but a few columns gain more from frequent restarts.
         population=min(max(20 * len(space), 100), 400, max(budget // 25, 6)),
         vectorized=True,
         seed=seed,
@@ -147,7 +147,7 @@ def _batched(rule: Constraint, domains: Sequence[Domain], points: Mapping[int, A
 
 def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
     model, cells = goal.model, encode_points(domains, found.best.values())
-    mean, members = goal.predict(cells)
+    mean, members, weights = predicted = goal.predict(cells)
     held_out, is_number = model.summary.held_out, model.target.objective.numeric
     own_scores = held_out.parts.get(goal.name, held_out.scores)
     at_best = list(zip(domains, cells[:, 0].tolist(), strict=True))
@@ -162,7 +162,8 @@ def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
         goal=goal.kind,
         wanted=goal.wanted,
         members=members.ravel().tolist(),
-        disagreement=float(members.std()),
+        weights=weights.tolist(),
+        disagreement=predicted.disagreement.item(),
         usual_error=own_scores.get("rmse"),
         allowed={domain.column.name: domain.describe() for domain in domains},
         at_limit=[d.column.name for d, cell in ranges if cell in (d.low, d.high)],
@@ -190,7 +191,7 @@ def _warnings(
         yield warning(text, wanted=plain_number(wanted))
     if not low <= unclipped <= high:
         yield warning(
-            "The networks extrapolate to {unclipped}, beyond any target in training."
+            "The members extrapolate to {unclipped}, beyond any target in training."
             + " The model clips that to {clipped}." * (optimum.prediction != unclipped),
             unclipped=plain_number(unclipped),
             clipped=plain_number(optimum.prediction),
@@ -198,6 +199,6 @@ def _warnings(
     tolerable = _MAX_DISAGREEMENT if optimum.is_probability else optimum.usual_error
     if tolerable is not None and optimum.disagreement > tolerable:
         yield warning(
-            "The networks disagree widely here, a sign that training had no rows like this. Try "
+            "The members disagree widely here, a sign that training had no rows like this. Try "
             "the inputs before you trust them, narrow them with --bound, or raise --caution."
         )

@@ -48,7 +48,7 @@ def plot_profile(
         (dot,) = ax.plot(at, best[1], "o", color=ORANGE, ms=7, zorder=3)
         if wanted is not None:
             ax.axhline(wanted, color=MUTED, ls="--", lw=1)
-        style.legend(ax, [(line, "prediction"), (band, "networks"), (dot, "best")])
+        style.legend(ax, [(line, "prediction"), (band, "members"), (dot, "best")])
         style.number_ticks(ax.yaxis)
         if is_probability:
             style.share_ticks(ax.yaxis)

@@ -32,7 +32,7 @@ def profiles_around(best: Floats, goal: Goal, domains: Sequence[Domain]) -> dict
         grid = np.unique(np.append(_grid(domain), best[index]))
         cells = best.repeat(len(grid), axis=1)
         cells[index] = grid
-        mean, members = goal.predict(cells)
+        mean, members, _ = goal.predict(cells)
         ranges[domain.column.name] = np.ptp(mean)  # Before clipping flattens it.
         curves = np.clip(mean, *goal.limits), members.min(axis=0), members.max(axis=0)
         values = [domain.value(cell) for cell in grid.tolist()]

@@ -33,9 +33,11 @@ class Optimum(Reportable):
     """"maximize", "minimize" or "wanted"."""
     wanted: float | None
     members: list[float]
-    """Each network's own prediction. Unlike the model's, it is not held to the target's bounds."""
+    """Each member's own prediction. Unlike the model's, it is not held to the target's bounds."""
+    weights: list[float]
+    """Each member's share of the ensemble. One that has none is in neither list."""
     disagreement: float
-    """The standard deviation of `members`."""
+    """The weighted standard deviation of `members`."""
     usual_error: float | None
     """For a number: the model's root mean squared error on held-out rows."""
     allowed: dict[str, str]
@@ -76,7 +78,7 @@ class Optimum(Reportable):
             (name, value_text(x), self.allowed[name] + " (at a bound)" * (name in self.at_limit))
             for name, x in self.inputs.items()
         ]
-        caption = "Other inputs stay at their best. The band spans the networks' own predictions."
+        caption = "Other inputs stay at their best. The band spans the members' own predictions."
         pictures = [
             Picture(name, caption * (place == 0), partial(self.plot, column=name))
             for place, name in enumerate(self.profiles)
@@ -93,10 +95,10 @@ def _facts(optimum: Optimum) -> Facts:
     text = partial(_prediction_text, optimum)
     facts = [("Prediction", text(optimum.prediction), "")]
     if len(members := optimum.members) > 1:
-        span = f"{len(members)} networks predict from {text(min(members))} to {text(max(members))}"
+        span = f"{len(members)} members predict from {text(min(members))} to {text(max(members))}"
         facts.append(("Disagreement", f"± {text(optimum.disagreement)}", span))
     else:
-        facts.append(("Disagreement", "unknown", "the model has one network"))
+        facts.append(("Disagreement", "unknown", "the model has one member"))
     if optimum.usual_error is not None:
         facts.append(
             (
