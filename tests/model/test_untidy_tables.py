@@ -190,9 +190,9 @@ def test_groups_and_copies_do_not_flatter_the_score():
     def accuracy(table, **options):
         return bouton.train(table, "ill", **QUICK | {"epochs": 60}, **options).scores["accuracy"]
 
-    assert accuracy(visits(6, 0.01), ignore="patient") > 0.9
+    assert accuracy(visits(6, 0.01).drop("patient")) > 0.9
     assert accuracy(visits(6, 0.01), group="patient") < 0.65
-    assert accuracy(visits(6, 0), ignore="patient") < 0.65
+    assert accuracy(visits(6, 0).drop("patient")) < 0.65
 
 
 def test_rows_that_repeat_by_nature_are_all_learned():

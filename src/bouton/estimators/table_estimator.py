@@ -113,7 +113,10 @@ def _table(
     """Classes go through the reader as indices, since it would merge "a" with "A"."""
     columns = dict(zip(target.names, y.reshape(len(y), -1).T, strict=True))
     by_index = replace(target, classes=tuple(tuple(range(len(own))) for own in target.classes))
-    table = read_labelled_table(rows, by_index, columns, data_options, ReadOptions(), screen)
+    # In scikit-learn the caller cross-validates, and says what the groups are.
+    table = read_labelled_table(
+        rows, by_index, columns, data_options, ReadOptions(), screen, find_group=False
+    )
     schema = dict(table.schema)
     if target.classes and isinstance(target.classes[0][0], str):
         schema[target.names[0]] = ColumnSchema("text", keep_case=True)

@@ -29,6 +29,7 @@ class TrainingPlan:
     warnings: Sequence[Notice] = ()
     finishing_steps: Sequence[Callable[[Model, CrossValidated], None]] = ()
     """Each adds to a model that can predict already, and so can be cut short by Ctrl-C."""
+    group: str | None = None
 
     def train(self, threads: int | None, progress: Progress | None = None) -> Model:
         dataset, target, preprocessor = self.dataset, self.dataset.target, self.preprocessor
@@ -47,6 +48,7 @@ class TrainingPlan:
             ),
             columns={**columns, **self.excluded},
             unit=preprocessor.unit,
+            group=self.group,
         ).trained(dataset, result)
         warnings = [*self.warnings, *training_warnings(dataset, summary)]
         seconds = perf_counter() - self.started

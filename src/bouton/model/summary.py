@@ -27,6 +27,17 @@ class FamilyResult(JsonRecord):
 
 
 @dataclass(frozen=True)
+class EntityScores(JsonRecord):
+    """The first round of networks, cross-validated in two ways."""
+
+    column: str
+    known: Evaluation
+    """On folds of rows: the entity's other rows were trained on."""
+    new: Evaluation
+    """On folds of whole entities."""
+
+
+@dataclass(frozen=True)
 class Summary(JsonRecord):
     source: str
     rows: int
@@ -59,6 +70,10 @@ class Summary(JsonRecord):
     """Of two classes, the one that cut-offs, precision and recall are about."""
     families: dict[str, FamilyResult] = field(default_factory=dict)
     """The model families that were tried, where there were several."""
+    group: str | None = None
+    """The column whose values never span two folds, so that the scores are for new ones."""
+    entities: EntityScores | None = None
+    """Where a column names patients, shops or the like: the scores for known and for new ones."""
 
     @classmethod
     def untrained(cls, source: str, target: Target, baseline: Floats, seed: int | None) -> Self:
@@ -94,7 +109,7 @@ class Summary(JsonRecord):
     def unscored(self, more_rows: int = 0) -> Self:
         """For a model that has changed since it was scored."""
         rows = self.rows + more_rows
-        cleared = replace(self, latest=None, latest_is_worse=False, families={})
+        cleared = replace(self, latest=None, latest_is_worse=False, families={}, entities=None)
         return replace(cleared, rows=rows, held_out=Evaluation())
 
 

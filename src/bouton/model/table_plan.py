@@ -29,6 +29,7 @@ from bouton.evaluation.partial_dependence import partial_dependence
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
 from bouton.model.beyond_range import prepare_for_new_rows
+from bouton.model.entity_scores import add_entity_scores
 from bouton.model.model import Model
 from bouton.model.pipeline import TrainingPlan
 from bouton.preprocessing.dataset import Dataset
@@ -112,9 +113,14 @@ def plan_table(
     steps: list[Callable[[Model, CrossValidated], None]] = [add_intervals, add_importance]
     if beyond_range:
         steps.append(partial(prepare_for_new_rows, cells, dataset))
-    return TrainingPlan(
+    # A time limit is all for the model, and a sample has few of each entity's rows.
+    may_rescore = diagnostics and not (network.seconds or stream)
+    if may_rescore and table.entities and isinstance(recipe, TableRecipe):
+        steps.append(partial(add_entity_scores, table.entities, dataset, recipe))
+    plan = TrainingPlan(
         table.source, preprocessor, dataset, recipe, seed, started, table.excluded, warnings, steps
     )
+    return replace(plan, group=table.group)
 
 
 def encode_table(
@@ -125,7 +131,7 @@ def encode_table(
     preprocessor, cells = table.fit_preprocessor(options)
     if (groups := table.groups) is None:
         groups = duplicate_groups(cells, table.y, rng)
-    elif roles.group:
+    elif table.group:
         groups = merge_groups(groups, duplicate_groups(cells, table.y, rng))
     encoding = trend_or_season(preprocessor.encoding, cells, table.y)
     preprocessor, inputs = replace(preprocessor, encoding=encoding), encoding.inputs(cells)

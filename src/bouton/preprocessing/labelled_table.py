@@ -1,6 +1,6 @@
 """Read a training table, and give each column its role: target, feature, weight or group."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from bouton.core.arrays import Bools, Floats, Ints
 from bouton.core.errors import InputError, listed, suggestion
-from bouton.core.notices import emit
+from bouton.core.notices import emit, notify
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.schema import Schema
@@ -23,11 +23,14 @@ from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.categories import respellings
 from bouton.preprocessing.encoding import Encoding
+from bouton.preprocessing.entities import Entities, find_entities
 from bouton.preprocessing.labelled_rows import trainable_rows
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.screening import screen_columns
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.preprocessing.weights import sample_weights
+
+_GROUPS = "groups the rows"
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,13 @@ class LabelledTable:
     respellings: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     kept: Bools | None = None
     """For each row of the source, whether it is among these."""
+    entities: Entities | None = None
+    """The `group` column, or one that looks like it."""
+
+    @property
+    def group(self) -> str | None:
+        """The column that the `groups` are from."""
+        return self.entities.column if self.entities and self.entities.set_folds else None
 
     def fit_preprocessor(self, options: EncodingOptions) -> tuple[TablePreprocessor, Floats]:
         """The preprocessor, and the features' cells."""
@@ -75,11 +85,13 @@ def read_labelled_table(
     options: DataOptions,
     reading: ReadOptions,
     screen: bool = True,
+    find_group: bool = True,
 ) -> LabelledTable:
     """The targets are the `target` columns of the data, or else `labels`, which stand beside it.
 
     With labels, a ready `Target` may be given, whose classes then stand. Without `screen`, as for
-    a bare array, the only columns left out are e-mail addresses and phone numbers.
+    a bare array, the only columns left out are e-mail addresses and phone numbers. Without
+    `find_group`, no column is taken for repeating entities.
     """
     if is_bare_rows(data):
         data, screen = name_columns(data), False
@@ -88,7 +100,7 @@ def read_labelled_table(
     holder, names = _find_targets(table, None if isinstance(target, Target) else target, labels)
     roles = {find_column(table, name, "--ignore"): "ignored" for name in options.ignore}
     if options.group is not None:
-        roles[group := find_column(table, options.group, "--group")] = "groups the rows"
+        roles[group := find_column(table, options.group, "--group")] = _GROUPS
     weights: Any = options.sample_weight
     if isinstance(weights, str):
         roles[weight := find_column(table, weights, "--sample-weight")] = "weighs the rows"
@@ -120,7 +132,18 @@ def read_labelled_table(
     wanted = {find_column(table, name, "--keep") for name in options.keep}
     candidates = [name for name in positions if name not in wanted]
     unfit = screen_columns(replace(table, frame=frame), candidates, contacts_only=not screen)
-    if not (used := [name for name in positions if name not in unfit]):
+    y, used = target.encode(targets), [name for name in positions if name not in unfit]
+    entities = None if options.group is None else Entities.of(frame[group], set_folds=True)
+    if screen and find_group and not entities:
+        others = pl.DataFrame([column for column in frame if column.name not in own_targets])
+        found = find_entities(others, unfit, y, not target.objective.numeric)
+        entities, identifiers = _choose_entities(list(found), used, wanted)
+        used = [name for name in used if name not in identifiers]
+        unfit = dict.fromkeys(identifiers, "an identifier") | unfit
+    excluded = roles | {name: f"left out: {reason}" for name, reason in unfit.items()}
+    if entities and entities.set_folds:
+        excluded[entities.column] = _GROUPS
+    if not used:
         why = "".join(f" {name!r} is {reason}." for name, reason in list(unfit.items())[:5])
         raise InputError(f"{table.name} has no column to learn {listed(names)} from.{why}")
     if clash := set(names) & set(used):
@@ -131,14 +154,15 @@ def read_labelled_table(
         source=table.name,
         features=pl.DataFrame([frame[name] for name in used]),
         target=target,
-        y=target.encode(targets),
+        y=y,
         weights=weights[kept],
         kept=kept,
         schema={n: table.schema[n] for n in used} | {n: holder.schema[n] for n in names},
         positions=tuple(positions),
         markers=ReadOptions.from_json(reading.to_json()),
-        excluded=roles | {name: f"left out: {reason}" for name, reason in unfit.items()},
-        groups=None if options.group is None else _group_codes(frame[group]),
+        excluded=excluded,
+        groups=entities.codes if entities and entities.set_folds else None,
+        entities=entities,
         respellings={
             name: respellings(table.raw[name], table.frame[name])
             for name in used
@@ -164,7 +188,19 @@ def _find_targets(table: Table, target: Any, labels: Any) -> tuple[Table, list[s
     return table, names
 
 
-def _group_codes(values: pl.Series) -> Ints:
-    """A row without a group is a group of its own."""
-    codes = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-    return np.where(codes > 0, codes, -np.arange(len(codes)))
+def _choose_entities(
+    found: list[Entities], used: Collection[str], wanted: Collection[str]
+) -> tuple[Entities | None, list[str]]:
+    """The coarsest, of those that may set the folds if any do; and the columns to leave out."""
+    found = sorted(found, key=lambda own: (not own.set_folds, own.distinct))
+    identifiers = [own.column for own in found if own.set_folds]
+    # To keep one is to say that the model is for known entities, as it must be with nothing else.
+    if not identifiers or set(identifiers) & set(wanted) or set(used) <= set(identifiers):
+        return found[0]._replace(set_folds=False) if found else None, []
+    notify(
+        "The target hardly varies within {column!r}, so that column groups the rows and is no "
+        "input: the scores are for new values of it. If the model is for the known ones, name the "
+        "column with the option `keep`.",
+        column=identifiers[0],
+    )
+    return found[0], [name for name in identifiers if name in used]

@@ -9,10 +9,11 @@ from bouton.core.notices import notify
 from bouton.files.table import Table
 from bouton.preprocessing.contacts import holds_contacts
 
-# "id", "user_id", "CustomerID", "row", "Unnamed: 0", but not "acid" or "paid".
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|serial)$|^(id[\W_].*|index|idx|row.?(number|num|no)?|no\.?|#"
-    r"|nr\.?|s\.?no\.?|unnamed.*)$)|[a-z](Id|ID)$"
+# "id", "user_id", "CustomerID", but not "acid" or "paid".
+ENTITY_ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|serial)$|[\W_]key$|^id[\W_])|[a-z](Id|ID)$")
+# These name rows only where no value repeats: an index or a key may also be a measure.
+_ROW_ID = re.compile(
+    r"(?i)^(key|index|idx|row.?(number|num|no)?|no\.?|#|nr\.?|s\.?no\.?|unnamed.*)$"
 )
 # Fewer rows than this can all differ by chance.
 _ENOUGH_ROWS = 20
@@ -57,7 +58,7 @@ def reason_to_leave_out(values: pl.Series) -> str | None:
 
 
 def is_identifier_name(name: str) -> bool:
-    return _IDENTIFIER_NAME.search(name) is not None
+    return bool(ENTITY_ID.search(name) or _ROW_ID.search(name))
 
 
 def _is_row_number(known: pl.Series) -> bool:

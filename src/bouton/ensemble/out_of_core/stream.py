@@ -128,7 +128,7 @@ class TableStream:
     def _second_pass(self, sample: Table) -> Iterator[tuple[int, Table]]:
         """Each batch, read as the sample was, with the position of its first row."""
         schema, start = dict(self.table.schema), 0
-        for option in self._options.group, self._options.sample_weight:
+        for option in self.table.group, self._options.sample_weight:
             if option is not None:
                 name = find_column(sample, option, "")
                 schema[name] = sample.schema[name]
@@ -143,9 +143,9 @@ class TableStream:
             raise InputError(f"{sample.name} changed while it was read. Train when it is complete.")
 
     def _groups(self, table: Table, kept: Bools | None) -> pl.Series | None:
-        if self._options.group is None or kept is None:
+        if self.table.group is None or kept is None:
             return None
-        return table.frame[find_column(table, self._options.group, "--group")].filter(kept)
+        return table.frame[self.table.group].filter(kept)
 
     def _weights(self, table: Table) -> Floats:
         if self._options.sample_weight is None:

@@ -4,9 +4,11 @@ The first round is of networks with early stopping, which show how long to train
 only do harm. Every family's rounds follow on the same folds, and ensemble selection weighs them.
 """
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -87,9 +89,20 @@ class TableRecipe:
         if share == 1 or not len(first.rows) or is_interrupted(first.runs):
             return first
         with suppress(KeyboardInterrupt):
-            return self._fit_rest(first, dataset, folds, threads, subrange(progress, share, 1))
+            result = self._fit_rest(first, dataset, folds, threads, subrange(progress, share, 1))
+            return result._replace(first_round=first.out_of_fold)
         # Half-trained members would only harm the finished ones.
         return first._replace(runs=[replace(run, stopped_by="interrupted") for run in first.runs])
+
+    def fit_first_round(self, dataset: Dataset, share: float, threads: int) -> CrossValidated:
+        """On new folds, to compare with the model's own: as many as hold this share of the rows."""
+        folds = k_fold(dataset.y, dataset.groups, self.options.folds, self.rng)
+        count = min(math.ceil(share * len(folds)), len(folds), self.options.member_count)
+        result = cross_validate(
+            dataset, partial(self.first_round, count=count), folds, threads, None
+        )
+        raise_if_interrupted(result.runs)
+        return result
 
     def _fit_rest(
         self,

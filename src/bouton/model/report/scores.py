@@ -14,6 +14,7 @@ from bouton.ensemble.options import FOLDS
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.report import part_tables, score_facts, score_table, verdict
 from bouton.model.base import BaseModel
+from bouton.model.summary import EntityScores
 from bouton.objectives.head import Predictions
 
 plots = LazyModule("bouton.model.report.plots")
@@ -37,6 +38,8 @@ def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section
         title = f"Time-based validation on the latest {counted(latest.rows, summary.unit)}"
         section = Section(title, [*_against_baseline(latest), note])
         sections.insert(0 if summary.latest_is_worse else 1, section)
+    if summary.entities:
+        sections.append(_entity_section(summary.entities, new_lead=summary.group is not None))
     return sections
 
 
@@ -54,6 +57,18 @@ def family_section(model: BaseModel) -> Section:
     return Section("Model families", [table] if rows else [])
 
 
+def _entity_section(found: EntityScores, new_lead: bool) -> Section:
+    scores = {"known": found.known.scores, "new": found.new.scores}
+    note = (
+        "Both are of the first round of networks alone. A known one has other rows in training, "
+        "and a new one has none."
+    )
+    if not new_lead:
+        note += " The model's scores are for known ones; --group makes it a model for new ones."
+    table = score_table(found.column, dict(sorted(scores.items(), reverse=new_lead)), "")
+    return Section(f"Known and new values of {found.column!r}", [table, note])
+
+
 def _held_out_section(model: BaseModel, detailed: bool) -> Section:
     summary, found, unit = model.summary, model.summary.held_out, model.summary.unit
     # A large table or a small ensemble holds out only a fold or two, which is no cross-validation.
@@ -66,6 +81,8 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
         f"No {unit} was predicted by a member that trained on it. The baseline always predicts "
         f"the {usual}."
     )
+    if summary.group is not None:
+        note += f" The scores are for new values of {summary.group!r}."
     if found.measured not in ({}, found.scores):
         note += (
             f" The scores are estimated for all {summary.members} networks together; the few that "
