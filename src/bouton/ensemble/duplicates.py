@@ -9,6 +9,7 @@ from bouton.preprocessing.dataset import Dataset
 # So few different rows may be all the cases that there are, each with its one target.
 _FEW_CASES = 50
 _FEWEST_UNIQUE = 0.1
+_SPLIT_SHARE = 0.8
 
 
 def duplicate_groups(cells: Floats, y: Floats, rng: np.random.Generator) -> Ints | None:
@@ -38,7 +39,7 @@ def split_some_duplicates(dataset: Dataset, rng: np.random.Generator) -> Dataset
     _, group, sizes = np.unique(dataset.groups, return_inverse=True, return_counts=True)
     if np.sum(sizes == 1) < _FEWEST_UNIQUE * len(group):
         return dataset
-    is_split = ((rng.random(len(sizes)) < 0.5) & (sizes > 1))[group]
+    is_split = ((rng.random(len(sizes)) < _SPLIT_SHARE) & (sizes > 1))[group]
     groups = np.where(is_split, len(sizes) + np.arange(len(group)), group)
     return dataset._replace(groups=groups, scored=~is_split)
 

@@ -84,7 +84,7 @@ class TableStream:
     def spill(self, encoding: Encoding, cells: Floats, dataset: Dataset) -> Dataset:
         """The second pass. The sample's dataset comes back with a loader of all rows."""
         options, target, head = self._options, dataset.target, dataset.fit_head()
-        sample, kept = read(self._sample, self._reading), self.table.kept
+        sample, kept = read(self._sample, self._reading, key=options.group), self.table.kept
         keys = RowKeys(self._sample.positions[kept], cells, dataset.y, self._groups(sample, kept))
         tagger, mean_weight = GroupTagger(keys, dataset, encoding), dataset.training_weights.mean()
         factors = np.full(target.outputs, 1 / mean_weight)
