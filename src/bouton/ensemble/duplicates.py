@@ -29,7 +29,7 @@ def duplicate_groups(cells: Floats, y: Floats, rng: np.random.Generator) -> Ints
 
 
 def split_some_duplicates(dataset: Dataset, rng: np.random.Generator) -> Dataset:
-    """Let half of the groups of duplicates fall in different folds, and score only the other rows.
+    """Let most groups of duplicates fall in different folds, and score only the other rows.
 
     New rows will repeat old ones too, so members should be chosen for both kinds. A table in which
     hardly any row is unique was more likely stacked on itself, and says nothing of new rows.

@@ -37,14 +37,18 @@ _PRESETS = {
     ),
     "medium": Preset(15),
     "high": Preset(
-        60,
-        width=1.5,
+        50,
+        width=1.25,
+        epochs=1.25,
         folds=10,
-        boosting=((0.05, 0.5, 0.12), (0.05, 2.0, 0.3)),
-        forest=30,
+        boosting=((0.06, 1.0, 0.25), (0.1, 0.35, 0.5), (0.08, 2.0, 0.1)),
+        forest=24,
         kernel_rows=4000,
     ),
 }
+# On few rows, a member gains more from a larger share of them than the mean does from more rounds.
+_SMALL_TABLE = 4000
+_SMALL_TABLE_PRESETS = _PRESETS | {"medium": Preset(16, folds=8, forest=16)}
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,10 @@ class NetworkOptions(CheckedOptions):
     def folds(self) -> int:
         return FOLDS if self.member_count < self.preset.members else self.preset.folds
 
+    def for_rows(self, rows: int) -> "NetworkOptions":
+        """These options, with the preset for a hybrid ensemble of so many rows."""
+        return _SmallTableOptions(**vars(self)) if rows < _SMALL_TABLE else self
+
     def with_time_share(self, share: float) -> Self:
         return replace(self, seconds=self.seconds and self.seconds * share)
 
@@ -124,6 +132,12 @@ class NetworkOptions(CheckedOptions):
         if str(self.hidden).lower() == "none":
             return default if self.hidden is None else ()
         return _whole_numbers("A hidden layer's size", self.hidden)
+
+
+class _SmallTableOptions(NetworkOptions):
+    @property
+    def preset(self) -> Preset:
+        return _SMALL_TABLE_PRESETS[self.effort]
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ class BoostingMember(TreeMember):
             return []
         rounds = []
         for rate, size, share in context.options.preset.boosting:
+            # Each output takes a tree a step, so many outputs take fewer, longer steps.
+            rate = min(rate * max(head.outputs / 2, 1) ** 0.5, 0.4)
             settings = {
                 "learning_rate": rate,
                 "max_iter": round(context.options.preset.boosting_length / rate),
@@ -40,6 +42,7 @@ class BoostingMember(TreeMember):
                 "max_features": share,
                 "min_samples_leaf": 5,
                 "l2_regularization": 3.0,
+                "tol": 3e-5,
             }
             rounds.append(cls._round(context, _MOST_ROWS, settings, for_trees=True))
         return rounds

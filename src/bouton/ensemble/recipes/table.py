@@ -80,6 +80,13 @@ class TableRecipe:
         return 1.0 if is_all else _FIRST_ROUND_TIME
 
     def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
+        return self._sized_for(dataset)._fit(dataset, threads, progress)
+
+    def _sized_for(self, dataset: Dataset) -> "TableRecipe":
+        rows = self.table_rows or len(dataset.y)
+        return replace(self, options=self.options.for_rows(rows)) if self._is_hybrid else self
+
+    def _fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
         dataset = split_some_duplicates(dataset, self.rng)
         folds = k_fold(dataset.y, dataset.groups, self.options.folds, self.rng)
         share = self._first_round_time(len(folds[0].train))
@@ -96,11 +103,11 @@ class TableRecipe:
 
     def fit_first_round(self, dataset: Dataset, share: float, threads: int) -> CrossValidated:
         """On new folds, to compare with the model's own: as many as hold this share of the rows."""
-        folds = k_fold(dataset.y, dataset.groups, self.options.folds, self.rng)
-        count = min(math.ceil(share * len(folds)), len(folds), self.options.member_count)
-        result = cross_validate(
-            dataset, partial(self.first_round, count=count), folds, threads, None
-        )
+        sized = self._sized_for(dataset)
+        folds = k_fold(dataset.y, dataset.groups, sized.options.folds, self.rng)
+        count = min(math.ceil(share * len(folds)), len(folds), sized.options.member_count)
+        make_members = partial(sized.first_round, count=count)
+        result = cross_validate(dataset, make_members, folds, threads, None)
         raise_if_interrupted(result.runs)
         return result
 

@@ -139,7 +139,8 @@ class Tuner:
         try:
             study.advance([DEFAULT] * FOLDS)
             self.search(study, rng)
-            best = _final_options(given, space.options(study.incumbent), study.growth())
+            chosen = space.options(study.incumbent)
+            best = _final_options(given.for_rows(len(dataset.y)), chosen, study.growth())
             pace = training / (study.default_seconds - training)
             if best != given and (after := self._challenge(cv, best, before, pace)):
                 model = self._train(best)
