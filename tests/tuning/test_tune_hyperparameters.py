@@ -220,7 +220,7 @@ def test_a_winner_with_other_layers_and_more_members_keeps_the_families(given, n
     assert np.array_equal(again.predict(boxes()), tuned.model.predict(boxes()))
 
 
-@pytest.mark.parametrize(("given", "members"), [({}, 90), ({"members": 60}, 60)])
+@pytest.mark.parametrize(("given", "members"), [({}, 80), ({"members": 60}, 60)])
 def test_high_effort_grows_by_whole_rounds_of_its_ten_folds(given, members):
     options = NetworkOptions("high", hidden="8", **given)
     final = _final_options(options, options, growth=1.6)
