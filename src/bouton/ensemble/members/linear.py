@@ -1,6 +1,6 @@
 """A generalised linear model with a ridge penalty, along a path of ever weaker penalties."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,14 @@ from bouton.core.arrays import Floats, Floats32
 from bouton.core.blas import one_thread
 from bouton.ensemble.kernels.predict import sum_basis
 from bouton.ensemble.members.base import MemberContext
-from bouton.ensemble.members.stepwise import Arrays, Examples, MayGoOn, StepwiseMember, StepwisePlan
+from bouton.ensemble.members.stepwise import (
+    Arrays,
+    Examples,
+    MayGoOn,
+    StepwiseMember,
+    StepwisePlan,
+    stack,
+)
 from bouton.export.graph import Value, cosine_of_turns, joined
 from bouton.objectives.head import OutputHead
 
@@ -55,14 +62,14 @@ class LinearMember(StepwiseMember):
     def _keep(self, steps: int) -> None:
         self.arrays["coefficients"] = self.arrays["coefficients"][:steps][-1:].copy()
 
-    def logits(self, inputs: Floats32, threads: int = 1) -> Floats32:
-        frequencies, coefficients = self.arrays["frequencies"], self.arrays["coefficients"][-1]
-        outputs = coefficients.shape[1]
-        logits = np.empty((len(inputs), outputs), np.float32)
-        sum_basis(
-            frequencies, coefficients, self.features.transform(inputs), np.empty(outputs), logits
+    @classmethod
+    def stacked_logits(cls, members: Sequence[Self]) -> Callable[[Floats32], Floats32]:
+        names, outputs = (
+            ("sources", "table", "frequencies"),
+            members[0].arrays["coefficients"].shape[2],
         )
-        return logits
+        fixed = [(*(m.arrays[n] for n in names), m.arrays["coefficients"][-1]) for m in members]
+        return stack(sum_basis, fixed, outputs, ((outputs,), np.float64))
 
     @property
     def parameter_count(self) -> int:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats, Floats32, Ints32
 from bouton.ensemble.folds import Split
+from bouton.ensemble.kernels.predict import BLOCK
 from bouton.ensemble.members.base import Member, MemberContext
 from bouton.ensemble.members.features import Features, Source, feature_sources
 from bouton.files.model_file import Saved
@@ -105,6 +106,9 @@ class StepwiseMember(Member):
         for member in members:
             member._keep(int(total.argmin()) + 1 if len(total) else np.iinfo(np.int32).max)
 
+    def logits(self, inputs: Floats32, threads: int = 1) -> Floats32:
+        return np.asarray(self.stacked_logits([self])(inputs)[0])
+
     def fingerprint(self) -> Iterator[object]:
         yield self.family, self.plan
 
@@ -119,6 +123,26 @@ class StepwiseMember(Member):
         """Whether these arrays and the features' have these dtypes and numbers of axes."""
         types |= {"sources": (np.int32, 2), "table": (np.float32, 1)}
         return all((self.arrays[n].dtype, self.arrays[n].ndim) == own for n, own in types.items())
+
+
+def stack(
+    kernel: Callable[..., None], members: Sequence[Any], outputs: int, scratch: tuple[Any, Any]
+) -> Callable[[Floats32], Floats32]:
+    """`stacked_logits` by a kernel, from each member's first arguments, which start with `sources`.
+
+    They share the work space, of which `scratch` gives the shape and type.
+    """
+    width = max(len(own[0]) for own in members)
+
+    def stacked(inputs: Floats32) -> Floats32:
+        features = np.empty((min(len(inputs), BLOCK), width), np.float32)
+        shared = np.require(inputs, np.float32, ["C", "A", "W"]), features, np.empty(*scratch)
+        logits = np.empty((len(members), len(inputs), outputs), np.float32)
+        for arguments, own in zip(members, logits, strict=True):
+            kernel(*arguments, *shared, own)
+        return logits
+
+    return stacked
 
 
 def summed_curves(curves: Sequence[Sequence[float] | Floats]) -> Floats:

@@ -1,14 +1,14 @@
 """Sums of decision trees, which scikit-learn grows. Prediction needs only their arrays."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bouton.core.arrays import Bools, Floats, Floats32, Ints
 from bouton.ensemble.kernels import predict
 from bouton.ensemble.kernels.predict import DEPTH, FIRST_OUTPUT, LEFT, ROOT, STEP
-from bouton.ensemble.members.stepwise import Arrays, StepwiseMember
+from bouton.ensemble.members.stepwise import Arrays, StepwiseMember, stack
 from bouton.export.graph import Value
 
 # A step down a tree takes as long as this many of a network's multiply-adds.
@@ -66,13 +66,12 @@ class TreeMember(StepwiseMember):
             for name in "nodes", "thresholds", "values":
                 arrays[name] = arrays[name][: dropped[0, ROOT]].copy()
 
-    def logits(self, inputs: Floats32, threads: int = 1) -> Floats32:
-        own = self.arrays
-        logits = np.empty((len(inputs), len(own["bias"])), np.float32)
-        trees = own["trees"], own["nodes"], own["thresholds"], own["values"], own["bias"]
-        features, at = self.features.transform(inputs), np.empty(predict.BLOCK, np.int32)
-        predict.sum_trees(*trees, own["link"].item(), features, at, logits)
-        return logits
+    @classmethod
+    def stacked_logits(cls, members: Sequence[Self]) -> Callable[[Floats32], Floats32]:
+        names = "sources", "table", "trees", "nodes", "thresholds", "values", "bias"
+        fixed = [(*(m.arrays[name] for name in names), m.arrays["link"].item()) for m in members]
+        outputs, scratch = len(members[0].arrays["bias"]), ((2, predict.BLOCK), np.int32)
+        return stack(predict.sum_trees, fixed, outputs, scratch)
 
     @property
     def parameter_count(self) -> int:
