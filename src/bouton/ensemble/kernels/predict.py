@@ -57,10 +57,10 @@ def _descend(
     while count:
         moving = 0
         for slot in range(count):
-            active[index(moving)] = row = index(active[index(slot)])
-            node = index(at[row])
-            x = features[row, index(nodes[node, FEATURE])]
-            at[row] = child = nodes[node, LEFT] + (x > thresholds[node])
+            active[index(moving)] = own = index(active[index(slot)])
+            node = index(at[own])
+            x = features[own, index(nodes[node, FEATURE])]
+            at[own] = child = nodes[node, LEFT] + (x > thresholds[node])
             moving += child > node
         count = moving
 
