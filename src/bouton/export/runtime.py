@@ -18,7 +18,8 @@ OPSETS, IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
 def serialize(graph: Graph) -> bytes:
     nodes = list(map(_node, graph.nodes))
     inputs, outputs = (list(map(_declaration, ports)) for ports in (graph.inputs, graph.outputs))
-    constants = [numpy_helper.from_array(array, name) for name, array in graph.constants.items()]
+    used = {name for node in graph.nodes for name in node.inputs}  # Runtimes warn of the others.
+    constants = [numpy_helper.from_array(a, n) for n, a in graph.constants.items() if n in used]
     domains = sorted({node.domain for node in nodes})
     contents: bytes = helper.make_model(
         helper.make_graph(nodes, "bouton", inputs, outputs, constants),
