@@ -36,7 +36,9 @@ def variants():
     alike = [(defaults._SMOOTH, times) for _, times in defaults._PORTFOLIO]
     return {
         "The whole recipe": nullcontext(),
-        "Embeddings": patch.object(tables, "encoding_options", lambda _: EncodingOptions(bins=0)),
+        "Embeddings": patch.object(
+            tables, "encoding_options", lambda _: EncodingOptions(bins=0, embeddings_per_category=0)
+        ),
         "Later rounds": patch.object(NetworkMember, "propose", lambda *_: []),
         "Configurations that differ": patch.object(defaults, "_PORTFOLIO", alike),
         "Early stopping by Brier score, not log loss": settings(best_by="loss"),

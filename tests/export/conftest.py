@@ -73,6 +73,8 @@ def visits():
             "größe (m²)": rng.lognormal(size=rows),
             "town": rng.choice(["Zürich", "東京", "old town"], rows),
             "shop": [f"shop {n}" for n in rng.geometric(0.05, rows)],
+            "ward": 100 + 3 * np.random.default_rng(1).integers(30, size=rows),
+            "size": [f"size {n}" for n in np.random.default_rng(2).integers(12, size=rows)],
             "member": rng.random(rows) < 0.5,
             "day": pl.from_epoch(seconds).dt.date(),
             "arrived": pl.from_epoch(seconds.shuffle(1)),
@@ -83,6 +85,8 @@ def visits():
         pl.col("größe (m²)").log()
         + (pl.col("town") == "東京")
         + pl.col("shop").str.len_chars()
+        + pl.col("ward") % 2 * 2
+        + pl.col("size").str.slice(5).cast(int) / 3
         + pl.col("member")
         + pl.col("day").dt.weekday() / 3
         + (pl.col("arrived").dt.hour() + pl.col("opens").dt.hour()) / 10

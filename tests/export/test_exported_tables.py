@@ -28,11 +28,22 @@ def test_every_kind_of_column_and_of_step_agrees(serve, visits, visits_model):
     assert served(visits[:0])["prediction"].shape == (0,)
 
 
+def test_unseen_years_agree(serve):
+    rng = np.random.default_rng(0)
+    year = 2 * rng.integers(30, size=600)
+    y = year + rng.normal(0, 3, 60)[year]
+    model = bouton.train({"year": year, "x": rng.random(600), "y": y}, "y", effort="low", threads=1)
+    assert any(step.kind == "code" and step.value for step in model.intake.encoding.steps)
+    years = pl.DataFrame({"year": [*np.arange(-3, 63, 0.5), -1e308, 1e308, None], "x": 0.5})
+    serve(model).agrees(model, years, y.std())
+
+
 def test_cells_unlike_any_in_training_agree(serve, visits, visits_model):
     odd = visits[:6].with_columns(
         pl.Series("größe (m²)", [np.inf, -np.inf, 1e308, -1e308, 0.0, None]),
         town=pl.Series(["Paris", "Zürich", None, "東京", "東京", "東京"]),
         shop=pl.Series(["shop 1", "shop 1", "shop 1", "shop 999", "shop 1", "shop 1"]),
+        ward=pl.Series([101.0, 100.5, -1e308, 1e308, np.inf, None]),
         day=pl.Series([dt.date(year, 3, 1) for year in (1, 1600, 1969, 1970, 2400, 9999)]),
         arrived=pl.Series([None] * 6, dtype=pl.Datetime),
         opens=pl.Series([None, dt.time(0), dt.time(23, 59, 59)] * 2),

@@ -36,7 +36,7 @@ class TableSpace:
     ) -> tuple[Self, EncodedRows]:
         schema = {name: table.schema[name] for name in used}
         columns = [TrainingColumn(table.frame[name], schema[name].keep_case) for name in used]
-        full, values = Encoding.fit(columns, EncodingOptions(bins=0))
+        full, values = Encoding.fit(columns, EncodingOptions(bins=0, embeddings_per_category=0))
         steps = [
             step for step in full.steps if _counts_in_distance(step, full.columns[step.column])
         ]

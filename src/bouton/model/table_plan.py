@@ -38,6 +38,7 @@ from bouton.preprocessing.images.options import ImageOptions
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.seasons import trend_or_season
+from bouton.preprocessing.smoothness import with_codes_and_ranks
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.preprocessing.weights import class_weights
 
@@ -134,6 +135,7 @@ def encode_table(
     elif table.group:
         groups = merge_groups(groups, duplicate_groups(cells, table.y, rng))
     encoding = trend_or_season(preprocessor.encoding, cells, table.y)
+    encoding = with_codes_and_ranks(encoding, cells, table.y, groups, options)
     preprocessor, inputs = replace(preprocessor, encoding=encoding), encoding.inputs(cells)
     by_class = class_weights(table.target, table.y, table.weights, roles.class_weight)
     return (

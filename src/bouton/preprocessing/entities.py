@@ -60,7 +60,7 @@ class Entities(NamedTuple):
 
 
 def names_individuals(name: str) -> bool:
-    return _is_named(_INDIVIDUALS, name)
+    return _is_named(_INDIVIDUALS, name) or bool(ENTITY_ID.fullmatch(name))
 
 
 def find_entities(

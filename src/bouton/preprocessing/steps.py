@@ -23,6 +23,8 @@ class Step(NamedTuple):
     | wave    | cos(2 pi (x - center) / spread)                  | 0                |
     | curve   | x's position among the knots, held to their ends | that of `center` |
     | level   | x + 1                                            | 0                |
+    | code    | 1 + the nearest knot's index, or 0 if not near   | 0                |
+    | lookup  | the knot at index x                              | 0                |
 
     With a period, x is first replaced by floor((x mod period) / unit): the day of the week, say.
     A scale step may have two knots, between which x is first held.
@@ -31,7 +33,7 @@ class Step(NamedTuple):
     kind: str
     column: int
     value: float = 0.0
-    """For "level", the number of levels."""
+    """For "level", the number of levels. For "code", the distance that is still near."""
     center: float = 0.0
     spread: float = 1.0
     period: float = 0.0
@@ -41,12 +43,14 @@ class Step(NamedTuple):
     @property
     def is_embedded(self) -> bool:
         """Whether it gives a position in an embedding: piecewise-linear, or of a category."""
-        return self.kind in ("curve", "level")
+        return self.kind in ("curve", "level", "code")
 
     @property
     def points(self) -> int:
         """The length of that embedding."""
-        return len(self.knots) if self.kind == "curve" else int(self.value) + 1
+        if self.kind == "level":
+            return int(self.value) + 1
+        return len(self.knots) + (self.kind == "code")
 
 
 def step_table(steps: Sequence[Step], levels: Sequence[int]) -> tuple[NDArray[np.void], Floats]:
@@ -56,16 +60,24 @@ def step_table(steps: Sequence[Step], levels: Sequence[int]) -> tuple[NDArray[np
     """
     records, knots = [], list[float]()
     for step in steps:
-        rising = len(step.knots) > 1 and all(map(lt, step.knots, step.knots[1:]))
         numbers = step.value, step.center, step.spread, step.period, step.unit
         if not (
             np.isfinite((*numbers, *step.knots)).all()
             and min(step.spread, step.unit) > 0
             and 0 <= step.column < len(levels)
-            and (rising == (step.kind == "curve") or (step.kind, len(step.knots)) == ("scale", 2))
+            and _has_its_knots(step, levels[step.column])
             and (step.kind != "level" or step.value == levels[step.column])
         ):
             raise InputError(f"The encoding has a faulty step: {step}.")
         records.append((KINDS.index(step.kind), step.column, len(knots), len(step.knots), *numbers))
         knots += step.knots
     return np.array(records, STEP), np.array(knots, np.float64)
+
+
+def _has_its_knots(step: Step, levels: int) -> bool:
+    count = len(step.knots)
+    if step.kind in ("curve", "code"):
+        return count > 1 and all(map(lt, step.knots, step.knots[1:]))
+    if step.kind == "lookup":
+        return count == levels > 0
+    return not count or (step.kind, count) == ("scale", 2)

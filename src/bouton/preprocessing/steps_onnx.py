@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.core.arrays import Ints
 from bouton.export.graph import Value, cosine_of_turns, joined, search_sorted
 from bouton.preprocessing.kernels.encode import SOFT_LIMIT
 from bouton.preprocessing.steps import Step
@@ -62,10 +63,16 @@ def _wave(x: Value, steps: Steps) -> Value:
     return cosine_of_turns(turns).replace_where(x.compare("IsNaN"), 0)
 
 
-def _curve(x: Value, steps: Steps) -> Value:
-    x, counts = x.replace_where(x.compare("IsNaN"), _each(steps, "center")), _each(steps, "points")
+def _knots(x: Value, steps: Steps) -> tuple[Value, Ints, Ints]:
+    """All in one constant, with each step's first and its number."""
     knots = x.graph.constant([knot for step in steps for knot in step.knots], np.float64)
-    first = np.cumsum(counts) - counts
+    counts = np.array([len(step.knots) for step in steps])
+    return knots, np.cumsum(counts) - counts, counts
+
+
+def _curve(x: Value, steps: Steps) -> Value:
+    x = x.replace_where(x.compare("IsNaN"), _each(steps, "center"))
+    knots, first, counts = _knots(x, steps)
     low = search_sorted(x, knots, first, counts - 1)
     left, right = knots.take(low), knots.take(low + 1)
     passed: Value = low - first
@@ -76,6 +83,21 @@ def _level(x: Value, steps: Steps) -> Value:
     return (x + 1).replace_where(x.compare("IsNaN"), 0)
 
 
+def _code(x: Value, steps: Steps) -> Value:
+    knots, first, counts = _knots(x, steps)
+    low = search_sorted(x, knots, first, counts - 1)
+    nearest = low + (knots.take(low + 1) - x < x - knots.take(low)).astype(np.int64)
+    is_near = (x - knots.take(nearest)).apply("Abs") <= _each(steps, "value")
+    code: Value = (nearest - first + 1) * is_near.astype(np.int64)
+    return code.astype(np.float64)
+
+
+def _lookup(x: Value, steps: Steps) -> Value:
+    (knots, first, _), is_missing = _knots(x, steps), x.compare("IsNaN")
+    index = x.replace_where(is_missing, 0).astype(np.int64) + first
+    return knots.take(index).replace_where(is_missing, 0)
+
+
 KINDS: dict[str, Callable[[Value, Steps], Value]] = {
     "scale": _scale,
     "missing": _missing,
@@ -83,4 +105,6 @@ KINDS: dict[str, Callable[[Value, Steps], Value]] = {
     "wave": _wave,
     "curve": _curve,
     "level": _level,
+    "code": _code,
+    "lookup": _lookup,
 }

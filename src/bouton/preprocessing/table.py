@@ -184,4 +184,6 @@ def _qualifier(step: Step, levels: Sequence[str | None]) -> str:
         return " missing" if level is None else f" = {level}"
     if step.kind == "missing":
         return " missing"
+    if step.kind == "lookup":
+        return " rank"
     return " cycle" if step.period or step.kind == "wave" else ""

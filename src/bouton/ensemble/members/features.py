@@ -41,7 +41,8 @@ def feature_sources(encoding: Encoding, columns: Ints, for_trees: bool) -> Itera
         by_column.get(step.column, []).append(number)
     for column, numbers in by_column.items():
         steps = {number: encoding.steps[number] for number in numbers}
-        plain = [number for number, step in steps.items() if not step.is_embedded]
+        ranks = [number for number, step in steps.items() if step.kind == "lookup"]
+        plain = [n for n, step in steps.items() if not step.is_embedded and n not in ranks]
         levels = len(encoding.columns[column].levels)
         if coded := [n for n, step in steps.items() if step.is_embedded and step.kind != "curve"]:
             yield Source(coded[0], levels=steps[coded[0]].points)
@@ -52,6 +53,7 @@ def feature_sources(encoding: Encoding, columns: Ints, for_trees: bool) -> Itera
                 plain = [number for number in plain if steps[number].kind != "wave"] + phases
             plain = [] if levels > 4 else plain[:1] if levels == 2 else plain
         yield from (Source(n, unclips=steps[n].kind == "scale" and not for_trees) for n in plain)
+        yield from map(Source, ranks)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from bouton.objectives.head import OutputHead
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoders.base import EncodingOptions
 
-CLASSIC_ENCODING = EncodingOptions(bins=0, most_one_hot=200)
+CLASSIC_ENCODING = EncodingOptions(bins=0, most_one_hot=200, embeddings_per_category=0)
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,11 @@ _MANY_ROWS, _LARGE_GROUP = 10_000, 100
 
 
 def encoding_options(columns: int) -> EncodingOptions:
-    # Embeddings make the first layer five times as wide, which a very wide table cannot pay for.
-    return EncodingOptions() if columns <= 250 else EncodingOptions(bins=0)
+    # Numbers' embeddings make the first layer five times as wide, which a very wide table cannot
+    # pay for. A category's adds a quarter to its one-hots.
+    return (
+        EncodingOptions() if columns <= 250 else EncodingOptions(bins=0, embeddings_per_category=1)
+    )
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,10 @@ _UNLIKELY, _REAL_SHARE = 1e-4, 0.05
 @dataclass(frozen=True)
 class EncodingOptions:
     bins: int = 24
-    """The segments of a number's piecewise-linear embedding. With 0 there are no embeddings."""
+    """The segments of a number's piecewise-linear embedding. With 0 it has none."""
     most_one_hot: int = 16
     embeddings_per_category: int = 2
+    """With 0, only the labels that have a one-hot are told apart."""
 
 
 class TrainingColumn(NamedTuple):

@@ -50,7 +50,8 @@ class CategoryEncoder(ColumnEncoder):
         if len(counts) > options.most_one_hot and counts["count"][0] > 1:
             # Labels seen once share the unknown label's embedding, which so gets trained.
             counts = counts.filter(pl.col("count") > 1)
-        levels = tuple(counts["label"].head(MOST_LEVELS if options.bins else options.most_one_hot))
+        most = MOST_LEVELS if options.embeddings_per_category else options.most_one_hot
+        levels = tuple(counts["label"].head(most))
         encoder = cls(values.name, values.null_count(), levels=levels, keep_case=column.keep_case)
         if (pairs := column.respellings) is not None:
             kept = pairs["written"].filter(pairs["label"].is_in(list(levels)).fill_null(True))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from bouton.compute.jit import inline, kernel
 
-KINDS = ("scale", "missing", "equals", "wave", "curve", "level")
-SCALE, MISSING, EQUALS, WAVE, CURVE, LEVEL = range(len(KINDS))
+KINDS = ("scale", "missing", "equals", "wave", "curve", "level", "code", "lookup")
+SCALE, MISSING, EQUALS, WAVE, CURVE, LEVEL, CODE, LOOKUP = range(len(KINDS))
 # A scaled value nears this size and never passes it.
 SOFT_LIMIT = 3.0
 
@@ -27,6 +27,16 @@ def _position(x: float, knots: NDArray[np.float64], first: int, count: int) -> f
         low += knots[knot] <= x
     share = (x - knots[low]) / (knots[low + 1] - knots[low])
     return float(low - first + min(max(share, 0.0), 1.0))
+
+
+@inline
+def _nearest(x: float, knots: NDArray[np.float64], first: int, count: int) -> int:
+    low, span = first, count - 1
+    while span > 1:
+        half = span // 2
+        low += half * (knots[low + half] <= x)
+        span -= half
+    return low + int(knots[low + 1] - x < x - knots[low])
 
 
 @inline
@@ -48,6 +58,11 @@ def _apply(step: Any, knots: NDArray[np.float64], x: float) -> float:
         return float((1.0 if x == step.value else 0.0) - step.center)
     if step.kind == WAVE:
         return math.cos(2 * math.pi * (x - step.center) / step.spread)
+    if step.kind == CODE:
+        knot = _nearest(x, knots, step.first_knot, step.knots)
+        return float(knot - step.first_knot + 1) if abs(x - knots[knot]) <= step.value else 0.0
+    if step.kind == LOOKUP:
+        return float(knots[step.first_knot + int(min(max(x, 0.0), step.knots - 1.0))])
     return x + 1.0
 
 
