@@ -131,6 +131,14 @@ def test_the_score_for_known_shops_leads(tmp_path, capsys):
     assert "Known and new values of 'shop'" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("options", [{"members": 1}, {"families": "linear"}, {"effort": "low"}])
+@pytest.mark.parametrize("wards", [2, 3, 40])
+def test_two_scores_with_few_groups_or_networks(wards, options):
+    table = visits("ward", entities=wards, repeats=120 // wards, numeric=True, noise=1)
+    both = bouton.train(table, "y", group="ward", epochs=5, threads=1, **options).summary.entities
+    assert min(both.known.rows, both.new.rows) > 0
+
+
 def test_no_second_score_without_entities_or_under_a_time_limit():
     assert bouton.train(visits("colour"), "y", **QUICK).summary.entities is None
     summary = bouton.train(visits(), "y", seconds=30, **QUICK).summary

@@ -58,8 +58,6 @@ class CrossValidated(NamedTuple):
     time_split: TimeSplit | None = None
     dropped: Sequence[int] = ()
     """The columns that feature selection took from every member."""
-    first_round: Predictions | None = None
-    """Where later rounds followed: the out-of-fold predictions of the first alone."""
 
 
 class Recipe(Protocol):

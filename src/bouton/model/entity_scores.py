@@ -1,5 +1,7 @@
 """Score a model's networks for known and for new entities, such as patients or shops."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +9,12 @@ import numpy as np
 from bouton.compute.threads import thread_count
 from bouton.ensemble.cross_validation import CrossValidated
 from bouton.ensemble.duplicates import merge_groups
+from bouton.ensemble.folds import Split, k_fold
 from bouton.ensemble.recipes.table import TableRecipe
 from bouton.evaluation.evaluation import Evaluation
 from bouton.model.model import Model
 from bouton.model.summary import EntityScores
+from bouton.network.run import Run
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.entities import Entities
 
@@ -21,17 +25,20 @@ _ENOUGH_ROWS, _ENOUGH_ENTITIES = 5000, 200
 def add_entity_scores(
     entities: Entities, dataset: Dataset, recipe: TableRecipe, model: Model, result: CrossValidated
 ) -> None:
-    """The model's own folds give one score. The first round again, on the other kind, the other."""
+    """The model's own folds give one score, and folds of the other kind the other."""
     if not (entities.repeat() and len(result.rows)):
         return
+    recipe = recipe.sized_for(dataset)
     groups = None if entities.set_folds else merge_groups(entities.codes, dataset.groups)
-    regrouped = dataset._replace(groups=groups, time_order=None)
+    folds = k_fold(dataset.y, groups, recipe.options.folds, recipe.rng)
     share = max(_ENOUGH_ROWS / len(dataset.y), _ENOUGH_ENTITIES / entities.distinct)
-    again = recipe.fit_first_round(regrouped, share, thread_count(model.threads))
-    own, other = (
-        Evaluation.of(dataset.target, predictions, np.array(model.summary.usual_answer))
-        for predictions in (result.first_round or result.out_of_fold, again.out_of_fold)
-    )
-    known, new = (other, own) if entities.set_folds else (own, other)
-    if other.rows:
+    count = min(math.ceil(share * len(folds)), len(result.runs))
+
+    def score(splits: list[Split], runs: Sequence[Run]) -> Evaluation:
+        answers = recipe.score_networks(dataset, splits[:count], runs, thread_count(model.threads))
+        return Evaluation.of(dataset.target, answers, np.array(model.summary.usual_answer))
+
+    if any(len(split.validation) for split in folds[:count]):
+        own, other = score(result.splits, result.runs), score(folds, ())
+        known, new = (other, own) if entities.set_folds else (own, other)
         model.summary = replace(model.summary, entities=EntityScores(entities.column, known, new))

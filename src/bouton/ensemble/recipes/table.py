@@ -4,11 +4,9 @@ The first round is of networks with early stopping, which show how long to train
 only do harm. Every family's rounds follow on the same folds, and ensemble selection weighs them.
 """
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -26,7 +24,7 @@ from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import NetworkOptions
 from bouton.ensemble.training import is_interrupted, raise_if_interrupted, train_members
 from bouton.network.run import Run
-from bouton.objectives.head import OutputHead
+from bouton.objectives.head import OutputHead, Predictions
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoders.base import EncodingOptions
 from bouton.preprocessing.encoding import Encoding
@@ -83,9 +81,9 @@ class TableRecipe:
         return 1.0 if is_all else _FIRST_ROUND_TIME
 
     def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
-        return self._sized_for(dataset)._fit(dataset, threads, progress)
+        return self.sized_for(dataset)._fit(dataset, threads, progress)
 
-    def _sized_for(self, dataset: Dataset) -> "TableRecipe":
+    def sized_for(self, dataset: Dataset) -> "TableRecipe":
         rows = self.table_rows or len(dataset.y)
         return replace(self, options=self.options.for_rows(rows)) if self._is_hybrid else self
 
@@ -99,20 +97,24 @@ class TableRecipe:
         if share == 1 or not len(first.rows) or is_interrupted(first.runs):
             return first
         with suppress(KeyboardInterrupt):
-            result = self._fit_rest(first, dataset, folds, threads, subrange(progress, share, 1))
-            return result._replace(first_round=first.out_of_fold)
+            return self._fit_rest(first, dataset, folds, threads, subrange(progress, share, 1))
         # Half-trained members would only harm the finished ones.
         return first._replace(runs=[replace(run, stopped_by="interrupted") for run in first.runs])
 
-    def fit_first_round(self, dataset: Dataset, share: float, threads: int) -> CrossValidated:
-        """On new folds, to compare with the model's own: as many as hold this share of the rows."""
-        sized = self._sized_for(dataset)
-        folds = k_fold(dataset.y, dataset.groups, sized.options.folds, self.rng)
-        count = min(math.ceil(share * len(folds)), len(folds), sized.options.member_count)
-        make_members = partial(sized.first_round, count=count)
-        result = cross_validate(dataset, make_members, folds, threads, None)
-        raise_if_interrupted(result.runs)
-        return result
+    def score_networks(
+        self, dataset: Dataset, folds: list[Split], runs: Sequence[Run], threads: int
+    ) -> Predictions:
+        """The first round out of fold, for a fixed number of epochs, so that no luck flatters it.
+
+        Early stopping finds that number, unless there are `runs` on such folds already.
+        """
+        head, rows = dataset.fit_head(), len(folds[0].train)
+        members, data = self.first_round(head, rows, len(folds)), dataset.training_data(head)
+        raise_if_interrupted(runs := runs or train_members(members, folds, data, threads))
+        if again := retrained_networks(self.later_context(head, rows, runs))[: len(folds)]:
+            members = [NetworkMember(*pair, validates=False) for pair in again]
+            raise_if_interrupted(train_members(members, folds, data, threads))
+        return combine(dataset, head, [members], folds, list(runs)).out_of_fold
 
     def _fit_rest(
         self,
