@@ -79,7 +79,8 @@ def test_codes_have_no_trend():
     rng = np.random.default_rng(0)
     code = rng.integers(40, size=2000)
     model = bouton.train({"x": code, "y": rng.normal(size=40)[code]}, "y", **QUICK)
-    assert model.predict({"x": [-40, 80]}) == pytest.approx(model.predict({"x": [0, 39]}))
+    # Like any unseen code, those past the ends do not take after the nearest one.
+    assert model.predict({"x": [-40, 80]}) == pytest.approx(model.predict({"x": [-1, 40]}))
 
 
 def test_each_target_has_its_own_slope():
