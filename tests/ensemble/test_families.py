@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 import bouton
 from bouton.ensemble.members import boosting, features, linear
-from bouton.ensemble.members.stepwise import Examples
+from bouton.ensemble.members.stepwise import Examples, StepwisePlan
 from bouton.ensemble.members.trees import pack_trees
 from bouton.ensemble.selection import select_weights
 from bouton.objectives.head import OutputHead
@@ -128,6 +128,19 @@ def test_packed_trees_predict_as_the_library_that_grew_them():
     copies, _ = features.Features.fit([*map(features.Source, range(4))], x, x, np.ones(600))
     logits = boosting.BoostingMember(vars(copies) | arrays).logits(x)
     np.testing.assert_allclose(logits, booster.decision_function(x), atol=1e-5)
+
+
+def test_boosting_can_be_stopped_between_iterations():
+    """Time limits and Ctrl-C rest on a private method of the library."""
+    x, asked = np.random.default_rng(0).normal(size=(200, 2)), []
+    rows, plan = (x, x[:, 0], np.ones(200)), StepwisePlan(STANDARD, [], 0, 200, None, {})
+
+    def may_go_on(progress):
+        asked.append(progress)
+        return len(asked) < 5
+
+    booster, losses = boosting._boost(plan, rows, rows, may_go_on)
+    assert len(losses) == booster.n_iter_ == 4
 
 
 def test_the_linear_member_solves_ridge_regression():
