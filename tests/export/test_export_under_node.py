@@ -43,6 +43,7 @@ def test_node_gives_the_answers_in_each_kind_of_contract(node, tmp_path, visits,
     brief = QUICK | {"epochs": 3}
     models = [
         visits_model,
+        bouton.train(visits, "member", families="trees", effort="low", threads=1),
         bouton.train(zoned, "town", **brief),
         bouton.train(visits, "member", classic=True, epochs=3),
         bouton.train(images, labels=np.arange(40) % 2, epochs=2, members=1, threads=1),

@@ -11,6 +11,7 @@ import bouton
 from bouton.cli.main import main
 from bouton.core.errors import InputError, Interrupted
 from bouton.ensemble import checkpoints
+from bouton.ensemble.members.features import Features
 from bouton.ensemble.out_of_core import shards
 from bouton.files import batches, sampling
 from bouton.files import partitions as parts
@@ -144,3 +145,11 @@ def test_any_other_file_is_refused_and_left_as_it_is(name, change, message, fini
 def test_a_checkpoint_is_not_loaded_as_a_model(finished):
     with pytest.raises(InputError, match="is a checkpoint"):
         bouton.load(finished / "c")
+
+
+def test_finished_members_of_every_family_are_not_trained_again(tmp_path, monkeypatch):
+    rows, options = table().head(200), {"effort": "low", "checkpoint": tmp_path / "c"}
+    first = bouton.train(rows, "y", **options)
+    assert len(first.summary.families) == 5
+    monkeypatch.delattr(Features, "fit")  # With which all but the networks begin.
+    assert weights(bouton.train(rows, "y", **options)) == weights(first)

@@ -101,6 +101,14 @@ def test_tuning_makes_the_same_trials_and_sends_its_inputs_once(on_dask, monkeyp
     assert len(of_trials) > len(set(of_trials)) == 1  # Each round uses what the first sent.
 
 
+def test_every_family_trains_on_a_cluster_as_it_does_here(on_dask):
+    rows, options = table().head(200), {"effort": "low", "epochs": 4}
+    here = bouton.train(rows, "y", **options)
+    assert len(here.summary.families) == 5
+    with on_dask():
+        assert weights(bouton.train(rows, "y", **options)) == weights(here)
+
+
 def test_the_cluster_lets_go_of_rows_when_the_job_does(client, on_dask):
     rows = np.ones(500_000)  # Dask keeps messages under a megabyte in its log for a while.
     with on_dask():
