@@ -65,6 +65,6 @@ def is_much_worse(latest: Evaluation, shuffled: Evaluation) -> bool:
     if name not in late or name not in mixed:
         return False
     error, usual, baseline = (s[name] ** power for s in (late, mixed, shuffled.baseline))
-    # Two standard errors, and a term that fades with the rows for the luck of a single network.
+    # Two standard errors, and a term that fades with the rows for the luck of a single member.
     margin = _ERROR_RATIO + 2 * noise + 15 * noise**2
     return bool(error > margin * usual and error - usual > _LEAST_RISE * baseline)
