@@ -14,11 +14,10 @@ from bouton.core.arrays import Floats, Ints32
 from bouton.core.progress import Progress
 from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.folds import Split, latest_fifth_start
-from bouton.ensemble.members.base import Member
-from bouton.ensemble.selection import select_weights
+from bouton.ensemble.members.base import Member, Round, in_rounds
+from bouton.ensemble.out_of_fold import OutOfFold
 from bouton.ensemble.training import is_interrupted, train_members
 from bouton.network.run import Run
-from bouton.objectives.calibration import calibrate
 from bouton.objectives.head import OutputHead, Predictions
 from bouton.preprocessing.dataset import Dataset
 
@@ -26,10 +25,6 @@ from bouton.preprocessing.dataset import Dataset
 _ROWS_AFTER_INTERRUPT = 2000
 # Rows times outputs. With thousands of classes, a sample of the held-out rows is scored.
 _MOST_LOGITS = 10_000_000
-# On more rows, fitting a few weights and a temperature flatters the score by under a thousandth.
-_MOST_NESTED_ROWS = 5000
-
-Round = Sequence[Member]
 
 
 class TimeSplit(NamedTuple):
@@ -97,10 +92,6 @@ def cross_validate(
     return result._replace(time_split=TimeSplit(predictions, earlier, result.out_of_fold))
 
 
-def in_rounds(members: Sequence[Member], folds: int) -> list[Round]:
-    return [members[start : start + folds] for start in range(0, len(members), folds)]
-
-
 def combine(
     dataset: Dataset,
     head: OutputHead,
@@ -111,58 +102,28 @@ def combine(
 ) -> CrossValidated:
     """The calibrated ensemble of trained rounds, with equal weights unless it is to `select`.
 
-    An incomplete round is then in the ensemble, but not in the score.
+    A round that lacks some folds has no score, so selection leaves it out. Equal weights keep it.
     """
-    rows = np.sort(np.concatenate([split.validation for split in folds]))
-    if len(rows) > (most := _MOST_LOGITS // head.outputs // len(rounds)):
-        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
-    held_out = [np.isin(rows, split.validation) for split in folds]
     whole = [own for own in rounds if len(own) == len(folds)]
-    logits = np.empty((len(whole), len(rows), head.outputs))
-    for own, members in zip(logits, whole, strict=True):
-        for member, mask in zip(members, held_out, strict=True):
-            own[mask] = member.logits(dataset.inputs[rows[mask]])
-    y, weights = dataset.y[rows], dataset.training_weights[rows]
-    names = np.array([own[0].family for own in whole])
-    prior = np.array([own[0].prior_weight / np.sum(names == own[0].family) for own in whole])
-
-    def fit(seen: slice | np.ndarray) -> tuple[Floats, OutputHead]:
-        shares = np.full(len(whole), 1 / len(whole))
-        if not weights[seen].any():
-            return shares, head
-        if select:
-            shares = select_weights(head, logits[:, seen], y[seen], weights[seen], prior)
-        mixed = np.einsum("c,cro->ro", shares, logits[:, seen])
-        return shares, calibrate(head, mixed, y[seen], weights[seen])
-
-    shares, calibrated = fit(slice(None))
-    mixed = np.einsum("c,cro->ro", shares, logits)
-    if len(rows) <= _MOST_NESTED_ROWS and len(folds) > 1:
-        # Nested cross-validation: each fold is scored by what the others would have chosen.
-        for mask in held_out:
-            own_shares, own_head = fit(~mask)
-            tempered = own_head.tempered(np.einsum("c,cro->ro", own_shares, logits[:, mask]))
-            mixed[mask] = head.prior + (tempered - head.prior) * calibrated.temperature
-
-    scored = slice(None) if dataset.scored is None else dataset.scored[rows]
-
-    def predictions(own_head: OutputHead, own: Floats) -> Predictions:
-        return own_head.predictions(own[scored], y[scored], dataset.weights[rows][scored])
-
-    families = {}
-    for name in dict.fromkeys(names.tolist()) if select else ():
-        own = np.average(logits[names == name], axis=0, weights=shares[names == name] + 1e-9)
-        alone = predictions(calibrate(head, own, y, weights), own)
-        families[name] = float(shares[names == name].sum()), alone
+    most_rows = _MOST_LOGITS // head.outputs // len(rounds)
+    held_out = OutOfFold(dataset, head, whole, folds, most_rows, select)
+    shares, calibrated = held_out.fit()
     kept = [(own, share) for own, share in zip(whole, shares.tolist(), strict=True) if share]
     by_fold = [
         Ensemble.weighted([(own[fold], share) for own, share in kept], calibrated)
         for fold in range(len(folds))
     ]
-    ensemble = Ensemble(tuple(member for own in rounds for member in own), calibrated)
+
+    scored = slice(None) if dataset.scored is None else dataset.scored[held_out.rows]
+    rows, logits = held_out.rows[scored], held_out.nested_logits(shares, calibrated)[scored]
+    known = dataset.y[rows], dataset.weights[rows]
     if select:
         ensemble = Ensemble.weighted([(m, share) for own, share in kept for m in own], calibrated)
-    out_of_fold = predictions(calibrated, mixed)
-    return CrossValidated(
-        ensemble, runs, folds, by_fold, rows[scored], mixed[scored], out_of_fold, families
-    )
+        families = {
+            name: (share, own_head.predictions(own_logits[scored], *known))
+            for name, share, own_head, own_logits in held_out.by_family(shares)
+        }
+    else:
+        ensemble, families = Ensemble(tuple(m for own in rounds for m in own), calibrated), {}
+    out_of_fold = calibrated.predictions(logits, *known)
+    return CrossValidated(ensemble, runs, folds, by_fold, rows, logits, out_of_fold, families)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,11 @@ class MemberContext:
     """Those of the first round, once it has been trained."""
     stops_early: bool = False
     """Whether networks after the first round keep their best epoch too."""
+
+    @property
+    def plain_width(self) -> int:
+        """The number of inputs that feed no embedding."""
+        return self.encoding.width - len(self.encoding.embeddings)
 
     def columns(self, fold: int) -> Ints:
         """Those that a member of this fold may use."""
@@ -71,7 +76,7 @@ class Member(ABC):
     @classmethod
     @abstractmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
-        """Untrained rounds, with a member for each fold. None, if the family does not suit."""
+        """Untrained rounds, with a member for each fold: none, if the family does not suit."""
 
     @classmethod  # noqa: B027
     def finish_round(cls, members: Sequence[Self]) -> None:
@@ -122,3 +127,12 @@ class Member(ABC):
     @classmethod
     @abstractmethod
     def from_saved(cls, saved: Saved) -> Self: ...
+
+
+Round = Sequence[Member]
+"""One member for each fold."""
+AnyMember = TypeVar("AnyMember", bound=Member)
+
+
+def in_rounds(members: list[AnyMember], folds: int) -> list[list[AnyMember]]:
+    return [members[start : start + folds] for start in range(0, len(members), folds)]

@@ -13,8 +13,6 @@ from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.stepwise import Arrays, Examples, MayGoOn, StepwisePlan, summed_curves
 from bouton.ensemble.members.trees import Tree, TreeMember, pack_trees
 
-# Each output needs trees of its own.
-_MOST_OUTPUTS = 12
 # The logit of a class that a fold's training rows lack.
 _ABSENT = -8.0
 _FEWEST_ROWS, _MOST_ROWS = 40, 100_000
@@ -26,8 +24,7 @@ class BoostingMember(TreeMember):
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
         head, rows = context.head, context.rows
-        has_loss = head.objective.loss in ("squared", "cross_entropy")
-        if not has_loss or head.outputs > _MOST_OUTPUTS or rows < _FEWEST_ROWS:
+        if not cls._can_learn(head) or rows < _FEWEST_ROWS:
             return []
         rounds = []
         for rate, size, share in context.options.preset.boosting:
@@ -52,9 +49,9 @@ class BoostingMember(TreeMember):
     ) -> tuple[Arrays, Sequence[float]]:
         head, trees, curves = plan.head, list[Tree](), []
         bias = head.prior.copy()
-        for outputs in (
-            [range(head.outputs)] if head.objective.exclusive else zip(range(head.outputs))
-        ):
+        # Exclusive classes share one booster. Otherwise each output has its own.
+        every = range(head.outputs)
+        for outputs in [every] if head.objective.exclusive else zip(every):
             fitted = _boost(
                 plan, _labelled(train, outputs), _labelled(validation, outputs), may_go_on
             )

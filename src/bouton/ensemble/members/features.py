@@ -20,7 +20,7 @@ _INNER_FOLDS = 5
 # With more outputs, a category is encoded by those that vary most.
 _MOST_ENCODED = 6
 # A clipped number is this large at 4 quartile ranges from its median.
-_TAME = 2.4
+_OUTLIER = 2.4
 
 
 class Source(NamedTuple):
@@ -67,16 +67,15 @@ class Features:
         cls, sources: list[Source], inputs: Floats32, targets: Floats, weights: Floats
     ) -> tuple[Self, Floats32]:
         """Also the features of these rows. `targets[row, output]` is one-hot for classes."""
-        known = ~np.isnan(targets)
-        targets = np.nan_to_num(targets - np.nanmean(np.where(known.any(0), targets, 0), axis=0))
+        known, targets = ~np.isnan(targets), centred(targets)
         outputs = np.argsort(-targets.var(axis=0), kind="stable")[:_MOST_ENCODED]
         if targets.shape[1] == 2 and np.allclose(targets[:, 0], -targets[:, 1]):
             outputs = outputs[:1]  # Two classes say the same.
         rows, cross_fitted, tables, size = list[tuple[int, ...]](), {}, [np.empty(0)], 0
         for first, one_hots, levels, unclips in sources:
             if not levels:
-                is_tame = unclips and np.abs(inputs[:, first]).max() < _TAME
-                rows.append((first, 0, 0, 0, is_tame))
+                has_outliers = np.abs(inputs[:, first]).max() >= _OUTLIER
+                rows.append((first, 0, 0, 0, unclips and not has_outliers))
                 continue
             ones = inputs[:, first : first + one_hots] > 0
             codes = ones @ np.arange(1, one_hots + 1) if one_hots else inputs[:, first].astype(int)
@@ -117,6 +116,12 @@ class Features:
                 code = (code > 0).astype(np.float32) @ np.arange(1, one_hots + 1)[:, None]
             parts.append(table.take(code.astype(np.int64) + start))
         return joined(parts).take(np.argsort(np.argsort(~is_copy, kind="stable")), axis=1)
+
+
+def centred(targets: Floats) -> Floats:
+    """Less each output's mean, and 0 where they are not known."""
+    has_any = ~np.isnan(targets).all(axis=0)
+    return np.asarray(np.nan_to_num(targets - np.nanmean(np.where(has_any, targets, 0), axis=0)))
 
 
 def _copies_onnx(inputs: Value, sources: Ints32) -> Value:

@@ -11,8 +11,8 @@ from bouton.ensemble.members.stepwise import Arrays, Examples, MayGoOn, Stepwise
 from bouton.ensemble.members.trees import Tree, TreeMember, pack_trees
 
 _LINKS = {"linear": IDENTITY, "softmax": LOG, "sigmoid": LOGIT}
-# Beyond these, a forest that is fine enough to add anything is too large to keep.
-_MOST_OUTPUTS, _MOST_ROWS = 12, 30_000
+# On more rows, a forest that is fine enough to add anything is too large to keep.
+_MOST_ROWS = 30_000
 _FEWEST_ROWS = 20
 _LEAVES = 1500
 
@@ -23,10 +23,7 @@ class ForestMember(TreeMember):
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
         head, trees = context.head, context.options.preset.forest
-        suits = (
-            head.objective.loss in ("squared", "cross_entropy") and head.outputs <= _MOST_OUTPUTS
-        )
-        if not (suits and trees and _FEWEST_ROWS <= context.rows <= _MOST_ROWS):
+        if not (cls._can_learn(head) and trees and _FEWEST_ROWS <= context.rows <= _MOST_ROWS):
             return []
         return [cls._round(context, _MOST_ROWS, {"trees": trees}, for_trees=True)]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.ensemble.members.base import MemberContext
+from bouton.ensemble.members.features import centred
 from bouton.ensemble.members.linear import LinearMember
 from bouton.ensemble.members.stepwise import Examples, StepwisePlan
 from bouton.search.gaussian_process import GaussianProcess
@@ -24,16 +25,14 @@ class KernelMember(LinearMember):
 
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
-        width = context.encoding.width - len(context.encoding.embeddings)
         most_rows = context.options.preset.kernel_rows  # On more, networks learn all that it can.
-        outputs = context.head.outputs
+        width, outputs = context.plain_width, context.head.outputs
         if context.rows > most_rows or width > _MOST_FEATURES or outputs > _MOST_OUTPUTS:
             return []
         return [cls._round(context, context.rows * 2, {}, for_trees=False)]
 
     def _frequencies(self, plan: StepwisePlan, train: Examples) -> tuple[Floats, Floats]:
-        x, y = train.features[:_SCALE_ROWS].astype(float), train.targets[:_SCALE_ROWS]
-        y = np.nan_to_num(y - np.nanmean(np.where(np.isnan(y).all(0), 0, y), axis=0))
+        x, y = train.features[:_SCALE_ROWS].astype(float), centred(train.targets[:_SCALE_ROWS])
         relevance, linear = _fit_kernel(x, y[:, y.var(axis=0).argmax()])
         rng, count = np.random.default_rng(plan.seed), x.shape[1]
         # A cosine and a sine for each frequency: the pair's prior is the same everywhere.

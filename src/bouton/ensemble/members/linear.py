@@ -30,7 +30,7 @@ class LinearMember(StepwiseMember):
 
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
-        width = context.encoding.width - len(context.encoding.embeddings)
+        width = context.plain_width
         if width > _MOST_FEATURES or width * context.head.outputs > _MOST_COEFFICIENTS:
             return []
         return [cls._round(context, _MOST_ROWS, {}, for_trees=False)]

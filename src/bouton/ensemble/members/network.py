@@ -6,7 +6,7 @@ from typing import Self
 
 from bouton.core.arrays import Floats32
 from bouton.ensemble.folds import Split
-from bouton.ensemble.members.base import Member, MemberContext
+from bouton.ensemble.members.base import Member, MemberContext, in_rounds
 from bouton.ensemble.members.network_defaults import fixed_epoch_networks
 from bouton.export.graph import Value
 from bouton.files.model_file import Saved
@@ -30,8 +30,7 @@ class NetworkMember(Member):
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
         members = [cls(*pair, context.stops_early) for pair in fixed_epoch_networks(context)]
-        folds = context.options.folds
-        return [members[start : start + folds] for start in range(0, len(members), folds)]
+        return in_rounds(members, context.options.folds)
 
     def fit(
         self, data: TrainingData, split: Split, threads: int, time_share: float = 1.0

@@ -201,6 +201,7 @@ class ThreadedJob:
         self._resumed.release()
 
     def snapshot(self) -> Saved:
+        """Taken only at the end, so an unfinished member starts again."""
         return Saved("snapshot", {"is_over": True}, dict(self._member.arrays))
 
     def resume(self, snapshot: Saved) -> None:

@@ -10,7 +10,10 @@ from bouton.ensemble.kernels import predict
 from bouton.ensemble.kernels.predict import DEPTH, FIRST_OUTPUT, LEFT, ROOT, STEP
 from bouton.ensemble.members.stepwise import Arrays, StepwiseMember, stack
 from bouton.export.graph import Value
+from bouton.objectives.head import OutputHead
 
+# Each output needs trees of its own, or a value in every leaf.
+_MOST_OUTPUTS = 12
 # A step down a tree takes as long as this many of a network's multiply-adds.
 _COST_OF_A_SPLIT = 100
 
@@ -59,6 +62,10 @@ def pack_trees(trees: Sequence[Tree], bias: Floats, link: int = predict.IDENTITY
 
 
 class TreeMember(StepwiseMember):
+    @staticmethod
+    def _can_learn(head: OutputHead) -> bool:
+        return head.objective.loss in ("squared", "cross_entropy") and head.outputs <= _MOST_OUTPUTS
+
     def _keep(self, steps: int) -> None:
         arrays, trees = self.arrays, self.arrays["trees"]
         if len(dropped := trees[trees[:, STEP] >= steps]):

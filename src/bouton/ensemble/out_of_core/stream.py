@@ -59,7 +59,7 @@ class TableStream:
         if self.is_sampled:
             notify(
                 "{name} has {rows:#row}. The networks train on them all, from disk. A sample of "
-                "{sample:,} gives the columns' encoding and the scores.",
+                "{sample:,} gives the columns' encoding and the scores, and trains other families.",
                 name=uniform.name,
                 rows=uniform.table_rows,
                 sample=self._sample.frame.height,

@@ -13,11 +13,11 @@ import numpy as np
 from bouton.core.arrays import Ints, distinct
 from bouton.core.notices import notify
 from bouton.core.progress import Progress, subrange
-from bouton.ensemble.cross_validation import CrossValidated, Round, combine, cross_validate
+from bouton.ensemble.cross_validation import CrossValidated, combine, cross_validate
 from bouton.ensemble.duplicates import split_some_duplicates
 from bouton.ensemble.feature_selection import select_features
 from bouton.ensemble.folds import Split, k_fold
-from bouton.ensemble.members.base import MemberContext
+from bouton.ensemble.members.base import MemberContext, Round
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.members.network_defaults import early_stopped_networks, retrained_networks
 from bouton.ensemble.members.registry import chosen_families
@@ -147,32 +147,50 @@ class TableRecipe:
         threads: int,
         progress: Progress | None,
     ) -> CrossValidated:
-        head, trained = first.ensemble.head, list[Round]()
+        head = first.ensemble.head
         context = self.later_context(head, len(folds[0].train), first.runs)
         context = replace(context, stops_early=_stops_early(dataset))
-        rounds: list[Round] = []
-        if self._has_networks:
+        if self._has_networks:  # With fewer networks than folds, every family has only those folds.
             folds = first.splits
-            again = retrained_networks(context) if context.rows < _FEW_ROWS else []
-            rounds += [[NetworkMember(*pair, validates=False) for pair in again]] if again else []
-            trained += [] if again else [first.ensemble.members]
-        for family in chosen_families(self.options):
-            rounds += family.propose(context)
-        # With fewer networks than folds, the other families have only those folds too.
-        rounds = [own[: len(folds)] for own in rounds]
-        members = [member for own in rounds for member in own]
-        if members:
-            splits = [split for own in rounds for split in folds[: len(own)]]
-            data = dataset.training_data(head)
-            raise_if_interrupted(train_members(members, splits, data, threads, progress))
-        for own in rounds:
-            own[0].finish_round(own)
-        if not (rounds := trained + rounds):
+        trained, untrained = self._propose_rounds(first, context)
+        untrained = [own[: len(folds)] for own in untrained]
+        _train_rounds(untrained, folds, dataset, head, threads, progress)
+        if not (rounds := trained + untrained):
             notify("No family that was asked for suits this table, so the model is one network.")
             return first
         result = combine(dataset, head, rounds, folds, first.runs, select=self._is_hybrid)
         ensemble = result.ensemble.with_a_network(first.ensemble.members[0])
         return result._replace(ensemble=ensemble, time_split=first.time_split)
+
+    def _propose_rounds(
+        self, first: CrossValidated, context: MemberContext
+    ) -> tuple[list[Round], list[Round]]:
+        """The candidates: the first round, if it is one as it stands, and those still to train."""
+        trained, untrained = list[Round](), list[Round]()
+        if self._has_networks:
+            if context.rows < _FEW_ROWS and (again := retrained_networks(context)):
+                untrained.append([NetworkMember(*pair, validates=False) for pair in again])
+            else:
+                trained.append(first.ensemble.members)
+        for family in chosen_families(self.options):
+            untrained += family.propose(context)
+        return trained, untrained
+
+
+def _train_rounds(
+    rounds: Sequence[Round],
+    folds: list[Split],
+    dataset: Dataset,
+    head: OutputHead,
+    threads: int,
+    progress: Progress | None,
+) -> None:
+    if members := [member for own in rounds for member in own]:
+        splits = [split for own in rounds for split in folds[: len(own)]]
+        data = dataset.training_data(head)
+        raise_if_interrupted(train_members(members, splits, data, threads, progress))
+    for own in rounds:
+        own[0].finish_round(own)
 
 
 def _stops_early(dataset: Dataset) -> bool:
