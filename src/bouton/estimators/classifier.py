@@ -27,7 +27,7 @@ from bouton.preprocessing.options import DataOptions
 class Classifier(ClassifierMixin, TableEstimator):
     """The default model for multiclass or multilabel (0/1) targets, as a scikit-learn estimator.
 
-    It takes the network options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
+    It takes the model options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
     `threads`. `class_weight` is "balanced" or a dict. The trained `bouton.Model` is `model_`.
     """
 

@@ -16,7 +16,7 @@ from bouton.preprocessing.options import DataOptions
 class Regressor(RegressorMixin, TableEstimator):
     """The default model for one or several numeric targets, as a scikit-learn estimator.
 
-    It takes the network options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
+    It takes the model options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
     `threads`. The trained `bouton.Model` is `model_`.
     """
 
