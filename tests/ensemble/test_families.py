@@ -90,6 +90,30 @@ def test_the_family_that_suits_the_data_leads():
     assert weights(x[:, 0] * x[:, 1])["linear"] == 0
 
 
+@pytest.mark.parametrize("family", ["boosting", "linear"])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_members_that_hold_no_group_out_learn_as_much_as_the_others(family, seed):
+    (table, _), (new, _) = mixed(180, "amount"), mixed(500, "amount", seed=1)
+    sites = table.with_columns(site=pl.Series(["north", "south", "east"] * 60))
+    options = {"families": family, "seed": seed, "threads": 1}
+    grouped = bouton.train(sites, "y", group="site", **options)
+    error, usual = (
+        np.std(
+            model.predict_outputs(new.with_columns(site=pl.lit("east")))[:, 0] - new["y"].to_numpy()
+        )
+        for model in (grouped, bouton.train(table, "y", **options))
+    )
+    assert set(grouped.summary.families) == {family}
+    assert error < 1.1 * usual
+
+
+def test_a_forest_does_not_take_the_gaps_in_a_target_for_its_mean():
+    (table, targets), (new, _) = mixed(400, "amounts"), mixed(500, "amounts", seed=1)
+    table = table.with_columns(z=pl.when(pl.int_range(400) % 4 == 0).then("z"))
+    model = bouton.train(table, targets, families="forest", threads=1)
+    assert np.polyfit(new["z"], model.predict_outputs(new)[:, 1], 1)[0] > 0.6
+
+
 def test_trees_sit_out_among_many_classes():
     y = np.arange(900) % 30
     table = {"x": y + np.random.default_rng(0).normal(size=900), "y": [f"k{n}" for n in y]}

@@ -32,8 +32,10 @@ class Split(NamedTuple):
 
 
 def k_fold(y: Floats, groups: Ints | None, folds: int, rng: np.random.Generator) -> list[Split]:
+    """With fewer groups than folds, the last splits hold nothing out."""
     fold, rows = assign_folds(y, groups, folds, rng), np.arange(len(y))
-    return [Split.holding_out(rows, fold == number) for number in range(folds)]
+    splits = [Split.holding_out(rows, fold == number) for number in range(folds)]
+    return sorted(splits, key=lambda split: not len(split.validation))
 
 
 def assign_folds(y: Floats, groups: Ints | None, folds: int, rng: np.random.Generator) -> Ints:

@@ -87,9 +87,12 @@ def _boost(
 
     (x, y, weights), is_numeric = train, plan.head.objective.numeric
     scored = slice(None) if is_numeric else np.isin(validation[1], y)
-    held_x, held_y, held_weights = (array[scored] for array in validation)
-    if len(np.unique(y)) < 2 or not len(held_y):
+    if len(np.unique(y)) < 2:
         return None
+    held_out = [array[scored] for array in validation]
+    # With no rows to stop it, it goes on, and the other folds decide how many steps it keeps.
+    held_weight = held_out[2].sum()
+    held_x, held_y, held_weights = held_out if held_weight else train
     kind = HistGradientBoostingRegressor if is_numeric else HistGradientBoostingClassifier
     booster = kind(**plan.settings, early_stopping=True, random_state=plan.seed)
     has_converged = booster._should_stop
@@ -101,7 +104,7 @@ def _boost(
     # The folds share the threads, and one thread sums in one order.
     with _openmp().limit(limits=1):
         booster.fit(x, y, X_val=held_x, y_val=held_y, **extra)
-    return booster, -booster.validation_score_[1:] * held_weights.sum()
+    return booster, -booster.validation_score_[1:] * held_weight
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bouton.core.arrays import Floats, Floats32
 from bouton.ensemble.kernels.predict import IDENTITY, LOG, LOGIT
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.stepwise import Arrays, Examples, MayGoOn, StepwisePlan
@@ -30,23 +31,18 @@ class ForestMember(TreeMember):
     def _train(
         self, plan: StepwisePlan, train: Examples, validation: Examples, may_go_on: MayGoOn
     ) -> tuple[Arrays, Sequence[float]]:
-        from sklearn.tree import ExtraTreeRegressor
-
         head, (x, y, weights), count = plan.head, train, plan.settings["trees"]
-        mean = head.objective.inverse_link(head.prior)
-        x, y = np.asfortranarray(x), np.where(np.isnan(y), mean, y)
-        settings = {
-            # No leaf holds one row's amount.
-            "min_samples_leaf": 2 if head.objective.numeric else 1,
-            "min_samples_split": max(2, 2 * len(x) // _LEAVES),
-            # All of a few features, and ever less of many.
-            "max_features": min(x.shape[1], round(2.5 * x.shape[1] ** 0.5)),
-            "random_state": np.random.RandomState(plan.seed),
+        mean, known = head.objective.inverse_link(head.prior), ~np.isnan(y)
+        # Outputs with gaps cannot share leaves, as each learns from rows of its own.
+        width, rng = head.outputs if known.all() else 1, np.random.RandomState(plan.seed)
+        parts = {
+            first: (np.asfortranarray(x[rows]), y[rows, first : first + width], weights[rows])
+            for first in range(0, head.outputs, width)
+            if (rows := known[:, first]).any()
         }
-        grown: list[Any] = []
+        grown: list[list[Any]] = []
         while not grown or (len(grown) < count and may_go_on(len(grown) / count)):
-            tree = ExtraTreeRegressor(**settings).fit(x, y, weights, check_input=False)
-            grown.append(tree.tree_)
+            grown.append([_grow(*part, head.objective.numeric, rng) for part in parts.values()])
         # Probabilities are smoothed, so that their logarithms are finite.
         share, bias = (1.0, 0 * mean) if head.objective.numeric else (0.97, 0.02 * mean + 0.003)
         trees = [
@@ -58,7 +54,26 @@ class ForestMember(TreeMember):
                 own.children_right,
                 own.value[:, :, 0] * share / len(grown),
                 own.max_depth,
+                first,
             )
-            for own in grown
+            for step in grown
+            for first, own in zip(parts, step, strict=True)
         ]
+        bias = np.where(known.any(axis=0), bias, mean)
         return pack_trees(trees, bias, _LINKS[head.objective.activation]), []
+
+
+def _grow(
+    x: Floats32, y: Floats, weights: Floats, is_numeric: bool, rng: np.random.RandomState
+) -> Any:
+    from sklearn.tree import ExtraTreeRegressor
+
+    tree = ExtraTreeRegressor(
+        # No leaf holds one row's amount.
+        min_samples_leaf=2 if is_numeric else 1,
+        min_samples_split=max(2, 2 * len(x) // _LEAVES),
+        # All of a few features, and ever less of many.
+        max_features=min(x.shape[1], round(2.5 * x.shape[1] ** 0.5)),
+        random_state=rng,
+    )
+    return tree.fit(x, y, weights, check_input=False).tree_

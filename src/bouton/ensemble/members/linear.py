@@ -55,7 +55,9 @@ class LinearMember(StepwiseMember):
                 path.append(np.vstack([slopes * scales[:, None], bias]))
                 logits = held_out @ path[-1][:-1] + bias
             losses.append(head.objective.summed_loss(logits, *validation[1:])[0])
-            if np.argmin(losses) < step - 1 or not may_go_on(step / len(_PENALTIES)):
+            # With no validation rows the losses are level, and the other folds choose the penalty.
+            is_past_best = min(losses) < min(losses[-2:])
+            if is_past_best or not may_go_on(step / len(_PENALTIES)):
                 break
         return {"frequencies": frequencies, "coefficients": np.array(path, np.float32)}, losses
 
