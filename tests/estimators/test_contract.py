@@ -104,6 +104,13 @@ def test_partial_fit_goes_on_alike_after_a_pickle_and_the_model_does_not_grow():
     assert len(pickle.dumps(live)) <= len(frozen)
 
 
+def test_partial_fit_says_once_that_it_drops_the_other_families(caplog):
+    fitted = Regressor(families="linear", effort="low", random_state=0, n_jobs=1).fit(X, Y)
+    with caplog.at_level("INFO"):
+        fitted.partial_fit(X, Y).partial_fit(X, Y)
+    assert caplog.text.count("loses its 5 other members") == 1
+
+
 WORDS = np.array(["A", "a", "null"])[Y]
 BOTH = [Classifier(**QUICK), Perceptron(random_state=0, epochs=1)]
 

@@ -9,6 +9,7 @@ from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError
+from bouton.core.notices import notify
 from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.folds import Split
 from bouton.ensemble.members.network import NetworkMember
@@ -69,6 +70,9 @@ def partial_fit(
     rows = Dataset(inputs, target, y.astype(float), weights, by_class).training_data(head)
     settings = online_settings(target.objective, len(inputs), options)
     members = [NetworkMember(network, settings) for network in model.ensemble.networks]
+    if others := len(model.ensemble.members) - len(members):
+        text = "Only networks learn by partial_fit, so the model loses its {others:#other member}."
+        notify(text, others=others)
     splits = [Split.of(np.arange(len(inputs)), np.arange(0))] * len(members)
     model.runs = train_members(members, splits, rows, thread_count(model.threads))
     model.ensemble = Ensemble(tuple(members), replace(head, temperature=1.0))
