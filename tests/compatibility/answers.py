@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_2 = Path(__file__).parent / "format_2"
 
 
 def plain(value):
@@ -54,8 +55,8 @@ def ask_model(model, data, **labels):
     return answers
 
 
-def ask_table_model(model):
-    rows = FORMAT_1 / "rows.csv"
+def ask_table_model(model, folder=FORMAT_1):
+    rows = folder / "rows.csv"
     table = model.predict_table(rows)
     added = table[:, pl.read_csv(rows, infer_schema=False).width :]
     return ask_model(model, rows) | {"predict_table": added}
@@ -124,6 +125,8 @@ QUESTIONS = {
     "map_array": lambda som: ask_map(som, read_array("points")),
     "network": ask_network,
     "hopfield": ask_hopfield,
+    "table_hybrid_numbers": lambda model: ask_table_model(model, FORMAT_2),
+    "table_hybrid_classes": lambda model: ask_table_model(model, FORMAT_2),
 }
 
 

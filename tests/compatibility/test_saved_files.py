@@ -1,19 +1,21 @@
-"""A file of model format 1 opens, whole, and gives the same answers in every later release.
+"""A file of any model format opens, whole, and gives the same answers in every later release.
 
-If one of these tests fails, mend the code. The files in format_1/ are never made again.
+If one of these tests fails, mend the code. The files in format_*/ are never made again.
 """
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors
-from compatibility.answers import FORMAT_1, QUESTIONS, ask
+from compatibility.answers import QUESTIONS, ask
 
 import bouton
 
 # The inputs hold a new label and a value far out of range, on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+FILES = {path.stem: path for path in Path(__file__).parent.glob("format_*/*.bouton")}
 
 
 def named(*kinds):
@@ -21,7 +23,7 @@ def named(*kinds):
 
 
 def load(name):
-    return bouton.load(FORMAT_1 / f"{name}.bouton")
+    return bouton.load(FILES[name])
 
 
 def read_raw(path):
@@ -47,12 +49,20 @@ def assert_same(actual, expected, where, exactly=False):
 
 
 def test_every_file_is_tested():
-    assert {path.stem for path in FORMAT_1.glob("*.bouton")} == set(QUESTIONS)
+    assert set(FILES) == set(QUESTIONS)
+
+
+@pytest.mark.parametrize("name", named("table_hybrid"))
+def test_every_family_has_a_say_in_the_hybrid_files(name):
+    ensemble = load(name).ensemble
+    assert all(ensemble.shares > 0)
+    families = {member.family for member in ensemble.members}
+    assert families == {"network", "boosting", "forest", "linear", "kernel"}
 
 
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_the_answers_are_those_of_the_release(name):
-    expected = json.loads((FORMAT_1 / f"{name}.answers.json").read_text("utf-8"))
+    expected = json.loads(FILES[name].with_suffix(".answers.json").read_text("utf-8"))
     assert_same(ask(name, load(name)), expected, name)
 
 
@@ -60,14 +70,15 @@ def test_the_answers_are_those_of_the_release(name):
 def test_saving_again_loses_nothing(name, tmp_path):
     load(name).save(tmp_path / "again.bouton")
     contents, arrays = read_raw(tmp_path / "again.bouton")
-    released_contents, released_arrays = read_raw(FORMAT_1 / f"{name}.bouton")
+    released_contents, released_arrays = read_raw(FILES[name])
     assert_same(contents, released_contents, name, exactly=True)
     for key, array in released_arrays.items():
         np.testing.assert_array_equal(arrays[key], array, err_msg=key, strict=True)
 
 
 @pytest.mark.parametrize(
-    "name", ["table_regression", "table_binary", "images_colour", *named("forecaster", "map")]
+    "name",
+    named("table_regression", "table_binary", "table_hybrid", "images_colour", "forecaster", "map"),
 )
 def test_the_report_is_written(name, tmp_path):
     load(name).report(tmp_path / "report.html")
