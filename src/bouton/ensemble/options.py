@@ -33,7 +33,7 @@ class Preset(NamedTuple):
 
 _PRESETS = {
     "low": Preset(
-        5, 0.4, boosting=((0.3, 0.8, 0.3),), boosting_length=12, forest=6, kernel_rows=200
+        5, 0.4, boosting=((0.3, 0.8, 0.3),), boosting_length=12, forest=4, kernel_rows=200
     ),
     "medium": Preset(15),
     "high": Preset(

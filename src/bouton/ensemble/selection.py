@@ -13,7 +13,7 @@ from bouton.objectives.head import OutputHead
 # In nats, for each nat of divergence.
 _SHRINKAGE = 2.0
 # A candidate with less weight than this is not worth its time and space.
-_LEAST_WEIGHT = 0.03
+_LEAST_WEIGHT = 0.02
 _MOST_LOGITS = 100_000
 
 

@@ -26,6 +26,8 @@ class ForestMember(TreeMember):
         head, trees = context.head, context.options.preset.forest
         if not (cls._can_learn(head) and trees and _FEWEST_ROWS <= context.rows <= _MOST_ROWS):
             return []
+        # Few rows make small trees, so up to three times as many fit in the same space.
+        trees = round(trees * np.clip(2 * _LEAVES / context.rows, 1, 3))
         return [cls._round(context, _MOST_ROWS, {"trees": trees}, for_trees=True)]
 
     def _train(

@@ -21,7 +21,8 @@ _SCALE_ROWS = 150
 
 
 class KernelMember(LinearMember):
-    family, prior_weight = "kernel", 0.5
+    # The prior decides only on a few dozen rows, where this family is usually the best.
+    family, prior_weight = "kernel", 4.0
 
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
