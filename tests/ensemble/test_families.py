@@ -125,7 +125,7 @@ def test_the_score_of_thirty_rows_is_not_flattered():
     for seed in range(80):
         x = np.random.default_rng(seed).normal(size=(530, 6))
         y = x[:, 0] + np.sin(2 * x[:, 1]) + x[:, 5]
-        model = bouton.train(x[:30, :5], labels=y[:30], effort="low")
+        model = bouton.train(x[:30, :5], labels=y[:30], effort="low", threads=1)
         reported.append(model.scores["rmse"])
         real.append(model.evaluate(x[30:, :5], labels=y[30:]).scores["rmse"])
     assert np.linalg.norm(reported) / np.linalg.norm(real) == pytest.approx(1, abs=0.09)
