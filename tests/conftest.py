@@ -8,6 +8,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # Unless told before it loads, ONNX Runtime reports its use over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["MPLBACKEND"] = "Agg"  # No windows, wherever there is a display.
 
 
 @pytest.fixture(scope="session")

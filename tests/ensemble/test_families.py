@@ -70,6 +70,17 @@ def test_an_unknown_family_is_refused():
         bouton.train(houses(), "price", families="tree")
 
 
+def test_families_that_are_no_names_are_refused():
+    with pytest.raises(bouton.InputError, match="families"):
+        bouton.train(houses(), "price", families=5)
+
+
+def test_the_summary_says_when_the_time_limit_cut_the_trees_short(monkeypatch):
+    monkeypatch.setattr(boosting.StepwisePlan, "seconds", 1e-9)
+    model = bouton.train(houses(), "price", effort="low", families="boosting")
+    assert model.summary.stopped_by == "seconds"
+
+
 def test_a_network_is_kept_for_traces_and_damage_tests_but_changes_no_prediction():
     table = houses()
     model = bouton.train(table, "price", effort="low", families="linear")

@@ -1,4 +1,4 @@
-"""What a user can ask of the networks that `train` makes. The command line has a flag for each."""
+"""What a user can ask of the members that `train` makes. The command line has a flag for each."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

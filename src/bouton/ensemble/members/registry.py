@@ -18,7 +18,8 @@ def chosen_families(options: NetworkOptions) -> list[type[Member]]:
     if (asked := options.families) is None:
         is_specified = options.hidden is not None or options.members is not None
         return [NetworkMember] if is_specified else list(FAMILIES.values())
-    words = asked.replace(",", " ").lower().split() if isinstance(asked, str) else asked
-    names = [one_of("families", word, [*FAMILIES, *_GROUPS]) for word in words or [asked]]
+    text = " ".join(map(str, asked)) if isinstance(asked, list | tuple | set) else str(asked)
+    words = text.replace(",", " ").lower().split()
+    names = [one_of("families", word, [*FAMILIES, *_GROUPS]) for word in words or [text]]
     wanted = {name for word in names for name in _GROUPS.get(word, [word])}
     return [family for name, family in FAMILIES.items() if name in wanted]

@@ -160,7 +160,7 @@ class ThreadedJob:
     ) -> None:
         self._member, self._train, self._deadline = member, train, perf_counter() + seconds
         self._resumed, self._paused = threading.Semaphore(0), threading.Semaphore(0)
-        self._slice_ends, self._is_cancelled = 0.0, False
+        self._slice_ends, self._is_cancelled, self._is_late = 0.0, False, False
         self.progress, self.is_over, self.history = 0.0, False, list[Epoch]()
 
     def slices(self, after_epoch: Callable[[], None]) -> Iterator[None]:
@@ -194,7 +194,8 @@ class ThreadedJob:
         if perf_counter() > self._slice_ends and not self._is_cancelled:
             self._paused.release()
             self._resumed.acquire()
-        return not self._is_cancelled and perf_counter() < self._deadline
+        self._is_late = perf_counter() >= self._deadline
+        return not (self._is_cancelled or self._is_late)
 
     def _cancel(self) -> None:
         self._is_cancelled = True
@@ -209,4 +210,6 @@ class ThreadedJob:
 
     def finish(self) -> Run:
         self._cancel()
-        return Run("epochs" if self.is_over else "interrupted", [], 0, 0, 0.0)
+        if not self.is_over:
+            return Run("interrupted", [], 0, 0, 0.0)
+        return Run("seconds" if self._is_late else "epochs", [], 0, 0, 0.0)

@@ -154,7 +154,9 @@ class TableRecipe:
             folds = first.splits
         trained, untrained = self._propose_rounds(first, context)
         untrained = [own[: len(folds)] for own in untrained]
-        _train_rounds(untrained, folds, dataset, head, threads, progress)
+        later = _train_rounds(untrained, folds, dataset, head, threads, progress)
+        if any(run.stopped_by == "seconds" for run in later):  # The summary reads the first runs.
+            first = first._replace(runs=[replace(run, stopped_by="seconds") for run in first.runs])
         if not (rounds := trained + untrained):
             notify("No family that was asked for suits this table, so the model is one network.")
             return first
@@ -184,13 +186,15 @@ def _train_rounds(
     head: OutputHead,
     threads: int,
     progress: Progress | None,
-) -> None:
+) -> list[Run]:
+    runs = list[Run]()
     if members := [member for own in rounds for member in own]:
         splits = [split for own in rounds for split in folds[: len(own)]]
         data = dataset.training_data(head)
-        raise_if_interrupted(train_members(members, splits, data, threads, progress))
+        raise_if_interrupted(runs := train_members(members, splits, data, threads, progress))
     for own in rounds:
         own[0].finish_round(own)
+    return runs
 
 
 def _stops_early(dataset: Dataset) -> bool:
