@@ -125,10 +125,11 @@ def test_a_forest_does_not_take_the_gaps_in_a_target_for_its_mean():
     assert np.polyfit(new["z"], model.predict_outputs(new)[:, 1], 1)[0] > 0.6
 
 
-def test_trees_sit_out_among_many_classes():
-    y = np.arange(900) % 30
+@pytest.mark.parametrize(("classes", "expected"), [(30, {"network", "linear"}), (90, {"network"})])
+def test_families_sit_out_among_many_classes(classes, expected):
+    y = np.arange(900) % classes
     table = {"x": y + np.random.default_rng(0).normal(size=900), "y": [f"k{n}" for n in y]}
-    assert set(bouton.train(table, "y", effort="low").summary.families) == {"network", "linear"}
+    assert set(bouton.train(table, "y", effort="low").summary.families) == expected
 
 
 def test_the_score_of_thirty_rows_is_not_flattered():

@@ -23,6 +23,8 @@ from bouton.objectives.head import OutputHead
 # Each is in rows' worth of curvature, for a feature with a deviation of 1.
 _PENALTIES = 2000 / 4 ** np.arange(11)
 _MOST_ROWS, _MOST_COEFFICIENTS, _MOST_FEATURES = 30_000, 10_000, 1000
+# The solver holds several arrays of rows times outputs.
+_MOST_OUTPUTS = 50
 
 
 class LinearMember(StepwiseMember):
@@ -30,8 +32,12 @@ class LinearMember(StepwiseMember):
 
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
-        width = context.plain_width
-        if width > _MOST_FEATURES or width * context.head.outputs > _MOST_COEFFICIENTS:
+        width, outputs = context.plain_width, context.head.outputs
+        if (
+            width > _MOST_FEATURES
+            or outputs > _MOST_OUTPUTS
+            or width * outputs > _MOST_COEFFICIENTS
+        ):
             return []
         return [cls._round(context, _MOST_ROWS, {}, for_trees=False)]
 
