@@ -32,7 +32,7 @@ def part(x):
 def test_the_life_of_a_cache(tmp_path):
     package, cache = tmp_path / "bouton", tmp_path / "cache"
     for folder in "core", "compute":
-        shutil.copytree(PACKAGE / folder, package / folder)
+        shutil.copytree(PACKAGE / folder, package / folder, copy_function=shutil.copyfile)
     (package / "__init__.py").touch()
     for folder in "top", "base":
         (package / folder / "kernels").mkdir(parents=True)
