@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from bouton.core.arrays import Floats, Ints
+from bouton.files.inference.names import as_words
 from bouton.objectives.target import Target
 
 _SHARE = "percent(age)?|pct|perc|share|fraction|frac|proportion|prop|probability|prob"
@@ -48,7 +49,7 @@ def _is_rating(values: Floats, counts: Ints) -> bool:
 
 def _tops(name: str, y: Floats) -> list[int]:
     """Those that the name suggests, and 1 or 100 if many values come close."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("%", " pct ")).lower()
+    words = as_words(name.replace("%", " pct "))
     named = [
         top
         for pattern, tops in _SCALES.items()

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32
-from bouton.ensemble.kernels.predict import INPUT, MOST_SOFT, UNCLIPS, take_features
+from bouton.ensemble.kernels.predict import INPUT, MOST_SOFT, TABLE_LENGTH, UNCLIPS, take_features
 from bouton.export.graph import Value, joined
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.kernels.encode import SOFT_LIMIT
@@ -108,7 +108,7 @@ class Features:
         )
 
     def to_onnx(self, inputs: Value) -> Value:
-        is_copy, table = self.sources[:, 3] == 0, inputs.graph.constant(self.table)
+        is_copy, table = self.sources[:, TABLE_LENGTH] == 0, inputs.graph.constant(self.table)
         parts = [_copies_onnx(inputs, self.sources[is_copy])] if is_copy.any() else []
         for first, one_hots, start, *_ in self.sources[~is_copy].tolist():
             code = inputs.take(first + np.arange(max(one_hots, 1)), axis=1)
