@@ -8,8 +8,9 @@ import re
 
 import numpy as np
 import pytest
+from sklearn.metrics import mean_absolute_error, mean_pinball_loss, mean_tweedie_deviance
 
-from bouton import Network
+from bouton import InputError, Network
 from bouton.ensemble.options import NetworkOptions
 from bouton.network.kernels.activations import ACTIVATIONS, HIDDEN_ACTIVATIONS
 from bouton.network.kernels.losses import LOSSES
@@ -75,6 +76,50 @@ def test_the_gradient_of_a_loss_agrees_with_finite_differences(loss, output):
     gradients = bias_gradients(layer(output, logits), x, targets, loss=loss)
     assert np.abs(gradients).max() > 0.01
     np.testing.assert_allclose(gradients, differences, atol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "oracle"),
+    [
+        ({"loss": "absolute"}, mean_absolute_error),
+        ({"loss": "quantile", "quantile": 0.9}, lambda t, y: mean_pinball_loss(t, y, alpha=0.9)),
+        ({"loss": "poisson"}, lambda t, y: mean_tweedie_deviance(t, np.exp(y), power=1) / 2),
+        ({"loss": "gamma"}, lambda t, y: mean_tweedie_deviance(t, np.exp(y), power=2) / 2),
+        (
+            {"loss": "tweedie", "power": 1.3},
+            lambda t, y: mean_tweedie_deviance(t, np.exp(y), power=1.3) / 2,
+        ),
+    ],
+)
+def test_a_loss_has_the_value_that_scikit_learn_gives(settings, oracle):
+    targets = np.random.default_rng(0).poisson(2, len(POINTS)) + (settings["loss"] == "gamma")
+    rows = [[0]], [targets]
+    network = layer("linear", POINTS)
+    run = network.train(*rows, validation=rows, epochs=1, learning_rate=1e-9, **settings)
+    found = run.history[0].loss, run.history[0].validation_loss
+    assert found == pytest.approx([oracle(targets, POINTS) * len(POINTS)] * 2, rel=1e-5)
+
+
+def test_each_output_learns_its_own_quantile():
+    levels, y = np.linspace(0.05, 0.95, 19), np.random.default_rng(0).random((2000, 1))
+    network = Network([1, len(levels)], seed=0)
+    network.train(0 * y, y.repeat(19, 1), loss="quantile", quantile=levels, schedule="linear")
+    np.testing.assert_allclose(network.predict([0]), np.quantile(y, levels), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("settings", "target", "message"),
+    [
+        ({"loss": "poisson"}, -1, "0 or more"),
+        ({"loss": "gamma"}, 0, "above 0"),
+        ({"loss": "tweedie", "power": 2}, 1, "below 2"),
+        ({"loss": "quantile", "quantile": [0.1, 0.9]}, 1, "one for each"),
+        ({"quantile": 0.9}, 1, 'is for loss="quantile"'),
+    ],
+)
+def test_what_does_not_suit_a_loss_is_refused(settings, target, message):
+    with pytest.raises(InputError, match=message):
+        Network([1, 1]).train([[0]], [target], **settings)
 
 
 def test_the_help_names_every_activation():

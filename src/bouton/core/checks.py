@@ -37,6 +37,13 @@ def not_negative(option: str, value: object, below: float = math.inf) -> float:
     return float(value)
 
 
+def between(option: str, value: object, low: float, high: float) -> float:
+    if not isinstance(value, Real) or not low < float(value) < high:
+        ends = f"above {low:g} and below {high:g}"
+        raise InputError(f"{option} must be a number {ends}, not {value!r}.")
+    return float(value)
+
+
 def names_given(value: Any) -> tuple[str, ...]:
     """From an option that takes no name, one or several."""
     is_many = isinstance(value, Iterable) and not isinstance(value, str)

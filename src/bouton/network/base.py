@@ -127,11 +127,13 @@ class BaseNetwork(Savable):
                 `stop_accuracy`, `patience`, `seconds` and the others in docs/network.md.
         """
         (chosen,) = split_options(settings, Settings, also=_TRAIN_KEYWORDS)
-        rows, held_out = checked_rows(self.architecture, x, y, sample_weight), None
+        rows, held_out = checked_rows(self.architecture, x, y, sample_weight, chosen.loss), None
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
                 raise InputError("validation must be (x, y) or (x, y, sample_weight).")
-            held_out = InMemorySource(checked_rows(self.architecture, *validation), shuffled=False)
+            later_x, later_y, weights = (*validation, None)[:3]
+            block = checked_rows(self.architecture, later_x, later_y, weights, chosen.loss)
+            held_out = InMemorySource(block, shuffled=False)
         source = InMemorySource(rows, shuffle)
         trainer = Trainer(self.state, source, chosen, held_out, thread_count(threads))
         try:

@@ -12,6 +12,7 @@ from bouton.core.errors import InputError, counted
 from bouton.core.masks import with_nan_for_masked
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
+from bouton.network.kernels.losses import LOSSES
 from bouton.network.sources import Block
 
 
@@ -149,11 +150,18 @@ def checked_weights(weights: ArrayLike, rows: int) -> Floats32:
 
 
 def checked_rows(
-    architecture: Architecture, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None
+    architecture: Architecture,
+    x: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    loss: str | None = None,
 ) -> Block:
     inputs = checked_inputs(architecture, x)
     if not len(inputs):
         raise InputError("x has no rows.")
     targets = _checked_targets(architecture, y, len(inputs))
+    if loss and targets.min() < (least := LOSSES[loss].least_target):
+        needed = "above 0" if least else "of 0 or more"
+        raise InputError(f"The {loss} loss needs targets {needed}, but y holds {targets.min():g}.")
     weights = None if weights is None else checked_weights(weights, len(inputs))
     return Block(inputs, targets, weights)

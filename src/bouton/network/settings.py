@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
 
 from bouton.compute.processor import HAS_BF16, HAS_FAST_BF16
-from bouton.core.checks import not_negative, one_of, positive, whole
+from bouton.core.checks import between, not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
 from bouton.core.options import CheckedOptions, checked
 from bouton.network.architecture import Architecture
@@ -32,6 +34,12 @@ class RateMultipliers:
     embeddings: float = 1.0
 
 
+def _quantiles(option: str, value: Any) -> float | tuple[float, ...]:
+    if np.ndim(value):
+        return tuple(between(option, own, 0, 1) for own in value)
+    return between(option, value, 0, 1)
+
+
 @dataclass(frozen=True)
 class Settings(CheckedOptions):
     """docs/network.md explains each. A None takes the value that suits the network."""
@@ -39,6 +47,8 @@ class Settings(CheckedOptions):
     epochs: int = checked(100, whole)
     batch_size: int | Literal["all"] | None = None
     loss: str | None = checked(None, one_of, LOSSES)
+    quantile: float | tuple[float, ...] | None = checked(None, _quantiles)
+    power: float | None = checked(None, between, 1, 2)
     optimizer: str = checked("sgd", one_of, OPTIMIZERS)
     learning_rate: float | None = checked(None, positive)
     momentum: float | None = checked(None, not_negative, 1)
@@ -98,6 +108,12 @@ class Settings(CheckedOptions):
         loss = self.loss or ("cross_entropy" if output == "softmax" else "squared")
         if (allowed := LOSSES[loss].fused_with) and output not in allowed:
             raise InputError(f"{loss} needs a {' or '.join(allowed)} output, not {output}.")
+        for name, row in LOSSES.items():
+            if row.parameter and name != loss and getattr(self, row.parameter) is not None:
+                raise InputError(f'{row.parameter} is for loss="{name}", not "{loss}".')
+        if np.shape(self.quantile or 0) not in ((), architecture.sizes[-1:]):
+            outputs = architecture.sizes[-1]
+            raise InputError(f"quantile is one number, or one for each of the {outputs} outputs.")
         if self.input_dropout and not architecture.learned_scales:
             raise InputError("input_dropout needs a network whose inputs have learned scales.")
         # Without bounds, targets are taken to be 0 or 1. A softmax is scored by its argmax instead.
@@ -108,6 +124,8 @@ class Settings(CheckedOptions):
             self,
             batch_size=self.batch_size or (1 if is_perceptron else 32),
             loss=loss,
+            quantile=self.quantile or (0.5 if loss == "quantile" else None),
+            power=self.power or (1.5 if loss == "tweedie" else None),
             learning_rate=self.learning_rate or (0.001 if adam else 0.1),
             momentum=(0.9 if adam else 0.0) if self.momentum is None else self.momentum,
             tolerance=self.tolerance or (None if output == "softmax" else (high - low) / 2),

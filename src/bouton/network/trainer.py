@@ -92,9 +92,7 @@ class Trainer:
 
     def _configure_job(self, batch: int) -> None:
         settings, job, layers = self.settings, self.workspace.job, self.workspace.layers
-        assert settings.loss is not None
-        job.loss = list(LOSSES).index(settings.loss)
-        job.is_loss_fused = bool(LOSSES[settings.loss].fused_with)
+        self._configure_loss(self.workspace)
         job.schedule = SCHEDULES.index(settings.schedule)
         job.warmup, job.fade = settings.warmup, settings.fade
         job.batch_size, job.epoch_rows = batch, self._source.rows
@@ -102,6 +100,13 @@ class Trainer:
         layers[0].dropout = settings.input_dropout
         for layer in layers[1:-1]:
             layer.dropout = settings.dropout
+
+    def _configure_loss(self, workspace: Workspace) -> None:
+        name, job = self.settings.loss, workspace.job
+        assert name is not None
+        job.loss, job.is_loss_fused = list(LOSSES).index(name), bool(LOSSES[name].fused_with)
+        if parameter := LOSSES[name].parameter:
+            workspace.loss_parameters[:] = getattr(self.settings, parameter)
 
     def _configure_optimizer(self) -> None:
         state, settings = self._state, self.settings
@@ -129,8 +134,7 @@ class Trainer:
     def _evaluator(self) -> Workspace:
         rows = max(self.workspace.micro_batch_rows, 48)
         evaluator = Workspace(self._state.architecture, self._state.parameters, rows)
-        job = self.workspace.job
-        evaluator.job.loss, evaluator.job.is_loss_fused = job.loss, job.is_loss_fused
+        self._configure_loss(evaluator)
         evaluator.job.tolerance = self.settings.tolerance or 0.0
         return evaluator
 

@@ -58,6 +58,8 @@ class Workspace:
         job.threads, job.prefetches = 1, architecture.overflows_cache
         job.batch_targets = self._hold(self._new_buffer("targets", len(self.layers) - 1))
         job.batch_weights = self._hold(aligned_zeros(micro_batch_rows))
+        self.loss_parameters = aligned_zeros(self.layers[-1].stride)[: self.layers[-1].width]
+        job.loss_parameters = address(self.loss_parameters)
         job.scratch, self.layers = self.thread_buffers(0)
         job.layers = self.layers
         if lengths := architecture.embeddings:

@@ -80,6 +80,7 @@ class Job(Record):
     # Settings.
     loss: int
     is_loss_fused: int
+    loss_parameters: int  # the address of one for each output
     optimizer: int
     schedule: int
     fade: int
