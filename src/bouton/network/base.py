@@ -131,8 +131,10 @@ class BaseNetwork(Savable):
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
                 raise InputError("validation must be (x, y) or (x, y, sample_weight).")
-            later_x, later_y, weights = (*validation, None)[:3]
-            block = checked_rows(self.architecture, later_x, later_y, weights, chosen.loss)
+            weights = validation[2] if len(validation) == 3 else None
+            block = checked_rows(
+                self.architecture, validation[0], validation[1], weights, chosen.loss
+            )
             held_out = InMemorySource(block, shuffled=False)
         source = InMemorySource(rows, shuffle)
         trainer = Trainer(self.state, source, chosen, held_out, thread_count(threads))
