@@ -58,7 +58,7 @@ def backtest_of(source, target, ahead, above, reading=None, time=()):
     spec = ForecastSpec.of(data, Duration.parse("ahead", ahead), above)
     backtest = Backtest.of_last_fifth(data, spec)
     model, forecasts = run_backtest(backtest, layout, DEFAULT_TRAINING)
-    return backtest.score(forecasts), backtest, model.pipeline
+    return backtest.score(forecasts), backtest, model.hybrid.pipeline
 
 
 @cached

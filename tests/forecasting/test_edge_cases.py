@@ -73,7 +73,7 @@ def test_a_day_that_is_not_over_is_no_day(combine, whole_day, caplog):
 def test_the_chance_of_something_at_any_time_grows_with_the_time():
     data = series_of(np.sin(np.arange(1500) * np.pi / 12) + 0.3 * noise(1500))
     forecaster = forecast(data, "5h", above=0.5, within=True, every_step=True)
-    assert forecaster.predictor.shrinkage > 0
+    assert forecaster.predictor.hybrid.shrinkage > 0
     backtest = forecaster.backtest
     origin = pl.col("time") - pl.duration(hours="steps_ahead")
     assert backtest.select(pl.col("forecast").diff().over(origin).min()).item() >= 0

@@ -18,7 +18,7 @@ from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import Backtest, BacktestResult
 from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, labels_at
-from bouton.forecasting.hybrid.model import HybridModel
+from bouton.forecasting.predictor import Predictor
 from bouton.forecasting.report import forecast_page
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
@@ -36,22 +36,22 @@ class Forecaster(Savable, Reportable):
     """A time series model, with the backtest that says how good it is."""
 
     layout: TimeSeriesLayout
-    predictor: HybridModel
+    predictor: Predictor
     summary: ForecastSummary
     record: TrainingRecord | None = None
 
     @property
     def question(self) -> ForecastSpec:
         """The forecast spec: the target and the horizon."""
-        return self.predictor.pipeline.spec
+        return self.predictor.spec
 
     @property
     def threads(self) -> int | None:
-        return self.predictor.model.threads
+        return self.predictor.threads
 
     @threads.setter
     def threads(self, count: int | None) -> None:
-        self.predictor.model.threads = count
+        self.predictor.threads = count
 
     @property
     def scores(self) -> Scores:
@@ -92,10 +92,9 @@ class Forecaster(Savable, Reportable):
         if coverage is not None and not spec.is_regression:
             raise InputError("This forecaster gives probabilities, so --coverage does not apply.")
         coverages = COVERAGES if coverage is None else (coverage,)
-        if ranges := self.predictor.model.ranges:
-            ranges.check_coverage(coverages[-1])
+        self.predictor.check_coverage(coverages[-1])
         data = self._read(log, options)
-        data = data.tail(self.predictor.pipeline.lags.context_length(spec.horizon))
+        data = data.tail(self.predictor.context_length)
         samples, lack = future_samples(data, spec, self.layout.known)
         if lack:
             raise InputError(str(lack))
@@ -129,7 +128,7 @@ class Forecaster(Savable, Reportable):
 
     def _check_history(self, data: TimeSeries, origins: Ints, span: str) -> None:
         """`span` is the part of the warning's template that names the window."""
-        window = self.predictor.pipeline.lags.longest_lag
+        window = self.predictor.longest_lag
         is_observed = data.frame[data.target].is_not_null().to_numpy()
         seen = int(data.rolling(1.0 * is_observed, "sum", window)[origins].min())
         if seen < _MIN_HISTORY * window:
@@ -155,7 +154,7 @@ class Forecaster(Savable, Reportable):
         require_polars("A forecaster")
         return cls(
             TimeSeriesLayout.from_json(saved.facts["layout"]),
-            HybridModel.from_saved(saved._replace(facts=saved.facts["predictor"])),
+            Predictor.from_saved(saved._replace(facts=saved.facts["predictor"])),
             ForecastSummary.from_json(saved.facts["summary"]),
         )
 
@@ -170,7 +169,7 @@ class Forecaster(Savable, Reportable):
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         require_polars("A forecaster")
         self.layout = TimeSeriesLayout.from_json(state["layout"])
-        self.predictor = HybridModel.from_state(state["predictor"])
+        self.predictor = Predictor.from_state(state["predictor"])
         self.summary = ForecastSummary.from_json(state["summary"])
         self.record = state["record"] and TrainingRecord.from_state(state["record"], self.question)
 

@@ -10,7 +10,7 @@ from bouton.core.lazy import LazyModule
 from bouton.core.wording import plain_number, score_name, score_text
 from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.forecasting.backtest import BacktestResult
-from bouton.forecasting.hybrid.model import HybridModel
+from bouton.forecasting.predictor import Predictor
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 
 plots = LazyModule("bouton.forecasting.plots")
@@ -26,12 +26,12 @@ _BASELINE_TERMS = {
 
 
 def forecast_page(
-    summary: ForecastSummary, model: HybridModel, record: TrainingRecord | None
+    summary: ForecastSummary, model: Predictor, record: TrainingRecord | None
 ) -> Page:
     several = f" in {summary.series:,} series" if summary.series > 1 else ""
     lead = f"Trained on {counted(summary.steps, 'observation')}{several} of {summary.source}"
     sections = [
-        Section("Forecast", _forecast_blocks(record, model.pipeline.known) if record else []),
+        Section("Forecast", _forecast_blocks(record, model.known) if record else []),
         Section("Backtest", _backtest_blocks(summary.backtest, record)),
         Section("Features", _feature_blocks(summary, model)),
     ]
@@ -139,20 +139,9 @@ def _backtest_blocks(backtest: BacktestResult, record: TrainingRecord | None) ->
     ]
 
 
-def _feature_blocks(summary: ForecastSummary, model: HybridModel) -> list[Block]:
-    lags, table = model.pipeline.lags, model.model.summary
-    seasonal = f", seasonal lags of a {' and a '.join(lags.seasons)}," if lags.seasons else ""
-    account = (
-        f"From {lags.recent} recent lags{seasonal} and rolling windows it makes "
-        f"{counted(len(table.columns), 'feature')} for {counted(table.members, 'network')}."
-    )
-    baseline = "a Markov chain" if model.chain else "a combination of simple forecasts"
-    if model.shrinkage:
-        account += f" They correct {baseline}."
-    else:
-        account += f" Cross-validation did not show that they help, so it forecasts by {baseline}."
+def _feature_blocks(summary: ForecastSummary, model: Predictor) -> list[Block]:
     by_role: dict[str, list[str]] = {}
     for name, role in summary.columns.items():
         by_role.setdefault(role, []).append(name)
     rows = [(role.capitalize(), listed(names, most=6)) for role, names in by_role.items()]
-    return [account, PageTable(("", ""), rows, wide=True)]
+    return [model.description, PageTable(("", ""), rows, wide=True)]

@@ -21,9 +21,8 @@ from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.layout import TimeSeriesLayout, read_time_series
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.forecaster import Forecaster, future_samples
-from bouton.forecasting.hybrid.model import HybridModel
-from bouton.forecasting.hybrid.table_model import TrainingOptions
 from bouton.forecasting.options import TimeSeriesOptions
+from bouton.forecasting.predictor import Predictor, TrainingOptions
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 from bouton.forecasting.spec import COVERAGES, ForecastSpec
 from bouton.preprocessing.screening import reason_to_leave_out
@@ -89,12 +88,14 @@ def forecast(
     scored, interrupted = backtest.score(forecasts), False
     warnings = list(_backtest_warnings(scored, spec))
     try:
-        model = HybridModel.fit(data, layout, spec, stage(_BACKTEST_SHARE, 1 - _BACKTEST_SHARE))
+        model = Predictor.fit(
+            data, layout, spec, stage(_BACKTEST_SHARE, 1 - _BACKTEST_SHARE), model
+        )
     except KeyboardInterrupt:
         warnings.append(notice("Training was interrupted, so it has not seen the last fifth."))
         interrupted = True
 
-    used = layout.keeping(model.pipeline.exogenous)
+    used = layout.keeping(model.exogenous)
     summary = ForecastSummary(
         source=data.name,
         question=str(spec),
@@ -121,23 +122,23 @@ def forecast(
 
 def run_backtest(
     backtest: Backtest, layout: TimeSeriesLayout, options: TrainingOptions
-) -> tuple[HybridModel, Floats]:
+) -> tuple[Predictor, Floats]:
     """A model fitted to the backtest's training data, and its forecasts of the samples."""
     data, train, spec = backtest.data, backtest.train, backtest.spec
     if not spec.classes:
-        model = HybridModel.fit(train, layout, spec, options)
+        model = Predictor.fit(train, layout, spec, options)
         return model, model.predict(data, backtest.samples)
     # Even the name of a class that first occurs in the test period would leak from the future.
     seen = np.unique(spec.encode(train)[train.observed]).astype(int)
     classes = tuple(spec.classes[index] for index in seen)
-    model = HybridModel.fit(train, layout, replace(spec, classes=classes), options)
+    model = Predictor.fit(train, layout, replace(spec, classes=classes), options)
     probabilities = np.zeros((len(backtest.actual), spec.class_count))
     probabilities[:, seen] = model.predict(data, backtest.samples)
     return model, probabilities
 
 
-def _upcoming(data: TimeSeries, layout: TimeSeriesLayout, model: HybridModel) -> Forecasts | None:
-    spec, known = model.pipeline.spec, model.pipeline.known
+def _upcoming(data: TimeSeries, layout: TimeSeriesLayout, model: Predictor) -> Forecasts | None:
+    spec, known = model.spec, model.known
     # Where observations are aggregated, an empty last step is one that is not over yet.
     may_be_known = layout.exogenous and not known and layout.combine == "last"
     if may_be_known and (trailing := int(np.sum(data.steps > data.steps[data.observed].max()))):

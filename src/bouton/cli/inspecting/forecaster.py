@@ -13,5 +13,5 @@ def examine(forecaster: Forecaster, request: Request) -> Findings:
             f"{request.name} holds a forecaster, which is inspected without DATA, --row or "
             "--knock-out. To run it on a log, use bouton predict."
         )
-    inputs = forecaster.predictor.model.summary.columns
+    inputs = forecaster.predictor.features
     return Findings(forecaster.page(), asdict(forecaster.summary) | {"inputs": inputs})
