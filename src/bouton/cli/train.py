@@ -49,7 +49,7 @@ def train(
         checkpoint: Save to this file as training goes. The same command later goes on from it.
     """
     output = output or named_after(data, ".bouton")
-    check_outputs([output, report, checkpoint], [data, labels or data])
+    check_outputs([output, report, checkpoint], [data, labels or data, parts.validation or data])
     options = as_keywords(parts, networks, textbook, images, reading)
     options |= {"labels": labels, "checkpoint": checkpoint}
     with (

@@ -28,6 +28,16 @@ def duplicate_groups(cells: Floats, y: Floats, rng: np.random.Generator) -> Ints
     return hashes if by_chance < repeats / 4 else None
 
 
+def count_copies(cells: Floats, y: Floats, other_cells: Floats, other_y: Floats) -> int:
+    """How many of the other rows are among these too; 0 if chance explains that, as above."""
+    known = row_hashes([*cells, *y.reshape(len(y), -1).T])
+    columns = [*other_cells, *other_y.reshape(len(other_y), -1).T]
+    rng = np.random.default_rng(0)
+    shuffled = [rng.permutation(column) for column in columns]
+    copies, by_chance = (int(np.isin(row_hashes(own), known).sum()) for own in (columns, shuffled))
+    return copies if by_chance < copies / 4 else 0
+
+
 def split_some_duplicates(dataset: Dataset, rng: np.random.Generator) -> Dataset:
     """Let most groups of duplicates fall in different folds, and score only the other rows.
 

@@ -102,6 +102,16 @@ class ConformalIntervals:
         moved = replace(self, later=Recalibration(shift, *known_range(y)))
         return moved._ranking((residuals - shift) / self.scales(inputs, logits), weights)
 
+    def mirrored(
+        self, inputs: Floats32, logits: Floats, residuals: Floats, weights: Floats
+    ) -> Self:
+        """The same scales, with the ends taken from the sizes of another model's residuals.
+
+        Their signs may show a drift that this model has learned since, so each counts both ways.
+        """
+        scores = residuals / self.scales(inputs, logits)
+        return self._ranking(np.vstack([scores, -scores]), np.tile(weights, 2))
+
     def _ranking(self, scores: Floats, weights: Floats) -> Self:
         counts = np.minimum(_effective_counts(scores, weights).round(), _MOST_QUANTILES)
         ranks = max(int(counts.max()), 2)

@@ -46,7 +46,7 @@ class BaseModel(Savable):
     runs: list[Run] = field(default_factory=list)
     """The first round's training runs. Like `answers`, they are not saved."""
     answers: Predictions | None = None
-    """The out-of-fold predictions behind `scores`."""
+    """The held-out predictions behind `scores`."""
     ranges: ConformalIntervals | None = None
     """The conformal prediction intervals behind `predict_range`."""
     notices: Sequence[Notice] = ()
@@ -63,7 +63,7 @@ class BaseModel(Savable):
 
     @property
     def scores(self) -> Scores:
-        """The cross-validated scores. Empty if no rows could be held out."""
+        """Cross-validated, or of the `validation` or `time` rows. Empty if none were held out."""
         return self.summary.held_out.scores
 
     @property
@@ -196,6 +196,10 @@ class BaseModel(Savable):
             parts.append(logits)
         known, y = known_targets(self.target, concatenate(tables))
         return self.ensemble.head.predictions(np.concatenate(parts)[known], y, np.ones(len(y)))
+
+    def add_warning(self, record: Notice) -> None:
+        self.notices = [*self.notices, record]
+        self.summary = replace(self.summary, warnings=[*self.summary.warnings, str(record)])
 
     def _inputs(self, data: Any, options: Mapping[str, Any]) -> Iterable[Encoded]:
         """In batches. Only files and Polars frames need Polars here, which a fork may have lost."""

@@ -1,7 +1,9 @@
 """Plan the training of a model of images."""
 
+import os
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -19,17 +21,21 @@ from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.recipes.images import ImageRecipe
 from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
-from bouton.model.pipeline import TrainingPlan
+from bouton.model.pipeline import HoldOut, TrainingPlan
+from bouton.model.summary import Validation
+from bouton.model.validation_rows import copy_warnings
 from bouton.objectives.classification import Classification
 from bouton.objectives.target import Target
 from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.dataset import Dataset
-from bouton.preprocessing.images.augmentation import AugmentedSource
+from bouton.preprocessing.held_out import HeldOutRows, validation_parts
+from bouton.preprocessing.images.augmentation import AugmentedSource, ImageInputs
 from bouton.preprocessing.images.near_copies import near_copy_groups
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
 from bouton.preprocessing.images.pixels import Pixels
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor, image_table
 from bouton.preprocessing.images.sources import open_images
+from bouton.preprocessing.labelled_rows import known_targets
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.weights import class_weights, sample_weights
 
@@ -45,6 +51,7 @@ def read_and_plan_images(
     """`bouton.train` explains the arguments."""
     started, rng, options = perf_counter(), seeded(seed), dict(options)
     by_image, by_class = options.pop("sample_weight", None), options.pop("class_weight", None)
+    validation = options.pop("validation", None)
     if options.get("task") == Classification.task:
         del options["task"]
     options = refuse_options(options, FOR_TABLES, DataOptions, ClassicOptions, ReadOptions)
@@ -63,7 +70,22 @@ def read_and_plan_images(
     strength = recipe.augmentation * (1.0 if image.warp is None else image.warp)
     loader = partial(AugmentedSource, inputs, strength)
     dataset = Dataset(inputs, target, y, weights, by_class, groups, loader=loader)
-    return TrainingPlan(source.name, preprocessor, dataset, recipe, seed, started)
+    plan = TrainingPlan(source.name, preprocessor, dataset, recipe, seed, started)
+    return plan if validation is None else _with_validation(plan, inputs, validation, threads)
+
+
+def _with_validation(
+    plan: TrainingPlan, trained: ImageInputs, validation: Any, threads: int | None
+) -> TrainingPlan:
+    (data, labels, weights), target = validation_parts(validation), plan.dataset.target
+    given = plan.preprocessor.transform(data, {"labels": labels}, target.names, True, threads)
+    assert isinstance(given.inputs, ImageInputs)
+    source = given.table.name if isinstance(data, str | os.PathLike) else "the validation set"
+    y, inputs = known_targets(target, given.table)[1], given.inputs  # Every image has a label.
+    rows = HeldOutRows(source, (inputs, None), y, sample_weights(given.table, weights))
+    known, own = _checksums(trained.pixels), _checksums(inputs.pixels)
+    copies = list(copy_warnings(known, plan.dataset.y, own, y, "image"))
+    return replace(plan, warnings=copies, hold_out=HoldOut(rows, Validation(source)))
 
 
 def _target_name(target: Any) -> str:

@@ -5,14 +5,39 @@ from dataclasses import dataclass, field, replace
 from time import perf_counter
 
 from bouton.compute.threads import thread_count
+from bouton.core.arrays import Bools
 from bouton.core.errors import Interrupted
-from bouton.core.notices import Notice
-from bouton.core.progress import Progress
+from bouton.core.notices import Notice, NoticeCollector
+from bouton.core.progress import Progress, subrange
 from bouton.ensemble.cross_validation import CrossValidated, Recipe
 from bouton.model.model import Model
-from bouton.model.summary import Summary, training_warnings
+from bouton.model.summary import Summary, Validation, training_warnings
+from bouton.model.validation import validate
 from bouton.preprocessing.base import Preprocessor
 from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.held_out import HeldOutRows
+
+# With `time`, the share of the work that the model of the earlier rows takes.
+STAND_IN_SHARE = 0.45
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """Validation rows, which take the place of the folds once the model is made."""
+
+    rows: HeldOutRows
+    facts: Validation
+    stand_in: "Callable[[], TrainingPlan] | None" = None
+    """Where the model trains on these rows too: the plan of one that does not."""
+    earlier: Bools | slice = field(default_factory=lambda: slice(None))
+    """Those of the training rows that the scored model learns from."""
+
+    def validate(self, model: Model, progress: Progress | None) -> None:
+        with NoticeCollector().collecting():  # They are not about the model that is returned.
+            stand_in = self.stand_in and self.stand_in().train(model.threads, progress)
+        facts = replace(self.facts, cross_validated=model.scores)
+        validate(model, self.rows, stand_in)
+        model.summary = replace(model.summary, validation=facts)
 
 
 @dataclass(frozen=True)
@@ -30,10 +55,12 @@ class TrainingPlan:
     finishing_steps: Sequence[Callable[[Model, CrossValidated], None]] = ()
     """Each adds to a model that can predict already, and so can be cut short by Ctrl-C."""
     group: str | None = None
+    hold_out: HoldOut | None = None
 
     def train(self, threads: int | None, progress: Progress | None = None) -> Model:
         dataset, target, preprocessor = self.dataset, self.dataset.target, self.preprocessor
-        result = self.recipe.fit(dataset, thread_count(threads), progress)
+        share = 1 - STAND_IN_SHARE if self.hold_out and self.hold_out.stand_in else 1
+        result = self.recipe.fit(dataset, thread_count(threads), subrange(progress, 0, share))
         ensemble, columns = result.ensemble, preprocessor.describe()
         if whole := dataset.full_table:  # Its range is wider than the sample's.
             ensemble = replace(
@@ -50,7 +77,7 @@ class TrainingPlan:
             unit=preprocessor.unit,
             group=self.group,
         ).trained(dataset, result)
-        warnings = [*self.warnings, *training_warnings(dataset, summary)]
+        warnings = [*self.warnings, *training_warnings(dataset, summary, bool(self.hold_out))]
         seconds = perf_counter() - self.started
         summary = replace(summary, seconds=seconds, warnings=list(map(str, warnings)))
         model = Model(
@@ -62,6 +89,9 @@ class TrainingPlan:
         try:
             for step in self.finishing_steps:
                 step(model, result)
+            if self.hold_out:
+                self.hold_out.validate(model, subrange(progress, share, 1))
+                model.summary = replace(model.summary, seconds=perf_counter() - self.started)
         except KeyboardInterrupt:
             raise Interrupted(model) from None
         return model

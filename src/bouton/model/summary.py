@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from bouton.core.arrays import Floats
+from bouton.core.errors import counted
 from bouton.core.json_record import JsonRecord
 from bouton.core.notices import Notice, warning
 from bouton.ensemble.cross_validation import CrossValidated
@@ -38,6 +39,34 @@ class EntityScores(JsonRecord):
 
 
 @dataclass(frozen=True)
+class Validation(JsonRecord):
+    """The rows that the user chose to give the scores, the calibration and the intervals."""
+
+    source: str
+    time: str | None = None
+    """The column by which they are the latest rows of the training table, if they are."""
+    start: str | None = None
+    """Its least value among them."""
+    earlier_rows: int = 0
+    """How many rows before that trained the model that predicted them."""
+    cross_validated: Scores = field(default_factory=dict)
+    """What the folds of the training rows gave, to compare."""
+
+    def title(self, rows: int, unit: str) -> str:
+        if self.time is None:
+            return f"Validated on {counted(rows, unit)} of {self.source}"
+        return f"Validated on the latest {counted(rows, unit)} by {self.time!r}"
+
+    def note(self, unit: str) -> str:
+        if self.time is None:
+            return f"The model did not train on these {unit}s."
+        return (
+            f"These rows, from {self.start} on, were predicted by a model of the "
+            f"{self.earlier_rows:,} before them. The final model learned from all rows."
+        )
+
+
+@dataclass(frozen=True)
 class Summary(JsonRecord):
     source: str
     rows: int
@@ -49,7 +78,7 @@ class Summary(JsonRecord):
     usual_answer: list[float]
     """The baseline prediction: each target's mean, or each class's share."""
     held_out: Evaluation = field(default_factory=Evaluation)
-    """The cross-validated scores: each row is predicted by members that did not train on it."""
+    """The scores: of the `validation` rows if there are any, and otherwise cross-validated."""
     latest: Evaluation | None = None
     """Where rows have an order in time: the latest fifth, predicted from the earlier rows."""
     latest_is_worse: bool = False
@@ -74,6 +103,7 @@ class Summary(JsonRecord):
     """The column whose values never span two folds, so that the scores are for new ones."""
     entities: EntityScores | None = None
     """Where a column names patients, shops or the like: the scores for known and for new ones."""
+    validation: Validation | None = None
 
     @classmethod
     def untrained(cls, source: str, target: Target, baseline: Floats, seed: int | None) -> Self:
@@ -110,11 +140,11 @@ class Summary(JsonRecord):
         """For a model that has changed since it was scored."""
         rows = self.rows + more_rows
         cleared = replace(self, latest=None, latest_is_worse=False, families={}, entities=None)
-        return replace(cleared, rows=rows, held_out=Evaluation())
+        return replace(cleared, rows=rows, held_out=Evaluation(), validation=None)
 
 
-def training_warnings(dataset: Dataset, summary: Summary) -> Iterator[Notice]:
-    if not summary.held_out.rows:
+def training_warnings(dataset: Dataset, summary: Summary, will_validate: bool) -> Iterator[Notice]:
+    if not (summary.held_out.rows or will_validate):
         text = "Of {rows:#row}, none were held out, so the model has no score."
         yield warning(text, rows=len(dataset.y))
     if summary.latest_is_worse:

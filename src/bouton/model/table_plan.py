@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import seeded
@@ -31,7 +32,14 @@ from bouton.files.partitions import is_streamed
 from bouton.model.beyond_range import prepare_for_new_rows
 from bouton.model.entity_scores import add_entity_scores
 from bouton.model.model import Model
-from bouton.model.pipeline import TrainingPlan
+from bouton.model.pipeline import STAND_IN_SHARE, HoldOut, TrainingPlan
+from bouton.model.summary import Validation
+from bouton.model.validation_rows import (
+    copy_warnings,
+    group_warnings,
+    read_validation,
+    split_by_time,
+)
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.images.options import ImageOptions
@@ -60,14 +68,37 @@ def read_and_plan_table(
     kinds = DataOptions, NetworkOptions, ClassicOptions, ReadOptions
     roles, network, classic, reading = split_options(options, *kinds)
     chosen_families(network)  # A wrong name is refused before a long read.
-    # Arrays beside the table, and the classic network, need all the rows at once.
+    if classic and roles.time is not None:
+        raise InputError("The classic network splits its rows by --split, and takes no --time.")
+    # Arrays beside the table, the classic network and a split by time need all the rows at once.
     can_stream = labels is None and isinstance(roles.sample_weight, str | None) and not classic
-    if can_stream and target is not None and is_streamed(data):
+    if can_stream and target is not None and roles.time is None and is_streamed(data):
         stream = TableStream(data, target, roles, reading, files)
-        rest = stream if stream.is_sampled else None
-        return plan_table(stream.table, roles, network, seed, stream=rest)
-    table = read_labelled_table(data, target, labels, roles, reading)
-    return plan_table(table, roles, network, seed, classic=classic)
+        table, rest = stream.table, stream if stream.is_sampled else None
+    else:
+        table, rest = read_labelled_table(data, target, labels, roles, reading), None
+    if table.times is not None:
+        return _plan_by_time(table, table.times, roles, network, seed)
+    rows = None if roles.validation is None else read_validation(table, roles, reading)
+    hold_out = HoldOut(rows, Validation(rows.source)) if rows else None
+    return plan_table(table, roles, network, seed, classic=classic, stream=rest, hold_out=hold_out)
+
+
+def _plan_by_time(
+    table: LabelledTable,
+    times: pl.Series,
+    roles: DataOptions,
+    network: NetworkOptions,
+    seed: int | None,
+) -> TrainingPlan:
+    """The model of all rows is scored by a stand-in, which has even its encoders to itself."""
+    earlier, latest = split_by_time(times)
+    past, options = table.subset(earlier), network.with_time_share(STAND_IN_SHARE)
+    facts = Validation(table.source, times.name, str(times.filter(latest).min()), len(past.y))
+    stand_in = partial(plan_table, past, roles, options, seed, diagnostics=False)
+    hold_out = HoldOut(table.held_out(latest), facts, stand_in, earlier)
+    options = network.with_time_share(1 - STAND_IN_SHARE)
+    return plan_table(table, roles, options, seed, hold_out=hold_out)
 
 
 def plan_table(
@@ -79,6 +110,7 @@ def plan_table(
     classic: ClassicOptions | None = None,
     stream: TableStream | None = None,
     beyond_range: bool = True,
+    hold_out: HoldOut | None = None,
 ) -> TrainingPlan:
     """The `diagnostics` of leakage, drift and importance change nothing but the summary.
 
@@ -88,10 +120,18 @@ def plan_table(
     started, rng = perf_counter(), seeded(seed)
     preprocessor, cells, dataset = encode_table(table, roles, rng, bool(classic))
     encoding, target, y, warnings = preprocessor.encoding, table.target, table.y, []
+    group = table.group
     if diagnostics:
+        warnings = list(check_leakage(encoding.columns, cells, target, y, roles.keep))
+    if hold_out:
+        rows, trained, columns = hold_out.rows, hold_out.earlier, slice(len(encoding.columns))
+        own = rows.cells_by(encoding)[columns], rows.y
+        shared = list(group_warnings(table, trained, rows))
+        warnings += [*copy_warnings(cells[columns, trained], y[trained], *own), *shared]
+        group = None if shared else group
+    elif diagnostics:
         order, trend = time_order(encoding, cells, y), encoding.trend_inputs(len(y))
         dataset = dataset._replace(time_order=order, trend_inputs=trend)
-        warnings = list(check_leakage(encoding.columns, cells, target, y, roles.keep))
     finishing_rng = np.random.default_rng(0)
     sample = cells[:, finishing_rng.permutation(len(y))[:_GRID_ROWS]]
     if stream:
@@ -115,13 +155,13 @@ def plan_table(
     if beyond_range:
         steps.append(partial(prepare_for_new_rows, cells, dataset))
     # A time limit is all for the model, and a sample has few of each entity's rows.
-    may_rescore = diagnostics and not (network.seconds or stream)
+    may_rescore = diagnostics and not (network.seconds or stream or hold_out)
     if may_rescore and table.entities and isinstance(recipe, TableRecipe):
         steps.append(partial(add_entity_scores, table.entities, dataset, recipe))
     plan = TrainingPlan(
         table.source, preprocessor, dataset, recipe, seed, started, table.excluded, warnings, steps
     )
-    return replace(plan, group=table.group)
+    return replace(plan, group=group, hold_out=hold_out)
 
 
 def encode_table(

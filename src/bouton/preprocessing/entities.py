@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats, Ints
+from bouton.core.arrays import Bools, Floats, Ints
 from bouton.preprocessing.screening import CONTACTS, ENTITY_ID
 
 # A model is for new ones of these, if it is for more than recalling their target.
@@ -40,7 +40,7 @@ _CLASS_ICC, _NUMBER_ICC = 0.8, 0.9
 
 
 class Entities(NamedTuple):
-    column: str
+    values: pl.Series
     codes: Ints
     set_folds: bool
     """Whether each one's rows share a fold, so that the model's scores are for new ones."""
@@ -49,7 +49,14 @@ class Entities(NamedTuple):
     def of(cls, values: pl.Series, set_folds: bool) -> "Entities":
         """A row without a value is an entity of its own."""
         codes = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-        return cls(values.name, np.where(codes > 0, codes, -np.arange(len(codes))), set_folds)
+        return cls(values, np.where(codes > 0, codes, -np.arange(len(codes))), set_folds)
+
+    @property
+    def column(self) -> str:
+        return self.values.name
+
+    def subset(self, rows: Bools) -> "Entities":
+        return self._replace(values=self.values.filter(rows), codes=self.codes[rows])
 
     @property
     def distinct(self) -> int:

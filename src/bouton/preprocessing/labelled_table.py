@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,7 @@ from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.categories import respellings
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.entities import Entities, find_entities
+from bouton.preprocessing.held_out import HeldOutRows
 from bouton.preprocessing.labelled_rows import trainable_rows
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.screening import screen_columns
@@ -52,11 +53,31 @@ class LabelledTable:
     """For each row of the source, whether it is among these."""
     entities: Entities | None = None
     """The `group` column, or one that looks like it."""
+    times: pl.Series | None = None
+    """The `time` column."""
 
     @property
     def group(self) -> str | None:
         """The column that the `groups` are from."""
         return self.entities.column if self.entities and self.entities.set_folds else None
+
+    def subset(self, rows: Bools) -> Self:
+        return replace(
+            self,
+            features=self.features.filter(rows),
+            y=self.y[rows],
+            weights=self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            kept=None,
+            entities=self.entities and self.entities.subset(rows),
+            times=None,
+        )
+
+    def held_out(self, rows: Bools) -> HeldOutRows:
+        own = self.subset(rows)
+        columns = {column.name: column for column in own.features}
+        columns |= {own.entities.column: own.entities.values} if own.entities else {}
+        return HeldOutRows(self.source, pl.DataFrame(columns), own.y, own.weights)
 
     def fit_preprocessor(self, options: EncodingOptions) -> tuple[TablePreprocessor, Floats]:
         """The preprocessor, and the features' cells."""
@@ -95,7 +116,11 @@ def read_labelled_table(
     """
     if is_bare_rows(data):
         data, screen = name_columns(data), False
-    table = read(data, reading, ignored=[str(name) for name in options.ignore], key=options.group)
+    ignored = [str(name) for name in options.ignore]
+    unread = [
+        n for n in ignored if options.time is None or not match_names([str(options.time)], [n])
+    ]
+    table = read(data, reading, ignored=unread, key=options.group)
     emit(*table.notices)
     holder, names = _find_targets(table, None if isinstance(target, Target) else target, labels)
     roles = {find_column(table, name, "--ignore"): "ignored" for name in options.ignore}
@@ -163,12 +188,25 @@ def read_labelled_table(
         excluded=excluded,
         groups=entities.codes if entities and entities.set_folds else None,
         entities=entities,
+        times=None if options.time is None else _times(table, options.time, names).filter(kept),
         respellings={
             name: respellings(table.raw[name], table.frame[name])
             for name in used
             if frame[name].dtype == pl.String
         },
     )
+
+
+def _times(table: Table, name: str, targets: Collection[str]) -> pl.Series:
+    times = without_infinities(table.frame[find_column(table, name, "--time")])
+    if times.name in targets:
+        raise InputError(f"{times.name!r} is the target, so it cannot have another role too.")
+    if table.schema[times.name].kind not in ("date", "number"):
+        raise InputError(
+            f"--time needs a column of dates or numbers, and {times.name!r} was read as "
+            f"{table.schema[times.name].kind}. --date-order or --as-number may help to read it."
+        )
+    return times
 
 
 def _find_targets(table: Table, target: Any, labels: Any) -> tuple[Table, list[str]]:

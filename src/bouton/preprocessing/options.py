@@ -20,6 +20,11 @@ class DataOptions:
     """A column to use though it looks like an identifier or leaks the target. May be repeated."""
     group: str | None = None
     """A column, such as the patient, whose rows are never split between folds."""
+    validation: str | None = None
+    """Other labelled data, which then gives the scores, the calibration and the ranges."""
+    time: str | None = None
+    """A column of dates or numbers. The latest fifth is then predicted from the earlier rows, for
+    the scores, the calibration and the ranges. The final model learns from all rows."""
     sample_weight: str | None = None
     """A column that says how much each row counts; in Python, also an array."""
     class_weight: str | None = None
@@ -33,6 +38,8 @@ class DataOptions:
     def __post_init__(self) -> None:
         if self.cutoff is not None:
             not_negative("cutoff", positive("cutoff", self.cutoff), below=1)
+        if self.validation is not None and self.time is not None:
+            raise InputError("--validation and --time each choose the rows to score. Give one.")
         if self.task is not None:
             one_of("task", self.task, TASKS)
         for option in "ignore", "keep":

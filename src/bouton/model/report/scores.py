@@ -81,6 +81,9 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
         f"No {unit} was predicted by a member that trained on it. The baseline always predicts "
         f"the {usual}."
     )
+    if own := summary.validation:
+        title = own.title(found.rows, unit)
+        note = f"{own.note(unit)} The baseline always predicts the training {usual}."
     if summary.group is not None:
         note += f" The scores are for new values of {summary.group!r}."
     if found.measured not in ({}, found.scores):

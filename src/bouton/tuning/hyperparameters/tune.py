@@ -64,7 +64,8 @@ def tune(
         seed: Fixes the folds, the trials and the final model.
         threads: By default, one for each core.
         progress: Called with the share of the work that is done.
-        **options: Those of `train`, but for the classic ones. What is given is not searched.
+        **options: Those of `train`, but for the classic ones, `validation` and `time`. What is
+            given is not searched.
 
     Raises:
         InputError: The data or an option is wrong.
@@ -73,6 +74,12 @@ def tune(
     seconds = _DEFAULT_SECONDS if seconds is None and trials is None else seconds
     kinds = DataOptions, NetworkOptions, ReadOptions
     roles, networks, reading = split_options(options | {"seconds": seconds}, *kinds)
+    if roles.validation is not None or roles.time is not None:
+        raise InputError(
+            "tune chooses by shuffled folds and keeps a test set of its own, so it takes neither "
+            "--validation nor --time. Tune on the training rows alone, and give train the options "
+            "that it finds."
+        )
     if NetworkMember not in chosen_families(networks):
         raise InputError(
             "tune searches the networks' hyperparameters, and families leaves the networks out, "

@@ -1,0 +1,100 @@
+"""The rows of a table that validate its model: those of `validation`, or the latest by `time`."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from bouton.core.arrays import Bools, Floats
+from bouton.core.errors import InputError, counted
+from bouton.core.notices import Notice, emit, notify, warning
+from bouton.ensemble.duplicates import count_copies
+from bouton.ensemble.folds import FEWEST_ROWS, latest_fifth_start
+from bouton.files.inference.names import match_names
+from bouton.files.options import ReadOptions
+from bouton.files.table import read
+from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
+from bouton.preprocessing.held_out import HeldOutRows, validation_parts
+from bouton.preprocessing.labelled_rows import known_targets
+from bouton.preprocessing.labelled_table import LabelledTable
+from bouton.preprocessing.options import DataOptions
+from bouton.preprocessing.weights import sample_weights
+
+
+def read_validation(table: LabelledTable, roles: DataOptions, reading: ReadOptions) -> HeldOutRows:
+    """By the training table's schema. Rows without a target, or of no weight, are left out."""
+    data, labels, weights = validation_parts(roles.validation)
+    is_file, names = isinstance(data, str | os.PathLike), table.target.names
+    data = name_columns(data, table.positions) if is_bare_rows(data) else data
+    given = read(data, reading if is_file else table.markers, table.schema, key=table.group)
+    emit(*given.notices)
+    holder = given = given if is_file else replace(given, name="the validation table")
+    if labels is not None:
+        beside = read_labels(labels, given, {name: table.schema[name] for name in names})
+        holder = replace(beside, name=given.name)
+    if weights is None and isinstance(column := roles.sample_weight, str):
+        if found := match_names([column], given.frame.columns):
+            weights = given.frame[found[column]]
+        else:
+            text = "There is no column {column!r} in {name}, so its rows count alike."
+            notify(text, name=given.name, column=column)
+    weights, (known, y) = sample_weights(given, weights), known_targets(table.target, holder)
+    if not (kept := known & (weights > 0)).any():
+        raise InputError(f"Each row of {given.name} that has a target has the weight 0.")
+    return HeldOutRows(given.name, given.frame.filter(kept), y[kept[known]], weights[kept])
+
+
+def split_by_time(times: pl.Series) -> tuple[Bools, Bools]:
+    """The earlier rows, and about the latest fifth. A row without a time may be either: neither."""
+    ranks = times.rank("dense").fill_null(0).to_numpy()
+    up_to = np.cumsum(np.bincount(ranks[ranks > 0]))
+    cuts = np.flatnonzero((up_to >= FEWEST_ROWS) & (up_to < times.count()))
+    if not len(cuts):
+        raise InputError(
+            f"To split by {times.name!r}, {FEWEST_ROWS} rows or more must come before its last "
+            f"value. It has {counted(times.drop_nulls().n_unique(), 'different value')} in "
+            f"{counted(times.count(), 'row')}. Name another column, or leave out --time."
+        )
+    cut = cuts[np.abs(up_to[cuts] - latest_fifth_start(times.count())).argmin()]
+    if count := times.null_count():
+        text = "Left {count:#row} without {column!r} out of the split. The final model has them."
+        notify(text, count=count, column=times.name)
+    return (ranks > 0) & (ranks <= cut), ranks > cut
+
+
+def copy_warnings(
+    trained: Floats, trained_y: Floats, cells: Floats, y: Floats, unit: str = "row"
+) -> Iterator[Notice]:
+    if count := count_copies(trained, trained_y, cells, y):
+        yield warning(
+            "The training data holds copies of {count:,} of the {rows:,} validation {unit}s. "
+            "Unless new {unit}s will repeat old ones as often, that flatters the scores.",
+            count=count,
+            rows=len(y),
+            unit=unit,
+        )
+
+
+def group_warnings(
+    table: LabelledTable, trained: Bools | slice, rows: HeldOutRows
+) -> Iterator[Notice]:
+    """Where groups set the folds, the scores are meant to be for new ones."""
+    frame, group = rows.features, table.group
+    if not (group and table.entities and isinstance(frame, pl.DataFrame)):
+        return
+    if not (found := match_names([group], frame.columns)):
+        return
+    known, given = table.entities.values[np.arange(len(table.y))[trained]], frame[found[group]]
+    if known.dtype != given.dtype:
+        common = pl.Float64 if known.dtype.is_numeric() and given.dtype.is_numeric() else pl.String
+        known, given = known.cast(common), given.cast(common)
+    if count := int(given.is_in(known.drop_nulls().implode()).sum()):
+        yield warning(
+            "In {count:,} of the {rows:,} validation rows, {column!r} has a value that training "
+            "saw too, so the scores are not for new values of it.",
+            count=count,
+            rows=len(given),
+            column=group,
+        )
