@@ -6,7 +6,7 @@ from typing import Any
 
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs
-from bouton.cli.opening import open_model
+from bouton.cli.opening import decide_by, open_model
 from bouton.cli.pages import show_section, write_report
 from bouton.core.options import as_keywords
 from bouton.display.page import Page, Section
@@ -24,6 +24,8 @@ def evaluate(
     /,
     *,
     labels: flags.Labels = None,
+    cutoff: flags.Cutoff = None,
+    costs: flags.Costs = None,
     output: flags.Output = None,
     report: flags.Report = None,
     threads: flags.Threads = None,
@@ -43,6 +45,7 @@ def evaluate(
     beside = {"labels": labels} if labels else {}
     with notices(quiet):
         trained = open_model(model, ["Model", "Forecaster"], "be scored on a table", threads)
+        decide_by(trained, cutoff, costs)
         evaluator = _evaluate_model if is_instance(trained, "Model") else _evaluate_forecaster
         evaluation, page, section = evaluator(trained, data, beside | as_keywords(reading))
     if report:

@@ -39,5 +39,17 @@ Labels = Annotated[
     MAIN,
     Parameter(help="For IDX images, their labels' file, if it is not found by name."),
 ]
+Cutoff = Annotated[
+    float | None,
+    MAIN,
+    Parameter(help="Of two classes, predict the positive one from this probability up."),
+]
+Costs = Annotated[
+    str | None,
+    MAIN,
+    Parameter(
+        help="What each error costs, such as miss=10,false_alarm=1. They choose the cut-off."
+    ),
+]
 Reading = Annotated[ReadOptions, group("Reading the table", 9)]
 AS_WRITTEN = ReadOptions()

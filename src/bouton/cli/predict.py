@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import polars as pl
 
 from bouton.cli import flags
-from bouton.cli.opening import open_model
+from bouton.cli.opening import decide_by, open_model
 from bouton.core.notices import notify
 from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices
@@ -20,6 +20,8 @@ def predict(
     /,
     *,
     coverage: Annotated[float | None, flags.MAIN] = None,
+    cutoff: flags.Cutoff = None,
+    costs: flags.Costs = None,
     output: flags.Output = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -40,6 +42,7 @@ def predict(
     check_table_output(output, [model, data])
     with notices(quiet):
         trained = open_model(model, ["Model", "Map", "Forecaster"], "predict a table", threads)
+        decide_by(trained, cutoff, costs)
         options = as_keywords(reading) | ({} if coverage is None else {"coverage": coverage})
         to_file = output not in (None, "-")
         by_batch = trained.predict_batches if is_instance(trained, "Model", "Map") else None

@@ -73,6 +73,8 @@ def train(
                 scores=model.scores,
                 baseline=model.baseline,
                 classes=model.classes,
+                cutoff=model.cutoff,
+                costs=model.costs and model.costs._asdict(),
                 model=output,
             )
         )

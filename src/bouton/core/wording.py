@@ -23,6 +23,7 @@ _METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
     "balanced_accuracy": ("Balanced accuracy", _PERCENT),
     "best_guess_accuracy": ("Best guess accuracy", _PERCENT),
     "undecided": ("Undecided", _PERCENT),
+    "cost": ("Mean cost", plain_number),
     "share": ("Share", _PERCENT),
     "recall": ("Recall", _PERCENT),
     "precision": ("Precision", _PERCENT),

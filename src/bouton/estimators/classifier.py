@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
+from bouton.estimators.splitting import Splitting
 from bouton.estimators.table_estimator import TableEstimator
 from bouton.estimators.targets import (
     checked_target,
@@ -59,14 +60,28 @@ class Classifier(ClassifierMixin, TableEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._fit(X, y, None, sample_weight, partial=False)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Rows of one of the `groups` share a fold. `X_val` scores and calibrates `model_`."""
+        splitting = Splitting(groups, X_val, y_val, sample_weight_val).checked(self, None)
+        return self._fit(X, y, None, sample_weight, partial=False, splitting=splitting)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Make one pass over these rows. The first call fixes the classes and the encoding."""
-        return self._fit(X, y, classes, sample_weight, partial=True)
+        return self._fit(X, y, classes, sample_weight, partial=True, splitting=Splitting())
 
-    def _fit(self, X: Any, y: Any, declared: Any, sample_weight: Any, partial: bool) -> Self:
+    def _fit(
+        self, X: Any, y: Any, declared: Any, sample_weight: Any, partial: bool, splitting: Splitting
+    ) -> Self:
         y = checked_target(self, y, None)
         weights: Any = self.class_weight
         if type_of_target(y) == "multilabel-indicator":
@@ -80,12 +95,16 @@ class Classifier(ClassifierMixin, TableEstimator):
             names = tuple(c if isinstance(c, Label) else str(c) for c in classes.tolist())
             target = Target(Classification(), target_names(indices), (names,), keep_case=True)
             target = with_likely_positive(target, indices)
+            if splitting.y_val is not None:
+                splitting = splitting._replace(
+                    y_val=class_indices(splitting.y_val, classes, "y_val")
+                )
             # `bouton.train` takes sample weights into account when it balances.
             if weights is not None and (partial or weights != "balanced"):
                 by_class = class_weights(weights, classes, classes, partial)
                 weights = dict(zip(names, by_class.tolist(), strict=True))
         data_options = DataOptions(sample_weight=sample_weight, class_weight=weights)
-        self._train(X, indices, target, data_options, partial)
+        self._train(X, indices, target, data_options, partial, splitting)
         self.classes_, self._label_dtype = classes, y.dtype
         return self
 
@@ -94,5 +113,6 @@ class Classifier(ClassifierMixin, TableEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         probabilities = self._predict_raw(X)
-        chosen = self.model_.target.objective.decide(probabilities)
+        target = self.model_.target
+        chosen = target.objective.decide(probabilities, target.decision_rule)
         return chosen.astype(self._label_dtype) if chosen.ndim == 2 else self.classes_[chosen]

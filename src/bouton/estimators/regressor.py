@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from bouton.core.arrays import Floats
+from bouton.estimators.splitting import Splitting
 from bouton.estimators.table_estimator import TableEstimator
 from bouton.estimators.targets import checked_target, target_names
 from bouton.objectives.regression import Regression
@@ -25,17 +26,29 @@ class Regressor(RegressorMixin, TableEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._fit(X, y, sample_weight, partial=False)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Rows of one of the `groups` share a fold. `X_val` scores and calibrates `model_`."""
+        splitting = Splitting(groups, X_val, y_val, sample_weight_val).checked(self, np.float64)
+        return self._fit(X, y, sample_weight, partial=False, splitting=splitting)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Make one pass over these rows. The first call fixes how columns are encoded."""
-        return self._fit(X, y, sample_weight, partial=True)
+        return self._fit(X, y, sample_weight, partial=True, splitting=Splitting())
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool, splitting: Splitting) -> Self:
         y = checked_target(self, y, np.float64)
         target = Target(Regression(), target_names(y))
-        self._train(X, y, target, DataOptions(sample_weight=sample_weight), partial)
+        self._train(X, y, target, DataOptions(sample_weight=sample_weight), partial, splitting)
         return self
 
     def predict(self, X: Any) -> Floats:

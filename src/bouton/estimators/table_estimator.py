@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import narwhals.dependencies
 import numpy as np
@@ -10,20 +10,28 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bouton.core.arrays import Floats
+from bouton.core.errors import InputError
 from bouton.core.masks import with_nan_for_masked
+from bouton.core.notices import emit
 from bouton.ensemble.options import NetworkOptions
 from bouton.estimators.base import Estimator, dense
+from bouton.estimators.splitting import Splitting
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.model.model import Model
 from bouton.model.partial_fit import partial_fit, untrained_model
+from bouton.model.pipeline import HoldOut
 from bouton.model.table_plan import plan_table
+from bouton.model.validation_rows import read_validation
 from bouton.objectives.target import Target
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 
 
 class TableEstimator(Estimator):
+    # As for a splitter: groups that are routed to the outer folds are meant for the inner ones too.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
         hidden: Sequence[int] | None = None,
@@ -77,7 +85,13 @@ class TableEstimator(Estimator):
         return is_numbers and X.shape[1:] == (self.n_features_in_,) and not np.isinf(X).any()
 
     def _train(
-        self, X: Any, y: Floats, target: Target, data_options: DataOptions, partial: bool
+        self,
+        X: Any,
+        y: Floats,
+        target: Target,
+        data_options: DataOptions,
+        partial: bool,
+        splitting: Splitting,
     ) -> None:
         """`y` holds numbers, or indices of the target's classes."""
         warm_start = partial and hasattr(self, "model_")
@@ -89,17 +103,28 @@ class TableEstimator(Estimator):
             model = replace(self.model_, threads=self._threads())
         else:
             # A column that is constant in a first small batch may matter later.
-            table = _table(rows, y, target, data_options, screen=not partial)
+            table = splitting.grouped(_table(rows, y, target, data_options, screen=not partial))
+            hold_out = self._hold_out(table, splitting)
+            table = _with_classes(table, target)
             seed, threads = self._seed(), self._threads()
             if partial:
                 model = untrained_model(table, network, seed, threads)
             else:
-                model = plan_table(table, data_options, network, seed, diagnostics=False).train(
-                    threads
+                plan = plan_table(
+                    table, data_options, network, seed, diagnostics=False, hold_out=hold_out
                 )
+                model = plan.train(threads)
+                emit(*plan.warnings)
         if partial:
             partial_fit(model, rows, y, data_options, network)
         self.model_: Model = model
+
+    def _hold_out(self, table: LabelledTable, splitting: Splitting) -> HoldOut | None:
+        if splitting.X_val is None:
+            return None
+        rows, y = self._validated(splitting.X_val, reset=False), splitting.y_val
+        given = rows, _label_columns(y, table.target), splitting.sample_weight_val
+        return HoldOut.of(read_validation(table, given, None, ReadOptions()))
 
     def _predict_raw(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")
@@ -111,12 +136,21 @@ def _table(
     rows: Any, y: Floats, target: Target, data_options: DataOptions, screen: bool
 ) -> LabelledTable:
     """Classes go through the reader as indices, since it would merge "a" with "A"."""
-    columns = dict(zip(target.names, y.reshape(len(y), -1).T, strict=True))
+    columns = _label_columns(y, target)
     by_index = replace(target, classes=tuple(tuple(range(len(own))) for own in target.classes))
     # In scikit-learn the caller cross-validates, and says what the groups are.
-    table = read_labelled_table(
+    return read_labelled_table(
         rows, by_index, columns, data_options, ReadOptions(), screen, find_group=False
     )
+
+
+def _label_columns(y: Floats, target: Target) -> dict[str, Floats]:
+    if len(columns := y.reshape(len(y), -1).T) != len(target.names):
+        raise InputError(f"y_val has {len(columns)} columns, and y has {len(target.names)}.")
+    return dict(zip(target.names, columns, strict=True))
+
+
+def _with_classes(table: LabelledTable, target: Target) -> LabelledTable:
     schema = dict(table.schema)
     if target.classes and isinstance(target.classes[0][0], str):
         schema[target.names[0]] = ColumnSchema("text", keep_case=True)

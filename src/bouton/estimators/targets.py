@@ -32,12 +32,12 @@ def known_classes(estimator: Any, y: Any, declared: Any, partial: bool) -> NDArr
     return classes
 
 
-def class_indices(y: Any, classes: NDArray[Any]) -> Ints:
+def class_indices(y: Any, classes: NDArray[Any], name: str = "y") -> Ints:
     y = column_or_1d(y, warn=True)
     if not (known := np.isin(y, classes)).all():
         raise InputError(
-            f"y holds {listed(np.unique(y[~known]).tolist())}, not among the classes that were "
-            f"declared: {listed(classes.tolist())}."
+            f"{name} holds {listed(np.unique(y[~known]).tolist())}, not among the classes that "
+            f"were declared, or seen in training: {listed(classes.tolist())}."
         )
     return np.asarray(np.searchsorted(classes, y))
 

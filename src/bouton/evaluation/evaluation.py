@@ -1,12 +1,13 @@
 """`Evaluation`: the scores of some predictions, beside those of the baseline."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.json_record import JsonRecord
+from bouton.objectives.decisions import with_decisions
 from bouton.objectives.head import Predictions
 from bouton.objectives.metrics import Scores, beats_baseline, cutoff_scores
 from bouton.objectives.target import Target
@@ -32,9 +33,10 @@ class Evaluation(JsonRecord):
         (y, predicted, weights, undecided), objective = predictions, target.objective
         if not weights.any():
             return cls()
-        scores = target.scores(y, predicted, weights)
+        cost, baseline_cost = target.cost_scores(y, predicted, weights)
+        scores = target.scores(y, predicted, weights) | cost
         if undecided is not None:
-            agrees = (objective.decide(predicted) == y) | np.isnan(y)
+            agrees = (objective.decide(predicted, target.decision_rule) == y) | np.isnan(y)
             correct = agrees.reshape(len(y), -1).all(axis=1)
             scores |= {
                 "accuracy": float(np.average(correct & ~undecided, weights=weights)),
@@ -48,10 +50,23 @@ class Evaluation(JsonRecord):
         return cls(
             len(y),
             scores,
-            objective.scores(y, baseline + 0 * predicted, weights),
+            objective.scores(y, baseline + 0 * predicted, weights) | baseline_cost,
             dict(zip(map(str, target.output_names), parts, strict=True)),
             cutoffs,
             has_skill=beats_baseline(y, predicted, weights, baseline),
+        )
+
+    def redecided(self, new: Self | None = None) -> Self:
+        """With what depends on the cut-off taken from a `new` evaluation, or else left out."""
+        new = new or type(self)(cutoffs=self.cutoffs)
+        scores = with_decisions(self.scores, new.scores)
+        return replace(
+            self,
+            scores=scores,
+            measured=self.measured and scores,
+            baseline=with_decisions(self.baseline, new.baseline),
+            parts=new.parts,
+            cutoffs=new.cutoffs,
         )
 
     def _repr_html_(self) -> str:

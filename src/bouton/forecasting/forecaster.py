@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Ints
+from bouton.core.attributes import StrictAttributes
 from bouton.core.errors import InputError
 from bouton.core.forking import require_polars
 from bouton.core.notices import Notice, notice, notify, warn
@@ -32,8 +33,10 @@ _MIN_HISTORY = 0.7
 
 
 @dataclass(eq=False, repr=False)
-class Forecaster(Savable, Reportable):
+class Forecaster(StrictAttributes, Savable, Reportable):
     """A time series model, with the backtest that says how good it is."""
+
+    _settings = ("threads",)
 
     layout: TimeSeriesLayout
     predictor: Predictor

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats
+from bouton.core.attributes import StrictAttributes
 from bouton.maps.clustering import Cluster, Clustering, cluster_units, profile_clusters
 from bouton.maps.grid import Grid
 from bouton.maps.labels import UnitLabels
@@ -16,7 +17,9 @@ from bouton.maps.vectors import Vectors
 
 
 @dataclass(eq=False, repr=False)
-class BaseMap:
+class BaseMap(StrictAttributes):
+    _settings = ("threads",)
+
     grid: Grid
     space: FeatureSpace
     cells: Vectors

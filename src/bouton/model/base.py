@@ -8,19 +8,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, Floats32
+from bouton.core.attributes import StrictAttributes
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import Notice, emit
 from bouton.ensemble.ensemble import Ensemble
 from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals, require_intervals
 from bouton.evaluation.covariate_shift import FEWEST_ROWS, Marginal, ShiftMonitor
 from bouton.evaluation.evaluation import Evaluation
+from bouton.evaluation.histogram import from_histogram, to_histogram
 from bouton.evaluation.partial_dependence import Effect
 from bouton.evaluation.trends import Trends
 from bouton.files.model_file import Savable, Saved, nest, unnest
 from bouton.model.prediction_table import interval_columns, prediction_columns, with_predictions
 from bouton.model.summary import Summary
 from bouton.network.run import Run
+from bouton.objectives.decisions import Costs
 from bouton.objectives.head import Predictions
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
@@ -34,7 +37,9 @@ Batch = TypeVar("Batch", Encoded, Transformed)
 
 
 @dataclass(eq=False, repr=False)
-class BaseModel(Savable):
+class BaseModel(StrictAttributes, Savable):
+    _settings = "cutoff", "costs", "threads"
+
     intake: Preprocessor
     """The preprocessor: how a table or images become the members' inputs."""
     target: Target
@@ -55,6 +60,8 @@ class BaseModel(Savable):
     """How a model of numbers goes on beyond the training range of its columns."""
     marginals: list[Marginal] = field(default_factory=list)
     """The histograms of the columns that matter, which each batch is compared with."""
+    saved_histogram: Floats32 | None = None
+    """What a file keeps of the `answers` for two classes: their weight in bins of probability."""
 
     @property
     def task(self) -> str:
@@ -85,6 +92,51 @@ class BaseModel(Savable):
     def classes(self) -> list[Any]:
         """What each column of `predict_proba` stands for: a class, or one of several labels."""
         return [] if self.target.objective.numeric else list(self.target.output_names)
+
+    @property
+    def cutoff(self) -> float | None:
+        """Of two classes, the probability from which the positive one is predicted. Settable."""
+        return None if self.target.positive is None else self.target.cutoff or 0.5
+
+    @cutoff.setter
+    def cutoff(self, cutoff: float | None) -> None:
+        self._decide_by(self.target.with_decisions(cutoff=cutoff, costs=self.costs))
+
+    @property
+    def costs(self) -> Costs | None:
+        """Those of a `miss` and a `false_alarm`. Setting them, as a dict, chooses the cut-off."""
+        return self.target.costs
+
+    @costs.setter
+    def costs(self, costs: Costs | Mapping[str, float] | str | None) -> None:
+        head, kept = self.ensemble.head, self.target.cutoff if costs is None else None
+        target = self.target.with_decisions(cutoff=kept, costs=costs)
+        if target.costs and (head.tolerance or not self.summary.held_out.rows):
+            raise InputError(
+                "Costs choose a cut-off from calibrated probabilities, which a classic network or "
+                "a model without scores lacks. Set the cutoff itself."
+            )
+        shares = np.array(self.summary.usual_answer)
+        self._decide_by(target.with_cheapest_cutoff(head.prior, shares))
+
+    def _decide_by(self, target: Target) -> None:
+        if target != self.target:
+            self.target, held_out = target, self.answers or self.histogram
+            self.summary = self.summary.redecided(held_out and self.score_predictions(held_out))
+
+    @property
+    def histogram(self) -> Predictions | None:
+        # The held-out predictions of two classes, in the bins that are saved.
+        bins = self._histogram()
+        return None if bins is None else from_histogram(bins, self.target.positive_index)
+
+    def _histogram(self) -> Floats32 | None:
+        is_scored = self.summary.held_out.rows and not self.ensemble.head.tolerance
+        if self.target.positive is None or not is_scored:
+            return None
+        if self.answers:
+            return to_histogram(self.answers, self.target.positive_index)
+        return self.saved_histogram
 
     def predict(self, data: Any, **options: Any) -> NDArray[Any]:
         """A prediction for each row; with several targets, a row of predictions."""
@@ -237,6 +289,8 @@ class BaseModel(Savable):
             "marginals": [marginal.to_json() for marginal in self.marginals],
         }
         arrays = dict(ensemble.arrays)
+        if (histogram := self._histogram()) is not None:
+            arrays["histogram"] = histogram
         if self.ranges:
             ranges = self.ranges.to_saved()
             facts["ranges"], arrays = ranges.facts, arrays | nest("ranges", ranges.arrays)
@@ -253,6 +307,7 @@ class BaseModel(Savable):
         model = cls(intake, target, ensemble, summary)
         model.trends = Trends.from_json(own) if (own := facts.get("trends")) else None
         model.marginals = list(map(Marginal.from_json, facts.get("marginals", ())))
+        model.saved_histogram = arrays.get("histogram")
         if "ranges" in facts:
             ranges = Saved(kind, facts["ranges"], unnest("ranges", arrays))
             width = intake.width - len(intake.embeddings)

@@ -36,7 +36,7 @@ def add_entity_scores(
 
     def score(splits: list[Split], runs: Sequence[Run]) -> Evaluation:
         answers = recipe.score_networks(dataset, splits[:count], runs, thread_count(model.threads))
-        return Evaluation.of(dataset.target, answers, np.array(model.summary.usual_answer))
+        return Evaluation.of(model.target, answers, np.array(model.summary.usual_answer))
 
     if any(len(split.validation) for split in folds[:count]):
         own, other = score(result.splits, result.runs), score(folds, ())

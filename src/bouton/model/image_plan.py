@@ -22,7 +22,6 @@ from bouton.ensemble.recipes.images import ImageRecipe
 from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
 from bouton.model.pipeline import HoldOut, TrainingPlan
-from bouton.model.summary import Validation
 from bouton.model.validation_rows import copy_warnings
 from bouton.objectives.classification import Classification
 from bouton.objectives.target import Target
@@ -52,6 +51,7 @@ def read_and_plan_images(
     started, rng, options = perf_counter(), seeded(seed), dict(options)
     by_image, by_class = options.pop("sample_weight", None), options.pop("class_weight", None)
     validation = options.pop("validation", None)
+    decisions = [options.pop(option, None) for option in ("positive", "cutoff", "costs")]
     if options.get("task") == Classification.task:
         del options["task"]
     options = refuse_options(options, FOR_TABLES, DataOptions, ClassicOptions, ReadOptions)
@@ -60,7 +60,7 @@ def read_and_plan_images(
         raise InputError(f"families (--families) {FOR_TABLES}. Leave it out.")
     name, source = _target_name(name), open_images(data, labels, labelled=True)
     table = image_table(source, name, as_text=True)
-    target = _infer_target(source.name, table.frame[name])
+    target = _infer_target(source.name, table.frame[name]).with_decisions(*decisions)
     y, weights = target.encode(table.frame), sample_weights(table, by_image)
     by_class = class_weights(target, y, weights, by_class)
 
@@ -85,7 +85,7 @@ def _with_validation(
     rows = HeldOutRows(source, (inputs, None), y, sample_weights(given.table, weights))
     known, own = _checksums(trained.pixels), _checksums(inputs.pixels)
     copies = list(copy_warnings(known, plan.dataset.y, own, y, "image"))
-    return replace(plan, warnings=copies, hold_out=HoldOut(rows, Validation(source)))
+    return replace(plan, warnings=copies, hold_out=HoldOut.of(rows))
 
 
 def _target_name(target: Any) -> str:

@@ -32,6 +32,10 @@ class HoldOut:
     earlier: Bools | slice = field(default_factory=lambda: slice(None))
     """Those of the training rows that the scored model learns from."""
 
+    @classmethod
+    def of(cls, rows: HeldOutRows) -> "HoldOut":
+        return cls(rows, Validation(rows.source))
+
     def validate(self, model: Model, progress: Progress | None) -> None:
         with NoticeCollector().collecting():  # They are not about the model that is returned.
             stand_in = self.stand_in and self.stand_in().train(model.threads, progress)
@@ -69,10 +73,11 @@ class TrainingPlan:
             result = result._replace(ensemble=ensemble)
         for name in map(list(columns).__getitem__, result.dropped):
             columns[name] += "; dropped by feature selection"
+        baseline = target.mean(dataset.y, dataset.weights)
+        target = target.with_cheapest_cutoff(ensemble.head.prior, baseline)
+        dataset = dataset._replace(target=target)
         summary = replace(
-            Summary.untrained(
-                self.source, target, target.mean(dataset.y, dataset.weights), self.seed
-            ),
+            Summary.untrained(self.source, target, baseline, self.seed),
             columns={**columns, **self.excluded},
             unit=preprocessor.unit,
             group=self.group,

@@ -14,6 +14,7 @@ from bouton.ensemble.cross_validation import CrossValidated
 from bouton.evaluation.drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
+from bouton.objectives.decisions import with_decisions
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Label, Target
 from bouton.preprocessing.dataset import Dataset
@@ -134,6 +135,27 @@ class Summary(JsonRecord):
             parameters=ensemble.parameter_count,
             epochs=max(run.epochs for run in result.runs),
             stopped_by=min(reasons & {"interrupted", "seconds"} or reasons),
+        )
+
+    def redecided(self, held_out: Evaluation | None) -> Self:
+        """For a new cut-off. The scores that it changes are left out, but for those given anew."""
+        families = {
+            name: replace(own, scores=with_decisions(own.scores, {}))
+            for name, own in self.families.items()
+        }
+        if entities := self.entities:
+            entities = replace(
+                entities, known=entities.known.redecided(), new=entities.new.redecided()
+            )
+        if own := self.validation:
+            own = replace(own, cross_validated=with_decisions(own.cross_validated, {}))
+        return replace(
+            self,
+            held_out=self.held_out.redecided(held_out),
+            latest=self.latest and self.latest.redecided(),
+            families=families,
+            entities=entities,
+            validation=own,
         )
 
     def unscored(self, more_rows: int = 0) -> Self:

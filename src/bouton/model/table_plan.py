@@ -70,6 +70,8 @@ def read_and_plan_table(
     chosen_families(network)  # A wrong name is refused before a long read.
     if classic and roles.time is not None:
         raise InputError("The classic network splits its rows by --split, and takes no --time.")
+    if classic and roles.costs is not None and roles.cutoff is None:
+        raise InputError("The classic network is not calibrated, so --costs needs a --cutoff.")
     # Arrays beside the table, the classic network and a split by time need all the rows at once.
     can_stream = labels is None and isinstance(roles.sample_weight, str | None) and not classic
     if can_stream and target is not None and roles.time is None and is_streamed(data):
@@ -79,8 +81,11 @@ def read_and_plan_table(
         table, rest = read_labelled_table(data, target, labels, roles, reading), None
     if table.times is not None:
         return _plan_by_time(table, table.times, roles, network, seed)
-    rows = None if roles.validation is None else read_validation(table, roles, reading)
-    hold_out = HoldOut(rows, Validation(rows.source)) if rows else None
+    hold_out = None
+    if roles.validation is not None:
+        hold_out = HoldOut.of(
+            read_validation(table, roles.validation, roles.sample_weight, reading)
+        )
     return plan_table(table, roles, network, seed, classic=classic, stream=rest, hold_out=hold_out)
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,13 +20,14 @@ from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.held_out import HeldOutRows, validation_parts
 from bouton.preprocessing.labelled_rows import known_targets
 from bouton.preprocessing.labelled_table import LabelledTable
-from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.weights import sample_weights
 
 
-def read_validation(table: LabelledTable, roles: DataOptions, reading: ReadOptions) -> HeldOutRows:
+def read_validation(
+    table: LabelledTable, validation: Any, weight_column: object, reading: ReadOptions
+) -> HeldOutRows:
     """By the training table's schema. Rows without a target, or of no weight, are left out."""
-    data, labels, weights = validation_parts(roles.validation)
+    data, labels, weights = validation_parts(validation)
     is_file, names = isinstance(data, str | os.PathLike), table.target.names
     data = name_columns(data, table.positions) if is_bare_rows(data) else data
     given = read(data, reading if is_file else table.markers, table.schema, key=table.group)
@@ -34,7 +36,7 @@ def read_validation(table: LabelledTable, roles: DataOptions, reading: ReadOptio
     if labels is not None:
         beside = read_labels(labels, given, {name: table.schema[name] for name in names})
         holder = replace(beside, name=given.name)
-    if weights is None and isinstance(column := roles.sample_weight, str):
+    if weights is None and isinstance(column := weight_column, str):
         if found := match_names([column], given.frame.columns):
             weights = given.frame[found[column]]
         else:

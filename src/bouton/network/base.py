@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats32
+from bouton.core.attributes import StrictAttributes
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError
 from bouton.core.notices import warn
@@ -29,8 +30,10 @@ from bouton.network.trainer import Trainer
 _TRAIN_KEYWORDS = "sample_weight", "validation", "shuffle", "threads", "progress"
 
 
-class BaseNetwork(Savable):
+class BaseNetwork(StrictAttributes, Savable):
     """Training, prediction and saving. `Network` adds the tools that are built on these."""
+
+    state: TrainState
 
     def __init__(
         self,

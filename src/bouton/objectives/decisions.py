@@ -8,13 +8,14 @@ import numpy as np
 from bouton.core.arrays import Bools, Floats
 from bouton.core.checks import positive
 from bouton.core.errors import InputError
+from bouton.objectives.metrics import Scores
 
 AT_CUTOFF = ("accuracy", "balanced_accuracy", "best_guess_accuracy", "cost")
 """The scores that depend on the cut-off."""
 
 # Three decimals, and towards either end two significant digits.
-_TAIL = [float(f"{digits}e-{power}") for power in range(4, 8) for digits in range(10, 100)]
-GRID = np.unique(np.round([*np.arange(1001) / 1000, *_TAIL, *(1 - np.array(_TAIL))], 7))
+_TAIL = [float(f"{digits}e-{power}") for power in range(4, 7) for digits in range(10, 100)]
+GRID = np.unique(np.round([*np.arange(1001) / 1000, *_TAIL, *(1 - np.array(_TAIL))], 6))
 """The cut-offs at which a saved model's scores are exact."""
 
 
@@ -49,9 +50,15 @@ class Costs(NamedTuple):
         cutoff = 1 / (1 + self.miss / self.false_alarm / odds_factor)
         return float(GRID[1:-1][np.abs(GRID[1:-1] - cutoff).argmin()])
 
-    def mean(self, is_positive: Bools, is_called: Bools | bool, weights: Floats) -> float:
+    def mean(self, is_positive: Bools, is_called: Bools | np.bool, weights: Floats) -> float:
         costs = np.where(is_positive, self.miss, self.false_alarm) * (is_positive != is_called)
         return float(np.average(costs, weights=weights))
+
+
+def with_decisions(scores: Scores, new: Scores) -> Scores:
+    """Those that depend on the cut-off come from the `new` scores, or are left out."""
+    kept = {name: score for name, score in scores.items() if name not in AT_CUTOFF}
+    return {name: kept.get(name, new[name]) for name in new} | kept
 
 
 def checked_cutoff(cutoff: object) -> float:

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats
 from bouton.core.checks import one_of
-from bouton.core.errors import InputError
+from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
 from bouton.export.graph import Value
 from bouton.files.inference.labels import label_key
 from bouton.objectives.base import Cutoff, Objective
+from bouton.objectives.decisions import Costs, checked_cutoff, class_weight_factors
 from bouton.objectives.metrics import Scores
 from bouton.objectives.registry import objective_from_json, objective_to_json
 
@@ -33,6 +34,7 @@ class Target(JsonRecord):
     """The probability from which the positive class is predicted. None is the likelier class."""
     positive_index: int = 1
     """Which of two classes is the positive one. Of each of several labels, it is the second."""
+    costs: Costs | None = None
 
     @property
     def task(self) -> str:
@@ -56,16 +58,46 @@ class Target(JsonRecord):
     def decision_rule(self) -> Cutoff | None:
         return None if self.cutoff is None else Cutoff(self.positive_index, self.cutoff)
 
-    def with_positive(self, positive: object, cutoff: float | None) -> Self:
-        """With a user's choice of the positive class, which then comes second, and its cut-off."""
-        if positive is None and cutoff is None:
-            return self
-        if self.positive is None:
-            raise InputError("--positive and --cutoff are for a target of two classes.")
+    def with_decisions(
+        self, positive: object = None, cutoff: object = None, costs: Any = None
+    ) -> Self:
+        """With a user's cut-off and costs, and any positive class, which then comes second."""
+        if self.positive is None and any(given is not None for given in (positive, cutoff, costs)):
+            own = (
+                counted(self.outputs, "class", "classes") if self.objective.exclusive else self.task
+            )
+            cure = "" if self.objective.numeric else " Apply your own rule to the probabilities."
+            raise InputError(
+                f"--positive, --cutoff and --costs are for a target of two classes, not for {own}."
+                + cure
+            )
+        target = replace(
+            self,
+            cutoff=None if cutoff is None else checked_cutoff(cutoff),
+            costs=None if costs is None else Costs.of(costs),
+        )
         if positive is None:
-            return replace(self, cutoff=cutoff)
+            return target
         classes = self.classes[0][:: 1 if self.index_of(positive, "--positive") else -1]
-        return replace(self, classes=(classes,), cutoff=cutoff, positive_index=1)
+        return replace(target, classes=(classes,), positive_index=1)
+
+    def with_cheapest_cutoff(self, prior: Floats, shares: Floats) -> Self:
+        """For any costs, unless a cut-off was chosen. The `prior` shows the class weights."""
+        if self.costs is None or self.cutoff is not None:
+            return self
+        other, own = class_weight_factors(prior, shares)[:: 1 if self.positive_index else -1]
+        return replace(self, cutoff=self.costs.cheapest_cutoff(own / other if own * other else 1))
+
+    def cost_scores(self, y: Floats, predictions: Floats, weights: Floats) -> tuple[Scores, Scores]:
+        """The mean cost of the decisions, and that of the cheaper of always and never."""
+        if self.costs is None:
+            return {}, {}
+        called = self.objective.decide(predictions, self.decision_rule) == self.positive_index
+        own, never, always = (
+            self.costs.mean(y == self.positive_index, calls, weights)
+            for calls in (called, np.False_, np.True_)
+        )
+        return {"cost": own}, {"cost": min(never, always)}
 
     def index_of(self, label: object, option: str) -> int:
         """The class that a user means, who may have typed it in another case or as text."""

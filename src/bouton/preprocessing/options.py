@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bouton.core.checks import names_given, not_negative, one_of, positive
+from bouton.core.checks import names_given, one_of
 from bouton.core.errors import InputError
+from bouton.objectives.decisions import Costs, checked_cutoff
 from bouton.objectives.registry import TASKS
 
 
@@ -34,10 +35,14 @@ class DataOptions:
     """Of two classes, the one to be found. By default 'yes', 'true', 1, or a rare one."""
     cutoff: float | None = None
     """Predict the positive class from this probability up. The default is 0.5."""
+    costs: str | None = None
+    """What each error costs, such as miss=10,false_alarm=1. They choose the cut-off."""
 
     def __post_init__(self) -> None:
         if self.cutoff is not None:
-            not_negative("cutoff", positive("cutoff", self.cutoff), below=1)
+            checked_cutoff(self.cutoff)
+        if self.costs is not None:
+            Costs.of(self.costs)
         if self.validation is not None and self.time is not None:
             raise InputError("--validation and --time each choose the rows to score. Give one.")
         if self.task is not None:

@@ -112,8 +112,9 @@ def _details(
     yield from part_tables(evaluation.parts)
     if evaluation.cutoffs:
         title = f"The positive class is {model.target.positive!r}"
-        cutoff = model.target.cutoff or 0.5
-        caption = f"The model's cut-off is {cutoff:g}; --cutoff and --positive set these."
+        caption = f"The model's cut-off is {model.cutoff:g}; --cutoff and --positive set these."
+        if costs := model.costs:
+            caption += f" A miss costs {costs.miss:g}, and a false alarm {costs.false_alarm:g}."
         yield score_table("Cut-off", evaluation.cutoffs, title, caption)
 
 
