@@ -62,6 +62,12 @@ def ask_table_model(model, folder=FORMAT_1):
     return ask_model(model, rows) | {"predict_table": added}
 
 
+def ask_decisions(model):
+    answers = ask_table_model(model, FORMAT_2) | attributes(model, "cutoff", "costs")
+    model.cutoff = 0.6
+    return answers | {"at_another_cutoff": model.scores}
+
+
 def ask_image_model(model, name):
     images = read_array(name).astype(np.uint8)
     return ask_model(model, images, labels=np.resize(model.classes, len(images)))
@@ -125,6 +131,7 @@ QUESTIONS = {
     "map_array": lambda som: ask_map(som, read_array("points")),
     "network": ask_network,
     "hopfield": ask_hopfield,
+    "table_decisions": ask_decisions,
     "table_hybrid_numbers": lambda model: ask_table_model(model, FORMAT_2),
     "table_hybrid_classes": lambda model: ask_table_model(model, FORMAT_2),
 }

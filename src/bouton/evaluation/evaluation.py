@@ -57,7 +57,7 @@ class Evaluation(JsonRecord):
         )
 
     def redecided(self, new: Self | None = None) -> Self:
-        """With what depends on the cut-off taken from a `new` evaluation, or else left out."""
+        # With what depends on the cut-off taken from a `new` evaluation, or else left out.
         new = new or type(self)(cutoffs=self.cutoffs)
         scores = with_decisions(self.scores, new.scores)
         return replace(

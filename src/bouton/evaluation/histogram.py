@@ -23,4 +23,4 @@ def from_histogram(histogram: Floats32, positive: int) -> Predictions:
     classes, bins = np.nonzero(totals := histogram[1:].astype(float))
     middles = histogram[0, bins].astype(float)
     predicted = np.column_stack([1 - middles, middles][:: 1 if positive else -1])
-    return Predictions(classes - 1.0, predicted, totals[classes, bins])
+    return Predictions(classes.astype(float) - 1, predicted, totals[classes, bins])

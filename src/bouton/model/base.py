@@ -100,7 +100,7 @@ class BaseModel(StrictAttributes, Savable):
 
     @cutoff.setter
     def cutoff(self, cutoff: float | None) -> None:
-        self._decide_by(self.target.with_decisions(cutoff=cutoff, costs=self.costs))
+        self._decide_by(self.target.with_positive(cutoff=cutoff, costs=self.costs))
 
     @property
     def costs(self) -> Costs | None:
@@ -110,7 +110,7 @@ class BaseModel(StrictAttributes, Savable):
     @costs.setter
     def costs(self, costs: Costs | Mapping[str, float] | str | None) -> None:
         head, kept = self.ensemble.head, self.target.cutoff if costs is None else None
-        target = self.target.with_decisions(cutoff=kept, costs=costs)
+        target = self.target.with_positive(cutoff=kept, costs=costs)
         if target.costs and (head.tolerance or not self.summary.held_out.rows):
             raise InputError(
                 "Costs choose a cut-off from calibrated probabilities, which a classic network or "

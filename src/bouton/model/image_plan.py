@@ -60,7 +60,7 @@ def read_and_plan_images(
         raise InputError(f"families (--families) {FOR_TABLES}. Leave it out.")
     name, source = _target_name(name), open_images(data, labels, labelled=True)
     table = image_table(source, name, as_text=True)
-    target = _infer_target(source.name, table.frame[name]).with_decisions(*decisions)
+    target = _infer_target(source.name, table.frame[name]).with_positive(*decisions)
     y, weights = target.encode(table.frame), sample_weights(table, by_image)
     by_class = class_weights(target, y, weights, by_class)
 

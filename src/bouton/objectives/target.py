@@ -58,7 +58,7 @@ class Target(JsonRecord):
     def decision_rule(self) -> Cutoff | None:
         return None if self.cutoff is None else Cutoff(self.positive_index, self.cutoff)
 
-    def with_decisions(
+    def with_positive(
         self, positive: object = None, cutoff: object = None, costs: Any = None
     ) -> Self:
         """With a user's cut-off and costs, and any positive class, which then comes second."""

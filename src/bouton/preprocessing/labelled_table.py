@@ -151,7 +151,7 @@ def read_labelled_table(
     frame, targets = table.frame.filter(kept), targets.filter(kept)
     if not isinstance(target, Target):
         target = infer_target(targets, task, holder.schema[names[0]].keep_case)
-        target = target.with_decisions(options.positive, options.cutoff, options.costs)
+        target = target.with_positive(options.positive, options.cutoff, options.costs)
 
     positions = [name for name in frame.columns if name not in roles and name not in own_targets]
     wanted = {find_column(table, name, "--keep") for name in options.keep}
