@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 import bouton
 from bouton.cli.main import main
 from bouton.core.notices import BoutonWarning
+from bouton.files import partitions, sampling
 from bouton.model.validation_rows import split_by_time
 
 QUICK = {"members": 5, "epochs": 15, "hidden": [16], "threads": 1}
@@ -165,7 +166,7 @@ def test_copies_and_shared_groups_are_warned_of_but_not_repeats_by_chance():
 
 
 def test_few_rows_on_either_side():
-    with pytest.warns(BoutonWarning, match="With 3 rows to validate on"):
+    with pytest.warns(BoutonWarning, match="With 3 rows to validate a target"):
         model = bouton.train(prices(200, 0), "y", validation=prices(3, 1), **QUICK)
     assert (model.summary.held_out.rows, model.ranges.errors) == (3, 200)
     model = bouton.train(prices(8, 0), "y", validation=prices(200, 1), **QUICK)
@@ -193,6 +194,23 @@ def test_wrong_options_are_refused_before_training(options, message):
     table = dated(prices(100, 0)).with_columns(year=2020)
     with pytest.raises(bouton.InputError, match=message):
         bouton.train(table, "y", progress=pytest.fail, **options)
+
+
+def test_earlier_rows_that_show_nothing_of_a_target_are_refused():
+    table = dated(prices(100, 0))
+    for filling in None, 0:
+        late = pl.when(pl.int_range(100) > 90).then("y").otherwise(filling)
+        with pytest.raises(bouton.InputError, match="Before 2020-01-17, 'z' has one value or none"):
+            bouton.train(table.with_columns(z=late), ["y", "z"], time="day")
+
+
+def test_a_streamed_table_is_validated_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(partitions, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 300)
+    dated(prices(1000, 0)).write_csv(tmp_path / "a.csv")
+    for options, rows in ({"validation": dated(prices(50, 1))}, 50), ({"time": "day"}, 200):
+        summary = bouton.train(tmp_path / "a.csv", "y", **options, **QUICK).summary
+        assert (summary.rows, summary.held_out.rows) == (1000, rows)
 
 
 def test_tune_refuses_both():

@@ -100,6 +100,12 @@ def _plan_by_time(
     earlier, latest = split_by_time(times)
     past, options = table.subset(earlier), network.with_time_share(STAND_IN_SHARE)
     facts = Validation(table.source, times.name, str(times.filter(latest).min()), len(past.y))
+    for name, y in zip(table.target.names, past.y.reshape(len(past.y), -1).T, strict=True):
+        if len(np.unique(y[~np.isnan(y)])) < 2:
+            raise InputError(
+                f"Before {facts.start}, {name!r} has one value or none, so the earlier rows cannot "
+                "teach a model to score the latest. Leave out --time."
+            )
     stand_in = partial(plan_table, past, roles, options, seed, diagnostics=False)
     hold_out = HoldOut(table.held_out(latest), facts, stand_in, earlier)
     options = network.with_time_share(1 - STAND_IN_SHARE)

@@ -29,8 +29,8 @@ def validate(model: BaseModel, rows: HeldOutRows, stand_in: BaseModel | None = N
     answers = cross_fitted = head.predictions(logits, y, weights)
     if (count := np.isfinite(y).sum(axis=0).min()) < FEWEST_RESIDUALS:
         text = (
-            "With {rows:#row} to validate on, the score is very uncertain. Calibration and ranges "
-            "need {fewest}, and so come from cross-validation."
+            "With {rows:#row} to validate a target on, its score is very uncertain. Calibration "
+            "and ranges need {fewest}, and so come from cross-validation."
         )
         model.add_warning(warning(text, rows=int(count), fewest=FEWEST_RESIDUALS))
     elif head.objective.numeric:
