@@ -56,7 +56,7 @@ def test_it_beats_the_prior_on_the_validation_rows(case):
     logits, y = case.trained().logits(case.inputs[rows]), case.dataset.y[rows]
     assert (logits.shape, logits.dtype) == ((len(rows), head.outputs), np.float32)
     prior = np.tile(head.prior, (len(rows), 1))
-    assert head.squared_errors(logits, y).mean() < 0.5 * head.squared_errors(prior, y).mean()
+    assert head.errors(logits, y).mean() < 0.5 * head.errors(prior, y).mean()
 
 
 def test_it_learns_nothing_from_other_rows_whatever_the_threads(case):

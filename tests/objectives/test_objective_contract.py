@@ -1,7 +1,7 @@
 """What every `Objective` must do. A registered one joins these tests by itself."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,11 +11,10 @@ from oracles import run_onnx
 import bouton
 from bouton.core.wording import score_name, score_text
 from bouton.export.graph import Graph
-from bouton.objectives import registry
 from bouton.objectives.head import OutputHead
 from bouton.objectives.metrics import one_hot
 from bouton.objectives.registry import OBJECTIVES, find_objective
-from bouton.objectives.regression import Regression
+from bouton.objectives.regression import Quantile
 from bouton.objectives.target import Target
 from bouton.objectives.task_detection import infer_target
 
@@ -36,12 +35,28 @@ def labels(request):
     return frame, replace(infer_target(frame, objective.task), objective=objective)
 
 
-def test_the_prior_predicts_the_weighted_mean(labels):
+def test_the_prior_is_the_best_constant(labels):
     frame, target = labels
     y, weights = target.encode(frame), X[:, 1]
     head = OutputHead.fit(target, y, weights)
-    expected = np.average(one_hot(y, target.outputs), axis=0, weights=weights)
-    assert head.predict(head.prior) == pytest.approx(expected)
+    assert head.predict(head.prior) == pytest.approx(target.mean(y, weights))
+    if target.objective.fits_mean:
+        expected = np.average(head.ideal(y), axis=0, weights=weights)
+        assert head.ideal(head.predict(head.prior[None]))[0] == pytest.approx(expected)
+    logits, steps = np.tile(head.prior, (ROWS, 1)), 0.01 * np.eye(target.outputs)
+    least = head.mean_error(logits, y, weights)
+    assert all(head.mean_error(logits + step, y, weights) > least for step in (*steps, *-steps))
+
+
+def test_the_slopes_of_the_loss_agree_with_finite_differences(labels):
+    frame, target = labels
+    ideal = OutputHead.fit(target, y := target.encode(frame), None).ideal(y)
+    logits, direction = np.random.default_rng(0).normal(size=(2, *ideal.shape))
+    up, down = (
+        target.objective.summed_loss(logits + step * direction, ideal, X[:, 1])
+        for step in (1e-7, -1e-7)
+    )
+    assert (up[0] - down[0]) / 2e-7 == pytest.approx(np.sum(up[1] * direction), rel=1e-4)
 
 
 def test_perfect_predictions_decode_to_the_targets(labels):
@@ -93,20 +108,17 @@ def test_the_head_survives_json(labels):
 
 def test_its_loss_trains_a_model_that_beats_the_baseline(labels):
     frame, target = labels
-    model = bouton.train(X, labels=frame, task=target.task, effort="low", hidden=16)
-    error = "rmse" if target.objective.numeric else "brier"
+    objective = target.objective
+    loss = {"loss": objective.loss} if objective.numeric else {}
+    model = bouton.train(X, labels=frame, task=target.task, effort="low", hidden=16, **loss)
+    assert model.target.objective == objective
+    error = objective.main_metric if objective.numeric else "brier"
     assert model.scores[error] < 0.3 * model.baseline[error]
 
 
-def test_only_an_objective_that_is_not_the_default_saves_its_loss(monkeypatch):
-    @dataclass(frozen=True)
-    class Quantile(Regression):
-        loss = "quantile"
-        level: float = 0.5
-
-    monkeypatch.setattr(registry, "OBJECTIVES", [*OBJECTIVES, Quantile])
+def test_only_an_objective_that_is_not_the_default_saves_its_loss():
     assert "loss" not in Target(find_objective("regression"), ("a",)).to_json()
-    target = Target(find_objective("regression", "quantile", level=0.9), ("a",))
+    target = Target(find_objective("regression", "quantile", quantile=0.9), ("a",))
     assert target.task == "regression"
     for record in target, OutputHead.fit(target, X[:, :1], None):
         loaded = type(record).from_json(json.loads(json.dumps(record.to_json())))

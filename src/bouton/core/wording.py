@@ -15,6 +15,12 @@ _PERCENT, _DECIMALS = "{:.1%}".format, "{:z.4f}".format
 _METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
     "rmse": ("Root mean squared error", plain_number),
     "mae": ("Mean absolute error", plain_number),
+    "log_rmse": ("Root mean squared log error", plain_number),
+    "mape": ("Mean absolute percentage error", _PERCENT),
+    "deviance": ("Mean deviance", plain_number),
+    "total_ratio": ("Predicted total, of the actual", _PERCENT),
+    "pinball": ("Pinball loss", plain_number),
+    "share_below": ("At or below the prediction", _PERCENT),
     "r2": ("R²", _DECIMALS),
     "auc": ("AUC", _DECIMALS),
     "brier": ("Brier score", _DECIMALS),

@@ -87,8 +87,7 @@ def cross_validate(
     if order is None or interrupted or ran_short:
         return result
     logits = members[-1].logits(dataset.inputs_after(latest, earlier)).astype(float)
-    y, weights = dataset.y[latest], dataset.weights[latest]
-    predictions = result.ensemble.head.predictions(logits, y, weights)
+    predictions = dataset.predictions(result.ensemble.head, logits, latest)
     return result._replace(time_split=TimeSplit(predictions, earlier, result.out_of_fold))
 
 
@@ -116,14 +115,13 @@ def combine(
 
     scored = slice(None) if dataset.scored is None else dataset.scored[held_out.rows]
     rows, logits = held_out.rows[scored], held_out.nested_logits(shares, calibrated)[scored]
-    known = dataset.y[rows], dataset.weights[rows]
     if select:
         ensemble = Ensemble.weighted([(m, share) for own, share in kept for m in own], calibrated)
         families = {
-            name: (share, own_head.predictions(own_logits[scored], *known))
+            name: (share, dataset.predictions(own_head, own_logits[scored], rows))
             for name, share, own_head, own_logits in held_out.by_family(shares)
         }
     else:
         ensemble, families = Ensemble(tuple(m for own in rounds for m in own), calibrated), {}
-    out_of_fold = calibrated.predictions(logits, *known)
+    out_of_fold = dataset.predictions(calibrated, logits, rows)
     return CrossValidated(ensemble, runs, folds, by_fold, rows, logits, out_of_fold, families)

@@ -14,7 +14,7 @@ from bouton.preprocessing.encoding import Encoding
 _RANKING_ROWS, _VALIDATION_ROWS = 200, 2000
 # Each step keeps this share of the columns.
 _KEPT = 0.75
-# Dropping columns must lower the squared error by this share, and by two standard errors.
+# Dropping columns must lower the error by this share, and by two standard errors.
 _LEAST_GAIN = 0.01
 
 
@@ -39,7 +39,7 @@ def select_features(encoding: Encoding, dataset: Dataset, result: CrossValidated
             _masked(network, encoding.mask(kept)).forward(dataset.inputs[own], logits=True)
             for network, kept, own in zip(ensemble.networks, columns, validation, strict=True)
         ]
-        return np.asarray(ensemble.head.squared_errors(np.concatenate(logits), y) * weights)
+        return np.asarray(ensemble.head.errors(np.concatenate(logits), y) * weights)
 
     least = with_all = errors_with(rankings)
     # A column of many labels can be memorised, and then ranks high however useless it is.

@@ -34,6 +34,7 @@ class OutOfFold:
             rows = np.sort(np.random.default_rng(0).choice(rows, most_rows, replace=False))
         self.rows, self._head, self._select = rows, head, select
         self._y, self._weights = dataset.y[rows], dataset.training_weights[rows]
+        self._exposure = dataset.exposure_of(rows)
         self._in_fold = [np.isin(rows, split.validation) for split in folds]
         self._logits = np.empty((len(rounds), len(rows), head.outputs))
         for logits, members in zip(self._logits, rounds, strict=True):
@@ -52,18 +53,19 @@ class OutOfFold:
             return shares, self._head
         if self._select:
             shares = select_weights(self._head, self._logits[:, seen], y, weights, self._prior)
-        return shares, calibrate(self._head, self._mixed(shares, seen), y, weights)
+        exposure = None if self._exposure is None else self._exposure[seen]
+        return shares, calibrate(self._head, self._mixed(shares, seen), y, weights, exposure)
 
     def nested_logits(self, shares: Floats, calibrated: OutputHead) -> Floats:
         """Nested cross-validation: each fold's logits, by what the others would have chosen.
 
-        They are on the scale of `calibrated`, which divides by its temperature.
+        They are on the scale of `calibrated`, which divides by its temperature and adds its bias.
         """
         logits, prior = self._mixed(shares), self._head.prior
         if len(self.rows) <= _MOST_NESTED_ROWS and len(self._in_fold) > 1:
             for in_fold in self._in_fold:
                 own_shares, own_head = self.fit(~in_fold)
-                tempered = own_head.tempered(self._mixed(own_shares, in_fold))
+                tempered = own_head.tempered(self._mixed(own_shares, in_fold)) - calibrated.bias
                 logits[in_fold] = prior + (tempered - prior) * calibrated.temperature
         return logits
 
@@ -73,7 +75,7 @@ class OutOfFold:
             own = self._families == name
             # The rounds of a family that earned nothing count equally.
             logits = np.average(self._logits[own], axis=0, weights=shares[own] + 1e-9)
-            head = calibrate(self._head, logits, self._y, self._weights)
+            head = calibrate(self._head, logits, self._y, self._weights, self._exposure)
             yield name, float(shares[own].sum()), head, logits
 
     def _mixed(self, shares: Floats, rows: slice | Bools = _ALL) -> Floats:

@@ -21,7 +21,7 @@ def affordable_rows(encoding: Encoding, by_fold: Sequence[Ensemble], wanted: int
 def permuted_logits(ensemble: Ensemble, encoding: Encoding, inputs: Floats32) -> Iterator[Floats]:
     """For rows in a random order: the logits as each column in turn is shifted by one row."""
     sources, shifted, permuted = encoding.sources, np.roll(inputs, 1, axis=0), inputs.copy()
-    for column in range(len(encoding.columns)):
+    for column in range(encoding.features):
         own = np.flatnonzero(sources == column)
         permuted[:, own] = shifted[:, own]
         yield ensemble.logits(permuted)

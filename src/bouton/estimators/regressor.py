@@ -1,5 +1,6 @@
 """`bouton.Regressor`."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +19,37 @@ class Regressor(RegressorMixin, TableEstimator):
     """The default model for one or several numeric targets, as a scikit-learn estimator.
 
     It takes the model options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
-    `threads`. The trained `bouton.Model` is `model_`.
+    `threads`. The trained `bouton.Model` is `model_`. An `exposure` names a column of X.
     """
+
+    def __init__(
+        self,
+        hidden: Sequence[int] | None = None,
+        *,
+        loss: str = "squared",
+        quantile: float | None = None,
+        power: float | None = None,
+        exposure: str | None = None,
+        effort: str = "medium",
+        families: str | Sequence[str] | None = None,
+        activation: str | None = None,
+        members: int | None = None,
+        optimizer: str | None = None,
+        learning_rate: float | None = None,
+        momentum: float | None = None,
+        epochs: int | None = None,
+        batch_size: int | str | None = None,
+        dropout: float | None = None,
+        weight_decay: float | None = None,
+        precision: str = "auto",
+        seconds: float | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    # For an estimator that was pickled before it had these parameters.
+    loss, quantile, power, exposure = "squared", None, None, None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -48,7 +78,10 @@ class Regressor(RegressorMixin, TableEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool, splitting: Splitting) -> Self:
         y = checked_target(self, y, np.float64)
         target = Target(Regression(), target_names(y))
-        self._train(X, y, target, DataOptions(sample_weight=sample_weight), partial, splitting)
+        loss = {name: getattr(self, name) for name in ("loss", "quantile", "power", "exposure")}
+        self._train(
+            X, y, target, DataOptions(sample_weight=sample_weight, **loss), partial, splitting
+        )
         return self
 
     def predict(self, X: Any) -> Floats:

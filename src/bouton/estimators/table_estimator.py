@@ -154,4 +154,4 @@ def _with_classes(table: LabelledTable, target: Target) -> LabelledTable:
     schema = dict(table.schema)
     if target.classes and isinstance(target.classes[0][0], str):
         schema[target.names[0]] = ColumnSchema("text", keep_case=True)
-    return replace(table, target=target, schema=schema)
+    return replace(table, target=replace(table.target, classes=target.classes), schema=schema)

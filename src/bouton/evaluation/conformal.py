@@ -2,6 +2,7 @@
 
 A small network learns from out-of-fold residuals how large a row's residual tends to be. The
 residuals, each divided by that scale, are the nonconformity scores. Their quantiles give the ends.
+Residuals are taken on the objective's `residual_scale`, so that ends keep to the loss's support.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Floats, Floats32, known_mean, known_range
+from bouton.core.arrays import Bools, Floats, Floats32, known_mean, known_range
 from bouton.core.checks import positive
 from bouton.core.errors import InputError
 from bouton.core.notices import warn
@@ -23,12 +24,14 @@ from bouton.files.model_file import Saved
 from bouton.network.network import Network
 from bouton.network.onnx import network_logits
 from bouton.network.settings import Settings
-from bouton.objectives.head import OutputHead
+from bouton.objectives.head import OutputHead, Predictions
 from bouton.objectives.metrics import effective_rows, known_by_target
 from bouton.preprocessing.dataset import TrainingData
 
 FEWEST_RESIDUALS, MOST_RESIDUALS = 10, 50_000
 _MOST_QUANTILES, _HIDDEN = 1999, 32
+# A score that takes any low end down to 0, and an exposure that stands in for none in a division.
+_FAR_BELOW, _LEAST_EXPOSURE = -1e100, 1e-30
 
 
 class Recalibration(NamedTuple):
@@ -59,10 +62,11 @@ class ConformalIntervals:
         residuals: Floats,
         rng: np.random.Generator,
         weights: Floats | None = None,
+        censored: Bools | None = None,
     ) -> Self:
         """From held-out rows in a random order, with only those inputs that are not embedded.
 
-        A residual is NaN where its row lacks that target.
+        A residual is NaN where its row lacks that target. `conformal_residuals` explains the rest.
         """
         features, sizes, targets = _features(inputs, logits), np.abs(residuals), residuals.shape[1]
         weights = np.ones(len(inputs)) if weights is None else weights / weights.mean()
@@ -91,28 +95,51 @@ class ConformalIntervals:
         raise_if_interrupted(train_members([member], [split], data, 1))
         held_out = features[validation], sizes[validation], weights[validation]
         scaled = cls(_with_fitted_exponent(network, *held_out), np.empty(0))
-        return scaled._ranking(residuals / scaled.scales(inputs, logits), weights)
+        return scaled._ranking(residuals / scaled.scales(inputs, logits), weights, censored)
 
     def recalibrated(
-        self, head: OutputHead, inputs: Floats32, logits: Floats, y: Floats, weights: Floats
+        self,
+        head: OutputHead,
+        inputs: Floats32,
+        logits: Floats,
+        y: Floats,
+        weights: Floats,
+        exposure: Floats | None = None,
     ) -> Self:
         """The same scales, with the centre and the ends taken from these later rows."""
-        residuals = y - head.predict(logits)
+        later = head.predictions(logits, y, weights, exposure)
+        residuals, censored = conformal_residuals(head, later)
         shift = _quantiles(residuals, weights, np.array([0.5]))[0]
-        moved = replace(self, later=Recalibration(shift, *known_range(y)))
-        return moved._ranking((residuals - shift) / self.scales(inputs, logits), weights)
+        seen = known_range(later.per_exposure(head.objective).y)
+        moved = replace(self, later=Recalibration(shift, *seen))
+        return moved._ranking((residuals - shift) / self.scales(inputs, logits), weights, censored)
 
     def mirrored(
-        self, inputs: Floats32, logits: Floats, residuals: Floats, weights: Floats
+        self,
+        inputs: Floats32,
+        logits: Floats,
+        residuals: Floats,
+        weights: Floats,
+        censored: Bools | None = None,
     ) -> Self:
-        """The same scales, with the ends taken from the sizes of another model's residuals.
+        """The same scales, with the ends taken from another model's residuals.
 
-        Their signs may show a drift that this model has learned since, so each counts both ways.
+        Their median may show a drift that this model has learned since, so that counts both ways.
+        Their skew stays as it is.
         """
         scores = residuals / self.scales(inputs, logits)
-        return self._ranking(np.vstack([scores, -scores]), np.tile(weights, 2))
+        ranked = self.quantiles, self._ranking(scores, weights, censored).quantiles
+        usual, later = (own[len(own) // 2] for own in ranked)
+        # Where most targets are 0, or none is known, a median tells nothing.
+        is_known = np.maximum(np.abs(usual), np.abs(later)) < -_FAR_BELOW / 1e6
+        drift = np.subtract(later, usual, np.zeros(len(usual)), where=is_known)
+        censored = None if censored is None else np.tile(censored, (2, 1))
+        return self._ranking(np.vstack([scores, scores - 2 * drift]), np.tile(weights, 2), censored)
 
-    def _ranking(self, scores: Floats, weights: Floats) -> Self:
+    def _ranking(self, scores: Floats, weights: Floats, censored: Bools | None = None) -> Self:
+        if censored is not None:
+            pairs = zip(scores.T, censored.T, strict=True)
+            scores = np.column_stack([_uncensored(*pair, weights) for pair in pairs])
         counts = np.minimum(_effective_counts(scores, weights).round(), _MOST_QUANTILES)
         ranks = max(int(counts.max()), 2)
         levels = np.arange(1, ranks + 1) / (ranks + 1)
@@ -145,21 +172,41 @@ class ConformalIntervals:
         return np.minimum(self.quantiles[rank], 0), np.maximum(self.quantiles[-1 - rank], 0)
 
     def predict(
-        self, head: OutputHead, inputs: Floats32, logits: Floats, coverage: float
+        self,
+        head: OutputHead,
+        inputs: Floats32,
+        logits: Floats,
+        coverage: float,
+        exposure: Floats | None = None,
     ) -> list[Floats]:
-        """The low and the high ends."""
-        shift, low, high = self._placement(head)
-        centres, scales = head.predict(logits) + shift, self.scales(inputs, logits)
-        return [np.clip(centres + offset * scales, low, high) for offset in self.offsets(coverage)]
+        """The low and the high ends. Like the head's predictions, they are for each unit of any
+        exposure.
+        """
+        (shift, low, high), scale = self._placement(head), head.objective.residual_scale
+        centres, scales = head.predict(logits), self.scales(inputs, logits)
+        steps = [scales * offset + shift for offset in self.offsets(coverage)]
+        if exposure is not None:
+            units = np.maximum(exposure, _LEAST_EXPOSURE)[:, None] ** scale.exponent
+            steps = [step / units for step in steps]
+        return [np.clip(scale.moved(centres, step), low, high) for step in steps]
 
     def predict_onnx(
-        self, head: OutputHead, inputs: Value, logits: Value, coverage: float
+        self,
+        head: OutputHead,
+        inputs: Value,
+        logits: Value,
+        coverage: float,
+        exposure: Value | None = None,
     ) -> list[Value]:
         features = joined([inputs.take(np.arange(self._width), axis=1), logits.astype(np.float32)])
         scales = network_logits(self.network, features).astype(np.float64).apply("Exp")
-        shift, low, high = self._placement(head)
-        centres = head.predict_onnx(logits) + shift
-        return [(centres + scales * offset).clip(low, high) for offset in self.offsets(coverage)]
+        (shift, low, high), scale = self._placement(head), head.objective.residual_scale
+        centres = head.predict_onnx(logits)
+        steps = [scales * offset + shift for offset in self.offsets(coverage)]
+        if exposure is not None:
+            units = exposure.apply("Max", _LEAST_EXPOSURE).apply("Pow", scale.exponent)
+            steps = [step / units for step in steps]
+        return [scale.moved_onnx(centres, step).clip(low, high) for step in steps]
 
     def _placement(self, head: OutputHead) -> tuple[Floats, Floats, Floats]:
         """From a prediction to its interval's centre, and the bounds on the ends."""
@@ -182,6 +229,31 @@ class ConformalIntervals:
         if not member.accepts(width + outputs, (), outputs):
             raise ValueError("the ranges do not fit the encoding")
         return cls(member.network, quantiles, int(errors), later)
+
+
+def conformal_residuals(head: OutputHead, held_out: Predictions) -> tuple[Floats, Bools | None]:
+    """The residuals and, where the support ends at 0, which are censored by a target of 0."""
+    scale, (y, predicted, *_) = head.objective.residual_scale, held_out
+    return scale.of(y) - scale.of(predicted), y == 0 if head.objective.support else None
+
+
+def _uncensored(scores: Floats, censored: Bools, weights: Floats) -> Floats:
+    """With each censored score spread over those below it, as Kaplan and Meier (1958) do.
+
+    A target of 0 only shows that its row's score is at most so high. Taken at face value, it would
+    lift the low ends above 0 in rows whose target is nearly always 0.
+    """
+    known = np.flatnonzero(~np.isnan(scores))
+    order = known[np.argsort(scores[known], kind="stable")]
+    is_open, weights = censored[order], weights[order]
+    survival = np.where(is_open, 1, 1 - weights / np.cumsum(weights))
+    at_most = np.append(np.cumprod(survival[:0:-1])[::-1], 1)
+    # Multiples of the golden ratio stand in for uniform draws.
+    draws = np.arange(1, is_open.sum() + 1) * 0.6180339887498949 % 1
+    drawn = np.searchsorted(at_most, draws * at_most[: len(order)][is_open])
+    spread = scores.copy()
+    spread[order[is_open]] = np.where(is_open[drawn], _FAR_BELOW, scores[order[drawn]])
+    return spread
 
 
 def require_intervals(intervals: ConformalIntervals | None, cure: str = "") -> ConformalIntervals:

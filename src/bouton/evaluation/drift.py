@@ -61,7 +61,8 @@ def is_much_worse(latest: Evaluation, shuffled: Evaluation) -> bool:
     noise = 1 / max(latest.rows, 1) ** 0.5
     if "auc" in late and "auc" in mixed and late["auc"] < mixed["auc"] - _AUC_DROP - noise:
         return True
-    name, power = ("rmse", 1) if "rmse" in late else ("brier", 0.5)
+    name = "brier" if "brier" in late else next(iter(late), "")  # Amounts have their loss first.
+    power = 0.5 if name in ("brier", "deviance") else 1
     if name not in late or name not in mixed:
         return False
     error, usual, baseline = (s[name] ** power for s in (late, mixed, shuffled.baseline))

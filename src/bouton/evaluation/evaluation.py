@@ -8,8 +8,8 @@ import numpy as np
 from bouton.core.arrays import Floats
 from bouton.core.json_record import JsonRecord
 from bouton.objectives.decisions import with_decisions
-from bouton.objectives.head import Predictions
-from bouton.objectives.metrics import Scores, beats_baseline, cutoff_scores
+from bouton.objectives.head import Predictions, exposed
+from bouton.objectives.metrics import Scores, cutoff_scores
 from bouton.objectives.target import Target
 
 
@@ -18,7 +18,7 @@ class Evaluation(JsonRecord):
     rows: int = 0
     scores: Scores = field(default_factory=dict)
     baseline: Scores = field(default_factory=dict)
-    """The scores of always predicting the training rows' mean, or their classes' shares."""
+    """The scores of always predicting the best constant or rate, or the classes' shares."""
     parts: dict[str, Scores] = field(default_factory=dict)
     """The scores of each class or, with several targets, of each target."""
     cutoffs: dict[str, Scores] = field(default_factory=dict)
@@ -26,11 +26,11 @@ class Evaluation(JsonRecord):
     measured: Scores = field(default_factory=dict)
     """Of a summary: the out-of-fold scores. In a file of format 1, `scores` may be extrapolated."""
     has_skill: bool = False
-    """Whether the squared error is below the baseline's, by more than a trifle or chance."""
+    """Whether the error is below the baseline's, by more than a trifle or chance."""
 
     @classmethod
     def of(cls, target: Target, predictions: Predictions, baseline: Floats) -> Self:
-        (y, predicted, weights, undecided), objective = predictions, target.objective
+        (y, predicted, weights, undecided, exposure), objective = predictions, target.objective
         if not weights.any():
             return cls()
         cost, baseline_cost = target.cost_scores(y, predicted, weights)
@@ -50,10 +50,11 @@ class Evaluation(JsonRecord):
         return cls(
             len(y),
             scores,
-            objective.scores(y, baseline + 0 * predicted, weights) | baseline_cost,
+            objective.scores(y, exposed(baseline + 0 * predicted, exposure), weights)
+            | baseline_cost,
             dict(zip(map(str, target.output_names), parts, strict=True)),
             cutoffs,
-            has_skill=beats_baseline(y, predicted, weights, baseline),
+            has_skill=objective.has_skill(*predictions.per_exposure(objective)[:3], baseline),
         )
 
     def redecided(self, new: Self | None = None) -> Self:

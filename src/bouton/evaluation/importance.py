@@ -16,10 +16,10 @@ def permutation_importance(
     encoding: Encoding, dataset: Dataset, result: CrossValidated, rng: np.random.Generator
 ) -> dict[str, float]:
     """Each column's share of the total rise in error, the largest first."""
-    error = result.ensemble.head.mean_squared_error
+    error = result.ensemble.head.mean_error
     by_fold = [ensemble.heaviest(_SHARE) for ensemble in result.by_fold]
     most_rows = affordable_rows(encoding, by_fold, _ROWS_A_FOLD)
-    rises = np.zeros(len(encoding.columns))
+    rises = np.zeros(encoding.features)
     for ensemble, split in zip(by_fold, result.splits, strict=True):
         if len(split.validation) < 2:
             continue

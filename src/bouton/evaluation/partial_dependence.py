@@ -47,7 +47,7 @@ def partial_dependence(
         cells[index] = np.repeat(grid, background.shape[1])
         predicted = ensemble.predict(encoding.inputs(cells))
         means = predicted.reshape(len(grid), background.shape[1], -1).mean(axis=1)
-        most_moved = int(np.argmax(np.ptp(means, axis=0) / ensemble.head.spread))
+        most_moved = int(np.argmax(np.ptp(means, axis=0) / ensemble.head.unit))
         output = most_moved if target.positive is None else target.positive_index
         yield Effect(
             column.name,

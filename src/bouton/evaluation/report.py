@@ -19,8 +19,11 @@ def verdict(scores: Scores, baseline: Scores, has_skill: bool) -> str:
     """How large the gap to the baseline is, and whether to believe it."""
     if "r2" in scores:  # Unlike the mean of several targets' errors, this has no units.
         name, own, naive = "error", (1 - scores["r2"]) ** 0.5, (1 - baseline["r2"]) ** 0.5
-    else:
+    elif "brier" in scores:
         name, own, naive = "Brier score", scores["brier"], baseline["brier"]
+    else:
+        loss = next(iter(scores))
+        name, own, naive = score_name(loss).lower(), scores[loss], baseline[loss]
     if not naive:
         return "The baseline makes no error on these rows."
     gap = f"The model's {name} is {gap_text(own / naive)} than the baseline's"

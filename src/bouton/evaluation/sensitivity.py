@@ -15,8 +15,8 @@ def columns_that_matter(
     encoding: Encoding, ensemble: Ensemble, cells: Floats, out_of_fold: Predictions
 ) -> list[int]:
     """The strongest first. `cells` are those of the rows in `out_of_fold`, in any order."""
-    y, predicted, *_ = out_of_fold
-    spread, rng = ensemble.head.spread, np.random.default_rng(0)
+    y, predicted, *_ = out_of_fold.per_exposure(ensemble.head.objective)
+    spread, rng = ensemble.head.unit, np.random.default_rng(0)
     rows = rng.permutation(len(y))[:_SCREENING_ROWS]
     columns = _candidates(cells[:, rows], predicted[rows] / spread)
     background = cells[:, np.resize(rows, _ROWS)]

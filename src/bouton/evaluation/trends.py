@@ -109,8 +109,9 @@ class Trends(JsonRecord):
         if self.time_edge is not None:
             stretch = (excess[self.time_edge] > 0) * self._time_stretch(coverage)
         low, high, centre = *ends, head.predict(logits)
-        lower = low - (centre - low) * stretch - reach[0] * head.spread
-        higher = high + (high - centre) * stretch + reach[1] * head.spread
+        moved = head.objective.link.moved
+        lower = moved(low - (centre - low) * stretch, -reach[0] * head.spread)
+        higher = moved(high + (high - centre) * stretch, reach[1] * head.spread)
         return [
             np.maximum(lower, np.minimum(low, head.low)),
             np.minimum(higher, np.maximum(high, head.high)),
@@ -127,15 +128,15 @@ class Trends(JsonRecord):
             (excess - 1).apply("Max", 0),
         )
         reach = [margin + further @ np.maximum(sign * slopes, 0) for sign in (-1, 1)]
-        low, high = ends
-        lower, higher = low - reach[0] * head.spread, high + reach[1] * head.spread
+        lower, higher = low, high = ends
         if self.time_edge is not None:
             is_later, centre = excess.take([self.time_edge], axis=1) > 0, head.predict_onnx(logits)
             stretch = is_later.astype(np.float64) * self._time_stretch(coverage)
             lower, higher = lower - (centre - low) * stretch, higher + (high - centre) * stretch
+        moved = head.objective.link.moved_onnx
         return [
-            lower.apply("Max", low.apply("Min", head.low)),
-            higher.apply("Min", high.apply("Max", head.high)),
+            moved(lower, reach[0] * -head.spread).apply("Max", low.apply("Min", head.low)),
+            moved(higher, reach[1] * head.spread).apply("Min", high.apply("Max", head.high)),
         ]
 
     def _time_stretch(self, coverage: float) -> Floats:
@@ -152,9 +153,15 @@ class Trends(JsonRecord):
         worse_later: TimeSplit | None,
     ) -> Self:
         """For the `columns` that matter, from the held-out rows."""
-        head, (y, predicted, weights, _) = ensemble.head, out_of_fold
+        head, objective = ensemble.head, ensemble.head.objective
+        y, predicted, weights, *_ = out_of_fold.per_exposure(objective)
         rows = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS]
-        residuals = np.nan_to_num((y - predicted)[rows] / head.spread)
+        # A generalised linear model's working residuals, which are in units of the logits.
+        about = objective.link.of(predicted), head.spread
+        residuals = objective.standardize(y, *about) - objective.standardize(predicted, *about)
+        residuals = np.nan_to_num(residuals[rows])
+        if objective.learns_ratios:
+            weights = weights * predicted.mean(axis=1) ** objective.degree
         estimator = EdgeEstimator(encoding, ensemble, cells[:, rows], residuals, weights[rows])
         edges = [edge for column in columns[:_MOST_COLUMNS] for edge in estimator.edges(column)]
         seen = tuple(head.low.tolist()), tuple(head.high.tolist())

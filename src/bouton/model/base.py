@@ -24,7 +24,7 @@ from bouton.model.prediction_table import interval_columns, prediction_columns, 
 from bouton.model.summary import Summary
 from bouton.network.run import Run
 from bouton.objectives.decisions import Costs
-from bouton.objectives.head import Predictions
+from bouton.objectives.head import Predictions, exposed
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Encoded, Inputs, Preprocessor, Transformed, take_rows
@@ -75,7 +75,7 @@ class BaseModel(StrictAttributes, Savable):
 
     @property
     def baseline(self) -> Scores:
-        """The scores of always predicting the mean, or the classes' shares."""
+        """The scores of always predicting the best constant or rate, or the classes' shares."""
         return self.summary.held_out.baseline
 
     @property
@@ -153,9 +153,20 @@ class BaseModel(StrictAttributes, Savable):
 
     def predict_outputs(self, data: Any, **options: Any) -> Floats:
         # Probabilities or amounts, whatever the task.
-        head = self.ensemble.head
-        parts = [head.predict(self.logits(*part)) for part in self._inputs(data, options)]
+        parts = [self.outputs(*part) for part in self._inputs(data, options)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def outputs(self, inputs: Inputs, cells: Floats | None) -> Floats:
+        # The same of encoded rows, in the target's own units.
+        return self.outputs_of(self.logits(inputs, cells), cells)
+
+    def outputs_of(self, logits: Floats, cells: Floats | None) -> Floats:
+        return exposed(self.ensemble.head.predict(logits), self.exposure(cells))
+
+    def exposure(self, cells: Floats | None) -> Floats | None:
+        # What each row's predicted rates are multiplied by.
+        column = self.intake.exposure
+        return None if column is None or cells is None else cells[column]
 
     def logits(self, inputs: Inputs, cells: Floats | None) -> Floats:
         # The ensemble's, with any trends followed.
@@ -178,10 +189,11 @@ class BaseModel(StrictAttributes, Savable):
         head, trends = self.ensemble.head, self.trends
 
         def interval(inputs: Inputs, cells: Floats | None, logits: Floats) -> list[Floats]:
-            ends = ranges.predict(head, inputs[:], logits, coverage)
+            exposure = self.exposure(cells)
+            ends = ranges.predict(head, inputs[:], logits, coverage, exposure)
             if trends and cells is not None:
-                return trends.widened(ends, logits, cells, head, coverage)
-            return ends
+                ends = trends.widened(ends, logits, cells, head, coverage)
+            return [exposed(end, exposure) for end in ends]
 
         return interval
 
@@ -206,7 +218,7 @@ class BaseModel(StrictAttributes, Savable):
         inputs, cells = take_rows(given.encoded, known)
         logits = self.logits(inputs, cells)
         self.ranges = require_intervals(self.ranges).recalibrated(
-            self.ensemble.head, inputs, logits, y, weights[known]
+            self.ensemble.head, inputs, logits, y, weights[known], self.exposure(cells)
         )
         # These rows' errors take the place of those of the test on the latest training rows.
         self.trends = self.trends and replace(self.trends, time_edge=None, time_factors=())
@@ -228,7 +240,8 @@ class BaseModel(StrictAttributes, Savable):
         """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
         interval = None if coverage is None else self._interval(coverage)
         for rows, logits in self._batches(data, options):
-            columns = list(prediction_columns(self.target, self.ensemble.head, logits))
+            head, exposure = self.ensemble.head, self.exposure(rows.cells)
+            columns = list(prediction_columns(self.target, head, logits, exposure))
             if interval:
                 columns += interval_columns(self.target, *interval(*rows.encoded, logits))
             yield with_predictions(rows.table, columns, typed)
@@ -242,12 +255,15 @@ class BaseModel(StrictAttributes, Savable):
 
     def predict_labelled(self, data: Any, **options: Any) -> Predictions:
         # Only for those rows that have a target.
-        tables, parts = [], []
+        tables, parts, exposures = [], [], list[Any]()
         for rows, logits in self._batches(data, options, labelled=True):
             tables.append(target_columns(rows.table, self.target.names))
             parts.append(logits)
+            exposures.append(self.exposure(rows.cells))
         known, y = known_targets(self.target, concatenate(tables))
-        return self.ensemble.head.predictions(np.concatenate(parts)[known], y, np.ones(len(y)))
+        exposure = None if exposures[0] is None else np.hstack(exposures)[known]
+        logits = np.concatenate(parts)[known]
+        return self.ensemble.head.predictions(logits, y, np.ones(len(y)), exposure)
 
     def add_warning(self, record: Notice) -> None:
         self.notices = [*self.notices, record]

@@ -24,7 +24,7 @@ def prepare_for_new_rows(
     encoding, head, answers = preprocessor.encoding.clamped(), ensemble.head, result.out_of_fold
     if not len(rows):  # Too few to hold out.
         rows, logits = np.arange(len(dataset.y), dtype=np.int32), ensemble.logits(dataset.inputs)
-        answers = head.predictions(logits, dataset.y, dataset.weights)
+        answers = dataset.predictions(head, logits, rows)
     held_out, trends = cells[:, rows], None
     columns = columns_that_matter(encoding, ensemble, held_out, answers)
     if head.objective.numeric:

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from bouton.core.arrays import Floats
 from bouton.core.notices import NoticeCollector
 from bouton.evaluation.conformal import require_intervals
 from bouton.export.graph import TOLERANCE, Graph, Output, Value
@@ -42,18 +45,28 @@ def _amounts(
     target, head = model.target, model.ensemble.head
     if model.trends and cells:
         logits = model.trends.extended_onnx(logits, cells)
-    facts = {"targets": list(target.names), "tolerance": list(TOLERANCE * head.spread)}
-    prediction, meaning = target.decode_onnx(head.predict_onnx(logits)), "The predicted number"
-    yield Output("prediction", prediction, model.predict(examples), {"meaning": meaning, **facts})
+    column = model.intake.exposure
+    exposure = None if column is None or cells is None else cells.take([column], axis=1)
+
+    def output(name: str, rates: Value, expected: Floats, **facts: Any) -> Output:
+        # Under a log link or an exposure, rounding errors grow with the amount.
+        is_relative = exposure is not None or not head.objective.link.exponent
+        largest = np.abs(expected).reshape(len(expected), -1).max(axis=0)
+        unit = np.where(largest > 0, largest, head.unit) if is_relative else head.unit
+        facts |= {"targets": list(target.names), "tolerance": list(TOLERANCE * unit)}
+        amounts = rates if exposure is None else rates * exposure
+        return Output(name, target.decode_onnx(amounts), expected, facts)
+
+    rates, expected = head.predict_onnx(logits), model.predict(examples)
+    yield output("prediction", rates, expected, meaning="The predicted number")
     if model.ranges:
-        ends = model.ranges.predict_onnx(head, inputs, logits, coverage)
+        ends = model.ranges.predict_onnx(head, inputs, logits, coverage, exposure)
         if model.trends and cells:
             ends = model.trends.widened_onnx(ends, logits, cells, head, coverage)
-        expected = model.predict_range(examples, coverage)
-        for side, end, known in zip(("low", "high"), ends, expected, strict=True):
+        known_ends = model.predict_range(examples, coverage)
+        for side, end, known in zip(("low", "high"), ends, known_ends, strict=True):
             meaning = f"The {side} end of the range that holds {100 * coverage:g}% of true values"
-            own = {**facts, "meaning": meaning, "coverage": coverage}
-            yield Output(f"range_{side}", target.decode_onnx(end), known, own)
+            yield output(f"range_{side}", end, known, meaning=meaning, coverage=coverage)
 
 
 def _classes(model: BaseModel, logits: Value, examples: Any) -> Iterator[Output]:

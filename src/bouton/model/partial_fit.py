@@ -21,8 +21,9 @@ from bouton.files.options import ReadOptions
 from bouton.model.model import Model
 from bouton.model.summary import Summary
 from bouton.objectives.bounds import evident_bounds
-from bouton.objectives.head import OutputHead
+from bouton.objectives.head import OutputHead, as_rates
 from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.labelled_rows import require_amounts
 from bouton.preprocessing.labelled_table import LabelledTable
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.table import table_preprocessor
@@ -35,8 +36,9 @@ _LIKELY_ROWS = 10_000
 def untrained_model(
     table: LabelledTable, options: NetworkOptions, seed: int, threads: int | None
 ) -> Model:
-    target, y, weights = table.target, table.y, table.weights
-    preprocessor, _ = table.fit_preprocessor(encoding_options(table.features.width))
+    preprocessor, cells = table.fit_preprocessor(encoding_options(table.features.width))
+    target, exposure = table.target, preprocessor.encoding.exposure_of(cells)
+    y, weights = as_rates(target.objective, table.y, table.weights, exposure)
     # A first batch may lack a class, which says little about its share.
     head = replace(OutputHead.fit(target, y, weights), prior=np.zeros(target.outputs))
     if target.objective.numeric:
@@ -56,13 +58,15 @@ def partial_fit(
     # The networks must see values beyond the old range, to learn from them.
     encoding = preprocessor.encoding.clamped(hold=False)
     table = preprocessor.read(data, ReadOptions(), target.names)
-    inputs = encoding.inputs(encoding.cells(table.frame, table.name))
+    inputs = encoding.inputs(cells := encoding.cells(table.frame, table.name))
     if not target.objective.exclusive:
         y = y.reshape(len(y), -1)
     if y.shape != (len(inputs), len(target.names))[: y.ndim]:
         raise InputError(f"y has the shape {y.shape}, which does not fit X and the model.")
     weights = sample_weights(table, roles.sample_weight)
     if target.objective.numeric:
+        require_amounts(target, y, table.frame, table.row_name)
+        y, weights = as_rates(target.objective, y, weights, encoding.exposure_of(cells))
         head = replace(
             head, low=np.minimum(head.low, y.min(0)), high=np.maximum(head.high, y.max(0))
         )
@@ -75,7 +79,7 @@ def partial_fit(
         notify(text, others=others)
     splits = [Split.of(np.arange(len(inputs)), np.arange(0))] * len(members)
     model.runs = train_members(members, splits, rows, thread_count(model.threads))
-    model.ensemble = Ensemble(tuple(members), replace(head, temperature=1.0))
+    model.ensemble = Ensemble(tuple(members), replace(head, temperature=1.0, bias=np.zeros(1)))
     model.summary, model.answers, model.ranges = model.summary.unscored(len(inputs)), None, None
     model.intake, model.trends, model.marginals = replace(preprocessor, encoding=encoding), None, []
     raise_if_interrupted(model.runs)

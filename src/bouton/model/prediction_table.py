@@ -7,7 +7,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats
 from bouton.files.table import Table
-from bouton.objectives.head import OutputHead
+from bouton.objectives.head import OutputHead, exposed
 from bouton.objectives.target import Target, label_text
 
 
@@ -26,8 +26,11 @@ def with_predictions(
     return given.hstack(added)
 
 
-def prediction_columns(target: Target, head: OutputHead, logits: Floats) -> Iterator[pl.Series]:
-    names, predicted = [f"predicted_{name}" for name in target.names], head.predict(logits)
+def prediction_columns(
+    target: Target, head: OutputHead, logits: Floats, exposure: Floats | None
+) -> Iterator[pl.Series]:
+    names = [f"predicted_{name}" for name in target.names]
+    predicted = exposed(head.predict(logits), exposure)
     decoded = target.decode(predicted).reshape(len(predicted), len(names)).T
     if target.objective.numeric:
         yield from map(pl.Series, names, decoded)

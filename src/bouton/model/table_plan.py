@@ -22,7 +22,12 @@ from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.out_of_core.stream import TableStream
 from bouton.ensemble.recipes.classic import CLASSIC_ENCODING, ClassicRecipe
 from bouton.ensemble.recipes.table import TableRecipe, encoding_options
-from bouton.evaluation.conformal import FEWEST_RESIDUALS, MOST_RESIDUALS, ConformalIntervals
+from bouton.evaluation.conformal import (
+    FEWEST_RESIDUALS,
+    MOST_RESIDUALS,
+    ConformalIntervals,
+    conformal_residuals,
+)
 from bouton.evaluation.drift import time_order
 from bouton.evaluation.importance import permutation_importance
 from bouton.evaluation.leakage import check_leakage
@@ -40,6 +45,7 @@ from bouton.model.validation_rows import (
     read_validation,
     split_by_time,
 )
+from bouton.objectives.head import as_rates
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.images.options import ImageOptions
@@ -133,7 +139,8 @@ def plan_table(
     encoding, target, y, warnings = preprocessor.encoding, table.target, table.y, []
     group = table.group
     if diagnostics:
-        warnings = list(check_leakage(encoding.columns, cells, target, y, roles.keep))
+        features = encoding.columns[: encoding.features], cells[: encoding.features]
+        warnings = list(check_leakage(*features, target, y, roles.keep))
     if hold_out:
         rows, trained, columns = hold_out.rows, hold_out.earlier, slice(len(encoding.columns))
         own = rows.cells_by(encoding)[columns], rows.y
@@ -141,7 +148,7 @@ def plan_table(
         warnings += [*copy_warnings(cells[columns, trained], y[trained], *own), *shared]
         group = None if shared else group
     elif diagnostics:
-        order, trend = time_order(encoding, cells, y), encoding.trend_inputs(len(y))
+        order, trend = time_order(encoding, cells, dataset.y), encoding.trend_inputs(len(y))
         dataset = dataset._replace(time_order=order, trend_inputs=trend)
     finishing_rng = np.random.default_rng(0)
     sample = cells[:, finishing_rng.permutation(len(y))[:_GRID_ROWS]]
@@ -181,12 +188,14 @@ def encode_table(
     """The preprocessor, the features' cells, and the dataset."""
     options = CLASSIC_ENCODING if classic else encoding_options(table.features.width)
     preprocessor, cells = table.fit_preprocessor(options)
+    exposure = preprocessor.encoding.exposure_of(cells)
+    y, weights = as_rates(table.target.objective, table.y, table.weights, exposure)
     if (groups := table.groups) is None:
         groups = duplicate_groups(cells, table.y, rng)
     elif table.group:
         groups = merge_groups(groups, duplicate_groups(cells, table.y, rng))
-    encoding = trend_or_season(preprocessor.encoding, cells, table.y)
-    encoding = with_codes_and_ranks(encoding, cells, table.y, groups, options)
+    encoding = trend_or_season(preprocessor.encoding, cells, y)
+    encoding = with_codes_and_ranks(encoding, cells, y, groups, options)
     preprocessor, inputs = replace(preprocessor, encoding=encoding), encoding.inputs(cells)
     by_class = class_weights(table.target, table.y, table.weights, roles.class_weight)
     return (
@@ -195,11 +204,12 @@ def encode_table(
         Dataset(
             inputs,
             table.target,
-            table.y,
-            table.weights,
+            y,
+            weights,
             by_class,
             groups,
             groups_are_duplicates=table.groups is None,
+            exposure=exposure,
         ),
     )
 
@@ -211,7 +221,7 @@ def _fit_intervals(
     groups: Ints | None,
     rng: np.random.Generator,
 ) -> ConformalIntervals:
-    rows, (y, predicted, weights, _) = result.rows, result.out_of_fold
+    rows, weights = result.rows, result.out_of_fold.weights
     chosen = rng.permutation(len(rows))[:MOST_RESIDUALS]
     if groups is not None:  # The first rows validate the scales, so those are whole groups.
         codes = np.unique(groups[rows[chosen]], return_inverse=True)[1]
@@ -219,7 +229,8 @@ def _fit_intervals(
     width = encoding.width - len(encoding.embeddings)
     inputs = dataset.inputs[rows[chosen]][:, :width]
     inputs[:, np.isin(encoding.sources[:width], result.dropped)] = 0
+    residuals, censored = conformal_residuals(result.ensemble.head, result.out_of_fold)
     # New rows may lie beyond all of a small table, as none of its own does.
-    residuals = (y - predicted)[chosen] * (1 + 6 / len(rows))
-    logits = result.logits[chosen]
-    return ConformalIntervals.fit(inputs, logits, residuals, rng, weights[chosen])
+    residuals, logits = residuals[chosen] * (1 + 6 / len(rows)), result.logits[chosen]
+    censored = None if censored is None else censored[chosen]
+    return ConformalIntervals.fit(inputs, logits, residuals, rng, weights[chosen], censored)

@@ -6,7 +6,12 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.notices import warning
-from bouton.evaluation.conformal import FEWEST_RESIDUALS, MOST_RESIDUALS, ConformalIntervals
+from bouton.evaluation.conformal import (
+    FEWEST_RESIDUALS,
+    MOST_RESIDUALS,
+    ConformalIntervals,
+    conformal_residuals,
+)
 from bouton.evaluation.evaluation import Evaluation
 from bouton.model.base import BaseModel
 from bouton.objectives.calibration import calibrate
@@ -25,8 +30,9 @@ def validate(model: BaseModel, rows: HeldOutRows, stand_in: BaseModel | None = N
     If it has trained on them, a `stand_in` that was made alike without them predicts them.
     """
     judged, y, weights = stand_in or model, rows.y, rows.weights
-    head, logits = judged.ensemble.head, judged.logits(*rows.encoded_by(judged.intake))
-    answers = cross_fitted = head.predictions(logits, y, weights)
+    head, (inputs, cells) = judged.ensemble.head, rows.encoded_by(judged.intake)
+    logits = judged.logits(inputs, cells)
+    answers = cross_fitted = head.predictions(logits, y, weights, judged.exposure(cells))
     if (count := np.isfinite(y).sum(axis=0).min()) < FEWEST_RESIDUALS:
         text = (
             "With {rows:#row} to validate a target on, its score is very uncertain. Calibration "
@@ -80,10 +86,11 @@ def _intervals(
     chosen = rng.permutation(len(rows.y))[:MOST_RESIDUALS]
     inputs, cells = take_rows(rows.encoded_by(intake), chosen)
     y, predicted, weights = (own[chosen] for own in answers[:3])
-    logits, residuals = model.logits(inputs, cells), y - predicted
+    head, logits = model.ensemble.head, model.logits(inputs, cells)
+    residuals, censored = conformal_residuals(head, Predictions(y, predicted, weights))
     if (ranges := model.ranges) is None:
         plain = inputs[:, : intake.width - len(intake.embeddings)]
-        ranges = ConformalIntervals.fit(plain, logits, residuals, rng, weights)
+        ranges = ConformalIntervals.fit(plain, logits, residuals, rng, weights, censored)
     if are_own:
-        return ranges.recalibrated(model.ensemble.head, inputs, logits, y, weights)
-    return ranges.mirrored(inputs, logits, residuals, weights)
+        return ranges.recalibrated(head, inputs, logits, y, weights, model.exposure(cells))
+    return ranges.mirrored(inputs, logits, residuals, weights, censored)

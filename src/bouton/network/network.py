@@ -54,6 +54,8 @@ class Network(BaseNetwork):
         *,
         learning_rate: float = 0.1,
         loss: str | None = None,
+        quantile: float | None = None,
+        power: float | None = None,
     ) -> "Trace":
         """Every neuron's sum, threshold and output for one row. Print it to see them.
 
@@ -62,7 +64,8 @@ class Network(BaseNetwork):
         """
         from bouton.network.inspection.tracer import trace_row
 
-        return trace_row(self.state, row, target, Settings(learning_rate=learning_rate, loss=loss))
+        settings = Settings(learning_rate=learning_rate, loss=loss, quantile=quantile, power=power)
+        return trace_row(self.state, row, target, settings)
 
     def knock_out(self, *names: str) -> "Network":
         """A copy without these neurons, such as "1:2", and links, such as "0:1-1:2"."""

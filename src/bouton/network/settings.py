@@ -32,6 +32,8 @@ class RateMultipliers:
     input_scale: float = 1.0
     parametric_activation: float = 1.0
     embeddings: float = 1.0
+    output_layer: float = 1.0
+    """A further factor on its weights and biases, for outputs that need to vary but little."""
 
 
 def _quantiles(option: str, value: Any) -> float | tuple[float, ...]:

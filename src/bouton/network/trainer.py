@@ -129,6 +129,8 @@ class Trainer:
             layer.weight_rate = rate if multipliers.by_fan_in else 1.0
             layer.bias_rate = multipliers.biases
             layer.scale_rate = multipliers.parametric_activation
+        layers[-1].weight_rate *= multipliers.output_layer
+        layers[-1].bias_rate *= multipliers.output_layer
 
     @cached_property
     def _evaluator(self) -> Workspace:

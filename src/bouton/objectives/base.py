@@ -1,7 +1,7 @@
 """`Objective`: all that depends on the task and its loss."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats, known_mean
 from bouton.export.graph import Value
-from bouton.objectives.metrics import Scores, mean_scores
+from bouton.objectives.metrics import Scores, beats_baseline, mean_scores
+from bouton.objectives.scales import IDENTITY, PowerScale
+
+Support = Literal["0 or more", "above 0"] | None
 
 
 class Cutoff(NamedTuple):
@@ -45,6 +48,35 @@ class Objective(ABC):
     """
     main_metric: ClassVar[str]
     """The score to show where there is room for only one."""
+    baseline_name: ClassVar[str] = "class shares"
+    """What `mean` gives, in words."""
+    least_gain: ClassVar[float] = 0.02
+    """The share of the baseline's error that a model must save, for that to be no trifle."""
+    fits_mean: ClassVar[bool] = True
+    """Whether the mean of some rows' standardised targets is the best prediction for them."""
+    learns_ratios: ClassVar[bool] = False
+    """Whether a logit is the logarithm of the standardised amount that it predicts."""
+
+    # Of amounts alone.
+    link: ClassVar[PowerScale] = IDENTITY
+    """The scale on which the logits move them."""
+    residual_scale: ClassVar[PowerScale] = IDENTITY
+    """The scale on which the loss takes their noise to be of one size."""
+    support: ClassVar[Support] = None
+    """What a target must be."""
+    degree: ClassVar[float] = 2
+    """The loss grows as this power of a factor on both target and prediction. So an offset for
+    the exposure is the same as learning target / exposure, with the weight exposure ** degree.
+    """
+
+    @property
+    def network_settings(self) -> dict[str, Any]:
+        """The engine's loss, and its parameters."""
+        return {"loss": self.network_loss, **asdict(self)}
+
+    def boosting_loss(self) -> dict[str, Any]:
+        """The keywords that give scikit-learn's histogram boosting this loss."""
+        return {}
 
     def mean(self, y: Floats, weights: Floats | None, outputs: int) -> Floats:
         """The baseline prediction, which is the best one if nothing is known of a row."""
@@ -54,9 +86,13 @@ class Objective(ABC):
         """The centre and spread by which `y` is standardised for training."""
         return np.zeros(len(mean)), np.ones(len(mean))
 
+    def standardize(self, y: Floats, center: Floats, spread: Floats) -> Floats:
+        """What members learn in place of these amounts or probabilities."""
+        return (self.link.of(y) - center) / spread
+
     @abstractmethod
     def prior(self, mean: Floats, rows: int) -> Floats:
-        """The link function: the logits that predict this standardised mean of so many rows."""
+        """The logits that predict this mean of so many rows."""
 
     @abstractmethod
     def inverse_link(self, logits: Floats) -> Floats:
@@ -66,8 +102,19 @@ class Objective(ABC):
     def losses(self, logits: Floats, ideal: Floats) -> tuple[Floats, Floats]:
         """Each output's loss, and the row's derivative by each logit.
 
-        `ideal` is what a perfect inverse link would give: standardised amounts, or 0 and 1.
+        `ideal` is standardised amounts, or 0 and 1.
         """
+
+    def errors(self, predicted: Floats, ideal: Floats) -> Floats:
+        """What models are compared by: the loss of standardised amounts, or the Brier score."""
+        return (predicted - ideal) ** 2
+
+    def bias(self, logits: Floats, ideal: Floats, weights: Floats, exposure: Floats) -> Floats:
+        """What calibration adds to each logit of amounts, given these held-out rows."""
+        return np.zeros(logits.shape[1])
+
+    def has_skill(self, y: Floats, predictions: Floats, weights: Floats, baseline: Floats) -> bool:
+        return beats_baseline(y, predictions, weights, baseline, self.errors, self.least_gain)
 
     def summed_loss(self, logits: Floats, ideal: Floats, weights: Floats) -> tuple[float, Floats]:
         """With its derivative by each logit. A target that is NaN counts for nothing."""

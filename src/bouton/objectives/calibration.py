@@ -1,4 +1,4 @@
-"""Temperature scaling (Guo et al., 2017), about the prior in place of zero."""
+"""Calibration: a bias for amounts, and for classes temperature scaling (Guo et al., 2017)."""
 
 from dataclasses import replace
 
@@ -13,11 +13,19 @@ _MOST_LOGITS = 500_000
 
 
 def calibrate(
-    head: OutputHead, logits: Floats32 | Floats, y: Floats, weights: Floats
+    head: OutputHead,
+    logits: Floats32 | Floats,
+    y: Floats,
+    weights: Floats,
+    exposure: Floats | None = None,
 ) -> OutputHead:
-    """The head with the temperature that gives these held-out rows the lowest log loss."""
+    """The head with the bias that these held-out rows show, or the temperature that gives them
+    the lowest log loss. With an exposure, `y` and `weights` are those of `as_rates`.
+    """
     if head.objective.numeric:
-        return head
+        exposure = np.ones(len(y)) if exposure is None else exposure
+        bias = head.objective.bias(logits.astype(float), head.ideal(y), weights, exposure)
+        return replace(head, bias=bias)
     sample = slice(None, None, 1 + logits.size // _MOST_LOGITS)
     logits, y, weights = logits[sample], y[sample], weights[sample, None]
     centred = (logits - head.prior) * weights / weights.mean()

@@ -116,26 +116,34 @@ def mean_scores(each: Collection[Scores]) -> Scores:
     return {name: float(np.mean([scores[name] for scores in each])) for name in shared}
 
 
-def beats_baseline(y: Floats, predictions: Floats, weights: Floats, baseline: Floats) -> bool:
+def beats_baseline(
+    y: Floats,
+    predictions: Floats,
+    weights: Floats,
+    baseline: Floats,
+    errors: Callable[[Floats, Floats], Floats],
+    trifle: float,
+) -> bool:
     """By more than a trifle, and more than chance. The bar is high: these rows chose the epochs."""
     ideal, shares = one_hot(y, len(baseline)), weights / weights.sum()
-    unit = 1.0 if y.ndim == 1 else known_range(np.abs(y - baseline))[1] + 1e-300
-    own, naive = (np.nan_to_num(np.abs(p - ideal) / unit) for p in (predictions, baseline))
-    gains = np.sum(naive**2 - own**2, axis=1)
-    gain, total = np.sum(shares * gains), np.sum(shares[:, None] * naive**2)
+    unit = np.ones(1) if y.ndim == 1 else known_range(np.abs(y - baseline))[1]
+    unit = np.where(unit > 0, unit, 1.0)
+    own, naive = (np.fmax(errors(p / unit, ideal / unit), 0) for p in (predictions, baseline))
+    gains = np.sum(naive - own, axis=1)
+    gain, total = np.sum(shares * gains), np.sum(shares[:, None] * naive)
 
     def ranks_agree(standard_errors: float) -> bool:
         least = np.sqrt(standard_errors**2 + 2 * np.log(len(baseline)))  # More outputs, more luck.
         targets = known_by_target(ideal, predictions, weights)
         return any(_rank_agreement(*own) > least for own in targets)
 
-    if gain > max(0.02 * total, 2.5 * np.sqrt(np.sum((shares * (gains - gain)) ** 2))):
+    if gain > max(trifle * total, 2.5 * np.sqrt(np.sum((shares * (gains - gain)) ** 2))):
         # With a skewed target, merely predicting low gains a little in nearly every row.
         return bool(gain > 0.25 * total) or ranks_agree(2)
     # A few rows, or a few extreme ones, make that standard error large however good the fit is.
-    # They may make up nearly all of the squared error too, though less of the absolute.
-    is_closer = np.sum(shares[:, None] * own) < 0.8 * np.sum(shares[:, None] * naive)
-    return bool(gain > (0 if is_closer else 0.02 * total)) and ranks_agree(4.5)
+    # They may make up nearly all of the error too, though less of its roots.
+    is_closer = np.sum(shares @ own**0.5) < 0.8 * np.sum(shares @ naive**0.5)
+    return bool(gain > (0 if is_closer else trifle * total)) and ranks_agree(4.5)
 
 
 def _rank_agreement(y: Floats, predictions: Floats, weights: Floats) -> float:

@@ -1,6 +1,6 @@
 """`Target`: the columns that are predicted, and the way between their values and `y`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -35,6 +35,8 @@ class Target(JsonRecord):
     positive_index: int = 1
     """Which of two classes is the positive one. Of each of several labels, it is the second."""
     costs: Costs | None = None
+    exposure: str | None = None
+    """The column that the amounts are in proportion to."""
 
     @property
     def task(self) -> str:
@@ -128,6 +130,19 @@ class Target(JsonRecord):
             return np.full(len(values), np.nan)
         return values.replace_strict(spellings, found, default=None).to_numpy()
 
+    def require_support(self, y: Floats, row_name: Callable[[int], str]) -> None:
+        """Refuse amounts for which the loss is not defined."""
+        if (support := self.objective.support) is None:
+            return
+        for name, own in zip(self.names, y.T, strict=True):
+            if count := int(np.sum(wrong := own <= 0 if support == "above 0" else own < 0)):
+                row, others = int(wrong.argmax()), "absolute" if (own < 0).any() else "tweedie"
+                raise InputError(
+                    f"The {self.objective.loss} loss needs a target that is {support}, but "
+                    f"{name!r} is not in {counted(count, 'row')}: first {row_name(row)}, with "
+                    f"{own[row]:g}. Leave those rows out, or train with a loss such as {others}."
+                )
+
     def decode(self, predictions: Floats) -> NDArray[Any]:
         """Amounts or labels, in the training data's own spelling and type."""
         decided = self.objective.decide(predictions, self.decision_rule)
@@ -159,8 +174,13 @@ class Target(JsonRecord):
         return 2 * np.arange(len(self.names))
 
     def mean(self, y: Floats, weights: Floats | None = None) -> Floats:
-        """The baseline prediction: each target's mean, or each class's share."""
+        """The baseline prediction: each target's best constant, or each class's share."""
         return self.objective.mean(y, weights, self.outputs)
+
+    @property
+    def baseline_name(self) -> str:
+        name = self.objective.baseline_name
+        return name if self.exposure is None else f"{name} rate, times {self.exposure!r}"
 
     def scores(self, y: Floats, predictions: Floats, weights: Floats | None = None) -> Scores:
         """With several targets, each score is the mean over them."""

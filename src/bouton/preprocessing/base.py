@@ -70,6 +70,11 @@ class Preprocessor(JsonRecord, ABC):
         """Height, width and channels, if the inputs are pixels."""
         return None
 
+    @property
+    def exposure(self) -> int | None:
+        """Which of the cells' columns multiplies the predictions."""
+        return None
+
     def input_names(self) -> list[str]:
         """A name for each value that a network's first layer receives. Pixels have none."""
         return []

@@ -8,7 +8,7 @@ import numpy as np
 from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
 from bouton.network.sources import Block, DataSource, InMemorySource
-from bouton.objectives.head import OutputHead
+from bouton.objectives.head import OutputHead, Predictions, exposed
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Inputs
 
@@ -68,6 +68,8 @@ class Dataset(NamedTuple):
     """Where some rows have a duplicate in another fold: the others, which alone are scored."""
     trend_inputs: Sequence[int] = ()
     """Those that rise with the rows' date."""
+    exposure: Floats | None = None
+    """Where there is one, `y` and `weights` are those of `as_rates`."""
 
     def inputs_after(self, later: Ints32, earlier: Ints32) -> Floats32:
         """The later rows', with the trend held at the last earlier row, as a model holds it."""
@@ -90,6 +92,18 @@ class Dataset(NamedTuple):
         fields: dict[str, Any] = self._asdict() | {"time_order": None}
         fields |= {name: x[rows] for name, x in fields.items() if isinstance(x, np.ndarray)}
         return type(self)(**fields)
+
+    def exposure_of(self, rows: slice | Ints | Ints32) -> Floats | None:
+        return None if self.exposure is None else self.exposure[rows]
+
+    def predictions(
+        self, head: OutputHead, logits: Floats, rows: slice | Ints | Ints32
+    ) -> Predictions:
+        """Of these rows, in the target's own units."""
+        y, weights = self.y[rows], self.weights[rows]
+        if (exposure := self.exposure_of(rows)) is not None:
+            weights = weights / exposure**head.objective.degree
+        return head.predictions(logits, exposed(y, exposure), weights, exposure)
 
     def fit_head(self, rows: slice | Ints | Ints32 = slice(None)) -> OutputHead:
         return OutputHead.fit(self.target, self.y[rows], self.training_weights[rows])

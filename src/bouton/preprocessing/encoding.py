@@ -14,6 +14,7 @@ from bouton.network.architecture import EMBEDDING_DIM
 from bouton.preprocessing.base import Encoded
 from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.dates import DateEncoder
+from bouton.preprocessing.encoders.exposure import ExposureEncoder
 from bouton.preprocessing.encoders.registry import encoder_for, encoder_from_json
 from bouton.preprocessing.kernels.encode import encode
 from bouton.preprocessing.steps import Step, step_table
@@ -29,6 +30,10 @@ class Encoding:
         # A network takes the inputs of its embeddings last.
         self.steps = tuple(sorted(steps, key=lambda step: step.is_embedded))
         self._records, self._knots = step_table(self.steps, [len(c.levels) for c in columns])
+        # Any exposure is the last column. The others are the features.
+        is_exposed = bool(columns) and isinstance(columns[-1], ExposureEncoder)
+        self.features = len(columns) - is_exposed
+        self.exposure = self.features if is_exposed else None
 
     @classmethod
     def fit(
@@ -38,7 +43,8 @@ class Encoding:
         encoders, steps = [], list[Step]()
         cells = np.empty((len(columns), len(columns[0].values) if columns else 0))
         for index, column in enumerate(columns):
-            encoder, cells[index] = encoder_for(column.values).fit(column, options)
+            kind = ExposureEncoder if column.is_exposure else encoder_for(column.values)
+            encoder, cells[index] = kind.fit(column, options)
             encoders.append(encoder)
             steps += encoder.steps(index, cells[index], options)
         return cls(encoders, steps), cells
@@ -56,6 +62,9 @@ class Encoding:
     def sources(self) -> Ints:
         """The column that each input is made from."""
         return np.array([step.column for step in self.steps])
+
+    def exposure_of(self, cells: Floats) -> Floats | None:
+        return None if self.exposure is None else cells[self.exposure]
 
     def clamped(self, hold: bool = True) -> Self:
         """With each number and date held to its range in training, or else set free again."""

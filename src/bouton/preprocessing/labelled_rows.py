@@ -1,14 +1,14 @@
 """Which rows of a table have a target, and so can be trained on or scored."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Bools, Floats
-from bouton.core.errors import InputError, listed
+from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify, warn
 from bouton.files.table import Table
 from bouton.files.targets import require_clear_target
@@ -26,6 +26,30 @@ def trainable_rows(table: Table, targets: pl.DataFrame, weights: Floats) -> Bool
     return np.asarray(known & (weights > 0))
 
 
+def require_amounts(
+    target: Target, y: Floats, frame: pl.DataFrame, row_name: Callable[[int], str]
+) -> None:
+    """Refuse rows for which the loss is not defined. Those without a target do not count."""
+    target.require_support(y, row_name)
+    if target.exposure not in frame.columns:
+        return
+    exposure = frame[target.exposure]
+    if not (exposure.dtype.is_numeric() or exposure.dtype == pl.Null):
+        raise InputError(
+            f"The exposure {exposure.name!r} holds {exposure.dtype} values, not numbers."
+        )
+    values = exposure.cast(pl.Float64).to_numpy()
+    wrong = ~((values > 0) & np.isfinite(values)) & ~np.isnan(y).all(axis=1)
+    if count := int(wrong.sum()):
+        row = int(wrong.argmax())
+        raise InputError(
+            f"The exposure {exposure.name!r} must be above 0 wherever there is a target, but is "
+            f"not in {counted(count, 'row')}: first {row_name(row)}, with "
+            f"{'a blank' if np.isnan(values[row]) else format(values[row], 'g')}. "
+            "Leave those rows out."
+        )
+
+
 def known_targets(target: Target, table: Table) -> tuple[Bools, Floats]:
     """Which rows of a table that is to be scored have a target, and their `y`."""
     for name in target.names:
@@ -33,6 +57,7 @@ def known_targets(target: Target, table: Table) -> tuple[Bools, Floats]:
             raise InputError(f"To be scored, {table.name} needs the target column {name!r}.")
         require_clear_target(table, name, bool(target.classes))
     y = target.encode(table.frame)
+    require_amounts(target, y, table.frame, table.row_name)
     by_row = y.reshape(len(y), len(target.names))
     known = ~np.isnan(by_row).all(axis=1)
     if not known.any():

@@ -1,6 +1,6 @@
 """Read a training table, and give each column its role: target, feature, weight or group."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ from bouton.preprocessing.encoders.categories import respellings
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.entities import Entities, find_entities
 from bouton.preprocessing.held_out import HeldOutRows
-from bouton.preprocessing.labelled_rows import trainable_rows
+from bouton.preprocessing.labelled_rows import require_amounts, trainable_rows
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.screening import screen_columns
 from bouton.preprocessing.table import TablePreprocessor
@@ -38,6 +38,7 @@ _GROUPS = "groups the rows"
 class LabelledTable:
     source: str
     features: pl.DataFrame
+    """With any exposure as the last column."""
     target: Target
     y: Floats
     weights: Floats
@@ -85,6 +86,8 @@ class LabelledTable:
             TrainingColumn(c, self.schema[c.name].keep_case, self.respellings.get(c.name))
             for c in self.features
         ]
+        if self.target.exposure is not None:
+            columns[-1] = columns[-1]._replace(is_exposure=True)
         encoding, cells = Encoding.fit(columns, options)
         return TablePreprocessor(encoding, self.schema, self.markers, self.positions), cells
 
@@ -131,10 +134,15 @@ def read_labelled_table(
         roles[weight := find_column(table, weights, "--sample-weight")] = "weighs the rows"
         weights = table.frame[weight]
     weights = sample_weights(table, weights)
+    exposure = None
+    if options.exposure is not None:
+        if (exposure := find_column(table, options.exposure, "--exposure")) in roles:
+            raise InputError(f"{exposure!r} is the exposure, so it cannot have another role too.")
+        roles[exposure] = "exposure"
     own_targets = names if holder is table else []
     if both := set(own_targets) & set(roles):
         raise InputError(f"{listed(both)} is the target, so it cannot have another role too.")
-    task = options.task
+    task = objective.task if (objective := options.objective) else options.task
     for name in () if isinstance(target, Target) else names:
         wants_classes = None if task is None else not find_objective(task).numeric
         try:
@@ -152,15 +160,23 @@ def read_labelled_table(
     if not isinstance(target, Target):
         target = infer_target(targets, task, holder.schema[names[0]].keep_case)
         target = target.with_positive(options.positive, options.cutoff, options.costs)
+    if objective:
+        target = replace(target, objective=objective, exposure=exposure)
+    y, exposures = target.encode(targets), [] if exposure is None else [exposure]
+    _require_learnable(target, y, frame, lambda row: table.row_name(int(kept.nonzero()[0][row])))
 
+    roles = {name: role for name, role in roles.items() if name != exposure}
     positions = [name for name in frame.columns if name not in roles and name not in own_targets]
+    columns = [name for name in positions if name != exposure]
     wanted = {find_column(table, name, "--keep") for name in options.keep}
-    candidates = [name for name in positions if name not in wanted]
+    candidates = [name for name in columns if name not in wanted]
     unfit = screen_columns(replace(table, frame=frame), candidates, contacts_only=not screen)
-    y, used = target.encode(targets), [name for name in positions if name not in unfit]
+    used = [name for name in columns if name not in unfit]
     entities = None if options.group is None else Entities.of(frame[group], set_folds=True)
     if screen and find_group and not entities:
-        others = pl.DataFrame([column for column in frame if column.name not in own_targets])
+        others = pl.DataFrame(
+            [column for column in frame if column.name not in own_targets + exposures]
+        )
         found = find_entities(others, unfit, y, not target.objective.numeric)
         entities, identifiers = _choose_entities(list(found), used, wanted)
         used = [name for name in used if name not in identifiers]
@@ -171,6 +187,7 @@ def read_labelled_table(
     if not used:
         why = "".join(f" {name!r} is {reason}." for name, reason in list(unfit.items())[:5])
         raise InputError(f"{table.name} has no column to learn {listed(names)} from.{why}")
+    used += exposures
     if clash := set(names) & set(used):
         raise InputError(
             f"The labels have the name of a column, {listed(clash)}. Use target instead."
@@ -207,6 +224,17 @@ def _times(table: Table, name: str, targets: Collection[str]) -> pl.Series:
             f"{table.schema[times.name].kind}. --date-order or --as-number may help to read it."
         )
     return times
+
+
+def _require_learnable(
+    target: Target, y: Floats, frame: pl.DataFrame, row_name: Callable[[int], str]
+) -> None:
+    require_amounts(target, y, frame, row_name)
+    if target.objective.support and not (any_above := (y > 0).any(axis=0)).all():
+        raise InputError(
+            f"The target {target.names[any_above.argmin()]!r} is 0 in every row, so the "
+            f"{target.objective.loss} loss has nothing to learn."
+        )
 
 
 def _find_targets(table: Table, target: Any, labels: Any) -> tuple[Table, list[str]]:

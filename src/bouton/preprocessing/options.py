@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from bouton.core.checks import names_given, one_of
 from bouton.core.errors import InputError
+from bouton.objectives.base import Objective
 from bouton.objectives.decisions import Costs, checked_cutoff
-from bouton.objectives.registry import TASKS
+from bouton.objectives.registry import TASKS, find_objective
+from bouton.objectives.regression import Regression
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,15 @@ class DataOptions:
 
     task: str | None = None
     """classification, multilabel or regression. By default the target's values decide."""
+    loss: str | None = None
+    """For amounts, what to minimise: squared (the default), absolute, log (relative error),
+    poisson (counts), gamma (costs), tweedie (costs with many zeros) or quantile."""
+    quantile: float | None = None
+    """For the quantile loss, the share of targets to lie below the prediction. By default 0.5."""
+    power: float | None = None
+    """For the tweedie loss: between 1 (poisson) and 2 (gamma). The default is 1.5."""
+    exposure: str | None = None
+    """A column, such as the years insured, to which the target is in proportion."""
     ignore: tuple[str, ...] = ()
     """A column to leave out. May be repeated."""
     keep: tuple[str, ...] = ()
@@ -51,3 +62,16 @@ class DataOptions:
             object.__setattr__(self, option, names_given(getattr(self, option)))
         if not isinstance(self.class_weight, str | Mapping | None):
             raise InputError(f"class_weight is 'balanced' or a dict, not {self.class_weight!r}.")
+        if not isinstance(self.exposure, str | None):
+            raise InputError("exposure is a column's name, since every prediction needs it too.")
+        if self.objective and self.task not in (None, Regression.task):
+            raise InputError(f"--loss and --exposure are for amounts, and the task is {self.task}.")
+
+    @property
+    def objective(self) -> Objective | None:
+        """That of amounts, if any option asks for one."""
+        parameters = {"quantile": self.quantile, "power": self.power}
+        given = {name: value for name, value in parameters.items() if value is not None}
+        if self.loss is None and self.exposure is None and not given:
+            return None
+        return find_objective(Regression.task, self.loss, **given)

@@ -100,7 +100,7 @@ def with_codes_and_ranks(
 
 def _may_be_codes(column: ColumnEncoder) -> bool:
     """A model file holds the codes, and so must not have those of people."""
-    is_whole = isinstance(column, NumberEncoder) and column.whole
+    is_whole = type(column) is NumberEncoder and column.whole
     spans_enough = _FEWEST_CODES - 1 <= column.high - column.low < 2**63
     return is_whole and spans_enough and not names_individuals(column.name)
 

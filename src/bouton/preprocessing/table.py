@@ -52,6 +52,10 @@ class TablePreprocessor(Preprocessor):
     def embeddings(self) -> tuple[int, ...]:
         return self.encoding.embeddings
 
+    @property
+    def exposure(self) -> int | None:
+        return self.encoding.exposure
+
     def input_names(self) -> list[str]:
         names = []
         for step in self.encoding.steps:

@@ -36,7 +36,7 @@ def examine(intact: Network, request: Request) -> Findings:
             results.add_knock_out(network_scorer(intact, x, y), scorer)
         else:
             results.facts["scores"] = scores = {scorer.metric: scorer.intact_score()}
-            facts = score_facts(scores, {scorer.metric: scorer.baseline(scorer.y)})
+            facts = score_facts(scores, {scorer.metric: scorer.baseline(scorer.inputs, scorer.y)})
             title = f"Evaluated on {counted(len(x), 'row')} of {request.data}"
             results.sections.append(Section(title, [facts]))
         if request.damage.damage:

@@ -42,7 +42,7 @@ class MemberContext:
 
     def columns(self, fold: int) -> Ints:
         """Those that a member of this fold may use."""
-        return self.selected[fold] if self.selected else np.arange(len(self.encoding.columns))
+        return self.selected[fold] if self.selected else np.arange(self.encoding.features)
 
 
 class FitJob(Protocol):

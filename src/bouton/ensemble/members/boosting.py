@@ -39,7 +39,7 @@ class BoostingMember(TreeMember):
                 "max_features": share,
                 "min_samples_leaf": 5,
                 "l2_regularization": 3.0,
-                "tol": 3e-5,
+                "tol": 3e-5 * head.logit_scale**2,
             }
             rounds.append(cls._round(context, _MOST_ROWS, settings, for_trees=True))
         return rounds
@@ -91,10 +91,13 @@ def _boost(
         return None
     held_out = [array[scored] for array in validation]
     # With no rows to stop it, it goes on, and the other folds decide how many steps it keeps.
-    held_weight = held_out[2].sum()
+    # The library also refuses Poisson targets that are all 0.
+    is_usable = held_out[1].any() or not plan.head.objective.learns_ratios
+    held_weight = held_out[2].sum() * is_usable
     held_x, held_y, held_weights = held_out if held_weight else train
     kind = HistGradientBoostingRegressor if is_numeric else HistGradientBoostingClassifier
-    booster = kind(**plan.settings, early_stopping=True, random_state=plan.seed)
+    settings = plan.settings | plan.head.objective.boosting_loss()
+    booster = kind(**settings, early_stopping=True, random_state=plan.seed)
     has_converged = booster._should_stop
     # The library has no public hook between iterations that does not predict all over again.
     booster._should_stop = lambda scores: (

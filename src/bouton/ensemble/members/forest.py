@@ -24,7 +24,8 @@ class ForestMember(TreeMember):
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
         head, trees = context.head, context.options.preset.forest
-        if not (cls._can_learn(head) and trees and _FEWEST_ROWS <= context.rows <= _MOST_ROWS):
+        can_learn = cls._can_learn(head) and head.objective.fits_mean
+        if not (can_learn and trees and _FEWEST_ROWS <= context.rows <= _MOST_ROWS):
             return []
         # Few rows make small trees, so up to three times as many fit in the same space.
         trees = round(trees * np.clip(2 * _LEAVES / context.rows, 1, 3))
@@ -34,7 +35,9 @@ class ForestMember(TreeMember):
         self, plan: StepwisePlan, train: Examples, validation: Examples, may_go_on: MayGoOn
     ) -> tuple[Arrays, Sequence[float]]:
         head, (x, y, weights), count = plan.head, train, plan.settings["trees"]
-        mean, known = head.objective.inverse_link(head.prior), ~np.isnan(y)
+        link = LOG if head.objective.learns_ratios else _LINKS[head.objective.activation]
+        mean = head.prior if link == IDENTITY else head.objective.inverse_link(head.prior)
+        known = ~np.isnan(y)
         # Outputs with gaps cannot share leaves, as each learns from rows of its own.
         width, rng = head.outputs if known.all() else 1, np.random.RandomState(plan.seed)
         parts = {
@@ -45,8 +48,8 @@ class ForestMember(TreeMember):
         grown: list[list[Any]] = []
         while not grown or (len(grown) < count and may_go_on(len(grown) / count)):
             grown.append([_grow(*part, head.objective.numeric, rng) for part in parts.values()])
-        # Probabilities are smoothed, so that their logarithms are finite.
-        share, bias = (1.0, 0 * mean) if head.objective.numeric else (0.97, 0.02 * mean + 0.003)
+        # Probabilities and ratios are smoothed, so that their logarithms are finite.
+        share, bias = (1.0, 0 * mean) if link == IDENTITY else (0.97, 0.02 * mean + 0.003)
         trees = [
             Tree(
                 own.children_left < 0,
@@ -62,7 +65,7 @@ class ForestMember(TreeMember):
             for first, own in zip(parts, step, strict=True)
         ]
         bias = np.where(known.any(axis=0), bias, mean)
-        return pack_trees(trees, bias, _LINKS[head.objective.activation]), []
+        return pack_trees(trees, bias, link), []
 
 
 def _grow(

@@ -139,6 +139,8 @@ def _table_settings(config: NetworkConfig, context: MemberContext) -> Settings:
         settings = replace(settings, best_by="loss")
         if options.batch_size is None and isinstance(settings.batch_size, int):
             settings = replace(settings, batch_size=3 * settings.batch_size)
+    multipliers = replace(settings.rate_multipliers, output_layer=head.logit_scale)
+    settings = replace(settings, rate_multipliers=multipliers)
     if options.precision == "auto" and HAS_FAST_BF16:
         settings = replace(settings, precision="bf16")
     return settings
@@ -228,7 +230,7 @@ def default_settings(
     return Settings(
         epochs=options.epochs or _epochs(rows, batch_size),
         batch_size=batch_size,
-        loss=objective.network_loss,
+        **objective.network_settings,
         optimizer=options.optimizer or "adam",
         learning_rate=options.learning_rate or rate,
         momentum=0.9 if options.momentum is None else options.momentum,

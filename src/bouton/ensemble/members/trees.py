@@ -64,7 +64,7 @@ def pack_trees(trees: Sequence[Tree], bias: Floats, link: int = predict.IDENTITY
 class TreeMember(StepwiseMember):
     @staticmethod
     def _can_learn(head: OutputHead) -> bool:
-        return head.objective.loss in ("squared", "cross_entropy") and head.outputs <= _MOST_OUTPUTS
+        return head.outputs <= _MOST_OUTPUTS
 
     def _keep(self, steps: int) -> None:
         arrays, trees = self.arrays, self.arrays["trees"]

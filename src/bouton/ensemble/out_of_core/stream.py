@@ -25,11 +25,12 @@ from bouton.files.raw import RawTable
 from bouton.files.sampling import draw_samples
 from bouton.files.table import Table, read
 from bouton.network.sources import Block, DataSource
-from bouton.objectives.head import OutputHead
+from bouton.objectives.head import OutputHead, as_rates
+from bouton.objectives.target import Target
 from bouton.objectives.task_detection import MOST_CLASSES
 from bouton.preprocessing.dataset import Dataset, FullTable, TrainingData, load_from_memory
 from bouton.preprocessing.encoding import Encoding
-from bouton.preprocessing.labelled_rows import trainable_rows
+from bouton.preprocessing.labelled_rows import require_amounts, trainable_rows
 from bouton.preprocessing.labelled_table import find_column, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.weights import sample_weights
@@ -90,7 +91,7 @@ class TableStream:
         factors = np.full(target.outputs, 1 / mean_weight)
         if isinstance(dataset.class_weights, np.ndarray):
             factors[dataset.y.astype(np.intp)] = dataset.class_weights / mean_weight
-        is_weighted = options.sample_weight is not None or options.class_weight is not None
+        is_weighted = (options.sample_weight, options.class_weight, target.exposure) != (None,) * 3
         shards = Shards(self._sample.table_rows, encoding.width, self._files)
         low, high, counts = head.low, head.high, np.zeros(target.outputs, np.intp)
         with NoticeCollector().collecting() as notices:
@@ -98,6 +99,8 @@ class TableStream:
                 y, weights = target.encode(table.frame), self._weights(table)
                 targets = pl.DataFrame([table.frame[name] for name in target.names])
                 kept = trainable_rows(table, targets, weights)
+                if target.objective.numeric:
+                    y, weights = _rates(target, table, np.where(kept[:, None], y, np.nan), weights)
                 cells = encoding.cells(table.frame.filter(kept), table.name)
                 keys = RowKeys(
                     start + np.flatnonzero(kept), cells, y[kept], self._groups(table, kept)
@@ -155,14 +158,26 @@ class TableStream:
         return np.zeros(len(values)) if is_all_zero else sample_weights(table, values)
 
 
+def _rates(target: Target, table: Table, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    require_amounts(target, y, table.frame, table.row_name)
+    if target.exposure is None:
+        return y, weights
+    exposure = table.frame[target.exposure].cast(pl.Float64).to_numpy()
+    return as_rates(target.objective, y, weights, np.where(exposure > 0, exposure, 1))
+
+
 def _winsorize(y: Floats, head: OutputHead, table: Table, rows: int) -> Floats:
     """No value is over √rows deviations from its table's mean, but it may be from a sample's."""
-    limit = head.spread * np.sqrt(rows)
-    if (is_extreme := (abs(y - head.center) > limit).any(axis=1)).any():
+    # Nor is one that cannot be negative over `rows` times the mean.
+    objective, logs = head.objective, np.log(rows)
+    limit = head.spread * (logs if objective.learns_ratios else np.sqrt(rows))
+    low, high = (objective.link.inverse(head.center + side * limit) for side in (-1, 1))
+    low = 0 * low if objective.learns_ratios else low
+    if (is_extreme := ((y < low) | (y > high)).any(axis=1)).any():
         warn(
             "The target is extreme in {count:#row}, first {first}, and was clipped for training. "
             "If it is a code for missing, say so with --missing.",
             count=int(is_extreme.sum()),
             first=table.row_name(int(is_extreme.argmax())),
         )
-    return np.asarray(np.clip(y, head.center - limit, head.center + limit))
+    return np.asarray(np.clip(y, low, high))

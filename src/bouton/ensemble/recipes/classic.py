@@ -53,7 +53,7 @@ class ClassicRecipe:
         runs = train_members([member], [Split(train, validation)], data, 1, progress)
         ensemble = Ensemble((member,), head)
         logits = ensemble.logits(dataset.inputs[test])
-        predictions = head.predictions(logits, y[test], dataset.weights[test])
+        predictions = dataset.predictions(head, logits, test)
         return CrossValidated(
             ensemble, runs, [Split(train, test)], [ensemble], test, logits, predictions
         )
@@ -64,6 +64,7 @@ class ClassicRecipe:
         rate = 0.001 if options.optimizer == "adam" else 0.005 if head.objective.numeric else 0.1
         has_goal = (classic.stop_error, classic.stop_accuracy) != (None, None)
         return Settings(
+            **head.objective.network_settings if head.objective.numeric else {},
             epochs=options.epochs or max(100, min(10_000, 1_000_000 // rows)),
             batch_size=options.batch_size or 1,
             optimizer=options.optimizer or "sgd",

@@ -127,7 +127,7 @@ class TableRecipe:
         may_select = self.options.later_members and self._has_networks
         if not (may_select and (selected := select_features(self.encoding, dataset, first))):
             return self._fit_later_rounds(first, dataset, folds, threads, progress)
-        columns, share = len(self.encoding.columns), _FIRST_ROUND_TIME
+        columns, share = self.encoding.features, _FIRST_ROUND_TIME
         text = "Feature selection kept {kept:,} of the {columns:,} columns for each member."
         notify(text, kept=len(selected[0]), columns=columns)
         options = self.options.with_time_share(1 - share)

@@ -32,7 +32,8 @@ def labelled_inputs(model: BaseModel, rows: Transformed) -> tuple[Encoded, Float
 
 
 def predict_inputs(model: BaseModel, rows: Encoded, y: Floats) -> Predictions:
-    return model.ensemble.head.predictions(model.logits(*rows), y, np.ones(len(y)))
+    logits, exposure = model.logits(*rows), model.exposure(rows[1])
+    return model.ensemble.head.predictions(logits, y, np.ones(len(y)), exposure)
 
 
 def model_scorer(model: BaseModel, rows: Encoded, y: Floats) -> Scorer[Network]:
@@ -44,8 +45,10 @@ def model_scorer(model: BaseModel, rows: Encoded, y: Floats) -> Scorer[Network]:
         predictions = predict_inputs(with_members(model, networks), take_rows(rows, numbers), y)
         return model.score_predictions(predictions).scores[metric]
 
-    def baseline(y: Floats) -> float:
-        placeholder = Predictions(y, np.zeros((len(y), model.target.outputs)), np.ones(len(y)))
+    def baseline(numbers: Ints, y: Floats) -> float:
+        head, exposure = model.ensemble.head, model.exposure(take_rows(rows, numbers)[1])
+        logits = np.zeros((len(y), head.outputs))
+        placeholder = head.predictions(logits, y, np.ones(len(y)), exposure)
         return model.score_predictions(placeholder).baseline[metric]
 
     return Scorer(networks_of(model), np.arange(len(y)), y, metric, score, baseline)

@@ -12,6 +12,7 @@ from bouton.display.page import notebook_view
 from bouton.model.base import BaseModel
 from bouton.model.inspection.members import member_of, output_names
 from bouton.network.inspection.trace import Trace, trace_tables
+from bouton.objectives.head import as_rates
 
 
 @dataclass(frozen=True)
@@ -46,16 +47,17 @@ def trace_inputs(
     """For a row that is already encoded."""
     head = model.ensemble.head
     is_classic = head.tolerance is not None
+    if y is not None:
+        model.target.require_support(y, lambda _: "this one")
+        y, _ = as_rates(head.objective, y, np.ones(1), model.exposure(cells))
     network, targets = member_of(model, member), None if y is None else head.training_targets(y)
     if targets is not None and np.isnan(targets).any():  # A missing target causes no error.
-        targets = np.where(np.isnan(targets), network.forward(inputs), targets)
-    trace = network.trace(
-        inputs,
-        targets,
-        learning_rate=learning_rate,
-        loss="squared" if is_classic else head.objective.network_loss,
-    )
-    estimates = head.predict(model.logits(inputs, cells))[0].tolist()
+        outputs = network.forward(inputs)
+        outputs = np.exp(outputs) if head.objective.learns_ratios else outputs
+        targets = np.where(np.isnan(targets), outputs, targets)
+    loss = {"loss": "squared"} if is_classic else head.objective.network_settings
+    trace = network.trace(inputs, targets, learning_rate=learning_rate, **loss)
+    estimates = model.outputs(inputs, cells)[0].tolist()
     return ModelTrace(
         **vars(trace),
         member=member,

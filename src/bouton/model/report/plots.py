@@ -87,7 +87,7 @@ def confusion(model: BaseModel, data: Any = None, ax: Axes | None = None, **opti
 
 def calibration(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
     """The reliability diagram: observed frequency by predicted probability, with 95% intervals."""
-    y, probabilities, weights, _ = _predictions(
+    y, probabilities, weights, *_ = _predictions(
         model, data, options, "Calibration", "probabilities"
     )
     if not model.target.objective.exclusive:

@@ -46,7 +46,7 @@ def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section
 def family_section(model: BaseModel) -> Section:
     """Each family's weight in the ensemble, and the score that it has alone."""
     families, numeric = model.summary.families, model.target.objective.numeric
-    metrics = dict.fromkeys([model.target.objective.main_metric, "rmse" if numeric else "log_loss"])
+    metrics = dict.fromkeys([model.target.objective.main_metric, *["log_loss"] * (not numeric)])
     rows = [
         (name, f"{own.weight:.0%}", *(score_text(m, own.scores.get(m)) for m in metrics))
         for name, own in sorted(families.items(), key=lambda family: -family[1].weight)
@@ -76,7 +76,7 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
         title = f"Cross-validated on {counted(found.rows, unit)}"
     else:
         title = f"Validated on {counted(found.rows, f'held-out {unit}')}"
-    usual = "mean" if model.target.objective.numeric else "class shares"
+    usual = model.target.baseline_name
     note = (
         f"No {unit} was predicted by a member that trained on it. The baseline always predicts "
         f"the {usual}."

@@ -104,7 +104,7 @@ def measure_damage(scorer: Scorer[Any], options: DamageOptions) -> Damage:
                     share_done = (repeat + (step + 1) / len(counts)) / repeats
                     options.progress((done + share_done) / len(kinds))
         curves[kind] = DamageCurve(counts.sum(axis=1) / sizes.sum(), scores)
-    return Damage(scorer.metric, len(y), scorer.baseline(y), curves)
+    return Damage(scorer.metric, len(y), scorer.baseline(inputs, y), curves)
 
 
 def _kinds(parts: str | Sequence[str] | None, networks: Sequence[BaseNetwork]) -> list[str]:

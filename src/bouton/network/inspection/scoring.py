@@ -32,8 +32,8 @@ class Scorer(Generic[AnyNetwork]):
     """"accuracy" or "rmse"."""
     score: Callable[[Sequence[AnyNetwork], NDArray[Any], NDArray[Any]], float]
     """Of any networks in place of these, on any of the rows."""
-    baseline: Callable[[NDArray[Any]], float]
-    """The score of a constant prediction."""
+    baseline: Callable[[NDArray[Any], NDArray[Any]], float]
+    """The score of a constant prediction, on any of the rows."""
 
     def intact_score(self) -> float:
         return self.score(self.networks, self.inputs, self.y)
@@ -62,11 +62,11 @@ def _rmse(networks: Sequence[BaseNetwork], inputs: Floats32, y: Floats32) -> flo
     return float(np.sqrt(np.mean((networks[0].forward(inputs) - y) ** 2, dtype=float)))
 
 
-def _rmse_of_mean(y: Floats32) -> float:
+def _rmse_of_mean(inputs: Floats32, y: Floats32) -> float:
     return float(np.sqrt(y.var(axis=0, dtype=float).mean()))
 
 
-def _majority_share(y: NDArray[Any]) -> float:
+def _majority_share(inputs: Floats32, y: NDArray[Any]) -> float:
     return float(np.unique(y, axis=0, return_counts=True)[1].max() / len(y))
 
 

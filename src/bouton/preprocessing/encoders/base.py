@@ -35,6 +35,7 @@ class TrainingColumn(NamedTuple):
     keep_case: bool = False
     respellings: pl.DataFrame | None = None
     """Of labels: each cell that was not read as it was `written`, once, beside its `label`."""
+    is_exposure: bool = False
 
 
 class OnnxColumn(NamedTuple):

@@ -9,6 +9,7 @@ from bouton.core.errors import InputError
 from bouton.preprocessing.encoders.base import ColumnEncoder
 from bouton.preprocessing.encoders.categories import CategoryEncoder
 from bouton.preprocessing.encoders.dates import DateEncoder, TimeEncoder
+from bouton.preprocessing.encoders.exposure import ExposureEncoder
 from bouton.preprocessing.encoders.numbers import BooleanEncoder, NumberEncoder
 
 _KINDS: tuple[type[ColumnEncoder], ...] = (
@@ -32,4 +33,5 @@ def encoder_for(values: pl.Series) -> type[ColumnEncoder]:
 
 def encoder_from_json(saved: Mapping[str, Any]) -> ColumnEncoder:
     fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
-    return ENCODERS[fields.pop("kind")](**fields)
+    # The exposure is a role that a user gives, and no type of column.
+    return (ENCODERS | {ExposureEncoder.kind: ExposureEncoder})[fields.pop("kind")](**fields)

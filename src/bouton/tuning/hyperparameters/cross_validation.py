@@ -40,7 +40,7 @@ class FoldJob(NamedTuple):
 
 class FoldResult(NamedTuple):
     error: float
-    """The root of the mean squared error or of the Brier score. Infinite if the training failed."""
+    """The root of the mean loss or of the Brier score. Infinite if the training failed."""
     work: float = 0.0
     """Weights times epochs: what this fold took."""
     model_work: float = 0.0
@@ -51,7 +51,7 @@ class Measured(NamedTuple):
     """A whole ensemble, of every family, that was trained without the test set."""
 
     error: float
-    """Its cross-validated mean squared error or Brier score, by which it may be chosen."""
+    """Its cross-validated mean loss or Brier score, by which it may be chosen."""
     on_test_set: Predictions
 
 
@@ -121,12 +121,9 @@ class CrossValidation:
         dataset, test = self.dataset.subset(self.folds != _TEST_FOLD), self.test_indices
         result = self._fit(options, dataset, threads, progress)
         head, rows = result.ensemble.head, result.rows
-        error = head.mean_squared_error(
-            result.logits, dataset.y[rows], dataset.training_weights[rows]
-        )
+        error = head.mean_error(result.logits, dataset.y[rows], dataset.training_weights[rows])
         logits = result.ensemble.logits(self.dataset.inputs[test], threads)
-        y, weights = self.dataset.y[test], self.dataset.weights[test]
-        return Measured(error, head.predictions(logits, y, weights))
+        return Measured(error, self.dataset.predictions(head, logits, test))
 
     @property
     def _train_rows(self) -> int:
@@ -155,12 +152,13 @@ class CrossValidation:
         options, rows = job.options, self._split(job.fold).validation
         logits = member.logits(self.dataset.inputs[rows])
         y, weights = self.dataset.y[rows], self.dataset.training_weights[rows]
-        head, work = calibrate(self.head, logits, y, weights), _work(member, run.epochs)
+        head = calibrate(self.head, logits, y, weights, self.dataset.exposure_of(rows))
+        work = _work(member, run.epochs)
         context = self._recipe(options).later_context(head, self._train_rows, [run])
         later = (m for own in NetworkMember.propose(context) for m in own)
         first_round = (options.member_count - options.later_members) * work
         model_work = first_round + sum(_work(m, m.settings.epochs) for m in later)
-        return FoldResult(math.sqrt(head.mean_squared_error(logits, y, weights)), work, model_work)
+        return FoldResult(math.sqrt(head.mean_error(logits, y, weights)), work, model_work)
 
 
 def _work(member: NetworkMember, epochs: int) -> int:

@@ -99,6 +99,10 @@ def domains_of(
 ) -> list[Domain]:
     domains = {column.name: training_domain(column) for column in preprocessor.encoding.columns}
     fixed, bounded = _by_column(fix, "--fix", domains), _by_column(bound, "--bound", domains)
+    if (exposure := preprocessor.exposure) is not None:
+        # More of it always gives more, so unless a user says otherwise the rate is what is sought.
+        name = preprocessor.encoding.columns[exposure].name
+        fixed = fixed if name in bounded else {name: 1} | fixed
     for name in fixed.keys() & bounded.keys():
         raise InputError(f"{name!r} is both fixed and bounded. Give it one or the other.")
     for name, value in fixed.items():

@@ -16,7 +16,7 @@ from bouton.core.checks import not_negative
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.files.inference.names import match_names
 from bouton.model.model import Model
-from bouton.objectives.head import OutputHead
+from bouton.objectives.head import OutputHead, exposed
 from bouton.preprocessing.table import table_preprocessor
 
 # Many inputs give a wanted value. This much caution picks one where the members agree.
@@ -80,7 +80,7 @@ class Goal:
 
     @property
     def limits(self) -> tuple[float, float]:
-        """The range that the model clips its prediction to."""
+        """The range that the model clips its prediction to, for each unit of any exposure."""
         head = self.model.ensemble.head
         return head.low[self.output], head.high[self.output]
 
@@ -104,7 +104,8 @@ class Goal:
         both = np.concatenate([ensemble.mean(logits)[None], logits], dtype=float)
         if trends := self.model.trends:
             both = trends.extended(both, cells)
-        predicted = self._unclipped_head.predict(both)[..., self.output]
+        predicted = exposed(self._unclipped_head.predict(both), self.model.exposure(cells))
+        predicted = predicted[..., self.output]
         counts = ensemble.shares > 0
         return EnsemblePrediction(predicted[0], predicted[1:][counts], ensemble.shares[counts])
 

@@ -150,13 +150,14 @@ def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
     mean, members, weights = predicted = goal.predict(cells)
     held_out, is_number = model.summary.held_out, model.target.objective.numeric
     own_scores = held_out.parts.get(goal.name, held_out.scores)
+    exposure = 1.0 if (given := model.exposure(cells)) is None else given.item()
     at_best = list(zip(domains, cells[:, 0].tolist(), strict=True))
     ranges = [
         (d, cell) for d, cell in at_best if not d.choices and d.high - d.low > d.column.resolution
     ]
     optimum = Optimum(
         inputs=next(decode_rows(domains, cells)),
-        prediction=float(np.clip(mean.item(), *goal.limits)),
+        prediction=float(np.clip(mean.item(), *np.multiply(goal.limits, exposure))),
         of=goal.name,
         is_probability=not is_number,
         goal=goal.kind,
@@ -171,21 +172,25 @@ def _optimum(goal: Goal, domains: Sequence[Domain], found: Found) -> Optimum:
         profiles=profiles_around(cells, goal, domains),
         search=found,
     )
-    return replace(optimum, notices=list(_warnings(optimum, goal, mean.item(), at_best)))
+    return replace(optimum, notices=list(_warnings(optimum, goal, mean.item(), at_best, exposure)))
 
 
 def _warnings(
-    optimum: Optimum, goal: Goal, unclipped: float, at_best: Sequence[tuple[Domain, float]]
+    optimum: Optimum,
+    goal: Goal,
+    unclipped: float,
+    at_best: Sequence[tuple[Domain, float]],
+    exposure: float,
 ) -> Iterator[Notice]:
     if not optimum.search.feasible:
         yield warning("No inputs met the constraints. These come nearest.")
-    for domain, cell in at_best:
+    for domain, cell in at_best[: goal.model.intake.exposure]:
         column = domain.column
         if not column.levels and (cell < column.low or cell > column.high):
             value, seen = value_text(domain.value(cell)), training_domain(column).describe()
             text = "{column!r} is fixed at {value}, outside its range in training, {seen}."
             yield warning(text, column=column.name, value=value, seen=seen)
-    (low, high), wanted = goal.seen, goal.wanted
+    (low, high), wanted = np.multiply(goal.seen, exposure), goal.wanted
     if wanted is not None and abs(optimum.prediction - wanted) > (high - low) / 1000:
         text = "No inputs were found that give {wanted}. These come nearest."
         yield warning(text, wanted=plain_number(wanted))
