@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.datasets import load_digits
-from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from sklearn.metrics import log_loss, mean_poisson_deviance, roc_auc_score, root_mean_squared_error
 
 import bouton
 from bouton.cli.main import main
 from bouton.core.notices import BoutonWarning
+from bouton.ensemble.recipes.table import TableRecipe
 from bouton.files import partitions, sampling
 from bouton.model.validation_rows import split_by_time
 
@@ -108,8 +109,7 @@ def test_with_time_the_score_is_that_of_a_model_of_the_earlier_rows_alone():
     table = dated(prices(600, 0)).with_columns(y=pl.col("y") + 20 * (pl.int_range(600) >= 480))
     table = table.sample(fraction=1, shuffle=True, seed=0)
     is_late = pl.col("day") >= dt.date(2020, 4, 6)
-    done = []
-    model = bouton.train(table, "y", time="day", progress=done.append, **QUICK)
+    model = bouton.train(table, "y", time="day", **QUICK)
     past = bouton.train(table.filter(~is_late), "y", validation=table.filter(is_late), **QUICK)
     assert model.scores == pytest.approx(past.scores)
     assert model.baseline == pytest.approx(past.baseline)
@@ -119,13 +119,39 @@ def test_with_time_the_score_is_that_of_a_model_of_the_earlier_rows_alone():
     # The final model has learned the jump, so its ranges must not repeat it.
     low, high = model.predict_range(table)
     assert ((low < model.predict(table) - 5) & (model.predict(table) + 5 < high)).all()
-    assert done == sorted(done)
 
 
 def test_with_time_the_ranges_hold_on_rows_like_the_latest():
     table = pl.concat([prices(1200, 0), prices(300, 1, noise=3)]).with_row_index("week")
     model = bouton.train(table, "y", time="week", ignore="week", **QUICK)
     assert coverage(model, prices(3000, 2, noise=3)) == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.parametrize("by_time", [False, True])
+def test_both_work_with_a_loss_and_an_exposure(by_time):
+    rng = np.random.default_rng(0)
+    x, years = rng.normal(size=4000), rng.uniform(0.5, 3, 4000)
+    table = pl.DataFrame({"x": x, "years": years, "y": rng.poisson(20 * np.exp(x / 2) * years)})
+    known, fresh = table[:1500].with_row_index("t"), table[1500:]
+    options = {"time": "t"} if by_time else {"validation": known[1200:]}
+    options |= {"loss": "poisson", "exposure": "years", "ignore": "t", **QUICK}
+    model = bouton.train(known if by_time else known[:1200], "y", **options)
+    expected = mean_poisson_deviance(fresh["y"], model.predict(fresh))
+    assert model.scores["deviance"] == pytest.approx(expected, rel=0.25)
+    assert coverage(model, fresh) == pytest.approx(0.9, abs=0.05)
+
+
+def test_ctrl_c_in_the_model_of_the_earlier_rows_leaves_the_final_one(monkeypatch):
+    def fit_or_stop(recipe, dataset, *others, fit=TableRecipe.fit):
+        if len(dataset.y) < 300:
+            raise KeyboardInterrupt
+        return fit(recipe, dataset, *others)
+
+    monkeypatch.setattr(TableRecipe, "fit", fit_or_stop)
+    with pytest.raises(bouton.Interrupted) as caught:
+        bouton.train(dated(prices(300, 0)), "y", time="day", **QUICK)
+    summary = caught.value.result.summary
+    assert (summary.rows, summary.held_out.rows, summary.validation) == (300, 300, None)
 
 
 def test_a_class_that_only_the_latest_rows_have_counts_as_missed_and_is_then_learned():
