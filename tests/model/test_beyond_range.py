@@ -293,6 +293,15 @@ def test_a_batch_in_other_units_draws_a_warning(model):
     assert words == said(lambda: model.predict_table(rows)) == said(lambda: model.evaluate(rows))
 
 
+def test_a_large_batch_is_judged_by_a_fair_sample(model):
+    rows = plots(30_000, seed=7).sort("area")
+    # Every sixth row in turn comes from one sixth of the range, which a stride would fall for.
+    periodic = rows[np.arange(30_000).reshape(6, -1).T.ravel()]
+    assert "very differently" not in said(lambda: model.predict(periodic))
+    monthly = periodic.with_columns(pl.col("income") / 12)
+    assert "'income' is distributed very differently" in said(lambda: model.predict(monthly))
+
+
 def test_the_parts_of_a_sorted_table_are_judged_together(model, tmp_path):
     def write(rows):
         for number, part in enumerate(rows.sort("area").iter_slices(200)):

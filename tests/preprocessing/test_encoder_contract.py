@@ -85,3 +85,16 @@ def test_onnx_gives_the_cells_of_its_examples(fitted):
     column = encoder.to_onnx(graph, encoding.steps, reader, np.random.default_rng(0))
     expected = encoder.transform(reader.read(column.examples))
     np.testing.assert_allclose(run_onnx(graph, column.cells), expected, rtol=0, atol=1e-9)
+
+
+def test_a_large_batch_gets_the_inputs_that_its_rows_get_alone(fitted):
+    table, encoding, encoder, _ = fitted
+    values = table.frame["x"]
+    if values.dtype == pl.String:
+        values = values.extend(pl.Series([f" {values[0].upper()}", "never seen"]))
+    alone = np.vstack(
+        [encoding.inputs(encoding.cells(values[[n]].to_frame())) for n in range(len(values))]
+    )
+    rows = np.random.default_rng(0).integers(len(values), size=7001)
+    many = encoding.inputs(encoding.cells(values[rows].alias(encoder.name).to_frame()))
+    np.testing.assert_array_equal(many, alone[rows])

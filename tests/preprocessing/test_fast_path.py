@@ -37,7 +37,7 @@ def as_pandas(frame):
 
 
 def by_the_reader(preprocessor, rows):
-    return preprocessor.transform(rows, {}, ["price"]).inputs
+    return preprocessor.transform(rows, {}, ["price"]).inputs[:]
 
 
 FORMS = {

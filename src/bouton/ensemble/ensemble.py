@@ -88,7 +88,10 @@ class Ensemble:
         """The members' weighted mean logits[row, output]."""
         if 0 < len(inputs) <= _ROWS_A_SLICE:
             return self.mean(self.member_logits(inputs[:]))
-        means = np.empty((len(inputs), self.head.outputs))
+        # NumPy is slow along a short last axis. It adds a longer one in pairs, unlike one row's.
+        means = np.empty(
+            (len(inputs), self.head.outputs), order="F" if self.head.outputs < 8 else "C"
+        )
         starts = range(0, len(inputs), _ROWS_A_SLICE)
 
         def fill(starts: range) -> Iterator[None]:

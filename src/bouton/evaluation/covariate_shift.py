@@ -17,6 +17,8 @@ FEWEST_ROWS = 30
 _QUANTILES, _MOST_LEVELS = 20, 16
 # A distance is far from this size on, if chance would reach it less often than this.
 _FAR, _CHANCE = 0.3, 1e-6
+# So many rows, spread over a large batch, give its distance to about 0.01.
+_SAMPLE = 5000
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,13 @@ class ShiftMonitor:
         self._tallies = [(own, np.zeros(len(own.counts), np.intp)) for own in marginals]
 
     def add(self, cells: Floats) -> None:
+        if (factor := cells.shape[1] // _SAMPLE or 1) > 1:
+            starts = np.arange(0, cells.shape[1] - factor + 1, factor)
+            cells = cells.take(
+                starts + np.random.default_rng(0).integers(factor, size=len(starts)), 1
+            )
         for marginal, counts in self._tallies:
-            counts += marginal.histogram(cells)
+            counts += factor * marginal.histogram(cells)
 
     def warnings(self) -> Iterator[Notice]:
         for marginal, counts in self._tallies:

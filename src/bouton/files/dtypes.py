@@ -68,11 +68,17 @@ def series_from_values(values: Iterable[Any], make: type[pl.Series] = pl.Series)
         return make([None if cell is None else float(cell) for cell in cells], dtype=pl.Float64)
     if types in ({bool}, {dt.date}, {dt.time}, {dt.timedelta}):
         return make(cells)
-    if types == {str}:
-        try:
-            return make(cells, dtype=pl.String)
-        except (UnicodeError, TypeError):
-            pass  # Half of a surrogate pair, which `to_text` escapes.
+    return text_series(cells, make) if types == {str} else _as_text(cells, make)
+
+
+def text_series(cells: list[str | None], make: type[pl.Series] = pl.Series) -> pl.Series:
+    try:
+        return make(cells, dtype=pl.String)
+    except (UnicodeError, TypeError):  # Half of a surrogate pair, which `to_text` escapes.
+        return _as_text(cells, make)
+
+
+def _as_text(cells: list[Any], make: type[pl.Series]) -> pl.Series:
     return make([None if cell is None else to_text(cell) for cell in cells], dtype=pl.String)
 
 

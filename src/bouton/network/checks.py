@@ -12,6 +12,7 @@ from bouton.core.errors import InputError, counted
 from bouton.core.masks import with_nan_for_masked
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
+from bouton.network.kernels.embeddings import are_positions
 from bouton.network.kernels.losses import LOSSES
 from bouton.network.sources import Block
 
@@ -101,10 +102,8 @@ def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True
             f"The network has {counted(width, 'input')}, so x needs the shape (rows, {width}), "
             f"not {inputs.shape}."
         )
-    if architecture.embeddings and len(inputs):
-        positions = inputs[:, -len(architecture.embeddings) :]
-        if positions.min() < 0 or (positions > architecture.embedding_ends).any():
-            raise InputError("A position in x lies outside its embedding table.")
+    if architecture.embeddings and not are_positions(inputs, architecture.embedding_ends):
+        raise InputError("A position in x lies outside its embedding table.")
     return inputs
 
 

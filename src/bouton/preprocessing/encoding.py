@@ -1,12 +1,13 @@
 """`Encoding`: an encoder for each column of a table, and the steps that make the inputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Bools, Floats, Floats32, Ints
+from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import Notice
@@ -19,7 +20,7 @@ from bouton.preprocessing.encoders.registry import encoder_for, encoder_from_jso
 from bouton.preprocessing.kernels.encode import encode
 from bouton.preprocessing.steps import Step, step_table
 
-_CELLS_A_SLICE = 2_000_000
+_CELLS_A_SLICE, _ROWS_A_BLOCK = 2_000_000, 128
 
 
 class Encoding:
@@ -113,10 +114,10 @@ class Encoding:
         what = f"A table of {rows:,} rows and {len(cells):,} columns"
         require_memory(4 * rows * self.width, what, "Use fewer rows or columns.")
         inputs = np.empty((rows, self.width), np.float32)
-        length = max(1, _CELLS_A_SLICE // self.width)
+        length, scratch = max(1, _CELLS_A_SLICE // self.width), np.empty((2, _ROWS_A_BLOCK))
         for start in range(0, rows, length):
             part = np.require(cells[:, start : start + length], np.float64, ["C", "A", "W"])
-            encode(self._records, self._knots, part, inputs[start : start + length])
+            encode(self._records, self._knots, part, inputs[start : start + length], scratch)
         return inputs
 
     def transform_row(self, row: Mapping[str, Any]) -> Encoded | None:
@@ -125,7 +126,7 @@ class Encoding:
         if None in cells:
             return None
         inputs, own = np.empty((1, self.width), np.float32), np.array(cells, np.float64)[:, None]
-        encode(self._records, self._knots, own, inputs)
+        encode(self._records, self._knots, own, inputs, np.empty((2, 1)))
         return inputs, own
 
     def out_of_distribution(self, frame: pl.DataFrame, cells: Floats) -> Iterator[Notice]:
@@ -140,3 +141,17 @@ class Encoding:
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         steps = [Step(**{**step, "knots": tuple(step["knots"])}) for step in saved["steps"]]
         return cls(list(map(encoder_from_json, saved["columns"])), steps)
+
+
+@dataclass(frozen=True)
+class LazyInputs:
+    """Made a slice at a time, by the thread that predicts it, and so never far from its cache."""
+
+    encoding: Encoding
+    cells: Floats
+
+    def __len__(self) -> int:
+        return int(self.cells.shape[1])
+
+    def __getitem__(self, rows: slice | Ints32, /) -> Floats32:
+        return self.encoding.inputs(self.cells[:, rows])

@@ -24,7 +24,7 @@ from bouton.network.architecture import EMBEDDING_DIM
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.base import Encoded, OnnxInputs, Preprocessor, Transformed
 from bouton.preprocessing.encoders.reader import ColumnReader
-from bouton.preprocessing.encoding import Encoding
+from bouton.preprocessing.encoding import Encoding, LazyInputs
 from bouton.preprocessing.fast_path import fast_transform
 from bouton.preprocessing.steps import Step
 from bouton.preprocessing.steps_onnx import steps_onnx
@@ -96,7 +96,7 @@ class TablePreprocessor(Preprocessor):
         if (labels := options.get("labels")) is not None:
             beside = read_labels(labels, table, {name: self.schema[name] for name in targets})
             table = replace(beside, name=table.name)
-        return Transformed(table, self.encoding.inputs(cells), cells)
+        return Transformed(table, LazyInputs(self.encoding, cells), cells)
 
     def transform_batches(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bouton.core.masks import with_nan_for_masked
-from bouton.files.dtypes import flatten, series_from_values
+from bouton.files.dtypes import flatten, series_from_values, text_series
 from bouton.files.formats.arrow import is_categorical, offsets_allowed, plain_column
 from bouton.files.lists import ListSeries
 
@@ -56,7 +56,7 @@ def _period_starts(values: Any) -> Any:
 def _convert(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return flatten(values) if values.dtype == pl.Object else plain_column(values)
-    if hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
+    if getattr(getattr(values, "dtype", None), "storage", None) == "pyarrow":
         values = getattr(values, "array", values).__arrow_array__()
     if hasattr(values, "isna") and not isinstance(values.dtype, np.dtype):
         return _from_pandas(values)
@@ -66,7 +66,9 @@ def _convert(values: Any) -> pl.Series:
     if _is_vector(values, "Mm"):
         return pl.Series(_in_microseconds(values))
     if _is_vector(values, "biuf"):
-        return pl.Series(values.astype(np.float64) if values.dtype.kind == "f" else values)
+        return pl.Series(
+            values.astype(np.float64, copy=False) if values.dtype.kind == "f" else values
+        )
     return _from_objects(values)
 
 
@@ -76,9 +78,13 @@ def _from_pandas(values: Any) -> pl.Series:
         instants = pl.Series(values.to_numpy("M8[us]")).dt.replace_time_zone("UTC")
         name = getattr(zone, "key", None) or getattr(zone, "zone", None)  # Of zoneinfo, or pytz.
         return instants.dt.convert_time_zone(name or "UTC")
-    is_text = values.dtype.type is str
-    cells = values.to_numpy(object, na_value=None).tolist() if is_text else values.tolist()
-    return _from_objects(cells)
+    if hasattr(values.dtype, "categories"):  # Each label that occurs is converted once.
+        codes, labels = values.factorize()
+        labels = _from_objects(labels.tolist()).extend_constant(None, 1)
+        return (labels.cast(pl.Categorical) if labels.dtype == pl.String else labels).gather(codes)
+    if values.dtype.type is str:
+        return text_series(values.to_numpy(object, na_value=None).tolist())
+    return _from_objects(values.tolist())
 
 
 def _from_objects(values: Any) -> pl.Series:

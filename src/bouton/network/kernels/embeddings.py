@@ -4,8 +4,9 @@ An embedded column has a learned table of vectors, and its input is a position i
 whole position looks up one vector; a fraction interpolates between two neighbours.
 """
 
-from bouton.compute.jit import inline
+from bouton.compute.jit import inline, kernel
 from bouton.compute.memory import QUAD, load_quad, read, read_integer, store
+from bouton.core.arrays import Floats32
 from bouton.network.kernels.records import Job
 
 
@@ -34,3 +35,14 @@ def add_embedding_gradients(job: Job, positions: int, deltas: int) -> None:
         at, delta = vector + gradient_offset, load_quad(deltas + column * QUAD)
         store(at, load_quad(at) + delta * (1.0 - fraction))
         store(at + QUAD, load_quad(at + QUAD) + delta * fraction)
+
+
+@kernel
+def are_positions(inputs: Floats32, ends: Floats32) -> bool:
+    """Whether each row's last inputs lie between 0 and the ends of their tables."""
+    are_inside = True
+    for row in inputs:
+        positions = row[len(row) - len(ends) :]
+        for column in range(len(ends)):
+            are_inside &= (positions[column] >= 0) & (positions[column] <= ends[column])
+    return are_inside

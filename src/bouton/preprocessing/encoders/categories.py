@@ -28,6 +28,7 @@ from bouton.preprocessing.steps import Step
 
 # Rarer labels than these count as unknown: each has too few rows to learn from.
 MOST_LEVELS = 20_000
+_MANY_ROWS = 5000
 # In ONNX, the codes beside the indices of the levels.
 _MISSING, _UNSEEN = -1, -2
 
@@ -66,10 +67,21 @@ class CategoryEncoder(ColumnEncoder):
 
     def transform(self, values: pl.Series) -> Floats:
         labels = values.cast(pl.String)
+        if len(labels) < _MANY_ROWS + len(self.levels) or not isinstance(labels, pl.Series):
+            return self._indices_by_key(labels)
+        # Most cells are spelled as their level is, and a cast finds those twice as fast.
+        ranks = labels.cast(pl.Enum(self._labels), strict=False).to_physical()
+        indices = np.array([*map(self._index_of_level.get, self._labels)], float)
+        cells = pl.Series(indices).gather(ranks).to_numpy(writable=True)
+        if len(others := ranks.is_null().arg_true()):
+            cells[others.to_numpy()] = self._indices_by_key(labels.gather(others))
+        return cells
+
+    def _indices_by_key(self, labels: pl.Series) -> Floats:
         spellings = labels.unique()  # Keys are made for these, not for each of a million cells.
-        index_of_key = self._index_of_key(type(values))
+        index_of_key = self._index_of_key(type(labels))
         found = [index_of_key.get(key) for key in label_key(spellings, self.keep_case)]
-        indices = labels.replace_strict(spellings, type(values)(found, dtype=pl.Float64))
+        indices = labels.replace_strict(spellings, type(labels)(found, dtype=pl.Float64))
         return indices.cast(pl.Float64).to_numpy()
 
     def transform_value(self, value: Any) -> float | None:

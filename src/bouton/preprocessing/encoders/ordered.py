@@ -69,7 +69,11 @@ class OrderedEncoder(ColumnEncoder):
         if values.null_count() == len(values):
             return np.full(len(values), np.nan)
         cells = self._to_numbers(values).cast(pl.Float64).to_numpy()
-        return np.where(np.isinf(cells), np.nan, cells)
+        return (
+            np.where(is_infinite, np.nan, cells)
+            if (is_infinite := np.isinf(cells)).any()
+            else cells
+        )
 
     def _to_numbers(self, values: pl.Series) -> pl.Series:
         return values
@@ -99,12 +103,14 @@ class OrderedEncoder(ColumnEncoder):
 
     def out_of_distribution(self, values: pl.Series, cells: Floats) -> Iterator[Notice]:
         yield from super().out_of_distribution(values, cells)
-        inner, known = self.plausible_range, len(cells) - values.null_count()
-        count, extreme = (
-            known - int(np.count_nonzero((cells >= low) & (cells <= high)))
-            for low, high in (inner, self.outer_limits or inner)
-        )
-        if count and (extreme or self._is_news(count, values)):
+
+        def count_outside(low: float, high: float) -> int:
+            return values.count() - int(np.count_nonzero((cells >= low) & (cells <= high)))
+
+        if (count := count_outside(*self.plausible_range)) and (
+            self._is_news(count, values)
+            or count_outside(*self.outer_limits or self.plausible_range)
+        ):
             yield self._warning("{count:#value} far outside the range of training", count=count)
 
     def grid(self, cells: Floats, size: int) -> Floats:
