@@ -8,6 +8,9 @@ import polars as pl
 
 import bouton
 from bouton.core.notices import BoutonWarning
+from bouton.files.options import ReadOptions
+from bouton.forecasting.data.layout import read_time_series
+from bouton.forecasting.options import TimeSeriesOptions
 
 TINY = {"effort": "low", "hidden": [16], "epochs": 6, "threads": 1}
 START = datetime(2024, 1, 1)  # A Monday.
@@ -31,6 +34,30 @@ def wave(count, seed=0):
     """A line, a daily wave, and noise of size 1."""
     hours = np.arange(count)
     return 0.2 * hours + 10 * np.sin(2 * np.pi * hours / 24) + noise(count, seed)
+
+
+def receipts(days=120, daily=6.0, seed=0, items=("tea",)):
+    """Sales at random seconds from 9:00 to 18:00."""
+    rng = np.random.default_rng(seed)
+    count = rng.poisson(days * daily)
+    seconds = np.sort(rng.integers(days, size=count) * 86_400 + rng.integers(32_400, 64_800, count))
+    when = np.datetime64(START, "ms") + seconds.astype("timedelta64[s]")
+    return pl.DataFrame(
+        {"time": when, "item": rng.choice(items, count), "y": rng.integers(2, 9, count)}
+    )
+
+
+def layout_of(data, target="y", reading=None, **options):
+    reading = ReadOptions(**reading or {})
+    return read_time_series(data, target, TimeSeriesOptions(**options), reading)
+
+
+def read(*arguments, **options):
+    return layout_of(*arguments, **options)[1]
+
+
+def ends(data, ahead=0):
+    return data.times(data.steps + ahead, data.series).to_list()
 
 
 def forecast(data, ahead=None, target="y", **options):

@@ -1,34 +1,21 @@
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from time_series import START, series_of, times
+from time_series import START, ends, read, series_of, times
 
 from bouton import InputError
-from bouton.files.options import ReadOptions
 from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, Duration
-from bouton.forecasting.data.layout import read_time_series
 from bouton.forecasting.hybrid.features import FeatureBuilder
 from bouton.forecasting.hybrid.lags import Lags
-from bouton.forecasting.options import TimeSeriesOptions
 from bouton.forecasting.spec import ForecastSpec, Samples
-
-
-def read(data, target="y", reading=None, **options):
-    return read_time_series(
-        data, target, TimeSeriesOptions(**options), ReadOptions(**reading or {})
-    )[1]
 
 
 def stamped(stamps):
     return pl.DataFrame({"time": stamps, "y": np.arange(len(stamps), dtype=float)})
-
-
-def ends(data, ahead=0):
-    return data.frequency.to_times(data.steps + ahead).to_list()
 
 
 @pytest.mark.parametrize(
@@ -81,6 +68,12 @@ def test_month_ends_stay_month_ends():
         ({"d": lambda t: t.dt.date(), "t": lambda t: t.dt.time()}, {}),
         ({"d": lambda t: t.dt.date(), "h": lambda t: t.dt.hour()}, {"time": ["d", "h"]}),
         ({"d": lambda t: t.dt.date(), "h": lambda t: t.dt.hour()}, {"time": "D, h"}),
+        *(
+            ({"d": lambda t: t.dt.date(), "Time": lambda t, f=form: t.dt.to_string(f)}, {})
+            for form in ("%H.%M.%S", "%H.%M", "%Hh%M", "%H%M", "%H%M%S")
+        ),
+        ({"when": lambda t: t.dt.to_string("%F %H.%M.%S")}, {}),
+        ({"when": lambda t: t.dt.to_string("%d %b %Y %Hh%M")}, {}),
         ({n: lambda t, n=n: getattr(t.dt, n)() for n in ("year", "month", "day", "hour")}, {}),
     ],
 )
@@ -88,7 +81,7 @@ def test_the_ways_to_write_a_time_agree(columns, options):
     stamps = times(60)
     table = {"y": np.arange(60.0)} | {name: spell(stamps) for name, spell in columns.items()}
     found = ends(read(pl.DataFrame(table), **options))
-    assert [time.replace(tzinfo=None) for time in found] == stamps.to_list()
+    assert [moment.replace(tzinfo=None) for moment in found] == stamps.to_list()
 
 
 def test_years_alone_are_a_time():
@@ -119,6 +112,7 @@ def test_a_logger_that_runs_a_little_late_or_early_has_one_observation_a_step():
     assert (data.frequency.step, set(np.diff(data.steps))) == (Duration(HOUR), {1})
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=30)
 @given(st.lists(st.sampled_from([1, 7, 60, 61, 3600, 86_400, 2_700_000]), min_size=3, max_size=40))
 def test_no_step_holds_an_observation_stamped_after_it(gaps):
@@ -126,14 +120,14 @@ def test_no_step_holds_an_observation_stamped_after_it(gaps):
     data = read(stamped(stamps))
     for end, before, row in zip(ends(data), ends(data, -1), data.frame["y"], strict=True):
         if data.frequency.dates:
-            end, before = (datetime(*day.timetuple()[:3]) for day in (end, before))
+            end, before = (datetime.combine(day, time.max) for day in (end, before))
         assert before < stamps[int(row)] <= end
 
 
 def test_hours_are_summed_by_day_when_asked_but_not_those_of_a_half_day():
     data = read(series_of(np.full(24 * 4 + 12, 2.0)), step="1d", combine="sum")
     assert data.frame["y"].to_list() == [48, 48, 48, 48, None]
-    assert ends(data)[0] == datetime(2024, 1, 1, 23)
+    assert ends(data)[0] == date(2024, 1, 1)
 
 
 def test_days_are_summed_by_month():
@@ -206,7 +200,9 @@ def test_hours_keep_their_length_when_clocks_change(day, caplog):
 
 
 def test_a_stray_timestamp_decades_away_costs_nothing():
-    data = read(stamped(pl.concat([pl.Series("time", [datetime(1970, 1, 1)]), times(50, "1s")])))
+    stamps = pl.concat([pl.Series("time", [datetime(1970, 1, 1)]), times(50, "1s")])
+    with pytest.warns(UserWarning, match="nothing at all"):
+        data = read(stamped(stamps))
     assert (len(data.steps), data.frequency.step.micros) == (51, 1_000_000)
 
 

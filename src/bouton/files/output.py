@@ -52,6 +52,11 @@ def check_table_output(path: PathLike | None, inputs: Iterable[object] = ()) -> 
         _format(path)
 
 
+def is_table_name(path: PathLike) -> bool:
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return bool(suffix) and suffix in _FORMATS
+
+
 def keeps_types(path: PathLike | None) -> bool:
     """Whether the format tells a number from its text."""
     return path is not None and _format(path)[0] in ("parquet", "jsonl")

@@ -82,7 +82,7 @@ def read(
     `expected` is the training schema. Its columns that are present get the same names and kinds,
     and other columns cause no error. `may_lack` names the target, which a later file without a
     header may have left out. `ignored` columns stay text, and cause no error or notice.
-    The `key` column says whose each row is, so a 207a among its numbers makes it labels.
+    A `key` column says whose each row is, so a 207a among its numbers makes it labels.
     """
     expected = expected or {}
     given = _read_raw(source, options, expected)

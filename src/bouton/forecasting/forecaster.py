@@ -9,6 +9,7 @@ import polars as pl
 
 from bouton.core.arrays import Ints
 from bouton.core.attributes import StrictAttributes
+from bouton.core.checks import names_given
 from bouton.core.errors import InputError
 from bouton.core.forking import require_polars
 from bouton.core.notices import Notice, notice, notify, warn
@@ -17,16 +18,20 @@ from bouton.display.page import Page, Reportable
 from bouton.files.model_file import Savable, Saved
 from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import Backtest, BacktestResult
+from bouton.forecasting.components import Components
 from bouton.forecasting.data.layout import TimeSeriesLayout
+from bouton.forecasting.data.public_holidays import HOLIDAY
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, labels_at
 from bouton.forecasting.predictor import Predictor
 from bouton.forecasting.report import forecast_page
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
+from bouton.forecasting.totals import totals_frame
 from bouton.objectives.metrics import Scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # With a smaller share of the lags observed, a forecast gets a warning.
 _MIN_HISTORY = 0.7
@@ -72,6 +77,11 @@ class Forecaster(StrictAttributes, Savable, Reportable):
         return self._record().backtest_frame()
 
     @property
+    def by_series(self) -> pl.DataFrame:
+        """The backtest's scores, with a row for each series."""
+        return self._record().series_frame()
+
+    @property
     def upcoming(self) -> pl.DataFrame | None:
         """The forecast from the end of the data, unless known columns lack their future values."""
         upcoming = self._record().upcoming
@@ -91,26 +101,54 @@ class Forecaster(StrictAttributes, Savable, Reportable):
         `coverage` asks for that one prediction interval in place of the usual two. The options are
         the reader's.
         """
-        spec = self.question
-        if coverage is not None and not spec.is_regression:
+        coverages = self._coverages(coverage)
+        data, samples = self._future(log, options)
+        values = self.predictor.predict(data, samples, coverages)
+        return Forecasts(data, self.question, samples, values).to_frame(coverages)
+
+    predict_table = predict
+
+    def totals(
+        self,
+        by: str | Sequence[str] | None = None,
+        log: Any = None,
+        coverage: float | None = None,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """Sums of the forecasts from the end of `log`, or of the training data, with intervals.
+
+        `by` names what is not summed over: series columns, and "time". By default the table has
+        the grand total, then those by each series column, by series and by time.
+        """
+        coverages = self._coverages(coverage)
+        if log is not None:
+            data, samples = self._future(log, options)
+        elif self.record and self.record.upcoming and not options:
+            data, samples = self.record.upcoming.data, self.record.upcoming.samples
+        else:
+            raise InputError("Give totals a log, with the future rows of any known columns.")
+        levels = None if by is None else names_given(by)
+        return totals_frame(self.predictor, data, samples, levels, coverages)
+
+    def _coverages(self, coverage: float | None) -> tuple[float, ...]:
+        if coverage is not None and not self.question.is_regression:
             raise InputError("This forecaster gives probabilities, so --coverage does not apply.")
         coverages = COVERAGES if coverage is None else (coverage,)
         self.predictor.check_coverage(coverages[-1])
-        data = self._read(log, options)
-        data = data.tail(self.predictor.context_length)
-        samples, lack = future_samples(data, spec, self.layout.known)
+        return coverages
+
+    def _future(self, log: Any, options: Mapping[str, Any]) -> tuple[TimeSeries, Samples]:
+        data = self._read(log, options).tail(self.predictor.context_length)
+        samples, lack = future_samples(data, self.question, self.layout.known)
         if lack:
             raise InputError(str(lack))
         self._check_history(data, data.latest, "the last {window:,} steps")
-        values = self.predictor.predict(data, samples, coverages)
-        return Forecasts(data, spec, samples, values).to_frame(coverages)
-
-    predict_table = predict
+        return data, samples
 
     def evaluate(self, log: Any, **options: Any) -> BacktestResult:
         """Backtest it on the part of a time series that follows its training data.
 
-        Earlier rows serve as history. The mean and the base rates come from this time series.
+        Earlier rows serve as history. Means, base rates and MASE's scale come from this log.
         """
         data, spec, last = self._read(log, options), self.question, self.predictor.last_step
         backtest = Backtest.from_step(last, data, data, spec)
@@ -127,7 +165,8 @@ class Forecaster(StrictAttributes, Savable, Reportable):
         return backtest.score(self.predictor.predict(data, backtest.samples))
 
     def _read(self, source: Any, options: Mapping[str, Any]) -> TimeSeries:
-        return self.layout.read(source, *split_options(options, ReadOptions))
+        data = self.layout.read(source, *split_options(options, ReadOptions))
+        return self.layout.with_calendar(data, self.question.horizon)
 
     def _check_history(self, data: TimeSeries, origins: Ints, span: str) -> None:
         """`span` is the part of the warning's template that names the window."""
@@ -145,8 +184,17 @@ class Forecaster(StrictAttributes, Savable, Reportable):
 
         return forecast(self._record(), ax=ax, **options)
 
+    def plot_components(self, series: object = None) -> "Figure":
+        """The trend, each season and each known column's effect, in a panel each."""
+        from bouton.forecasting.component_plots import components
+
+        if not self.question.is_regression:
+            raise InputError("This forecaster gives probabilities, which have no trend or seasons.")
+        data = self._record().backtest.data
+        return components(Components.of(self.predictor, data, data.find_series(series)))
+
     def page(self) -> Page:
-        return forecast_page(self.summary, self.predictor, self.record)
+        return forecast_page(self.summary, self.predictor, self.record, self.layout.combine)
 
     def to_saved(self) -> Saved:
         predictor = self.predictor.to_saved()
@@ -189,7 +237,8 @@ def future_samples(
     If that leaves no sample, the notice says what is lacking.
     """
     samples, lasts = spec.samples(data.latest), data.steps[data.latest]
-    if len(ended := data.series[data.latest][lasts + spec.horizon <= lasts.max()]):
+    series = data.series[data.latest]
+    if len(ended := series[data.is_past(lasts + spec.horizon, series)]):
         notify(
             "{source} has series that ended early, so their forecasts are for times that are "
             "past: {names:list}.",
@@ -206,7 +255,8 @@ def future_samples(
         return samples, None
     lacking = samples.steps(data)[~is_ready]
     cure = "{source} needs a row for {first} that has {known:list}, and no {target!r}."
-    first = data.frequency.format_step(lacking[0])
+    first = data.format_step(lacking[0], data.series[samples.origins[~is_ready][0]])
+    known = [name for name in known if name != HOLIDAY] or known
     facts = {"source": data.name, "first": first, "known": known, "target": data.target}
     if not is_ready.any():
         return samples.take(is_ready), notice("To give a forecast, " + cure, **facts)

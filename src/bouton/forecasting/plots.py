@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from bouton.core.arrays import Floats, Ints
-from bouton.core.checks import one_of, whole
+from bouton.core.checks import whole
 from bouton.display import style
 from bouton.display.charts.predictions import reliability_diagram
 from bouton.display.style import BLUE, MUTED, ORANGE, canvas, short
@@ -24,11 +24,9 @@ def forecast(
     record: TrainingRecord, steps: int | None = None, series: object = None, ax: Axes | None = None
 ) -> Axes:
     data, spec = record.backtest.data, record.backtest.spec
-    names, code = [str(label) for label in data.labels], data.series[data.observed[0]]
-    if series is not None:
-        code = names.index(one_of("series", str(series), names))
+    code = data.find_series(series)
     rows = data.observed[data.series[data.observed] == code]
-    start = -np.inf if steps is None else data.steps[rows].max(initial=0) - whole("steps", steps)
+    start = -np.inf if steps is None else data.steps[rows].max() - whole("steps", steps)
     rows = rows[data.steps[rows] > start]
 
     def shown(forecasts: Forecasts, min_ahead: int) -> tuple[Ints, Floats]:
@@ -45,7 +43,7 @@ def forecast(
         actual, label = 1.0 * (actual == output), f"Probability of {short(data.target)} {event}"
 
     with canvas(ax, y=label) as ax:
-        line = _line(data, data.steps[rows], actual)
+        line = time_line(data, code, data.steps[rows], actual)
         width = 0.7 if len(rows) > _DENSE_POINTS else 1.2
         history: Artist
         if spec.is_regression:
@@ -55,15 +53,18 @@ def forecast(
             history = ax.fill_between(*line, step="mid", color=MUTED, alpha=0.3, lw=0)
             ax.set_ylim(-0.03, 1.03)
             style.share_ticks(ax.yaxis)
-        at, values = shown(record.backtest, spec.horizon)
-        (backtest,) = ax.plot(*_line(data, at, values[output]), color=BLUE, lw=width)
+        # Windows do not overlap, so all their forecasts make one line.
+        at, values = shown(record.backtest, spec.horizon if record.windows is None else 1)
+        marker = "o" if record.windows is not None and len(spec.horizons) == 1 else ""
+        line = time_line(data, code, at, values[output])
+        (backtest,) = ax.plot(*line, color=BLUE, lw=width, marker=marker, ms=3)
         entries = [(history, "actual"), (backtest, "backtest")]
         if spec.is_regression and len(at) <= _DENSE_POINTS:
-            (times, low), (_, high) = _line(data, at, values[1]), _line(data, at, values[2])
+            (times, low), (_, high) = (time_line(data, code, at, ends) for ends in values[1:3])
             ax.fill_between(times, low, high, color=BLUE, alpha=0.15, lw=0)
         if record.upcoming:
             at, values = shown(record.upcoming, 1)
-            times, marker = _datetimes(data, at), "o" if len(at) == 1 else ""
+            times, marker = _datetimes(data, code, at), "o" if len(at) == 1 else ""
             for low, high in (values[1:3], values[3:5]) if spec.is_regression else ():
                 if len(at) > 1:
                     ax.fill_between(times, low, high, color=ORANGE, alpha=0.2, lw=0)
@@ -73,10 +74,8 @@ def forecast(
             entries.append((upcoming, "forecast"))
         style.legend(ax, entries)
         if data.series_column is not None:
-            style.note(ax, short(str(data.aliases[int(code)])))
-        untyped: Any = dates
-        ax.xaxis.set_major_locator(locator := untyped.AutoDateLocator(minticks=3, maxticks=7))
-        ax.xaxis.set_major_formatter(untyped.ConciseDateFormatter(locator))
+            style.note(ax, short(data.aliases[code], 24))
+        date_ticks(ax)
         style.grid(ax)
     return ax
 
@@ -94,11 +93,18 @@ def calibration(record: TrainingRecord, ax: Axes | None = None) -> Axes:
     return reliability_diagram(probabilities, outcomes, np.ones(len(actual)), event, ax)
 
 
-def _datetimes(data: TimeSeries, steps: Ints) -> Any:
-    return epoch_micros(data.frequency.to_times(steps), wall_clock=True).astype("datetime64[us]")
+def date_ticks(ax: Axes) -> None:
+    untyped: Any = dates
+    ax.xaxis.set_major_locator(locator := untyped.AutoDateLocator(minticks=3, maxticks=7))
+    ax.xaxis.set_major_formatter(untyped.ConciseDateFormatter(locator))
 
 
-def _line(data: TimeSeries, steps: Ints, values: Floats) -> tuple[Any, Floats]:
+def _datetimes(data: TimeSeries, series: int, steps: Ints) -> Any:
+    times = data.times(steps, np.full(len(steps), series))
+    return epoch_micros(times, wall_clock=True).astype("datetime64[us]")
+
+
+def time_line(data: TimeSeries, series: int, steps: Ints, values: Floats) -> tuple[Any, Floats]:
     """Points for a line that breaks at gaps. A long one keeps each bucket's minimum and maximum."""
     stride = 1
     if len(steps) > _MAX_POINTS:
@@ -109,4 +115,6 @@ def _line(data: TimeSeries, steps: Ints, values: Floats) -> tuple[Any, Floats]:
         steps, values = steps[keep], values[keep]
     jumps = np.diff(steps)
     gaps = np.flatnonzero(jumps > 2 * max(stride, np.median(jumps) if len(jumps) else 0)) + 1
-    return _datetimes(data, np.insert(steps, gaps, steps[gaps])), np.insert(values, gaps, np.nan)
+    return _datetimes(data, series, np.insert(steps, gaps, steps[gaps])), np.insert(
+        values, gaps, np.nan
+    )

@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.backtest import BacktestResult
+from bouton.forecasting.data.roles import unused_name
 from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.scores import group_means, series_scores
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
 
 _FIRST_COLUMNS = "time", "actual", "forecast", "baseline"
@@ -32,12 +35,32 @@ class ForecastSummary(JsonRecord):
     warnings: list[str]
 
 
+def interval_columns(values: Floats, coverages: Sequence[float]) -> dict[str, Any]:
+    """`values` has the forecast, and then each interval's ends."""
+    ends = (f"{end}_{100 * c:g}" for c in coverages for end in ("low", "high"))
+    return dict(zip(ends, values.T[1:], strict=True))
+
+
+def with_keys(columns: Mapping[str, Any], keys: pl.DataFrame, series: Ints) -> pl.DataFrame:
+    """The series columns, and then these. One that shares a name with them is called `series`."""
+    named: dict[str, pl.Series] = {}
+    for values in keys:
+        taken = [*keys.columns, *named]
+        name = unused_name("series", taken) if values.name in columns else values.name
+        named[name] = values.gather(series)
+    return pl.DataFrame({**named, **columns})
+
+
 class Forecasts(NamedTuple):
     data: TimeSeries
     spec: ForecastSpec
     samples: Samples
     values: Floats
     """For each sample the classes' probabilities, or the value and each interval's ends."""
+
+    @property
+    def series(self) -> Ints:
+        return self.data.series[self.samples.origins]
 
     def point_forecasts(self) -> pl.Series:
         """The value, the probability of passing the threshold, or the likeliest class."""
@@ -48,23 +71,19 @@ class Forecasts(NamedTuple):
     def to_frame(
         self, coverages: Sequence[float] = COVERAGES, beside: Mapping[str, pl.Series] = {}
     ) -> pl.DataFrame:
-        """`beside` may hold the columns `actual` and `baseline`."""
+        """`beside` may hold the columns `actual`, `baseline` and `window`."""
         data, spec, samples, values = self
-        given = {"time": data.frequency.to_times(samples.steps(data)), **beside}
+        given = {"time": data.times(samples.steps(data), self.series), **beside}
         given["forecast"] = self.point_forecasts()
         columns: dict[str, Any] = {n: given[n] for n in _FIRST_COLUMNS if n in given}
         if spec.is_regression:
-            ends = (f"{end}_{100 * c:g}" for c in coverages for end in ("low", "high"))
-            columns |= zip(ends, values.T[1:], strict=True)
+            columns |= interval_columns(values, coverages)
         elif spec.classes:
             labels = (str(c).lower() if isinstance(c, bool) else c for c in spec.classes)
             columns |= zip((f"probability_{c}" for c in labels), values.T, strict=True)
         if spec.every_step:
             columns["steps_ahead"] = samples.ahead
-        if (name := data.series_column) is not None:
-            series = data.labels.gather(data.series[samples.origins])
-            columns = {"series" if name in columns else name: series} | columns
-        return pl.DataFrame(columns)
+        return with_keys(columns | given, data.keys, self.series)
 
 
 class TrainingRecord(NamedTuple):
@@ -75,12 +94,54 @@ class TrainingRecord(NamedTuple):
     baseline: Floats
     upcoming: Forecasts | None
     """None if the variables known in advance lack their future values."""
+    scales: Floats
+    """Of MASE, for each series."""
+    windows: Ints | None
+    """The window of each forecast of the backtest, if it has windows."""
 
     def backtest_frame(self) -> pl.DataFrame:
         spec = self.backtest.spec
         actual = pl.Series(self.actual) if spec.is_regression else spec.decode(self.actual)
         baseline = self.backtest._replace(values=self.baseline).point_forecasts()
-        return self.backtest.to_frame(beside={"actual": actual, "baseline": baseline})
+        windows = {} if self.windows is None else {"window": pl.Series(self.windows)}
+        return self.backtest.to_frame(beside={"actual": actual, "baseline": baseline, **windows})
+
+    def series_scores(self) -> dict[str, Floats]:
+        """Of every series in the backtest. Those that it did not reach have NaN."""
+        (data, spec, _, values), series, actual = self.backtest, self.backtest.series, self.actual
+
+        def means(each: np.ndarray) -> Floats:
+            return group_means(series, 1.0 * each, len(data.labels))
+
+        if spec.is_regression:
+            return {
+                "mean": means(actual),
+                **series_scores(actual, values[:, 0], series, self.scales),
+                "baseline_mae": means(np.abs(self.baseline[:, 0] - actual)),
+                "coverage_80": means((values[:, 1] <= actual) & (actual <= values[:, 2])),
+            }
+
+        def brier(probabilities: Floats) -> Floats:
+            squares = np.sum((probabilities - spec.as_forecasts(actual)) ** 2, axis=1)
+            return means(squares / (2 if spec.class_count == 2 else 1))
+
+        accuracy = means(values.argmax(axis=1) == actual)
+        return {
+            "brier": brier(values),
+            "accuracy": accuracy,
+            "baseline_brier": brier(self.baseline),
+        }
+
+    def series_frame(self) -> pl.DataFrame:
+        data = self.backtest.data
+        counts = np.bincount(self.backtest.series, minlength=len(data.labels))
+        scores = {n: pl.Series(own, nan_to_null=True) for n, own in self.series_scores().items()}
+        return with_keys({"forecasts": counts, **scores}, data.keys, np.arange(len(counts)))
+
+    def ranked_series(self, score: str) -> Ints:
+        """From the highest score down. Series without one are left out."""
+        scores = np.abs(self.series_scores()[score])
+        return np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
 
     def to_state(self) -> dict[str, Any]:
         backtest, upcoming = (f and (*f.samples, f.values) for f in (self.backtest, self.upcoming))
@@ -94,4 +155,6 @@ class TrainingRecord(NamedTuple):
             arrays and Forecasts(data, spec, Samples(*arrays[:2]), arrays[2])
             for arrays in (state["backtest"], state["upcoming"])
         )
-        return cls(backtest, state["actual"], state["baseline"], upcoming)
+        return cls(*(state[name] for name in cls._fields))._replace(
+            backtest=backtest, upcoming=upcoming
+        )

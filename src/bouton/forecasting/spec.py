@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats, Ints
-from bouton.core.errors import InputError, counted, listed
+from bouton.core.errors import InputError, listed
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, numbers_at
@@ -72,14 +72,18 @@ class ForecastSpec(JsonRecord):
     def of(
         cls,
         data: TimeSeries,
-        ahead: Duration,
+        ahead: Duration | int,
         above: float | None = None,
         within: bool = False,
         every_step: bool = False,
         positive: object = None,
         keep_case: bool = False,
+        is_amount: bool = False,
     ) -> Self:
-        """Check the arguments of `bouton.forecast` against the data."""
+        """Check the arguments of `bouton.forecast` against the data.
+
+        With `is_amount`, a target of 0 and 1 is a number too, as a slow item's sales are.
+        """
         values, name, frequency = data.frame[data.target].drop_nulls(), data.target, data.frequency
         classes: tuple[Label, ...] = ()
         index = 1
@@ -92,7 +96,9 @@ class ForecastSpec(JsonRecord):
                     ". Leave --above out for the chance of each, or give --as-number."
                 )
             above = float(above)
-        elif not values.dtype.is_numeric() or set(values.unique().head(3)) == {0, 1}:
+        elif not values.dtype.is_numeric() or (
+            not is_amount and set(values.unique().head(3)) == {0, 1}
+        ):
             target = infer_target(values.to_frame(), "classification", keep_case)
             classes, index = target.classes[0], target.positive_index
             if len(classes) > _MAX_CLASSES:
@@ -105,17 +111,12 @@ class ForecastSpec(JsonRecord):
                 "--within asks whether something happens at any time, so it needs --above, or a "
                 "target of two values such as yes and no."
             )
-        horizon = frequency.horizon(ahead)
+        horizon, words = frequency.horizon(ahead), frequency.horizon_text(ahead)
         if every_step and horizon > _MAX_HORIZONS:
             raise InputError(
-                f"--every-step goes up to {_MAX_HORIZONS:,} steps, and {ahead} is {horizon:,}. "
+                f"--every-step goes up to {_MAX_HORIZONS:,} steps, and {words} is {horizon:,}. "
                 "Give a longer --step."
             )
-        words = str(ahead)
-        if horizon * frequency.step.length != ahead.length:
-            words += f" ({counted(horizon, 'step')})"
-        elif frequency.days or frequency.hours:
-            words += ", not counting closed times"
         spec = cls(name, words, horizon, above, bool(within), bool(every_step), classes, keep_case)
         if positive is None:
             return replace(spec, positive_index=index)
@@ -172,10 +173,15 @@ class ForecastSpec(JsonRecord):
         return Samples(origins.repeat(each), horizons[np.sort(places)].ravel())
 
     def labelled_samples(
-        self, data: TimeSeries, start: float = -math.inf, limit: int = _TRAINING_SAMPLES
+        self,
+        data: TimeSeries,
+        start: float = -math.inf,
+        limit: float = _TRAINING_SAMPLES,
+        end: float = math.inf,
     ) -> tuple[Samples, Floats]:
-        """The samples with origins from step `start` on whose actual value is known, and those."""
-        samples = self.samples(data.observed[data.steps[data.observed] >= start], limit)
+        """The samples with origins from `start` to `end` whose actual value is known, and those."""
+        steps = data.steps[data.observed]
+        samples = self.samples(data.observed[(start <= steps) & (steps <= end)], limit)
         values, origins, ends = self.encode(data), samples.origins, data.shift(*samples)
         actual = numbers_at(values, ends)
         if self.within:  # Each window runs from the row after the origin to the end.

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
+from bouton.core.checks import names_given
 from bouton.core.errors import InputError, suggestion
 from bouton.core.executor import ThreadPool
 from bouton.core.notices import Notice
@@ -58,7 +59,7 @@ def infer_types(
         unused.add(name := _find_column(table, given, "--ignore"))
         by_name[name] = by_name[name]._replace(kind="text")
 
-    keys = () if key is None else match_names([str(key)], names).values()
+    keys = match_names(list(map(str, names_given(key))), names).values()
 
     def each(work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
         if table.frame.height < _MIN_ROWS_FOR_THREADS:

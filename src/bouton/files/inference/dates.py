@@ -36,6 +36,8 @@ _UNAMBIGUOUS_DAYS = (
 )
 MONTH_AND_NUMBER = rf"(?i:^(?:{'|'.join(_MONTH_NUMBERS)})\.?[- ][0-9][0-9]$)"
 _THREE_NUMBERS = r"^(?<a>\d\d?)(?<mark>[-/.]) ?(?<b>\d\d?)[-/.] ?(?<c>\d{4}|\d\d)$"
+# 18.30 or 18h30, after a date that ends in digits.
+_CLOCK_WITH_POINTS = r"([0-9]{2}[ t][0-9]{1,2})[.h]([0-9]{2}(?:\.[0-9]{2})?)$"
 _VERSION_NUMBER = r"^(?:\d\.\d\d?|\d\d\.\d)\.\d\d$"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d)?(\.\d{3}|\.\d{6})?(Z|\+00:00)?)?")
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -100,6 +102,8 @@ class ParsedDates:
     @classmethod
     def of(cls, text: pl.Series, century_start: int = ColumnSchema.century_start) -> Self:
         lower = text.str.to_lowercase().str.replace_all(r"\s+", " ")
+        lower = lower.str.replace(_CLOCK_WITH_POINTS, "${1}:${2}")
+        lower = lower.str.replace(r"([ t][0-9]{1,2}:[0-9]{2})\.([0-9]{2})$", "${1}:${2}")
         parts = lower.str.extract_groups(_DATETIME).struct.unnest()
         # A log has few days and many times, so each distinct day is parsed once.
         days = parts["day"].unique()

@@ -2,8 +2,10 @@
 
 import re
 from datetime import timedelta
+from numbers import Integral
 from typing import NamedTuple, Self
 
+from bouton.core.checks import whole
 from bouton.core.errors import InputError, counted
 
 SECOND = 1_000_000
@@ -61,3 +63,12 @@ class Duration(NamedTuple):
             amount, units = self.months, {"year": 12, "month": 1}
         unit = next(unit for unit, size in units.items() if amount % size == 0)
         return counted(amount // units[unit], unit)
+
+
+def parse_horizon(given: object) -> Duration | int:
+    """A length of time, or a bare number of steps."""
+    if isinstance(given, str) and re.fullmatch("[0-9]{1,18}", given.strip()):
+        given = int(given)
+    if isinstance(given, Integral):
+        return whole("--ahead", given, most=10**7)
+    return Duration.parse("--ahead", given)

@@ -1,17 +1,18 @@
 """The frequency of a time series. It numbers the time steps, so that a lag is a subtraction.
 
-Steps are closed and labelled on the right: an observation belongs to the first step that ends at
-or after it, so no step holds anything from its own future.
+Steps are closed on the right: an observation belongs to the first step that ends at or after it.
+A step of the calendar ends with its last microsecond.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Ints
-from bouton.core.errors import InputError
+from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, WEEK, Duration
 
@@ -34,6 +35,16 @@ def month_starts(months: Ints) -> Ints:
     return months.astype("datetime64[M]").astype("datetime64[us]").astype(np.int64)
 
 
+class Anchors(NamedTuple):
+    """A frequency's `phase` and `month` for each of several series, or for each row."""
+
+    phase: Ints
+    month: Ints
+
+    def take(self, series: Ints) -> "Anchors":
+        return Anchors(self.phase[series], self.month[series])
+
+
 @dataclass(frozen=True)
 class Frequency(JsonRecord):
     step: Duration
@@ -48,6 +59,15 @@ class Frequency(JsonRecord):
     zone: str | None = None
     dates: bool = False
     """Whether times are written as dates alone."""
+    is_calendar: bool = False
+    """Whether steps are whole hours, days, weeks or months, and not moments of observation."""
+    in_month: tuple[int, ...] = ()
+    """The phases of a month's steps where it has several, as on the 1st and the 15th."""
+
+    @property
+    def spacing(self) -> int:
+        """A step's mean length, in microseconds."""
+        return self.step.length // (len(self.in_month) or 1)
 
     @property
     def is_wall_clock(self) -> bool:
@@ -61,32 +81,50 @@ class Frequency(JsonRecord):
         days, hours = np.array(self.days or range(7)), np.array(self.hours or range(daily))
         return np.asarray((days[:, None] * daily + hours).ravel() * self.step.micros + self.phase)
 
-    def to_steps(self, stamps: pl.Series) -> Ints:
+    def to_steps(self, stamps: pl.Series, anchors: Anchors | None = None) -> Ints:
         micros = epoch_micros(stamps, self.is_wall_clock)
+        phase, month = anchors or (self.phase, self.month)
         if self.step.months:
-            steps = -((self.month - epoch_months(micros)) // self.step.months)
-            return np.asarray(steps + (micros > self._ends(steps)))
+            count = len(self.in_month) or 1
+            steps = -((month - epoch_months(micros)) // self.step.months) * count
+            passed = sum(micros > self.ends(steps + place, anchors) for place in range(count))
+            return np.asarray(steps + passed)
         if self.days or self.hours:
-            weeks, within = np.divmod(micros - MONDAY, WEEK)
+            weeks, within = np.divmod(micros - MONDAY - (phase - self.phase), WEEK)
             places = np.searchsorted(self._week_offsets, within)
             return np.asarray(weeks * len(self._week_offsets) + places)
-        return -((self.phase - micros) // self.step.micros)
+        return -((phase - micros) // self.step.micros)
 
-    def _ends(self, steps: Ints) -> Ints:
+    def ends(self, steps: Ints, anchors: Anchors | None = None) -> Ints:
+        """In microseconds since 1970, by the clock that the steps follow."""
+        phase, month = anchors or (self.phase, self.month)
+        if self.in_month:
+            steps, place = np.divmod(steps, len(self.in_month))
+            phase = np.array(self.in_month)[place]
         if self.step.months:
-            months = steps * self.step.months + self.month
-            last_days = month_starts(months + 1) - DAY + self.phase % DAY
-            return np.minimum(month_starts(months) + self.phase, last_days)
+            months = steps * self.step.months + month
+            last_days = month_starts(months + 1) - DAY + phase % DAY
+            return np.asarray(np.minimum(month_starts(months) + phase, last_days))
         if self.days or self.hours:
             weeks, place = np.divmod(steps, len(self._week_offsets))
-            return np.asarray(MONDAY + weeks * WEEK + self._week_offsets[place])
-        return steps * self.step.micros + self.phase
+            return np.asarray(
+                MONDAY + weeks * WEEK + self._week_offsets[place] + phase - self.phase
+            )
+        return steps * self.step.micros + phase
 
-    def to_times(self, steps: Ints) -> pl.Series:
-        """When each step ends."""
-        times = pl.Series("time", self._ends(steps)).cast(pl.Datetime("us"))
+    def to_times(self, steps: Ints, anchors: Anchors | None = None) -> pl.Series:
+        """Each step's name: when it ends, but when it starts for a part of a calendar day."""
+        ends = self.ends(steps, anchors)
         if self.dates:
-            return times.dt.date()
+            return pl.Series("time", ends // DAY).cast(pl.Date)
+        return self._moments(ends + 1 - self.step.micros if self.is_calendar else ends)
+
+    def starts(self, steps: Ints) -> pl.Series:
+        """The first moment that belongs to each step."""
+        return self._moments(self.ends(steps - 1) + 1)
+
+    def _moments(self, micros: Ints) -> pl.Series:
+        times = pl.Series("time", micros).cast(pl.Datetime("us"))
         if self.zone is None:
             return times
         if not self.is_wall_clock:
@@ -97,9 +135,9 @@ class Frequency(JsonRecord):
         )
         return local.fill_null(later)
 
-    def format_step(self, step: int) -> str:
-        time = self.to_times(np.array([step]))
-        whole_minutes = self.step.micros % MINUTE == 0 and self.phase % MINUTE == 0
+    def format_step(self, step: int, anchors: Anchors | None = None) -> str:
+        time = self.to_times(np.array([step]), anchors)
+        whole_minutes = self.step.micros % MINUTE == 0 and time.dt.epoch("us")[0] % MINUTE == 0
         form = "%F" if self.dates else "%F %R" if whole_minutes else "%F %T%.f"
         return str(time.dt.to_string(form + " %Z" * bool(self.zone and not self.dates))[0])
 
@@ -107,7 +145,7 @@ class Frequency(JsonRecord):
         """How many steps make this length, if a whole number does. Closed times are not counted."""
         if self.step.months:
             whole, rest = divmod(length.months, self.step.months)
-            return None if rest or length.micros else whole
+            return None if rest or length.micros else whole * (len(self.in_month) or 1)
         if length.months or length.micros % self.step.micros:
             return None
         if (self.days or self.hours) and length.micros % WEEK == 0:
@@ -116,8 +154,10 @@ class Frequency(JsonRecord):
             return length.micros // DAY * len(self.hours)
         return length.micros // self.step.micros
 
-    def horizon(self, ahead: Duration) -> int:
+    def horizon(self, ahead: Duration | int) -> int:
         """In steps. At a daily or finer frequency a month is 30 days, and a year 365."""
+        if isinstance(ahead, int):
+            return ahead
         fixed = ahead
         if ahead.months and not self.step.months:
             days = ahead.months * 365 // 12
@@ -130,6 +170,16 @@ class Frequency(JsonRecord):
             f"them. Ask for {self.step} or a multiple of it, or choose another --step."
         )
 
+    def horizon_text(self, ahead: Duration | int) -> str:
+        horizon, is_closed = self.horizon(ahead), bool(self.days or self.hours)
+        if isinstance(ahead, int):
+            if self.in_month or (is_closed and horizon > 1):
+                return counted(horizon, "step")
+            ahead = Duration(self.step.micros * horizon, self.step.months * horizon)
+        if horizon * self.step.length != ahead.length:
+            return f"{ahead} ({counted(horizon, 'step')})"
+        return f"{ahead}" + ", not counting closed times" * is_closed
+
     def seasons(self) -> dict[str, int]:
         """The seasonal periods that are possible at this frequency, in steps."""
         # A year of 52 weeks keeps the weekday.
@@ -137,10 +187,14 @@ class Frequency(JsonRecord):
         periods = {"day": Duration(DAY), "week": Duration(WEEK), "year": year}
         if self.step.length <= 5 * MINUTE and not self.hours:
             periods = {"hour": Duration(HOUR)} | periods
+        if self.in_month:
+            periods = {"month": self.step} | periods
         counts = {name: self._steps_in(length) or 0 for name, length in periods.items()}
         return {name: count for name, count in counts.items() if count > 1}
 
     def __str__(self) -> str:
+        if self.in_month:
+            return f"{len(self.in_month)} steps a month"
         words = f"steps of {self.step}"
         if self.days:
             closed = [name for day, name in enumerate(WEEKDAYS) if day not in self.days]

@@ -1,51 +1,143 @@
-"""Resample a table's rows to one for each time step, and report the gaps that remain."""
+"""Resample a table's rows to one for each time step."""
 
 import math
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Bools, Ints
 from bouton.core.errors import InputError
-from bouton.core.notices import notify
-from bouton.forecasting.data.durations import DAY, HOUR
-from bouton.forecasting.data.frequency import Frequency
+from bouton.core.json_record import JsonRecord
+from bouton.core.notices import notify, warn
+from bouton.forecasting.data import partial_steps, transactions
+from bouton.forecasting.data.durations import Duration
+from bouton.forecasting.data.frequency import Anchors, Frequency
+from bouton.forecasting.data.gaps import report_gaps, warn_of_long_gap
+from bouton.forecasting.data.infer_frequency import (
+    frequency_of_readings,
+    native_frequency,
+    own_anchors,
+)
 from bouton.forecasting.data.time_index import TimeIndex
 from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.options import TimeSeriesOptions
 
 
-def resample(
-    frame: pl.DataFrame, index: TimeIndex, frequency: Frequency, how: str, source: str
-) -> TimeSeries:
-    """The first column is the target, and is aggregated `how`. The others keep their last value."""
-    frame = pl.DataFrame(_finite(values).gather(index.rows) for values in frame)
-    target, steps = frame.columns[0], frequency.to_steps(index.stamps)
-    starts = np.flatnonzero(np.append(True, (np.diff(steps) != 0) | (np.diff(index.series) != 0)))
-    sizes, series = np.diff(starts, append=len(steps)), index.series[starts]
-    if crowded := int(np.sum(sizes > 1)):
-        frame = _aggregate(frame, sizes, how)
-        notify(
-            "{source}: where a step has several observations ({count:#step}), the {how} of "
-            "{target!r} counts. --combine chooses that.",
-            source=source,
-            count=crowded,
-            how=how,
-            target=target,
-        )
-    if how != "last" and len(partial := np.flatnonzero(_is_partial(sizes, series))):
-        frame = frame.with_columns(frame[target].clone().scatter(partial, None))
-        notify(
-            "{source}: left out {count:#step} at the start or end, with too few observations for "
-            "a {how}.",
-            source=source,
-            count=len(partial),
-            how=how,
-        )
-    data = TimeSeries(source, frequency, frame, target, steps[starts], series, index.labels)
-    if not len(data.observed):
-        raise InputError(f"No row of {source} has a time and a value of {target!r}.")
-    _report_gaps(data)
-    return data
+@dataclass(frozen=True)
+class ResamplingRule(JsonRecord):
+    """What the training table showed of its rows. A few later rows could not show it again."""
+
+    native: Frequency | None = None
+    """That of the rows, if it is finer than the steps."""
+    is_transactions: bool = False
+    fills_zeros: bool = False
+    own_anchors: bool = False
+    """Whether each series' steps end when its own observations come."""
+
+    @classmethod
+    def infer(
+        cls, index: TimeIndex, values: pl.Series, options: TimeSeriesOptions, source: str
+    ) -> tuple[Self, Frequency]:
+        """With the frequency. `values` are the target's."""
+        step = None if options.step is None else Duration.parse("--step", options.step)
+        stamps, series, how = index.stamps, index.series, options.combine
+        native = native_frequency(stamps, series, source)
+        omits_zeros = not options.gaps and transactions.omits_zeros(index, native, values)
+        is_list = how == "count" or options.gaps == "zero" or (how == "sum" and omits_zeros)
+        if not is_list and (step or how == "sum"):
+            is_list = transactions.are_transactions(index, native)
+        if is_list and step and not how and not options.gaps and values.dtype.is_numeric():
+            raise InputError(
+                f"{source} looks like a list of transactions, as its times are irregular or "
+                f"repeat. Say what a step of {step} should hold: --combine sum for the total of "
+                f"{values.name!r}, count for the number of rows, or mean, max, min or last."
+            )
+        if omits_zeros and not how:
+            warn(
+                "{source}: {target!r} is never 0, and many steps have no row. If those mean 0, "
+                "give --gaps zero, or the forecast will be too high; if not, --gaps missing.",
+                source=source,
+                target=values.name,
+            )
+        if is_list:
+            frequency, finer = transactions.frequency_of_transactions(stamps, step, source)
+            fills_zeros = options.gaps == "zero" if options.gaps else how in ("sum", "count")
+            return cls(finer, True, fills_zeros), frequency
+        if step is None:
+            return cls(own_anchors=True), native
+        frequency = frequency_of_readings(stamps, series, native, step, source)
+        is_finer = frequency.spacing > 1.5 * native.spacing
+        return cls(native if is_finer else None, own_anchors=True), frequency
+
+    def resample(
+        self, frame: pl.DataFrame, index: TimeIndex, frequency: Frequency, how: str, source: str
+    ) -> TimeSeries:
+        """The first column is the target, aggregated `how`. The others keep their last value."""
+        frame = pl.DataFrame(_finite(values).gather(index.rows) for values in frame)
+        target, anchors = frame.columns[0], None if self.native else self._anchors(frequency, index)
+        steps = frequency.to_steps(index.stamps, anchors and anchors.take(index.series))
+        has_value, starts = frame[target].is_not_null().to_numpy(), _starts(index.series, steps)
+        sizes = np.diff(starts, append=len(steps))
+        if crowded := int(np.sum(sizes > 1)):
+            frame = _aggregate(frame, sizes, "sum" if how == "count" else how)
+        if crowded and not self.fills_zeros:
+            notify(
+                "{source}: where a step has several observations ({count:#step}), the {how} of "
+                "{target!r} counts. --combine chooses that.",
+                source=source,
+                count=crowded,
+                how=how,
+                target=target,
+            )
+        parts = steps[starts], index.series[starts], index.labels
+        data = TimeSeries(source, frequency, frame, target, *parts, False, index.keys, anchors)
+        warn_of_long_gap(_require_values(data), self.fills_zeros)
+        if self.fills_zeros:
+            data = _filled(data, how)
+        if how != "last":
+            if self.native or self.is_transactions:
+                index, steps = index.filter(has_value), steps[has_value]
+            data = _require_values(_without(data, self._is_partial(data, index, steps, how), how))
+        report_gaps(data)
+        return data
+
+    def _anchors(self, frequency: Frequency, index: TimeIndex) -> Anchors | None:
+        return own_anchors(frequency, index.stamps, index.series) if self.own_anchors else None
+
+    def _is_partial(self, data: TimeSeries, index: TimeIndex, steps: Ints, how: str) -> Bools:
+        """For each row of `data`. `steps` are those of the index's rows."""
+        stamps, series = index.stamps, index.series
+        if self.is_transactions:  # It is the log that starts and ends, and not each series.
+            order = stamps.arg_sort().to_numpy()
+            stamps, steps, series = stamps.gather(order), steps[order], np.zeros_like(series)
+        starts = _starts(series, steps)
+        sizes, steps, owners = np.diff(starts, append=len(steps)), steps[starts], series[starts]
+        if (native := self.native) is None:
+            is_partial = partial_steps.has_fewest_rows(sizes, owners)
+        else:
+            anchors = self._anchors(native, index)
+            ticks = native.to_steps(stamps, anchors and anchors.take(series))
+            first, next_first = (
+                native.to_steps(data.frequency.starts(own), anchors and anchors.take(owners))
+                for own in (steps, steps + 1)
+            )
+            free = ticks[starts] - first, next_first - 1 - ticks[starts + sizes - 1]
+            is_partial = partial_steps.is_cut_off(*free, owners)
+            if how == "sum" and not self.is_transactions:
+                is_new = np.diff(ticks, prepend=ticks[0]) != 0
+                is_new[starts] = True
+                counts = np.add.reduceat(is_new, starts, dtype=np.int64)
+                is_partial |= partial_steps.lacks_readings(counts, next_first - first)
+        if self.is_transactions:
+            return np.isin(data.steps, steps[is_partial])
+        return data.is_at(owners[is_partial], steps[is_partial])
+
+
+def _starts(series: Ints, steps: Ints) -> Ints:
+    """The first row of each step."""
+    return np.flatnonzero(np.append(True, (np.diff(steps) != 0) | (np.diff(series) != 0)))
 
 
 def _finite(values: pl.Series) -> pl.Series:
@@ -63,40 +155,34 @@ def _aggregate(frame: pl.DataFrame, sizes: Ints, how: str) -> pl.DataFrame:
     return groups.agg(aggregated, *(other.last() for other in others)).drop(key.name)
 
 
-def _is_partial(sizes: Ints, series: Ints) -> Bools:
-    """Which first and last steps have fewer rows than any other, as a day cut off at noon does."""
-    is_end = (np.diff(series, append=-1) != 0) | (np.diff(series, prepend=-1) != 0)
-    return np.asarray(is_end & (sizes < (0 if is_end.all() else sizes[~is_end].min())))
+def _require_values(data: TimeSeries) -> TimeSeries:
+    if not len(data.observed):
+        raise InputError(f"{data.name} has no whole step with a value of {data.target!r}.")
+    return data
 
 
-def _report_gaps(data: TimeSeries) -> None:
-    frequency, zone, steps = data.frequency, data.frequency.zone, data.steps[data.observed]
-    gaps = np.where(np.diff(data.series[data.observed]) == 0, np.diff(steps) - 1, 0)
-    if gaps.any():
-        notify(
-            "{source}: {target!r} is missing for {count:#step} in {gaps:#gap}, the longest of "
-            "{longest:,} after {time}. They stay empty, and shift no lag.",
-            source=data.name,
-            target=data.target,
-            count=int(gaps.sum()),
-            gaps=np.count_nonzero(gaps),
-            longest=int(gaps.max()),
-            time=frequency.format_step(steps[gaps.argmax()]),
-        )
-    lost_hours = steps[:-1][gaps * frequency.step.length == HOUR] + 1
-    if not zone and _may_start_daylight_saving(frequency.to_times(lost_hours)):
-        template = "{source} lacks an hour where clocks go forward. If they did, give --zone."
-        notify(template, source=data.name)
-    is_subdaily = zone not in (None, "UTC") and frequency.step.length < DAY
-    if is_subdaily and frequency.to_times(steps).dt.dst_offset().n_unique() > 1:
-        rule = "follow the local clock" if frequency.is_wall_clock else "keep their length"
-        template = "{source}: the clocks of {zone} change in this period. Steps {rule}."
-        notify(template, source=data.name, zone=zone, rule=rule)
+def _filled(data: TimeSeries, how: str) -> TimeSeries:
+    full = transactions.with_zeros(data)
+    notify(
+        "{source}: each step has the {how} of its rows, and 0 if it has none ({count:#step}). "
+        "--gaps missing would leave those empty.",
+        source=data.name,
+        how=how,
+        count=len(full.steps) - len(data.steps),
+    )
+    return full
 
 
-def _may_start_daylight_saving(times: pl.Series) -> bool:
-    """Whether any is early on a Sunday in spring, in either hemisphere."""
-    if times.is_empty() or times.dtype == pl.Date:
-        return False
-    is_sunday_night = (times.dt.weekday() == 7) & times.dt.hour().is_between(1, 3)
-    return (is_sunday_night & times.dt.month().is_in([3, 9, 10])).any()
+def _without(data: TimeSeries, is_partial: Bools, how: str) -> TimeSeries:
+    if not len(rows := np.flatnonzero(is_partial)):
+        return data
+    notify(
+        "{source}: left out {count:#step} with too few observations for a {how}, the last of them "
+        "{time}.",
+        source=data.name,
+        count=len(np.unique(data.steps[rows])),
+        how=how,
+        time=data.frequency.format_step(data.steps[rows].max()),
+    )
+    values = data.frame[data.target].clone().scatter(rows, None)
+    return replace(data, frame=data.frame.with_columns(values))

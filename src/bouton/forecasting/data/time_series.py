@@ -1,7 +1,7 @@
 """One or more time series in long format, with shifts and rolling windows that respect gaps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
@@ -11,7 +11,9 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Bools, Floats, Ints
-from bouton.forecasting.data.frequency import Frequency
+from bouton.core.checks import require_memory
+from bouton.core.errors import InputError, suggestion
+from bouton.forecasting.data.frequency import Anchors, Frequency
 
 Statistic = Literal["mean", "min", "max", "sum"]
 
@@ -38,9 +40,13 @@ class TimeSeries:
     """The name of each series. A lone series has a null."""
     is_private: bool = False
     """Whether those names are e-mail addresses or phone numbers."""
+    keys: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Each series' values of the columns that tell the series apart. A lone series has none."""
+    anchors: Anchors | None = None
+    """When each series' steps end, if they differ in that."""
 
     @cached_property
-    def _keys(self) -> Ints:
+    def _positions(self) -> Ints:
         return self.series * _SERIES_STRIDE + self.steps
 
     @cached_property
@@ -69,9 +75,54 @@ class TimeSeries:
         """How many observations the longest series has."""
         return int(np.bincount(self.series[self.observed], minlength=1).max())
 
+    def find_series(self, name: object) -> int:
+        """By its label, or its value of each series column. None gives the first."""
+        if name is None:
+            return int(self.series[self.observed[0]])
+        label = " / ".join(map(str, name)) if isinstance(name, list | tuple) else str(name)
+        codes = {str(self.labels[int(code)]): int(code) for code in self.series[self.latest]}
+        if label not in codes:
+            raise InputError(f"{self.name} has no series {label!r}. {suggestion(label, codes)}")
+        return codes[label]
+
+    def times(self, steps: Ints, series: Ints) -> pl.Series:
+        """The steps' names, as each of these series has them."""
+        return self.frequency.to_times(steps, self.anchors and self.anchors.take(series))
+
+    def is_past(self, steps: Ints, series: Ints) -> Bools:
+        """Which of these series' steps end no later than the last observation of any."""
+        last_steps, owners = self.steps[self.latest], self.series[self.latest]
+        now = self.frequency.ends(last_steps, self.anchors and self.anchors.take(owners)).max()
+        ends = self.frequency.ends(steps, self.anchors and self.anchors.take(series))
+        return np.asarray(ends <= now)
+
+    def format_step(self, step: int, series: int) -> str:
+        anchors = self.anchors and self.anchors.take(np.array([series]))
+        return self.frequency.format_step(step, anchors)
+
     def filter(self, keep: Bools) -> Self:
         frame = self.frame.filter(keep)
         return replace(self, frame=frame, steps=self.steps[keep], series=self.series[keep])
+
+    def is_at(self, series: Ints, steps: Ints) -> Bools:
+        """Which rows are these steps of these series."""
+        return np.isin(self._positions, series * _SERIES_STRIDE + steps)
+
+    def spanning(self, firsts: Ints, lasts: Ints) -> Self:
+        """With an empty row wherever a series has none from its first step to its last."""
+        sizes = np.maximum(lasts - firsts + 1, 0)
+        cure = "Give a longer --step, or fewer series."
+        require_memory(int(sizes.sum()) * 8 * (self.frame.width + 8), f"Filling {self.name}", cure)
+        series = np.arange(len(sizes)).repeat(sizes)
+        steps = np.arange(len(series)) + (firsts - np.cumsum(sizes) + sizes)[series]
+        is_outside = (self.steps < firsts[self.series]) | (self.steps > lasts[self.series])
+        series = np.append(series, self.series[is_outside])
+        steps = np.append(steps, self.steps[is_outside])
+        order = np.argsort(positions := series * _SERIES_STRIDE + steps, kind="stable")
+        rows = np.full(len(order), ABSENT)
+        rows[np.searchsorted(positions[order], self._positions)] = np.arange(len(self.steps))
+        frame = pl.DataFrame(labels_at(values, rows) for values in self.frame)
+        return replace(self, frame=frame, steps=steps[order], series=series[order])
 
     def tail(self, steps: int) -> Self:
         """Each series from so many steps before its last observation."""
@@ -81,7 +132,7 @@ class TimeSeries:
 
     def shift(self, rows: Ints, by: Ints | int) -> Ints:
         """The rows so many steps after these, or ABSENT."""
-        keys, found = self._keys, (rows + by).clip(0, len(self._keys) - 1)
+        keys, found = self._positions, (rows + by).clip(0, len(self.steps) - 1)
         wanted = keys[rows] + by
         # A search is needed only where a gap or the end of a series lies between.
         missed = keys[found] != wanted
@@ -94,24 +145,30 @@ class TimeSeries:
         if window == 1 and how != "sum":
             return values
         statistic = getattr(pl.Series(values, nan_to_null=True), f"rolling_{how}_by")
-        return np.asarray(statistic(pl.Series(self._keys), f"{window}i").to_numpy())
+        return np.asarray(statistic(pl.Series(self._positions), f"{window}i").to_numpy())
 
     def numbers(self, column: str) -> Floats:
         return self.frame[column].cast(pl.Float64).to_numpy()
 
     def to_state(self) -> dict[str, Any]:
         """As plain data. Frames become Arrow IPC bytes, which any version of Polars reads."""
-        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+        return {part.name: getattr(self, part.name) for part in fields(self)} | {
             "frequency": self.frequency.to_json(),
             "frame": self.frame.write_ipc(None).getvalue(),
             "labels": self.labels.to_frame().write_ipc(None).getvalue(),
+            "keys": self.keys.write_ipc(None).getvalue(),
+            "anchors": self.anchors and tuple(self.anchors),
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        frame, labels = (pl.read_ipc(BytesIO(state[name])) for name in ("frame", "labels"))
-        parts = {"frequency": Frequency.from_json(state["frequency"]), "frame": frame}
-        return cls(**{**state, **parts, "labels": labels.to_series()})
+        parts: dict[str, Any] = {
+            name: pl.read_ipc(BytesIO(state[name])) for name in ("frame", "labels", "keys")
+        }
+        parts["labels"] = parts["labels"].to_series()
+        parts["frequency"] = Frequency.from_json(state["frequency"])
+        parts["anchors"] = state["anchors"] and Anchors(*state["anchors"])
+        return cls(**{**state, **parts})
 
 
 def numbers_at(values: Floats, rows: Ints) -> Floats:

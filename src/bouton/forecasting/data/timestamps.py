@@ -9,11 +9,13 @@ import polars as pl
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify
 from bouton.files.inference.dates import ParsedDates, expand_compact_dates
+from bouton.files.inference.times import parse_times
 from bouton.files.table import Table
-from bouton.forecasting.data.durations import HOUR, MINUTE, SECOND
+from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, SECOND
 from bouton.preprocessing.labelled_table import find_column
 
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|^(ts|tm|dt|t)$", re.IGNORECASE)
+_CLOCK_NAME = re.compile(r"time|hour|hhmm(ss)?", re.IGNORECASE)
 _QUARTER_NAME = re.compile(r"quarter|qtr|^q$", re.IGNORECASE)
 _PART_NAMES = ("year|yr|yyyy", "month|mo|mm", "day|dy|dd", "hour|hr|hh", "minute|min|mn")
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -36,7 +38,7 @@ def with_time_index(data: Any) -> Any:
 
 
 def find_time_columns(
-    table: Table, given: Sequence[str], taken: Collection[str], series: str | None
+    table: Table, given: Sequence[str], taken: Collection[str], series: Sequence[str]
 ) -> tuple[str, ...]:
     """The `given` columns, or else the likeliest among those not `taken` for another role."""
     frame = table.frame
@@ -48,14 +50,15 @@ def find_time_columns(
     if dated := [values for values in free if values.dtype in (pl.Date, pl.Datetime)]:
         day = min(dated, key=lambda values: round(10 * values.null_count() / len(values)))
         # A time of day that tells no rows apart, such as the sunrise, is no part of the timestamp.
-        keys = list({day.name, series or day.name})
+        keys = frame[[day.name, *(name for name in series if name != day.name)]]
+        clocks = (v for v in free if v.dtype == pl.Time or _CLOCK_NAME.fullmatch(v.name))
         times = [
             values.name
-            for values in free
-            if values.dtype == pl.Time
-            and frame.n_unique([*keys, values.name]) > frame.n_unique(keys)
+            for values in (clocks if day.dtype == pl.Date else ())
+            if _time_of_day(table, values.name) is not None
+            and keys.with_columns(values).n_unique() > keys.n_unique()
         ]
-        return (day.name, times[0]) if day.dtype == pl.Date and times else (day.name,)
+        return (day.name, times[0]) if times else (day.name,)
     for place, values in enumerate(free):
         # Any large number is a valid Unix time, so the column's name must suggest one too.
         is_named = bool(_TIME_NAME.search(values.name))
@@ -103,13 +106,36 @@ def parse_timestamps(table: Table, names: Sequence[str]) -> pl.Series:
     if len(rest) > len(_TIME_OF_DAY_PARTS):
         raise InputError(f"--time names too many columns: {listed(names)}.")
     for values, (unit, size, most) in zip(rest, _TIME_OF_DAY_PARTS, strict=False):
-        if values.dtype == pl.Time:
-            micros = values.to_physical() // 1000
+        if unit == "hours" and (clock := _time_of_day(table, values.name)) is not None:
+            micros = clock
         else:
             micros = _component(table, values, unit, most) * size
         moments = stamps.cast(pl.Datetime("us")) if stamps.dtype == pl.Date else stamps
         stamps = moments + micros.cast(pl.Duration("us"))
     return stamps
+
+
+def _time_of_day(table: Table, name: str) -> pl.Series | None:
+    """Microseconds since midnight, from 18:30, 18.30.00, 18h30, 1830 or 183000."""
+    values = table.frame[name]
+    if values.dtype == pl.Time:
+        return values.to_physical() // 1000
+    if not values.count():
+        return None
+    # The reader takes 18.30 for a number, so only its cell shows the two digits.
+    text = table.raw[name] if table.raw[name].dtype == pl.String else values.cast(pl.String)
+    if not values.dtype.is_float() and (digits := values.cast(pl.Int64, strict=False)).count():
+        if not (digits >= 100).any():  # Whole hours.
+            return None
+        text = digits.cast(pl.String).str.zfill(6 if (digits > 2400).any() else 4)
+        text = text.str.replace_all(r"(\d\d)", "${1}.").str.strip_suffix(".")
+    elif values.dtype.is_float() and (values * 2 % 1 == 0).all() and (values % 1 > 0).any():
+        return None  # 18.50 is more likely half past.
+    text = text.str.strip_chars().str.replace(r"h$", "h00").str.replace_all(r"[.h](\d)", ":${1}")
+    # Meter readings often end their day at 24:00.
+    times = parse_times(text.str.replace("^24", "00")).to_physical() // 1000
+    micros = times + text.str.starts_with("24").cast(pl.Int64) * DAY
+    return micros if micros.count() >= 0.95 * values.count() else None
 
 
 def _months(table: Table, values: pl.Series) -> pl.Series:
