@@ -73,8 +73,8 @@ def ask_image_model(model, name):
     return ask_model(model, images, labels=np.resize(model.classes, len(images)))
 
 
-def ask_forecaster(forecaster, name):
-    log = FORMAT_1 / f"{name}.csv"
+def ask_forecaster(forecaster, name, folder=FORMAT_1):
+    log = folder / f"{name}.csv"
     verdict = forecaster.evaluate(log)
     return attributes(forecaster, "scores", "baseline", "summary") | {
         "predict": forecaster.predict(log),
@@ -127,6 +127,7 @@ QUESTIONS = {
     "forecaster_amounts": lambda forecaster: ask_forecaster(forecaster, "shops"),
     "forecaster_chances": lambda forecaster: ask_forecaster(forecaster, "weather"),
     "forecaster_classes": lambda forecaster: ask_forecaster(forecaster, "weather"),
+    "forecaster_receipts": lambda forecaster: ask_forecaster(forecaster, "receipts", FORMAT_2),
     "map_table": lambda som: ask_map(som, FORMAT_1 / "rows.csv"),
     "map_array": lambda som: ask_map(som, read_array("points")),
     "network": ask_network,
