@@ -5,7 +5,7 @@ import matplotlib
 import pytest
 from matplotlib.figure import Figure
 
-from bouton.display.page import Facts, Page, PageTable, Picture, Section
+from bouton.display.page import Facts, Page, PageTable, Picture, Section, rows_of
 from bouton.display.style import canvas, legend, short
 
 AWKWARD = ["<script>", "$a_b$", r"$\nonsense{$", "_hidden", "降水量 & co"]
@@ -25,8 +25,17 @@ def test_text_stays_text_in_every_part_of_a_page(name):
     html = Page(name, name, [Section(name, blocks)], [name]).html()
     escaped = name.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     assert "<script" not in html
-    assert html.count(f">{escaped}</text>") == 5
-    assert html.count(escaped) == 5 + 15
+    # A picture with a row to itself is drawn for narrow screens and for wide ones.
+    assert html.count(f">{escaped}</text>") == 2 * 5
+    assert html.count(escaped) == 2 * 5 + 15
+
+
+def test_only_figures_of_about_one_height_share_a_row():
+    usual, tall = Picture("", "", print), Picture("", "", print, (4.7, 8))
+    few, dozen = (PageTable(["a"], [["b"]] * rows) for rows in (2, 11))
+    wide = PageTable(["a"], [["b"]] * 11, wide=True)
+    expected = [[usual, usual], [usual], ["text"], [few], [usual, dozen], [wide], [usual], [tall]]
+    assert rows_of([block for row in expected for block in row]) == expected
 
 
 def test_drawing_leaves_the_users_settings_alone_and_needs_none_of_them():

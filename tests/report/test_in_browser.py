@@ -32,9 +32,9 @@ def reports(browser, tmp_path_factory):
 
 
 @contextmanager
-def opened(browser, path):
+def opened(browser, path, width=PHONE):
     """The page, and a list of whatever it asked for or complained of."""
-    page, events = browser.new_page(viewport={"width": PHONE, "height": 800}), []
+    page, events = browser.new_page(viewport={"width": width, "height": 800}), []
     page.route(lambda url: not url.startswith("file:"), lambda route: route.abort())
     page.on(
         "request", lambda request: request.is_navigation_request() or events.append(request.url)
@@ -54,8 +54,24 @@ def test_a_report_stands_alone_and_fits_the_screen(browser, reports, command):
         pictures = page.locator("figure:has(svg)").all()
         assert len(pictures) >= 2
         for picture in pictures:
-            assert picture.locator("svg").bounding_box()["width"] > 300
+            assert picture.locator("svg:visible").bounding_box()["width"] > 300
             assert picture.locator("figcaption").inner_text().endswith(".")
+
+
+@pytest.mark.parametrize("width", [PHONE, 700, 1200])
+@pytest.mark.parametrize("command", ["train", "evaluate", "inspect"])
+def test_no_row_is_half_empty(browser, reports, command, width):
+    with opened(browser, reports / f"{command}.html", width) as (page, _):
+        whole, lines = page.locator("section").first.bounding_box()["width"], {}
+        boxes = "all => all.map(own => own.getBoundingClientRect().toJSON())"
+        for figure, drawn in zip(
+            page.locator("figure").evaluate_all(boxes),
+            page.locator("figure svg:visible, figure .scroll").evaluate_all(boxes),
+            strict=True,
+        ):
+            lines[figure["top"]] = lines.get(figure["top"], 0) + drawn["width"]
+        assert min(lines.values()) > 0.94 * whole
+        assert (len(lines) < page.locator("figure").count()) == (width == 1200)
 
 
 @pytest.mark.parametrize("command", ["train", "inspect"])

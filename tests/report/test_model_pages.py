@@ -8,7 +8,9 @@ from examples import QUICK, houses, sales
 from matplotlib.figure import Figure
 
 import bouton
-from bouton.model.report.pages import training_page
+from bouton.cli.summary import show_summary
+from bouton.display.page import Page
+from bouton.model.report.pages import network_section, training_page
 from bouton.report import plots
 
 X, XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
@@ -27,29 +29,59 @@ def pictures(page):
 def test_a_report_has_the_pictures_that_fit_the_task(model):
     def others(trained):
         effects = [f"Partial dependence on {effect.column}" for effect in trained.effects]
-        return (
-            ["Permutation importance"] * bool(trained.importance)
-            + effects
-            + ["Learning curves", "Network diagram"]
-        )
+        return ["Permutation importance"] * bool(trained.importance) + effects + ["Learning curves"]
 
     assert len(model.effects) >= 2
-    assert pictures(training_page(model)) == ["Confusion matrix", "Calibration", *others(model)]
+    ranking = ["ROC curve", "Precision and recall", "Lift", "Calibration", "Binned residuals"]
+    segments = [f"By {name}" for name in model.importance]
+    assert pictures(training_page(model)) == [
+        *ranking,
+        "Confusion matrix",
+        *segments,
+        *others(model),
+    ]
     table = houses().with_columns(large=pl.col("area") > 99, old=pl.col("district") == "old town")
-    for trained, own in [
-        (bouton.train(table, ["price", "area"], **SMALL), ["Predicted against actual"] * 2),
-        (bouton.train(table.drop("area", "district"), ["large", "old"], **SMALL), ["Calibration"]),
+    fits = [
+        f"{kind} of {name}" for name in ("price", "area") for kind in ("Calibration", "Residuals")
+    ]
+    for rows, targets, own in [
+        (table.drop("large"), ["price", "area"], ["Predicted against actual"] * 2 + fits),
+        (table.drop("area", "district"), ["large", "old"], ranking),
+        (table.drop("old"), ["district"], ["Calibration", "Binned residuals", "Confusion matrix"]),
     ]:
+        trained = bouton.train(rows, targets, **SMALL)
         page = training_page(trained)
-        assert pictures(page) == own + others(trained)
-        assert page.html().count("<svg") == len(pictures(page))
+        segments = [name for name in pictures(page) if " by " in name]
+        assert pictures(page) == own + segments + others(trained)
+        assert {name.split(" by ")[0] for name in segments} == set(trained.target.output_names)
+        assert page.html().count("<svg") - page.html().count('"across"') == len(pictures(page))
+
+
+def test_a_loaded_model_has_the_same_report_but_for_the_learning_curves(model, tmp_path):
+    model.save(tmp_path / "model.bouton")
+    loaded = bouton.load(tmp_path / "model.bouton")
+    assert training_page(loaded).html() == training_page(replace(model, runs=[])).html()
+
+
+@pytest.mark.parametrize(("dearer_than", "first"), [(620, "ROC AUC"), (400, "Accuracy")])
+def test_accuracy_does_not_lead_beside_a_rare_class(dearer_than, first, tmp_path, capsys):
+    table = houses(600).with_columns(dear=pl.col("price") > dearer_than).drop("price")
+    model, key = bouton.train(table, "dear", **SMALL), first.split()[-1].lower()
+    found = model.evaluate(table)
+    for result in model, found:
+        assert f"; {key} " in repr(result)
+        names = re.findall("<dt>(.*?)</dt>", result._repr_html_())
+        assert names[0] == first
+        assert (names[1] == "Average precision") == (names[-1] == "Accuracy") == (key == "auc")
+    show_summary(model)
+    assert re.search(r"held-out rows:\n +(\S+( \S+)*)", capsys.readouterr().out)[1] == first
 
 
 def test_a_model_of_colour_images_shows_the_pixel_that_it_looks_at():
     images = np.random.default_rng(0).integers(0, 256, (400, 3, 4, 3), np.uint8)
     is_green = images[:, 2, 1, 1] > 127
     model = bouton.train(images, labels=is_green * 1, hidden="none", members=1, epochs=60, warp=0)
-    assert "First-layer weights" in pictures(training_page(model))
+    assert "First-layer weights" in pictures(Page("", sections=[network_section(model)]))
     tile = plots.first_layer(model, ax=Figure().add_subplot()).images[1].get_array()
     assert np.unravel_index(tile.argmax(), tile.shape) == (2, 1, 1)
 

@@ -1,8 +1,10 @@
 """What each picture draws, and that its text can be read, for tiny and for huge subjects."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 import pytest
 from examples import QUICK, houses, sales
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -117,8 +119,42 @@ def test_calibration_has_scikit_learns_points(ax, model):
     plots.calibration(
         model, Predictions(outcomes * 1.0, np.c_[1 - predicted, predicted], np.ones(2000)), ax
     )
-    observed, binned = calibration_curve(outcomes, predicted, n_bins=10)
+    observed, binned = calibration_curve(outcomes, predicted, n_bins=10, strategy="quantile")
     assert np.asarray(ax.collections[-1].get_offsets()) == pytest.approx(np.c_[binned, observed])
+
+
+@pytest.mark.parametrize("has_rows", [False, True])
+def test_the_cutoff_is_marked_where_scikit_learn_puts_it(has_rows, tmp_path):
+    table = sales().with_columns(pl.col("area") + np.random.default_rng(0).normal(0, 40, 400))
+    model = bouton.train(table, "dear", cutoff=0.3, **QUICK)
+    y, predicted = model.answers[:2]
+    if has_rows:
+        y, predicted = table["dear"] == "yes", model.predict_proba(table)
+    model.save(tmp_path / "model.bouton")
+    loaded = bouton.load(tmp_path / "model.bouton")
+    (tn, fp), (fn, tp) = confusion_matrix(np.array(y, bool), predicted[:, 1] >= 0.3)
+    recall, precision = tp / (tp + fn), tp / (tp + fp)
+    for plot, expected in [
+        (plots.roc, (fp / (fp + tn), recall)),
+        (plots.precision_recall, (recall, precision)),
+        (plots.lift, ((tp + fp) / 400, precision / ((tp + fn) / 400))),
+    ]:
+        ax = plot(loaded, table if has_rows else None, Figure().add_subplot())
+        assert ax.collections[0].get_offsets().tolist() == [pytest.approx(expected)]
+        assert "cut-off 0.3" in [text.get_text() for text in ax.get_legend().texts]
+
+
+def test_segments_and_drift_are_legible(ax):
+    rows = houses(2000).with_columns(district=pl.format("the district of {}", pl.col("area") // 20))
+    model = bouton.train(rows, "price", hidden=4, epochs=2, members=1)
+    found = model.evaluate(rows)
+    drawings = [partial(plots.segments, own) for own in found.breakdown.segments]
+    for draw in *drawings, partial(plots.drift, found, "district"):
+        ax.clear()
+        draw(ax=ax)
+        low, high = ax.get_xlim()
+        ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
+        assert_legible(ax)
 
 
 def test_predicted_stands_against_actual(ax):
@@ -143,11 +179,11 @@ def test_numbers_of_any_size_are_legible(ax, low, high):
     assert_legible(ax)
 
 
-def test_a_loaded_model_says_what_its_pictures_need(ax, model, tmp_path):
-    model.save(tmp_path / "model.bouton")
+def test_a_loaded_model_says_what_its_pictures_need(ax, tmp_path):
+    bouton.train(houses(), "price", **QUICK).save(tmp_path / "model.bouton")
     loaded = bouton.load(tmp_path / "model.bouton")
     with pytest.raises(InputError, match="known targets"):
-        plots.confusion(loaded, ax=ax)
+        plots.predicted(loaded, ax=ax)
     with pytest.raises(InputError, match="until it is saved"):
         plots.learning(loaded, ax)
 

@@ -1,8 +1,7 @@
 """`bouton evaluate`."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from bouton.cli import flags
 from bouton.cli.naming import check_outputs
@@ -14,7 +13,7 @@ from bouton.display.terminal import as_json, notices
 from bouton.files.atomic import atomic_write
 from bouton.loading import is_instance
 
-_Evaluated = tuple[Any, Callable[[], Page], Section]
+_Evaluated = tuple[Any, Page, Sequence[Section]]
 """The record, the report and what is printed."""
 
 
@@ -26,6 +25,7 @@ def evaluate(
     labels: flags.Labels = None,
     cutoff: flags.Cutoff = None,
     costs: flags.Costs = None,
+    sample_weight: Annotated[str | None, flags.MAIN] = None,
     output: flags.Output = None,
     report: flags.Report = None,
     threads: flags.Threads = None,
@@ -33,39 +33,41 @@ def evaluate(
     quiet: flags.Quiet = False,
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Score a trained model on rows whose targets are known.
+    """Score a trained model on new rows, and show how far their columns have drifted.
 
     Args:
         model: A file that `bouton train` or `bouton forecast` wrote.
-        data: A table that holds the target too, or - for standard input. Or images: a folder with
-            a subfolder for each class, or an IDX file. Or, for a forecaster, a newer log.
-        output: Also write the scores to this file, as JSON.
+        data: A table, or - for standard input. Without the target, only its drift is shown. Or
+            images: a folder with a subfolder for each class, or an IDX file. Or, for a forecaster,
+            a newer log.
+        sample_weight: A column that says how much each row counts in the scores.
+        output: Also write the findings to this file, as JSON.
     """
     check_outputs([output, report], [model, data, labels or data])
-    beside = {"labels": labels} if labels else {}
+    given = {"labels": labels, "sample_weight": sample_weight}
+    beside = {name: value for name, value in given.items() if value}
     with notices(quiet):
         trained = open_model(model, ["Model", "Forecaster"], "be scored on a table", threads)
         decide_by(trained, cutoff, costs)
         evaluator = _evaluate_model if is_instance(trained, "Model") else _evaluate_forecaster
-        evaluation, page, section = evaluator(trained, data, beside | as_keywords(reading))
+        evaluation, page, sections = evaluator(trained, data, beside | as_keywords(reading))
     if report:
-        write_report(page(), report, quiet)
+        write_report(page, report, quiet)
     if output:
         with atomic_write(output) as stream:
             stream.write(as_json(evaluation).encode())
     if json:
         print(as_json(evaluation))
     else:
-        show_section(section)
+        for section in sections:
+            show_section(section)
 
 
 def _evaluate_model(model: Any, data: str, options: dict[str, Any]) -> _Evaluated:
-    from bouton.model.report.pages import model_page
-    from bouton.model.report.scores import evaluation_section
+    from bouton.model.report.pages import evaluation_page
 
-    predictions = model.predict_labelled(data, **options)
-    section = evaluation_section(model, predictions, data)
-    return model.score_predictions(predictions), partial(model_page, model, section), section
+    evaluation, page = evaluation_page(model, data, **options)
+    return evaluation, page, page.sections
 
 
 def _evaluate_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> _Evaluated:
@@ -73,4 +75,4 @@ def _evaluate_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> 
 
     result = forecaster.evaluate(log, **options)
     page = backtest_page(forecaster.summary.question, result, log)
-    return result, lambda: page, page.sections[0]
+    return result, page, page.sections[:1]

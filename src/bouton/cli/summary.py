@@ -3,6 +3,7 @@
 from bouton.cli.pages import show_section
 from bouton.core.errors import counted
 from bouton.display.terminal import show
+from bouton.evaluation.breakdown_report import segment_section
 from bouton.model.model import Model
 from bouton.model.report.importance import importance_section
 from bouton.model.report.pages import describe_members, describe_targets, feature_section
@@ -29,5 +30,6 @@ def show_summary(model: Model) -> None:
         f"{_ENDINGS.get(summary.stopped_by, '')}."
     )
     sections = feature_section(model), importance_section(model), family_section(model)
-    for section in *sections, *validation_sections(model):
+    segments = segment_section(summary.held_out.breakdown.segments)
+    for section in *sections, *validation_sections(model), segments:
         show_section(section)

@@ -10,6 +10,11 @@ def plain_number(number: float) -> str:
     return f"{number:.4g}"
 
 
+def share_text(share: float) -> str:
+    """A percentage, in which a small share keeps its first digit."""
+    return f"{float(f'{100 * share:.1g}'):g}%" if abs(share) < 0.001 else f"{share:.1%}"
+
+
 _PERCENT, _DECIMALS = "{:.1%}".format, "{:z.4f}".format
 # Each metric's name and format. There is no default, as a share and an amount need different ones.
 _METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
@@ -25,7 +30,10 @@ _METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
     "wape": ("WAPE", _PERCENT),
     "bias": ("Bias", "{:+z.1%}".format),
     "r2": ("R²", _DECIMALS),
-    "auc": ("AUC", _DECIMALS),
+    "auc": ("ROC AUC", _DECIMALS),
+    "average_precision": ("Average precision", _DECIMALS),
+    "macro_auc": ("Mean ROC AUC", _DECIMALS),
+    "macro_average_precision": ("Mean average precision", _DECIMALS),
     "brier": ("Brier score", _DECIMALS),
     "log_loss": ("Log loss", _DECIMALS),
     "accuracy": ("Accuracy", _PERCENT),

@@ -7,14 +7,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
 from typing import TYPE_CHECKING
 
+from bouton.display.sizes import SIZE
 from bouton.files.atomic import PathLike, atomic_write
 
 if TYPE_CHECKING:
     from jinja2 import Environment
     from matplotlib.axes import Axes
+
+_ACROSS = 2.08
+# Half a row is about as wide as so many lines of a table are tall.
+_LINES_A_WIDTH, _MOST_NARROW_COLUMNS = 16, 6
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,13 @@ class Picture:
     text: str = ""
     """A drawing in characters, which the terminal shows in its place."""
 
-    def svg(self) -> str:
-        from bouton.display.style import SIZE, as_svg
+    def svg(self, across: bool = False) -> str:
+        """`across` a whole row it is drawn wider, and not enlarged, so its text keeps its size."""
+        from bouton.display.style import as_svg
 
-        return as_svg(self.draw, self.size or SIZE, salt=self.title)
+        width, height = self.size or SIZE
+        size = width * (_ACROSS if across else 1), height
+        return as_svg(self.draw, size, salt=f"{self.title} {across}")
 
 
 Block = str | Facts | PageTable | Picture
@@ -61,7 +68,7 @@ Block = str | Facts | PageTable | Picture
 class Section:
     title: str
     blocks: Sequence[Block]
-    """Tables and pictures fill two columns where there is room."""
+    """Tables and pictures stand in pairs where there is room. One that is left fills its row."""
 
 
 @dataclass(frozen=True)
@@ -107,10 +114,27 @@ def notebook_view(*blocks: Block) -> str:
     return Page("", sections=[Section("", blocks)]).fragment()
 
 
-def _rows(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
-    """Consecutive blocks in groups, and whether each group is of tables and pictures."""
-    runs = groupby(blocks, lambda block: isinstance(block, PageTable | Picture))
-    return [(are_figures, list(run)) for are_figures, run in runs]
+def rows_of(blocks: Sequence[Block]) -> list[list[Block]]:
+    """No row is half empty: two figures of about one height share it, or one block fills it."""
+    rows: list[list[Block]] = []
+    for block in blocks:
+        heights = [_height(own) for own in (*rows[-1], block)] if rows else []
+        if len(heights) == 2 and min(heights) and max(heights) <= 1.3 * min(heights) + 2:
+            rows[-1].append(block)
+        else:
+            rows.append([block])
+    return rows
+
+
+def _height(block: Block) -> int:
+    """In lines of a table; 0 for what needs a whole row."""
+    if isinstance(block, PageTable):
+        is_wide = block.wide or len(block.header) > _MOST_NARROW_COLUMNS
+        return 0 if is_wide else len(block.rows) + 1
+    if isinstance(block, Picture):
+        width, height = block.size or SIZE
+        return round(_LINES_A_WIDTH * height / width)
+    return 0
 
 
 @cache
@@ -124,6 +148,7 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["rows"] = _rows
+    templates.filters["rows"] = rows_of
     templates.tests["picture"] = lambda block: isinstance(block, Picture)
+    templates.tests["facts"] = lambda block: isinstance(block, Facts)
     return templates

@@ -20,6 +20,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from numpy.typing import NDArray
 
 from bouton.core.wording import plain_number
+from bouton.display.sizes import SIZE as SIZE
 
 INK, MUTED, FAINT = "#1f2933", "#66717e", "#e3e7ec"
 # Blue against orange can be told apart with any common colour blindness.
@@ -31,8 +32,6 @@ SERIES = (
 SIGNED = LinearSegmentedColormap.from_list("signed", ["#8c3408", ORANGE, "white", BLUE, "#0b3563"])
 AMOUNT = LinearSegmentedColormap.from_list("amount", ["white", "#8fb8de", BLUE, "#0b3563"])
 
-# In inches. At this width the text can still be read when a phone shrinks the picture.
-SIZE = 4.7, 3.5
 SMALL = 9
 # For a reference line, such as a baseline.
 DASHED: dict[str, Any] = {"color": MUTED, "ls": "--", "lw": 1}
@@ -110,21 +109,26 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 3) ->
     )
 
 
-def number_ticks(*axes: Axis, whole: bool = False) -> None:
+def number_ticks(*axes: Axis, whole: bool = False, most: int = 6) -> None:
     """Ticks that are written out, with no offset or factor in the corner."""
 
     def text(axis: Axis, value: float, _: int | None) -> str:
         return _tick_text(value, max(map(abs, axis.get_view_interval())))
 
     for axis in axes:
-        axis.set_major_locator(_TickLocator(integer=whole, steps=[1, 2, 2.5, 5, 10], min_n_ticks=1))
+        steps = [1, 2, 2.5, 5, 10]
+        axis.set_major_locator(_TickLocator(most, integer=whole, steps=steps, min_n_ticks=1))
         axis.set_major_formatter(FuncFormatter(partial(text, axis)))
 
 
 class _TickLocator(MaxNLocator):
+    def __init__(self, most: int, **settings: Any) -> None:
+        super().__init__(most, **settings)
+        self._most = most
+
     def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
         # Numbers that differ only in their last digits are long, so fewer fit.
-        self.set_params(nbins=3 if abs(vmax - vmin) < 1e-3 * abs(vmax) else 6)
+        self.set_params(nbins=3 if abs(vmax - vmin) < 1e-3 * abs(vmax) else self._most)
         return super().tick_values(vmin, vmax)
 
 

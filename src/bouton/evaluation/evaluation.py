@@ -6,7 +6,11 @@ from typing import Self
 import numpy as np
 
 from bouton.core.arrays import Floats
+from bouton.core.errors import counted, listed
 from bouton.core.json_record import JsonRecord
+from bouton.evaluation.breakdown import Breakdown
+from bouton.evaluation.headline import add_ranking_scores, leading_first
+from bouton.evaluation.stability import Drift, drifted
 from bouton.objectives.decisions import with_decisions
 from bouton.objectives.head import Predictions, exposed
 from bouton.objectives.metrics import Scores, cutoff_scores
@@ -27,6 +31,12 @@ class Evaluation(JsonRecord):
     """Of a summary: the out-of-fold scores. In a file of format 1, `scores` may be extrapolated."""
     has_skill: bool = False
     """Whether the error is below the baseline's, by more than a trifle or chance."""
+    cutoff: float | None = None
+    """For two classes: the probability from which a row was called positive."""
+    breakdown: Breakdown = field(default_factory=Breakdown)
+    """The curves, the calibration, the residuals, and actual against predicted by segment."""
+    drift: dict[str, Drift] = field(default_factory=dict)
+    """From `evaluate`: how far each column lies from the training's, the farthest first."""
 
     @classmethod
     def of(cls, target: Target, predictions: Predictions, baseline: Floats) -> Self:
@@ -47,14 +57,16 @@ class Evaluation(JsonRecord):
         if target.positive is not None:
             index = target.positive_index
             cutoffs = cutoff_scores(y == index, predicted[:, index], weights, target.cutoff or 0.5)
+        naive = objective.scores(y, exposed(baseline + 0 * predicted, exposure), weights)
+        add_ranking_scores(target, predictions, scores, naive, parts)
         return cls(
             len(y),
             scores,
-            objective.scores(y, exposed(baseline + 0 * predicted, exposure), weights)
-            | baseline_cost,
+            naive | baseline_cost,
             dict(zip(map(str, target.output_names), parts, strict=True)),
             cutoffs,
             has_skill=objective.has_skill(*predictions.per_exposure(objective)[:3], baseline),
+            cutoff=None if target.positive is None else target.cutoff or 0.5,
         )
 
     def redecided(self, new: Self | None = None) -> Self:
@@ -68,9 +80,23 @@ class Evaluation(JsonRecord):
             baseline=with_decisions(self.baseline, new.baseline),
             parts=new.parts,
             cutoffs=new.cutoffs,
+            cutoff=new.cutoff,
+            breakdown=replace(self.breakdown, confusion=new.breakdown.confusion),
         )
 
-    def _repr_html_(self) -> str:
-        from bouton.evaluation.report import scores_view
+    @property
+    def headline(self) -> Scores:
+        """The scores, the most telling first. With a rare class, accuracy comes last."""
+        return leading_first(self.scores, self.baseline, self.parts)
 
-        return scores_view(self.rows, self.scores, self.baseline, self.parts)
+    def __repr__(self) -> str:
+        found = [f"{name} {value:.4g}" for name, value in self.headline.items()]
+        facts = [f"{counted(self.rows, 'row')}; {', '.join(found)}" if found else "not scored"]
+        if names := drifted(self.drift):
+            facts.append(f"drift in {listed(names, most=3)}")
+        return f"<Evaluation: {'; '.join(facts)}>"
+
+    def _repr_html_(self) -> str:
+        from bouton.evaluation.report import evaluation_view
+
+        return evaluation_view(self)

@@ -1,18 +1,78 @@
-"""Scores as the facts and tables of a page."""
+"""An evaluation as the facts, tables and pictures of a page."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
 
 from bouton.core.errors import counted
 from bouton.core.wording import gap_text, score_name, score_text
-from bouton.display.page import Facts, PageTable, notebook_view
+from bouton.display.page import Block, Facts, Page, PageTable, Picture, Section
+from bouton.evaluation.breakdown import Breakdown
+from bouton.evaluation.breakdown_report import (
+    curve_pictures,
+    fit_pictures,
+    in_plain_words,
+    segment_section,
+)
+from bouton.evaluation.curves import OperatingPoint
+from bouton.evaluation.headline import has_rare_class
+from bouton.evaluation.stability import Drift
+from bouton.evaluation.stability_report import drift_section
 from bouton.objectives.metrics import Scores
 
 _MOST_CLASSES = 12
 
 
-def scores_view(rows: int, scores: Scores, baseline: Scores, parts: Mapping[str, Scores]) -> str:
-    lead = f"Evaluated on {counted(rows, 'example')}."
-    return notebook_view(lead, score_facts(scores, baseline), *part_tables(parts))
+class Scored(Protocol):
+    """An `Evaluation`, which imports this module to show itself."""
+
+    @property
+    def rows(self) -> int: ...
+    @property
+    def headline(self) -> Scores: ...
+    @property
+    def baseline(self) -> Scores: ...
+    @property
+    def parts(self) -> Mapping[str, Scores]: ...
+    @property
+    def cutoffs(self) -> Mapping[str, Scores]: ...
+    @property
+    def cutoff(self) -> float | None: ...
+    @property
+    def breakdown(self) -> Breakdown: ...
+    @property
+    def drift(self) -> Mapping[str, Drift]: ...
+
+
+def evaluation_view(found: Scored) -> str:
+    blocks = [*headline(found), *details(found)] if found.rows else []
+    scores = Section(f"Evaluated on {counted(found.rows, 'example')}", blocks)
+    sections = scores, segment_section(found.breakdown.segments), drift_section(found.drift, {})
+    return Page("", sections=sections).fragment()
+
+
+def operating_point(found: Scored) -> OperatingPoint | None:
+    if found.cutoff is None or not (curves := found.breakdown.curves):
+        return None
+    return OperatingPoint.at(found.cutoff, curves[0].of, found.parts)
+
+
+def headline(found: Scored, unit: str = "row") -> Iterator[Block]:
+    yield score_facts(found.headline, found.baseline)
+    if point := operating_point(found):
+        yield in_plain_words(found.breakdown.curves[0], point, unit)
+
+
+def details(found: Scored, scatters: Sequence[Picture] = (), rule: str = "") -> Iterator[Block]:
+    """What follows the scores. A model adds `scatters` of its rows, and words for its cut-off."""
+    curves, point = found.breakdown.curves, operating_point(found)
+    # Among three or more classes of a size, the confusion matrix says more.
+    if len(curves) == 1 or not found.breakdown.confusion or has_rare_class({}, found.parts):
+        yield from curve_pictures(curves, point)
+    yield from scatters
+    yield from fit_pictures(found.breakdown, found.cutoff)
+    yield from part_tables(found.parts)
+    if found.cutoffs:
+        yield score_table("Cut-off", found.cutoffs, "Scores by cut-off", rule)
 
 
 def verdict(scores: Scores, baseline: Scores, has_skill: bool) -> str:

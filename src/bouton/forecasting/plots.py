@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import whole
 from bouton.display import style
-from bouton.display.charts.predictions import reliability_diagram
 from bouton.display.style import BLUE, MUTED, ORANGE, canvas, short
+from bouton.evaluation.plots import reliability_diagram
 from bouton.forecasting.data.frequency import epoch_micros
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.results import Forecasts, TrainingRecord

@@ -11,15 +11,18 @@ from numpy.typing import NDArray
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.attributes import StrictAttributes
 from bouton.core.errors import InputError, listed
-from bouton.core.notices import Notice, emit
+from bouton.core.notices import Notice, emit, warn
 from bouton.ensemble.ensemble import Ensemble
+from bouton.evaluation.breakdown import Breakdown, confusion_of
 from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals, require_intervals
 from bouton.evaluation.covariate_shift import FEWEST_ROWS, Marginal, ShiftMonitor
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.histogram import from_histogram, to_histogram
 from bouton.evaluation.partial_dependence import Effect
+from bouton.evaluation.stability import DriftMeter, Histogram
 from bouton.evaluation.trends import Trends
 from bouton.files.model_file import Savable, Saved, nest, unnest
+from bouton.model.evaluation_rows import EvaluationRows
 from bouton.model.prediction_table import interval_columns, prediction_columns, with_predictions
 from bouton.model.summary import Summary
 from bouton.network.run import Run
@@ -28,7 +31,7 @@ from bouton.objectives.head import Predictions, exposed
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Encoded, Inputs, Preprocessor, Transformed, take_rows
-from bouton.preprocessing.labelled_rows import concatenate, known_targets, target_columns
+from bouton.preprocessing.labelled_rows import known_targets
 from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.registry import PREPROCESSORS
 from bouton.preprocessing.weights import sample_weights
@@ -62,6 +65,8 @@ class BaseModel(StrictAttributes, Savable):
     """The histograms of the columns that matter, which each batch is compared with."""
     saved_histogram: Floats32 | None = None
     """What a file keeps of the `answers` for two classes: their weight in bins of probability."""
+    histograms: dict[str, Histogram] = field(default_factory=dict)
+    """Each column's counts in about ten bins, from which `evaluate` measures its drift."""
 
     @property
     def task(self) -> str:
@@ -122,7 +127,12 @@ class BaseModel(StrictAttributes, Savable):
     def _decide_by(self, target: Target) -> None:
         if target != self.target:
             self.target, held_out = target, self.answers or self.histogram
-            self.summary = self.summary.redecided(held_out and self.score_predictions(held_out))
+            found = None
+            if held_out:
+                confusion = confusion_of(target, held_out, self.summary.held_out.rows)
+                found = self.score_predictions(held_out)
+                found = replace(found, breakdown=Breakdown(confusion=confusion))
+            self.summary = self.summary.redecided(found)
 
     @property
     def histogram(self) -> Predictions | None:
@@ -246,24 +256,40 @@ class BaseModel(StrictAttributes, Savable):
                 columns += interval_columns(self.target, *interval(*rows.encoded, logits))
             yield with_predictions(rows.table, columns, typed)
 
-    def evaluate(self, data: Any, **options: Any) -> Evaluation:
-        """Score the model on rows that hold the target too, or have `labels=` beside them."""
-        return self.score_predictions(self.predict_labelled(data, **options))
+    def evaluate(self, data: Any, *, sample_weight: Any = None, **options: Any) -> Evaluation:
+        """Score rows that hold the target, or have `labels=` beside them, and measure their drift.
+
+        Rows without any target get the drift alone. `sample_weight` is a column's name or an array.
+        """
+        return self.evaluate_rows(data, sample_weight=sample_weight, **options)[0]
+
+    def evaluate_rows(self, data: Any, **options: Any) -> tuple[Evaluation, Predictions | None]:
+        # With the predictions that were scored.
+        rows = self._evaluation_rows(data, options)
+        drift = rows.meter.drift()
+        if drift and not rows.has_targets:
+            text = "There is no {target:list} in {name}, so there are no scores, only the drift."
+            warn(text, target=self.target.names, name=rows.source)
+            return Evaluation(drift=drift), None
+        predictions, features = rows.labelled(self.ensemble.head)
+        breakdown = Breakdown.of(self.target, predictions, features, fewest=1)
+        found = self.score_predictions(predictions)
+        return replace(found, breakdown=breakdown, drift=drift), predictions
 
     def score_predictions(self, predictions: Predictions) -> Evaluation:
         return Evaluation.of(self.target, predictions, np.array(self.summary.usual_answer))
 
     def predict_labelled(self, data: Any, **options: Any) -> Predictions:
         # Only for those rows that have a target.
-        tables, parts, exposures = [], [], list[Any]()
-        for rows, logits in self._batches(data, options, labelled=True):
-            tables.append(target_columns(rows.table, self.target.names))
-            parts.append(logits)
-            exposures.append(self.exposure(rows.cells))
-        known, y = known_targets(self.target, concatenate(tables))
-        exposure = None if exposures[0] is None else np.hstack(exposures)[known]
-        logits = np.concatenate(parts)[known]
-        return self.ensemble.head.predictions(logits, y, np.ones(len(y)), exposure)
+        return self._evaluation_rows(data, options).labelled(self.ensemble.head)[0]
+
+    def _evaluation_rows(self, data: Any, options: dict[str, Any]) -> EvaluationRows:
+        encoders, weights = self.intake.encoders, options.pop("sample_weight", None)
+        meter = DriftMeter(encoders, self.histograms, self.summary.rows)
+        rows = EvaluationRows(self.target, encoders, self.importance, weights, meter)
+        for batch, logits in self._batches(data, options, labelled=True):
+            rows.add(batch, logits, self.exposure(batch.cells))
+        return rows
 
     def add_warning(self, record: Notice) -> None:
         self.notices = [*self.notices, record]
@@ -303,6 +329,7 @@ class BaseModel(StrictAttributes, Savable):
             "summary": self.summary.to_json(),
             "trends": self.trends and self.trends.to_json(),
             "marginals": [marginal.to_json() for marginal in self.marginals],
+            "histograms": {name: own.to_json() for name, own in self.histograms.items()},
         }
         arrays = dict(ensemble.arrays)
         if (histogram := self._histogram()) is not None:
@@ -324,6 +351,8 @@ class BaseModel(StrictAttributes, Savable):
         model.trends = Trends.from_json(own) if (own := facts.get("trends")) else None
         model.marginals = list(map(Marginal.from_json, facts.get("marginals", ())))
         model.saved_histogram = arrays.get("histogram")
+        histograms = facts.get("histograms", {})
+        model.histograms = {name: Histogram.from_json(own) for name, own in histograms.items()}
         if "ranges" in facts:
             ranges = Saved(kind, facts["ranges"], unnest("ranges", arrays))
             width = intake.width - len(intake.embeddings)
@@ -346,5 +375,6 @@ class BaseModel(StrictAttributes, Savable):
         self.answers = state["answers"] and Predictions(*state["answers"])
 
     def __repr__(self) -> str:
-        scores = ", ".join(f"{name} {value:.4g}" for name, value in self.scores.items())
+        headline = self.summary.held_out.headline
+        scores = ", ".join(f"{name} {value:.4g}" for name, value in headline.items())
         return f"<Model: {self.task} of {listed(self.target.names)}; {scores or 'not scored'}>"

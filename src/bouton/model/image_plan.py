@@ -21,6 +21,7 @@ from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.recipes.images import ImageRecipe
 from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
+from bouton.model.diagnostics import add_breakdown
 from bouton.model.pipeline import HoldOut, TrainingPlan
 from bouton.model.validation_rows import copy_warnings
 from bouton.objectives.classification import Classification
@@ -71,6 +72,7 @@ def read_and_plan_images(
     loader = partial(AugmentedSource, inputs, strength)
     dataset = Dataset(inputs, target, y, weights, by_class, groups, loader=loader)
     plan = TrainingPlan(source.name, preprocessor, dataset, recipe, seed, started)
+    plan = replace(plan, finishing_steps=[lambda model, _: add_breakdown(model)])
     return plan if validation is None else _with_validation(plan, inputs, validation, threads)
 
 

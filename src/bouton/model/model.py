@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from bouton.core.errors import InputError, listed
 from bouton.export.writing import Exported, write_onnx
 from bouton.files.atomic import PathLike
 from bouton.model.base import BaseModel
@@ -41,11 +42,17 @@ class Model(BaseModel):
 
         return damage_model(self, data, options)
 
-    def report(self, path: PathLike) -> None:
-        """Write the scores, and the pictures that fit the task, as one HTML page."""
-        from bouton.model.report.pages import training_page
+    def report(self, path: PathLike, data: Any = None, **options: Any) -> None:
+        """Write the scores, and the pictures that fit the task, as one HTML page.
 
-        training_page(self).write(path)
+        With `data`, and any options of `evaluate`, the page is of those rows and their drift.
+        """
+        from bouton.model.report.pages import evaluation_page, training_page
+
+        if data is None and options:
+            raise InputError(f"{listed(options)} is for reading `data`, and none was given.")
+        page = training_page(self) if data is None else evaluation_page(self, data, **options)[1]
+        page.write(path)
 
     def _repr_html_(self) -> str:
         from bouton.model.report.pages import model_page

@@ -82,4 +82,5 @@ def partial_fit(
     model.ensemble = Ensemble(tuple(members), replace(head, temperature=1.0, bias=np.zeros(1)))
     model.summary, model.answers, model.ranges = model.summary.unscored(len(inputs)), None, None
     model.intake, model.trends, model.marginals = replace(preprocessor, encoding=encoding), None, []
+    model.histograms = {}
     raise_if_interrupted(model.runs)

@@ -35,6 +35,7 @@ from bouton.evaluation.partial_dependence import partial_dependence
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
 from bouton.model.beyond_range import prepare_for_new_rows
+from bouton.model.diagnostics import add_aggregates
 from bouton.model.entity_scores import add_entity_scores
 from bouton.model.model import Model
 from bouton.model.pipeline import STAND_IN_SHARE, HoldOut, TrainingPlan
@@ -172,6 +173,7 @@ def plan_table(
     steps: list[Callable[[Model, CrossValidated], None]] = [add_intervals, add_importance]
     if beyond_range:
         steps.append(partial(prepare_for_new_rows, cells, dataset))
+        steps.append(partial(add_aggregates, table.features, cells))
     # A time limit is all for the model, and a sample has few of each entity's rows.
     may_rescore = diagnostics and not (network.seconds or stream or hold_out)
     if may_rescore and table.entities and isinstance(recipe, TableRecipe):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from bouton.core.arrays import Floats
 from bouton.core.notices import warning
@@ -14,6 +15,7 @@ from bouton.evaluation.conformal import (
 )
 from bouton.evaluation.evaluation import Evaluation
 from bouton.model.base import BaseModel
+from bouton.model.diagnostics import add_breakdown
 from bouton.objectives.calibration import calibrate
 from bouton.objectives.decisions import class_weight_factors
 from bouton.objectives.head import OutputHead, Predictions
@@ -53,6 +55,8 @@ def validate(model: BaseModel, rows: HeldOutRows, stand_in: BaseModel | None = N
     scores = found.scores | {n: x for n, x in fair.scores.items() if n in _SCORES_OF_CALIBRATION}
     found = replace(found, scores=scores, measured=scores, has_skill=fair.has_skill)
     model.summary, model.answers = replace(model.summary, held_out=found), answers
+    frame = rows.features if isinstance(rows.features, pl.DataFrame) else None
+    add_breakdown(model, frame, rows.encoded_by(model.intake)[1])
 
 
 def _calibration_weights(model: BaseModel, rows: HeldOutRows) -> Floats:

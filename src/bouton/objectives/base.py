@@ -12,6 +12,7 @@ from bouton.export.graph import Value
 from bouton.objectives.metrics import Scores, beats_baseline, mean_scores
 from bouton.objectives.scales import IDENTITY, PowerScale
 
+Measure = Literal["share", "mean", "geometric mean", "share below"]
 Support = Literal["0 or more", "above 0"] | None
 
 
@@ -50,6 +51,8 @@ class Objective(ABC):
     """The score to show where there is room for only one."""
     baseline_name: ClassVar[str] = "class shares"
     """What `mean` gives, in words."""
+    measure: ClassVar[Measure] = "share"
+    """In any group of rows, right predictions agree with the targets in this."""
     least_gain: ClassVar[float] = 0.02
     """The share of the baseline's error that a model must save, for that to be no trifle."""
     fits_mean: ClassVar[bool] = True
@@ -68,6 +71,11 @@ class Objective(ABC):
     """The loss grows as this power of a factor on both target and prediction. So an offset for
     the exposure is the same as learning target / exposure, with the weight exposure ** degree.
     """
+
+    @property
+    def level(self) -> float:
+        """For the measure "share below": how many targets should lie below their predictions."""
+        return 0.5
 
     @property
     def network_settings(self) -> dict[str, Any]:

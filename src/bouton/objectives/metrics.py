@@ -41,15 +41,22 @@ def classification_scores(
     }
     positives, negatives = shares * (true == 1), shares * (true != 1)
     if is_binary and positives.any() and negatives.any():
-        scores["auc"] = _roc_auc(probabilities[:, 1], positives, negatives)
+        scores["auc"] = roc_auc(probabilities[:, 1], positives, negatives)
     return scores
 
 
-def _roc_auc(probabilities: Floats, positives: Floats, negatives: Floats) -> float:
+def roc_auc(probabilities: Floats, positives: Floats, negatives: Floats) -> float:
     """The chance that a positive row outranks a negative one; a tie counts half."""
     rank = np.unique(probabilities, return_inverse=True)[1]
     above, below = np.bincount(rank, positives), np.bincount(rank, negatives)
     return float(np.sum(above * (np.cumsum(below) - below / 2)) / (above.sum() * below.sum()))
+
+
+def average_precision(probabilities: Floats, positives: Floats, negatives: Floats) -> float:
+    """The mean, over the positive rows, of the precision at each one's own probability."""
+    rank = np.unique(-probabilities, return_inverse=True)[1]
+    hits, calls = np.bincount(rank, positives), np.cumsum(np.bincount(rank, positives + negatives))
+    return float(np.sum(hits * np.cumsum(hits) / np.maximum(calls, 1e-300)) / hits.sum())
 
 
 def per_class_scores(y: Floats, predicted: Ints, weights: Floats, classes: int) -> list[Scores]:

@@ -1,14 +1,14 @@
 """Objectives for amounts, whose loss is one of the residuals on the link's scale."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bouton.core.arrays import Floats, known_mean, known_range
 from bouton.core.checks import between
 from bouton.export.graph import Value
-from bouton.objectives.base import Cutoff, Objective
+from bouton.objectives.base import Cutoff, Measure, Objective
 from bouton.objectives.metrics import (
     Scores,
     known_by_target,
@@ -28,6 +28,7 @@ class Regression(Objective):
     task, loss, numeric = "regression", "squared", True
     network_loss, activation, main_metric = "squared", "linear", "rmse"
     baseline_name = "mean"
+    measure: ClassVar[Measure] = "mean"
 
     def scaling(self, y: Floats, weights: Floats | None, mean: Floats) -> tuple[Floats, Floats]:
         y, mean = self.link.of(y), self.link.of(mean)
@@ -72,6 +73,7 @@ class LogError(Regression):
     """Squared error of the logarithms, so that errors count relative to the amount."""
 
     loss, main_metric, baseline_name = "log", "log_rmse", "geometric mean"
+    measure = "geometric mean"
     link = residual_scale = LOG
     support, degree = "above 0", 0
 
@@ -96,11 +98,7 @@ class _Pinball(Regression):
     """The pinball loss (Koenker and Bassett, 1978), which a quantile minimises."""
 
     stops_by, fits_mean, degree, least_gain = "loss", False, 1, 0.01
-
-    @property
-    def level(self) -> float:
-        """The share of the targets that should lie below their predictions."""
-        return 0.5
+    measure = "share below"
 
     def mean(self, y: Floats, weights: Floats | None, outputs: int) -> Floats:
         return _quantiles(y, weights, self.level)

@@ -8,6 +8,7 @@ from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
 from bouton.core.json_record import JsonRecord
 from bouton.export.graph import Output, Value
 from bouton.files.table import Table
+from bouton.preprocessing.encoders.base import ColumnEncoder
 
 
 class Inputs(Protocol):
@@ -63,6 +64,11 @@ class Preprocessor(JsonRecord, ABC):
     @property
     def embeddings(self) -> tuple[int, ...]:
         """The lengths of the embeddings that the last inputs are positions in."""
+        return ()
+
+    @property
+    def encoders(self) -> Sequence[ColumnEncoder]:
+        """One for each column that is read. Images have none."""
         return ()
 
     @property

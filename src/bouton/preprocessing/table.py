@@ -23,6 +23,7 @@ from bouton.files.table import Table, read
 from bouton.network.architecture import EMBEDDING_DIM
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.base import Encoded, OnnxInputs, Preprocessor, Transformed
+from bouton.preprocessing.encoders.base import ColumnEncoder
 from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.encoding import Encoding, LazyInputs
 from bouton.preprocessing.fast_path import fast_transform
@@ -56,6 +57,10 @@ class TablePreprocessor(Preprocessor):
     def exposure(self) -> int | None:
         return self.encoding.exposure
 
+    @property
+    def encoders(self) -> Sequence[ColumnEncoder]:
+        return self.encoding.columns
+
     def input_names(self) -> list[str]:
         names = []
         for step in self.encoding.steps:
@@ -69,12 +74,14 @@ class TablePreprocessor(Preprocessor):
     def describe(self) -> dict[str, str]:
         return {c.name: c.describe(self.schema[c.name]) for c in self.encoding.columns}
 
-    def read(self, data: Any, options: ReadOptions, unread: Sequence[str] = ()) -> Table:
-        """The `unread` columns are targets, which the data may lack."""
+    def read(
+        self, data: Any, options: ReadOptions, targets: Sequence[str] = (), labelled: bool = False
+    ) -> Table:
+        """The data may lack the `targets`. Unless it is `labelled`, they are passed over."""
         if is_bare_rows(data):
             data = name_columns(data, self.positions)
-        options, may_lack = options.including(self.markers), next(iter(unread), None)
-        table = read(data, options, self._schema_without(unread), may_lack)
+        options, may_lack = options.including(self.markers), next(iter(targets), None)
+        table = read(data, options, self._schema_without(() if labelled else targets), may_lack)
         emit(*table.notices)
         return table
 
@@ -90,12 +97,13 @@ class TablePreprocessor(Preprocessor):
         threads: int | None = None,
     ) -> Transformed:
         (reading,) = split_options(options, ReadOptions, also=["labels"] * labelled)
-        table = self.read(data, reading, () if labelled else targets)
+        table = self.read(data, reading, targets, labelled)
         cells = self.encoding.cells(table.frame, table.name)
         emit(*self.encoding.out_of_distribution(table.frame, cells))
         if (labels := options.get("labels")) is not None:
             beside = read_labels(labels, table, {name: self.schema[name] for name in targets})
-            table = replace(beside, name=table.name)
+            frame = table.frame.with_columns(beside.frame)
+            table = replace(table, frame=frame, schema={**table.schema, **beside.schema})
         return Transformed(table, LazyInputs(self.encoding, cells), cells)
 
     def transform_batches(

@@ -14,13 +14,19 @@ if TYPE_CHECKING:
     from bouton.maps.plots import u_matrix as u_matrix
     from bouton.model.report.plots import calibration as calibration
     from bouton.model.report.plots import confusion as confusion
+    from bouton.model.report.plots import drift as drift
     from bouton.model.report.plots import effect as effect
     from bouton.model.report.plots import first_layer as first_layer
     from bouton.model.report.plots import importance as importance
     from bouton.model.report.plots import learning as learning
+    from bouton.model.report.plots import lift as lift
     from bouton.model.report.plots import network as network
+    from bouton.model.report.plots import precision_recall as precision_recall
     from bouton.model.report.plots import predicted as predicted
     from bouton.model.report.plots import regions as regions
+    from bouton.model.report.plots import residuals as residuals
+    from bouton.model.report.plots import roc as roc
+    from bouton.model.report.plots import segments as segments
     from bouton.network.inspection.ablation import Damage
     from bouton.network.inspection.surface import Surface
     from bouton.search.result import Found
@@ -29,6 +35,8 @@ if TYPE_CHECKING:
 _HOMES = {
     **dict.fromkeys(["network", "regions", "learning", "first_layer"], "model.report.plots"),
     **dict.fromkeys(["confusion", "calibration", "predicted"], "model.report.plots"),
+    **dict.fromkeys(["roc", "precision_recall", "lift"], "model.report.plots"),
+    **dict.fromkeys(["residuals", "segments", "drift"], "model.report.plots"),
     **dict.fromkeys(["importance", "effect"], "model.report.plots"),
     **dict.fromkeys(["u_matrix", "hits", "labels", "plane"], "maps.plots"),
     "images": "display.charts.tiles",

@@ -1,6 +1,6 @@
 """Inspect a model of a table or of images."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from bouton.cli.inspecting.request import Findings, Request, cells
 from bouton.core.errors import InputError
 from bouton.core.wording import plain_number
 from bouton.display.page import Facts
+from bouton.evaluation.breakdown import Breakdown
 from bouton.model.inspection.members import networks_of
 from bouton.model.inspection.scoring import (
     encode_rows,
@@ -21,7 +22,7 @@ from bouton.model.inspection.trace import ModelTrace, parse_target, trace_inputs
 from bouton.model.model import Model
 from bouton.model.report.importance import importance_section
 from bouton.model.report.pages import feature_section, model_page, network_section
-from bouton.model.report.scores import evaluation_section, validation_sections
+from bouton.model.report.scores import evaluation_sections, validation_sections
 from bouton.network.report import network_facts
 from bouton.preprocessing.base import Transformed, take_rows
 
@@ -41,8 +42,10 @@ def examine(intact: Model, request: Request) -> Findings:
             results.add_knock_out(model_scorer(intact, inputs, y), model_scorer(model, inputs, y))
         else:
             predictions = predict_inputs(model, inputs, y)
-            results.sections.append(evaluation_section(model, predictions, rows.table.name))
-            results.facts["scores"] = model.score_predictions(predictions).scores
+            found = model.score_predictions(predictions)
+            found = replace(found, breakdown=Breakdown.of(model.target, predictions, fewest=1))
+            results.sections += evaluation_sections(model, found, predictions, rows.table.name)
+            results.facts["scores"] = found.scores
         if request.damage.damage:
             results.add_damage(model_scorer(model, inputs, y))
     if request.trace.row is not None:

@@ -1,43 +1,13 @@
-"""Predictions against outcomes: the reliability diagram, and predicted against actual."""
+"""Predicted against actual, a dot for each row."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from bouton.core.arrays import Bools, Floats
+from bouton.core.arrays import Floats
 from bouton.display import style
 from bouton.display.style import BLUE, DASHED, canvas, short
 
-_MOST_POINTS, _BINS = 5000, 10
-_Z_95 = 1.96
-
-
-def reliability_diagram(
-    probabilities: Floats, outcomes: Bools, weights: Floats, event: object, ax: Axes | None = None
-) -> Axes:
-    """Calibration: in bins of predicted probability, how often the `event` was observed."""
-    bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
-    terms = 1, probabilities, outcomes, weights
-    sums = np.array([np.bincount(bins, weights * term) for term in terms])
-    total, predicted, observed, squares = sums[:, sums[0] > 0]
-    predicted, observed = predicted / total, observed / total
-    interval = _wilson_interval(observed, total**2 / squares)  # Kish's effective sample size.
-    with canvas(ax, x=f"Predicted probability of {short(event, 24)}", y="Observed frequency") as ax:
-        (ideal,) = ax.plot([0, 1], [0, 1], **DASHED)
-        spans = ax.vlines(predicted, *interval, color=BLUE, alpha=0.35, lw=1.5)
-        dots = ax.scatter(predicted, observed, 14 + 130 * total / total.max(), BLUE, zorder=3, lw=0)
-        style.legend(ax, [(dots, "rows"), (spans, "95% interval"), (ideal, "ideal")])
-        ax.set(xlim=(-0.04, 1.04), ylim=(-0.05, 1.05))
-        style.share_ticks(ax.xaxis, ax.yaxis)
-        style.grid(ax)
-    return ax
-
-
-def _wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    """Wilson (1927). Unlike the normal approximation, it keeps its width at 0% and 100%."""
-    pull = _Z_95**2 / rows
-    middle = (share + pull / 2) / (1 + pull)
-    radius = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return middle - radius, middle + radius
+_MOST_POINTS = 5000
 
 
 def predicted_against_actual(

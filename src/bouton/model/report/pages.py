@@ -1,15 +1,19 @@
 """A model's report page, and its sections on the features and the networks."""
 
+import os
 from itertools import islice
+from typing import Any
 
 from bouton.core.errors import counted, listed
 from bouton.display.page import Block, Page, PageTable, Section
+from bouton.evaluation.breakdown_report import segment_section
+from bouton.evaluation.evaluation import Evaluation
 from bouton.files.table import Table
 from bouton.model.base import BaseModel
 from bouton.model.inspection.members import named_member, networks_of
 from bouton.model.inspection.regions import has_regions, model_regions
 from bouton.model.report.importance import importance_section
-from bouton.model.report.scores import family_section, validation_sections
+from bouton.model.report.scores import evaluation_sections, family_section, validation_sections
 from bouton.network.report import (
     layer_table,
     region_picture,
@@ -17,7 +21,6 @@ from bouton.network.report import (
     weight_picture,
     weight_tables,
 )
-from bouton.network.run import learning_picture
 
 _MOST_COLUMNS = 60
 
@@ -55,8 +58,15 @@ def describe_targets(model: BaseModel) -> str:
 
 
 def training_page(model: BaseModel) -> Page:
-    scores = *validation_sections(model), family_section(model), importance_section(model)
-    return model_page(model, *scores, network_section(model), feature_section(model))
+    segments = segment_section(model.summary.held_out.breakdown.segments)
+    sections = *validation_sections(model), segments, importance_section(model)
+    return model_page(model, *sections, family_section(model), feature_section(model))
+
+
+def evaluation_page(model: BaseModel, data: Any, **options: Any) -> tuple[Evaluation, Page]:
+    source = os.fspath(data) if isinstance(data, str | os.PathLike) else "the data"
+    found, predictions = model.evaluate_rows(data, **options)
+    return found, model_page(model, *evaluation_sections(model, found, predictions, source))
 
 
 def network_section(model: BaseModel, member: int = 1, table: Table | None = None) -> Section:
@@ -69,8 +79,6 @@ def network_section(model: BaseModel, member: int = 1, table: Table | None = Non
             f"The ensemble has {len(networks)} networks of {shapes} neurons. The weights here "
             f"are those of network {member}."
         )
-    if model.runs:
-        blocks.append(learning_picture(model.runs))
     if has_regions(model):
         blocks.append(region_picture(networks[0], lambda: model_regions(model, table)))
     title = f"Layers of network {member}" if len(networks) > 1 else "Layers"

@@ -1,18 +1,25 @@
 """A model's public plots. Those of its networks take a bare network too."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from bouton.core.checks import one_of
 from bouton.core.errors import InputError
-from bouton.display.charts.confusion import confusion_matrix
-from bouton.display.charts.predictions import predicted_against_actual, reliability_diagram
+from bouton.display.charts.predictions import predicted_against_actual
 from bouton.display.style import BLUE, canvas, grid, number_ticks, share_ticks, short
+from bouton.evaluation import plots as drawing
+from bouton.evaluation.breakdown import Breakdown
+from bouton.evaluation.curves import Curve, OperatingPoint
+from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
+from bouton.evaluation.report import operating_point
+from bouton.evaluation.residuals import Residuals
+from bouton.evaluation.segments import Segments
 from bouton.model.base import BaseModel
 from bouton.model.inspection.members import named_member
 from bouton.model.inspection.regions import model_regions
@@ -25,7 +32,9 @@ from bouton.network.run import Run, plot_runs
 from bouton.objectives.base import Objective
 from bouton.objectives.head import Predictions
 
+Record = TypeVar("Record", Segments, Residuals)
 _MOST_BARS = 12
+_NEEDS_ROWS = "{} needs rows with known targets. Give them as `data`."
 _TASKS: dict[str, Callable[[Objective], bool]] = {
     "one class a row": lambda objective: objective.exclusive,
     "probabilities": lambda objective: not objective.numeric,
@@ -80,25 +89,88 @@ def confusion(model: BaseModel, data: Any = None, ax: Axes | None = None, **opti
 
     Of many classes it shows the most confused. Without `data`, it shows the held-out rows.
     """
-    found = _predictions(model, data, options, "A confusion matrix", "one class a row")
-    chosen = model.target.objective.decide(found.predicted, model.target.decision_rule)
-    return confusion_matrix(found.y.astype(int), chosen, model.classes, found.undecided, ax)
+    found = _evaluation(model, data, options, "A confusion matrix", "one class a row").breakdown
+    assert found.confusion
+    return drawing.confusion(found.confusion, ax)
 
 
-def calibration(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
-    """The reliability diagram: observed frequency by predicted probability, with 95% intervals."""
-    y, probabilities, weights, *_ = _predictions(
-        model, data, options, "Calibration", "probabilities"
-    )
-    if not model.target.objective.exclusive:
-        known = ~np.isnan(y)
-        weights = weights.repeat(known.sum(axis=1))
-        return reliability_diagram(probabilities[known], y[known] == 1, weights, "a label", ax)
-    if (positive := model.target.positive) is not None:
-        index = model.target.positive_index
-        return reliability_diagram(probabilities[:, index], y == index, weights, positive, ax)
-    is_right = probabilities.argmax(axis=1) == y
-    return reliability_diagram(probabilities.max(axis=1), is_right, weights, "the top class", ax)
+def roc(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
+    """The ROC curve: recall against the false positive rate, with the cut-off marked."""
+    return drawing.roc(*_curves(model, data, options, "A ROC curve"), ax)
+
+
+def precision_recall(
+    model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any
+) -> Axes:
+    """Precision against recall, with the cut-off marked."""
+    return drawing.precision_recall(*_curves(model, data, options, "A precision-recall curve"), ax)
+
+
+def lift(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
+    """How many times commoner a class is in the likeliest rows than in all."""
+    return drawing.lift(*_curves(model, data, options, "A lift curve"), ax)
+
+
+def _curves(
+    model: BaseModel, data: Any, options: dict[str, Any], plot: str
+) -> tuple[list[Curve], OperatingPoint | None]:
+    found = _evaluation(model, data, options, plot, "probabilities")
+    if not found.breakdown.curves:
+        raise InputError(f"{plot} needs more rows, both of a class and of the rest.")
+    return found.breakdown.curves, operating_point(found)
+
+
+def calibration(
+    model: BaseModel,
+    data: Any = None,
+    ax: Axes | None = None,
+    target: str | None = None,
+    **options: Any,
+) -> Axes:
+    """Actual against predicted in deciles of the prediction, with 95% intervals.
+
+    For classes that is the reliability diagram. Of several amounts, `target` names one.
+    """
+    found = _evaluation(model, data, options, "Calibration")
+    own = _named(found.breakdown.calibration, target, "Calibration")
+    if own.measure == "share below":
+        return drawing.binned_residuals(own, ax)
+    return drawing.calibration(own, found.cutoff, ax)
+
+
+def residuals(
+    model: BaseModel,
+    data: Any = None,
+    ax: Axes | None = None,
+    target: str | None = None,
+    **options: Any,
+) -> Axes:
+    """Actual less predicted, in bins of the prediction: its spread, or for classes its mean."""
+    found = _evaluation(model, data, options, "A residual plot").breakdown
+    if model.target.objective.numeric:
+        return drawing.residual_spread(_named(found.residuals, target, "A residual plot"), ax)
+    return drawing.binned_residuals(_named(found.calibration, target, "A residual plot"), ax)
+
+
+def _named(records: Sequence[Record], target: str | None, plot: str) -> Record:
+    if not records:
+        raise InputError(f"{plot} needs more rows than these.")
+    names = [own.of for own in records]
+    return records[0 if target is None else names.index(one_of("target", target, names))]
+
+
+def segments(found: Segments, ax: Axes | None = None) -> Axes:
+    """Actual against predicted, for one of an evaluation's `breakdown.segments`."""
+    return drawing.segments(found, ax)
+
+
+def drift(found: Evaluation, column: str | None = None, ax: Axes | None = None) -> Axes:
+    """Each column's population stability index, or one column's histogram beside the training's."""
+    if not any(own.bins for own in found.drift.values()):
+        raise InputError("Drift is drawn from `model.evaluate`, for a model that has histograms.")
+    if column is None:
+        return drawing.drift(found.drift, ax)
+    return drawing.distributions(found.drift[one_of("column", column, list(found.drift))], ax)
 
 
 def predicted(
@@ -109,7 +181,12 @@ def predicted(
     **options: Any,
 ) -> Axes:
     """Predicted against actual. Of several targets, it shows the first unless one is named."""
-    y, estimates, *_ = _predictions(model, data, options, "Predicted against actual", "numbers")
+    _require_task(model, "Predicted against actual", "numbers")
+    if data is not None and not isinstance(data, Predictions):
+        data = model.predict_labelled(data, **options)
+    if (rows := data or model.answers) is None:
+        raise InputError(_NEEDS_ROWS.format("Predicted against actual"))
+    y, estimates, *_ = rows
     names = model.target.names
     index = 0 if target is None else names.index(one_of("target", target, names))
     if not (known := ~np.isnan(y[:, index])).any():
@@ -117,19 +194,25 @@ def predicted(
     return predicted_against_actual(y[known, index], estimates[known, index], names[index], ax)
 
 
-def _predictions(
-    model: BaseModel, data: Any, options: dict[str, Any], plot: str, task: str
-) -> Predictions:
+def _evaluation(
+    model: BaseModel, data: Any, options: dict[str, Any], plot: str, task: str | None = None
+) -> Evaluation:
     """The `options` are those of `Model.evaluate`."""
+    _require_task(model, plot, task)
+    if isinstance(data, Predictions):
+        breakdown = Breakdown.of(model.target, data, fewest=1)
+        return replace(model.score_predictions(data), breakdown=breakdown)
+    found = model.summary.held_out if data is None else model.evaluate(data, **options)
+    if found.breakdown == Breakdown():
+        raise InputError(_NEEDS_ROWS.format(plot))
+    return found
+
+
+def _require_task(model: BaseModel, plot: str, task: str | None) -> None:
     if not isinstance(model, BaseModel):
         raise InputError(f"{plot} is for a model from bouton.train, not {model!r}.")
-    if not _TASKS[task](model.target.objective):
+    if task and not _TASKS[task](model.target.objective):
         raise InputError(f"{plot} is for a model that predicts {task}, and this is {model.task}.")
-    if data is not None:
-        return data if isinstance(data, Predictions) else model.predict_labelled(data, **options)
-    if model.answers is None or not len(model.answers.y):
-        raise InputError(f"{plot} needs rows with known targets. Give them as `data`.")
-    return model.answers
 
 
 def importance(model: BaseModel, ax: Axes | None = None) -> Axes:

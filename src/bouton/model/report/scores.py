@@ -11,20 +11,38 @@ from bouton.core.lazy import LazyModule
 from bouton.core.wording import score_name, score_text
 from bouton.display.page import Block, PageTable, Picture, Section
 from bouton.ensemble.options import FOLDS
+from bouton.evaluation.breakdown_report import segment_section
 from bouton.evaluation.evaluation import Evaluation
-from bouton.evaluation.report import part_tables, score_facts, score_table, verdict
+from bouton.evaluation.report import details, headline, score_table, verdict
+from bouton.evaluation.stability import drifted
+from bouton.evaluation.stability_report import drift_section, drift_verdict
 from bouton.model.base import BaseModel
 from bouton.model.summary import EntityScores
+from bouton.network.run import learning_picture
 from bouton.objectives.head import Predictions
 
 plots = LazyModule("bouton.model.report.plots")
 _MOST_TARGETS, _FEW_ROWS = 4, 30
 
 
-def evaluation_section(model: BaseModel, predictions: Predictions, source: str) -> Section:
-    found = model.score_predictions(predictions)
-    blocks = [*_against_baseline(found), *_details(model, predictions, found)]
-    return Section(f"Evaluated on {counted(found.rows, model.summary.unit)} of {source}", blocks)
+def evaluation_sections(
+    model: BaseModel, found: Evaluation, predictions: Predictions | None, source: str
+) -> list[Section]:
+    """The scores on new rows, unless they have no target, and their drift from training."""
+    drift, unit = drift_section(found.drift, model.importance), model.summary.unit
+    if not found.rows:
+        return [drift]
+    blocks, lead = _against_baseline(model, found), next(iter(found.headline))
+    if (usual := model.scores.get(lead)) is not None:
+        text = (
+            f"{score_name(lead)} was {score_text(lead, usual)} on the held-out {unit}s of training."
+        )
+        blocks[-1] = f"{blocks[-1]} {text}"
+    if drifted(found.drift):
+        blocks.append(drift_verdict(found.drift, model.importance))
+    blocks += _details(model, found, predictions)
+    scores = Section(f"Evaluated on {counted(found.rows, unit)} of {source}", blocks)
+    return [scores, segment_section(found.breakdown.segments), drift]
 
 
 def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section]:
@@ -36,7 +54,7 @@ def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section
         if summary.members > FOLDS and not summary.latest_is_worse:
             note += " A single network did so, which costs some accuracy."
         title = f"Time-based validation on the latest {counted(latest.rows, summary.unit)}"
-        section = Section(title, [*_against_baseline(latest), note])
+        section = Section(title, [*_against_baseline(model, latest), note])
         sections.insert(0 if summary.latest_is_worse else 1, section)
     if summary.entities:
         sections.append(_entity_section(summary.entities, new_lead=summary.group is not None))
@@ -44,9 +62,11 @@ def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section
 
 
 def family_section(model: BaseModel) -> Section:
-    """Each family's weight in the ensemble, and the score that it has alone."""
+    """Each family's weight in the ensemble, and its score alone; and the learning curves."""
     families, numeric = model.summary.families, model.target.objective.numeric
-    metrics = dict.fromkeys([model.target.objective.main_metric, *["log_loss"] * (not numeric)])
+    shared = next(iter(families.values())).scores if families else {}
+    lead = [name for name in model.summary.held_out.headline if name in shared]
+    metrics = dict.fromkeys(lead[:1] + ["log_loss"] * (not numeric))
     rows = [
         (name, f"{own.weight:.0%}", *(score_text(m, own.scores.get(m)) for m in metrics))
         for name, own in sorted(families.items(), key=lambda family: -family[1].weight)
@@ -54,11 +74,14 @@ def family_section(model: BaseModel) -> Section:
     header = "Family", "Weight", *map(score_name, metrics)
     caption = "Each score is the family's own, cross-validated. --families chooses among them."
     table = PageTable(header, rows, "lr" + "r" * len(metrics), caption=caption)
-    return Section("Model families", [table] if rows else [])
+    blocks: list[Block] = [table] if rows else []
+    if model.runs:
+        blocks.append(learning_picture(model.runs))
+    return Section("Model families" if rows else "Training", blocks)
 
 
 def _entity_section(found: EntityScores, new_lead: bool) -> Section:
-    scores = {"known": found.known.scores, "new": found.new.scores}
+    scores = {"known": found.known.headline, "new": found.new.headline}
     note = (
         "Both are of the first round of networks alone. A known one has other rows in training, "
         "and a new one has none."
@@ -91,51 +114,42 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
             f" The scores are estimated for all {summary.members} networks together; the few that "
             f"held out each row had an RMSE of {score_text('rmse', found.measured['rmse'])}."
         )
-    blocks = [*_against_baseline(found), note]
+    blocks = [*_against_baseline(model, found), note]
     if found.has_skill and found.rows < _FEW_ROWS:
         blocks.append("So few rows give an uncertain score, which tends to be optimistic.")
     if detailed:
-        blocks += _details(model, model.answers, found)
+        blocks += _details(model, found, model.answers)
     return Section(title, blocks)
 
 
-def _against_baseline(found: Evaluation) -> list[Block]:
+def _against_baseline(model: BaseModel, found: Evaluation) -> list[Block]:
     scores, baseline = found.scores, found.baseline
-    return [score_facts(scores, baseline), verdict(scores, baseline, found.has_skill)]
+    return [*headline(found, model.summary.unit), verdict(scores, baseline, found.has_skill)]
 
 
 def _details(
-    model: BaseModel, predictions: Predictions | None, evaluation: Evaluation
+    model: BaseModel, found: Evaluation, predictions: Predictions | None
 ) -> Iterator[Block]:
-    if predictions is not None and len(predictions.y):
-        yield from _pictures(model, predictions)
-    yield from part_tables(evaluation.parts)
-    if evaluation.cutoffs:
-        title = f"The positive class is {model.target.positive!r}"
-        caption = f"The model's cut-off is {model.cutoff:g}; --cutoff and --positive set these."
-        if costs := model.costs:
-            caption += f" A miss costs {costs.miss:g}, and a false alarm {costs.false_alarm:g}."
-        yield score_table("Cut-off", evaluation.cutoffs, title, caption)
+    rule = ""
+    if model.cutoff is not None:
+        rule = (
+            f"The model predicts {model.target.positive!r} from {model.cutoff:g}; --cutoff, "
+            "--costs and --positive change that."
+        )
+    if costs := model.costs:
+        rule += f" A miss costs {costs.miss:g}, and a false alarm {costs.false_alarm:g}."
+    return details(found, _scatters(model, predictions), rule)
 
 
-def _pictures(model: BaseModel, predictions: Predictions) -> Iterator[Picture]:
-    def predicted(target: str, ax: Any) -> None:
+def _scatters(model: BaseModel, predictions: Predictions | None) -> list[Picture]:
+    """For amounts, while the rows are at hand."""
+    if not (model.target.objective.numeric and predictions):
+        return []
+
+    def draw(target: str, ax: Any) -> None:
         plots.predicted(model, predictions, ax, target)
 
-    if model.target.objective.numeric:
-        caption = "Each dot is a row, and its height above or below the dashed line is its error."
-        pairs = zip(model.target.names, predictions.y.T, strict=True)
-        for name in [name for name, y in pairs if np.isfinite(y).any()][:_MOST_TARGETS]:
-            yield Picture("Predicted against actual", caption, partial(predicted, name))
-        return
-    if model.target.objective.exclusive:
-        yield Picture(
-            "Confusion matrix",
-            "Correct predictions lie on the diagonal; other cells count a class taken for another.",
-            lambda ax: plots.confusion(model, predictions, ax),
-        )
-    yield Picture(
-        "Calibration",
-        "Where the dots follow the dashed line, outcomes occur as often as they were predicted to.",
-        lambda ax: plots.calibration(model, predictions, ax),
-    )
+    caption = "Each dot is a row, and its height above or below the dashed line is its error."
+    pairs = zip(model.target.names, predictions.y.T, strict=True)
+    names = [name for name, y in pairs if np.isfinite(y).any()][:_MOST_TARGETS]
+    return [Picture("Predicted against actual", caption, partial(draw, name)) for name in names]

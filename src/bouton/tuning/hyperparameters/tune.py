@@ -19,6 +19,7 @@ from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
+from bouton.model.diagnostics import add_breakdown
 from bouton.model.model import Model
 from bouton.model.table_plan import encode_table, plan_table
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
@@ -117,7 +118,7 @@ class Tuner:
     def run(self) -> Tuned:
         # A stream of its own, so that the test set is no fold of the final model.
         rng, given = seeded(self.seed).spawn(1)[0], replace(self.networks, seconds=None)
-        preprocessor, _, dataset = encode_table(self.table, self.roles, rng)
+        preprocessor, cells, dataset = encode_table(self.table, self.roles, rng)
         cv = CrossValidation.of(dataset, preprocessor.encoding, rng)
         threads = thread_count(self.threads)
         space = HyperparameterSpace(given, cv.defaults(given))
@@ -158,6 +159,7 @@ class Tuner:
         # The final model's folds helped to choose it, so it is scored on the test set instead.
         model.answers = after.on_test_set
         model.summary = replace(model.summary, held_out=model.score_predictions(after.on_test_set))
+        add_breakdown(model, self.table.features, cells, cv.test_indices)
         return Tuned(
             model,
             _keywords(best),

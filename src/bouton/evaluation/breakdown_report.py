@@ -1,0 +1,134 @@
+"""The pictures, tables and sentences that show a `Breakdown`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from bouton.core.errors import counted
+from bouton.core.lazy import LazyModule
+from bouton.core.wording import plain_number, share_text
+from bouton.display.page import Block, PageTable, Picture, Section
+from bouton.display.sizes import SIZE
+from bouton.evaluation.breakdown import Breakdown
+from bouton.evaluation.curves import Curve, OperatingPoint
+from bouton.evaluation.segments import Segments
+
+plots = LazyModule("bouton.evaluation.plots")
+_MOST_ROWS, _USUAL_LINES, _TOP = 8, 15, 0.1
+
+
+def picture(title: str, caption: str, plot: str, *subjects: Any, lines: int = 0) -> Picture:
+    """Matplotlib is imported only if it is drawn. With many `lines` of labels, it is taller."""
+    size = (SIZE[0], height) if (height := 0.9 + 0.17 * lines) > SIZE[1] else None
+    return Picture(title, caption, lambda ax: getattr(plots, plot)(*subjects, ax), size)
+
+
+def in_plain_words(curve: Curve, point: OperatingPoint, unit: str) -> str:
+    """What a model of two classes is good for."""
+    found = curve.recall_in_top(_TOP)
+    text = f"{share_text(curve.share)} of the {unit}s are {curve.of!r}."
+    if curve.share < 1 / 3:
+        text += f" The tenth that the model ranks highest holds {found:.0%} of those."
+    if not point.called:
+        return f"{text} None reaches the cut-off of {point.cutoff:.3g}; --cutoff sets a lower one."
+    return (
+        f"{text} At the cut-off of {point.cutoff:.3g} it finds {share_text(point.recall)} of them, "
+        f"and {share_text(point.precision)} of the {unit}s that it picks are right."
+    )
+
+
+def curve_pictures(curves: Sequence[Curve], point: OperatingPoint | None) -> Iterator[Picture]:
+    if not curves:
+        return
+    own = repr(curves[0].of) if len(curves) == 1 else "each class"
+    for title, plot, caption in (
+        (
+            "ROC curve",
+            "roc",
+            f"How much of {own} is found, against the false alarms among the rest.",
+        ),
+        (
+            "Precision and recall",
+            "precision_recall",
+            f"How often a call of {own} is right, as a lower cut-off finds more of it.",
+        ),
+        ("Lift", "lift", f"How many times commoner {own} is in the likeliest rows than in all."),
+    ):
+        yield picture(title, caption, plot, curves, point)
+
+
+def fit_pictures(found: Breakdown, cutoff: float | None) -> Iterator[Picture]:
+    """Calibration and residuals."""
+    spreads = {own.of: own for own in found.residuals}
+    for own in found.calibration:
+        of = f" of {own.of}" if len(found.calibration) > 1 else ""
+        if own.measure == "share below":
+            caption = (
+                f"In each bin, {own.predicted[0]:.0%} of the rows should be below their prediction."
+            )
+            yield picture(f"Calibration{of}", caption, "binned_residuals", own)
+        else:
+            caption = (
+                "The rows in bins of equal size, by their prediction. On the dashed line, what "
+                "happened is what was predicted."
+            )
+            yield picture(f"Calibration{of}", caption, "calibration", own, cutoff)
+        if own.measure == "share":
+            caption = "The same bins, enlarged. Above the line the model predicts too little."
+            yield picture("Binned residuals", caption, "binned_residuals", own)
+        if spread := spreads.get(own.of):
+            caption = (
+                "How large the errors are, from low predictions to high. Above 0 it was too low."
+            )
+            yield picture(f"Residuals{of}", caption, "residual_spread", spread)
+            if not of:
+                caption = (
+                    "A long tail on one side means rare, large errors. 2% lie beyond the ends."
+                )
+                yield picture("Histogram of the residuals", caption, "residual_histogram", spread)
+    if found.confusion:
+        caption = (
+            "Correct predictions lie on the diagonal; other cells count a class taken for another."
+        )
+        yield picture("Confusion matrix", caption, "confusion", found.confusion)
+
+
+def segment_section(found: Sequence[Segments]) -> Section:
+    if not found:
+        return Section("", [])
+    has_several = len({own.of for own in found}) > 1
+    off = [(own, index) for own in found for index, is_off in enumerate(own.is_off) if is_off]
+    off.sort(key=lambda pair: -_gap(*pair))
+    total, columns = sum(len(own.rows) for own in found), len({own.column for own in found})
+    among = f"{total} segments of {counted(columns, 'leading column')}"
+    lead = f"Actual and predicted agree in all {among}, but for chance or a trifle."
+    if off:
+        lead = f"The model is off in {len(off)} of {among}, by more than chance or a trifle."
+    blocks: list[Block] = [lead]
+    if off:
+        header = "Column", "Segment", *["Of"] * has_several, "Rows", "Actual", "Predicted"
+        rows = [_row(own, index, has_several) for own, index in off[:_MOST_ROWS]]
+        caption = f"The {len(rows)} clearest." if len(rows) < len(off) else ""
+        align = "l" * (len(header) - 3) + "rrr"
+        blocks.append(PageTable(header, rows, align, caption=caption, wide=True))
+    # Tall pictures come last, where they can stand side by side.
+    for own in sorted(found, key=lambda own: max(len(own.rows), _USUAL_LINES)):
+        caption = "Each orange mark should lie in or near its blue bar."
+        if any(own.is_off):
+            caption = "In the shaded segments the model is off."
+        title = f"{own.of} by {own.column}" if has_several else f"By {own.column}"
+        blocks.append(picture(title, caption, "segments", own, lines=len(own.rows)))
+    return Section("Actual against predicted, by segment", blocks)
+
+
+def _gap(found: Segments, index: int) -> float:
+    """In widths of the interval."""
+    width = found.high[index] - found.low[index]
+    return abs(found.actual[index] - found.predicted[index]) / (width or 1e-300)
+
+
+def _row(found: Segments, index: int, names_output: bool) -> tuple[str, ...]:
+    text: Callable[[float], str] = share_text if "share" in found.measure else plain_number
+    below = " below" * (found.measure == "share below")
+    values = (text(own[index]) + below for own in (found.actual, found.predicted))
+    names = found.column, found.names[index], *[found.of] * names_output
+    return *names, f"{found.rows[index]:,}", *values
