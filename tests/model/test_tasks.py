@@ -54,6 +54,16 @@ def test_class_scores_are_scikit_learns(classes):
     }
     if classes == 2:
         expected["auc"] = metrics.roc_auc_score(y, p[:, 1], **weighted)
+    if p.shape[1] == 2:
+        index = model.target.positive_index
+        precision = metrics.average_precision_score(
+            model.answers.y == index, p[:, index], **weighted
+        )
+        expected["average_precision"] = precision
+    else:
+        held = np.eye(3)[model.answers.y.astype(int)]
+        expected["macro_auc"] = metrics.roc_auc_score(held, p, **weighted)
+        expected["macro_average_precision"] = metrics.average_precision_score(held, p, **weighted)
     assert model.scores == pytest.approx(expected)
     recalls = [part["recall"] for part in model.summary.held_out.parts.values()]
     assert recalls == pytest.approx(

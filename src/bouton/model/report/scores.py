@@ -133,8 +133,8 @@ def _details(
     rule = ""
     if model.cutoff is not None:
         rule = (
-            f"The model predicts {model.target.positive!r} from {model.cutoff:g}; --cutoff, "
-            "--costs and --positive change that."
+            f"The positive class is {model.target.positive!r}, and its cut-off is "
+            f"{model.cutoff:g}. --positive, --cutoff and --costs set these."
         )
     if costs := model.costs:
         rule += f" A miss costs {costs.miss:g}, and a false alarm {costs.false_alarm:g}."
