@@ -44,7 +44,7 @@ def test_the_report_has_pictures_and_keeps_names_as_text(run, tmp_path, question
     assert "2024-01-21 20:00" in shown
     assert "Same as now (naive)" in shown
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert page.count("<svg") >= 3
+    assert page.count('"picture"') >= 3
     assert ("Calibration" in page, "Trend" in page) == (bool(question), not question)
     assert NAME not in page
 

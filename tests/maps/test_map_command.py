@@ -37,7 +37,7 @@ def test_a_table_is_mapped_saved_and_placed_again(flowers, capsys, tmp_path):
     assert answers.columns[5:] == added
     assert answers[added[-1]][3] == pytest.approx(1.5, abs=0.2)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert (page.count("<svg"), "<i>" in page) == (3 + 4, False)
+    assert (page.count('"picture"'), "<i>" in page) == (3 + 4, False)
     assert main(["predict", "iris.bouton", "again.csv", "-o", "third.csv"]) == 0
     assert pl.read_csv("third.csv")["cell_new"].equals(answers["cell"])
 

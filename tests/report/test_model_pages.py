@@ -54,7 +54,7 @@ def test_a_report_has_the_pictures_that_fit_the_task(model):
         segments = [name for name in pictures(page) if " by " in name]
         assert pictures(page) == own + segments + others(trained)
         assert {name.split(" by ")[0] for name in segments} == set(trained.target.output_names)
-        assert page.html().count("<svg") - page.html().count('"across"') == len(pictures(page))
+        assert page.html().count('"picture"') == len(pictures(page))
 
 
 def test_a_loaded_model_has_the_same_report_but_for_the_learning_curves(model, tmp_path):

@@ -93,7 +93,7 @@ def test_a_narrow_map_keeps_its_width_and_its_words_apart(longitudes):
 def test_the_report_shows_route_and_progress_and_keeps_names_as_text(islands, tmp_path):
     assert main(["route", islands, "--report", "route.html", "-o", "route.png"]) == 0
     page = (tmp_path / "route.html").read_text("utf-8")
-    assert page.count("<svg") == 2
+    assert page.count('"picture"') == 2
     assert "<b>" not in page
     assert (tmp_path / "route.png").read_bytes().startswith(b"\x89PNG")
 

@@ -195,7 +195,7 @@ def test_the_command_prints_writes_and_reports_one_answer(run, model, tmp_path):
     assert record["inputs"] == {"water": 0.5, "age": 7, "stone": "<b>basalt</b>", "fibre": True}
     assert model.predict("best.csv")[0] == pytest.approx(record["prediction"], rel=1e-6)
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert page.count("<svg") == 3
+    assert page.count('"picture"') == 3
     assert "<b>" not in page
     status, printed, _ = run(*words)
     assert status == 0

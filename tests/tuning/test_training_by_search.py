@@ -147,5 +147,5 @@ def test_a_search_draws_itself():
     best = found.plot(Figure().add_subplot()).lines[-1].get_ydata()
     heat = found.plot(Figure().add_subplot(), "temperature").lines[0].get_ydata()
     assert (best[-1], heat[-1]) == (0, found.history.temperature[-1])
-    assert found._repr_html_().count("<svg") == 2
-    assert steps().search(X, XOR, method="genetic")._repr_html_().count("<svg") == 1
+    assert found._repr_html_().count('"picture"') == 2
+    assert steps().search(X, XOR, method="genetic")._repr_html_().count('"picture"') == 1
