@@ -135,6 +135,11 @@ def test_a_wide_table_gives_what_its_long_form_does(long, options, tmp_path):
     assert_frame_equal(bouton.load(tmp_path / "f.bouton").predict(reordered), expected.upcoming)
 
 
+def test_a_wide_tables_total_and_row_numbers_are_no_series():
+    wide = series_of(noise(20), z=noise(20, 1)).with_columns(all=pl.col("y") + pl.col("z"))
+    assert read(wide.with_row_index(), None, wide=True).labels.to_list() == ["y", "z"]
+
+
 def test_a_wide_table_may_have_series_columns_too():
     wide = pl.concat(series_of([n + 1.0] * 9, z=[n + 11] * 9, shop=[n] * 9) for n in (0, 1))
     data = read(wide, ["y", "z"], series="shop")

@@ -156,6 +156,8 @@ def test_one_command_writes_the_tables(tmp_path, monkeypatch, capsys):
     for key, path in {"forecast": "plan.csv", "totals": "t.csv", "by_series": "s.csv"}.items():
         assert_frame_equal(pl.DataFrame(result[key]), pl.read_csv(path))
     assert isinstance(bouton.load(result["model"]), bouton.Forecaster)
+    assert main(["predict", result["model"], "sales.csv", "--totals", "-o", "again.csv"]) == 0
+    assert_frame_equal(pl.read_csv("again.csv"), pl.read_csv("t.csv"))
     assert main([*words, "--forecast", "-"]) == 0
     assert_frame_equal(pl.read_csv(io.StringIO(capsys.readouterr().out)), pl.read_csv("plan.csv"))
     assert main([*words, "--forecast", "-", "--json"]) == 2

@@ -133,6 +133,11 @@ def test_a_long_gap_across_all_series_draws_a_warning():
     read(sales.filter(~is_lost | (pl.col("item") == "a")), series="item", **SUM)
     with pytest.warns(BoutonWarning, match="nothing at all for 14 steps, from 2024-02-05"):
         read(sales.filter(~is_lost), series="item", **SUM)
+    assert values(read(sales.filter(~is_lost), gaps="short", **SUM)) == {
+        day: sold
+        for day, sold in resampled(sales, "D").items()
+        if not date(2024, 2, 5) <= day <= date(2024, 2, 18)
+    }
     assert "nothing at all" in forecast(sales.filter(~is_lost), **SUM).summary.warnings[0]
 
 

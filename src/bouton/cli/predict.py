@@ -1,6 +1,7 @@
 """`bouton predict`."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any
 
 import polars as pl
@@ -22,6 +23,7 @@ def predict(
     coverage: Annotated[float | None, flags.MAIN] = None,
     cutoff: flags.Cutoff = None,
     costs: flags.Costs = None,
+    totals: flags.Switch = False,
     output: flags.Output = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -37,11 +39,13 @@ def predict(
         data: The table's file, a folder of its parts, or - for standard input. Or an image, a
             folder of them or an IDX file.
         coverage: For numbers, add the range that holds this share of true values, such as 0.9.
+        totals: For a forecaster, give the totals over the horizon and across series instead.
         output: A .csv, .tsv, .parquet or .jsonl file. By default, CSV goes to standard output.
     """
     check_table_output(output, [model, data])
     with notices(quiet):
-        trained = open_model(model, ["Model", "Map", "Forecaster"], "predict a table", threads)
+        kinds = ["Forecaster"] if totals else ["Model", "Map", "Forecaster"]
+        trained = open_model(model, kinds, "give totals" if totals else "predict a table", threads)
         decide_by(trained, cutoff, costs)
         options = as_keywords(reading) | ({} if coverage is None else {"coverage": coverage})
         to_file = output not in (None, "-")
@@ -51,9 +55,8 @@ def predict(
         shape: dict[str, Any] = {"rows": 0}
 
         def batches() -> Iterator[pl.DataFrame]:
-            for batch in (
-                by_batch(data, **options) if by_batch else [trained.predict_table(data, **options)]
-            ):
+            whole = partial(trained.totals, None) if totals else trained.predict_table
+            for batch in by_batch(data, **options) if by_batch else [whole(data, **options)]:
                 shape.update(rows=shape["rows"] + batch.height, columns=batch.columns)
                 yield batch
 

@@ -10,7 +10,7 @@ from bouton.core.errors import InputError
 from bouton.forecasting.data.durations import Duration
 
 Aggregation = Literal["last", "mean", "max", "min", "sum", "count"]
-Gaps = Literal["zero", "missing"]
+Gaps = Literal["zero", "missing", "short"]
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,14 @@ class TimeSeriesOptions:
     combine: Aggregation | None = None
     """How a step's rows become one value: last (the default), mean, max, min, sum or count."""
     gaps: Gaps | None = None
-    """What a step without rows is. By default zero in a sum of transactions, and else missing."""
+    """What a step without rows is: zero, the default in a sum of transactions, or missing. With
+    short it is zero, but a long gap across all series is missing."""
     zone: str | None = None
     """The time zone of the timestamps, such as Europe/Paris."""
+
+    @property
+    def asks_for_zeros(self) -> bool:
+        return self.gaps in ("zero", "short")
 
     def __post_init__(self) -> None:
         for option in "time", "series", "known", "ignore":

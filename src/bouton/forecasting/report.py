@@ -67,27 +67,28 @@ def _by_size(record: TrainingRecord) -> Ints:
     return series[np.argsort(-sizes, kind="stable")]
 
 
-def _latest_steps(record: TrainingRecord, series: int, title: str, caption: str = "") -> Picture:
-    steps, label = max(100, 4 * record.backtest.spec.horizon), record.backtest.data.labels[series]
-    return Picture(title, caption, lambda ax: plots.forecast(record, steps, label, ax))
-
-
-def _forecast_blocks(record: TrainingRecord, model: Predictor, combine: str) -> list[Block]:
-    data, spec, order = record.backtest.data, record.backtest.spec, _by_size(record)
+def _latest_steps(record: TrainingRecord, series: int, title: str) -> Picture:
+    spec = record.backtest.spec
     caption = f"Each blue point was forecast {counted(spec.horizon, 'step')} before."
     if record.windows is not None:
         caption = "Each blue point was forecast at the start of its window."
     if spec.is_regression:
         caption += " The shade is the 80% prediction interval, and ahead the 95% one too."
-    picture = _latest_steps(record, int(order[0]), "Latest steps", caption)
+    steps, label = max(100, 4 * spec.horizon), record.backtest.data.labels[series]
+    return Picture(title, caption, lambda ax: plots.forecast(record, steps, label, ax))
+
+
+def _forecast_blocks(record: TrainingRecord, model: Predictor, combine: str) -> list[Block]:
+    data, spec, order = record.backtest.data, record.backtest.spec, _by_size(record)
+    picture = _latest_steps(record, int(order[0]), "Latest steps")
     if (upcoming := record.upcoming) is None:
         return [f"It needs future values of {listed(model.known)}.", picture]
     # Totals make sense of amounts, and not of temperatures or of maxima.
     is_amount = spec.is_regression and combine in ("sum", "count", "last")
     is_amount = is_amount and (combine != "last" or bool((data.frame[data.target] >= 0).all()))
     totals = _total_blocks(upcoming, model, len(order) > 1) if is_amount else []
-    if len(totals) > 1:
-        return [*totals, picture]
+    if len(totals) > 1:  # The series have pictures in their own sections.
+        return totals
     return [*totals, _forecast_table(upcoming, order), picture]
 
 
@@ -113,19 +114,13 @@ def _total_blocks(upcoming: Forecasts, model: Predictor, are_several: bool) -> l
     ]
     cells = _interval_rows(steps.values[:_MAX_ROWS])
     by_step = [[as_text(step), *own] for step, own in zip(steps.first, cells, strict=False)]
+    tables = [
+        (data.labels.name, "Over the horizon", by_series, len(each.counts) - len(by_series)),
+        ("Time", "Across the series", by_step, len(steps.counts) - len(by_step)),
+    ]
     return [account] + [
-        PageTable(
-            [name, "Total", *_INTERVALS],
-            rows,
-            "lrrr",
-            title,
-            _more(count - len(rows), "--totals"),
-            True,
-        )
-        for name, title, rows, count in (
-            (data.labels.name, "Over the horizon", by_series, len(each.counts)),
-            ("Time", "Across the series", by_step, len(steps.counts)),
-        )
+        PageTable([name, "Total", *_INTERVALS], rows, "lrrr", title, _more(rest, "--totals"))
+        for name, title, rows, rest in tables
     ]
 
 

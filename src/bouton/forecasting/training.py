@@ -27,6 +27,8 @@ from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecor
 from bouton.forecasting.spec import COVERAGES, ForecastSpec
 from bouton.preprocessing.screening import reason_to_leave_out
 
+_MAX_WINDOWS = 100
+
 
 def forecast(
     log: Any,
@@ -68,7 +70,7 @@ def forecast(
     """
     roles, network, reading = split_options(options, TimeSeriesOptions, NetworkOptions, ReadOptions)
     length = 1 if ahead is None else parse_horizon(ahead)
-    windows = None if windows is None else whole("--windows", windows)
+    windows = None if windows is None else whole("--windows", windows, most=_MAX_WINDOWS)
     seeded(seed), thread_count(threads)  # These refuse a wrong value before the data is read.
     network = replace(network, families=network.families or "network")
     if network.members and network.members < FOLDS:

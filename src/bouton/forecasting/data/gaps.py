@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Ints
 from bouton.core.notices import notify, warn
 from bouton.forecasting.data.durations import DAY, HOUR
 from bouton.forecasting.data.time_series import TimeSeries
@@ -13,36 +14,41 @@ _LONG_GAP = 4
 _LONG_SHARE = 0.1
 
 
-def warn_of_long_gap(data: TimeSeries, fills_zeros: bool) -> None:
-    """Where no series has a row, the log itself may have stopped."""
+def long_gaps(data: TimeSeries, fills_zeros: bool) -> tuple[Ints, Ints]:
+    """The first and last steps of the unusual stretches in which no series has a value."""
     steps = np.unique_counts(data.steps[data.observed]).values
     if len(moves := np.diff(steps)) < 5:
-        return
+        return steps[:0], steps[:0]
     recurring = np.sort(moves)[max(len(moves) - 5, len(moves) // 2)]
     is_long = moves >= max(_LONG_GAP * recurring, 0 if fills_zeros else _LONG_SHARE * moves.sum())
-    if not is_long.any():
+    return steps[:-1][is_long] + 1, steps[1:][is_long] - 1
+
+
+def warn_of_gaps(data: TimeSeries, firsts: Ints, lasts: Ints, fills_zeros: bool) -> None:
+    if not len(firsts):
         return
-    cure = "Check that no part of the data is lost."
+    longest, cure = np.argmax(lasts - firsts), "Check that no part of the data is lost."
     if fills_zeros:
-        cure = "They count as 0. If the data is lost there, give --gaps missing, or cut the log."
+        cure = "They count as 0. If the data is lost there, --gaps short leaves them out."
     warn(
         "{source} has nothing at all for {length:#step}, from {start} to {end}{more}. " + cure,
         source=data.name,
-        length=int(moves.max()) - 1,
-        start=data.frequency.format_step(steps[moves.argmax()] + 1),
-        end=data.frequency.format_step(steps[moves.argmax() + 1] - 1),
-        more=f", the longest of {is_long.sum()} such gaps" * bool(is_long.sum() > 1),
+        length=int(lasts[longest] - firsts[longest]) + 1,
+        start=data.frequency.format_step(firsts[longest]),
+        end=data.frequency.format_step(lasts[longest]),
+        more=f", the longest of {len(firsts)} such gaps" * (len(firsts) > 1),
     )
 
 
-def report_gaps(data: TimeSeries) -> None:
+def report_gaps(data: TimeSeries, may_be_zero: bool) -> None:
     frequency, zone, steps = data.frequency, data.frequency.zone, data.steps[data.observed]
     gaps = np.where(np.diff(data.series[data.observed]) == 0, np.diff(steps) - 1, 0)
     if gaps.any():
         notify(
             "{source}: {target!r} is missing for {count:#step} in {gaps:#gap}, the longest of "
-            "{longest:,} after {time}. They stay empty, and shift no lag. If they mean 0, "
-            "give --gaps zero.",
+            "{longest:,} after {time}. They stay empty, and shift no lag."
+            + " If they mean 0, give --gaps zero."
+            * may_be_zero,
             source=data.name,
             target=data.target,
             count=int(gaps.sum()),

@@ -14,7 +14,7 @@ from bouton.core.notices import notify, warn
 from bouton.forecasting.data import partial_steps, transactions
 from bouton.forecasting.data.durations import Duration
 from bouton.forecasting.data.frequency import Anchors, Frequency
-from bouton.forecasting.data.gaps import report_gaps, warn_of_long_gap
+from bouton.forecasting.data.gaps import long_gaps, report_gaps, warn_of_gaps
 from bouton.forecasting.data.infer_frequency import (
     frequency_of_readings,
     native_frequency,
@@ -35,6 +35,7 @@ class ResamplingRule(JsonRecord):
     fills_zeros: bool = False
     own_anchors: bool = False
     """Whether each series' steps end when its own observations come."""
+    keeps_long_gaps: bool = False
 
     @classmethod
     def infer(
@@ -45,7 +46,7 @@ class ResamplingRule(JsonRecord):
         stamps, series, how = index.stamps, index.series, options.combine
         native = native_frequency(stamps, series, source)
         omits_zeros = not options.gaps and transactions.omits_zeros(index, native, values)
-        is_list = how == "count" or options.gaps == "zero" or (how == "sum" and omits_zeros)
+        is_list = how == "count" or options.asks_for_zeros or (how == "sum" and omits_zeros)
         if not is_list and (step or how == "sum"):
             is_list = transactions.are_transactions(index, native)
         if is_list and step and not how and not options.gaps and values.dtype.is_numeric():
@@ -63,8 +64,8 @@ class ResamplingRule(JsonRecord):
             )
         if is_list:
             frequency, finer = transactions.frequency_of_transactions(stamps, step, source)
-            fills_zeros = options.gaps == "zero" if options.gaps else how in ("sum", "count")
-            return cls(finer, True, fills_zeros), frequency
+            fills_zeros = options.asks_for_zeros if options.gaps else how in ("sum", "count")
+            return cls(finer, True, fills_zeros, keeps_long_gaps=options.gaps == "short"), frequency
         if step is None:
             return cls(own_anchors=True), native
         frequency = frequency_of_readings(stamps, series, native, step, source)
@@ -93,14 +94,20 @@ class ResamplingRule(JsonRecord):
             )
         parts = steps[starts], index.series[starts], index.labels
         data = TimeSeries(source, frequency, frame, target, *parts, False, index.keys, anchors)
-        warn_of_long_gap(_require_values(data), self.fills_zeros)
+        firsts, lasts = long_gaps(_require_values(data), self.fills_zeros)
         if self.fills_zeros:
             data = _filled(data, how)
+        if self.keeps_long_gaps:
+            data = data.filter(
+                firsts.searchsorted(data.steps, "right") == lasts.searchsorted(data.steps)
+            )
+        else:
+            warn_of_gaps(data, firsts, lasts, self.fills_zeros)
         if how != "last":
             if self.native or self.is_transactions:
                 index, steps = index.filter(has_value), steps[has_value]
             data = _require_values(_without(data, self._is_partial(data, index, steps, how), how))
-        report_gaps(data)
+        report_gaps(data, not self.fills_zeros and data.frame[target].dtype.is_numeric())
         return data
 
     def _anchors(self, frequency: Frequency, index: TimeIndex) -> Anchors | None:
@@ -163,13 +170,10 @@ def _require_values(data: TimeSeries) -> TimeSeries:
 
 def _filled(data: TimeSeries, how: str) -> TimeSeries:
     full = transactions.with_zeros(data)
-    notify(
-        "{source}: each step has the {how} of its rows, and 0 if it has none ({count:#step}). "
-        "--gaps missing would leave those empty.",
-        source=data.name,
-        how=how,
-        count=len(full.steps) - len(data.steps),
-    )
+    template = "{source}: each step has the {how} of its rows."
+    if count := len(full.steps) - len(data.steps):
+        template += " Where there are none ({count:#step}) it has 0, unless --gaps says missing."
+    notify(template, source=data.name, how=how, count=count)
     return full
 
 

@@ -82,7 +82,7 @@ class ColumnRoles:
         needs_numbers = {
             "A column for each series": bool(self.wide),
             f"--combine {options.combine}": options.combine not in (None, "last"),
-            "--gaps zero": options.gaps == "zero",
+            f"--gaps {options.gaps}": options.asks_for_zeros,
         }
         for name in amounts:
             require_clear_target(table, name)
@@ -102,9 +102,25 @@ def _number_columns(table: Table, taken: Collection[str]) -> tuple[str, ...]:
     free = [values for values in table.frame if values.name not in taken]
     if not (names := tuple(v.name for v in free if v.dtype.is_numeric() and v.count())):
         raise InputError(f"--wide needs columns of numbers, and {table.name} has none.")
+    numbers = table.frame[list(names)].cast(pl.Float64).fill_null(0)
+    for reason, is_derived in ("row numbers", _counts_rows), ("the total of the rest", _is_total):
+        total = numbers.sum_horizontal()
+        derived = [values.name for values in numbers if is_derived(values, total)]
+        if 0 < len(derived) < numbers.width:
+            notify("No series, as {reason}: {names:list}.", reason=reason, names=derived)
+            numbers = numbers.drop(derived)
+    names = tuple(numbers.columns)
     template = "{source} has a series in each of {count:#column}: {names:list}."
     notify(template, source=table.name, count=len(names), names=names)
     return names
+
+
+def _counts_rows(values: pl.Series, _: pl.Series) -> bool:
+    return values[0] in (0, 1) and (values.diff() == 1).all()
+
+
+def _is_total(values: pl.Series, total: pl.Series) -> bool:
+    return (2 * values).is_close(total, rel_tol=1e-3).all()
 
 
 def is_usable(values: pl.Series) -> bool:

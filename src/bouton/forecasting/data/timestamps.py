@@ -170,8 +170,10 @@ def _from_number(values: pl.Series, unix: bool) -> pl.Series | None:
     if not values.dtype.is_numeric() or not len(known := values.drop_nulls()):
         return None
     if values.dtype.is_integer() and str(known[0])[:2] in ("18", "19", "20"):
-        text = values.cast(pl.String).str.replace(r"^(\d{4})(\d\d)$", "${1}-${2}")
-        moments = ParsedDates.of(expand_compact_dates(text)).values("ymd")
+        distinct = known.unique()  # Many series share few times.
+        text = distinct.cast(pl.String).str.replace(r"^(\d{4})(\d\d)$", "${1}-${2}")
+        parsed = ParsedDates.of(expand_compact_dates(text)).values("ymd")
+        moments = values.replace_strict(distinct, parsed, default=None, return_dtype=parsed.dtype)
         if moments.count() >= 0.95 * len(known):
             return moments
     for micros in (SECOND, 1000, 1, 0.001) if unix else ():
