@@ -106,3 +106,13 @@ def test_onnx_gives_the_same_logits(case):
     member, graph = case.trained(), Graph(["x"])
     logits = member.to_onnx(graph.input("x", case.inputs, case.inputs.shape[1:], meaning=""))
     np.testing.assert_allclose(run_onnx(graph, logits), member.logits(case.inputs), atol=1e-4)
+
+
+def test_its_logits_depend_on_just_the_inputs_that_it_names(case):
+    member, rows = case.trained(), case.inputs[:]
+    logits, moved = member.logits(rows), []
+    for number in range(rows.shape[1]):
+        changed = rows.copy()
+        changed[:, number] = np.roll(rows[:, number], 1)
+        moved.append((member.logits(changed) != logits).any())
+    np.testing.assert_array_equal(member.inputs_read(), np.flatnonzero(moved))

@@ -98,3 +98,11 @@ def test_a_large_batch_gets_the_inputs_that_its_rows_get_alone(fitted):
     rows = np.random.default_rng(0).integers(len(values), size=7001)
     many = encoding.inputs(encoding.cells(values[rows].alias(encoder.name).to_frame()))
     np.testing.assert_array_equal(many, alone[rows])
+
+
+def test_its_quantiles_are_near_those_of_training(fitted):
+    _, encoding, encoder, cells = fitted
+    levels, known = np.linspace(0.1, 0.9, 9), np.sort(cells[~np.isnan(cells)])
+    found = encoder.quantiles(encoding.steps, levels)
+    below, up_to = (np.searchsorted(known, found, side) / len(known) for side in ("left", "right"))
+    assert ((below - 0.1 <= levels) & (levels <= up_to + 0.1)).all()

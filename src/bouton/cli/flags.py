@@ -51,5 +51,24 @@ Costs = Annotated[
         help="What each error costs, such as miss=10,false_alarm=1. They choose the cut-off."
     ),
 ]
+_EXPLAINING = Parameter(group=Group("Explaining", sort_key=2))
+Of = Annotated[
+    str | None,
+    _EXPLAINING,
+    Parameter(
+        help="The class or target to explain. By default the positive class, the predicted one or "
+        "the first target."
+    ),
+]
+Background = Annotated[
+    str | None,
+    _EXPLAINING,
+    Parameter(help="A table of the rows to compare with. By default, they are synthetic."),
+]
+Effort = Annotated[
+    str | None,
+    _EXPLAINING,
+    Parameter(help="low, medium or high. The default is low for --reasons, and else medium."),
+]
 Reading = Annotated[ReadOptions, group("Reading the table", 9)]
 AS_WRITTEN = ReadOptions()

@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": "Run an example on real data, and leave its files to play with.",
     "train": "Learn to predict a column of a table, or the class of an image.",
     "predict": "Predict each row of a table, or each image, with a trained model.",
+    "explain": "Show how much each column adds to a prediction, or takes from it.",
     "evaluate": "Score a trained model on rows whose targets are known.",
     "inspect": "Look inside a model: its layers, one row's trace, its fault tolerance.",
     "export": "Write a model as ONNX, encoding included, for a program in any language.",

@@ -8,6 +8,7 @@ import polars as pl
 
 from bouton.cli import flags
 from bouton.cli.opening import decide_by, open_model
+from bouton.core.errors import InputError
 from bouton.core.notices import notify
 from bouton.core.options import as_keywords
 from bouton.display.terminal import as_json, notices
@@ -24,6 +25,10 @@ def predict(
     cutoff: flags.Cutoff = None,
     costs: flags.Costs = None,
     totals: flags.Switch = False,
+    reasons: Annotated[int | None, flags.MAIN] = None,
+    of: flags.Of = None,
+    background: flags.Background = None,
+    effort: flags.Effort = None,
     output: flags.Output = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -40,14 +45,20 @@ def predict(
             folder of them or an IDX file.
         coverage: For numbers, add the range that holds this share of true values, such as 0.9.
         totals: For a forecaster, give the totals over the horizon and across series instead.
+        reasons: Add this many columns that moved each prediction most, with their contributions.
         output: A .csv, .tsv, .parquet or .jsonl file. By default, CSV goes to standard output.
     """
-    check_table_output(output, [model, data])
+    check_table_output(output, [model, data, background or data])
     with notices(quiet):
         kinds = ["Forecaster"] if totals else ["Model", "Map", "Forecaster"]
         trained = open_model(model, kinds, "give totals" if totals else "predict a table", threads)
         decide_by(trained, cutoff, costs)
         options = as_keywords(reading) | ({} if coverage is None else {"coverage": coverage})
+        why = {"reasons": reasons, "of": of, "background": background, "effort": effort}
+        if why := {name: value for name, value in why.items() if value is not None}:
+            if not is_instance(trained, "Model"):
+                raise InputError(f"--{next(iter(why))} is for a model from bouton train or tune.")
+            options |= why
         to_file = output not in (None, "-")
         by_batch = trained.predict_batches if is_instance(trained, "Model", "Map") else None
         if by_batch:  # These pass the input's own columns on.

@@ -1,5 +1,6 @@
 """`Ensemble`: members whose logits are weighed, and the head that makes a prediction of those."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from bouton.compute.threads import run_round_robin, thread_count
-from bouton.core.arrays import Floats, Floats32
+from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.ensemble.members.base import Member
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.members.registry import FAMILIES
@@ -43,6 +44,18 @@ class Ensemble:
         order = np.argsort(-self.shares, kind="stable")
         kept = np.sort(order[: np.searchsorted(np.cumsum(self.shares[order]), share) + 1])
         return self.weighted([(self.members[n], self.shares[n]) for n in kept], self.head)
+
+    def by_fold(self) -> list[Self]:
+        """The most ensembles of a like make-up whose mean logits are this one's."""
+        pairs = [pair for pair in zip(self.members, self.shares.tolist(), strict=True) if pair[1]]
+        rounds = groupby(pairs, lambda pair: (type(pair[0]), pair[1]))
+        folds = math.gcd(*(len(list(own)) for _, own in rounds))
+        return [self.weighted(pairs[fold::folds], self.head) for fold in range(folds)]
+
+    def inputs_read(self) -> Ints:
+        """Those that the logits depend on."""
+        pairs = zip(self.members, self.shares, strict=True)
+        return np.unique(np.concatenate([member.inputs_read() for member, share in pairs if share]))
 
     def with_a_network(self, spare: Member) -> Self:
         """Traces and ablation tests need one, even if it has no weight."""

@@ -26,6 +26,7 @@ from bouton.model.validation_rows import read_validation
 from bouton.objectives.target import Target
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
+from bouton.preprocessing.table import table_preprocessor
 
 
 class TableEstimator(Estimator):
@@ -58,6 +59,15 @@ class TableEstimator(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """`model_.importance` in the order of X's columns. All are 0 if the model has no skill."""
+        check_is_fitted(self, "model_")
+        if not (shares := self.model_.importance) and not self.model_.scores:
+            raise AttributeError("feature_importances_ needs held-out rows, which only fit has.")
+        names = table_preprocessor(self.model_.intake).positions
+        return np.array([shares.get(name, 0.0) for name in names])
 
     def _validated(self, X: Any, reset: bool) -> Any:
         """X as `bouton.train` takes it: a frame as it is, anything else as a checked array."""
@@ -111,7 +121,13 @@ class TableEstimator(Estimator):
                 model = untrained_model(table, network, seed, threads)
             else:
                 plan = plan_table(
-                    table, data_options, network, seed, diagnostics=False, hold_out=hold_out
+                    table,
+                    data_options,
+                    network,
+                    seed,
+                    diagnostics=False,
+                    hold_out=hold_out,
+                    always_importance=True,
                 )
                 model = plan.train(threads)
                 emit(*plan.warnings)

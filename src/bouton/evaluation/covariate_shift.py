@@ -45,6 +45,12 @@ class Marginal(JsonRecord):
         counts[-1] *= bool(self.counts[-1])  # New gaps and new labels have their own warnings.
         return counts
 
+    def quantiles(self, levels: Floats) -> Floats:
+        """The cuts that are nearest to these quantiles of the known cells."""
+        ends = np.cumsum(self.counts[:-2]) / sum(self.counts[:-1])
+        places = np.interp(levels, ends, np.arange(len(self.cuts)).repeat(2))
+        return np.asarray(np.take(self.cuts, places.round().astype(int)))
+
     def distance(self, counts: Ints) -> float:
         """The largest gap between the distribution functions, or 0 if it is small or chance."""
         if (rows := counts.sum()) < FEWEST_ROWS:

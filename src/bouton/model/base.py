@@ -23,7 +23,7 @@ from bouton.evaluation.stability import DriftMeter, Histogram
 from bouton.evaluation.trends import Trends
 from bouton.files.model_file import Savable, Saved, nest, unnest
 from bouton.model.evaluation_rows import EvaluationRows
-from bouton.model.prediction_table import interval_columns, prediction_columns, with_predictions
+from bouton.model.prediction_table import interval_columns, prediction_columns
 from bouton.model.summary import Summary
 from bouton.network.run import Run
 from bouton.objectives.decisions import Costs
@@ -233,28 +233,17 @@ class BaseModel(StrictAttributes, Savable):
         # These rows' errors take the place of those of the test on the latest training rows.
         self.trends = self.trends and replace(self.trends, time_edge=None, time_factors=())
 
-    def predict_table(
-        self, data: Any, coverage: float | None = None, *, typed: bool = False, **options: Any
-    ) -> pl.DataFrame:
-        """The input as it was written, then `predicted_COL` and any `probability_CLASS`.
-
-        With a `coverage`, also the ends of that range: `low_COL` and `high_COL`. With `typed`, the
-        numbers and dates of a text file or workbook come as such, not as text.
-        """
-        batches = self.predict_batches(data, coverage, typed=typed, **options)
-        return pl.concat(batches, how="vertical_relaxed", rechunk=False)
-
-    def predict_batches(
-        self, data: Any, coverage: float | None = None, *, typed: bool = False, **options: Any
-    ) -> Iterator[pl.DataFrame]:
-        """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
+    def _predicted_columns(
+        self, data: Any, coverage: float | None, options: Mapping[str, Any]
+    ) -> Iterator[tuple[Transformed, list[pl.Series]]]:
+        """Each batch, and the columns that are added to it."""
         interval = None if coverage is None else self._interval(coverage)
         for rows, logits in self._batches(data, options):
             head, exposure = self.ensemble.head, self.exposure(rows.cells)
             columns = list(prediction_columns(self.target, head, logits, exposure))
             if interval:
                 columns += interval_columns(self.target, *interval(*rows.encoded, logits))
-            yield with_predictions(rows.table, columns, typed)
+            yield rows, columns
 
     def evaluate(self, data: Any, *, sample_weight: Any = None, **options: Any) -> Evaluation:
         """Score rows that hold the target, or have `labels=` beside them, and measure their drift.
@@ -298,12 +287,12 @@ class BaseModel(StrictAttributes, Savable):
     def _inputs(self, data: Any, options: Mapping[str, Any]) -> Iterable[Encoded]:
         """In batches. Only files and Polars frames need Polars here, which a fork may have lost."""
         if not options and (part := self.intake.transform_fast(data)) is not None:
-            return (part,) if len(part[0]) < FEWEST_ROWS else self._monitored([part])
+            return (part,) if len(part[0]) < FEWEST_ROWS else self.monitored([part])
         batches = self.intake.input_batches(data, options, self.target.names, self.threads)
-        return self._monitored(batches)
+        return self.monitored(batches)
 
-    def _monitored(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """After the last, a warning for each column that is unlike the training's."""
+    def monitored(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        # After the last, a warning for each column that is unlike the training's.
         monitor = ShiftMonitor(self.marginals)
         for batch in batches:
             if (cells := batch[-1]) is not None:
@@ -317,7 +306,7 @@ class BaseModel(StrictAttributes, Savable):
         """Each with its logits."""
         names, threads = self.target.names, self.threads
         batches = self.intake.transform_batches(data, options, names, labelled, threads)
-        for rows in self._monitored(batches):
+        for rows in self.monitored(batches):
             yield rows, self.logits(*rows.encoded)
 
     def to_saved(self) -> Saved:

@@ -1,12 +1,19 @@
 """`Model`: what `bouton.train` returns."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
+from bouton.core.checks import whole
 from bouton.core.errors import InputError, listed
+from bouton.core.options import refuse_options
 from bouton.export.writing import Exported, write_onnx
 from bouton.files.atomic import PathLike
 from bouton.model.base import BaseModel
+from bouton.model.explanation.options import ExplainOptions
 from bouton.model.onnx import model_graph
+from bouton.model.prediction_table import with_predictions
 
 if TYPE_CHECKING:
     from bouton.model.inspection.trace import ModelTrace
@@ -19,6 +26,58 @@ class Model(BaseModel):
     Its methods take a path, a Polars or pandas frame, a dict or an array, and the reader's
     options as keywords. Columns are found by name.
     """
+
+    def predict_table(
+        self,
+        data: Any,
+        coverage: float | None = None,
+        *,
+        typed: bool = False,
+        reasons: int | None = None,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """The input as it was written, then `predicted_COL` and any `probability_CLASS`.
+
+        With a `coverage`, also the ends of that range: `low_COL` and `high_COL`. With `typed`, the
+        numbers and dates of a text file or workbook come as such, not as text. With `reasons`, so
+        many of the largest contributions: `reason_1`, `contribution_1` and so on. They take the
+        options of `explain`, and their `effort` is "low" by default.
+        """
+        batches = self.predict_batches(data, coverage, typed=typed, reasons=reasons, **options)
+        return pl.concat(batches, how="vertical_relaxed", rechunk=False)
+
+    def predict_batches(
+        self,
+        data: Any,
+        coverage: float | None = None,
+        *,
+        typed: bool = False,
+        reasons: int | None = None,
+        **options: Any,
+    ) -> Iterator[pl.DataFrame]:
+        """As `predict_table`, but a large file or a folder of parts comes a batch at a time."""
+        explainer = None
+        if reasons is None:
+            options = refuse_options(options, "goes with --reasons", ExplainOptions)
+        else:
+            from bouton.model.explanation.explainer import Explainer
+
+            reasons, explainer = whole("reasons", reasons), Explainer(self, options, "low")
+            options = explainer.reading
+        for rows, columns in self._predicted_columns(data, coverage, options):
+            if explainer and reasons:
+                columns += explainer.explain(rows).reasons(reasons)
+            yield with_predictions(rows.table, columns, typed)
+
+    def explain(self, data: Any, **options: Any) -> pl.DataFrame:
+        """Shapley values: `base`, then each column's contribution. A row sums to its prediction.
+
+        It takes `of`, `background` and `effort`. See docs/explanations.md.
+        """
+        from bouton.model.explanation.explainer import Explainer
+
+        explainer = Explainer(self, options)
+        return pl.concat(explainer.explain(rows).frame() for rows in explainer.batches(data))
 
     def trace(
         self, row: Any, target: Any = None, *, member: int = 1, learning_rate: float = 0.1

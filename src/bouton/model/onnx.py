@@ -84,7 +84,7 @@ def _classes(model: BaseModel, logits: Value, examples: Any) -> Iterator[Output]
     facts = {"meaning": meaning, "classes": model.classes, "tolerance": [TOLERANCE]}
     yield Output("probabilities", probabilities, model.predict_proba(examples), facts)
     if (undecided := head.undecided_onnx(logits)) is not None:
-        # The predictions' columns come last, so this one is found whatever name it had to take.
-        expected = model.predict_table(examples).to_series(-1).to_numpy()
+        rows = model.intake.transform(examples, {}, target.names)
+        known = np.asarray(head.undecided(model.logits(*rows.encoded)))
         meaning = "Whether the network's outputs name no class clearly"
-        yield Output("undecided", undecided, expected, {"meaning": meaning})
+        yield Output("undecided", undecided, known, {"meaning": meaning})

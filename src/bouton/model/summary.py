@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, known_mean
 from bouton.core.errors import counted
 from bouton.core.json_record import JsonRecord
 from bouton.core.notices import Notice, warning
@@ -15,6 +15,7 @@ from bouton.evaluation.drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
 from bouton.objectives.decisions import with_decisions
+from bouton.objectives.head import Predictions
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Label, Target
 from bouton.preprocessing.dataset import Dataset
@@ -105,6 +106,8 @@ class Summary(JsonRecord):
     entities: EntityScores | None = None
     """Where a column names patients, shops or the like: the scores for known and for new ones."""
     validation: Validation | None = None
+    mean_prediction: list[float] = field(default_factory=list)
+    """Of the held-out rows. It differs from the baseline under class weights and most losses."""
 
     @classmethod
     def untrained(cls, source: str, target: Target, baseline: Floats, seed: int | None) -> Self:
@@ -123,6 +126,7 @@ class Summary(JsonRecord):
             self,
             rows=dataset.full_table.rows if dataset.full_table else len(y),
             held_out=replace(held_out, measured=held_out.scores),
+            mean_prediction=_mean_prediction(result.out_of_fold),
             positive=target.positive,
             latest=latest,
             latest_is_worse=is_worse,
@@ -163,6 +167,10 @@ class Summary(JsonRecord):
         rows = self.rows + more_rows
         cleared = replace(self, latest=None, latest_is_worse=False, families={}, entities=None)
         return replace(cleared, rows=rows, held_out=Evaluation(), validation=None)
+
+
+def _mean_prediction(held_out: Predictions) -> list[float]:
+    return known_mean(held_out.predicted, held_out.weights).tolist() if len(held_out.y) else []
 
 
 def training_warnings(dataset: Dataset, summary: Summary, will_validate: bool) -> Iterator[Notice]:

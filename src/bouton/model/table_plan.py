@@ -129,6 +129,7 @@ def plan_table(
     stream: TableStream | None = None,
     beyond_range: bool = True,
     hold_out: HoldOut | None = None,
+    always_importance: bool = False,
 ) -> TrainingPlan:
     """The `diagnostics` of leakage, drift and importance change nothing but the summary.
 
@@ -165,7 +166,7 @@ def plan_table(
             model.ranges = _fit_intervals(encoding, dataset, result, table.groups, finishing_rng)
 
     def add_importance(model: Model, result: CrossValidated) -> None:
-        if diagnostics and model.summary.held_out.has_skill:
+        if (diagnostics or always_importance) and model.summary.held_out.has_skill:
             importance = permutation_importance(encoding, dataset, result, finishing_rng)
             effects = partial_dependence(encoding, sample, target, result.ensemble, importance)
             model.summary = replace(model.summary, importance=importance, effects=list(effects))

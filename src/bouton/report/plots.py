@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from bouton.maps.plots import labels as labels
     from bouton.maps.plots import plane as plane
     from bouton.maps.plots import u_matrix as u_matrix
+    from bouton.model.explanation.plots import beeswarm as beeswarm
+    from bouton.model.explanation.plots import waterfall as waterfall
     from bouton.model.report.plots import calibration as calibration
     from bouton.model.report.plots import confusion as confusion
     from bouton.model.report.plots import drift as drift
@@ -38,6 +40,7 @@ _HOMES = {
     **dict.fromkeys(["roc", "precision_recall", "lift"], "model.report.plots"),
     **dict.fromkeys(["residuals", "segments", "drift"], "model.report.plots"),
     **dict.fromkeys(["importance", "effect"], "model.report.plots"),
+    **dict.fromkeys(["waterfall", "beeswarm"], "model.explanation.plots"),
     **dict.fromkeys(["u_matrix", "hits", "labels", "plane"], "maps.plots"),
     "images": "display.charts.tiles",
 }

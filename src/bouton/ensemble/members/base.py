@@ -110,6 +110,10 @@ class Member(ABC):
         return self.parameter_count
 
     @abstractmethod
+    def inputs_read(self) -> Ints:
+        """Those that its logits depend on, in order."""
+
+    @abstractmethod
     def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
         """Whether it has this shape. Kernels trust it, so a file must not be able to lie."""
 

@@ -100,6 +100,11 @@ class Features:
         take_features(self.sources, self.table, inputs, features)
         return features
 
+    def inputs_of(self, features: Ints | slice) -> Ints:
+        """Those that these features are made from."""
+        spans = (range(first, first + max(count, 1)) for first, count, *_ in self.sources[features])
+        return np.unique(np.array([number for span in spans for number in span], np.intp))
+
     def accepts(self, width: int) -> bool:
         first, one_hots, start, length, _ = self.sources.T.astype(np.int64)
         in_inputs = first + np.maximum(one_hots, 1) <= width

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from bouton.core.arrays import Floats, Floats32
+from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.blas import one_thread
 from bouton.ensemble.kernels.predict import sum_basis
 from bouton.ensemble.members.base import MemberContext
@@ -82,6 +82,9 @@ class LinearMember(StepwiseMember):
     @property
     def parameter_count(self) -> int:
         return int(self.arrays["frequencies"].size + self.arrays["coefficients"][-1].size)
+
+    def inputs_read(self) -> Ints:
+        return self.features.inputs_of(slice(None))
 
     def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
         if not self._has_types(frequencies=(np.float32, 2), coefficients=(np.float32, 3)):

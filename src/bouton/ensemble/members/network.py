@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from bouton.core.arrays import Floats32
+import numpy as np
+
+from bouton.core.arrays import Floats32, Ints
 from bouton.ensemble.folds import Split
 from bouton.ensemble.members.base import Member, MemberContext, in_rounds
 from bouton.ensemble.members.network_defaults import fixed_epoch_networks
 from bouton.export.graph import Value
 from bouton.files.model_file import Saved
+from bouton.network.architecture import EMBEDDING_DIM
 from bouton.network.inference import RowInference
 from bouton.network.network import Network
 from bouton.network.onnx import network_logits
@@ -63,6 +66,13 @@ class NetworkMember(Member):
     @property
     def parameter_count(self) -> int:
         return self.network.architecture.parameter_count
+
+    def inputs_read(self) -> Ints:
+        own = self.network.architecture
+        widths = np.ones(own.sizes[0], int)
+        widths[len(widths) - len(own.embeddings) :] = EMBEDDING_DIM
+        has_weights = self.network.parameters["weights.1"].any(axis=1)
+        return np.unique(np.arange(len(widths)).repeat(widths)[has_weights])
 
     def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
         own = self.network.architecture

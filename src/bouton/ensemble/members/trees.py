@@ -7,7 +7,7 @@ import numpy as np
 
 from bouton.core.arrays import Bools, Floats, Floats32, Ints
 from bouton.ensemble.kernels import predict
-from bouton.ensemble.kernels.predict import DEPTH, FIRST_OUTPUT, LEFT, ROOT, STEP
+from bouton.ensemble.kernels.predict import DEPTH, FEATURE, FIRST_OUTPUT, LEFT, ROOT, STEP
 from bouton.ensemble.members.stepwise import Arrays, StepwiseMember, stack
 from bouton.export.graph import Value
 from bouton.objectives.head import OutputHead
@@ -87,6 +87,10 @@ class TreeMember(StepwiseMember):
     @property
     def cost(self) -> int:
         return _COST_OF_A_SPLIT * int(self.arrays["trees"][:, DEPTH].sum())
+
+    def inputs_read(self) -> Ints:
+        splits = self.arrays["nodes"][self.arrays["thresholds"] < np.inf]
+        return self.features.inputs_of(np.flatnonzero(np.bincount(splits[:, FEATURE])))
 
     def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
         whole, real = np.int32, np.float32

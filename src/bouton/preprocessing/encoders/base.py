@@ -126,6 +126,10 @@ class ColumnEncoder(ABC):
     def grid(self, cells: Floats, size: int) -> Floats:
         """At most this many typical cells, as for a partial dependence plot."""
 
+    @abstractmethod
+    def quantiles(self, steps: Sequence[Step], levels: Floats) -> Floats:
+        """Known cells at these levels from 0 to 1, as far as its steps recall their spread."""
+
     def out_of_distribution(self, values: pl.Series, cells: Floats) -> Iterator[Notice]:
         """Warnings of values that are unlike any in training."""
         if (

@@ -114,6 +114,13 @@ class CategoryEncoder(ColumnEncoder):
     def grid(self, cells: Floats, size: int) -> Floats:
         return np.arange(min(len(self.levels), size), dtype=float)
 
+    def quantiles(self, steps: Sequence[Step], levels: Floats) -> Floats:
+        # Only the commonest labels' shares are kept. The others follow Zipf's law.
+        common = [step.center for step in steps if step.kind == "equals"]
+        rare = 1 / np.arange(len(common) + 1, len(self.levels) + 1)
+        shares = np.append(common, rare / rare.sum() * max(1 - sum(common), 0))
+        return np.searchsorted(np.cumsum(shares)[:-1], levels).astype(float)
+
     def out_of_distribution(self, values: pl.Series, cells: Floats) -> Iterator[Notice]:
         yield from super().out_of_distribution(values, cells)
         if len(unseen := values.filter(np.isnan(cells)).drop_nulls()):

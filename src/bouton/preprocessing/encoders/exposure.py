@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -11,14 +12,29 @@ from bouton.core.arrays import Floats
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import Notice
 from bouton.export.graph import Graph
-from bouton.preprocessing.encoders.base import EncodingOptions, OnnxColumn
+from bouton.preprocessing.encoders.base import EncodingOptions, OnnxColumn, TrainingColumn
 from bouton.preprocessing.encoders.numbers import NumberEncoder
 from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.steps import Step
 
+_LEVELS = np.linspace(0, 1, 33)
 
+
+@dataclass(frozen=True)
 class ExposureEncoder(NumberEncoder):
     kind = "exposure"
+    cuts: tuple[float, ...] = ()
+    """Its quantiles in training, which other columns have in their steps."""
+
+    @classmethod
+    def fit(cls, column: TrainingColumn, options: EncodingOptions) -> tuple[Self, Floats]:
+        encoder, cells = super().fit(column, options)
+        cuts = np.quantile(cells, _LEVELS, method="nearest")
+        return replace(encoder, cuts=tuple(cuts.tolist())), cells
+
+    def quantiles(self, steps: Sequence[Step], levels: Floats) -> Floats:
+        cuts = self.cuts or (self.low, self.high)
+        return np.asarray(np.interp(levels, np.linspace(0, 1, len(cuts)), cuts))
 
     def steps(self, index: int, cells: Floats, options: EncodingOptions) -> Iterator[Step]:
         return iter(())

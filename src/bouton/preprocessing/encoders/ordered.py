@@ -120,6 +120,22 @@ class OrderedEncoder(ColumnEncoder):
         grid = np.unique(np.quantile(known, np.linspace(0.02, 0.98, size), method="nearest"))
         return grid if len(grid) > 1 else distinct[[0, -1]]
 
+    def quantiles(self, steps: Sequence[Step], levels: Floats) -> Floats:
+        own = {step.kind: step for step in steps if not step.period}
+        median, spread = self.low / 2 + self.high / 2, self.high / 2 - self.low / 2
+        if "scale" in own:
+            median, spread = own["scale"].center, own["scale"].spread
+        if "curve" in own or median in (self.low, self.high):
+            ends = own["curve"].knots if "curve" in own else (self.low, self.high)
+            knots = np.union1d(ends, [median])
+            places = 0, int(np.searchsorted(knots, median)), len(knots) - 1
+            return np.asarray(knots[np.interp(levels, (0, 0.5, 1), places).round().astype(int)])
+        # The logistic distribution that has these quartiles.
+        cells = median + spread / np.log(9) * np.log(levels / (1 - levels))
+        if unit := self.resolution:
+            cells = np.round(cells / unit) * unit
+        return np.asarray(np.clip(cells, self.low, self.high))
+
     def to_onnx(
         self, graph: Graph, steps: Sequence[Step], reader: ColumnReader, rng: np.random.Generator
     ) -> OnnxColumn:

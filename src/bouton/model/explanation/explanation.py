@@ -1,0 +1,73 @@
+"""`Explanation`: each column's contribution to the predictions of some rows."""
+
+import datetime as dt
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bouton.core.arrays import Floats, Ints
+
+_LONGEST_VALUE = 40
+
+
+class Explanation(NamedTuple):
+    written: pl.DataFrame
+    """The model's columns, as the rows had them."""
+    cells: Floats
+    """cells[row, column]: the same as numbers."""
+    of: NDArray[Any]
+    """For each row, the class or the target that is explained."""
+    base: Floats
+    contributions: Floats
+    """contributions[row, column]."""
+
+    def frame(self) -> pl.DataFrame:
+        """`base` comes first. An input column of that name is called `base_column`."""
+        names = self.written.columns
+        spare = "base_column"
+        while spare in names:
+            spare += "_"
+        names = ["base", *(spare if name == "base" else name for name in names)]
+        return pl.DataFrame(dict(zip(names, [self.base, *self.contributions.T], strict=True)))
+
+    def take(self, rows: Ints) -> "Explanation":
+        return Explanation(self.written[rows], *(array[rows] for array in self[1:]))
+
+    def followed_by(self, other: "Explanation") -> "Explanation":
+        written = pl.concat([self.written, other.written], how="vertical_relaxed")
+        return Explanation(written, *map(np.concatenate, zip(self[1:], other[1:], strict=True)))
+
+    def sizes(self) -> Floats:
+        """Each column's mean contribution, whatever its sign."""
+        return np.asarray(np.abs(self.contributions).mean(axis=0))
+
+    def ranked(self) -> Ints:
+        """Each row's columns, from the largest contribution of either sign."""
+        return np.argsort(-np.abs(self.contributions), axis=1, kind="stable")
+
+    def value(self, row: int, column: int) -> str:
+        return _in_words(self.written.item(row, column))
+
+    def reasons(self, count: int) -> Iterator[pl.Series]:
+        """`reason_1` and `contribution_1`, and so on. A column that adds nothing is no reason."""
+        names = self.written.columns
+        for place, columns in enumerate(self.ranked().T[:count], 1):
+            amounts = self.contributions[np.arange(len(columns)), columns]
+            facts = [
+                f"{names[column]} = {self.value(row, column)}" if amounts[row] else None
+                for row, column in enumerate(columns.tolist())
+            ]
+            yield pl.Series(f"reason_{place}", facts, pl.String)
+            yield pl.Series(f"contribution_{place}", amounts.astype(np.float32))
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, dt.datetime) and value.time() == dt.time():
+        value = value.date()
+    if isinstance(value, float):
+        value = None if value != value else f"{value:.6g}" if abs(value) < 1e6 else f"{value:.15g}"
+    text = " ".join(str("" if value is None else value).split()) or "(missing)"
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
