@@ -152,6 +152,23 @@ def test_an_empty_step_has_its_known_values_so_they_do_not_give_it_away():
         assert heat == day.timetuple().tm_yday or (heat and day not in open_days)
 
 
+def test_a_likely_typo_and_an_empty_cell_are_told(caplog):
+    sales = receipts()
+    sales[5, "item"], sales[9, "y"] = "tea.", None
+    read(sales, series="item", **SUM)
+    assert "may be typos: 'tea.'" in caplog.text
+    assert "1 row without 'y' added nothing" in caplog.text
+
+
+def test_the_future_rows_of_a_known_column_are_no_sales():
+    sales = receipts(daily=3).with_columns(price=2.0)
+    days = times(3, "1d", datetime(2024, 4, 30)).cast(sales["time"].dtype)
+    log = pl.concat([sales, pl.DataFrame({"time": days, "price": 3.0})], how="diagonal")
+    data = read(log, known="price", **SUM)
+    assert values(data) == resampled(sales, "D")
+    assert data.frame[-3:]["y", "price"].rows() == [(None, 3)] * 3
+
+
 def test_a_saved_forecaster_keeps_its_rule_on_rows_that_look_regular(tmp_path):
     sales = receipts(daily=1.5)
     (trained := forecast(sales, **SUM)).save(tmp_path / "f.bouton")

@@ -97,6 +97,11 @@ class ResamplingRule(JsonRecord):
         firsts, lasts = long_gaps(_require_values(data), self.fills_zeros)
         if self.fills_zeros:
             data = _filled(data, how)
+        if self.is_transactions and (
+            empty := int(np.sum(~has_value & (steps <= steps[has_value].max())))
+        ):
+            template = "{source}: {count:#row} without {target!r} added nothing to the {how}."
+            notify(template, source=source, count=empty, target=target, how=how)
         if self.keeps_long_gaps:
             data = data.filter(
                 firsts.searchsorted(data.steps, "right") == lasts.searchsorted(data.steps)
@@ -174,6 +179,11 @@ def _filled(data: TimeSeries, how: str) -> TimeSeries:
     if count := len(full.steps) - len(data.steps):
         template += " Where there are none ({count:#step}) it has 0, unless --gaps says missing."
     notify(template, source=data.name, how=how, count=count)
+    if len(lone := np.flatnonzero(np.bincount(data.series[data.observed]) == 1)):
+        template = (
+            "{source}: these series have rows in one step alone, and may be typos: {names:list}."
+        )
+        notify(template, source=data.name, names=data.labels.gather(lone).to_list())
     return full
 
 
