@@ -116,6 +116,64 @@ def test_segments_are_weighted_means_with_rare_new_and_missing_labels():
         assert [own.rows[index], own.actual[index], own.predicted[index]] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("loss", ["poisson", "log", "quantile"])
+def test_each_loss_compares_what_it_predicts(loss):
+    rows = houses(600).with_columns(years=np.random.default_rng(0).uniform(0.2, 2, 600))
+    rows = rows.with_columns(pl.col("price") * pl.col("years"))
+    options = {"quantile": 0.8} if loss == "quantile" else {}
+    model = bouton.train(rows, "price", loss=loss, exposure="years", **options, **QUICK)
+    found = model.evaluate(rows).breakdown
+    rows, both = rows.with_columns(guess=model.predict(rows)), pl.col("price", "guess")
+    means = {
+        "poisson": [both.sum() / pl.col("years").sum()],
+        "log": [(both / pl.col("years")).log().mean().exp()],
+        "quantile": [(pl.col("price") < pl.col("guess")).mean(), pl.lit(0.8)],
+    }[loss]
+    (own,) = (own for own in found.segments if own.column == "district")
+    for label, *expected in rows.group_by("district").agg(means).rows():
+        index = own.names.index(label)
+        assert [own.actual[index], own.predicted[index]] == pytest.approx(expected)
+    if loss == "poisson":
+        ranked = rows.sort(pl.col("guess") / pl.col("years"), descending=True)
+        exact = [ranked[name].cum_sum() / ranked[name].sum() for name in ("years", "price")]
+        (gain,) = found.gains
+        assert gain.recall[1:] == pytest.approx(np.interp(gain.called[1:], *exact), abs=1e-5)
+
+
+def test_a_new_cutoff_moves_the_confusion_matrix_of_a_loaded_model(tmp_path):
+    model = bouton.train(sales(), "dear", **QUICK)
+    model.save(tmp_path / "model.bouton")
+    loaded = bouton.load(tmp_path / "model.bouton")
+    loaded.cutoff = 0.02
+    exact = metrics.confusion_matrix(model.answers.y, model.answers.predicted[:, 1] >= 0.02)
+    found = loaded.summary.held_out
+    assert (found.breakdown.confusion.counts, found.cutoff) == (exact.tolist(), 0.02)
+    assert found.breakdown.segments == model.summary.held_out.breakdown.segments
+
+
+def test_validation_rows_are_the_ones_broken_down():
+    later = houses(150, seed=1)
+    model = bouton.train(houses(), "price", validation=later, **QUICK)
+    saved, exact = model.summary.held_out.breakdown, model.evaluate(later).breakdown
+    assert (saved.calibration, saved.residuals) == (exact.calibration, exact.residuals)
+    for rounded, own in zip(saved.segments, exact.segments, strict=True):
+        assert (rounded.rows, rounded.predicted) == (own.rows, own.predicted)
+        moved = np.abs(np.subtract(rounded.actual, own.actual))
+        assert (moved <= np.subtract(own.high, own.low) / 10).all()
+
+
+def test_two_segments_that_differ_by_one_row_do_not_give_its_target_away():
+    rng, place, misses = np.random.default_rng(0), np.arange(400), []
+    for seed in range(8):
+        y = rng.normal(size=400)
+        rows = {"a": place < 200, "b": place < 201, "y": y + (place < 200)}
+        model = bouton.train(rows, "y", hidden=4, epochs=30, seed=seed)
+        a, b = sorted(model.summary.held_out.breakdown.segments, key=lambda own: own.column)
+        assert (a.rows[1], b.rows[1]) == (200, 201)
+        misses.append(201 * b.actual[1] - 200 * a.actual[1] - y[200])
+    assert np.mean(np.abs(misses)) > 0.4  # Half of what guessing 0 would miss by.
+
+
 def test_a_share_has_wilsons_interval():
     found = drawn([0.9, 0.1])._replace(weights=np.ones(3000))
     (own,) = Breakdown.of(classes(2), found).calibration

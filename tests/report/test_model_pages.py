@@ -53,7 +53,7 @@ def test_a_report_has_the_pictures_that_fit_the_task(model):
         page = training_page(trained)
         segments = [name for name in pictures(page) if " by " in name]
         assert pictures(page) == own + segments + others(trained)
-        assert {name.split(" by ")[0] for name in segments} == set(trained.target.output_names)
+        assert {name.split("'")[1] for name in segments} == set(trained.target.output_names)
         assert page.html().count('"picture"') == len(pictures(page))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from bouton.core.json_record import JsonRecord
 from bouton.evaluation.binning import FEWEST_ROWS, FeatureCells
 from bouton.evaluation.confusion import Confusion
-from bouton.evaluation.curves import Curve
+from bouton.evaluation.curves import Curve, Gain
 from bouton.evaluation.residuals import Residuals
 from bouton.evaluation.segments import Comparison, Segments, most_telling
 from bouton.objectives.head import Predictions
@@ -29,6 +29,8 @@ class Breakdown(JsonRecord):
     residuals: list[Residuals] = field(default_factory=list)
     segments: list[Segments] = field(default_factory=list)
     """Actual against predicted, by each of the leading columns."""
+    gains: list[Gain] = field(default_factory=list)
+    """In place of `residuals`, for counts and costs: how much lies in the highest predictions."""
 
     @classmethod
     def of(
@@ -45,6 +47,10 @@ class Breakdown(JsonRecord):
         compared = [_comparison(target, predictions, output) for output in outputs]
         by_column = [[own.by_column(feature) for own in compared] for feature in features]
         segments = most_telling(by_column, _MOST_SEGMENTS)
+        # Most such rows are 0 and a few are huge, so one row's residual says nothing.
+        if target.objective.support == "0 or more":
+            gains = list(filter(None, (Gain.ranking(own, fewest) for own in compared)))
+            return cls(calibration=_calibration(compared), segments=segments, gains=gains)
         if target.objective.numeric:
             residuals = list(filter(None, map(Residuals.measured, compared)))
             return cls([], _calibration(compared), None, residuals, segments)
@@ -62,7 +68,8 @@ def leading(
     features: Iterable[FeatureCells], importance: Mapping[str, float]
 ) -> list[FeatureCells]:
     """Those to divide the rows by: the most important, or else the first."""
-    return nlargest(_MOST_COLUMNS, features, lambda own: importance.get(own.encoder.name, 0))
+    ranked = (own for own in features if own.encoder.name in importance or not importance)
+    return nlargest(_MOST_COLUMNS, ranked, lambda own: importance.get(own.encoder.name, 0))
 
 
 def _comparison(target: Target, predictions: Predictions, output: int) -> Comparison:
@@ -73,7 +80,7 @@ def _comparison(target: Target, predictions: Predictions, output: int) -> Compar
         y = np.maximum(y, 0)
     name = str(target.output_names[output])
     if exposure is not None:
-        name, y, predicted = f"{name} per exposure", y / exposure, predicted / exposure
+        name, y, predicted = f"{name} / {target.exposure}", y / exposure, predicted / exposure
         if measure == "mean":  # A segment's rate is its total over its exposure.
             weights = weights * exposure
     return Comparison.between(name, measure, y, predicted, weights, objective.level)

@@ -9,22 +9,29 @@ from bouton.core.wording import plain_number, share_text
 from bouton.display.page import Block, PageTable, Picture, Section
 from bouton.display.sizes import SIZE
 from bouton.evaluation.breakdown import Breakdown
-from bouton.evaluation.curves import Curve, OperatingPoint
+from bouton.evaluation.curves import Curve, Gain, OperatingPoint, recall_in_top
 from bouton.evaluation.segments import Segments
 
 plots = LazyModule("bouton.evaluation.plots")
-_MOST_ROWS, _USUAL_LINES, _TOP = 8, 15, 0.1
+_MOST_ROWS, _TOP = 8, 0.1
 
 
 def picture(title: str, caption: str, plot: str, *subjects: Any, lines: int = 0) -> Picture:
-    """Matplotlib is imported only if it is drawn. With many `lines` of labels, it is taller."""
-    size = (SIZE[0], height) if (height := 0.9 + 0.17 * lines) > SIZE[1] else None
+    """Matplotlib is imported only if it is drawn. Any `lines` of labels set its height."""
+    size = (SIZE[0], max(1.2 + 0.16 * lines, 1 + 0.22 * min(lines, 12))) if lines else None
     return Picture(title, caption, lambda ax: getattr(plots, plot)(*subjects, ax), size)
+
+
+def gain_in_plain_words(curve: Gain) -> str:
+    found = recall_in_top(curve, _TOP)
+    return (
+        f"The tenth that the model ranks highest has {found / _TOP:.1f} times the mean {curve.of}."
+    )
 
 
 def in_plain_words(curve: Curve, point: OperatingPoint, unit: str) -> str:
     """What a model of two classes is good for."""
-    found = curve.recall_in_top(_TOP)
+    found = recall_in_top(curve, _TOP)
     text = f"{share_text(curve.share)} of the {unit}s are {curve.of!r}."
     if curve.share < 1 / 3:
         text += f" The tenth that the model ranks highest holds {found:.0%} of those."
@@ -57,7 +64,12 @@ def curve_pictures(curves: Sequence[Curve], point: OperatingPoint | None) -> Ite
 
 
 def fit_pictures(found: Breakdown, cutoff: float | None) -> Iterator[Picture]:
-    """Calibration and residuals."""
+    """Gains, calibration and residuals."""
+    if found.gains:
+        caption = "The more it bows, the better the ranking. Rows count by any weight or exposure."
+        yield picture("Gain (ordered Lorenz curve)", caption, "gain", found.gains)
+        caption = "How many times the overall mean is found among the highest predictions."
+        yield picture("Lift", caption, "lift", found.gains, None)
     spreads = {own.of: own for own in found.residuals}
     for own in found.calibration:
         of = f" of {own.of}" if len(found.calibration) > 1 else ""
@@ -72,9 +84,9 @@ def fit_pictures(found: Breakdown, cutoff: float | None) -> Iterator[Picture]:
                 "happened is what was predicted."
             )
             yield picture(f"Calibration{of}", caption, "calibration", own, cutoff)
-        if own.measure == "share":
+        if own.measure == "share" or found.gains:
             caption = "The same bins, enlarged. Above the line the model predicts too little."
-            yield picture("Binned residuals", caption, "binned_residuals", own)
+            yield picture(f"Binned residuals{of}", caption, "binned_residuals", own)
         if spread := spreads.get(own.of):
             caption = (
                 "How large the errors are, from low predictions to high. Above 0 it was too low."
@@ -110,13 +122,14 @@ def segment_section(found: Sequence[Segments]) -> Section:
         caption = f"The {len(rows)} clearest." if len(rows) < len(off) else ""
         align = "l" * (len(header) - 3) + "rrr"
         blocks.append(PageTable(header, rows, align, caption=caption, wide=True))
-    # Tall pictures come last, where they can stand side by side.
-    for own in sorted(found, key=lambda own: max(len(own.rows), _USUAL_LINES)):
+    for index, own in enumerate(found):
         caption = "Each orange mark should lie in or near its blue bar."
         if any(own.is_off):
             caption = "In the shaded segments the model is off."
-        title = f"{own.of} by {own.column}" if has_several else f"By {own.column}"
-        blocks.append(picture(title, caption, "segments", own, lines=len(own.rows)))
+        title = f"{own.of!r} by {own.column}" if has_several else f"By {own.column}"
+        # Two of one height stand side by side.
+        lines = max(len(one.rows) for one in found[index // 2 * 2 :][:2])
+        blocks.append(picture(title, caption, "segments", own, lines=lines))
     return Section("Actual against predicted, by segment", blocks)
 
 

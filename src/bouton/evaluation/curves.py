@@ -1,4 +1,4 @@
-"""How well the predicted probability ranks the rows: the ROC, precision-recall and lift curves."""
+"""How well the predictions rank the rows: the ROC, precision-recall, lift and gain curves."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Bools, Floats
 from bouton.core.json_record import JsonRecord
 from bouton.evaluation.binning import pooled
 from bouton.evaluation.segments import Comparison
@@ -27,22 +27,13 @@ class Curve(JsonRecord):
 
     @classmethod
     def ranking(cls, compared: Comparison, fewest: int) -> Self | None:
-        """Each step takes in `fewest` rows or more. None unless both outcomes occur."""
-        scores, weights, is_positive = -compared.estimates, compared.weights, compared.actual == 1
-        if is_positive.all() or not is_positive.any():
+        """Each step takes in `fewest` rows or more. None if either outcome has fewer."""
+        is_positive = compared.y == 1
+        if min(is_positive.sum(), (~is_positive).sum()) < fewest:
             return None
-        # The positives' own quantiles keep the detail where a rare class lies.
-        shares = np.linspace(0, 1, _QUANTILES + 1)
-        each = [np.quantile(own, shares, method="lower") for own in (scores, scores[is_positive])]
-        edges = np.unique(each)
-        bins = np.searchsorted(edges, scores)
-        if (steps := pooled(bins, weights, len(edges), fewest)[bins]).max() < 1:
-            return None
-        hits, misses = (
-            np.cumsum(np.bincount(steps + 1, weights * own)) for own in (is_positive, ~is_positive)
-        )
-        rates = ((own / own[-1]).round(7).tolist() for own in (hits, misses))
-        return cls(compared.of, float(hits[-1] / (hits[-1] + misses[-1])), *rates)
+        share = float(np.average(is_positive, weights=compared.weights))
+        rates = _accumulated(compared, fewest, is_positive, ~is_positive)
+        return cls(compared.of, share, *rates) if rates else None
 
     @property
     def called(self) -> Floats:
@@ -56,9 +47,45 @@ class Curve(JsonRecord):
         values = self.share * np.array(self.recall[1:]) / np.maximum(self.called[1:], 1e-300)
         return np.append(values[0], values)
 
-    def recall_in_top(self, share: float) -> float:
-        """How much of the class lies in this share of the rows, the likeliest first."""
-        return float(np.interp(share, self.called, self.recall))
+
+@dataclass(frozen=True)
+class Gain(JsonRecord):
+    """The ordered Lorenz curve of an amount that is often 0, such as claims."""
+
+    of: str
+    called: list[float]
+    """The share of the rows, or of the exposure, with the highest predictions."""
+    recall: list[float]
+    """The share of the total that lies in them."""
+
+    @classmethod
+    def ranking(cls, compared: Comparison, fewest: int) -> Self | None:
+        if np.count_nonzero(compared.y) < fewest:
+            return None
+        shares = _accumulated(compared, fewest, np.ones(len(compared.y)), compared.y)
+        return cls(compared.of, *shares) if shares else None
+
+
+def recall_in_top(curve: Curve | Gain, share: float) -> float:
+    """How much lies in this share of the rows, the highest predictions first."""
+    return float(np.interp(share, curve.called, curve.recall))
+
+
+def _accumulated(compared: Comparison, fewest: int, *values: Floats | Bools) -> list[list[float]]:
+    """The running share of each one's total, as the prediction falls. Empty of too few rows."""
+    scores, weights, shares = (
+        -compared.estimates,
+        compared.weights,
+        np.linspace(0, 1, _QUANTILES + 1),
+    )
+    # The positives' own quantiles keep the detail where a rare class lies.
+    each = [np.quantile(own, shares, method="lower") for own in (scores, scores[compared.y > 0])]
+    edges = np.unique(each)
+    bins = np.searchsorted(edges, scores)
+    if (steps := pooled(bins, weights, len(edges), fewest)[bins]).max() < 1:
+        return []
+    totals = (np.cumsum(np.bincount(steps + 1, weights * own)) for own in values)
+    return [(own / own[-1]).round(7).tolist() for own in totals]
 
 
 class OperatingPoint(NamedTuple):

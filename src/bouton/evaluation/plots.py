@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,13 +12,17 @@ from bouton.core.arrays import Bools, Floats
 from bouton.display import style
 from bouton.display.style import AMOUNT, BLUE, DASHED, INK, MUTED, ORANGE, SMALL, canvas, short
 from bouton.evaluation.confusion import OTHERS, Confusion
-from bouton.evaluation.curves import Curve, OperatingPoint
+from bouton.evaluation.curves import Curve, Gain, OperatingPoint
 from bouton.evaluation.residuals import Residuals
 from bouton.evaluation.segments import Comparison, Segments
 from bouton.evaluation.stability import LARGE, MODERATE, Drift
 
+_Ranking = TypeVar("_Ranking", bound=Curve | Gain)
 _Entries = list[tuple[Artist, str]]
+_RANKED = "Share of the rows, the highest prediction first"
 _MOST_BARS, _PALE = 12, "#b4bcc6"
+# The lift of fewer rows than this share is noise.
+_LEAST_CALLED = 0.005
 _SHARE_TICKS = 0, 1, 0.5, 0.1, 0.2, 0.01, 0.05, 0.02, 0.001, 0.005, 0.002, 0.75, 0.3
 
 
@@ -46,8 +50,8 @@ def precision_recall(
     return ax
 
 
-def lift(curves: Sequence[Curve], point: OperatingPoint | None, ax: Axes | None) -> Axes:
-    with canvas(ax, x="Share of the rows, the likeliest first", y="Lift") as ax:
+def lift(curves: Sequence[Curve | Gain], point: OperatingPoint | None, ax: Axes | None) -> Axes:
+    with canvas(ax, x=_RANKED, y="Lift") as ax:
         entries = _lines(ax, curves, _lift)
         entries.append((ax.axhline(1, **DASHED), "chance"))
         if point and point.called:
@@ -59,20 +63,31 @@ def lift(curves: Sequence[Curve], point: OperatingPoint | None, ax: Axes | None)
     return ax
 
 
-def _lift(curve: Curve) -> tuple[Floats, Floats]:
-    """The first few rows alone would be noise."""
-    shown = curve.called >= min(0.01, curve.share)
-    return curve.called[shown], curve.precision[shown] / curve.share
+def _lift(curve: Curve | Gain) -> tuple[Floats, Floats]:
+    called, recall = np.array([curve.called, curve.recall])
+    shown = called >= _LEAST_CALLED
+    return called[shown], recall[shown] / called[shown]
+
+
+def gain(curves: Sequence[Gain], ax: Axes | None) -> Axes:
+    with canvas(ax, x=_RANKED, y="Share of the actual total") as ax:
+        entries = _lines(ax, curves, lambda own: (own.called, own.recall))
+        entries.append((ax.plot([0, 1], [0, 1], **DASHED)[0], "chance"))
+        _share_axes(ax, entries)
+    return ax
 
 
 def _lines(
     ax: Axes,
-    curves: Sequence[Curve],
-    xy: Callable[[Curve], tuple[Any, Any]],
+    curves: Sequence[_Ranking],
+    xy: Callable[[_Ranking], tuple[Any, Any]],
     steps: str = "default",
 ) -> _Entries:
     return [
-        (ax.plot(*xy(curve), color=color, lw=1.7, drawstyle=steps)[0], short(curve.of, 14))
+        (
+            ax.plot(*xy(curve), color=color, lw=1.7, drawstyle=steps)[0],
+            short(curve.of, 14 if curves[1:] else 20),
+        )
         for curve, color in zip(curves, style.SERIES, strict=False)
     ]
 
@@ -103,7 +118,7 @@ def calibration(found: Segments, cutoff: float | None, ax: Axes | None) -> Axes:
     is_share, name = found.measure == "share", short(found.of, 24)
     x = f"Predicted probability of {name}" if is_share else f"Predicted {name}"
     with canvas(ax, x=x, y="Observed frequency" if is_share else f"Actual {found.measure}") as ax:
-        ends = [*found.low, *found.high, *found.predicted, *filter(None, [cutoff])] or [0, 1]
+        ends = [*found.predicted, *filter(None, [cutoff])] or [0, 1]
         span = (0 if is_share and min(ends) < 0.3 else min(ends)), max(ends)
         entries = _intervals(ax, found.predicted, found.actual, found.low, found.high)
         entries.append((ax.plot(span, span, **DASHED)[0], "ideal"))
@@ -112,7 +127,7 @@ def calibration(found: Segments, cutoff: float | None, ax: Axes | None) -> Axes:
         (style.share_ticks if is_share else style.number_ticks)(ax.xaxis, ax.yaxis)
         # A rare class would crowd most bins into the corner.
         if is_share and found.rows and np.median(found.predicted) < 0.15 * span[1]:
-            _root_scale(ax, span[1])
+            _root_scale(ax, max(*span, *found.high))
         style.legend(ax, entries, columns=4)
         style.grid(ax)
     return ax
@@ -144,23 +159,31 @@ def binned_residuals(found: Segments, ax: Axes | None) -> Axes:
     """What was observed less what was predicted, in each bin of a calibration."""
     places = np.arange(len(found.rows))
     gaps = np.array([found.actual, found.low, found.high]) - found.predicted
-    x, y = f"Predicted probability of {short(found.of, 24)}, by bin", "Observed less predicted"
-    if found.measure == "share below":
-        x = f"Predicted {short(found.of, 24)}, in bins from low to high"
+    name, is_share = short(found.of, 24), found.measure.startswith("share")
+    x, y = f"Predicted {name}, in bins from low to high", "Actual less predicted"
+    labels = found.names
+    if found.measure == "share":
+        x, labels = (
+            f"Predicted probability of {name}, by bin",
+            list(map(_percentage, found.predicted)),
+        )
+    elif found.measure == "share below":
         y = f"Share below, less {found.predicted[0]:.0%}"
     with canvas(ax, x=x, y=y) as ax:
         entries = _intervals(ax, places, *gaps)
         entries.append((ax.axhline(0, **DASHED), "ideal"))
-        names = [
-            f"{float(f'{100 * own:.2g}'):g}%" if own > 1e-4 else "0%" for own in found.predicted
-        ]
-        names = found.names if found.measure == "share below" else names
-        step = 1 + (sum(map(len, names)) > 36)
-        ax.set_xticks(places[::-step], names[::-step])
-        style.share_ticks(ax.yaxis)
+        step = 1 + (sum(map(len, labels)) > 36)
+        ax.set_xticks(places[::-step], labels[::-step])
+        (style.share_ticks if is_share else style.number_ticks)(ax.yaxis)
         style.legend(ax, entries)
         style.grid(ax)
     return ax
+
+
+def _percentage(probability: float) -> str:
+    """With more digits the nearer it is to certain."""
+    doubt = min(probability, 1 - probability)
+    return f"{probability:.{sum(doubt < limit for limit in (0.1, 0.001))}%}"
 
 
 def residual_spread(found: Residuals, ax: Axes | None) -> Axes:
@@ -212,9 +235,15 @@ def segments(found: Segments, ax: Axes | None) -> Axes:
 
 
 def _name_rows(ax: Axes, names: Sequence[str]) -> None:
-    ax.set_yticks(range(len(names)), [short(name, 24) for name in names])
+    ax.set_yticks(range(len(names)), list(map(_label, names)))
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
+
+
+def _label(name: str) -> str:
+    """Segments that were joined take two lines."""
+    first, *rest = name.split(" or (", 1)
+    return "\nor (".join(short(part, 24) for part in (first, *rest))
 
 
 def drift(columns: Mapping[str, Drift], ax: Axes | None) -> Axes:

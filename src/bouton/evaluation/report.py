@@ -10,6 +10,7 @@ from bouton.evaluation.breakdown import Breakdown
 from bouton.evaluation.breakdown_report import (
     curve_pictures,
     fit_pictures,
+    gain_in_plain_words,
     in_plain_words,
     segment_section,
 )
@@ -60,6 +61,7 @@ def headline(found: Scored, unit: str = "row") -> Iterator[Block]:
     yield score_facts(found.headline, found.baseline)
     if point := operating_point(found):
         yield in_plain_words(found.breakdown.curves[0], point, unit)
+    yield from map(gain_in_plain_words, found.breakdown.gains)
 
 
 def details(found: Scored, scatters: Sequence[Picture] = (), rule: str = "") -> Iterator[Block]:

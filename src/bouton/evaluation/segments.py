@@ -1,7 +1,7 @@
 """Actual against predicted in segments of the rows: by a column, or by the prediction itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple, Self
@@ -49,6 +49,17 @@ class Segments(JsonRecord):
     """The ends of the 95% confidence interval of `actual`."""
     is_off: list[bool]
     """Whether the two differ by enough to matter, and by more than chance."""
+
+    def rounded(self) -> Self:
+        """To within a tenth of each interval, which hides a row that two segments differ by."""
+        values = np.array([self.actual, self.low, self.high])
+        coarsest = np.maximum(values[2] - values[1], 1e-15 * np.abs(values[0]) + 1e-300) / 5
+        decade = 10 ** np.floor(np.log10(coarsest))
+        steps = decade * np.select([coarsest >= 5 * decade, coarsest >= 2 * decade], [5, 2], 1)
+        actual, low, high = (
+            [float(f"{x:.15g}") for x in own] for own in np.round(values / steps) * steps
+        )
+        return replace(self, actual=actual, low=low, high=high)
 
 
 class _SegmentMeans(NamedTuple):

@@ -65,7 +65,8 @@ class Drift(JsonRecord):
 
     rows: int
     missing: float
-    missing_in_training: float
+    missing_in_training: float | None
+    """None if some were missing, and an older file does not say what share."""
     unseen: float
     """The share of rows with a label that the model lacks, or a value beyond the training range."""
     level: Level = "unknown"
@@ -91,9 +92,10 @@ class DriftMeter:
         self,
         encoders: Sequence[ColumnEncoder],
         histograms: Mapping[str, Histogram],
-        trained_rows: int,
+        missing: Mapping[str, float],
     ) -> None:
-        self._encoders, self._histograms, self._trained_rows = encoders, histograms, trained_rows
+        """The `missing` shares of training serve where there is no histogram."""
+        self._encoders, self._histograms, self._missing = encoders, histograms, missing
         self._counts = {name: np.zeros(len(own.counts), int) for name, own in histograms.items()}
         self._odd = {encoder.name: np.zeros(3, int) for encoder in encoders}
 
@@ -110,7 +112,7 @@ class DriftMeter:
         found = {own.name: self._of(own) for own in self._encoders if self._odd[own.name].any()}
 
         def size(drift: Drift) -> tuple[bool, float]:
-            change = drift.unseen + abs(drift.missing - drift.missing_in_training)
+            change = drift.unseen + abs(drift.missing - (drift.missing_in_training or 0))
             return drift.level in ("large", "moderate"), change if drift.psi is None else drift.psi
 
         return dict(sorted(found.items(), key=lambda pair: size(pair[1]), reverse=True))
@@ -118,7 +120,7 @@ class DriftMeter:
     def _of(self, encoder: ColumnEncoder) -> Drift:
         rows, missing, unseen = self._odd[encoder.name].tolist()
         if not (histogram := self._histograms.get(encoder.name)):
-            usual = encoder.missing / max(encoder.rows or self._trained_rows, 1)
+            usual = self._missing.get(encoder.name, None if encoder.missing else 0.0)
             return Drift(rows, missing / rows, usual, unseen / rows)
         counts = np.array([histogram.counts, self._counts[encoder.name]])
         before, now = counts / counts.sum(axis=1, keepdims=True)

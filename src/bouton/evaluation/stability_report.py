@@ -56,7 +56,7 @@ def _table(drift: Mapping[str, Drift], left_out: int) -> PageTable:
         "Drift": ("l", ["" if own.psi is None else own.level for own in drift.values()]),
         "Missing": ("r", list(map(_missing, drift.values()))),
         "Unseen": ("r", [share_text(own.unseen) if own.unseen else "" for own in drift.values()]),
-        "Largest change": ("l", list(map(_largest_change, drift.values()))),
+        "Largest change": ("r", list(map(_largest_change, drift.values()))),
     }
     caption = "Unseen are new labels, and values beyond the range of training."
     if any(columns["PSI"][1]):
@@ -75,8 +75,9 @@ def _table(drift: Mapping[str, Drift], left_out: int) -> PageTable:
 
 
 def _missing(drift: Drift) -> str:
-    shares = drift.missing_in_training, drift.missing
-    return " → ".join(map(share_text, shares)) if any(shares) else ""
+    if (before := drift.missing_in_training) == 0 == drift.missing:
+        return ""
+    return f"{'some' if before is None else share_text(before)} → {share_text(drift.missing)}"
 
 
 def _largest_change(drift: Drift) -> str:

@@ -274,7 +274,7 @@ class BaseModel(StrictAttributes, Savable):
 
     def _evaluation_rows(self, data: Any, options: dict[str, Any]) -> EvaluationRows:
         encoders, weights = self.intake.encoders, options.pop("sample_weight", None)
-        meter = DriftMeter(encoders, self.histograms, self.summary.rows)
+        meter = DriftMeter(encoders, self.histograms, self.intake.missing_shares)
         rows = EvaluationRows(self.target, encoders, self.importance, weights, meter)
         for batch, logits in self._batches(data, options, labelled=True):
             rows.add(batch, logits, self.exposure(batch.cells))

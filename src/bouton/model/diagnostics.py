@@ -34,5 +34,6 @@ def add_breakdown(
         chosen = leading(features_of(model.intake.encoders, cells, frame), model.importance)
         features = [own._replace(cells=own.cells[rows]) for own in chosen]
     breakdown = Breakdown.of(model.target, model.answers, features)
+    breakdown = replace(breakdown, segments=[own.rounded() for own in breakdown.segments])
     held_out = replace(model.summary.held_out, breakdown=breakdown)
     model.summary = replace(model.summary, held_out=held_out)

@@ -72,6 +72,11 @@ class Preprocessor(JsonRecord, ABC):
         return ()
 
     @property
+    def missing_shares(self) -> dict[str, float]:
+        """In the rows that it was fitted to, of each column that has an input for that."""
+        return {}
+
+    @property
     def image_shape(self) -> tuple[int, ...] | None:
         """Height, width and channels, if the inputs are pixels."""
         return None

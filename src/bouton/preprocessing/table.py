@@ -61,6 +61,15 @@ class TablePreprocessor(Preprocessor):
     def encoders(self) -> Sequence[ColumnEncoder]:
         return self.encoding.columns
 
+    @property
+    def missing_shares(self) -> dict[str, float]:
+        """A step has the share. The encoder's count may be of a sample, or of a first batch."""
+        columns, shares = self.encoding.columns, {}
+        for step in self.encoding.steps:
+            if _qualifier(step, columns[step.column].levels) == " missing":
+                shares[columns[step.column].name] = step.center
+        return shares
+
     def input_names(self) -> list[str]:
         names = []
         for step in self.encoding.steps:

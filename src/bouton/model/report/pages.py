@@ -52,6 +52,8 @@ def describe_targets(model: BaseModel) -> str:
             kind += f" with {listed([positive])} as the positive one"
     elif objective.numeric:
         kind = "as a number" if len(names) == 1 else "as numbers"
+        if objective.baseline_name != "mean":
+            kind += f" (the {objective.baseline_name} of rows like it)"
     else:
         kind = "each a label that holds or not"
     return f"{listed(names)}, {kind}"

@@ -14,7 +14,7 @@ from bouton.display.charts.predictions import predicted_against_actual
 from bouton.display.style import BLUE, canvas, grid, number_ticks, share_ticks, short
 from bouton.evaluation import plots as drawing
 from bouton.evaluation.breakdown import Breakdown
-from bouton.evaluation.curves import Curve, OperatingPoint
+from bouton.evaluation.curves import Curve, Gain, OperatingPoint
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
 from bouton.evaluation.report import operating_point
@@ -32,7 +32,7 @@ from bouton.network.run import Run, plot_runs
 from bouton.objectives.base import Objective
 from bouton.objectives.head import Predictions
 
-Record = TypeVar("Record", Segments, Residuals)
+Record = TypeVar("Record", Segments, Residuals, Gain)
 _MOST_BARS = 12
 _NEEDS_ROWS = "{} needs rows with known targets. Give them as `data`."
 _TASKS: dict[str, Callable[[Objective], bool]] = {
@@ -107,7 +107,10 @@ def precision_recall(
 
 
 def lift(model: BaseModel, data: Any = None, ax: Axes | None = None, **options: Any) -> Axes:
-    """How many times commoner a class is in the likeliest rows than in all."""
+    """How many times commoner a class is in the likeliest rows than in all; so too counts."""
+    if isinstance(model, BaseModel) and model.target.objective.support == "0 or more":
+        gains = _evaluation(model, data, options, "A lift curve").breakdown.gains
+        return drawing.lift([_named(gains, None, "A lift curve"), *gains[1:]], None, ax)
     return drawing.lift(*_curves(model, data, options, "A lift curve"), ax)
 
 
@@ -145,9 +148,9 @@ def residuals(
     target: str | None = None,
     **options: Any,
 ) -> Axes:
-    """Actual less predicted, in bins of the prediction: its spread, or for classes its mean."""
+    """Actual less predicted, by the prediction: its spread, or for classes and counts its mean."""
     found = _evaluation(model, data, options, "A residual plot").breakdown
-    if model.target.objective.numeric:
+    if found.residuals:
         return drawing.residual_spread(_named(found.residuals, target, "A residual plot"), ax)
     return drawing.binned_residuals(_named(found.calibration, target, "A residual plot"), ax)
 
@@ -191,7 +194,9 @@ def predicted(
     index = 0 if target is None else names.index(one_of("target", target, names))
     if not (known := ~np.isnan(y[:, index])).any():
         raise InputError(f"None of these rows has a value for {names[index]!r}.")
-    return predicted_against_actual(y[known, index], estimates[known, index], names[index], ax)
+    is_relative = model.target.objective.support == "above 0"
+    pairs = y[known, index], estimates[known, index]
+    return predicted_against_actual(*pairs, names[index], ax, log=is_relative)
 
 
 def _evaluation(

@@ -1,12 +1,13 @@
 """The sections on a model's scores: from validation during training, or on new data."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bouton.core.errors import counted
+from bouton.core.errors import counted, listed
 from bouton.core.lazy import LazyModule
 from bouton.core.wording import score_name, score_text
 from bouton.display.page import Block, PageTable, Picture, Section
@@ -31,7 +32,8 @@ def evaluation_sections(
     """The scores on new rows, unless they have no target, and their drift from training."""
     drift, unit = drift_section(found.drift, model.importance), model.summary.unit
     if not found.rows:
-        return [drift]
+        note = f"There is no {listed(model.target.names)} in {source}, so nothing is scored."
+        return [replace(drift, blocks=[note, *drift.blocks])]
     blocks, lead = _against_baseline(model, found), next(iter(found.headline))
     if (usual := model.scores.get(lead)) is not None:
         text = (
@@ -71,6 +73,9 @@ def family_section(model: BaseModel) -> Section:
         (name, f"{own.weight:.0%}", *(score_text(m, own.scores.get(m)) for m in metrics))
         for name, own in sorted(families.items(), key=lambda family: -family[1].weight)
     ]
+    whole = model.summary.validation.cross_validated if model.summary.validation else model.scores
+    if rows:
+        rows.append(("all together", "100%", *(score_text(m, whole.get(m)) for m in metrics)))
     header = "Family", "Weight", *map(score_name, metrics)
     caption = "Each score is the family's own, cross-validated. --families chooses among them."
     table = PageTable(header, rows, "lr" + "r" * len(metrics), caption=caption)
@@ -138,7 +143,7 @@ def _details(
         )
     if costs := model.costs:
         rule += f" A miss costs {costs.miss:g}, and a false alarm {costs.false_alarm:g}."
-    return details(found, _scatters(model, predictions), rule)
+    return details(found, [] if found.breakdown.gains else _scatters(model, predictions), rule)
 
 
 def _scatters(model: BaseModel, predictions: Predictions | None) -> list[Picture]:
