@@ -3,6 +3,7 @@
 import pickle
 import pickletools
 
+import numpy as np
 import pytest
 
 RESTORE = {"bouton.core.pickling restore"}
@@ -20,6 +21,12 @@ def run_onnx(graph, value, feeds=None):
     model.graph.output.append(helper.make_empty_tensor_value_info(value.name))
     feeds = feeds or {port.name: port.examples for port in graph.inputs}
     return onnxruntime.InferenceSession(model.SerializeToString()).run([value.name], feeds)[0]
+
+
+def utf8(texts):
+    """Texts as a graph takes them."""
+    padded = np.array([text.encode() for text in texts])
+    return padded.view(np.uint8).reshape(len(padded), -1)
 
 
 def pickled_names(value):

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from oracles import utf8
 
 import bouton
 
@@ -23,7 +24,9 @@ class Served:
     def __call__(self, data):
         names = [port["name"] for port in self.contract["inputs"]]
         is_frame = isinstance(data, pl.DataFrame)
-        feeds = {name: sent(data[name]) for name in names} if is_frame else {names[0]: data}
+        feeds = {names[0]: data}
+        if is_frame:
+            feeds = {p["name"]: sent(data[p["name"]], p["type"]) for p in self.contract["inputs"]}
         outputs = [port.name for port in self.session.get_outputs()]
         return dict(zip(outputs, self.session.run(None, feeds), strict=True))
 
@@ -44,7 +47,9 @@ class Served:
         return found
 
 
-def sent(column):
+def sent(column, kind):
+    if kind == "uint8":
+        return utf8(column.fill_null(""))
     if column.dtype == pl.String:
         return column.fill_null("").to_numpy()
     if column.dtype == pl.Time:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from examples import QUICK
+from examples import QUICK, reviews
 
 import bouton
 
@@ -45,6 +45,7 @@ def test_node_gives_the_answers_in_each_kind_of_contract(node, tmp_path, visits,
         visits_model,
         bouton.train(visits, "member", families="trees", effort="low", threads=1),
         bouton.train(zoned, "town", **brief),
+        bouton.train(reviews(), "stars", effort="low", threads=1),
         bouton.train(visits, "member", classic=True, epochs=3),
         bouton.train(images, labels=np.arange(40) % 2, epochs=2, members=1, threads=1),
         bouton.Network([4, 6, 3], "step", "tanh", seed=0),

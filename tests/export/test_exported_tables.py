@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from examples import QUICK, houses, sales
+from examples import QUICK, houses, reviews, sales
 
 import bouton
 from bouton.ensemble.ensemble import Ensemble
@@ -221,3 +221,24 @@ def test_moments_within_a_second_of_each_other_agree(serve, as_time):
     frame = pl.DataFrame({"at": moments.dt.time() if as_time else moments, "y": ticks / 1e4})
     model = bouton.train(frame, "y", epochs=3, threads=1)
     serve(model).agrees(model, frame, frame["y"].std())
+
+
+@pytest.mark.filterwarnings("ignore::bouton.core.notices.BoutonWarning")
+def test_text_enters_as_bytes_and_gets_the_models_answers(serve):
+    def table(seed):
+        rows = reviews(seed=seed)
+        kind = pl.col("review").str.extract("(?i)(awful|superb|lovely)").fill_null("?")
+        return rows.with_columns(answer="What I would say of it is " + kind, title=kind)
+
+    model = bouton.train(
+        table(0), "stars", text="always", missing=["none"], effort="low", threads=1
+    )
+    served, rows = serve(model), table(1)
+    odd = [None, "None", "none", "  AWFUL\n", "très superb 🙂", "東京", "?"]
+    served.agrees(model, rows, spread=1)
+    served.agrees(model, rows[: len(odd)].with_columns(title=pl.Series(odd)), spread=1)
+    assert [port["type"] for port in served.contract["inputs"]] == [
+        "uint8",
+        "float64",
+        *["uint8"] * 2,
+    ]

@@ -1,18 +1,18 @@
 """What every `ColumnEncoder` must do, for each type of column that it accepts."""
 
-import json
-
 import numpy as np
 import polars as pl
 import pytest
 from oracles import run_onnx
 
 from bouton.export.graph import Graph
+from bouton.files.model_file import Saved, read_model_file, write_model_file
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.reader import ColumnReader
-from bouton.preprocessing.encoders.registry import ENCODERS, encoder_for, encoder_from_json
+from bouton.preprocessing.encoders.registry import ENCODERS, encoder_for
+from bouton.preprocessing.encoders.text import TextEncoder
 from bouton.preprocessing.encoding import Encoding
 
 WHOLE = pl.Series("x", np.random.default_rng(0).integers(0, 40, 400)).scatter([3, 70], None)
@@ -23,6 +23,7 @@ SAMPLES = {
     "booleans": WHOLE > 10,
     "few labels": "kind " + (WHOLE % 3).cast(pl.String),
     "many labels": "shop " + WHOLE.cast(pl.String),
+    "text": "shop on " + (WHOLE // 2).cast(pl.String),
     "dates": (WHOLE * 31).cast(pl.Date),
     "datetimes": (WHOLE * 10**9).cast(pl.Datetime("ms")),
     "zoned": (WHOLE * 10**9).cast(pl.Datetime("ms", "Europe/Berlin")),
@@ -34,26 +35,28 @@ SAMPLES = {
 def fitted(request):
     """The column as the reader gives it, its table, its encoding and its cells."""
     table = read({"x": SAMPLES[request.param]})
-    encoding, cells = Encoding.fit([TrainingColumn(table.frame["x"])], EncodingOptions())
+    column = TrainingColumn(table.frame["x"], as_text=request.param == "text")
+    encoding, cells = Encoding.fit([column], EncodingOptions(), np.arange(len(WHOLE)))
     return table, encoding, encoding.columns[0], cells[0]
 
 
 def test_every_encoder_has_a_sample():
     columns = (read({"x": values}).frame["x"] for values in SAMPLES.values())
-    assert set(map(encoder_for, columns)) == set(ENCODERS.values())
+    assert {*map(encoder_for, columns), TextEncoder} == set(ENCODERS.values())
 
 
 def test_training_values_get_their_cells_again_and_no_warning(fitted):
     table, encoding, encoder, cells = fitted
     np.testing.assert_array_equal(encoder.transform(table.frame["x"]), cells)
     assert not list(encoder.out_of_distribution(table.frame["x"], cells))
-    assert np.isfinite(encoding.inputs(cells[None])).all()
+    assert np.isfinite(encoding.inputs(encoding.cells(table.frame))).all()
     assert encoder.describe(table.schema["x"]).endswith("; 2 cells missing")
 
 
 def test_different_values_get_different_inputs(fitted):
-    table, encoding, _, cells = fitted
-    assert len(np.unique(encoding.inputs(cells[None]), axis=0)) == table.frame["x"].n_unique()
+    table, encoding, *_ = fitted
+    inputs = encoding.inputs(encoding.cells(table.frame))
+    assert len(np.unique(inputs, axis=0)) == table.frame["x"].n_unique()
 
 
 def test_the_fast_path_agrees_or_steps_aside(fitted):
@@ -74,9 +77,12 @@ def test_the_inverse_gives_values_with_the_same_cells(fitted):
     np.testing.assert_array_equal(encoder.transform(values), grid)
 
 
-def test_it_survives_json(fitted):
-    encoder = fitted[2]
-    assert encoder_from_json(json.loads(json.dumps(encoder.to_json()))) == encoder
+def test_it_survives_a_file(fitted, tmp_path):
+    table, encoding, encoder, _ = fitted
+    write_model_file(tmp_path / "file", Saved("encoding", encoding.to_json(), {}))
+    again = Encoding.from_json(read_model_file(tmp_path / "file").facts)
+    assert again.columns == (encoder,)
+    np.testing.assert_array_equal(again.cells(table.frame), encoding.cells(table.frame))
 
 
 def test_onnx_gives_the_cells_of_its_examples(fitted):

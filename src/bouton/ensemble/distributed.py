@@ -23,7 +23,7 @@ TASK_SECONDS = 5.0
 def train_remotely(
     jobs: Sequence[FitJob],
     pairs: Sequence[tuple[Member, Split]],
-    data: TrainingData,
+    views: Sequence[TrainingData],
     time_share: float,
     callbacks: Sequence[Callable[[], None]],
     watch: Callable[[], None],
@@ -32,13 +32,17 @@ def train_remotely(
     from distributed import KilledWorker
 
     client, futures = active_client(), {}
-    arrays = [a if a is None else broadcast(a) for a in (data.inputs, data.targets, data.weights)]
+    arrays = [(data.inputs, data.targets, data.weights) for data in views]
+    different = {id(array): array for own in arrays for array in own if array is not None}
+    sent = {key: broadcast(array) for key, array in different.items()}
 
     def submit(number: int) -> None:
         if not (job := jobs[number]).is_over:
             start = job.snapshot() if job.history else None
             task = partial(_train_for, TASK_SECONDS, *pairs[number], time_share, start)
-            futures[number] = client.submit(task, *arrays, pure=False)
+            futures[number] = client.submit(
+                task, *map(sent.get, map(id, arrays[number])), pure=False
+            )
 
     try:
         for number in range(len(jobs)):

@@ -37,9 +37,10 @@ class OutOfFold:
         self._exposure = dataset.exposure_of(rows)
         self._in_fold = [np.isin(rows, split.validation) for split in folds]
         self._logits = np.empty((len(rounds), len(rows), head.outputs))
-        for logits, members in zip(self._logits, rounds, strict=True):
-            for member, in_fold in zip(members, self._in_fold, strict=True):
-                logits[in_fold] = member.logits(dataset.inputs[rows[in_fold]])
+        for fold, (split, in_fold) in enumerate(zip(folds, self._in_fold, strict=True)):
+            inputs = dataset.inputs_for(split.train)[rows[in_fold]]
+            for logits, members in zip(self._logits, rounds, strict=True):
+                logits[in_fold] = members[fold].logits(inputs)
         families = [own[0].family for own in rounds]
         self._families = np.array(families)
         # A family's rounds divide its prior weight.

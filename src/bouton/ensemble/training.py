@@ -28,7 +28,13 @@ def train_members(
 ) -> list[Run]:
     """Ctrl-C leaves each member in its best state so far, and shows in its run's `stopped_by`."""
     pairs = list(zip(members, splits, strict=True))
-    jobs = [member.fit(data, split, threads // len(members) or 1) for member, split in pairs]
+    by_rows = {split.train.tobytes(): split.train for split in splits} if data.refit else {}
+    refitted = {key: data.for_rows(rows) for key, rows in by_rows.items()}
+    views = [refitted[split.train.tobytes()] if refitted else data for split in splits]
+    share = threads // len(members) or 1
+    jobs = [
+        member.fit(own, split, share) for (member, split), own in zip(pairs, views, strict=True)
+    ]
     callbacks: list[Callable[[], None]] = [lambda: None] * len(jobs)
     if checkpoint := active_checkpoint():
         checkpoint.resume(fingerprint(_determinants(pairs, data)), jobs)
@@ -42,7 +48,7 @@ def train_members(
 
     with suppress(KeyboardInterrupt):
         if (slots := cluster_threads()) and data.loader is load_from_memory:
-            train_remotely(jobs, pairs, data, min(slots / len(jobs), 1.0), callbacks, watch)
+            train_remotely(jobs, pairs, views, min(slots / len(jobs), 1.0), callbacks, watch)
         else:
             if slots:
                 notify("Images and streamed tables train on this machine, not on the cluster.")

@@ -25,7 +25,7 @@ class FeatureCells(NamedTuple):
 def features_of(
     encoders: Sequence[ColumnEncoder], cells: Floats, frame: pl.DataFrame
 ) -> Iterator[FeatureCells]:
-    for encoder, own in zip(encoders, cells, strict=True):
+    for encoder, own in zip(encoders, cells, strict=False):
         if encoder.levels:  # Its cells do not tell a new label from a missing one.
             is_missing = frame[encoder.name].is_null().to_numpy()
             own = np.where(is_missing, np.nan, np.nan_to_num(own, nan=UNSEEN))

@@ -33,7 +33,7 @@ def time_order(encoding: Encoding, cells: Floats, y: Floats) -> Ints | None:
         series = [(y == index).astype(float) for index in commonest]
     if not any(map(_drifts, series)) or any(map(_is_sorted, targets)):
         return None
-    labels = (own for column, own in zip(encoding.columns, cells, strict=True) if column.levels)
+    labels = (own for column, own in zip(encoding.columns, cells, strict=False) if column.levels)
     # A file that holds one region or one shop after another has no order in time.
     if any(0 < np.count_nonzero(np.diff(own)) < len(np.unique(own)) for own in labels):
         return None

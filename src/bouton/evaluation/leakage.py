@@ -60,7 +60,7 @@ def check_leakage(
             continue
         suspects = [
             _Suspect(column, own[sample], _is_clock(column, own))
-            for column, own in zip(columns, cells, strict=True)
+            for column, own in zip(columns, cells, strict=False)
             if column.name not in kept
         ]
         yield from _leaks(suspects, name, values[sample], not target.objective.numeric)

@@ -44,7 +44,7 @@ def partial_dependence(
         if len(grid := column.grid(sample[index], _GRID)) < 2:
             continue
         cells = np.tile(background, len(grid))
-        cells[index] = np.repeat(grid, background.shape[1])
+        encoding.assign(cells, index, np.repeat(grid, background.shape[1]))
         predicted = ensemble.predict(encoding.inputs(cells))
         means = predicted.reshape(len(grid), background.shape[1], -1).mean(axis=1)
         most_moved = int(np.argmax(np.ptp(means, axis=0) / ensemble.head.unit))

@@ -18,11 +18,13 @@ def columns_that_matter(
     y, predicted, *_ = out_of_fold.per_exposure(ensemble.head.objective)
     spread, rng = ensemble.head.unit, np.random.default_rng(0)
     rows = rng.permutation(len(y))[:_SCREENING_ROWS]
-    columns = _candidates(cells[:, rows], predicted[rows] / spread)
+    columns = _candidates(cells[: len(encoding.columns), rows], predicted[rows] / spread)
+    columns = np.union1d(columns, encoding.texts) if encoding.texts else columns
     background = cells[:, np.resize(rows, _ROWS)]
     changed = np.repeat(background[:, None], len(columns) + 1, axis=1)
     for number, column in enumerate(columns, 1):
-        changed[column, number] = np.roll(background[column], 1)
+        own = encoding.cells_of[column]
+        changed[own, number] = np.roll(background[own], 1, axis=1)
         # Both ends are tried, since a column that is seldom set may count for much where it is.
         changed[column, number, :2] = np.fmin.reduce(cells[column]), np.fmax.reduce(cells[column])
     answers = ensemble.predict(encoding.inputs(changed.reshape(len(cells), -1))) / spread

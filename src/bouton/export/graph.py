@@ -3,7 +3,7 @@
 The graph is plain data, so this module needs no optional library.
 """
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -107,6 +107,13 @@ def side_by_side(columns: Sequence[Value]) -> Value:
 
 def count_in_rows(truths: Value) -> Value:
     return truths.astype(np.int64).apply_indexed("ReduceSum", [1], keepdims=0)
+
+
+def looked_up(keys: Value, known: Iterable[int], values: Iterable[int], default: int) -> Value:
+    """A dictionary of whole numbers. Some runtimes refuse an empty one."""
+    pairs = dict(zip(map(int, known), map(int, values), strict=True)) or {0: default}
+    table = {"keys_int64s": list(pairs), "values_int64s": list(pairs.values())}
+    return keys.apply("LabelEncoder", domain="ai.onnx.ml", default_int64=default, **table)
 
 
 def cosine_of_turns(turns: Value) -> Value:

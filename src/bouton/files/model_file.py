@@ -19,6 +19,8 @@ from bouton.files.locks import open_with_retries
 from bouton.files.streams import read_errors
 
 FORMAT_VERSION = 2
+# An array among the facts is stored with the others, and this key names it.
+_ARRAY = "$array"
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -60,7 +62,12 @@ def _checksum(contents: str, arrays: Arrays) -> str:
 
 def write_model_file(path: PathLike, saved: Saved) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
-    contents = json.dumps({"kind": saved.kind, "facts": saved.facts})
+
+    def set_aside(array: NDArray[Any]) -> dict[str, str]:
+        arrays[name := f"facts/{len(arrays)}"] = np.require(array, array.dtype, "C")
+        return {_ARRAY: name}
+
+    contents = json.dumps({"kind": saved.kind, "facts": saved.facts}, default=set_aside)
     metadata = {
         "format": "bouton",
         "version": str(FORMAT_VERSION),
@@ -94,7 +101,9 @@ def read_model_file(path: PathLike) -> Saved:
         raise InputError(
             f"{path} was damaged or altered after it was saved: its checksum is wrong."
         )
-    contents = json.loads(metadata["contents"])
+    contents = json.loads(
+        metadata["contents"], object_hook=lambda own: arrays.pop(str(own.get(_ARRAY)), own)
+    )
     return Saved(contents["kind"], contents["facts"], arrays)
 
 

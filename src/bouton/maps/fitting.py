@@ -13,8 +13,9 @@ from bouton.core.checks import seeded
 from bouton.core.errors import InputError, Interrupted, counted
 from bouton.core.notices import emit
 from bouton.core.progress import Progress
+from bouton.files.inference.prose import holds_sentences
 from bouton.files.options import ReadOptions
-from bouton.files.table import read
+from bouton.files.table import Table, read
 from bouton.maps.array_space import ArraySpace, as_matrix
 from bouton.maps.grid import Grid
 from bouton.maps.initialization import pca_codebook, principal_plane, random_codebook
@@ -29,7 +30,7 @@ from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.preprocessing.arrays import is_bare_rows
 from bouton.preprocessing.contacts import holds_contacts
 from bouton.preprocessing.labelled_table import find_column
-from bouton.preprocessing.screening import screen_columns
+from bouton.preprocessing.screening import FREE_TEXT, notify_left_out, screen_columns
 
 # In `partial_fit`, the schedule ends after this many rows a unit, and then holds its last values.
 _SCHEDULE_ROWS_PER_UNIT = 25
@@ -66,18 +67,26 @@ def read_map_data(
     names = [name for name in table.frame.columns if name not in excluded]
     kept = {find_column(table, name, "--keep") for name in keep}
     dropped = screen_columns(table, (n for n in names if n not in kept), contacts_only=not screen)
+    dropped = {name: reason for name, reason in dropped.items() if reason != FREE_TEXT}
+    notify_left_out(dropped)
     used = [name for name in names if name not in dropped]
     labels = None if label is None else table.frame[label]
-    if (
-        label is not None
-        and label not in kept
-        and holds_contacts(table.frame[label], table.raw[label])
-    ):
+    if labels is not None and label not in kept and (private := _private(labels, table)):
         raise InputError(
-            f"--label {label!r} holds e-mail addresses or phone numbers, which the map would save "
-            "and show. To allow that, name it with --keep too."
+            f"--label {label!r} holds {private}, which the map would save and show. To allow "
+            "that, name it with --keep too."
         )
     return MapData(*TableSpace.fit_encode(table, used, names, reading), labels)
+
+
+def _private(labels: pl.Series, table: Table) -> str | None:
+    if holds_contacts(labels, table.raw[labels.name]):
+        return "e-mail addresses or phone numbers"
+    return (
+        "sentences"
+        if labels.dtype == pl.String and holds_sentences(labels, labels.unique())
+        else None
+    )
 
 
 def fit_map(

@@ -1,5 +1,6 @@
 """The feature space of a table: its columns encoded as for a model, and the inverse transform."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,15 +18,22 @@ from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.dates import DateEncoder, TimeEncoder
 from bouton.preprocessing.encoders.numbers import BooleanEncoder
+from bouton.preprocessing.encoders.text import TextEncoder
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.kernels.encode import SOFT_LIMIT
+from bouton.preprocessing.screening import is_free_text
 from bouton.preprocessing.steps import Step
 from bouton.preprocessing.table import TablePreprocessor
+
+_ENCODING = EncodingOptions(bins=0, embeddings_per_category=0, singular_vectors=12)
 
 
 @dataclass(frozen=True)
 class TableSpace:
-    """A number or date is one scaled feature, and a category is one-hot encoded."""
+    """A number or date is one scaled feature, and a category is one-hot encoded.
+
+    Free text is the SVD of its TF-IDF, whose components together weigh as much as a number.
+    """
 
     preprocessor: TablePreprocessor
     scale = 1.0
@@ -35,11 +43,17 @@ class TableSpace:
         cls, table: Table, used: list[str], positions: list[str], options: ReadOptions
     ) -> tuple[Self, EncodedRows]:
         schema = {name: table.schema[name] for name in used}
-        columns = [TrainingColumn(table.frame[name], schema[name].keep_case) for name in used]
-        full, values = Encoding.fit(columns, EncodingOptions(bins=0, embeddings_per_category=0))
+        columns = [
+            TrainingColumn(own, schema[own.name].keep_case, as_text=is_free_text(own))
+            for own in map(table.frame.get_column, used)
+        ]
+        full, values = Encoding.fit(columns, _ENCODING)
         steps = [
             step for step in full.steps if _counts_in_distance(step, full.columns[step.column])
         ]
+        for index in full.texts:  # One spread for all components keeps the texts' distances.
+            spread = math.hypot(*(step.spread for step in steps if step.column == index))
+            steps = [s._replace(spread=spread) if s.column == index else s for s in steps]
         if not steps:
             raise InputError(f"{table.name} has no column left to make a map of.")
         encoding, markers = Encoding(full.columns, steps), ReadOptions.from_json(options.to_json())
@@ -55,7 +69,9 @@ class TableSpace:
     @cached_property
     def names(self) -> list[str]:
         return [
-            column.name + (f" = {column.format(step.value)}" if step.kind == "equals" else "")
+            column.name
+            + (f" = {column.format(step.value)}" if step.kind == "equals" else "")
+            + f" topic {step.component - 1}" * bool(step.component)
             for step, column in self.features
         ]
 
@@ -67,10 +83,14 @@ class TableSpace:
 
     def _mask_missing(self, table: Table, values: Floats, inputs: Floats32) -> EncodedRows:
         """Missing values become NaN. A rare or new label is not missing: its one-hot is all 0."""
-        for own, column in zip(values, self.preprocessor.encoding.columns, strict=True):
+        for own, column in zip(values, self.preprocessor.encoding.columns, strict=False):
             if column.levels:
                 own[np.isnan(own)] = len(column.levels)
                 own[table.frame[column.name].is_null().to_numpy()] = np.nan
+        for index in self.preprocessor.encoding.texts:
+            values[np.ix_(self.preprocessor.encoding.cells_of[index], np.isnan(values[index]))] = (
+                np.nan
+            )
         for feature, (step, column) in zip(inputs.T, self.features, strict=True):
             feature[np.isnan(values[step.column])] = np.nan
             if step.kind == "equals":
@@ -88,14 +108,16 @@ class TableSpace:
                 feature[:] = np.clip(feature + step.center, 0, 1)
             else:
                 z = feature / np.sqrt(np.maximum(1 - (feature / SOFT_LIMIT) ** 2, 1e-12))
-                feature[:] = np.clip(step.center + z * step.spread, column.low, column.high)
+                ends = (None, None) if step.component else (column.low, column.high)
+                feature[:] = np.clip(step.center + z * step.spread, *ends)
         return values
 
     def prototypes(self, codebook: Vectors) -> pl.DataFrame:
-        """The codebook vectors as rows of the table."""
+        """The codebook vectors as rows of the table, but for its texts, which no map holds."""
         values, by_column = self.decode(codebook), dict[str, list[int]]()
         for feature, (_, column) in enumerate(self.features):
-            by_column.setdefault(column.name, []).append(feature)
+            if not isinstance(column, TextEncoder):
+                by_column.setdefault(column.name, []).append(feature)
         decoded = {}
         for own in by_column.values():
             _, column = self.features[own[0]]
@@ -111,7 +133,7 @@ class TableSpace:
         """As `unit_totals`, on the original scale."""
         totals = np.empty((units, 2, len(self.features)))
         for feature, (step, _) in enumerate(self.features):
-            values = rows.values[:, step.column]
+            values = rows.values[:, self.preprocessor.encoding.step_cells[feature]]
             observed = ~np.isnan(values)
             values = values == step.value if step.kind == "equals" else values
             totals[:, 0, feature] = np.bincount(bmus[observed], values[observed], units)
@@ -121,7 +143,7 @@ class TableSpace:
     def clipped_distances(self, values: Floats) -> Iterator[Floats | float]:
         """For each feature, a squared log distance for the part that soft clipping removes."""
         for step, _ in self.features:
-            if step.kind == "scale":
+            if step.kind == "scale" and not step.component:
                 with np.errstate(over="ignore"):
                     z = abs(values[..., step.column] - step.center) / step.spread
                 yield np.log1p(np.fmax(z - SOFT_LIMIT, 0).clip(max=1e300)) ** 2
@@ -132,7 +154,9 @@ class TableSpace:
         return self.features[feature][1].name
 
     def format(self, feature: int, value: float) -> str:
-        _, column = self.features[feature]
+        step, column = self.features[feature]
+        if step.component:
+            return f"{(value - step.center) / step.spread:+z.2f}"
         is_share = column.levels or isinstance(column, BooleanEncoder)
         return f"{value:.0%}" if is_share else column.format(value)
 
@@ -145,7 +169,7 @@ class TableSpace:
 
     def incomplete_columns(self, rows: EncodedRows) -> set[str]:
         assert rows.table is not None
-        names = {column.name for _, column in self.features}
+        names = {column.name for _, column in self.features if not isinstance(column, TextEncoder)}
         return {name for name in names if rows.table.frame[name].has_nulls()}
 
     def impute(self, rows: EncodedRows, codebook: Vectors, bmus: Ints32) -> pl.DataFrame:
@@ -172,6 +196,8 @@ FeatureSpace: TypeAlias = ArraySpace | TableSpace
 
 def _counts_in_distance(step: Step, column: ColumnEncoder) -> bool:
     """Missing-value indicators and calendar features do not make rows similar."""
+    if column.component_count:
+        return step.component > 1  # The first is the text's length.
     if column.levels:
         return column.levels[int(step.value)] is not None
     return step.kind == "scale" and not step.period

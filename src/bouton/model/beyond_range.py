@@ -36,7 +36,7 @@ def prepare_for_new_rows(
         ensemble = replace(ensemble, head=replace(head, low=low, high=high))
     encoders = [
         encoder.with_limits(own, matters=index in columns)
-        for index, (encoder, own) in enumerate(zip(encoding.columns, cells, strict=True))
+        for index, (encoder, own) in enumerate(zip(encoding.columns, cells, strict=False))
     ]
     marginals = [Marginal.of(index, encoders[index], cells[index]) for index in columns]
     model.intake = replace(preprocessor, encoding=Encoding(encoders, encoding.steps))

@@ -55,6 +55,7 @@ from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.seasons import trend_or_season
 from bouton.preprocessing.smoothness import with_codes_and_ranks
 from bouton.preprocessing.table import TablePreprocessor
+from bouton.preprocessing.text_columns import with_text_scores
 from bouton.preprocessing.weights import class_weights
 
 _GRID_ROWS = 2000
@@ -137,17 +138,18 @@ def plan_table(
     predictions are clipped to the target's range in training, and no trend is followed.
     """
     started, rng = perf_counter(), seeded(seed)
-    preprocessor, cells, dataset = encode_table(table, roles, rng, bool(classic))
+    preprocessor, cells, dataset = encode_table(table, roles, rng, bool(classic), bool(stream))
     encoding, target, y, warnings = preprocessor.encoding, table.target, table.y, []
     group = table.group
     if diagnostics:
         features = encoding.columns[: encoding.features], cells[: encoding.features]
         warnings = list(check_leakage(*features, target, y, roles.keep))
     if hold_out:
-        rows, trained, columns = hold_out.rows, hold_out.earlier, slice(len(encoding.columns))
-        own = rows.cells_by(encoding)[columns], rows.y
+        rows, trained = hold_out.rows, hold_out.earlier
+        own = encoding.identities(rows.cells_by(encoding)), rows.y
         shared = list(group_warnings(table, trained, rows))
-        warnings += [*copy_warnings(cells[columns, trained], y[trained], *own), *shared]
+        known = encoding.identities(cells[:, trained]), y[trained]
+        warnings += [*copy_warnings(*known, *own), *shared]
         group = None if shared else group
     elif diagnostics:
         order, trend = time_order(encoding, cells, dataset.y), encoding.trend_inputs(len(y))
@@ -186,35 +188,39 @@ def plan_table(
 
 
 def encode_table(
-    table: LabelledTable, roles: DataOptions, rng: np.random.Generator, classic: bool = False
+    table: LabelledTable,
+    roles: DataOptions,
+    rng: np.random.Generator,
+    classic: bool = False,
+    is_sample: bool = False,
 ) -> tuple[TablePreprocessor, Floats, Dataset]:
     """The preprocessor, the features' cells, and the dataset."""
     options = CLASSIC_ENCODING if classic else encoding_options(table.features.width)
     preprocessor, cells = table.fit_preprocessor(options)
     exposure = preprocessor.encoding.exposure_of(cells)
     y, weights = as_rates(table.target.objective, table.y, table.weights, exposure)
+    identities = preprocessor.encoding.identities(cells)
     if (groups := table.groups) is None:
-        groups = duplicate_groups(cells, table.y, rng)
+        groups = duplicate_groups(identities, table.y, rng)
     elif table.group:
-        groups = merge_groups(groups, duplicate_groups(cells, table.y, rng))
+        groups = merge_groups(groups, duplicate_groups(identities, table.y, rng))
     encoding = trend_or_season(preprocessor.encoding, cells, y)
     encoding = with_codes_and_ranks(encoding, cells, y, groups, options)
-    preprocessor, inputs = replace(preprocessor, encoding=encoding), encoding.inputs(cells)
     by_class = class_weights(table.target, table.y, table.weights, roles.class_weight)
-    return (
-        preprocessor,
-        cells,
-        Dataset(
-            inputs,
-            table.target,
-            y,
-            weights,
-            by_class,
-            groups,
-            groups_are_duplicates=table.groups is None,
-            exposure=exposure,
-        ),
+    dataset = Dataset(
+        encoding.inputs(cells),
+        table.target,
+        y,
+        weights,
+        by_class,
+        groups,
+        groups_are_duplicates=table.groups is None,
+        exposure=exposure,
     )
+    encoding, cells, dataset = with_text_scores(
+        encoding, cells, dataset, table.features, table.texts, options, is_sample
+    )
+    return replace(preprocessor, encoding=encoding), cells, dataset
 
 
 def _fit_intervals(

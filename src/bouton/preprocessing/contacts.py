@@ -6,6 +6,7 @@ import polars as pl
 
 _SAMPLE = 5000
 _EMAIL = r"[\w.%+'-]+@[\w-]+(\.[\w-]+)*\.\p{L}{2,}\b"
+_ADDRESS, _LONG_NUMBER = r"[^\s@]{1,64}@[^\s@]+\.[^\s@]+", r"\d(?:[ ()./-]{0,2}\d){6,}"
 _EXTENSION = r"(?i)^tel:|\s*(x|ext\.?)\s*\d{1,6}$"
 # Notations that amounts, dates, postcodes and product codes do not share, given 10 to 15 digits.
 _PHONE_NOTATION = "|".join(
@@ -42,6 +43,16 @@ def holds_contacts(values: pl.Series, written: pl.Series | None = None) -> bool:
     if (numbers % 1 != 0).any() or _share(numbers, numbers % 100 == 0) > 0.5:
         return False
     return _are_phone_numbers(numbers.cast(pl.UInt64, strict=False).cast(pl.String))
+
+
+def without_contacts(texts: pl.Series) -> pl.Series:
+    """With no e-mail addresses, and with zeros for any number as long as a phone's."""
+    texts = texts.str.replace_all(_ADDRESS, "@")
+    rows = texts.str.contains(_LONG_NUMBER).arg_true()
+    zeroed = (
+        re.sub(_LONG_NUMBER, lambda n: re.sub(r"\d", "0", n[0]), text) for text in texts[rows]
+    )
+    return texts.scatter(rows, pl.Series(zeroed, dtype=pl.String))
 
 
 def _are_phone_numbers(text: pl.Series) -> bool:

@@ -14,6 +14,8 @@ from bouton.preprocessing.base import Inputs
 
 Loader = Callable[["TrainingData", Ints32, bool], DataSource]
 """Makes a source of these rows, given whether they are for training or for validation."""
+Refit = Callable[[Ints32], Floats32]
+"""All rows' inputs, where those that are learned from the target know only these rows'."""
 
 
 def load_from_memory(data: "TrainingData", rows: Ints32, training: bool) -> DataSource:
@@ -32,6 +34,11 @@ class TrainingData(NamedTuple):
     loader: Loader = load_from_memory
     digest: bytes = b""
     """A hash of any further rows that the loader gives."""
+    refit: Refit | None = None
+
+    def for_rows(self, train: Ints32) -> Self:
+        """As a member that trains on these rows may see them."""
+        return self._replace(inputs=self.refit(train), refit=None) if self.refit else self
 
     def load(self, rows: Ints32, training: bool) -> DataSource:
         return self.loader(self, rows, training)
@@ -70,10 +77,15 @@ class Dataset(NamedTuple):
     """Those that rise with the rows' date."""
     exposure: Floats | None = None
     """Where there is one, `y` and `weights` are those of `as_rates`."""
+    refit: Refit | None = None
+    """Where some inputs are learned from the target. In `inputs` they are out of fold."""
+
+    def inputs_for(self, train: Ints32) -> Inputs:
+        return self.refit(train) if self.refit else self.inputs
 
     def inputs_after(self, later: Ints32, earlier: Ints32) -> Floats32:
         """The later rows', with the trend held at the last earlier row, as a model holds it."""
-        inputs, trend = self.inputs[later], list(self.trend_inputs)
+        inputs, trend = self.inputs_for(earlier)[later], list(self.trend_inputs)
         inputs[:, trend] = self.inputs[earlier[-1:]][:, trend]
         return inputs
 
@@ -91,6 +103,9 @@ class Dataset(NamedTuple):
         """Some rows of a table in memory, in no order of time."""
         fields: dict[str, Any] = self._asdict() | {"time_order": None}
         fields |= {name: x[rows] for name, x in fields.items() if isinstance(x, np.ndarray)}
+        if refit := self.refit:
+            kept = as_contiguous(np.flatnonzero(rows), np.int32)
+            fields |= {"inputs": refit(kept)[rows], "refit": lambda own: refit(kept[own])[rows]}
         return type(self)(**fields)
 
     def exposure_of(self, rows: slice | Ints | Ints32) -> Floats | None:
@@ -112,4 +127,5 @@ class Dataset(NamedTuple):
         weights = self.training_weights
         scaled = None if weights.min() == weights.max() else as_contiguous(weights / weights.mean())
         digest = self.full_table.digest if self.full_table else b""
-        return TrainingData(self.inputs, head.training_targets(self.y), scaled, self.loader, digest)
+        targets = head.training_targets(self.y)
+        return TrainingData(self.inputs, targets, scaled, self.loader, digest, self.refit)

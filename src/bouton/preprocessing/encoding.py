@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +13,14 @@ from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import Notice
+from bouton.files.inference.prose import holds_sentences
 from bouton.network.architecture import EMBEDDING_DIM
 from bouton.preprocessing.base import Encoded
 from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.dates import DateEncoder
 from bouton.preprocessing.encoders.exposure import ExposureEncoder
 from bouton.preprocessing.encoders.registry import encoder_for, encoder_from_json
+from bouton.preprocessing.encoders.text import TextEncoder
 from bouton.preprocessing.kernels.encode import encode
 from bouton.preprocessing.steps import Step, step_table
 
@@ -24,30 +28,51 @@ _CELLS_A_SLICE, _ROWS_A_BLOCK = 2_000_000, 128
 
 
 class Encoding:
-    """A frame becomes cells[column, row] by the encoders, and those inputs[row, step]."""
+    """A frame becomes cells[cell, row] by the encoders, and those inputs[row, step].
+
+    There is a cell for each column, in their order. The texts' components follow.
+    """
 
     def __init__(self, columns: Sequence[ColumnEncoder], steps: Sequence[Step]) -> None:
         self.columns = tuple(columns)
         # A network takes the inputs of its embeddings last.
         self.steps = tuple(sorted(steps, key=lambda step: step.is_embedded))
-        self._records, self._knots = step_table(self.steps, [len(c.levels) for c in columns])
         # Any exposure is the last column. The others are the features.
         is_exposed = bool(columns) and isinstance(columns[-1], ExposureEncoder)
         self.features = len(columns) - is_exposed
         self.exposure = self.features if is_exposed else None
+        counts, levels = [c.component_count for c in columns], [len(c.levels) for c in columns]
+        ends = list(accumulate(counts, initial=len(counts)))
+        self.cells_of = [[index, *range(*pair)] for index, pair in enumerate(pairwise(ends))]
+        """For each column: its own cell, and then its components'."""
+        self.texts = [index for index, count in enumerate(counts) if count]
+        """The columns that have components."""
+        self._records, self._knots = step_table(self.steps, levels, self.cells_of)
 
     @classmethod
     def fit(
-        cls, columns: Sequence[TrainingColumn], options: EncodingOptions
+        cls, columns: Sequence[TrainingColumn], options: EncodingOptions, y: Floats | None = None
     ) -> tuple[Self, Floats]:
-        """The encoding, and the columns' cells."""
+        """The encoding, and the columns' cells. `y` only tells copies of a row from other rows."""
+        row_hashes = cache(lambda: hash_rows([column.values for column in columns], y))
         encoders, steps = [], list[Step]()
         cells = np.empty((len(columns), len(columns[0].values) if columns else 0))
         for index, column in enumerate(columns):
-            kind = ExposureEncoder if column.is_exposure else encoder_for(column.values)
-            encoder, cells[index] = kind.fit(column, options)
+            if not column.as_text:
+                kind = ExposureEncoder if column.is_exposure else encoder_for(column.values)
+                encoder, cells[index] = kind.fit(column, options)
+            if column.as_text or (
+                encoder.levels and holds_sentences(column.values, encoder.levels)
+            ):
+                column = column._replace(row_hashes=row_hashes())
+                encoder, cells[index] = TextEncoder.fit(column, options)
             encoders.append(encoder)
             steps += encoder.steps(index, cells[index], options)
+        values = {column.values.name: column.values for column in columns}
+        cells = (encoding := cls(encoders, steps)).with_components(cells, values)
+        for index in encoding.texts:
+            components = enumerate(cells[encoding.cells_of[index][1:]], 1)
+            steps += [standardised(index, number, own) for number, own in components]
         return cls(encoders, steps), cells
 
     @property
@@ -67,10 +92,18 @@ class Encoding:
     def exposure_of(self, cells: Floats) -> Floats | None:
         return None if self.exposure is None else cells[self.exposure]
 
+    @property
+    def step_cells(self) -> Ints:
+        """The cell that each input is made from."""
+        return np.array(self._records["column"])
+
     def clamped(self, hold: bool = True) -> Self:
         """With each number and date held to its range in training, or else set free again."""
         ends = [(column.low, column.high) if hold else () for column in self.columns]
-        steps = [s._replace(knots=ends[s.column]) if s.kind == "scale" else s for s in self.steps]
+        steps = [
+            s._replace(knots=ends[s.column]) if s.kind == "scale" and not s.component else s
+            for s in self.steps
+        ]
         return type(self)(self.columns, steps)
 
     def mask(self, columns: Ints) -> Bools:
@@ -107,7 +140,28 @@ class Encoding:
         cells = np.empty((len(self.columns), frame.height))
         for row, column in zip(cells, self.columns, strict=True):
             row[:] = column.transform(frame[column.name])
-        return cells
+        return self.with_components(cells, frame)
+
+    def with_components(self, cells: Floats, values: Mapping[str, Any] | pl.DataFrame) -> Floats:
+        """From the columns' own cells, and the texts' values by name."""
+        if not self.texts:
+            return cells
+        texts = (self.columns[index] for index in self.texts)
+        return np.vstack([cells, *(text.components(values[text.name]) for text in texts)])
+
+    def assign(self, cells: Floats, index: int, own: Floats) -> None:
+        """Give a column these cells. A text's must be named levels, and its components follow."""
+        cells[index], column = own, self.columns[index]
+        if column.component_count:
+            cells[self.cells_of[index][1:]] = column.components(column.inverse_transform(own))
+
+    def identities(self, cells: Floats) -> Floats:
+        """A number for each column and row, which is the same where the values are."""
+        own = cells[: len(self.columns)].copy() if self.texts else cells
+        for index in self.texts:  # Its first components owe nothing to the target.
+            components = cells[self.cells_of[index][1:3]].sum(axis=0)
+            own[index] = np.where(np.isnan(own[index]), np.pi * components - 1, own[index])
+        return own
 
     def inputs(self, cells: Floats) -> Floats32:
         rows = cells.shape[1]
@@ -126,11 +180,14 @@ class Encoding:
         if None in cells:
             return None
         inputs, own = np.empty((1, self.width), np.float32), np.array(cells, np.float64)[:, None]
+        if self.texts:
+            own = self.with_components(own, {name: [value] for name, value in row.items()})
+            own = np.ascontiguousarray(own)
         encode(self._records, self._knots, own, inputs, np.empty((2, 1)))
         return inputs, own
 
     def out_of_distribution(self, frame: pl.DataFrame, cells: Floats) -> Iterator[Notice]:
-        for column, own in zip(self.columns, cells, strict=True):
+        for column, own in zip(self.columns, cells, strict=False):
             yield from column.out_of_distribution(frame[column.name], own)
 
     def to_json(self) -> dict[str, Any]:
@@ -155,3 +212,13 @@ class LazyInputs:
 
     def __getitem__(self, rows: slice | Ints32, /) -> Floats32:
         return self.encoding.inputs(self.cells[:, rows])
+
+
+def standardised(column: int, component: int, cells: Floats) -> Step:
+    center, spread = float(cells.mean()), max(float(cells.std()), 1e-6)
+    return Step("scale", column, center=center, spread=spread, component=component)
+
+
+def hash_rows(columns: Sequence[pl.Series], y: Floats | None) -> pl.Series:
+    targets = [] if y is None else list(y.reshape(len(y), -1).T)
+    return pl.DataFrame({str(n): own for n, own in enumerate([*columns, *targets])}).hash_rows()

@@ -27,7 +27,7 @@ def fast_transform(encoding: Encoding, data: Any, positions: Sequence[str]) -> E
         if (own := column.transform_values(by_name[column.name])) is None:
             return None
         cells.append(own)
-    table = np.array(cells, np.float64)
+    table = encoding.with_components(np.array(cells, np.float64), by_name)
     return encoding.inputs(table), table
 
 

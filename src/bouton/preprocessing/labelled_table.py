@@ -10,12 +10,14 @@ import polars as pl
 from bouton.core.arrays import Bools, Floats, Ints
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import emit, notify
+from bouton.files.inference.labels import RESPELLED
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.schema import Schema
 from bouton.files.table import Table, read
 from bouton.files.targets import as_target, require_clear_target
 from bouton.objectives.classification import Classification
+from bouton.objectives.head import as_rates
 from bouton.objectives.registry import find_objective
 from bouton.objectives.target import Target, without_infinities
 from bouton.objectives.task_detection import infer_target
@@ -27,8 +29,9 @@ from bouton.preprocessing.entities import Entities, find_entities
 from bouton.preprocessing.held_out import HeldOutRows
 from bouton.preprocessing.labelled_rows import require_amounts, trainable_rows
 from bouton.preprocessing.options import DataOptions
-from bouton.preprocessing.screening import screen_columns
+from bouton.preprocessing.screening import IDENTIFIER, is_wordy, notify_left_out, screen_columns
 from bouton.preprocessing.table import TablePreprocessor
+from bouton.preprocessing.text_columns import choose_texts
 from bouton.preprocessing.weights import sample_weights
 
 _GROUPS = "groups the rows"
@@ -56,6 +59,8 @@ class LabelledTable:
     """The `group` column, or one that looks like it."""
     times: pl.Series | None = None
     """The `time` column."""
+    texts: Mapping[str, float] = field(default_factory=dict)
+    """The columns whose wording is learned from, with each one's ridge penalty."""
 
     @property
     def group(self) -> str | None:
@@ -83,12 +88,14 @@ class LabelledTable:
     def fit_preprocessor(self, options: EncodingOptions) -> tuple[TablePreprocessor, Floats]:
         """The preprocessor, and the features' cells."""
         columns = [
-            TrainingColumn(c, self.schema[c.name].keep_case, self.respellings.get(c.name))
-            for c in self.features
+            TrainingColumn(
+                c, self.schema[n].keep_case, self.respellings.get(n), as_text=n in self.texts
+            )
+            for n, c in self.features.to_dict().items()
         ]
         if self.target.exposure is not None:
             columns[-1] = columns[-1]._replace(is_exposure=True)
-        encoding, cells = Encoding.fit(columns, options)
+        encoding, cells = Encoding.fit(columns, options, self.y)
         return TablePreprocessor(encoding, self.schema, self.markers, self.positions), cells
 
 
@@ -124,7 +131,8 @@ def read_labelled_table(
         n for n in ignored if options.time is None or not match_names([str(options.time)], [n])
     ]
     table = read(data, reading, ignored=unread, key=options.group)
-    emit(*table.notices)
+    respelled = [notice for notice in table.notices if notice.template.endswith(RESPELLED)]
+    emit(*(notice for notice in table.notices if notice not in respelled))
     holder, names = _find_targets(table, None if isinstance(target, Target) else target, labels)
     roles = {find_column(table, name, "--ignore"): "ignored" for name in options.ignore}
     if options.group is not None:
@@ -171,7 +179,9 @@ def read_labelled_table(
     wanted = {find_column(table, name, "--keep") for name in options.keep}
     candidates = [name for name in columns if name not in wanted]
     unfit = screen_columns(replace(table, frame=frame), candidates, contacts_only=not screen)
-    used = [name for name in columns if name not in unfit]
+    may_be_text = options.text != "never"
+    used = [n for n in columns if n not in unfit or (may_be_text and is_wordy(frame[n], unfit[n]))]
+    notify_left_out({name: reason for name, reason in unfit.items() if name not in used})
     entities = None if options.group is None else Entities.of(frame[group], set_folds=True)
     if screen and find_group and not entities:
         others = pl.DataFrame(
@@ -180,7 +190,17 @@ def read_labelled_table(
         found = find_entities(others, unfit, y, not target.objective.numeric)
         entities, identifiers = _choose_entities(list(found), used, wanted)
         used = [name for name in used if name not in identifiers]
-        unfit = dict.fromkeys(identifiers, "an identifier") | unfit
+        unfit = dict.fromkeys(identifiers, IDENTIFIER) | unfit
+    groups = entities.codes if entities and entities.set_folds else None
+    features = pl.DataFrame([frame[name] for name in used])
+    exposed = None if exposure is None else frame[exposure].cast(pl.Float64).to_numpy()
+    rates = as_rates(target.objective, y, weights[kept], exposed)
+    texts = choose_texts(features, *rates, groups, options.text, wanted)
+    useless = {name: unfit[name] for name in used if name in unfit and name not in texts}
+    notify_left_out(useless)
+    used = [name for name in used if name not in useless]
+    unfit = {name: reason for name, reason in unfit.items() if name not in used}
+    emit(*(notice for notice in respelled if notice.facts["column"] not in texts))
     excluded = roles | {name: f"left out: {reason}" for name, reason in unfit.items()}
     if entities and entities.set_folds:
         excluded[entities.column] = _GROUPS
@@ -203,7 +223,8 @@ def read_labelled_table(
         positions=tuple(positions),
         markers=ReadOptions.from_json(reading.to_json()),
         excluded=excluded,
-        groups=entities.codes if entities and entities.set_folds else None,
+        groups=groups,
+        texts=texts,
         entities=entities,
         times=None if options.time is None else _times(table, options.time, names).filter(kept),
         respellings={

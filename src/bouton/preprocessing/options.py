@@ -30,6 +30,9 @@ class DataOptions:
     """A column to leave out. May be repeated."""
     keep: tuple[str, ...] = ()
     """A column to use though it looks like an identifier or leaks the target. May be repeated."""
+    text: str = "auto"
+    """Whether to learn from the wording of columns of text: auto, where cross-validation shows that
+    it helps (the default), always or never."""
     group: str | None = None
     """A column, such as the patient, whose rows are never split between folds."""
     validation: str | None = None
@@ -58,6 +61,7 @@ class DataOptions:
             raise InputError("--validation and --time each choose the rows to score. Give one.")
         if self.task is not None:
             one_of("task", self.task, TASKS)
+        one_of("text", self.text, ("auto", "always", "never"))
         for option in "ignore", "keep":
             object.__setattr__(self, option, names_given(getattr(self, option)))
         if not isinstance(self.class_weight, str | Mapping | None):

@@ -1,11 +1,12 @@
-"""Find the columns that are no features: empty, constant, identifiers and free text."""
+"""Find the columns that are no features: empty, constant, or identifiers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from bouton.core.notices import notify
+from bouton.files.inference.prose import is_prose
 from bouton.files.table import Table
 from bouton.preprocessing.contacts import holds_contacts
 
@@ -17,24 +18,51 @@ _ROW_ID = re.compile(
 )
 # Fewer rows than this can all differ by chance.
 _ENOUGH_ROWS = 20
+IDENTIFIER, FREE_TEXT = "an identifier", "free text"
 CONTACTS = "an identifier (e-mail addresses or phone numbers)"
 
 
 def screen_columns(
     table: Table, names: Iterable[str], contacts_only: bool = False
 ) -> dict[str, str]:
-    """Those of these columns to leave out, and why. Gives a notice for each reason."""
+    """Those of these columns to leave out, and why. Free text and names may yet prove useful."""
     unfit = {}
     for name in names:
-        if holds_contacts(values := table.frame[name], table.raw[name]):
+        values = table.frame[name]
+        if holds_contacts(values, table.raw[name]) and not _only_mentions(values):
             unfit[name] = CONTACTS
         elif not contacts_only and (reason := reason_to_leave_out(values)):
             unfit[name] = reason
+    return unfit
+
+
+def notify_left_out(unfit: Mapping[str, str]) -> None:
     for reason in dict.fromkeys(unfit.values()):
         names = [name for name in unfit if unfit[name] == reason]
         text = "Left out as {reason}: {names:list}. The option `keep` uses such a column."
         notify(text, reason=reason, names=names)
-    return unfit
+
+
+def is_free_text(values: pl.Series) -> bool:
+    return values.dtype == pl.String and reason_to_leave_out(values) == FREE_TEXT
+
+
+def _only_mentions(values: pl.Series) -> bool:
+    """Whether it is prose without its addresses and numbers, which a vocabulary leaves out."""
+    if values.dtype != pl.String:
+        return False
+    return is_prose(
+        values.head(5000).unique(maintain_order=True).str.replace_all(r"\S*[\d@]\S*", "")
+    )
+
+
+def is_wordy(values: pl.Series, reason: str) -> bool:
+    """Whether a column that was screened out for this reason is free text or names, not codes."""
+    if reason != IDENTIFIER or values.dtype != pl.String or is_identifier_name(values.name):
+        return reason == FREE_TEXT
+    # Most of "A-1042" or "Customer 17" are alike, but for their words with digits.
+    rest = values.drop_nulls().head(1000).str.replace_all(r"[!-~]*[0-9][!-~]*", "")
+    return bool(2 * rest.unique_counts().to_numpy().max() < len(rest))
 
 
 def reason_to_leave_out(values: pl.Series) -> str | None:
@@ -44,16 +72,15 @@ def reason_to_leave_out(values: pl.Series) -> str | None:
     if values.dtype != pl.String:
         if known.min() == known.max() and len(known) == len(values):
             return "constant"
-        return "an identifier" if values.dtype.is_integer() and _is_row_number(known) else None
+        return IDENTIFIER if values.dtype.is_integer() and _is_row_number(known) else None
     distinct = values.n_unique()
     if distinct == 1:
         return "constant"
     if len(known) >= _ENOUGH_ROWS and distinct > 0.5 * len(known):
-        words = known.head(1000).str.count_matches(r"\S+").to_numpy().mean()
-        if words >= 4:
-            return "free text"
+        if is_prose(known):
+            return FREE_TEXT
         if distinct > 0.95 * len(known):
-            return "an identifier"
+            return IDENTIFIER
     return None
 
 

@@ -39,6 +39,8 @@ class Step(NamedTuple):
     period: float = 0.0
     unit: float = 1.0
     knots: tuple[float, ...] = ()
+    component: int = 0
+    """If not 0, x is this one of a text's components, counted from 1, and not its own cell."""
 
     @property
     def is_embedded(self) -> bool:
@@ -53,8 +55,10 @@ class Step(NamedTuple):
         return len(self.knots) + (self.kind == "code")
 
 
-def step_table(steps: Sequence[Step], levels: Sequence[int]) -> tuple[NDArray[np.void], Floats]:
-    """The steps and all their knots, for the kernel, given each column's number of levels.
+def step_table(
+    steps: Sequence[Step], levels: Sequence[int], cells: Sequence[Sequence[int]]
+) -> tuple[NDArray[np.void], Floats]:
+    """The steps and all their knots, for the kernel, given each column's levels and cells.
 
     Kernels check no bounds, and the steps may come from a file.
     """
@@ -65,11 +69,13 @@ def step_table(steps: Sequence[Step], levels: Sequence[int]) -> tuple[NDArray[np
             np.isfinite((*numbers, *step.knots)).all()
             and min(step.spread, step.unit) > 0
             and 0 <= step.column < len(levels)
+            and 0 <= step.component < len(cells[step.column])
             and _has_its_knots(step, levels[step.column])
             and (step.kind != "level" or step.value == levels[step.column])
         ):
             raise InputError(f"The encoding has a faulty step: {step}.")
-        records.append((KINDS.index(step.kind), step.column, len(knots), len(step.knots), *numbers))
+        cell = cells[step.column][step.component]
+        records.append((KINDS.index(step.kind), cell, len(knots), len(step.knots), *numbers))
         knots += step.knots
     return np.array(records, STEP), np.array(knots, np.float64)
 

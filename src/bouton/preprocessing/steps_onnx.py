@@ -18,15 +18,15 @@ from bouton.preprocessing.steps import Step
 Steps = Sequence[Step]
 
 
-def steps_onnx(cells: Value, steps: Steps) -> Value:
-    """cells[row, column] in, inputs[row, step] out."""
+def steps_onnx(cells: Value, steps: Steps, step_cells: Ints) -> Value:
+    """cells[row, cell] in, inputs[row, step] out."""
     groups: dict[tuple[str, bool], list[int]] = {}
     for number, step in enumerate(steps):
         groups.setdefault((step.kind, bool(step.period)), []).append(number)
     parts = []
     for (kind, is_periodic), numbers in groups.items():
         alike = [steps[number] for number in numbers]
-        x = cells.take(_each(alike, "column"), axis=1)
+        x = cells.take(step_cells[numbers], axis=1)
         parts.append(KINDS[kind](_part_of_period(x, alike) if is_periodic else x, alike))
     order = np.argsort(np.concatenate(list(groups.values())))
     return joined(parts).astype(np.float32).take(order, axis=1)

@@ -12,7 +12,7 @@ from bouton.core.errors import InputError
 from bouton.core.forking import require_polars
 from bouton.core.notices import NoticeCollector, emit
 from bouton.core.options import split_options
-from bouton.export.graph import Graph, Output, count_in_rows, side_by_side
+from bouton.export.graph import Graph, Output, count_in_rows, joined, side_by_side
 from bouton.files.batches import read_batches
 from bouton.files.formats.frames import read_frame
 from bouton.files.options import ReadOptions
@@ -177,6 +177,7 @@ class TablePreprocessor(Preprocessor):
             for encoder, own in zip(encoders, steps, strict=True)
         ]
         cells = side_by_side([column.cells for column in columns])
+        cells = joined([cells, *(column.components for column in columns if column.components)])
         examples = pl.DataFrame([column.examples for column in columns])
         # Without a column of labels, the flag still needs a value a row: nothing is below itself.
         never = columns[0].cells < columns[0].cells, [False] * examples.height
@@ -185,7 +186,7 @@ class TablePreprocessor(Preprocessor):
         unseen = count_in_rows(side_by_side(flags)) > 0
         cells = cells.replace_where(cells.compare("IsInf"), np.nan)
         return OnnxInputs(
-            steps_onnx(cells, self.encoding.steps),
+            steps_onnx(cells, self.encoding.steps, self.encoding.step_cells),
             examples,
             [Output("unseen", unseen, np.any(expected, axis=0), meaning)],
             cells,
@@ -200,6 +201,8 @@ def table_preprocessor(preprocessor: Preprocessor) -> TablePreprocessor:
 
 
 def _qualifier(step: Step, levels: Sequence[str | None]) -> str:
+    if step.component:
+        return f" component {step.component}"
     if step.kind == "equals" and levels and not step.period:
         level = levels[int(step.value)]
         return " missing" if level is None else f" = {level}"

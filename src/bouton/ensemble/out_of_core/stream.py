@@ -86,7 +86,8 @@ class TableStream:
         """The second pass. The sample's dataset comes back with a loader of all rows."""
         options, target, head = self._options, dataset.target, dataset.fit_head()
         sample, kept = read(self._sample, self._reading, key=options.group), self.table.kept
-        keys = RowKeys(self._sample.positions[kept], cells, dataset.y, self._groups(sample, kept))
+        positions = self._sample.positions[kept]
+        keys = RowKeys(positions, encoding.identities(cells), dataset.y, self._groups(sample, kept))
         tagger, mean_weight = GroupTagger(keys, dataset, encoding), dataset.training_weights.mean()
         factors = np.full(target.outputs, 1 / mean_weight)
         if isinstance(dataset.class_weights, np.ndarray):
@@ -102,9 +103,13 @@ class TableStream:
                 if target.objective.numeric:
                     y, weights = _rates(target, table, np.where(kept[:, None], y, np.nan), weights)
                 cells = encoding.cells(table.frame.filter(kept), table.name)
+                places, inputs = start + np.flatnonzero(kept), encoding.inputs(cells)
                 keys = RowKeys(
-                    start + np.flatnonzero(kept), cells, y[kept], self._groups(table, kept)
+                    places, encoding.identities(cells), y[kept], self._groups(table, kept)
                 )
+                if encoding.texts:  # The sample's own ridge scores must be out of fold.
+                    _, here, there = np.intersect1d(places, positions, True, return_indices=True)
+                    inputs[here] = dataset.inputs[:][there]
                 classes: Any = 0
                 if target.objective.numeric:
                     low, high = known_range(np.vstack([low, high, keys.y]))
@@ -116,7 +121,7 @@ class TableStream:
                     classes = keys.y.astype(np.intp)
                     counts += np.bincount(classes, minlength=target.outputs)
                 scaled = as_contiguous(weights[kept] * factors[classes]) if is_weighted else None
-                block = Block(encoding.inputs(cells), head.training_targets(y[kept]), scaled)
+                block = Block(inputs, head.training_targets(y[kept]), scaled)
                 shards.add(block, tagger.tags(keys))
         emit(*(notice for notice in notices if notice.topic not in self._told))
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 import polars as pl
 
 from bouton.files.inference.missing_values import NA_AMONG_LABELS, is_na_marker
+from bouton.files.inference.prose import is_prose
 from bouton.files.inference.raw_column import RawColumn, TypedColumn, totals
 from bouton.files.schema import ColumnSchema
 
@@ -14,6 +15,11 @@ _BOOLEANS = {
     **dict.fromkeys(("yes", "y", "true", "t", "1"), True),
     **dict.fromkeys(("no", "n", "false", "f", "0"), False),
 }
+_FEW_LABELS = 50
+RESPELLED = (
+    "has labels that differ only in case or spacing, so {first} was read as {first.read_as!r}. "
+    "See --keep-case."
+)
 _PAIRS = (("no", "yes"), ("n", "y"), ("false", "true"))
 
 
@@ -54,11 +60,9 @@ def convert_labels(column: RawColumn) -> TypedColumn:
             column.notify("seems to tell labels apart by their case, so 'a' is not 'A' in it.")
     labels = _commonest_spellings(text, column.counts, keep_case)
     if not trained and (is_changed := (labels != text).fill_null(False)).any():
-        column.notify(
-            "has labels that differ only in case or spacing, so {first} was read as "
-            "{first.read_as!r}. See --keep-case.",
-            first=column.example(is_changed, labels.str.head(40)),
-        )
+        is_text = len(text) > max(_FEW_LABELS, column.counts.sum() / 2) or is_prose(text)
+        if not is_text:
+            column.notify(RESPELLED, first=column.example(is_changed, labels.str.head(40)))
     schema = ColumnSchema(
         "text", keep_case=keep_case, no_and_yes=pair, code_width=width, markers=markers
     )

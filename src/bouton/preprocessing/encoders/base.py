@@ -28,6 +28,8 @@ class EncodingOptions:
     most_one_hot: int = 16
     embeddings_per_category: int = 2
     """With 0, only the labels that have a one-hot are told apart."""
+    singular_vectors: int = 24
+    """How many components of a text are those of its truncated SVD."""
 
 
 class TrainingColumn(NamedTuple):
@@ -36,6 +38,10 @@ class TrainingColumn(NamedTuple):
     respellings: pl.DataFrame | None = None
     """Of labels: each cell that was not read as it was `written`, once, beside its `label`."""
     is_exposure: bool = False
+    as_text: bool = False
+    """Whether its n-grams are to be learned from."""
+    row_hashes: pl.Series | None = None
+    """For text: the same for rows that are copies of each other."""
 
 
 class OnnxColumn(NamedTuple):
@@ -44,6 +50,8 @@ class OnnxColumn(NamedTuple):
     """The example rows, as `predict` takes them."""
     unseen: tuple[Value, list[bool]] | None = None
     """Whether each row has an unknown label: in the graph, and for the examples."""
+    components: Value | None = None
+    """components[row, component]."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +113,20 @@ class ColumnEncoder(ABC):
         """The fast path for a list or an array."""
         cells: list[Any] = list(map(self.transform_value, values))
         return None if None in cells else cells
+
+    @property
+    def component_count(self) -> int:
+        """How many further cells a value has, as a text does."""
+        return 0
+
+    def components(self, values: Iterable[Any]) -> Floats:
+        """components[component, row], of values that `transform` or the fast path has taken."""
+        raise NotImplementedError
+
+    @property
+    def named_levels(self) -> list[int]:
+        """Those whose labels can be shown, and given as a value."""
+        return [index for index, level in enumerate(self.levels) if level is not None]
 
     @abstractmethod
     def inverse_transform(self, cells: Floats) -> pl.Series: ...

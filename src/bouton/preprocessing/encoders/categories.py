@@ -130,7 +130,7 @@ class CategoryEncoder(ColumnEncoder):
 
     @property
     def _labels(self) -> list[str]:
-        return [level for level in self.levels if level is not None]
+        return [str(self.levels[index]) for index in self.named_levels]
 
     def _describe_values(self) -> str:
         shown = [label if len(label) <= 20 else label[:19] + "…" for label in self._labels]

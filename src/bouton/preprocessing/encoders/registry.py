@@ -11,6 +11,7 @@ from bouton.preprocessing.encoders.categories import CategoryEncoder
 from bouton.preprocessing.encoders.dates import DateEncoder, TimeEncoder
 from bouton.preprocessing.encoders.exposure import ExposureEncoder
 from bouton.preprocessing.encoders.numbers import BooleanEncoder, NumberEncoder
+from bouton.preprocessing.encoders.text import TextEncoder
 
 _KINDS: tuple[type[ColumnEncoder], ...] = (
     NumberEncoder,
@@ -18,6 +19,7 @@ _KINDS: tuple[type[ColumnEncoder], ...] = (
     CategoryEncoder,
     DateEncoder,
     TimeEncoder,
+    TextEncoder,
 )
 ENCODERS = {encoder.kind: encoder for encoder in _KINDS}
 

@@ -122,7 +122,8 @@ class CrossValidation:
         result = self._fit(options, dataset, threads, progress)
         head, rows = result.ensemble.head, result.rows
         error = head.mean_error(result.logits, dataset.y[rows], dataset.training_weights[rows])
-        logits = result.ensemble.logits(self.dataset.inputs[test], threads)
+        others = as_contiguous(np.flatnonzero(self.folds != _TEST_FOLD), np.int32)
+        logits = result.ensemble.logits(self.dataset.inputs_for(others)[test], threads)
         return Measured(error, self.dataset.predictions(head, logits, test))
 
     @property
@@ -149,8 +150,8 @@ class CrossValidation:
         return self._recipe(job.options).first_round(self.head, self._train_rows, FOLDS)[job.fold]
 
     def _score(self, job: FoldJob, member: NetworkMember, run: Run) -> FoldResult:
-        options, rows = job.options, self._split(job.fold).validation
-        logits = member.logits(self.dataset.inputs[rows])
+        options, (train, rows) = job.options, self._split(job.fold)
+        logits = member.logits(self.dataset.inputs_for(train)[rows])
         y, weights = self.dataset.y[rows], self.dataset.training_weights[rows]
         head = calibrate(self.head, logits, y, weights, self.dataset.exposure_of(rows))
         work = _work(member, run.epochs)

@@ -15,6 +15,8 @@ from bouton.core.notices import emit, notify
 from bouton.files.inference.names import match_names
 from bouton.files.table import read
 from bouton.preprocessing.encoders.base import ColumnEncoder
+from bouton.preprocessing.encoders.text import TextEncoder
+from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.search import Choice, Integer, Real
 
@@ -89,6 +91,16 @@ def encode_points(domains: Sequence[Domain], points: Iterable[Any]) -> Floats:
     return cells
 
 
+def model_cells(encoding: Encoding, domains: Sequence[Domain], cells: Floats) -> Floats:
+    """A domain may have texts among its labels that the model reads by their wording."""
+    texts, cells = {}, cells.copy()
+    for index, (domain, column) in enumerate(zip(domains, encoding.columns, strict=True)):
+        if isinstance(column, TextEncoder):
+            texts[column.name] = domain.column.inverse_transform(cells[index])
+            cells[index] = column.transform(texts[column.name])
+    return encoding.with_components(cells, texts)
+
+
 def decode_rows(domains: Sequence[Domain], cells: Floats) -> Iterator[dict[str, Any]]:
     for row in cells.T.tolist():
         yield {d.column.name: d.value(cell) for d, cell in zip(domains, row, strict=True)}
@@ -106,8 +118,7 @@ def domains_of(
     for name in fixed.keys() & bounded.keys():
         raise InputError(f"{name!r} is both fixed and bounded. Give it one or the other.")
     for name, value in fixed.items():
-        cell = _parse_cell(preprocessor, domains[name].column, value, "--fix")
-        domains[name] = replace(domains[name], choices=(cell,))
+        domains[name] = _with_choices(preprocessor, domains[name], [value], "--fix")
     for name, limits in bounded.items():
         narrow = _with_labels if domains[name].column.levels else _with_range
         domains[name] = narrow(preprocessor, domains[name], limits)
@@ -116,8 +127,9 @@ def domains_of(
 
 def training_domain(column: ColumnEncoder) -> Domain:
     if column.levels:
-        labelled = (float(n) for n, level in enumerate(column.levels) if level is not None)
-        return Domain(column, 0, 0, tuple(labelled) or (0.0,))
+        return Domain(
+            column, 0, 0, tuple(map(float, column.named_levels or [column.levels.index(None)]))
+        )
     return Domain(column, column.low, column.high)
 
 
@@ -162,8 +174,17 @@ def _with_labels(preprocessor: TablePreprocessor, domain: Domain, labels: Any) -
     labels = list(labels) if isinstance(labels, Iterable) else [labels]
     if not labels:
         raise InputError(f"--bound leaves {domain.column.name!r} no label. Give at least one.")
-    cells = (_parse_cell(preprocessor, domain.column, label, "--bound") for label in labels)
-    return replace(domain, choices=tuple(dict.fromkeys(cells)))
+    return _with_choices(preprocessor, domain, labels, "--bound")
+
+
+def _with_choices(
+    preprocessor: TablePreprocessor, domain: Domain, values: Sequence[Any], option: str
+) -> Domain:
+    column = (
+        domain.column.naming(values) if isinstance(domain.column, TextEncoder) else domain.column
+    )
+    cells = (_parse_cell(preprocessor, column, value, option) for value in values)
+    return replace(domain, column=column, choices=tuple(dict.fromkeys(cells)))
 
 
 def _with_range(preprocessor: TablePreprocessor, domain: Domain, limits: Any) -> Domain:

@@ -4,6 +4,7 @@ Of `optimize`, only this module asks the ensemble's members for their prediction
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -18,6 +19,7 @@ from bouton.files.inference.names import match_names
 from bouton.model.model import Model
 from bouton.objectives.head import OutputHead, exposed
 from bouton.preprocessing.table import table_preprocessor
+from bouton.tuning.inputs.domains import Domain, model_cells
 
 # Many inputs give a wanted value. This much caution picks one where the members agree.
 _TIE_BREAK = 0.05
@@ -46,6 +48,7 @@ class Goal:
     wanted: float | None
     caution: float
     threads: int = 1
+    domains: Sequence[Domain] = ()
 
     @classmethod
     def checked(
@@ -96,10 +99,9 @@ class Goal:
         return replace(self.model.ensemble.head, low=np.array(-np.inf), high=np.array(np.inf))
 
     def predict(self, cells: Floats) -> EnsemblePrediction:
-        ensemble, inputs = (
-            self.model.ensemble,
-            table_preprocessor(self.model.intake).encoding.inputs(cells),
-        )
+        encoding = table_preprocessor(self.model.intake).encoding
+        cells = model_cells(encoding, self.domains, cells)
+        ensemble, inputs = self.model.ensemble, encoding.inputs(cells)
         logits = np.array([member.logits(inputs, self.threads) for member in ensemble.members])
         both = np.concatenate([ensemble.mean(logits)[None], logits], dtype=float)
         if trends := self.model.trends:

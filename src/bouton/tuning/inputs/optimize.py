@@ -84,6 +84,7 @@ def optimize(
     workers = thread_count(model.threads if threads is None else threads)
     goal = Goal.checked(model, maximize, minimize, wanted, of, caution, workers)
     domains = domains_of(table_preprocessor(model.intake), fix, bound)
+    goal = replace(goal, domains=domains)
     if not (free := sum(domain.is_free for domain in domains)):
         raise InputError("Every column is fixed. Leave one free, or use predict.")
     rules = checked_constraints(constraints)

@@ -1,0 +1,1 @@
+"""From text to numbers: hashed n-grams, their TF-IDF, and its projections."""

@@ -1,0 +1,71 @@
+"""`Corpus`: a training column's different texts, and what a model may keep of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from bouton.core.arrays import Bools, Ints, Ints32
+from bouton.files.inference.prose import is_prose, is_sentence
+from bouton.preprocessing.contacts import without_contacts
+from bouton.preprocessing.text.ngrams import MOST_CHARACTERS, digests_of
+from bouton.preprocessing.text.tfidf import Tfidf
+
+# A row with its copies counts once for every so many: a stacked table tells no more than one
+# of its parts, but a table of few columns repeats its rows by nature.
+_COPIES = 5
+_VOCABULARY_CHARACTERS = 8_000_000
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Texts that fold alike are one. The commonest come first, and equals in no order."""
+
+    texts: pl.Series
+    digests: Ints32
+    rows: Ints
+    """How many rows hold each, with copies of a row discounted."""
+    codes: Ints
+    """Each row's text."""
+    keep_case: bool
+
+    @classmethod
+    def of(cls, values: pl.Series, row_hashes: pl.Series, keep_case: bool) -> Self:
+        # By digest, which shuffles them, so that the first of them are a fair sample.
+        digests, firsts, codes = np.unique(
+            digests_of(values.to_list(), keep_case), return_index=True, return_inverse=True
+        )
+        _, first, copies = np.unique(row_hashes, return_index=True, return_counts=True)
+        rows = np.bincount(codes[first], -(-copies // _COPIES), len(digests)).astype(np.int64)
+        order = np.argsort(-rows, kind="stable")
+        texts = values.gather(firsts[order])
+        return cls(texts, digests[order], rows[order], np.argsort(order)[codes], keep_case)
+
+    def leading(self, characters: int) -> int:
+        """How many of the texts have at most this length together."""
+        lengths = self.texts.str.len_chars().fill_null(0).to_numpy().clip(max=MOST_CHARACTERS)
+        return int(np.searchsorted(np.cumsum(lengths + 2), characters))
+
+    def are_private(self, count: int) -> Bools:
+        """Which of the first texts a model must not hold as they are written."""
+        texts = self.texts.head(count)
+        if self._is_personal:
+            return np.ones(len(texts), bool)
+        have_contacts = texts.ne_missing(without_contacts(texts)).to_numpy()
+        return np.asarray(have_contacts | np.array(list(map(is_sentence, texts)), bool))
+
+    @cached_property
+    def _is_personal(self) -> bool:
+        """Prose, or else names, of which nearly every row has its own."""
+        return len(self.texts) > 0.95 * len(self.codes) or is_prose(self.texts)
+
+    def vocabulary(self) -> Tfidf:
+        """A sentence counts once however often it comes, or its n-grams would spell it out."""
+        texts = self.texts.head(self.leading(_VOCABULARY_CHARACTERS)).fill_null("")
+        rows = self.rows[: len(texts)].copy()
+        repeated = int(np.sum(rows > 1))
+        rows[:repeated][self.are_private(repeated)] = 1
+        safe = without_contacts(texts.str.head(MOST_CHARACTERS))
+        return Tfidf.fit(safe.to_list(), rows, self.keep_case)

@@ -1,0 +1,133 @@
+"""Ridge regression of the target on a text's whole TF-IDF, by cross-fitting.
+
+Its predictions are inputs to every member, as a category's target encoding is to trees. So a
+row's own prediction must come from a fit to other rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bouton.core.arrays import Floats, Floats32, Ints, Ints32, known_mean
+from bouton.core.blas import one_thread
+from bouton.preprocessing.text.corpus import Corpus
+from bouton.preprocessing.text.tfidf import Tfidf, TfidfMatrix
+
+# More outputs are mixed down to the first of these. Up to the second, residuals are fitted too.
+_MOST_OUTPUTS, _FEW_OUTPUTS = 48, 4
+_MOST_COVARIATES, _COVARIATE_PENALTY = 300, 10.0
+_MOST_CHARACTERS = 8_000_000
+_MOST_ITERATIONS, _TOLERANCE = 40, 0.02
+
+
+@dataclass(frozen=True)
+class RidgeTargets:
+    """What the texts of a table are regressed on."""
+
+    targets: Floats
+    weights: Floats
+    covariates: Floats32
+    """The other columns' inputs."""
+    groups: Ints
+    """Numbered from 0 in a random order. A group's rows share a fold."""
+
+    @classmethod
+    def of(
+        cls, y: Floats, weights: Floats, covariates: Floats32, groups: Ints | None
+    ) -> "RidgeTargets":
+        rng = np.random.default_rng(0)
+        if y.ndim == 1:
+            classes, indices = np.unique_inverse(y)
+            codes = _mixture(len(classes), rng)[:, int(len(classes) == 2) :][indices]
+        else:
+            # Outliers are drawn in, and an unknown target is the mean.
+            y = y / np.maximum(np.nan_to_num(np.abs(y)).max(axis=0), 1e-300)
+            deviations = np.nan_to_num(y - known_mean(y))
+            codes = np.arcsinh(deviations / (2 * np.abs(deviations).mean(axis=0) + 1e-300))
+            codes = codes @ _mixture(y.shape[1], rng)
+        groups = np.arange(len(y)) if groups is None else np.unique_inverse(groups)[1]
+        shuffled = rng.permutation(groups.max() + 1)[groups]
+        return cls(codes, weights / weights.mean(), covariates[:, :_MOST_COVARIATES], shuffled)
+
+    @property
+    def outputs(self) -> int:
+        """Those of `centred`."""
+        outputs: int = self.targets.shape[1]
+        return 2 * outputs if self.covariates.size and outputs <= _FEW_OUTPUTS else outputs
+
+    @property
+    def folds(self) -> int:
+        """With the fit to all rows, they fill whole vectors."""
+        return 7 if self.outputs <= _FEW_OUTPUTS else 3
+
+    def centred(self, rows: Ints | Ints32) -> Floats:
+        """The targets of these rows, and then perhaps their `residuals`."""
+        targets = self.targets[rows] - known_mean(self.targets[rows], self.weights[rows])
+        if self.outputs == targets.shape[1]:
+            return targets
+        return np.hstack([targets, self.residuals(rows, targets)])
+
+    def residuals(self, rows: Ints | Ints32, targets: Floats) -> Floats:
+        """What a linear model of the other columns leaves of these rows' centred targets."""
+        x = self.covariates[rows] - self.covariates[rows].mean(axis=0, dtype=float)
+        with one_thread():
+            gram = x.T @ x + _COVARIATE_PENALTY * np.eye(x.shape[1])
+            return np.asarray(targets - x @ np.linalg.solve(gram, x.T @ targets))
+
+
+def _mixture(outputs: int, rng: np.random.Generator) -> Floats:
+    if outputs <= _MOST_OUTPUTS:
+        return np.eye(outputs)
+    return rng.choice([-1.0, 1.0], (outputs, _MOST_OUTPUTS))
+
+
+class TextRidge:
+    def __init__(self, corpus: Corpus, tfidf: Tfidf, known: RidgeTargets) -> None:
+        self._matrix, self._codes = tfidf.matrix(corpus.texts.to_list()), corpus.codes
+        self._known, self._fitted_texts = known, corpus.leading(_MOST_CHARACTERS)
+
+    def cross_fit(
+        self, rows: Ints | Ints32, targets: Floats, penalty: float
+    ) -> tuple[Floats32, Floats32]:
+        """From these rows: the coefficients, and every row's prediction.
+
+        That of one of these rows is from the other folds of them.
+        """
+        known, folds, texts = self._known, self._known.folds, self._fitted_texts
+        fit_of_row = np.full(len(self._codes), folds)
+        fit_of_row[rows] = known.groups[rows] % folds
+        # Rows of one text are summed, and each fit takes all but one fold. The last takes all.
+        places = np.minimum(self._codes[rows], texts) * (folds + 1) + fit_of_row[rows]
+        terms = known.weights[rows] * np.vstack([np.ones(len(rows)), targets.T])
+        sums = np.array([np.bincount(places, own, (texts + 1) * (folds + 1)) for own in terms])
+        sums = sums.T.reshape(texts + 1, folds + 1, -1)[:texts]
+        sums = (sums.sum(axis=1, keepdims=True) - sums).astype(np.float32)
+        weights = sums[..., 0].repeat(targets.shape[1], axis=1)
+        matrix = self._matrix.head(texts)
+        solution = _solve(matrix, weights, sums[..., 1:].reshape(texts, -1), penalty)
+        predictions = self._matrix.times(solution).reshape(-1, folds + 1, targets.shape[1])
+        return solution[:, -targets.shape[1] :], predictions[self._codes, fit_of_row]
+
+
+def _solve(matrix: TfidfMatrix, weights: Floats32, sums: Floats32, penalty: float) -> Floats32:
+    """(X'WX + penalty) solution = X'sums by conjugate gradients, for each column on its own."""
+
+    def dot(left: Floats32, right: Floats32) -> Floats32:
+        return np.asarray(np.einsum("ij,ij->j", left, right) + np.float32(1e-30))
+
+    residual = matrix.transposed_times(sums)
+    solution, direction = np.zeros_like(residual), residual.copy()
+    size = dot(residual, residual)
+    for _ in range(_MOST_ITERATIONS):
+        # The residual over the penalty bounds the solution's error.
+        if not (
+            active := size > (_TOLERANCE * penalty) ** 2 * dot(solution, solution) + 1e-12
+        ).any():
+            break
+        product = matrix.transposed_times(weights * matrix.times(direction)) + penalty * direction
+        step = active * size / dot(direction, product)
+        solution += step * direction
+        residual -= step * product
+        size, before = dot(residual, residual), size
+        direction = residual + direction * (active * size / before)
+    return solution
