@@ -228,3 +228,25 @@ def test_a_map_puts_like_texts_together():
     som = fit_map(pl.DataFrame({"text": text, "topic": topic}), label="topic")
     assert som.labels.agreement > 0.95
     assert som.place({"text": [text[0], None]})["cell"].is_null().to_list() == [False, True]
+
+
+def test_explanations_add_up_and_name_the_words_that_mattered(model):
+    rows = reviews(30, 1)
+    rows[0, "review"] += " " + " ".join(gibberish(np.random.default_rng(0), 1, 60))
+    why = model.explain(rows)
+    assert why.columns == ["base", "review", "size"]
+    np.testing.assert_allclose(why.sum_horizontal(), model.predict(rows))
+    np.testing.assert_allclose(why["review"][1:], (rows["stars"] - rows["size"] - 3)[1:], atol=0.5)
+    verdicts = rows["review"].str.extract("(?i)(awful|broken|useless|superb|lovely|sturdy)")
+    for reason, verdict in zip(
+        model.predict_table(rows, reasons=1)["reason_1"], verdicts, strict=True
+    ):
+        assert reason.split("'")[1] == verdict
+
+
+def test_prose_drifts_by_its_length(model):
+    rows = reviews(seed=1)
+    same = model.evaluate(rows).drift["review"]
+    assert (same.level, same.unseen) == ("stable", 0)
+    longer = model.evaluate(rows.with_columns(pl.col("review") + " Sent from my phone"))
+    assert longer.drift["review"].level == "large"

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats, Ints
+from bouton.core.errors import counted
 from bouton.preprocessing.encoders.base import ColumnEncoder
+from bouton.preprocessing.encoders.numbers import NumberEncoder
 
 FEWEST_ROWS = 10
 UNSEEN = -1
@@ -22,11 +24,25 @@ class FeatureCells(NamedTuple):
     """NaN where the value is missing, and `UNSEEN` for a label that the encoder lacks."""
 
 
+class TextLength(NumberEncoder):
+    def format(self, cell: float) -> str:
+        return counted(round(cell), "character")
+
+
+def binned_as(encoder: ColumnEncoder) -> ColumnEncoder:
+    """Prose has no labels to be binned by, so it is binned by its length."""
+    if encoder.component_count and not encoder.named_levels:
+        return TextLength(encoder.name, encoder.missing, high=np.inf, whole=True, rows=encoder.rows)
+    return encoder
+
+
 def features_of(
     encoders: Sequence[ColumnEncoder], cells: Floats, frame: pl.DataFrame
 ) -> Iterator[FeatureCells]:
-    for encoder, own in zip(encoders, cells, strict=False):
-        if encoder.levels:  # Its cells do not tell a new label from a missing one.
+    for encoder, own in zip(map(binned_as, encoders), cells, strict=False):
+        if isinstance(encoder, TextLength):
+            own = frame[encoder.name].cast(pl.String).str.len_chars().cast(pl.Float64).to_numpy()
+        elif encoder.levels:  # Its cells do not tell a new label from a missing one.
             is_missing = frame[encoder.name].is_null().to_numpy()
             own = np.where(is_missing, np.nan, np.nan_to_num(own, nan=UNSEEN))
         yield FeatureCells(encoder, own)

@@ -14,6 +14,7 @@ from bouton.evaluation.binning import (
     UNSEEN,
     FeatureCells,
     bin_of,
+    binned_as,
     pooled,
     range_names,
     round_cuts,
@@ -95,7 +96,8 @@ class DriftMeter:
         missing: Mapping[str, float],
     ) -> None:
         """The `missing` shares of training serve where there is no histogram."""
-        self._encoders, self._histograms, self._missing = encoders, histograms, missing
+        self._encoders = list(map(binned_as, encoders))
+        self._histograms, self._missing = histograms, missing
         self._counts = {name: np.zeros(len(own.counts), int) for name, own in histograms.items()}
         self._odd = {encoder.name: np.zeros(3, int) for encoder in encoders}
 

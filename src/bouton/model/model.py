@@ -77,7 +77,8 @@ class Model(BaseModel):
         from bouton.model.explanation.explainer import Explainer
 
         explainer = Explainer(self, options)
-        return pl.concat(explainer.explain(rows).frame() for rows in explainer.batches(data))
+        parts = (explainer.explain(rows, words=False) for rows in explainer.batches(data))
+        return pl.concat(part.frame() for part in parts)
 
     def trace(
         self, row: Any, target: Any = None, *, member: int = 1, learning_rate: float = 0.1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -71,8 +71,11 @@ class Encoding:
         values = {column.values.name: column.values for column in columns}
         cells = (encoding := cls(encoders, steps)).with_components(cells, values)
         for index in encoding.texts:
-            components = enumerate(cells[encoding.cells_of[index][1:]], 1)
-            steps += [standardised(index, number, own) for number, own in components]
+            components = cells[encoding.cells_of[index][1:]]
+            steps += [standardised(index, number, own) for number, own in enumerate(components, 1)]
+            encoders[index] = cast(TextEncoder, encoders[index]).summarising(
+                components, components[-1:]
+            )
         return cls(encoders, steps), cells
 
     @property
@@ -91,6 +94,12 @@ class Encoding:
 
     def exposure_of(self, cells: Floats) -> Floats | None:
         return None if self.exposure is None else cells[self.exposure]
+
+    @property
+    def cell_sources(self) -> Ints:
+        """The column that each cell belongs to."""
+        columns, counts = np.arange(len(self.columns)), [c.component_count for c in self.columns]
+        return np.append(columns, columns.repeat(counts))
 
     @property
     def step_cells(self) -> Ints:

@@ -146,8 +146,10 @@ def with_text_scores(
         ridge = TextRidge(Corpus.of(values, values.hash(), text.keep_case), text.tfidf, known)
         directions, predicted = ridge.cross_fit(teachers, targets, penalty)
         tfidf, factor = text.tfidf.with_directions(directions)
-        columns[index], ridges[index] = text.with_tfidf(tfidf), (ridge, penalty, factor)
+        ridges[index] = ridge, penalty, factor
         parts += [cells[encoding.cells_of[index][1:]], scores := predicted.T.astype(float) * factor]
+        components, of_targets = np.vstack(parts[-2:]), scores[: known.targets.shape[1]]
+        columns[index] = text.with_tfidf(tfidf).summarising(components, of_targets)
         bins = options.bins if len(scores) <= _MOST_EMBEDDED else 0
         for component, own in enumerate(scores, text.component_count + 1):
             steps.append(step := standardised(index, component, own))

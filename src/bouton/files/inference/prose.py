@@ -12,11 +12,11 @@ _FEW = 16
 # Without spaces, a word is about two characters of Chinese or Japanese, and five of Thai, Lao,
 # Burmese or Khmer.
 _SHORT, _LONG = r"\u3040-\u30ff\u3400-\u9fff", r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-_WORD = rf"[{_SHORT}]{{1,2}}|[{_LONG}]{{1,5}}|\w[^\s{_SHORT}{_LONG}]*"
+WORD = rf"[{_SHORT}]{{1,2}}|[{_LONG}]{{1,5}}|\w[^\s{_SHORT}{_LONG}]*"
 
 
 def _count_words(text: str) -> int:
-    return len(re.findall(r"\w\S*" if text.isascii() else _WORD, text[:200]))
+    return len(re.findall(r"\w\S*" if text.isascii() else WORD, text[:200]))
 
 
 def is_sentence(text: str | None) -> bool:

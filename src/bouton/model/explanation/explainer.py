@@ -18,6 +18,7 @@ from bouton.model.base import BaseModel
 from bouton.model.explanation.background import given_background, synthetic_background
 from bouton.model.explanation.explanation import Explanation
 from bouton.model.explanation.options import EFFORTS, Effort, ExplainOptions
+from bouton.model.explanation.words import words_that_matter
 from bouton.preprocessing.base import Transformed
 from bouton.preprocessing.table import table_preprocessor
 
@@ -80,7 +81,7 @@ class Explainer:
     def _estimator(
         self, model: BaseModel, background: MixableRows, walks: int | None, seed: int = 0
     ) -> ShapleyEstimator:
-        sources = self._encoding.sources, np.arange(len(self._encoding.columns))
+        sources = self._encoding.sources, self._encoding.cell_sources
         predict = replace(model, threads=1).outputs
         return ShapleyEstimator(predict, self._reads(model), sources, background, walks, seed)
 
@@ -100,8 +101,10 @@ class Explainer:
             model.intake.transform_batches(data, self.reading, model.target.names)
         )
 
-    def explain(self, given: Transformed, chosen: Ints | None = None) -> Explanation:
-        """All these rows, or the `chosen` ones."""
+    def explain(
+        self, given: Transformed, chosen: Ints | None = None, words: bool = True
+    ) -> Explanation:
+        """All these rows, or the `chosen` ones, and unless told otherwise their texts' `words`."""
         assert given.cells is not None
         rows, names = MixableRows(given.inputs[:], given.cells), self._model.target.output_names
         written = given.table.raw[[column.name for column in self._encoding.columns]]
@@ -117,7 +120,18 @@ class Explainer:
         sizes = np.abs(shares)
         total, remainder = sizes.sum(axis=1), predicted - base - shares.sum(axis=1)
         shares += sizes * (remainder / np.where(total > 0, total, 1))[:, None]
-        return Explanation(written, rows.cells.T, np.array(names, object)[outputs], base, shares)
+        of, mattered = np.array(names, object)[outputs], np.full(shares.shape, None)
+        for column in self._encoding.texts if words else ():
+            for row, text in enumerate(written.to_series(column)):
+                if isinstance(text, str) and (sign := np.sign(shares[row, column])):
+                    own = column, text, rows.cells[:, row], sign * self._direction(outputs[row])
+                    mattered[row, column] = words_that_matter(self._model, self._encoding, *own)
+        return Explanation(written, rows.cells.T, of, base, shares, mattered)
+
+    def _direction(self, output: int) -> Floats:
+        """In which the logits raise this output. A class gains only against the others."""
+        own = np.eye(1, self._model.target.outputs, output)[0]
+        return np.asarray(own - own.mean() * self._model.target.objective.exclusive)
 
     def _totals(self, rows: MixableRows, outputs: Ints) -> Floats:
         totals = np.zeros((len(outputs), len(self._encoding.columns)))

@@ -23,6 +23,8 @@ class Explanation(NamedTuple):
     base: Floats
     contributions: Floats
     """contributions[row, column]."""
+    words: NDArray[Any]
+    """words[row, column]: None, or those of a text that did most for its contribution."""
 
     def frame(self) -> pl.DataFrame:
         """`base` comes first. An input column of that name is called `base_column`."""
@@ -49,7 +51,11 @@ class Explanation(NamedTuple):
         return np.argsort(-np.abs(self.contributions), axis=1, kind="stable")
 
     def value(self, row: int, column: int) -> str:
-        return _in_words(self.written.item(row, column))
+        value, words = _in_words(self.written.item(row, column)), self.words[row, column]
+        if not words:
+            return value
+        quoted = ", ".join(f"'{_in_words(word)}'" for word in words)
+        return f"… {quoted} …" if len(value + quoted) > _LONGEST_VALUE else f"{value} ({quoted})"
 
     def reasons(self, count: int) -> Iterator[pl.Series]:
         """`reason_1` and `contribution_1`, and so on. A column that adds nothing is no reason."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats, Ints8, Ints32
+from bouton.core.arrays import Floats, Floats32, Ints8, Ints32
 from bouton.core.errors import counted
 from bouton.core.notices import Notice, notice
 from bouton.export.graph import Graph, looked_up
@@ -30,6 +30,7 @@ from bouton.preprocessing.text.onnx import OnnxText, raw_digest
 from bouton.preprocessing.text.tfidf import FEWEST_ROWS, Tfidf
 
 _SVD_CHARACTERS = 1_000_000
+_STRATA, _ROWS_A_STRATUM = 16, 10
 # The reader may respell these: 7.0 as 7, 501 as 00501, or a cell of padding alone as missing.
 _DOUBTFUL = re.compile(r"\W*(\d+(\.0+)?)?\W*")
 _MARKERS = frozenset(re.sub(r"\W", "", marker) for marker in (*NA_AMONG_LABELS, "NA"))
@@ -50,6 +51,8 @@ class TextEncoder(CategoryEncoder):
     hashes: Ints32 | None = field(default=None, compare=False, repr=False)
     weights: Ints8 | None = field(default=None, compare=False, repr=False)
     """Those of the `Tfidf`, unless the column is only a category of sentences."""
+    centroids: Floats32 | None = field(default=None, compare=False, repr=False)
+    """centroids[stratum, component]: the means of equal parts of the training rows."""
 
     @classmethod
     def accepts(cls, dtype: pl.DataType) -> bool:
@@ -92,6 +95,17 @@ class TextEncoder(CategoryEncoder):
 
     def with_tfidf(self, tfidf: Tfidf) -> Self:
         return replace(self, hashes=tfidf.hashes, weights=tfidf.weights)
+
+    def summarising(self, components: Floats, scores: Floats) -> Self:
+        """With the centroids of the training rows, in the order of each one's highest score."""
+        order = np.lexsort((scores.max(axis=0), scores.argmax(axis=0)))
+        strata = np.array_split(order, min(max(len(order) // _ROWS_A_STRATUM, 1), _STRATA))
+        means = [components[:, rows].mean(axis=1) for rows in strata]
+        return replace(self, centroids=np.array(means, np.float32))
+
+    def component_quantiles(self, levels: Floats) -> Floats:
+        assert self.centroids is not None
+        return self.centroids[(levels * len(self.centroids)).astype(int)].T.astype(float)
 
     @cached_property
     def tfidf(self) -> Tfidf:
