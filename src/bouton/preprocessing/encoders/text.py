@@ -105,7 +105,7 @@ class TextEncoder(CategoryEncoder):
 
     def component_quantiles(self, levels: Floats) -> Floats:
         assert self.centroids is not None
-        return self.centroids[(levels * len(self.centroids)).astype(int)].T.astype(float)
+        return np.array(self.centroids[(levels * len(self.centroids)).astype(int)].T, float)
 
     @cached_property
     def tfidf(self) -> Tfidf:
