@@ -1,11 +1,11 @@
 """Shapley values against shap's permutation explainer: the error, and the processor time.
 
-./dev bench explanations [TABLE ...] [--rows 10] [--background 16,100]
+./dev bench explanations [TABLE ...] [--rows 8] [--background 16]
 
 Each model is the default one, of up to 3,000 rows. Both sides get the same real background rows
 and one thread. shap calls the model's fastest batch path, on cells that are already numbers, and
-gets ten times the time that `explain` took. Its squared error falls in proportion to its time,
-which gives the time that it would need to draw level.
+gets about ten times the time that `explain` took. Its squared error falls in proportion to its
+time, which gives the time that it would need to draw level.
 
 An error is the root mean square of the differences from the true values, over that of those
 values. They come from shap's exact explainer where that is affordable. Elsewhere they are estimated
@@ -17,6 +17,7 @@ import argparse
 import logging
 import os
 import warnings
+from itertools import islice
 from time import process_time
 
 import numpy as np
@@ -61,12 +62,9 @@ def compare(model, rows, background):
     if is_exact := 2 ** cells.shape[1] * len(background) <= MOST_ENUMERATED:
         truth = shap.ExactExplainer(predict, masker)(cells, silent=True).values
     else:  # A background row's place chooses its coalitions.
+        others = (background.sample(fraction=1, shuffle=True, seed=seed) for seed in range(2))
         truth = np.mean(
-            [
-                ours("high", background.sample(fraction=1, shuffle=True, seed=seed))
-                for seed in range(1 if len(background) <= 16 else 2)
-            ],
-            axis=0,
+            [ours("high", own) for own in islice(others, 1 + (len(background) > 16))], 0
         )
 
     def error(found):
@@ -74,7 +72,7 @@ def compare(model, rows, background):
 
     theirs(1, cells[:1]), model.explain(rows[:1], background=background)  # To compile and warm up.
     (low, low_time), (medium, time) = (timed(lambda e=e: ours(e)) for e in ("low", "medium"))
-    walks = int(np.ceil(HANDICAP * time / (timed(lambda: theirs(2))[1] / 2)))
+    walks = int(np.ceil(HANDICAP * time / (timed(lambda: theirs(4))[1] / 4)))
     peer, peer_time = timed(lambda: theirs(walks))
     level = peer_time / time * (error(peer) / error(medium)) ** 2
     runs = (low, low_time), (medium, time), (peer, peer_time)
@@ -88,8 +86,8 @@ def compare(model, rows, background):
 def main(arguments):
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("names", nargs="*", default=TABLES)
-    parser.add_argument("--rows", type=int, default=10)
-    parser.add_argument("--background", default="16,100")
+    parser.add_argument("--rows", type=int, default=8)
+    parser.add_argument("--background", type=int, default=16)
     asked = parser.parse_args(arguments)
     os.environ.update(POLARS_MAX_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     warnings.simplefilter("ignore")
@@ -101,12 +99,11 @@ def main(arguments):
 
     threadpool_limits(1)
     tables = {own["name"]: own for own in pl.read_csv(FOLDER / "index.csv").iter_rows(named=True)}
-    titles = "Table", "Columns", "Background", "True values", "`low`", "`medium`", "shap"
+    titles = "Table", "Columns", "True values", "`low`", "`medium`", "shap"
     print_row(*titles, "shap's time for `medium`'s error", header=True)
     for name in asked.names:
         frame = read(tables[name]).sample(fraction=1, shuffle=True, seed=0)
         rows, training = frame[: asked.rows], frame[asked.rows :][:TRAINING_ROWS]
         model = bouton.train(training, tables[name]["target"], threads=1)
-        for size in map(int, asked.background.split(",")):
-            columns = len(model.intake.encoding.columns)
-            print_row(name[:14], columns, size, *compare(model, rows, training[:size]))
+        columns, background = len(model.intake.encoding.columns), training[: asked.background]
+        print_row(name[:14], columns, *compare(model, rows, background))

@@ -53,7 +53,7 @@ def explain(
     with notices(quiet):
         trained = open_model(model, ["Model"], "be explained", threads)
         options = {"of": of, "background": background, "effort": effort} | as_keywords(reading)
-        explainer = Explainer(trained, options)
+        explainer = Explainer(trained, options, "low" if row is None and not output else "medium")
         if row is None:
             sample = ExplainedSample(explainer)
             if output:

@@ -68,7 +68,7 @@ Background = Annotated[
 Effort = Annotated[
     str | None,
     _EXPLAINING,
-    Parameter(help="low, medium or high. The default is low for --reasons, and else medium."),
+    Parameter(help="low, medium or high. By default low for reasons and samples, else medium."),
 ]
 Reading = Annotated[ReadOptions, group("Reading the table", 9)]
 AS_WRITTEN = ReadOptions()

@@ -1,5 +1,6 @@
 """`Explainer`: the Shapley values of a model's predictions, in their own units."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from time import perf_counter
@@ -20,12 +21,14 @@ from bouton.model.explanation.explanation import Explanation
 from bouton.model.explanation.options import EFFORTS, Effort, ExplainOptions
 from bouton.model.explanation.words import words_that_matter
 from bouton.preprocessing.base import Transformed
+from bouton.preprocessing.encoding import LazyInputs
 from bouton.preprocessing.table import table_preprocessor
 
 # A thread takes as many rows at a time as have this many coalitions for one estimator.
 _BLOCK_COALITIONS = 50_000
 # After the first so many seconds, a longer wait than the second is announced.
 _TRIAL_SECONDS, _LONG_SECONDS = 3, 60
+_ALL = slice(None)
 
 
 class Explainer:
@@ -60,7 +63,7 @@ class Explainer:
             return [self._estimator(model, background, None)], count
         folds = [replace(model, ensemble=own, threads=1) for own in model.ensemble.by_fold()]
         if self._effort == "low":  # The folds share out the background.
-            games = np.arange(max(count, len(folds)))
+            games = np.arange(count * math.ceil(len(folds) / count))
             parts = [background.take(games[n :: len(folds)] % count) for n in range(len(folds))]
             walks = max(effort.walks // len(games), effort.least_walks)
             pairs = enumerate(zip(folds, parts, strict=True))
@@ -74,7 +77,7 @@ class Explainer:
             return sum((whole - model.outputs_of(own, cells) for own in logits), 0 * whole)
 
         if len(folds) > 1:
-            rest = self._estimator(model, background, max(walks // 4, 1), len(folds))
+            rest = self._estimator(model, background, walks // 2, len(folds))
             estimators.append(replace(rest, predict=jensen_gap))
         return estimators, count * len(folds)
 
@@ -88,9 +91,8 @@ class Explainer:
     def _reads(self, model: BaseModel) -> Bools:
         """A trend reads its column's cells, and so does whatever has a column without inputs."""
         columns, sources = np.arange(len(self._encoding.columns)), self._encoding.sources
-        sloped = (
-            [edge.column for edge in model.trends.edges if any(edge.slope)] if model.trends else []
-        )
+        edges = model.trends.edges if model.trends else ()
+        sloped = [edge.column for edge in edges if any(edge.slope)]
         read = np.isin(columns, [*sources[model.ensemble.inputs_read()], *sloped])
         return np.asarray(read | ~np.isin(columns, sources))
 
@@ -102,20 +104,18 @@ class Explainer:
         )
 
     def explain(
-        self, given: Transformed, chosen: Ints | None = None, words: bool = True
+        self, given: Transformed, chosen: Ints | slice = _ALL, words: bool = True
     ) -> Explanation:
         """All these rows, or the `chosen` ones, and unless told otherwise their texts' `words`."""
         assert given.cells is not None
-        rows, names = MixableRows(given.inputs[:], given.cells), self._model.target.output_names
-        written = given.table.raw[[column.name for column in self._encoding.columns]]
-        if chosen is not None:
-            rows, written = rows.take(chosen), written[chosen]
-        predicted = self._model.outputs(*rows)
+        cells, names = given.cells[:, chosen], self._model.target.output_names
+        written = given.table.raw[[column.name for column in self._encoding.columns]][chosen]
+        predicted = self._model.outputs(LazyInputs(self._encoding, cells), cells)
         outputs = predicted.argmax(axis=1)
         if self._output is not None:
             outputs[:] = self._output
         base, predicted = self._base[outputs], predicted[np.arange(len(outputs)), outputs]
-        shares = self._totals(rows, outputs) / self._games
+        shares = self._totals(cells, outputs) / self._games
         # Rounding, and low effort, leave a remainder. It goes to each in proportion to its size.
         sizes = np.abs(shares)
         total, remainder = sizes.sum(axis=1), predicted - base - shares.sum(axis=1)
@@ -124,26 +124,27 @@ class Explainer:
         for column in self._encoding.texts if words else ():
             for row, text in enumerate(written.to_series(column)):
                 if isinstance(text, str) and (sign := np.sign(shares[row, column])):
-                    own = column, text, rows.cells[:, row], sign * self._direction(outputs[row])
+                    own = column, text, cells[:, row], sign * self._direction(outputs[row])
                     mattered[row, column] = words_that_matter(self._model, self._encoding, *own)
-        return Explanation(written, rows.cells.T, of, base, shares, mattered)
+        return Explanation(written, cells.T, of, base, shares, mattered)
 
     def _direction(self, output: int) -> Floats:
         """In which the logits raise this output. A class gains only against the others."""
         own = np.eye(1, self._model.target.outputs, output)[0]
         return np.asarray(own - own.mean() * self._model.target.objective.exclusive)
 
-    def _totals(self, rows: MixableRows, outputs: Ints) -> Floats:
+    def _totals(self, cells: Floats, outputs: Ints) -> Floats:
         totals = np.zeros((len(outputs), len(self._encoding.columns)))
         threads, started, done = thread_count(self._model.threads), perf_counter(), list[int]()
         most = _BLOCK_COALITIONS // self._estimators[0].coalitions
-        length = max(1, min(most, -(-len(totals) // threads)))
+        length = max(1, min(most, math.ceil(len(totals) / threads)))
 
         def fill(starts: range) -> Iterator[None]:
             for start in starts:
                 block = slice(start, start + length)
+                rows = MixableRows(self._encoding.inputs(cells[:, block]), cells[:, block])
                 for estimator in self._estimators:
-                    yield from estimator.add(rows.take(block), outputs[block], totals[block])
+                    yield from estimator.add(rows, outputs[block], totals[block])
                 done.append(length)
 
         def announce_wait() -> None:

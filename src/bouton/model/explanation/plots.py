@@ -32,21 +32,21 @@ def waterfall(
 
     The `options` are those of `Model.explain`.
     """
-    return draw_waterfall(model, explain_row(_explainer(model, options), data, row), ax)
+    return draw_waterfall(model, explain_row(_explainer(model, options, "medium"), data, row), ax)
 
 
 def beeswarm(model: BaseModel, data: Any, ax: Axes | None = None, **options: Any) -> Axes:
     """Each leading column's contributions, with a dot for each of up to 200 rows.
 
-    The `options` are those of `Model.explain`.
+    The `options` are those of `Model.explain`, and the `effort` is "low" by default.
     """
-    return draw_beeswarm(model, ExplainedSample(_explainer(model, options)).fill(data), ax)
+    return draw_beeswarm(model, ExplainedSample(_explainer(model, options, "low")).fill(data), ax)
 
 
-def _explainer(model: object, options: dict[str, Any]) -> Explainer:
+def _explainer(model: object, options: dict[str, Any], effort: str) -> Explainer:
     if not isinstance(model, BaseModel):
         raise InputError(f"Contributions are for a model from bouton.train, not {model!r}.")
-    return Explainer(model, options)
+    return Explainer(model, options, effort)
 
 
 def draw_waterfall(model: BaseModel, explanation: Explanation, ax: Axes | None) -> Axes:
