@@ -68,6 +68,12 @@ def ask_decisions(model):
     return answers | {"at_another_cutoff": model.scores}
 
 
+def ask_aggregates(model):
+    drift = model.evaluate(FORMAT_2 / "rows.csv").drift
+    shares = {name: [own.bins, own.shares, own.shares_in_training] for name, own in drift.items()}
+    return {"breakdown": model.summary.held_out.breakdown, "shares": shares}
+
+
 def ask_image_model(model, name):
     images = read_array(name).astype(np.uint8)
     return ask_model(model, images, labels=np.resize(model.classes, len(images)))
@@ -132,6 +138,7 @@ QUESTIONS = {
     "map_array": lambda som: ask_map(som, read_array("points")),
     "network": ask_network,
     "hopfield": ask_hopfield,
+    "table_aggregates": ask_aggregates,
     "table_decisions": ask_decisions,
     "table_hybrid_numbers": lambda model: ask_table_model(model, FORMAT_2),
     "table_hybrid_classes": lambda model: ask_table_model(model, FORMAT_2),

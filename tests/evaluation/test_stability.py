@@ -64,6 +64,10 @@ def test_rows_without_a_target_get_the_drift_alone(model, blank):
     with pytest.warns(UserWarning, match="no scores"):
         found = model.evaluate(rows.with_columns(price=None) if blank else rows.drop("price"))
     assert (found.rows, found.scores, found.drift) == (0, {}, model.evaluate(rows).drift)
+    assert found.mean_prediction == pytest.approx([model.predict(rows).mean()])
+    weighted = model.evaluate(rows.drop("price"), sample_weight=rows["area"].to_numpy())
+    exact = np.average(model.predict(rows), weights=rows["area"])
+    assert weighted.mean_prediction == pytest.approx([exact])
     assert repr(found) == "<Evaluation: not scored; drift in 'area'>"
     assert "Distribution of area" in found._repr_html_()
 
@@ -98,6 +102,23 @@ def test_the_command_shows_the_drift_in_every_form(model, tmp_path, capsys, monk
     assert main(["evaluate", "model.bouton", "new.csv", "--json"]) == 0
     drift = json.loads(capsys.readouterr().out)["drift"]
     assert drift["area"]["psi"] == model.evaluate("new.csv").drift["area"].psi
+
+
+def test_text_drifts_by_its_length_and_no_text_is_kept():
+    rng, words = (
+        np.random.default_rng(0),
+        np.array(["fine", "late", "broken", "quick", "cheap", "worn", "new"]),
+    )
+
+    def reviews(length):
+        texts = [" ".join(rng.choice(words, rng.integers(length, 2 * length))) for _ in range(300)]
+        return {"review": texts, "stars": [text.count("fine") + rng.normal() for text in texts]}
+
+    model = bouton.train(reviews(8), "stars", **BRIEF)
+    assert model.evaluate(reviews(8)).drift["review"].level in ("stable", "unclear")
+    assert model.evaluate(reviews(20)).drift["review"].level == "large"
+    (own,) = model.summary.held_out.breakdown.segments
+    assert not any(word in name for word in words for name in own.names)
 
 
 def test_a_file_of_the_release_says_what_it_can(tmp_path):

@@ -33,7 +33,7 @@ _METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
     "auc": ("ROC AUC", _DECIMALS),
     "average_precision": ("Average precision", _DECIMALS),
     "macro_auc": ("Mean ROC AUC", _DECIMALS),
-    "macro_average_precision": ("Mean average precision", _DECIMALS),
+    "macro_average_precision": ("Mean avg. precision", _DECIMALS),
     "brier": ("Brier score", _DECIMALS),
     "log_loss": ("Log loss", _DECIMALS),
     "accuracy": ("Accuracy", _PERCENT),

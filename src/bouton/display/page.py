@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
     from matplotlib.axes import Axes
 
-_ACROSS = 2.08
+_ACROSS, _TALLER = 2.08, 1.7
 # Half a row is about as wide as so many lines of a table are tall.
 _LINES_A_WIDTH, _MOST_NARROW_COLUMNS = 16, 6
 
@@ -57,7 +57,7 @@ class Picture:
 
         width, height = self.size or SIZE
         size = width * (_ACROSS if across else 1), height
-        return as_svg(self.draw, size, salt=f"{self.title} {across}")
+        return as_svg(self.draw, size, f"{self.title} {across}", taller=_TALLER if across else 1)
 
 
 Block = str | Facts | PageTable | Picture

@@ -60,15 +60,22 @@ def canvas(
         text.set(parse_math=False, usetex=False)
 
 
-def as_svg(draw: Callable[[Axes], object], size: tuple[float, float], salt: str) -> str:
-    """An element for a page, which looks the same whatever the user's settings are."""
+def as_svg(
+    draw: Callable[[Axes], object], size: tuple[float, float], salt: str, taller: float = 1
+) -> str:
+    """An element for a page, which looks the same whatever the user's settings are.
+
+    A drawing of a fixed shape, such as a map, can use more width only if it is `taller` too.
+    """
     drawing = io.StringIO()
     # Text is left to the browser, which has fonts for the letters that Matplotlib lacks.
     as_text = {"svg.fonttype": "none", "svg.hashsalt": salt}
     with matplotlib.style.context(["default", as_text]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(size, layout="constrained")
-        draw(figure.add_subplot())
+        draw(ax := figure.add_subplot())
+        if ax.get_aspect() != "auto":
+            figure.set_figheight(taller * size[1])
         unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(drawing, format="svg", dpi=200, metadata=unsigned)
     return "<svg" + drawing.getvalue().partition("<svg")[2]

@@ -37,6 +37,8 @@ class Evaluation(JsonRecord):
     """The curves, the calibration, the residuals, and actual against predicted by segment."""
     drift: dict[str, Drift] = field(default_factory=dict)
     """From `evaluate`: how far each column lies from the training's, the farthest first."""
+    mean_prediction: list[float] = field(default_factory=list)
+    """Of rows without a target: the mean of each predicted amount or probability."""
 
     @classmethod
     def of(cls, target: Target, predictions: Predictions, baseline: Floats) -> Self:

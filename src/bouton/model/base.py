@@ -259,7 +259,7 @@ class BaseModel(StrictAttributes, Savable):
         if drift and not rows.has_targets:
             text = "There is no {target:list} in {name}, so there are no scores, only the drift."
             warn(text, target=self.target.names, name=rows.source)
-            return Evaluation(drift=drift), None
+            return Evaluation(drift=drift, mean_prediction=rows.mean(self.ensemble.head)), None
         predictions, features = rows.labelled(self.ensemble.head)
         breakdown = Breakdown.of(self.target, predictions, features, fewest=1)
         found = self.score_predictions(predictions)

@@ -1,17 +1,19 @@
 """`EvaluationRows`: what `evaluate` keeps of each batch, so that a large table can be scored."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Bools, Floats
 from bouton.core.errors import InputError
 from bouton.evaluation.binning import FeatureCells, features_of
 from bouton.evaluation.breakdown import leading
 from bouton.evaluation.stability import DriftMeter
 from bouton.files.table import Table
-from bouton.objectives.head import OutputHead, Predictions
+from bouton.objectives.head import OutputHead, Predictions, exposed
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Transformed
 from bouton.preprocessing.encoders.base import ColumnEncoder
@@ -60,13 +62,27 @@ class EvaluationRows:
         frames, names = (table.frame for table in self._tables), self._target.names
         return any(own.count() for frame in frames for own in frame if own.name in names)
 
+    def mean(self, head: OutputHead) -> list[float]:
+        """Of each output's predictions, in all the rows."""
+        predicted = exposed(head.predict(np.concatenate(self._logits)), self._exposure(slice(None)))
+        table = concatenate(self._tables)
+        if not table.frame.width:  # A frame without columns has no rows.
+            table = replace(table, frame=pl.DataFrame({"row": np.arange(len(predicted))}))
+        weights = self._sample_weights(table)
+        means: list[float] = np.average(predicted, 0, weights).tolist()
+        return means
+
+    def _sample_weights(self, table: Table) -> Floats:
+        given = self._weights
+        return sample_weights(table, table.frame[given] if isinstance(given, str) else given)
+
+    def _exposure(self, rows: Bools | slice) -> Floats | None:
+        return np.concatenate(self._exposures)[rows] if self._exposures else None
+
     def labelled(self, head: OutputHead) -> tuple[Predictions, list[FeatureCells]]:
         """The predictions and the leading features of the rows that have a target and a weight."""
-        table, weights = concatenate(self._tables), self._weights
-        known, y = known_targets(self._target, table)
-        weights = sample_weights(
-            table, table.frame[weights] if isinstance(weights, str) else weights
-        )
+        table = concatenate(self._tables)
+        (known, y), weights = known_targets(self._target, table), self._sample_weights(table)
         if not (kept := known & (weights > 0)).any():
             raise InputError(f"Each row of {table.name} that has a target has the weight 0.")
         features = [
@@ -74,5 +90,6 @@ class EvaluationRows:
             for parts in zip(*self._leading, strict=True)
         ]
         logits = np.concatenate(self._logits)[kept]
-        exposure = np.concatenate(self._exposures)[kept] if self._exposures else None
-        return head.predictions(logits, y[kept[known]], weights[kept], exposure), features
+        return head.predictions(
+            logits, y[kept[known]], weights[kept], self._exposure(kept)
+        ), features

@@ -157,10 +157,8 @@ def _rank_agreement(y: Floats, predictions: Floats, weights: Floats) -> float:
     """Spearman's correlation in standard errors, by Fisher's transform (Fieller et al., 1957)."""
     if (rows := effective_rows(weights)) <= 3:
         return 0.0
-    ranks = [
-        np.searchsorted(np.sort(own), own) + np.searchsorted(np.sort(own), own, "right")
-        for own in (y, predictions)
-    ]
+    ties = (np.unique(own, return_inverse=True, return_counts=True) for own in (y, predictions))
+    ranks = [(2 * np.cumsum(counts) - counts)[inverse] for _, inverse, counts in ties]
     if not np.ptp(ranks, axis=1).all():
         return 0.0
     (first, both), (_, second) = np.cov(ranks, aweights=weights)

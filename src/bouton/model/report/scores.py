@@ -1,6 +1,6 @@
 """The sections on a model's scores: from validation during training, or on new data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,8 +9,8 @@ import numpy as np
 
 from bouton.core.errors import counted, listed
 from bouton.core.lazy import LazyModule
-from bouton.core.wording import score_name, score_text
-from bouton.display.page import Block, PageTable, Picture, Section
+from bouton.core.wording import plain_number, score_name, score_text, share_text
+from bouton.display.page import Block, Facts, PageTable, Picture, Section
 from bouton.ensemble.options import FOLDS
 from bouton.evaluation.breakdown_report import segment_section
 from bouton.evaluation.evaluation import Evaluation
@@ -33,7 +33,7 @@ def evaluation_sections(
     drift, unit = drift_section(found.drift, model.importance), model.summary.unit
     if not found.rows:
         note = f"There is no {listed(model.target.names)} in {source}, so nothing is scored."
-        return [replace(drift, blocks=[note, *drift.blocks])]
+        return [replace(drift, blocks=[note, _mean_predictions(model, found), *drift.blocks])]
     blocks, lead = _against_baseline(model, found), next(iter(found.headline))
     if (usual := model.scores.get(lead)) is not None:
         text = (
@@ -45,6 +45,23 @@ def evaluation_sections(
     blocks += _details(model, found, predictions)
     scores = Section(f"Evaluated on {counted(found.rows, unit)} of {source}", blocks)
     return [scores, segment_section(found.breakdown.segments), drift]
+
+
+def _mean_predictions(model: BaseModel, found: Evaluation) -> Facts:
+    """Beside those of training. Of many outputs, the ones that moved most."""
+    target, now = model.target, np.array(found.mean_prediction)
+    usual = np.array(model.summary.mean_prediction or model.summary.usual_answer)
+    moved = np.argsort(-np.abs(now - usual) / model.ensemble.head.unit)[:_MOST_TARGETS]
+    text: Callable[[float], str] = share_text
+    what = "Mean probability of"
+    if target.objective.numeric:
+        text, what = plain_number, "Mean predicted"
+    return Facts(
+        [
+            (f"{what} {target.output_names[n]!r}", text(now[n]), f"in training: {text(usual[n])}")
+            for n in (sorted(moved) if target.positive is None else [target.positive_index])
+        ]
+    )
 
 
 def validation_sections(model: BaseModel, detailed: bool = True) -> list[Section]:
