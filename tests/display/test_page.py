@@ -30,6 +30,10 @@ def test_text_stays_text_in_every_part_of_a_page(name):
     assert html.count(escaped) == 2 * 5 + 15
 
 
+def test_facts_fill_their_rows_evenly():
+    assert [Facts([("", "", "")] * n).across for n in (0, 1, 6, 7, 9, 13)] == [1, 1, 6, 4, 5, 5]
+
+
 def test_only_figures_of_about_one_height_share_a_row():
     usual, tall = Picture("", "", print), Picture("", "", print, (4.7, 8))
     few, dozen = (PageTable(["a"], [["b"]] * rows) for rows in (2, 11))

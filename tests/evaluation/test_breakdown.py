@@ -223,6 +223,16 @@ def test_ranges_are_named_for_what_they_hold():
         assert rows == high - low + 1
 
 
+@pytest.mark.parametrize("start", [np.datetime64("2024-03-01T08:00:00.000"), 1e9])
+def test_ranges_that_lie_close_together_have_different_names(start):
+    steps = np.arange(300)
+    values = start + (steps * 1e-5 if isinstance(start, float) else steps * 20_000)
+    model = bouton.train({"x": values, "y": steps * 0.5}, "y", hidden=4, epochs=2, members=1)
+    (own,) = model.evaluate({"x": values, "y": steps * 0.5}).breakdown.segments
+    assert len(set(own.names)) == len(own.names) > 5
+    assert own.names[0].startswith(("before 2024-03-01 08:", "under 1000000000.000"))
+
+
 def test_residuals_have_numpys_quantiles():
     rng = np.random.default_rng(0)
     predicted = np.sort(rng.uniform(1, 9, 5000))

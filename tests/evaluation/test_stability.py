@@ -121,6 +121,14 @@ def test_text_drifts_by_its_length_and_no_text_is_kept():
     assert not any(word in name for word in words for name in own.names)
 
 
+def test_after_partial_fit_the_missing_share_is_still_known():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    x[:50, 0] = np.nan
+    learner = bouton.Regressor().partial_fit(x, x[:, 1]).partial_fit(x, x[:, 1])
+    drift = learner.model_.evaluate(x[:100]).drift["x0"]
+    assert (drift.level, drift.missing_in_training, drift.missing) == ("unknown", 0.25, 0.5)
+
+
 def test_a_file_of_the_release_says_what_it_can(tmp_path):
     model = bouton.load(RELEASED / "table_regression.bouton")
     drift = model.evaluate(RELEASED / "rows.csv").drift

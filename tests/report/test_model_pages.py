@@ -29,7 +29,11 @@ def pictures(page):
 def test_a_report_has_the_pictures_that_fit_the_task(model):
     def others(trained):
         effects = [f"Partial dependence on {effect.column}" for effect in trained.effects]
-        return ["Permutation importance"] * bool(trained.importance) + effects + ["Learning curves"]
+        return (
+            ["Permutation importance"] * (len(trained.importance) > 1)
+            + effects
+            + ["Learning curves"]
+        )
 
     assert len(model.effects) >= 2
     ranking = ["ROC curve", "Precision and recall", "Lift", "Calibration", "Binned residuals"]

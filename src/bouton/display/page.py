@@ -3,6 +3,7 @@
 Describing a page imports neither Matplotlib nor Jinja, so a command can print one at no cost.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
     from matplotlib.axes import Axes
 
-_ACROSS, _TALLER = 2.08, 1.7
+_ACROSS, _TALLER, _MOST_FACTS = 2.08, 1.7, 6
 # Half a row is about as wide as so many lines of a table are tall.
 _LINES_A_WIDTH, _MOST_NARROW_COLUMNS = 16, 6
 
@@ -26,6 +27,12 @@ class Facts:
     """The few figures to read first: each a name, a value and a remark, which may be empty."""
 
     items: Sequence[tuple[str, str, str]]
+
+    @property
+    def across(self) -> int:
+        """How many stand in a row of a wide page, so that the rows are about equally full."""
+        count = max(len(self.items), 1)
+        return math.ceil(count / math.ceil(count / _MOST_FACTS))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import polars as pl
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import counted
 from bouton.preprocessing.encoders.base import ColumnEncoder
+from bouton.preprocessing.encoders.dates import DateEncoder, TimeEncoder
 from bouton.preprocessing.encoders.numbers import NumberEncoder
 
 FEWEST_ROWS = 10
@@ -120,7 +121,13 @@ def _roundest(low: float, high: float) -> float:
 def range_names(encoder: ColumnEncoder, cuts: Sequence[float]) -> list[str]:
     """A name for each bin but that of the missing."""
     is_exact = len(set(map(encoder.format, cuts))) == len(cuts)
-    text = encoder.format if is_exact else "{:.12g}".format
+    below, above = "under {}", "{} and over"
+    if isinstance(encoder, DateEncoder | TimeEncoder):
+        below, above = "before {}", "from {}"
+
+    def text(cell: float) -> str:
+        return encoder.format(cell) if is_exact else str(encoder.to_python(cell))
+
     # Of whole numbers, a range names its last value, and not the first of the next.
     step = float(encoder.whole and encoder.resolution == 1)
 
@@ -128,9 +135,11 @@ def range_names(encoder: ColumnEncoder, cuts: Sequence[float]) -> list[str]:
         if low is None:
             if high is None:
                 return "any value"
-            return text(encoder.low) if high - step == encoder.low else f"under {text(high)}"
+            return text(encoder.low) if high - step == encoder.low else below.format(text(high))
         if high is None:
-            return text(low) if low == encoder.high else f"{text(low)} and over"
-        return text(low) if high - step == low else f"{text(low)} to {text(high - step)}"
+            return text(low) if low == encoder.high else above.format(text(low))
+        if high - step == low:
+            return text(low)
+        return f"{text(low).removesuffix(' characters')} to {text(high - step)}"
 
     return list(map(name, [None, *cuts], [*cuts, None]))

@@ -13,7 +13,7 @@ from bouton.evaluation.curves import Curve, Gain, OperatingPoint, recall_in_top
 from bouton.evaluation.segments import Segments
 
 plots = LazyModule("bouton.evaluation.plots")
-_MOST_ROWS, _TOP = 8, 0.1
+_MOST_ROWS, _USUAL_LINES, _TOP = 8, 16, 0.1
 
 
 def picture(title: str, caption: str, plot: str, *subjects: Any, lines: int = 0) -> Picture:
@@ -122,15 +122,21 @@ def segment_section(found: Sequence[Segments]) -> Section:
         caption = f"The {len(rows)} clearest." if len(rows) < len(off) else ""
         align = "l" * (len(header) - 3) + "rrr"
         blocks.append(PageTable(header, rows, align, caption=caption, wide=True))
-    for index, own in enumerate(found):
+    for own, lines in _in_pairs(found):
         caption = "Each orange mark should lie in or near its blue bar."
         if any(own.is_off):
             caption = "In the shaded segments the model is off."
         title = f"{own.of!r} by {own.column}" if has_several else f"By {own.column}"
-        # Two of one height stand side by side.
-        lines = max(len(one.rows) for one in found[index // 2 * 2 :][:2])
         blocks.append(picture(title, caption, "segments", own, lines=lines))
     return Section("Actual against predicted, by segment", blocks)
+
+
+def _in_pairs(found: Sequence[Segments]) -> Iterator[tuple[Segments, int]]:
+    """Each with the lines to draw it for, so that two stand side by side. Long ones come last."""
+    for are_long in False, True:
+        alike = [own for own in found if (len(own.rows) > _USUAL_LINES) == are_long]
+        for index, own in enumerate(alike):
+            yield own, max(len(one.rows) for one in alike[index // 2 * 2 :][:2])
 
 
 def _gap(found: Segments, index: int) -> float:

@@ -35,14 +35,12 @@ def importance_section(model: BaseModel) -> Section:
         "How much the model relies on each column, and how its mean prediction moves with it. "
         "Neither proves a cause."
     )
-    blocks: list[Block] = [
-        PageTable(header, rows[:_MOST_COLUMNS], "lrl", caption=caption),
-        Picture(
-            "Permutation importance",
-            "The longer a bar, the more the held-out error rises when that column is shuffled.",
-            lambda ax: plots.importance(model, ax),
-        ),
-    ]
+    blocks: list[Block] = [PageTable(header, rows[:_MOST_COLUMNS], "lrl", caption=caption)]
+    if len(model.importance) > 1:
+        caption = "The longer a bar, the more the held-out error rises if that column is shuffled."
+        blocks.append(
+            Picture("Permutation importance", caption, lambda ax: plots.importance(model, ax))
+        )
     for effect in model.effects:
         caption = "The mean prediction if every row had this value, and kept its other cells."
         title = f"Partial dependence on {effect.column}"
