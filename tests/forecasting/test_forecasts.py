@@ -225,8 +225,8 @@ def test_the_question_is_put_in_words(options, words):
     assert forecast(series_of(noise(100)), **options).summary.question == words
 
 
-def test_a_short_series_shrinks_the_lags_or_is_told_how_much_is_needed():
-    assert forecast(series_of(noise(20), "1mo")).predictor.hybrid.pipeline.lags.recent == 2
+def test_a_short_series_is_forecast_or_is_told_how_much_is_needed():
+    assert forecast(series_of(noise(20), "1mo")).upcoming["forecast"].abs().max() < 1
     for count in 20, 41:
         with pytest.raises(InputError, match=f"for {count} steps of 1 month.* takes 42 in a row"):
             forecast(series_of(noise(count), "1mo"), "1y")

@@ -156,15 +156,7 @@ class ConformalIntervals:
         return np.asarray(np.exp(self.network.forward(features), dtype=float))
 
     def check_coverage(self, coverage: float) -> None:
-        """Warn if even the widest interval that the residuals give would hold less."""
-        if not _gaps_outside(errors := self.errors, coverage):
-            warn(
-                "The ranges rest on {errors:,} held-out errors, too few for a coverage of "
-                "{asked:g}%. They hold at most {most:.1%} of true values.",
-                errors=errors,
-                asked=100 * coverage,
-                most=math.floor(1000 * max(errors - 1, 0) / (errors + 1)) / 1000,
-            )
+        warn_of_coverage(self.errors, coverage)
 
     def offsets(self, coverage: float) -> tuple[Floats, Floats]:
         """From an interval's centre to each end, in scales, for each target."""
@@ -263,6 +255,18 @@ def require_intervals(intervals: ConformalIntervals | None, cure: str = "") -> C
             f"prediction intervals. {cure}".strip()
         )
     return intervals
+
+
+def warn_of_coverage(errors: int, coverage: float) -> None:
+    """Warn if even the widest interval that the residuals give would hold less."""
+    if not _gaps_outside(errors, coverage):
+        warn(
+            "The ranges rest on {errors:,} held-out errors, too few for a coverage of "
+            "{asked:g}%. They hold at most {most:.1%} of true values.",
+            errors=errors,
+            asked=100 * coverage,
+            most=math.floor(1000 * max(errors - 1, 0) / (errors + 1)) / 1000,
+        )
 
 
 def _gaps_outside(scores: int, coverage: float) -> int:

@@ -1,4 +1,8 @@
-"""`Predictor`: all that a forecaster asks of its model."""
+"""`Predictor`: all that a forecaster asks of its model.
+
+A number is forecast by the ensemble. Probabilities come from the hybrid model alone, and so do the
+numbers of a file that was saved before there was an ensemble.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,20 +11,25 @@ from typing import Any, Self
 import numpy as np
 
 from bouton.core.arrays import Floats, Ints
-from bouton.core.errors import counted
+from bouton.core.errors import listed
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.decomposition import decompose
+from bouton.forecasting.ensemble import ForecastEnsemble
 from bouton.forecasting.hybrid.model import HybridModel
 from bouton.forecasting.hybrid.table_model import TrainingOptions
+from bouton.forecasting.members.base import Task
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
+from bouton.preprocessing.screening import reason_to_leave_out
 
 __all__ = ["Predictor", "TrainingOptions"]
 
 
 @dataclass
 class Predictor:
-    hybrid: HybridModel
+    model: ForecastEnsemble | HybridModel
+    threads: int | None = None
 
     @classmethod
     def fit(
@@ -31,14 +40,19 @@ class Predictor:
         options: TrainingOptions,
         earlier: "Predictor | None" = None,
     ) -> Self:
-        """`earlier` was fitted to a shorter cut of the same data."""
-        return cls(HybridModel.fit(data, layout, spec, options))
+        """`earlier` was fitted to a shorter cut of the same data, and saves a validation."""
+        used = [name for name in layout.exogenous if not reason_to_leave_out(data.frame[name])]
+        task = Task(data, layout.keeping(tuple(used)), spec, options)
+        if not spec.is_regression:
+            return cls(HybridModel.fit(*task), options.threads)
+        start = earlier.model if earlier and isinstance(earlier.model, ForecastEnsemble) else None
+        return cls(ForecastEnsemble.fit(task, start), options.threads)
 
     def predict(
         self, data: TimeSeries, samples: Samples, coverages: Sequence[float] = COVERAGES
     ) -> Floats:
         """For each sample the classes' probabilities, or the value and each interval's ends."""
-        return self.hybrid.predict(data, samples, coverages)
+        return self.model.predict(data, samples, coverages, self.threads)
 
     def predict_totals(
         self,
@@ -47,85 +61,86 @@ class Predictor:
         groups: Ints,
         coverages: Sequence[float] = COVERAGES,
     ) -> Floats:
-        """For each group of samples their sum, and its intervals if all errors move together."""
+        """Each group's sum, and each interval's ends. A series' samples share their origin."""
+        if isinstance(self.model, ForecastEnsemble):
+            return self.model.predict_totals(data, samples, groups, coverages, self.threads)
+        # It has not measured how its errors go together, so they are taken to do so fully.
         values = self.predict(data, samples, coverages)
         return np.column_stack([np.bincount(groups, column) for column in values.T])
 
     def decompose(self, data: TimeSeries) -> dict[str, Floats]:
         """Each component's part in each row's target."""
-        return {"trend": data.rolling(data.numbers(data.target), "mean", self.longest_lag)}
+        model = self.model
+        return decompose(data, model.panel.effects if isinstance(model, ForecastEnsemble) else None)
 
     def check_coverage(self, coverage: float) -> None:
-        if ranges := self.hybrid.model.ranges:
-            ranges.check_coverage(coverage)
+        self.model.check_coverage(coverage)
+
+    @property
+    def hybrid(self) -> HybridModel | None:
+        return self.model.hybrid if isinstance(self.model, ForecastEnsemble) else self.model
 
     @property
     def spec(self) -> ForecastSpec:
-        return self.hybrid.pipeline.spec
-
-    @property
-    def exogenous(self) -> tuple[str, ...]:
-        return self.hybrid.pipeline.exogenous
+        return self.model.spec
 
     @property
     def known(self) -> tuple[str, ...]:
-        return self.hybrid.pipeline.known
+        return self.model.known
+
+    @property
+    def exogenous(self) -> tuple[str, ...]:
+        """The columns that it reads, with the known ones."""
+        return self.hybrid.pipeline.exogenous if self.hybrid else self.known
 
     @property
     def last_step(self) -> int:
-        return self.hybrid.last_step
+        return self.model.last_step
 
     @property
     def context_length(self) -> int:
-        return self.hybrid.pipeline.lags.context_length(self.spec.horizon)
+        """No observation more steps than this before the origin affects a forecast."""
+        return self.model.context_length
 
     @property
     def longest_lag(self) -> int:
-        return self.hybrid.pipeline.lags.longest_lag
+        return self.model.longest_lag
 
     @property
     def weights(self) -> dict[str, float]:
-        return {"hybrid": 1.0}
+        return (
+            self.model.facts.weights
+            if isinstance(self.model, ForecastEnsemble)
+            else {"hybrid": 1.0}
+        )
 
     @property
     def features(self) -> Any:
-        return self.hybrid.model.summary.columns
-
-    @property
-    def threads(self) -> int | None:
-        return self.hybrid.model.threads
-
-    @threads.setter
-    def threads(self, count: int | None) -> None:
-        self.hybrid.model.threads = count
+        """Those of the hybrid's table model."""
+        return self.hybrid.model.summary.columns if self.hybrid else []
 
     @property
     def description(self) -> str:
-        model = self.hybrid
-        lags, table = model.pipeline.lags, model.model.summary
-        seasonal = f", seasonal lags of a {' and a '.join(lags.seasons)}," if lags.seasons else ""
-        account = (
-            f"From {lags.recent} recent lags{seasonal} and rolling windows it makes "
-            f"{counted(len(table.columns), 'feature')} for {counted(table.members, 'network')}."
-        )
-        baseline = "a Markov chain" if model.chain else "a combination of simple forecasts"
-        if model.shrinkage:
-            return f"{account} They correct {baseline}."
-        return (
-            f"{account} Cross-validation did not show that they help, so it forecasts by "
-            f"{baseline}."
-        )
-
-    def to_state(self) -> dict[str, Any]:
-        return self.hybrid.to_state()
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(HybridModel.from_state(state))
+        sentences = []
+        if isinstance(self.model, ForecastEnsemble):
+            ranked = sorted(self.weights.items(), key=lambda item: -item[1])
+            shares = ", ".join(f"{name} {weight:.0%}" for name, weight in ranked)
+            sentences.append(f"Rolling-origin validation gave these weights: {shares}.")
+            if self.known:
+                sentences.append(f"A regression adds the effects of {listed(self.known)}.")
+        return " ".join([*sentences, *([self.hybrid.description] if self.hybrid else [])])
 
     def to_saved(self) -> Saved:
-        return self.hybrid.to_saved()
+        return self.model.to_saved()
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        return cls(HybridModel.from_saved(saved))
+        return cls((ForecastEnsemble if "parts" in saved.facts else HybridModel).from_saved(saved))
+
+    def to_state(self) -> dict[str, Any]:
+        return self.to_saved()._asdict() | {"threads": self.threads}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        saved = Saved(*(state[name] for name in Saved._fields))
+        return cls(cls.from_saved(saved).model, state["threads"])

@@ -194,7 +194,7 @@ def _column_roles(
         if name in used.exogenous:
             roles[name] = "known in advance" if name in used.known else "exogenous, lagged"
         else:
-            roles[name] = f"left out as {reason_to_leave_out(data.frame[name]) or 'unseen'}"
+            roles[name] = f"left out as {reason_to_leave_out(data.frame[name]) or 'no help'}"
     return roles
 
 

@@ -124,6 +124,10 @@ class TimeSeries:
         frame = pl.DataFrame(labels_at(values, rows) for values in self.frame)
         return replace(self, frame=frame, steps=steps[order], series=series[order])
 
+    def with_target(self, values: Floats) -> Self:
+        target = pl.Series(self.target, values, nan_to_null=True)
+        return replace(self, frame=self.frame.with_columns(target))
+
     def tail(self, steps: int) -> Self:
         """Each series from so many steps before its last observation."""
         starts = np.zeros(len(self.labels), np.int64)
@@ -146,6 +150,14 @@ class TimeSeries:
             return values
         statistic = getattr(pl.Series(values, nan_to_null=True), f"rolling_{how}_by")
         return np.asarray(statistic(pl.Series(self._positions), f"{window}i").to_numpy())
+
+    def rolling_quantile(self, values: Floats, share: float, window: int) -> Floats:
+        """As `rolling`. It is one of the values, and of two the one nearer to the median."""
+        nearer: Literal["lower", "higher"] = "lower" if share > 0.5 else "higher"
+        quantiles = pl.Series(values, nan_to_null=True).rolling_quantile_by(
+            pl.Series(self._positions), f"{window}i", quantile=share, interpolation=nearer
+        )
+        return quantiles.to_numpy()
 
     def numbers(self, column: str) -> Floats:
         return self.frame[column].cast(pl.Float64).to_numpy()

@@ -11,14 +11,13 @@ import numpy as np
 
 from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
+from bouton.forecasting.combination import optimal_weights
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, numbers_at
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.simple_methods import SimpleMethods
 from bouton.forecasting.spec import Samples, horizon_band
 
 _MAX_SAMPLES = 30_000
-# The strength of the prior that all methods weigh the same, in independent forecasts.
-_EQUAL_WEIGHTS_PRIOR = 10.0
 # The weight of a series' training error in its scale, against 1 for its recent errors.
 _TRAINING_ERROR_WEIGHT = 0.15
 
@@ -43,7 +42,7 @@ class Combination(JsonRecord):
         scales = np.bincount(series, np.abs(errors).mean(axis=0)) / counts
         # Forecasts whose horizons overlap are not independent.
         effective_size = len(np.unique(samples.origins)) / samples.ahead.mean()
-        weights = _optimal_weights(errors / np.where(scales > 0, scales, 1)[series], effective_size)
+        weights = optimal_weights(errors / np.where(scales > 0, scales, 1)[series], effective_size)
         maes = np.bincount(series, np.abs(np.einsum("r,rc->c", weights, errors))) / counts
         # A perfect combination still needs a scale well above rounding errors.
         maes = np.maximum(maes, 1e-6 * scales)
@@ -64,13 +63,13 @@ class Combination(JsonRecord):
         is_needed = np.zeros(len(by_origin), bool)
         is_needed[starts] = is_needed[samples.origins[is_median]] = True
         rows = np.flatnonzero(is_needed)
-        by_origin[rows] = self._combine(methods, Samples(rows, np.full(len(rows), self.horizon)))
+        by_origin[rows] = self.combine(methods, Samples(rows, np.full(len(rows), self.horizon)))
         levels, errors = by_origin[samples.origins], np.full(len(by_origin), np.nan)
-        levels[~is_median] = self._combine(methods, samples.take(~is_median))
+        levels[~is_median] = self.combine(methods, samples.take(~is_median))
         errors[ends] = np.abs(data.numbers(data.target)[ends] - by_origin[starts])
         return levels, self._scale(data, errors, samples.origins, window)
 
-    def _combine(self, methods: SimpleMethods, samples: Samples) -> Floats:
+    def combine(self, methods: SimpleMethods, samples: Samples) -> Floats:
         parts = (np.einsum("r,rc->c", self.weights, batch) for batch in methods.batches(samples))
         return np.concatenate([np.empty(0), *parts])
 
@@ -108,9 +107,7 @@ class StatisticalBaseline:
 
     def predict(self, data: TimeSeries, samples: Samples, lags: Lags) -> tuple[Floats, Floats]:
         """Each sample's level, and the scale of error to expect of it."""
-        medians = np.array([band.horizon for band in self.bands])
-        distances = np.abs(horizon_band(samples.ahead)[:, None] - horizon_band(medians))
-        nearest = distances.argmin(axis=1)
+        medians, nearest = [band.horizon for band in self.bands], self._nearest(samples)
         (level, scale), methods = np.empty((2, len(nearest))), SimpleMethods(data, lags)
         for band in np.unique(nearest):
             own = nearest == band
@@ -119,23 +116,22 @@ class StatisticalBaseline:
         maes = np.array([np.mean([*band.training_mae.values()] or 1) for band in self.bands])
         return level, scale * np.interp(samples.ahead, medians, maes) / maes[nearest]
 
+    def levels(self, data: TimeSeries, samples: Samples, lags: Lags) -> Floats:
+        nearest, methods = self._nearest(samples), SimpleMethods(data, lags)
+        levels = np.empty(len(nearest))
+        for band in np.unique(nearest):
+            levels[nearest == band] = self.bands[band].combine(
+                methods, samples.take(nearest == band)
+            )
+        return levels
+
+    def _nearest(self, samples: Samples) -> Ints:
+        medians = horizon_band(np.array([band.horizon for band in self.bands]))
+        return np.asarray(np.abs(horizon_band(samples.ahead)[:, None] - medians).argmin(axis=1))
+
     def to_json(self) -> list[dict[str, Any]]:
         return [band.to_json() for band in self.bands]
 
     @classmethod
     def from_json(cls, saved: Sequence[Mapping[str, Any]]) -> Self:
         return cls(tuple(map(Combination.from_json, saved)))
-
-
-def _optimal_weights(errors: Floats, effective_size: float) -> Floats:
-    """Non-negative weights that sum to 1 and minimise squared error, with a ridge penalty."""
-    from scipy.optimize import nnls  # Slow to import, and a saved forecaster does without.
-
-    moments = np.einsum("ik,jk->ij", errors, errors) / errors.shape[1]
-    least = max(moments.diagonal().min(), 1e-10 * moments.diagonal().max(), 1e-300)
-    ridge = np.eye(len(errors)) * (_EQUAL_WEIGHTS_PRIOR / effective_size + 1e-3)
-    root = np.linalg.cholesky(moments / least + ridge)
-    # Scaling the solution to a sum of 1 solves the problem with that constraint.
-    wanted = np.append(np.zeros(len(errors)), 1)
-    weights = nnls(np.vstack([root.T, np.ones(len(errors))]), wanted, maxiter=10_000)[0]
-    return np.asarray(weights / weights.sum())

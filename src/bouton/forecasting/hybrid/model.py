@@ -4,16 +4,16 @@ It is one global model for all series, and forecasts each horizon directly. The 
 cross-validated on blocks of time, and their correction is shrunk by how well it did out of fold.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import require_memory
-from bouton.core.errors import InputError
+from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved, nest, unnest
 from bouton.forecasting.data.layout import TimeSeriesLayout
@@ -24,19 +24,16 @@ from bouton.forecasting.hybrid.features import Feature, FeatureBuilder, as_frame
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.table_model import FeatureTable, TrainingOptions
 from bouton.forecasting.naive import TransitionMatrix
-from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
+from bouton.forecasting.spec import ForecastSpec, Samples
 from bouton.forecasting.time_blocks import clustered_standard_error, time_blocks
 from bouton.model.model import Model
-from bouton.preprocessing.screening import reason_to_leave_out
 
 _BYTES_PER_CELL = 40
 # Two for each fold. Shorter blocks could be predicted from their neighbours, as the future cannot.
 _CV_BLOCKS = 10
 # In a series shorter than so many horizons, every validation block overlaps the training blocks.
 _MIN_HORIZONS = 20
-_FEW_SAMPLES = 250
-# The baseline was fitted to its own errors, so they look too small in a series of few horizons.
-_OPTIMISM = 3.0
+_FEW_SAMPLES, _MOST_SAMPLES = 250, 100_000
 # The standard errors that a correction must pass. A rare event falls in few blocks, so even real
 # skill at classes is never very significant.
 _Z_REGRESSION, _Z_CLASSIFICATION = 2.5, 1.0
@@ -85,8 +82,8 @@ class HybridModel:
     chain: TransitionMatrix | None = None
     """The baseline for probabilities."""
     widening: float = 0.0
-    """The share by which intervals grow for each step ahead."""
     floor: float | None = None
+    """In files from before the ensemble: the intervals' growth with each step, and a bound."""
 
     @classmethod
     def fit(
@@ -102,8 +99,8 @@ class HybridModel:
                 f"Up to {data.frequency.format_step(data.steps.max())}, {data.name} always gives "
                 f"the same answer to '{spec}' Ask of something that both happens and fails to."
             )
-        used = [name for name in layout.exogenous if not reason_to_leave_out(data.frame[name])]
-        layout, lags = layout.keeping(tuple(used)), Lags.choose(data, spec.horizon)
+        kept = np.sort(np.random.default_rng(0).permutation(len(actual))[:_MOST_SAMPLES])
+        samples, actual, lags = samples.take(kept), actual[kept], Lags.choose(data, spec.horizon)
         baseline = None if spec.classes else StatisticalBaseline.fit(data, samples, lags)
         pipeline = FeaturePipeline(spec, lags, layout.exogenous, layout.known, baseline)
         cased = [name for name, column in layout.schema.items() if column.keep_case]
@@ -128,18 +125,47 @@ class HybridModel:
             prior = chain.predict(data, spec, samples)
             factor = shrink(spec.as_forecasts(y) - prior, out_of_fold - prior)
             return cls(pipeline, model, factor, last_step, chain)
-        factor = shrink(y, out_of_fold)
-        errors = y - factor * out_of_fold
-        model = table_model.refit_intervals(model, features, out_of_fold, errors, blocks)
-        widening = _OPTIMISM / len(data.observed)
-        return cls(pipeline, model, factor, last_step, widening=widening, floor=_floor(data))
+        return cls(pipeline, model, shrink(y, out_of_fold), last_step)
+
+    @property
+    def spec(self) -> ForecastSpec:
+        return self.pipeline.spec
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        return self.pipeline.known
+
+    @property
+    def context_length(self) -> int:
+        return self.pipeline.lags.context_length(self.spec.horizon)
+
+    @property
+    def longest_lag(self) -> int:
+        return self.pipeline.lags.longest_lag
+
+    @property
+    def description(self) -> str:
+        lags, table = self.pipeline.lags, self.model.summary
+        seasonal = f", seasonal lags of a {' and a '.join(lags.seasons)}," if lags.seasons else ""
+        baseline = "a Markov chain" if self.chain else "a combination of simple forecasts"
+        account = (
+            f"From {lags.recent} recent lags{seasonal} and rolling windows the hybrid model makes "
+            f"{counted(len(table.columns), 'feature')} for a table model"
+        )
+        if self.shrinkage:
+            return f"{account}, which corrects {baseline}."
+        return f"{account}. Cross-validation did not show that it helps, so {baseline} is left."
+
+    def check_coverage(self, coverage: float) -> None:
+        if self.model.ranges:
+            self.model.ranges.check_coverage(coverage)
 
     def predict(
-        self, data: TimeSeries, samples: Samples, coverages: Sequence[float] = COVERAGES
+        self, data: TimeSeries, samples: Samples, coverages: Sequence[float], threads: int | None
     ) -> Floats:
         """For each sample the classes' probabilities, or the value and each interval's ends."""
         features, level, scale = self.pipeline.transform(data, samples)
-        predictions, widths = table_model.predict(self.model, features)
+        predictions, widths = table_model.predict(self.model, features, threads)
         if self.chain:
             prior = self.chain.predict(data, spec := self.pipeline.spec, samples)
             chances = prior + self.shrinkage * (predictions - prior)
@@ -151,39 +177,30 @@ class HybridModel:
         values = level[:, None] + scale[:, None] * (self.shrinkage * predictions + offsets)
         return np.asarray(np.clip(values, self.floor, None))
 
-    def to_state(self) -> dict[str, Any]:
-        """JSON under the model file's keys, but for the table model and the array of rates."""
-        state = self.pipeline.to_json() | {
-            "model": self.model,
+    def to_saved(self) -> Saved:
+        model = self.model.to_saved()
+        facts = self.pipeline.to_json() | {
+            "model": model.facts,
             "trust": self.shrinkage,
             "last_step": self.last_step,
             "widening": self.widening,
             "lowest": self.floor,
         }
-        return state | ({"rates": self.chain.probabilities} if self.chain else {})
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(
-            pipeline := FeaturePipeline.from_json(state),
-            state["model"],
-            state["trust"],
-            state["last_step"],
-            None if pipeline.spec.is_regression else TransitionMatrix(state["rates"]),
-            state["widening"],
-            state["lowest"],
-        )
-
-    def to_saved(self) -> Saved:
-        model, facts = self.model.to_saved(), self.to_state()
-        rates = {"rates": facts.pop("rates")} if self.chain else {}
-        facts["model"] = model.facts
+        rates = {"rates": self.chain.probabilities} if self.chain else {}
         return Saved("predictor", facts, nest("model", model.arrays) | rates)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        model = Saved("table model", saved.facts["model"], unnest("model", saved.arrays))
-        return cls.from_state({**saved.facts, **saved.arrays, "model": Model.from_saved(model)})
+        facts, arrays = saved.facts, saved.arrays
+        return cls(
+            pipeline := FeaturePipeline.from_json(facts),
+            Model.from_saved(Saved("table model", facts["model"], unnest("model", arrays))),
+            facts["trust"],
+            facts["last_step"],
+            None if pipeline.spec.is_regression else TransitionMatrix(arrays["rates"]),
+            facts["widening"],
+            facts["lowest"],
+        )
 
 
 def _shrinkage(residuals: Floats, corrections: Floats, steps: Ints, spec: ForecastSpec) -> float:
@@ -202,10 +219,3 @@ def _monotone(chances: Floats, samples: Samples, positive: int) -> Floats:
     frame = pl.DataFrame({"origin": samples.origins, "chance": chances[:, positive]})
     rising = frame.select(pl.col("chance").cum_max().over("origin")).to_series().to_numpy()
     return np.column_stack([1 - rising, rising] if positive else [rising, 1 - rising])
-
-
-def _floor(data: TimeSeries) -> float | None:
-    """0 for a target that was never negative, unless it is still falling to new lows."""
-    values, steps = data.numbers(data.target)[data.observed], data.steps[data.observed]
-    is_falling = steps[values == values.min()].min() >= np.quantile(steps, 0.9)
-    return None if values.min() < 0 or is_falling else 0.0

@@ -73,5 +73,5 @@ class SimpleMethods:
                 yield np.where(seen > 0, seasonal_mean, levels[period])
                 yield from current + (seasonal_mean - earlier)
                 if self.lags.is_nonnegative:
-                    growth = np.clip(current / np.maximum(earlier, 1e-300), 0.2, 5)
+                    growth = np.clip(current / np.maximum(earlier, 1e-200), 0.2, 5)
                     yield from np.where(seen > 0, seasonal_mean * growth, current)

@@ -1,16 +1,14 @@
 """The table model inside the hybrid. No other forecasting code reaches into `Model`."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats, Floats32, Ints
-from bouton.core.progress import Progress
+from bouton.core.progress import Progress, subrange
 from bouton.ensemble.options import NetworkOptions
-from bouton.evaluation.conformal import MOST_RESIDUALS, ConformalIntervals
 from bouton.files.schema import ColumnSchema
 from bouton.model.model import Model
 from bouton.model.table_plan import plan_table
@@ -25,6 +23,15 @@ class TrainingOptions(NamedTuple):
     seed: int | None
     threads: int | None
     progress: Progress | None = None
+
+    def stage(self, start: float, share: float) -> "TrainingOptions":
+        """For this part of the work, and of the time."""
+        progress = subrange(self.progress, start, start + share)
+        return self._replace(network=self.network.with_time_share(share), progress=progress)
+
+    def report(self, done: float | Floats) -> None:
+        if self.progress:
+            self.progress(float(np.mean(done)))
 
 
 class FeatureTable(NamedTuple):
@@ -65,24 +72,12 @@ def fit(
     return model, model.answers.predicted
 
 
-def refit_intervals(
-    model: Model, features: FeatureTable, out_of_fold: Floats, residuals: Floats, groups: Ints
-) -> Model:
-    """The model, with its conformal intervals fitted to these residuals in place of its own."""
-    rng, head = np.random.default_rng(0), model.ensemble.head
-    rows = rng.permutation(len(residuals))[:MOST_RESIDUALS]
-    # The first third validates the scales, so it must be whole groups.
-    rows = rows[np.argsort(groups[rows] % 3 != 1, kind="stable")]
-    inputs = _transform(model, features._replace(frame=features.frame[rows]))
-    inputs = inputs[:, : model.intake.width - len(model.intake.embeddings)]
-    logits = (out_of_fold[rows] - head.center) / head.spread
-    return replace(model, ranges=ConformalIntervals.fit(inputs, logits, residuals[rows], rng))
-
-
-def predict(model: Model, features: FeatureTable) -> tuple[Floats, Floats | None]:
+def predict(
+    model: Model, features: FeatureTable, threads: int | None
+) -> tuple[Floats, Floats | None]:
     """The predictions[row, output] and, in regression, the scale of each row's intervals."""
     inputs = _transform(model, features)
-    logits = model.ensemble.logits(inputs, model.threads)
+    logits = model.ensemble.logits(inputs, threads)
     scales = model.ranges.scales(inputs, logits) if model.ranges else None
     return model.ensemble.head.predict(logits), scales
 
@@ -90,7 +85,7 @@ def predict(model: Model, features: FeatureTable) -> tuple[Floats, Floats | None
 def interval_quantiles(model: Model, coverages: Sequence[float]) -> Floats:
     """The lower and upper end of each interval, in units of a row's scale."""
     assert model.ranges is not None
-    return np.hstack([end for coverage in coverages for end in model.ranges.offsets(coverage)])
+    return np.ravel([model.ranges.offsets(coverage) for coverage in coverages])
 
 
 def _transform(model: Model, features: FeatureTable) -> Floats32:

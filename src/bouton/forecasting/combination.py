@@ -1,0 +1,33 @@
+"""Weights for a combination of forecasts (Bates and Granger, 1969)."""
+
+import numpy as np
+
+from bouton.core.arrays import Floats
+
+# The strength of the prior that all methods weigh the same, in independent forecasts.
+_EQUAL_WEIGHTS_PRIOR = 10.0
+
+
+def optimal_weights(errors: Floats, effective_size: float, ridge: float = 1e-3) -> Floats:
+    """Non-negative weights that sum to 1 and minimise the square of errors[method, sample]."""
+    from scipy.optimize import nnls  # Slow to import, and a saved forecaster does without.
+
+    moments = np.einsum("ik,jk->ij", errors, errors) / errors.shape[1]
+    least = max(moments.diagonal().min(), 1e-10 * moments.diagonal().max(), 1e-300)
+    penalty = np.eye(len(errors)) * (_EQUAL_WEIGHTS_PRIOR / effective_size + ridge)
+    root = np.linalg.cholesky(moments / least + penalty)
+    # Scaling the solution to a sum of 1 solves the problem with that constraint.
+    wanted = np.append(np.zeros(len(errors)), 1)
+    weights = nnls(np.vstack([root.T, np.ones(len(errors))]), wanted, maxiter=10_000)[0]
+    return np.asarray(weights / weights.sum())
+
+
+def robust_weights(errors: Floats, effective_size: float, bend: float) -> Floats:
+    """For Huber's loss, which grows linearly from `bend` times the mean absolute error on."""
+    weights = np.full(len(errors), 1 / len(errors))
+    for _ in range(6):
+        sizes = np.abs(np.einsum("m,ms->s", weights, errors))
+        usual = np.minimum(sizes, np.quantile(sizes, 0.98)).mean() + 1e-100
+        reweighted = errors / np.sqrt(np.maximum(sizes, bend * usual))
+        weights = optimal_weights(reweighted, 2 * effective_size, ridge=0.03)
+    return weights

@@ -1,0 +1,195 @@
+"""The ensemble that forecasts a number: members weighed by rolling-origin validation.
+
+Members that were trained on a cut of the data forecast what follows it. Their errors give the
+weights and the intervals, and those that have a weight are then trained on all of it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bouton.core.arrays import Floats, Ints
+from bouton.core.json_record import JsonRecord
+from bouton.files.model_file import Saved
+from bouton.forecasting import bounds, outliers
+from bouton.forecasting.bounds import Bounds
+from bouton.forecasting.combination import robust_weights
+from bouton.forecasting.data.time_series import TimeSeries, numbers_at
+from bouton.forecasting.hybrid.lags import Lags
+from bouton.forecasting.hybrid.model import HybridModel
+from bouton.forecasting.intervals import ErrorModel, Volatility, normal_scores
+from bouton.forecasting.links import first_origins
+from bouton.forecasting.members.base import Task
+from bouton.forecasting.members.hybrid import Hybrid
+from bouton.forecasting.members.registry import MEMBERS
+from bouton.forecasting.panel import Panel
+from bouton.forecasting.scales import error_units, is_intermittent
+from bouton.forecasting.spec import ForecastSpec, Samples
+from bouton.forecasting.validation import HeldOutForecasts, validation_samples, validation_start
+
+# Of the time of a fit that has no earlier one to validate.
+_VALIDATION_SHARE = 0.3
+# A member with less is not worth its time.
+_LEAST_WEIGHT = 0.05
+
+
+@dataclass(frozen=True)
+class _EnsembleFacts(JsonRecord):
+    spec: ForecastSpec
+    last_step: int
+    weights: dict[str, float]
+    volatility: Volatility
+    errors: ErrorModel
+    bounds: Bounds
+    longest_lag: int
+    outlier_reach: int
+
+
+class _Forecasts(NamedTuple):
+    values: Floats
+    scales: Floats
+    """Of their errors."""
+    lows: Floats
+    highs: Floats
+
+    def with_intervals(self, offsets: Floats) -> Floats:
+        values, scales, lows, highs = (own[:, None] for own in self)
+        return np.asarray((values + scales * offsets).clip(lows, highs))
+
+
+@dataclass(frozen=True)
+class ForecastEnsemble:
+    panel: Panel
+    facts: _EnsembleFacts
+    validation: HeldOutForecasts | None = None
+    """For a later fit to add to. It is never saved."""
+
+    @classmethod
+    def fit(cls, task: Task, earlier: "ForecastEnsemble | None" = None) -> Self:
+        """`earlier` was fitted to a shorter cut of the same data, and so can be validated."""
+        data, layout, spec, options = task
+        if earlier:
+            panel, start, past = earlier.panel, earlier.last_step, earlier.validation
+            volatility = earlier.facts.volatility
+        else:
+            start, past = validation_start(data, spec), None
+            cut, first = data.filter(data.steps <= start), options.stage(0, _VALIDATION_SHARE)
+            panel = Panel.fit(Task(cut, layout, spec, first), list(MEMBERS), None)
+            volatility = Volatility.choose(data, spec.horizon)
+            task = task._replace(options=options.stage(_VALIDATION_SHARE, 1 - _VALIDATION_SHARE))
+        samples, limits = validation_samples(data, spec, start), Bounds.of(data)
+        forecasts, measures = panel.predict(data, samples, volatility, options.threads)
+        forecasts = forecasts.clip(*(end[:, None] for end in limits.at(data, samples.origins)))
+        keys = data.series[samples.origins], data.steps[samples.origins], samples.ahead
+        actual = numbers_at(data.numbers(data.target), data.shift(*samples))
+        validation = HeldOutForecasts(*keys, actual, forecasts, measures).after(past)
+
+        panel = Panel.fit(task, _worth_fitting(validation, data, panel), panel)
+        weights = _weights(validation, data, list(panel.members))
+        errors = ErrorModel.fit(validation, _combine(validation.filled, weights), spec)
+        last_step = int(data.steps[data.latest].max())
+        reaches = Lags.choose(data, spec.horizon).longest_lag, outliers.reach(data)
+        facts = _EnsembleFacts(spec, last_step, weights, volatility, errors, limits, *reaches)
+        return cls(panel, facts, validation)
+
+    def predict(
+        self, data: TimeSeries, samples: Samples, coverages: Sequence[float], threads: int | None
+    ) -> Floats:
+        """For each sample the value, and each interval's ends."""
+        offsets = self.facts.errors.offsets(coverages)
+        return self._forecasts(data, samples, threads).with_intervals(offsets)
+
+    def predict_totals(
+        self,
+        data: TimeSeries,
+        samples: Samples,
+        groups: Ints,
+        coverages: Sequence[float],
+        threads: int | None,
+    ) -> Floats:
+        each, errors = self._forecasts(data, samples, threads), self.facts.errors
+        totals = _Forecasts(*(np.asarray(np.bincount(groups, own), float) for own in each))
+        series = data.series[samples.origins]
+        scales = errors.total_scales(each.scales, series, samples.ahead, groups)
+        # The more of the errors cancel, the nearer to normal their sum is.
+        kept = (scales / (totals.scales + 1e-300))[:, None]
+        normal = errors.deviation * normal_scores(coverages)
+        offsets = kept * errors.offsets(coverages) + (1 - kept) * normal
+        return totals._replace(scales=scales).with_intervals(offsets)
+
+    def _forecasts(self, data: TimeSeries, samples: Samples, threads: int | None) -> _Forecasts:
+        # Rows that no forecast reads would cost time, and their rounding errors would show.
+        firsts = np.append(data.steps, np.inf)[first_origins(data, samples.origins)]
+        is_read = data.steps >= firsts[data.series] - self.context_length
+        samples = samples._replace(origins=np.cumsum(is_read)[samples.origins] - 1)
+        data, facts = data.filter(is_read), self.facts
+        forecasts, measures = self.panel.predict(data, samples, facts.volatility, threads)
+        lows, highs = facts.bounds.at(data, samples.origins)
+        values = _combine(forecasts.clip(lows[:, None], highs[:, None]), facts.weights)
+        return _Forecasts(values, facts.errors.scales(measures, samples.ahead, values), lows, highs)
+
+    def check_coverage(self, coverage: float) -> None:
+        self.facts.errors.check_coverage(coverage)
+
+    @property
+    def spec(self) -> ForecastSpec:
+        return self.facts.spec
+
+    @property
+    def last_step(self) -> int:
+        return self.facts.last_step
+
+    @property
+    def longest_lag(self) -> int:
+        return self.facts.longest_lag
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        effects = self.panel.effects
+        return tuple(terms.column for terms in effects.facts.terms) if effects else ()
+
+    @property
+    def hybrid(self) -> HybridModel | None:
+        member = self.panel.members.get(Hybrid.name)
+        return member.model if isinstance(member, Hybrid) else None
+
+    @property
+    def context_length(self) -> int:
+        lengths = (member.context_length for member in self.panel.members.values())
+        longest = max(*lengths, self.facts.volatility.context_length, bounds.WINDOW)
+        return longest + self.facts.outlier_reach
+
+    def to_saved(self) -> Saved:
+        panel = self.panel.to_saved()
+        return Saved("ensemble", self.facts.to_json() | {"parts": panel.facts}, panel.arrays)
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        panel = Panel.from_saved(saved._replace(facts=saved.facts["parts"]))
+        return cls(panel, _EnsembleFacts.from_json(saved.facts))
+
+
+def _worth_fitting(validation: HeldOutForecasts, data: TimeSeries, validated: Panel) -> list[str]:
+    """The members that have earned a weight, and those that have had too little data to try."""
+    weights = _weights(validation, data, list(validated.members))
+    pairs = zip(MEMBERS, validation.forecasts.T, strict=True)
+    return [n for n, own in pairs if np.isnan(own).all() or weights.get(n, 0) >= _LEAST_WEIGHT]
+
+
+def _weights(
+    validation: HeldOutForecasts, data: TimeSeries, names: Sequence[str]
+) -> dict[str, float]:
+    forecasts = validation.filled.T[[list(MEMBERS).index(name) for name in names]]
+    scales = error_units(data)[validation.series]
+    # Absolute errors would favour the members that forecast intermittent demand too low.
+    bend = 8 if is_intermittent(data) else 0.3
+    errors = (validation.actual - forecasts) / scales
+    weights = robust_weights(errors, validation.effective_size, bend)
+    return dict(zip(names, weights.tolist(), strict=True))
+
+
+def _combine(forecasts: Floats, weights: Mapping[str, float]) -> Floats:
+    columns = dict(zip(MEMBERS, forecasts.T, strict=True))
+    return np.asarray(sum(weight * columns[name] for name, weight in weights.items()))

@@ -1,0 +1,80 @@
+"""The scale on which seasons and known effects add up: the target's own, or its logarithm."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from bouton.core.arrays import Floats, Ints
+from bouton.core.json_record import JsonRecord
+from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.scales import means_by
+
+# The share of a series' mean that is added before the logarithm, so that it takes a 0.
+_OFFSET = 0.2
+
+
+@dataclass(frozen=True)
+class Link(JsonRecord):
+    is_log: bool
+    units: dict[str, float]
+    """Of each series in training, by which it is divided."""
+
+    @classmethod
+    def choose(cls, data: TimeSeries, fitted: Callable[[Floats], Floats]) -> Self:
+        """The one that fits best. `fitted` smooths the linked values of the observed rows."""
+        values, series = data.numbers(data.target)[data.observed], data.series[data.observed]
+        links, errors = [], []
+        for is_log in (False, True) if values.min() >= 0 else (False,):
+            units = _units(data, is_log)
+            links.append(link := cls(is_log, by_name(data, units.tolist())))
+            smooth = link.inverse(fitted(link.forward(values, units[series])), units[series])
+            errors.append(np.mean(np.abs(values - smooth) / _units(data, False)[series]))
+        return links[int(np.argmin(errors))]
+
+    def units_of(self, data: TimeSeries, origins: Ints) -> Floats:
+        """Of each series. One that is new has that of its rows up to the first of the origins."""
+        units = np.array([self.units.get(str(name), np.nan) for name in data.aliases])
+        if not np.isnan(units).any():
+            return units
+        past = data.filter(np.arange(len(data.steps)) <= first_origins(data, origins)[data.series])
+        return np.where(np.isnan(units), _units(past, self.is_log), units)
+
+    def forward(self, values: Floats, units: Floats) -> Floats:
+        return np.log(np.maximum(values / units + _OFFSET, 1e-3)) if self.is_log else values / units
+
+    def inverse(self, linked: Floats, units: Floats) -> Floats:
+        return (np.exp(linked) - _OFFSET if self.is_log else linked) * units
+
+    def add(self, values: Floats, effects: Floats, units: Floats) -> Floats:
+        """The values with effects on the linked scale, which take away where they are negative."""
+        if self.is_log:
+            return values + (values + _OFFSET * units) * np.expm1(effects)
+        return values + effects * units
+
+
+def by_name(data: TimeSeries, values: list[Any]) -> dict[str, Any]:
+    """Values of all series, for those that have rows."""
+    names = data.aliases.to_list()
+    return {str(names[series]): values[series] for series in data.series[data.latest]}
+
+
+def places_in(names: Mapping[str, object], data: TimeSeries) -> Ints:
+    """Each series' place among the names of training. A new series comes after them all."""
+    places = {name: place for place, name in enumerate(names)}
+    return np.array([places.get(str(name), len(places)) for name in data.aliases])
+
+
+def first_origins(data: TimeSeries, origins: Ints) -> Ints:
+    """For each series, the last row that all its forecasts may see."""
+    firsts = np.full(len(data.labels), len(data.steps))
+    np.minimum.at(firsts, data.series[origins], origins)
+    return firsts
+
+
+def _units(data: TimeSeries, is_log: bool) -> Floats:
+    values, count = data.numbers(data.target), len(data.labels)
+    centres = 0 if is_log else means_by(data.series, values, count)[data.series]
+    units = means_by(data.series, np.abs(values - centres), count)
+    return np.where(units > 0, units, 1.0)

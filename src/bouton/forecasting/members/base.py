@@ -1,0 +1,47 @@
+"""`ForecastMember`: one method of forecasting a number, as the ensemble sees it."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple, Self
+
+from bouton.core.arrays import Floats
+from bouton.files.model_file import Saved
+from bouton.forecasting.data.layout import TimeSeriesLayout
+from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.hybrid.table_model import TrainingOptions
+from bouton.forecasting.spec import ForecastSpec, Samples
+
+
+class Task(NamedTuple):
+    data: TimeSeries
+    """Its target is free of outliers, and of the effects of the known columns."""
+    layout: TimeSeriesLayout
+    spec: ForecastSpec
+    options: TrainingOptions
+
+
+class ForecastMember(ABC):
+    name: ClassVar[str]
+    """In saved files and in reports."""
+    cost: ClassVar[float] = 0.01
+    """Its rough share of the time that training takes."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, task: Task, earlier: Self | None = None) -> Self | None:
+        """None if the data is too short for it. `earlier`, from a shorter cut, stays unchanged."""
+
+    @abstractmethod
+    def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:
+        """A finite number for each sample, of any series, from the target up to its origin."""
+
+    @property
+    @abstractmethod
+    def context_length(self) -> int:
+        """No observation more steps than this before the origin affects a forecast."""
+
+    @abstractmethod
+    def to_saved(self) -> Saved: ...
+
+    @classmethod
+    @abstractmethod
+    def from_saved(cls, saved: Saved) -> Self: ...

@@ -1,0 +1,42 @@
+"""The hybrid model as a member. It alone reads the exogenous variables."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bouton.core.arrays import Floats
+from bouton.evaluation.conformal import FEWEST_RESIDUALS
+from bouton.files.model_file import Saved
+from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.hybrid.model import HybridModel
+from bouton.forecasting.members.base import ForecastMember, Task
+from bouton.forecasting.spec import Samples
+
+
+@dataclass(frozen=True)
+class Hybrid(ForecastMember):
+    name, cost = "hybrid", 0.55
+
+    model: HybridModel
+
+    @classmethod
+    def fit(cls, task: Task, earlier: Self | None = None) -> Self | None:
+        if len(task.spec.labelled_samples(task.data)[1]) < FEWEST_RESIDUALS:
+            return None
+        if earlier is None:  # This one is only to be validated.
+            network = replace(task.options.network, effort="low")
+            task = task._replace(options=task.options._replace(network=network))
+        return cls(HybridModel.fit(*task))
+
+    def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:
+        return self.model.predict(data, samples, (), threads)[:, 0]
+
+    @property
+    def context_length(self) -> int:
+        return self.model.context_length
+
+    def to_saved(self) -> Saved:
+        return self.model.to_saved()
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        return cls(HybridModel.from_saved(saved))
