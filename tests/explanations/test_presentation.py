@@ -99,6 +99,19 @@ def test_the_pictures_show_the_contributions_in_percentage_points():
     plt.close("all")
 
 
+def test_amounts_keep_the_targets_currency_and_typed_cells_are_rounded():
+    rows = houses(200).with_columns(
+        price=pl.format("${}", "price"),
+        area=pl.col("area") * 123_456.789,
+        sold=pl.Series(np.arange(200) * 90_000_000).cast(pl.Datetime("ms", "UTC")),
+    )
+    ax = plots.waterfall(bouton.train(rows, "price", **QUICK), rows, row=2)
+    names = {own.get_text() for own in ax.get_yticklabels()}
+    assert {f"area = {rows['area'][1]:.0f}", "sold = 1970-01-02 01:00"} <= names
+    assert re.fullmatch(r"\$\d+", ax.texts[-1].get_text())
+    plt.close("all")
+
+
 def test_feature_importances_follow_the_columns_of_x():
     x = np.random.default_rng(0).normal(size=(300, 4))
     x[:, 0] = 1

@@ -71,9 +71,11 @@ class Explanation(NamedTuple):
 
 
 def _in_words(value: object) -> str:
-    if isinstance(value, dt.datetime) and value.time() == dt.time():
-        value = value.date()
+    if isinstance(value, dt.datetime):
+        value = f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
     if isinstance(value, float):
-        value = None if value != value else f"{value:.6g}" if abs(value) < 1e6 else f"{value:.15g}"
+        value = (
+            None if value != value else format(value, ".0f" if 1e5 < abs(value) < 1e15 else ".6g")
+        )
     text = " ".join(str("" if value is None else value).split()) or "(missing)"
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"

@@ -1,5 +1,6 @@
 """The waterfall of one row's contributions, and the beeswarm of many rows'."""
 
+import textwrap
 from collections import defaultdict
 from typing import Any
 
@@ -83,7 +84,7 @@ def draw_beeswarm(model: BaseModel, explanation: Explanation, ax: Axes | None) -
     span = np.ptp(amounts) or 1
     with canvas(ax, picture_size(len(columns), 0.42)) as ax:
         ax.set_xlabel(
-            f"Change in the {short(units.subject, 50)}\n{units.of_changes.strip()}".strip()
+            textwrap.fill(f"Change in the {short(units.subject, 60)}{units.of_changes}", 56)
         )
         ax.axvline(0, zorder=0.9, **DASHED)
         for place, column in enumerate(columns):

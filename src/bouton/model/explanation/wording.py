@@ -1,6 +1,7 @@
 """An explanation's amounts and names, as the tables and the pictures both write them."""
 
 import math
+import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -32,7 +33,7 @@ class Units:
             schema = table_preprocessor(model.intake).schema[first]
             subject, is_share, unit = f"predicted {first}", schema.percent, schema.unit or ""
         elif others:
-            subject = f"probability of the predicted {target.names[0]}"
+            subject = "probability of each row's predicted class"
         elif target.objective.exclusive:
             subject = f"probability of {target.names[0]} = {label_text(first)}"
         else:
@@ -53,6 +54,8 @@ class Units:
         return " (percentage points)" if self.is_share else self.unit and f" ({self.unit})"
 
     def level(self, amount: float) -> str:
+        if len(self.unit) == 1 and unicodedata.category(self.unit) == "Sc":  # A currency's sign.
+            return ("-" if amount < 0 else "") + self.unit + self.size(abs(amount))
         return self.size(amount) + ("%" if self.is_share else self.unit and f" {self.unit}")
 
     def size(self, amount: float, sign: str = "") -> str:
