@@ -121,7 +121,7 @@ def test_the_report_and_the_tools_work(loss, tmp_path):
 @pytest.mark.parametrize("loss", ["poisson", "gamma", "tweedie"])
 def test_the_predicted_total_is_the_actual_total(loss):
     model, rows = trained(loss), policies(loss)
-    assert model.predict(rows).sum() == pytest.approx(rows["y"].sum(), rel=0.015)
+    assert model.predict(rows).sum() == pytest.approx(rows["y"].sum(), rel=1e-6)
     assert model.scores["total_ratio"] == pytest.approx(1, abs=0.01)
 
 
@@ -200,7 +200,7 @@ def test_several_targets_with_gaps_and_weights():
     predicted = bouton.train(rows, ["y", "z"], **options, **QUICK).predict(rows)
     y = rows.select("y", "z").to_numpy().astype(float)
     totals = [np.nansum(weights[:, None] * (own + 0 * y), axis=0) for own in (predicted, y)]
-    np.testing.assert_allclose(*totals, rtol=0.02)
+    np.testing.assert_allclose(*totals, rtol=1e-6)
 
 
 def test_optimize_seeks_the_rate_unless_the_exposure_is_given():

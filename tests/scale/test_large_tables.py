@@ -345,3 +345,18 @@ def test_parts_may_differ_in_form_and_in_width_of_type(tmp_path):
     model = bouton.train(tmp_path, "y", **QUICK)
     assert model.summary.rows == 150
     assert model.predict(tmp_path) == pytest.approx(model.predict(rows), abs=1e-4)
+
+
+def test_a_streamed_table_trains_with_its_exposure_and_matches_its_total(small, tmp_path, served):
+    rng, path = np.random.default_rng(0), tmp_path / "claims.csv"
+    x, years = rng.random(6000), rng.uniform(0.1, 2, 6000)
+    rows = pl.DataFrame({"x": x, "years": years, "claims": rng.poisson(years * np.exp(2 * x - 2))})
+    rows.write_csv(path)
+    model = bouton.train(path, "claims", loss="poisson", exposure="years", **QUICK)
+    assert len(served[0][0]) > 5000
+    assert model.predict(rows).sum() == pytest.approx(rows["claims"].sum(), rel=0.04)
+    rates = model.predict({"x": [0.2, 0.8], "years": [1, 1]})
+    assert rates == pytest.approx(np.exp([-1.6, -0.4]), rel=0.15)
+    pl.concat([rows, rows[:1].with_columns(years=0.0)]).write_csv(path)
+    with pytest.raises(InputError, match="'years' must be above 0"):
+        bouton.train(path, "claims", loss="poisson", exposure="years", **QUICK)

@@ -34,6 +34,7 @@ from bouton.evaluation.leakage import check_leakage
 from bouton.evaluation.partial_dependence import partial_dependence
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
+from bouton.model.balance import balance_totals
 from bouton.model.beyond_range import prepare_for_new_rows
 from bouton.model.diagnostics import add_aggregates
 from bouton.model.entity_scores import add_entity_scores
@@ -174,6 +175,8 @@ def plan_table(
             model.summary = replace(model.summary, importance=importance, effects=list(effects))
 
     steps: list[Callable[[Model, CrossValidated], None]] = [add_intervals, add_importance]
+    if target.objective.learns_ratios:
+        steps.insert(0, partial(balance_totals, dataset))
     if beyond_range:
         steps.append(partial(prepare_for_new_rows, cells, dataset))
         steps.append(partial(add_aggregates, table.features, cells))

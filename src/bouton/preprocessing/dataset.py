@@ -53,6 +53,8 @@ class FullTable(NamedTuple):
     """The range of each output."""
     class_counts: Ints
     digest: bytes
+    mean: Floats
+    """Of amounts: each target's total, over that of the exposure or of the rows."""
 
 
 class Dataset(NamedTuple):

@@ -95,13 +95,18 @@ class TableStream:
         is_weighted = (options.sample_weight, options.class_weight, target.exposure) != (None,) * 3
         shards = Shards(self._sample.table_rows, encoding.width, self._files)
         low, high, counts = head.low, head.high, np.zeros(target.outputs, np.intp)
+        totals = np.zeros((2, target.outputs))
         with NoticeCollector().collecting() as notices:
             for start, table in self._second_pass(sample):
                 y, weights = target.encode(table.frame), self._weights(table)
                 targets = pl.DataFrame([table.frame[name] for name in target.names])
                 kept = trainable_rows(table, targets, weights)
                 if target.objective.numeric:
-                    y, weights = _rates(target, table, np.where(kept[:, None], y, np.nan), weights)
+                    y = np.where(kept[:, None], y, np.nan)
+                    require_amounts(target, y, table.frame, table.row_name)
+                    exposure = _exposure(target, table, kept)
+                    totals += weights @ np.nan_to_num(y), weights * exposure @ ~np.isnan(y)
+                    y, weights = as_rates(target.objective, y, weights, exposure)
                 cells = encoding.cells(table.frame.filter(kept), table.name)
                 places, inputs = start + np.flatnonzero(kept), encoding.inputs(cells)
                 keys = RowKeys(
@@ -130,7 +135,8 @@ class TableStream:
                 return ShardSource(shards, tagger.allowed_tags(rows))
             return load_from_memory(data, rows, training)
 
-        full_table = FullTable(shards.rows, low, high, counts, shards.digest.digest())
+        mean = totals[0] / np.where(totals[1] > 0, totals[1], 1)
+        full_table = FullTable(shards.rows, low, high, counts, shards.digest.digest(), mean)
         return dataset._replace(loader=load, full_table=full_table)
 
     def _second_pass(self, sample: Table) -> Iterator[tuple[int, Table]]:
@@ -163,12 +169,10 @@ class TableStream:
         return np.zeros(len(values)) if is_all_zero else sample_weights(table, values)
 
 
-def _rates(target: Target, table: Table, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    require_amounts(target, y, table.frame, table.row_name)
+def _exposure(target: Target, table: Table, kept: Bools) -> Floats:
     if target.exposure is None:
-        return y, weights
-    exposure = table.frame[target.exposure].cast(pl.Float64).to_numpy()
-    return as_rates(target.objective, y, weights, np.where(exposure > 0, exposure, 1))
+        return np.ones(len(kept))
+    return np.where(kept, table.frame[target.exposure].cast(pl.Float64).to_numpy(), 1)
 
 
 def _winsorize(y: Floats, head: OutputHead, table: Table, rows: int) -> Floats:
