@@ -24,6 +24,13 @@ def mixes():
     return pl.DataFrame({"cement": cement, "age": age, "strength": cement / 10 + np.log(age)})
 
 
+def policies():
+    rng = np.random.default_rng(0)
+    age, years = rng.integers(18, 80, 200), rng.uniform(0.1, 1, 200).round(2)
+    columns = {"age": age, "region": rng.choice(["north", "south"], 200), "years": years}
+    return pl.DataFrame(columns | {"claims": rng.poisson(years * 60 / age)})
+
+
 def wines():
     grape = np.arange(60) % 3
     columns = {"alcohol": 12 + grape + noise(60) / 4, "acid": 3 - grape + noise(60, 1) / 4}
@@ -88,6 +95,7 @@ TABLES = {
     "rows.csv": lambda: sales(20, seed=1).drop("garden"),
     "clicks.csv": clicks,
     "mixes.csv": mixes,
+    "policies.csv": policies,
     "wines.csv": wines,
     "new.csv": lambda: wines().drop("grape"),
     "jfk.csv": weather,

@@ -140,6 +140,8 @@ QUESTIONS = {
     "hopfield": ask_hopfield,
     "table_aggregates": ask_aggregates,
     "table_decisions": ask_decisions,
+    "table_tweedie": lambda model: ask_table_model(model, FORMAT_2),
+    "table_quantile": lambda model: ask_table_model(model, FORMAT_2),
     "table_hybrid_numbers": lambda model: ask_table_model(model, FORMAT_2),
     "table_hybrid_classes": lambda model: ask_table_model(model, FORMAT_2),
 }

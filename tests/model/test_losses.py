@@ -1,5 +1,6 @@
 """Models of amounts under each loss, and with an exposure, against scikit-learn and the truth."""
 
+import json
 import pickle
 from functools import cache, partial
 
@@ -11,9 +12,11 @@ from sklearn.linear_model import TweedieRegressor
 
 import bouton
 from bouton import InputError
+from bouton.cli.main import main
 from bouton.evaluation.conformal import _uncensored
 
 QUICK = {"effort": "low", "threads": 1}
+pytestmark = pytest.mark.filterwarnings("ignore:Column .* far outside", "ignore:The members")
 OPTIONS = {
     "absolute": {},
     "log": {},
@@ -109,6 +112,31 @@ def test_it_saves_pickles_and_exports(loss, tmp_path):
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
 
 
+def test_contributions_sum_to_the_prediction_and_include_the_exposure(loss):
+    model, rows = trained(loss), policies(loss, 5, seed=1)
+    found = model.explain(rows)
+    np.testing.assert_allclose(found.sum_horizontal(), model.predict(rows), rtol=1e-6)
+    assert found["years"].abs().mean() > 0.1 * found["base"][0]
+
+
+def test_the_command_line(tmp_path, capsys):
+    data, model = str(tmp_path / "claims.csv"), str(tmp_path / "m.bouton")
+    policies("tweedie").write_csv(data)
+    options = ["--loss", "tweedie", "--power", "1.3", "--exposure", "years", "--effort", "low"]
+    assert main(["train", data, "--target", "y", *options, "-o", model]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "mean deviance is" in printed
+    assert "mean rate, times 'years'" in printed
+    assert main(["evaluate", model, data, "--json"]) == 0
+    expected = trained("tweedie").evaluate(policies("tweedie")).scores
+    assert json.loads(capsys.readouterr().out)["scores"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_rates_for_many_rows_draw_no_warning(recwarn):
+    trained("poisson").predict(policies("poisson").with_columns(years=1e6))
+    assert not recwarn
+
+
 def test_the_report_and_the_tools_work(loss, tmp_path):
     model, rows = trained(loss), policies(loss, 50, seed=1)
     assert "baseline" in model._repr_html_()
@@ -140,6 +168,18 @@ def test_the_linear_member_is_poisson_regression_with_an_offset():
     np.testing.assert_allclose(model.predict(rows), peer.predict(x) * years, rtol=0.04)
 
 
+def test_a_constant_target_shows_no_skill(loss):
+    model = bouton.train(policies(loss, 80).with_columns(y=3), "y", loss=loss, **QUICK)
+    assert model.predict(policies(loss, 5)) == pytest.approx(3)
+    assert not model.summary.held_out.has_skill
+
+
+def test_a_target_of_many_magnitudes_exports(tmp_path):
+    x = np.random.default_rng(0).random((200, 2))
+    model = bouton.train(x, labels=np.exp(40 * x[:, 0]), loss="absolute", keep="x0", **QUICK)
+    model.to_onnx(tmp_path / "m.onnx")
+
+
 def test_absolute_error_is_not_moved_by_outliers():
     x = np.random.default_rng(0).random((1000, 2))
     y = np.where(np.arange(1000) % 31, 10 * x[:, 0], 1e9)
@@ -147,12 +187,13 @@ def test_absolute_error_is_not_moved_by_outliers():
     assert np.median(np.abs(model.predict(x) - 10 * x[:, 0])) < 0.1
 
 
-def test_a_trend_goes_on_by_the_link():
+@pytest.mark.parametrize("loss", ["gamma", "log"])
+def test_growth_goes_on_along_its_tangent_and_the_range_allows_for_more(loss):
     x = np.random.default_rng(0).uniform(0, 4, 1000)
     y = np.exp(x) * np.random.default_rng(1).gamma(400, 1 / 400, 1000)
-    model = bouton.train({"x": x, "y": y}, "y", loss="gamma", **QUICK)
+    model = bouton.train({"x": x, "y": y}, "y", loss=loss, **QUICK)
     (low,), (high,) = model.predict_range({"x": 5.0})
-    assert model.predict({"x": 5.0}) == pytest.approx(np.exp(5), rel=0.15)
+    assert model.predict({"x": 5.0}) == pytest.approx(2 * np.exp(4), rel=0.1)
     assert low < np.exp(5) < high
 
 

@@ -55,6 +55,8 @@ class Trends(JsonRecord):
     """Where later rows scored clearly worse: which of the edges is the last date."""
     time_factors: tuple[tuple[float, ...], ...] = ()
     """For each target, how many times larger their errors were, at each of some coverages."""
+    log_units: tuple[float, ...] = ()
+    """Under a log link, what a unit of each logit adds to the target's logarithm."""
 
     @cached_property
     def _arrays(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
@@ -86,12 +88,30 @@ class Trends(JsonRecord):
         """The members' logits[..., row, output], carried on along the slopes."""
         if self._flat.holds(cells):
             return logits
-        return logits + _total(np.minimum(self._excess(cells), 1), self._arrays[3])
+        return logits + self._damped(_total(np.minimum(self._excess(cells), 1), self._arrays[3]))
 
     def extended_onnx(self, logits: Value, cells: Value) -> Value:
         if not self._flat.lows:
             return logits
-        return logits + self._excess_onnx(cells).apply("Min", 1) @ self._arrays[3]
+        steps = self._excess_onnx(cells).apply("Min", 1) @ self._arrays[3]
+        return logits + self._damped_onnx(steps)
+
+    def _damped(self, steps: Floats) -> Floats:
+        """Under a log link a rise goes on as a straight line, and a fall as its reciprocal.
+
+        An exponential would make one mistyped cell a prediction that is a hundred times off.
+        """
+        if not self.log_units:
+            return steps
+        return np.asarray(
+            np.sign(steps) * np.log1p(np.abs(steps) * self.log_units) / self.log_units
+        )
+
+    def _damped_onnx(self, steps: Value) -> Value:
+        if not self.log_units:
+            return steps
+        sizes = (steps.apply("Abs") * self.log_units + 1).apply("Log") / self.log_units
+        return steps.apply("Sign") * sizes
 
     def widened(
         self, ends: list[Floats], logits: Floats, cells: Floats, head: OutputHead, coverage: float
@@ -105,6 +125,10 @@ class Trends(JsonRecord):
         # The trend that is no longer followed may yet go on.
         further = np.maximum(excess - 1, 0)
         reach = [margin + _total(further, np.maximum(sign * slopes, 0)) for sign in (-1, 1)]
+        if self.log_units:
+            steps = _total(np.minimum(excess, 1), slopes)
+            rest = steps - self._damped(steps)
+            reach = [reach[0] - np.minimum(rest, 0), reach[1] + np.maximum(rest, 0)]
         stretch = np.zeros_like(margin)
         if self.time_edge is not None:
             stretch = (excess[self.time_edge] > 0) * self._time_stretch(coverage)
@@ -128,6 +152,10 @@ class Trends(JsonRecord):
             (excess - 1).apply("Max", 0),
         )
         reach = [margin + further @ np.maximum(sign * slopes, 0) for sign in (-1, 1)]
+        if self.log_units:
+            steps = excess.apply("Min", 1) @ slopes
+            rest = steps - self._damped_onnx(steps)
+            reach = [reach[0] - rest.apply("Min", 0), reach[1] + rest.apply("Max", 0)]
         lower, higher = low, high = ends
         if self.time_edge is not None:
             is_later, centre = excess.take([self.time_edge], axis=1) > 0, head.predict_onnx(logits)
@@ -165,8 +193,9 @@ class Trends(JsonRecord):
         estimator = EdgeEstimator(encoding, ensemble, cells[:, rows], residuals, weights[rows])
         edges = [edge for column in columns[:_MOST_COLUMNS] for edge in estimator.edges(column)]
         seen = tuple(head.low.tolist()), tuple(head.high.tolist())
+        units = () if objective.link.exponent else tuple(head.spread.tolist())
         if not worse_later or (column := encoding.time_column(len(y))) is None:
-            return cls(tuple(edges), seen)
+            return cls(tuple(edges), seen, log_units=units)
         dates, none = encoding.columns[column], [0.0] * head.outputs
         edges.append(Edge(column, dates.high, dates.high - dates.low, none, none))
         late, usual = (
@@ -174,7 +203,7 @@ class Trends(JsonRecord):
             for own in (worse_later.latest, worse_later.shuffled)
         )
         factors = np.maximum(np.divide(late, usual, np.ones_like(late), where=usual > 0), 1)
-        return cls(tuple(edges), seen, len(edges) - 1, tuple(map(tuple, factors.T.tolist())))
+        return cls(tuple(edges), seen, len(edges) - 1, tuple(map(tuple, factors.T.tolist())), units)
 
 
 def _total(excess: Floats, rates: Floats) -> Floats:

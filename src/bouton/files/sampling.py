@@ -32,7 +32,8 @@ def draw_samples(
     batches: Iterable[RawTable], targets: Sequence[str], max_classes: int
 ) -> tuple[Sample, Sample]:
     """A uniform sample; and the same plus a row of each class that it lacks. The seed is fixed."""
-    rng, rows, threshold = np.random.default_rng(0), 0, 1.0
+    # With a common seed, a simulated table's first column would be the keys, and bias the sample.
+    rng, rows, threshold = np.random.default_rng(list(b"sample")), 0, 1.0
     reservoir: list[RawTable] = []
     class_rows: dict[str, list[RawTable]] = {}
     for batch in batches:

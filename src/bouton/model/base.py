@@ -293,7 +293,8 @@ class BaseModel(StrictAttributes, Savable):
 
     def monitored(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         # After the last, a warning for each column that is unlike the training's.
-        monitor = ShiftMonitor(self.marginals)
+        # Any exposure is as good as another.
+        monitor = ShiftMonitor([m for m in self.marginals if m.column != self.intake.exposure])
         for batch in batches:
             if (cells := batch[-1]) is not None:
                 monitor.add(cells)

@@ -38,6 +38,7 @@ def prepare_for_new_rows(
         encoder.with_limits(own, matters=index in columns)
         for index, (encoder, own) in enumerate(zip(encoding.columns, cells, strict=False))
     ]
+    columns += range(encoding.features, len(encoders))  # Any exposure.
     marginals = [Marginal.of(index, encoders[index], cells[index]) for index in columns]
     model.intake = replace(preprocessor, encoding=Encoding(encoders, encoding.steps))
     model.ensemble, model.trends, model.marginals = ensemble, trends, [*filter(None, marginals)]

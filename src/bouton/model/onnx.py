@@ -45,12 +45,12 @@ def _amounts(
     target, head = model.target, model.ensemble.head
     if model.trends and cells:
         logits = model.trends.extended_onnx(logits, cells)
-    column = model.intake.exposure
+    column, link = model.intake.exposure, head.objective.link
     exposure = None if column is None or cells is None else cells.take([column], axis=1)
 
     def output(name: str, rates: Value, expected: Floats, **facts: Any) -> Output:
-        # Under a log link or an exposure, rounding errors grow with the amount.
-        is_relative = exposure is not None or not head.objective.link.exponent
+        # Rounding errors grow with the amount, which only a standard deviation keeps in bounds.
+        is_relative = exposure is not None or not (link.exponent and head.objective.fits_mean)
         largest = np.abs(expected).reshape(len(expected), -1).max(axis=0)
         unit = np.where(largest > 0, largest, head.unit) if is_relative else head.unit
         facts |= {"targets": list(target.names), "tolerance": list(TOLERANCE * unit)}

@@ -85,7 +85,7 @@ class OutputHead:
 
     def training_targets(self, y: Floats) -> Floats32:
         if self.objective.numeric:
-            return as_contiguous(self.ideal(y))
+            return as_contiguous(self.objective.standardize(y, self.center, self.spread))
         return as_contiguous(one_hot(y, self.outputs) if self.tolerance else y)
 
     def ideal(self, y: Floats) -> Floats:

@@ -78,7 +78,9 @@ class LogError(Regression):
     support, degree = "above 0", 0
 
     def mean(self, y: Floats, weights: Floats | None, outputs: int) -> Floats:
-        return np.exp(known_mean(np.log(y), weights))
+        # Rounding must not move the mean of a constant.
+        low, high = known_range(y)
+        return np.fmin(np.fmax(np.exp(known_mean(np.log(y), weights)), low), high)
 
     def has_skill(self, y: Floats, predictions: Floats, weights: Floats, baseline: Floats) -> bool:
         return super().has_skill(LOG.of(y), LOG.of(predictions), weights, LOG.of(baseline))

@@ -41,6 +41,9 @@ class BoostingMember(TreeMember):
                 "l2_regularization": 3.0,
                 "tol": 3e-5 * head.logit_scale**2,
             }
+            if head.objective.learns_ratios:  # Skewed targets make a small leaf's step erratic.
+                leaf_rows = min(max(rows // 30, 5), 20)
+                settings |= {"min_samples_leaf": leaf_rows, "l2_regularization": 1.5 * leaf_rows}
             rounds.append(cls._round(context, _MOST_ROWS, settings, for_trees=True))
         return rounds
 
