@@ -116,3 +116,17 @@ def test_its_logits_depend_on_just_the_inputs_that_it_names(case):
         changed[:, number] = np.roll(rows[:, number], 1)
         moved.append((member.logits(changed) != logits).any())
     np.testing.assert_array_equal(member.inputs_read(), np.flatnonzero(moved))
+
+
+def test_it_does_without_the_inputs_that_it_was_not_given(case):
+    encoding, rng = case.preprocessor.encoding, np.random.default_rng(0)
+    recipe = TableRecipe(encoding, NetworkOptions(), rng, selected=(np.array([1, 2]),) * 5)
+    runs = [Run("epochs", [], kept_epoch=15, steps=0, seconds=0.0)]
+    member = case.family.propose(recipe.later_context(case.head, len(SPLIT.train), runs))[0][0]
+    train_members([member], [SPLIT], case.data, 1)
+    member.finish_round([member])
+    narrow = encoding.with_inputs(kept := encoding.sources > 0)
+    pruned = member.with_inputs(kept)
+    assert pruned.accepts(narrow.width, narrow.embeddings, case.head.outputs)
+    logits = pruned.logits(case.inputs[:, kept])
+    np.testing.assert_allclose(logits, member.logits(case.inputs), atol=1e-6)

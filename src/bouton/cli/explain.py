@@ -57,7 +57,8 @@ def explain(
         if row is None:
             sample = ExplainedSample(explainer)
             if output:
-                write_batches((own.frame() for own in sample.explain_all(data)), output)
+                frames = (own.frame(explainer.inputs) for own in sample.explain_all(data))
+                write_batches(frames, output)
             found, rows = sample.explanation if output else sample.fill(data), sample.rows
             page = sample_page(trained, found, rows)
             sizes = dict(zip(found.written.columns, found.sizes(), strict=True))
@@ -65,7 +66,7 @@ def explain(
         else:
             found, rows = explain_row(explainer, data, row), 1
             if output:
-                write_batches([found.frame()], output)
+                write_batches([found.frame(explainer.inputs)], output)
             page, base = row_page(trained, found, row), found.base[0]
             amounts = dict(zip(found.written.columns, found.contributions[0], strict=True))
             facts = {"row": row, "of": found.of[0], "base": base, "contributions": amounts}

@@ -5,12 +5,13 @@ calibrate and score the ensemble.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Floats, Ints32
+from bouton.core.arrays import Bools, Floats, Ints32
 from bouton.core.progress import Progress
 from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.folds import Split, latest_fifth_start
@@ -51,8 +52,17 @@ class CrossValidated(NamedTuple):
     families: Mapping[str, tuple[float, Predictions]] = {}
     """Where several competed: each one's weight, and its own out-of-fold predictions."""
     time_split: TimeSplit | None = None
-    dropped: Sequence[int] = ()
-    """The columns that feature selection took from every member."""
+    kept_inputs: Bools | None = None
+    """Where its members take only some of the dataset's inputs: which."""
+    teacher: Predictions | None = None
+    """Where it is distilled: the ensemble's out-of-fold predictions for the same rows."""
+
+    def interrupted(self) -> "CrossValidated":
+        return self._replace(runs=[replace(run, stopped_by="interrupted") for run in self.runs])
+
+    def with_inputs(self, kept: Bools) -> "CrossValidated":
+        ensemble, *by_fold = (own.with_inputs(kept) for own in (self.ensemble, *self.by_fold))
+        return self._replace(ensemble=ensemble, by_fold=by_fold, kept_inputs=kept)
 
 
 class Recipe(Protocol):

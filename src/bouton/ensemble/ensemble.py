@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from bouton.compute.threads import run_round_robin, thread_count
-from bouton.core.arrays import Floats, Floats32, Ints
+from bouton.core.arrays import Bools, Floats, Floats32, Ints
 from bouton.ensemble.members.base import Member
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.members.registry import FAMILIES
@@ -81,6 +81,9 @@ class Ensemble:
         new = map(NetworkMember, networks)
         members = [next(new) if isinstance(m, NetworkMember) else m for m in self.members]
         return replace(self, members=tuple(members))
+
+    def with_inputs(self, kept: Bools) -> Self:
+        return replace(self, members=tuple(member.with_inputs(kept) for member in self.members))
 
     @property
     def parameter_count(self) -> int:

@@ -37,6 +37,7 @@ class Classifier(ClassifierMixin, TableEstimator):
         hidden: Sequence[int] | None = None,
         *,
         effort: str = "medium",
+        compact: bool = False,
         families: str | Sequence[str] | None = None,
         activation: str | None = None,
         members: int | None = None,

@@ -31,6 +31,7 @@ class Regressor(RegressorMixin, TableEstimator):
         power: float | None = None,
         exposure: str | None = None,
         effort: str = "medium",
+        compact: bool = False,
         families: str | Sequence[str] | None = None,
         activation: str | None = None,
         members: int | None = None,

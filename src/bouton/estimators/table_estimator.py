@@ -30,6 +30,7 @@ from bouton.preprocessing.table import table_preprocessor
 
 
 class TableEstimator(Estimator):
+    compact: bool
     # As for a splitter: groups that are routed to the outer folds are meant for the inner ones too.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -38,6 +39,7 @@ class TableEstimator(Estimator):
         hidden: Sequence[int] | None = None,
         *,
         effort: str = "medium",
+        compact: bool = False,
         families: str | Sequence[str] | None = None,
         activation: str | None = None,
         members: int | None = None,
@@ -104,6 +106,9 @@ class TableEstimator(Estimator):
         splitting: Splitting,
     ) -> None:
         """`y` holds numbers, or indices of the target's classes."""
+        data_options = replace(data_options, compact=self.compact)
+        if partial and self.compact and not hasattr(self, "model_"):
+            raise InputError("A compact model is distilled by fit, so call that first.")
         warm_start = partial and hasattr(self, "model_")
         if not warm_start:
             self._reset()

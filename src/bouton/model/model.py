@@ -78,7 +78,7 @@ class Model(BaseModel):
 
         explainer = Explainer(self, options)
         parts = (explainer.explain(rows, words=False) for rows in explainer.batches(data))
-        return pl.concat(part.frame() for part in parts)
+        return pl.concat(part.frame(explainer.inputs) for part in parts)
 
     def trace(
         self, row: Any, target: Any = None, *, member: int = 1, learning_rate: float = 0.1

@@ -16,6 +16,7 @@ from bouton.model.validation import validate
 from bouton.preprocessing.base import Preprocessor
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.held_out import HeldOutRows
+from bouton.preprocessing.table import table_preprocessor
 
 # With `time`, the share of the work that the model of the earlier rows takes.
 STAND_IN_SHARE = 0.45
@@ -71,14 +72,18 @@ class TrainingPlan:
                 ensemble, head=replace(ensemble.head, low=whole.low, high=whole.high)
             )
             result = result._replace(ensemble=ensemble)
-        for name in map(list(columns).__getitem__, result.dropped):
-            columns[name] += "; dropped by feature selection"
+        if result.kept_inputs is not None:
+            preprocessor = table_preprocessor(preprocessor).with_inputs(result.kept_inputs)
+        read = preprocessor.describe()
+        unread = [name for name in columns if name not in read]
+        columns |= dict.fromkeys(unread, "dropped by feature selection")
         baseline = target.mean(dataset.y, dataset.weights)
         target = target.with_cheapest_cutoff(ensemble.head.prior, baseline)
         dataset = dataset._replace(target=target)
         summary = replace(
             Summary.untrained(self.source, target, baseline, self.seed),
             columns={**columns, **self.excluded},
+            unread=unread,
             unit=preprocessor.unit,
             group=self.group,
         ).trained(dataset, result)

@@ -108,6 +108,10 @@ class Summary(JsonRecord):
     validation: Validation | None = None
     mean_prediction: list[float] = field(default_factory=list)
     """Of the held-out rows. It differs from the baseline under class weights and most losses."""
+    unread: list[str] = field(default_factory=list)
+    """The columns that feature selection dropped, which the model does not need."""
+    teacher: Scores | None = None
+    """Of a compact model: the scores of the ensemble that it learned from, on the same folds."""
 
     @classmethod
     def untrained(cls, source: str, target: Target, baseline: Floats, seed: int | None) -> Self:
@@ -134,6 +138,7 @@ class Summary(JsonRecord):
                 name: FamilyResult(weight, target.scores(*own[:3]))
                 for name, (weight, own) in result.families.items()
             },
+            teacher=result.teacher and target.scores(*result.teacher[:3]),
             members=len(ensemble.members),
             layers=list(ensemble.networks[0].architecture.widths),
             parameters=ensemble.parameter_count,
@@ -157,6 +162,7 @@ class Summary(JsonRecord):
             self,
             held_out=self.held_out.redecided(held_out),
             latest=self.latest and self.latest.redecided(),
+            teacher=self.teacher and with_decisions(self.teacher, {}),
             families=families,
             entities=entities,
             validation=own,
@@ -166,7 +172,7 @@ class Summary(JsonRecord):
         """For a model that has changed since it was scored."""
         rows = self.rows + more_rows
         cleared = replace(self, latest=None, latest_is_worse=False, families={}, entities=None)
-        return replace(cleared, rows=rows, held_out=Evaluation(), validation=None)
+        return replace(cleared, rows=rows, held_out=Evaluation(), validation=None, teacher=None)
 
 
 def _mean_prediction(held_out: Predictions) -> list[float]:

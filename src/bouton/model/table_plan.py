@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats, Ints
+from bouton.core.arrays import Floats
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError
 from bouton.core.options import refuse_options, split_options
@@ -21,23 +21,14 @@ from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.out_of_core.stream import TableStream
 from bouton.ensemble.recipes.classic import CLASSIC_ENCODING, ClassicRecipe
+from bouton.ensemble.recipes.distilled import DistilledRecipe
 from bouton.ensemble.recipes.table import TableRecipe, encoding_options
-from bouton.evaluation.conformal import (
-    FEWEST_RESIDUALS,
-    MOST_RESIDUALS,
-    ConformalIntervals,
-    conformal_residuals,
-)
 from bouton.evaluation.drift import time_order
-from bouton.evaluation.importance import permutation_importance
 from bouton.evaluation.leakage import check_leakage
-from bouton.evaluation.partial_dependence import partial_dependence
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
-from bouton.model.balance import balance_totals
-from bouton.model.beyond_range import prepare_for_new_rows
-from bouton.model.diagnostics import add_aggregates
 from bouton.model.entity_scores import add_entity_scores
+from bouton.model.finishing import TableFinisher
 from bouton.model.model import Model
 from bouton.model.pipeline import STAND_IN_SHARE, HoldOut, TrainingPlan
 from bouton.model.summary import Validation
@@ -49,7 +40,6 @@ from bouton.model.validation_rows import (
 )
 from bouton.objectives.head import as_rates
 from bouton.preprocessing.dataset import Dataset
-from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.images.options import ImageOptions
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
@@ -58,8 +48,6 @@ from bouton.preprocessing.smoothness import with_codes_and_ranks
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.preprocessing.text_columns import with_text_scores
 from bouton.preprocessing.weights import class_weights
-
-_GRID_ROWS = 2000
 
 
 def read_and_plan_table(
@@ -79,6 +67,8 @@ def read_and_plan_table(
     chosen_families(network)  # A wrong name is refused before a long read.
     if classic and roles.time is not None:
         raise InputError("The classic network splits its rows by --split, and takes no --time.")
+    if classic and roles.compact:
+        raise InputError("The classic network is one small network already. Leave out --compact.")
     if classic and roles.costs is not None and roles.cutoff is None:
         raise InputError("The classic network is not calibrated, so --costs needs a --cutoff.")
     # Arrays beside the table, the classic network and a split by time need all the rows at once.
@@ -155,31 +145,18 @@ def plan_table(
     elif diagnostics:
         order, trend = time_order(encoding, cells, dataset.y), encoding.trend_inputs(len(y))
         dataset = dataset._replace(time_order=order, trend_inputs=trend)
-    finishing_rng = np.random.default_rng(0)
-    sample = cells[:, finishing_rng.permutation(len(y))[:_GRID_ROWS]]
     if stream:
         dataset = stream.spill(encoding, cells, dataset)
     whole = dataset.full_table
-    recipe: Recipe = TableRecipe(encoding, network, rng, whole.rows if whole else None)
+    recipe: Recipe = (hybrid := TableRecipe(encoding, network, rng, whole.rows if whole else None))
     if classic:
         recipe = ClassicRecipe(encoding.width, network, classic, rng)
-
-    def add_intervals(model: Model, result: CrossValidated) -> None:
-        if target.objective.numeric and len(result.rows) >= FEWEST_RESIDUALS:
-            model.ranges = _fit_intervals(encoding, dataset, result, table.groups, finishing_rng)
-
-    def add_importance(model: Model, result: CrossValidated) -> None:
-        if (diagnostics or always_importance) and model.summary.held_out.has_skill:
-            importance = permutation_importance(encoding, dataset, result, finishing_rng)
-            effects = partial_dependence(encoding, sample, target, result.ensemble, importance)
-            model.summary = replace(model.summary, importance=importance, effects=list(effects))
-
-    steps: list[Callable[[Model, CrossValidated], None]] = [add_intervals, add_importance]
-    if target.objective.learns_ratios:
-        steps.insert(0, partial(balance_totals, dataset))
-    if beyond_range:
-        steps.append(partial(prepare_for_new_rows, cells, dataset))
-        steps.append(partial(add_aggregates, table.features, cells))
+    elif roles.compact:
+        recipe = DistilledRecipe(hybrid, cells)
+    importance = diagnostics or always_importance
+    steps: list[Callable[[Model, CrossValidated], None]] = [
+        TableFinisher(table, encoding, cells, dataset, importance, beyond_range)
+    ]
     # A time limit is all for the model, and a sample has few of each entity's rows.
     may_rescore = diagnostics and not (network.seconds or stream or hold_out)
     if may_rescore and table.entities and isinstance(recipe, TableRecipe):
@@ -224,25 +201,3 @@ def encode_table(
         encoding, cells, dataset, table.features, table.texts, options, is_sample
     )
     return replace(preprocessor, encoding=encoding), cells, dataset
-
-
-def _fit_intervals(
-    encoding: Encoding,
-    dataset: Dataset,
-    result: CrossValidated,
-    groups: Ints | None,
-    rng: np.random.Generator,
-) -> ConformalIntervals:
-    rows, weights = result.rows, result.out_of_fold.weights
-    chosen = rng.permutation(len(rows))[:MOST_RESIDUALS]
-    if groups is not None:  # The first rows validate the scales, so those are whole groups.
-        codes = np.unique(groups[rows[chosen]], return_inverse=True)[1]
-        chosen = chosen[np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")]
-    width = encoding.width - len(encoding.embeddings)
-    inputs = dataset.inputs[rows[chosen]][:, :width]
-    inputs[:, np.isin(encoding.sources[:width], result.dropped)] = 0
-    residuals, censored = conformal_residuals(result.ensemble.head, result.out_of_fold)
-    # New rows may lie beyond all of a small table, as none of its own does.
-    residuals, logits = residuals[chosen] * (1 + 6 / len(rows)), result.logits[chosen]
-    censored = None if censored is None else censored[chosen]
-    return ConformalIntervals.fit(inputs, logits, residuals, rng, weights[chosen], censored)

@@ -110,6 +110,20 @@ class Dataset(NamedTuple):
             fields |= {"inputs": refit(kept)[rows], "refit": lambda own: refit(kept[own])[rows]}
         return type(self)(**fields)
 
+    def with_inputs(self, kept: Bools) -> Self:
+        """With only these inputs, of the rows that are in memory."""
+        refit = self.refit
+
+        def narrow(inputs: Inputs) -> Floats32:
+            return inputs[:].compress(kept, axis=1)
+
+        return self._replace(
+            inputs=narrow(self.inputs),
+            refit=refit and (lambda rows: narrow(refit(rows))),
+            loader=load_from_memory,
+            trend_inputs=(),
+        )
+
     def exposure_of(self, rows: slice | Ints | Ints32) -> Floats | None:
         return None if self.exposure is None else self.exposure[rows]
 

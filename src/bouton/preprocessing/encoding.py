@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from typing import Any, Self, cast
 
 import numpy as np
@@ -114,6 +114,23 @@ class Encoding:
             for s in self.steps
         ]
         return type(self)(self.columns, steps)
+
+    def columns_read(self, inputs: Bools) -> list[int]:
+        """Those that these inputs are made from, and any exposure."""
+        features = np.unique(self.sources[inputs]).tolist()
+        return [*features, *range(self.features, len(self.columns))]
+
+    def cells_read(self, inputs: Bools) -> list[int]:
+        """The cells of those columns."""
+        return sorted(
+            cell for column in self.columns_read(inputs) for cell in self.cells_of[column]
+        )
+
+    def with_inputs(self, kept: Bools) -> Self:
+        """Without the other inputs, and so without the columns that only those are made from."""
+        place = {column: number for number, column in enumerate(self.columns_read(kept))}
+        steps = [step._replace(column=place[step.column]) for step in compress(self.steps, kept)]
+        return type(self)([self.columns[column] for column in place], steps)
 
     def mask(self, columns: Ints) -> Bools:
         """Which of a first layer's inputs, embeddings expanded, come from these columns."""

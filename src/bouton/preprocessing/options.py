@@ -51,6 +51,8 @@ class DataOptions:
     """Predict the positive class from this probability up. The default is 0.5."""
     costs: str | None = None
     """What each error costs, such as miss=10,false_alarm=1. They choose the cut-off."""
+    compact: bool = False
+    """Distil the ensemble into one small, fast network, which has its own scores and ranges."""
 
     def __post_init__(self) -> None:
         if self.cutoff is not None:

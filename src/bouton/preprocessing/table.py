@@ -1,13 +1,14 @@
 """`TablePreprocessor`: read a later table as the training table was read, then encode it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
+from bouton.core.arrays import Bools
 from bouton.core.errors import InputError
 from bouton.core.forking import require_polars
 from bouton.core.notices import NoticeCollector, emit
@@ -94,7 +95,13 @@ class TablePreprocessor(Preprocessor):
         emit(*table.notices)
         return table
 
-    def _schema_without(self, names: Sequence[str]) -> Schema:
+    def with_inputs(self, kept: Bools) -> Self:
+        """It then needs only the columns that these inputs are made from."""
+        encoding = self.encoding.with_inputs(kept)
+        unread = {c.name for c in self.encoding.columns} - {c.name for c in encoding.columns}
+        return replace(self, encoding=encoding, schema=self._schema_without(unread))
+
+    def _schema_without(self, names: Collection[str]) -> Schema:
         return {name: column for name, column in self.schema.items() if name not in names}
 
     def transform(

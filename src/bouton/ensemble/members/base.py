@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
-from bouton.core.arrays import Floats32, Ints
+from bouton.core.arrays import Bools, Floats32, Ints
 from bouton.ensemble.folds import Split
 from bouton.ensemble.options import NetworkOptions
 from bouton.export.graph import Value
@@ -116,6 +116,10 @@ class Member(ABC):
     @abstractmethod
     def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
         """Whether it has this shape. Kernels trust it, so a file must not be able to lie."""
+
+    @abstractmethod
+    def with_inputs(self, kept: Bools) -> Self:
+        """A copy that takes only these inputs. It must have had no use for the others."""
 
     @abstractmethod
     def fingerprint(self) -> Iterator[object]:

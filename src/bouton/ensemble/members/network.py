@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from bouton.core.arrays import Floats32, Ints
+from bouton.core.arrays import Bools, Floats32, Ints
 from bouton.ensemble.folds import Split
 from bouton.ensemble.members.base import Member, MemberContext, in_rounds
 from bouton.ensemble.members.network_defaults import fixed_epoch_networks
 from bouton.export.graph import Value
 from bouton.files.model_file import Saved
-from bouton.network.architecture import EMBEDDING_DIM
+from bouton.network.architecture import EMBEDDING_DIM, EMBEDDINGS, INPUT_SCALE
 from bouton.network.inference import RowInference
 from bouton.network.network import Network
 from bouton.network.onnx import network_logits
@@ -77,6 +78,18 @@ class NetworkMember(Member):
     def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
         own = self.network.architecture
         return (own.sizes[0], own.embeddings, own.sizes[-1]) == (width, embeddings, outputs)
+
+    def with_inputs(self, kept: Bools) -> Self:
+        own, parameters = self.network.architecture, self.network.parameters
+        plain, embedded = np.split(kept, [len(kept) - len(own.embeddings)])
+        for name in INPUT_SCALE, "weights.1":
+            parameters[name] = parameters[name][np.append(plain, embedded.repeat(EMBEDDING_DIM))]
+        if own.embeddings:
+            parameters[EMBEDDINGS] = parameters[EMBEDDINGS][embedded.repeat(own.embeddings)]
+        lengths = tuple(compress(own.embeddings, embedded))
+        narrow = replace(own, sizes=(int(kept.sum()), *own.sizes[1:]), embeddings=lengths)
+        parameters = {name: parameters[name] for name in narrow.shapes}
+        return replace(self, network=Network.from_parameters(narrow, parameters, seed=0))
 
     def fingerprint(self) -> Iterator[object]:
         yield from (self.network.architecture, self.network.state.key, self.settings)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bouton.compute.processor import HAS_FAST_BF16
-from bouton.core.arrays import Floats
+from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import one_of
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.options import NetworkOptions
@@ -63,6 +63,9 @@ _NOISY = NetworkConfig(frequency=1.5, embedding_rate=0.01, input_dropout=0.08)
 _FINE = NetworkConfig(
     frequency=3.5, amplitude=1.3, embedding_rate=0.01, dropout=0.05, input_dropout=0.04
 )
+# Wider layers are hardly more accurate, and their cost is most of a prediction's.
+_STUDENT = NetworkConfig((64, 64), frequency=1.5, embedding_rate=0.08, dropout=0.0)
+_STUDENT_EPOCHS = 30
 # Configurations that differ make different errors, which their mean cancels. Each has its epochs as
 # a multiple of the first round's best: a schedule that decays to zero can run longer than early
 # stopping shows, and a mean gains from members that overfit a little.
@@ -103,15 +106,36 @@ def _for_fixed_epochs(
     return networks
 
 
+def student_network(context: MemberContext, columns: Ints) -> tuple[Network, Settings]:
+    """For distillation, whose targets have no noise to overfit. Most options are the teacher's."""
+    given = context.options
+    options = NetworkOptions(
+        epochs=math.ceil(_STUDENT_EPOCHS * given.preset.epochs),
+        batch_size=_STUDENT.largest_batch,
+        learning_rate=0.1,
+        precision=given.precision,
+        seconds=given.seconds,
+    )
+    context = replace(context, options=options)
+    settings = _table_settings(_STUDENT, context)
+    if context.head.objective.numeric:
+        settings = replace(settings, loss="squared", quantile=None, power=None)
+    return _initial_network(_STUDENT, context, columns), settings
+
+
 def _table_network(
     config: NetworkConfig, context: MemberContext, number: int
 ) -> tuple[Network, Settings]:
-    encoding, head, options, rng = context.encoding, context.head, context.options, context.rng
-    columns = context.columns(number % options.folds)
+    columns = context.columns(number % context.options.folds)
     # Among many columns each is more likely noise, or redundant. So input dropout rises by 0.1
     # between 20 and 50 of them.
     extra_dropout = 0.1 * min(max(len(columns) - 20, 0) / 30, 1)
     config = config._replace(input_dropout=config.input_dropout + extra_dropout)
+    return _initial_network(config, context, columns), _table_settings(config, context)
+
+
+def _initial_network(config: NetworkConfig, context: MemberContext, columns: Ints) -> Network:
+    encoding, head, options, rng = context.encoding, context.head, context.options, context.rng
     hidden = tuple(round(size * options.preset.width) for size in config.hidden)
     plain = default_architecture(encoding.width, hidden, head, options, config.activation)
     architecture = replace(plain, embeddings=encoding.embeddings, learned_scales=True)
@@ -123,8 +147,7 @@ def _table_network(
     dropped = ~encoding.mask(columns)
     parameters[INPUT_SCALE][dropped] = parameters["weights.1"][dropped] = 0
     parameters["weights.1"] /= math.sqrt(1 - dropped.mean())
-    network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
-    return network, _table_settings(config, context)
+    return Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
 
 
 def _table_settings(config: NetworkConfig, context: MemberContext) -> Settings:

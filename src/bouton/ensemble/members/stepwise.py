@@ -16,9 +16,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bouton.core.arrays import Floats, Floats32, Ints32
+from bouton.core.arrays import Bools, Floats, Floats32, Ints32
 from bouton.ensemble.folds import Split
-from bouton.ensemble.kernels.predict import BLOCK
+from bouton.ensemble.kernels.predict import BLOCK, INPUT
 from bouton.ensemble.members.base import Member, MemberContext
 from bouton.ensemble.members.features import Features, Source, feature_sources
 from bouton.files.model_file import Saved
@@ -108,6 +108,11 @@ class StepwiseMember(Member):
 
     def logits(self, inputs: Floats32, threads: int = 1) -> Floats32:
         return np.asarray(self.stacked_logits([self])(inputs)[0])
+
+    def with_inputs(self, kept: Bools) -> Self:
+        sources = self.arrays["sources"].copy()
+        sources[:, INPUT] = np.cumsum(kept)[sources[:, INPUT]] - 1
+        return type(self)(self.arrays | {"sources": sources})
 
     def fingerprint(self) -> Iterator[object]:
         yield self.family, self.plan

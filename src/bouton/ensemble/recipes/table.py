@@ -99,7 +99,7 @@ class TableRecipe:
         with suppress(KeyboardInterrupt):
             return self._fit_rest(first, dataset, folds, threads, subrange(progress, share, 1))
         # Half-trained members would only harm the finished ones.
-        return first._replace(runs=[replace(run, stopped_by="interrupted") for run in first.runs])
+        return first.interrupted()
 
     def score_networks(
         self, dataset: Dataset, folds: list[Split], runs: Sequence[Run], threads: int
@@ -137,7 +137,7 @@ class TableRecipe:
         raise_if_interrupted(first.runs)
         tell = subrange(progress, share, 1)
         result = again._fit_later_rounds(first, dataset, folds, threads, tell)
-        return result._replace(dropped=np.setdiff1d(range(columns), np.hstack(selected)).tolist())
+        return result.with_inputs(np.isin(self.encoding.sources, np.hstack(selected)))
 
     def _fit_later_rounds(
         self,

@@ -38,6 +38,9 @@ class Explainer:
         self, model: BaseModel, keywords: Mapping[str, Any], usual_effort: str = "medium"
     ) -> None:
         self._model, self._encoding = model, table_preprocessor(model.intake).encoding
+        known = {*model.summary.unread, *(column.name for column in self._encoding.columns)}
+        self.inputs = [name for name in model.summary.columns if name in known]
+        """The model's columns, and those that feature selection dropped, which contribute 0."""
         for_reader = option_names(ReadOptions)
         (options,) = split_options(keywords, ExplainOptions, also=for_reader)
         self.reading = {name: keywords[name] for name in for_reader if name in keywords}

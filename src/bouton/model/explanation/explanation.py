@@ -1,7 +1,7 @@
 """`Explanation`: each column's contribution to the predictions of some rows."""
 
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,14 +26,15 @@ class Explanation(NamedTuple):
     words: NDArray[Any]
     """words[row, column]: None, or those of a text that did most for its contribution."""
 
-    def frame(self) -> pl.DataFrame:
-        """`base` comes first. An input column of that name is called `base_column`."""
-        names = self.written.columns
+    def frame(self, inputs: Sequence[str]) -> pl.DataFrame:
+        """`base`, then these columns. One that is itself named so is called `base_column`."""
+        read = dict(zip(self.written.columns, self.contributions.T, strict=True))
+        amounts = [read.get(name, np.zeros(len(self.base))) for name in inputs]
         spare = "base_column"
-        while spare in names:
+        while spare in inputs:
             spare += "_"
-        names = ["base", *(spare if name == "base" else name for name in names)]
-        return pl.DataFrame(dict(zip(names, [self.base, *self.contributions.T], strict=True)))
+        names = ["base", *(spare if name == "base" else name for name in inputs)]
+        return pl.DataFrame(dict(zip(names, [self.base, *amounts], strict=True)))
 
     def take(self, rows: Ints) -> "Explanation":
         return Explanation(self.written[rows], *(array[rows] for array in self[1:]))

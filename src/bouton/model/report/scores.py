@@ -21,6 +21,7 @@ from bouton.model.base import BaseModel
 from bouton.model.summary import EntityScores
 from bouton.network.run import learning_picture
 from bouton.objectives.head import Predictions
+from bouton.objectives.metrics import Scores
 
 plots = LazyModule("bouton.model.report.plots")
 _MOST_TARGETS, _FEW_ROWS = 4, 30
@@ -117,7 +118,7 @@ def _entity_section(found: EntityScores, new_lead: bool) -> Section:
 def _held_out_section(model: BaseModel, detailed: bool) -> Section:
     summary, found, unit = model.summary, model.summary.held_out, model.summary.unit
     # A large table or a small ensemble holds out only a fold or two, which is no cross-validation.
-    if summary.members > 1 and found.rows > summary.rows / 2:
+    if (summary.members > 1 or summary.teacher) and found.rows > summary.rows / 2:
         title = f"Cross-validated on {counted(found.rows, unit)}"
     else:
         title = f"Validated on {counted(found.rows, f'held-out {unit}')}"
@@ -136,12 +137,24 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
             f" The scores are estimated for all {summary.members} networks together; the few that "
             f"held out each row had an RMSE of {score_text('rmse', found.measured['rmse'])}."
         )
+    if summary.teacher:
+        note += _cost_of_distilling(model, summary.teacher)
     blocks = [*_against_baseline(model, found), note]
     if found.has_skill and found.rows < _FEW_ROWS:
         blocks.append("So few rows give an uncertain score, which tends to be optimistic.")
     if detailed:
         blocks += _details(model, found, model.answers)
     return Section(title, blocks)
+
+
+def _cost_of_distilling(model: BaseModel, teacher: Scores) -> str:
+    metric = model.target.objective.main_metric if model.target.objective.numeric else "log_loss"
+    own = model.summary.validation.cross_validated if model.summary.validation else model.scores
+    ours, theirs = (score_text(metric, scores.get(metric)) for scores in (own, teacher))
+    return (
+        f" On the same folds, the compact network's {score_name(metric)} is {ours}, and that of "
+        f"the ensemble that it was distilled from is {theirs}."
+    )
 
 
 def _against_baseline(model: BaseModel, found: Evaluation) -> list[Block]:

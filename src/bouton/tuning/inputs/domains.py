@@ -107,10 +107,15 @@ def decode_rows(domains: Sequence[Domain], cells: Floats) -> Iterator[dict[str, 
 
 
 def domains_of(
-    preprocessor: TablePreprocessor, fix: Mapping[str, Any] | None, bound: Mapping[str, Any] | None
+    preprocessor: TablePreprocessor,
+    fix: Mapping[str, Any] | None,
+    bound: Mapping[str, Any] | None,
+    unread: Sequence[str] = (),
 ) -> list[Domain]:
+    """To fix or bound a column that feature selection has left `unread` changes nothing."""
     domains = {column.name: training_domain(column) for column in preprocessor.encoding.columns}
-    fixed, bounded = _by_column(fix, "--fix", domains), _by_column(bound, "--bound", domains)
+    fixed = _by_column(fix, "--fix", domains, unread)
+    bounded = _by_column(bound, "--bound", domains, unread)
     if (exposure := preprocessor.exposure) is not None:
         # More of it always gives more, so unless a user says otherwise the rate is what is sought.
         name = preprocessor.encoding.columns[exposure].name
@@ -133,17 +138,20 @@ def training_domain(column: ColumnEncoder) -> Domain:
     return Domain(column, column.low, column.high)
 
 
-def _by_column(given: Any, option: str, names: Mapping[str, Domain]) -> dict[str, Any]:
+def _by_column(
+    given: Any, option: str, names: Mapping[str, Domain], unread: Sequence[str]
+) -> dict[str, Any]:
     if given is None:
         return {}
     if not isinstance(given, Mapping):
         raise InputError(f"{option[2:]} must be a dict by column, not a {type(given).__name__}.")
-    found = match_names(map(str, given), names)
+    found = match_names(map(str, given), [*names, *unread])
     for name in given:
         if str(name) not in found:
             hint = suggestion(name, names)
             raise InputError(f"The model reads no column {name!r}, which {option} names. {hint}")
-    return {found[str(name)]: value for name, value in given.items()}
+    values = {found[str(name)]: value for name, value in given.items()}
+    return {name: value for name, value in values.items() if name in names}
 
 
 def _parse_cell(

@@ -83,7 +83,7 @@ def optimize(
         raise InputError(f"optimize needs a model of a table, not this {kind}.{cure}")
     workers = thread_count(model.threads if threads is None else threads)
     goal = Goal.checked(model, maximize, minimize, wanted, of, caution, workers)
-    domains = domains_of(table_preprocessor(model.intake), fix, bound)
+    domains = domains_of(table_preprocessor(model.intake), fix, bound, model.summary.unread)
     goal = replace(goal, domains=domains)
     if not (free := sum(domain.is_free for domain in domains)):
         raise InputError("Every column is fixed. Leave one free, or use predict.")

@@ -1,0 +1,116 @@
+"""Knowledge distillation (Hinton et al., 2015): one small network learns an ensemble's predictions.
+
+It learns them on the training rows and on synthetic ones (Buciluă et al., 2006). For its score,
+a fold gets a student of its own, whose teachers, rows and columns owe nothing to that fold.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bouton.core.arrays import Bools, Floats, Ints32
+from bouton.core.progress import Progress, subrange
+from bouton.ensemble.cross_validation import CrossValidated, combine
+from bouton.ensemble.ensemble import Ensemble
+from bouton.ensemble.members.base import MemberContext
+from bouton.ensemble.members.network import NetworkMember
+from bouton.ensemble.members.network_defaults import student_network
+from bouton.ensemble.pruning import affordable_inputs, needed_columns, sensitivities
+from bouton.ensemble.recipes.table import TableRecipe
+from bouton.ensemble.training import is_interrupted, raise_if_interrupted, train_members
+from bouton.ensemble.transfer_set import BLOCK, TransferSet, joined
+from bouton.objectives.metrics import residuals_of
+from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.synthetic import perturbed_rows
+
+# Shares of the time: for the ensemble, for labelling rows, and for the students.
+_TEACHING, _LABELLING, _LEARNING = 0.6, 0.1, 0.3
+# No more folds get a student once they hold so many rows.
+_SCORED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class DistilledRecipe:
+    teacher: TableRecipe
+    cells: Floats
+
+    def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
+        teacher = replace(self.teacher, options=self.teacher.options.with_time_share(_TEACHING))
+        taught = teacher.fit(dataset, threads, subrange(progress, 0, _TEACHING))
+        if not is_interrupted(taught.runs):
+            with suppress(KeyboardInterrupt):
+                return self._distil_read(taught, dataset, threads, subrange(progress, _TEACHING, 1))
+        return taught.interrupted()
+
+    def _distil_read(
+        self, taught: CrossValidated, dataset: Dataset, threads: int, progress: Progress | None
+    ) -> CrossValidated:
+        """From the inputs that feature selection has left to the teacher."""
+        if (read := taught.kept_inputs) is None:
+            return self._distil(taught, dataset, threads, progress)
+        encoding, kept = self.teacher.encoding, read.copy()
+        teacher = replace(self.teacher, encoding=encoding.with_inputs(read))
+        narrow = DistilledRecipe(teacher, self.cells[encoding.cells_read(read)])
+        result = narrow._distil(taught, dataset.with_inputs(read), threads, progress)
+        kept[read] = result.kept_inputs
+        return result._replace(kept_inputs=kept)
+
+    def _distil(
+        self, taught: CrossValidated, dataset: Dataset, threads: int, progress: Progress | None
+    ) -> CrossValidated:
+        encoding, head, every_row = self.teacher.encoding, taught.ensemble.head, len(dataset.y)
+        folds = taught.splits[: math.ceil(_SCORED_ROWS * len(taught.splits) / every_row)]
+        teachers = [(own, split.train) for own, split in zip(taught.by_fold, folds, strict=False)]
+        shares = [self._sensitivities(taught, dataset, *own) for own in teachers]
+        selected = [needed_columns(own) for own in shares]
+        columns = np.unique(np.hstack(selected))
+        kept = affordable_inputs(encoding, columns, np.mean(shares, axis=0))
+
+        teachers.append((taught.ensemble, np.arange(every_row, dtype=np.int32)))
+        sets = [self._transfer_set(dataset, *own, kept, threads, len(teachers)) for own in teachers]
+        options = self.teacher.options.with_time_share(_LEARNING)
+        context = MemberContext(encoding.with_inputs(kept), head, 0, options, self.teacher.rng)
+        students = [
+            NetworkMember(*student_network(context, np.searchsorted(columns, own)))
+            for own in (*selected, columns)
+        ]
+        data, splits = joined(sets)
+        raise_if_interrupted(runs := train_members(students, splits, data, threads, progress))
+
+        is_scored = np.isin(np.arange(every_row), taught.rows)
+        narrow = dataset.with_inputs(kept)._replace(scored=is_scored)
+        result = combine(narrow, head, [students[:-1]], folds, taught.runs)
+        shared = np.isin(taught.rows, result.rows)
+        teacher = dataset.predictions(head, taught.logits[shared], taught.rows[shared])
+        return result._replace(
+            ensemble=Ensemble((students[-1],), result.ensemble.head),
+            runs=runs[-1:],
+            time_split=taught.time_split,
+            kept_inputs=kept,
+            teacher=teacher if shared.any() else None,
+        )
+
+    def _sensitivities(
+        self, taught: CrossValidated, dataset: Dataset, teacher: Ensemble, rows: Ints32
+    ) -> Floats:
+        residuals = residuals_of(teacher.head.predict(taught.logits), dataset.y[taught.rows])
+        errors = np.mean(residuals**2, axis=0) if len(residuals) else np.array(np.inf)
+        inputs = dataset.inputs_for(rows)[self.teacher.rng.permutation(rows)]
+        return sensitivities(teacher, self.teacher.encoding, inputs, errors)
+
+    def _transfer_set(
+        self,
+        dataset: Dataset,
+        teacher: Ensemble,
+        rows: Ints32,
+        kept: Bools,
+        threads: int,
+        students: int,
+    ) -> TransferSet:
+        encoding, options, rng = self.teacher.encoding, self.teacher.options, self.teacher.rng
+        real = dataset.inputs_for(rows)[rows]
+        synthetic = perturbed_rows(encoding, self.cells[:, rows], real, BLOCK, rng)
+        seconds = options.with_time_share(_LABELLING / students).seconds
+        return TransferSet.of(teacher, real, synthetic, kept, threads, seconds)
