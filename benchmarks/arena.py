@@ -76,6 +76,10 @@ def run_bouton(effort, task, x, y, new_x):
 
     kind = "regression" if task == "regression" else "classification"
     model = bouton.train(x, labels=y, task=kind, effort=effort, threads=1)
+    return predict(model, task, new_x)
+
+
+def predict(model, task, new_x):
     if task == "regression":
         return model.predict(new_x)
     return model.predict_proba(new_x)[:, 1 if task == "binary" else slice(None)]
