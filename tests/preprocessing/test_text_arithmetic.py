@@ -113,7 +113,8 @@ def test_onnx_gives_the_same_bits_for_any_text(texts, keep_case):
     assert run_onnx(graph, text.digests()).tolist() == fold_texts(texts, keep_case).digests.tolist()
 
 
-def test_each_row_is_predicted_by_a_ridge_regression_on_the_other_folds():
+def test_each_row_is_predicted_by_a_ridge_regression_on_the_other_folds(monkeypatch):
+    monkeypatch.setattr("bouton.preprocessing.text.ridge._TOLERANCE", 0.01)
     frame = pl.concat([reviews(150), reviews(30)])
     rng, rows = np.random.default_rng(0), np.arange(20, len(frame))
     corpus = Corpus.of(frame["review"], frame.hash_rows(), keep_case=False)

@@ -198,6 +198,6 @@ def encode_table(
         exposure=exposure,
     )
     encoding, cells, dataset = with_text_scores(
-        encoding, cells, dataset, table.features, table.texts, options, is_sample
+        encoding, cells, dataset, table.features, table.texts, is_sample
     )
     return replace(preprocessor, encoding=encoding), cells, dataset

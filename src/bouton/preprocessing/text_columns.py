@@ -13,7 +13,6 @@ from bouton.core.blas import one_thread
 from bouton.core.notices import emit
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
-from bouton.preprocessing.encoders.ordered import embedding
 from bouton.preprocessing.encoders.text import TextEncoder, cut_notices
 from bouton.preprocessing.encoding import Encoding, hash_rows, standardised
 from bouton.preprocessing.screening import is_free_text, is_identifier_name
@@ -28,7 +27,6 @@ _TRIAL_ROWS, _TRIAL_CHARACTERS, _TRIAL_OUTPUTS = 10_000, 2_000_000, 8
 # A text must explain this share of the variance that is left, and by so many standard errors.
 _LEAST_GAIN, _SIGNIFICANT = 0.003, 2.5
 _LABEL_PRIORS = (1.0, 10.0)
-_MOST_EMBEDDED = 4
 _PLAIN = EncodingOptions(bins=0, embeddings_per_category=0)
 
 
@@ -124,7 +122,6 @@ def with_text_scores(
     dataset: Dataset,
     features: pl.DataFrame,
     penalties: Mapping[str, float],
-    options: EncodingOptions,
     is_sample: bool = False,
 ) -> tuple[Encoding, Floats, Dataset]:
     """Each text gets its ridge scores as more components. These rows' own are out of fold.
@@ -150,10 +147,7 @@ def with_text_scores(
         parts += [cells[encoding.cells_of[index][1:]], scores := predicted.T.astype(float) * factor]
         components, of_targets = np.vstack(parts[-2:]), scores[: known.targets.shape[1]]
         columns[index] = text.with_tfidf(tfidf).summarising(components, of_targets)
-        bins = options.bins if len(scores) <= _MOST_EMBEDDED else 0
-        for component, own in enumerate(scores, text.component_count + 1):
-            steps.append(step := standardised(index, component, own))
-            steps += embedding(step._replace(spread=1.0), own, bins)
+        steps += (standardised(index, *own) for own in enumerate(scores, text.component_count + 1))
     scored, cells = Encoding(columns, steps), np.vstack([cells[: len(columns)], *parts])
     inputs = scored.inputs(cells)
     if is_sample:

@@ -28,7 +28,7 @@ class EncodingOptions:
     most_one_hot: int = 16
     embeddings_per_category: int = 2
     """With 0, only the labels that have a one-hot are told apart."""
-    singular_vectors: int = 24
+    singular_vectors: int = 16
     """How many components of a text are those of its truncated SVD."""
 
 

@@ -116,9 +116,9 @@ class TextEncoder(CategoryEncoder):
         return 0 if self.weights is None else self.tfidf.weights.shape[1]
 
     def components(self, values: Iterable[Any]) -> Floats:
-        index: dict[str | None, int] = {}
-        codes = [index.setdefault(text, len(index)) for text in map(as_python, values)]  # type: ignore[arg-type]
-        return self.tfidf.project(list(index))[codes].T
+        texts = [text if isinstance(text, str) else "" for text in values]
+        index = dict(zip(dict.fromkeys(texts), range(len(texts)), strict=False))
+        return self.tfidf.project(list(index))[list(map(index.__getitem__, texts))].T
 
     def steps(self, index: int, cells: Floats, options: EncodingOptions) -> Iterator[Step]:
         # The missing level is always there, but only rows that have it can train its one-hot.

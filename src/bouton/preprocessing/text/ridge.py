@@ -17,7 +17,7 @@ from bouton.preprocessing.text.tfidf import Tfidf, TfidfMatrix
 _MOST_OUTPUTS, _FEW_OUTPUTS = 48, 4
 _MOST_COVARIATES, _COVARIATE_PENALTY = 300, 10.0
 _MOST_CHARACTERS = 8_000_000
-_MOST_ITERATIONS, _TOLERANCE = 40, 0.02
+_MOST_ITERATIONS, _TOLERANCE = 25, 0.2
 
 
 @dataclass(frozen=True)
