@@ -16,8 +16,7 @@ from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.text import TextEncoder, cut_notices
 from bouton.preprocessing.encoding import Encoding, hash_rows, standardised
 from bouton.preprocessing.screening import is_free_text, is_identifier_name
-from bouton.preprocessing.text.corpus import Corpus
-from bouton.preprocessing.text.ngrams import MOST_CHARACTERS
+from bouton.preprocessing.text.corpus import PAGE, Corpus
 from bouton.preprocessing.text.ridge import RidgeTargets, TextRidge
 
 _PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
@@ -70,7 +69,7 @@ def _try_texts(
     """
     if not names:
         return
-    lengths = [features[name].str.len_chars().clip(0, MOST_CHARACTERS).sum() for name in names]
+    lengths = [features[name].str.len_chars().clip(0, PAGE).sum() for name in names]
     count = min(_TRIAL_ROWS, int(_TRIAL_CHARACTERS * len(y) / max(*lengths, 1)))
     rows = np.random.default_rng(0).permutation(len(y))[:count]
     sample, y, weights = features[rows], y[rows], weights[rows]
@@ -84,7 +83,8 @@ def _try_texts(
     known = RidgeTargets.of(
         y, weights, covariates, firsts[copies] if groups is None else groups[rows]
     )
-    known = replace(known, targets=known.targets[:, :_TRIAL_OUTPUTS])
+    leading = np.argsort(-known.targets.var(axis=0), kind="stable")[:_TRIAL_OUTPUTS]
+    known = replace(known, targets=known.targets[:, leading])
     everyone = np.arange(len(y))
     targets = known.residuals(everyone, known.targets - known.targets.mean(axis=0))
     for name in names:

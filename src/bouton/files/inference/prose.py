@@ -32,4 +32,5 @@ def is_prose(distinct: pl.Series) -> bool:
 
 def holds_sentences(values: pl.Series, labels: Iterable[str | None]) -> bool:
     """Whether a model that kept these labels of the column would hold sentences."""
-    return any(map(is_sentence, labels)) or is_prose(values.unique(maintain_order=True))
+    words = max((_count_words(label) for label in labels if label), default=0)
+    return words >= _SENTENCE or (words > 2 and is_prose(values.unique(maintain_order=True)))

@@ -82,7 +82,7 @@ class TextEncoder(CategoryEncoder):
         )
         if column.as_text:
             tfidf = corpus.vocabulary()
-            matrix = tfidf.matrix(corpus.texts.head(corpus.leading(_SVD_CHARACTERS)).to_list())
+            matrix = tfidf.matrix(corpus.texts.head(corpus.sample_size(_SVD_CHARACTERS)).to_list())
             tfidf, _ = tfidf.with_directions(matrix.singular_vectors(options.singular_vectors))
             encoder = encoder.with_tfidf(tfidf)
         return encoder, encoder._cells_of(corpus.digests)[corpus.codes]

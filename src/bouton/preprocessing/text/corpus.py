@@ -17,6 +17,8 @@ from bouton.preprocessing.text.tfidf import Tfidf
 # of its parts, but a table of few columns repeats its rows by nature.
 _COPIES = 5
 _VOCABULARY_CHARACTERS = 8_000_000
+# A sample of long texts needs as many of them as one of texts of this length.
+PAGE = 800
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,9 @@ class Corpus:
         texts = values.gather(firsts[order])
         return cls(texts, digests[order], rows[order], np.argsort(order)[codes], keep_case)
 
-    def leading(self, characters: int) -> int:
-        """How many of the texts have at most this length together."""
-        lengths = self.texts.str.len_chars().fill_null(0).to_numpy().clip(max=MOST_CHARACTERS)
+    def sample_size(self, characters: int) -> int:
+        """How many of the first texts have this length together, each counted up to a page."""
+        lengths = self.texts.str.len_chars().fill_null(0).to_numpy().clip(max=PAGE)
         return int(np.searchsorted(np.cumsum(lengths + 2), characters))
 
     def are_private(self, count: int) -> Bools:
@@ -63,7 +65,7 @@ class Corpus:
 
     def vocabulary(self) -> Tfidf:
         """A sentence counts once however often it comes, or its n-grams would spell it out."""
-        texts = self.texts.head(self.leading(_VOCABULARY_CHARACTERS)).fill_null("")
+        texts = self.texts.head(self.sample_size(_VOCABULARY_CHARACTERS)).fill_null("")
         rows = self.rows[: len(texts)].copy()
         repeated = int(np.sum(rows > 1))
         rows[:repeated][self.are_private(repeated)] = 1

@@ -84,7 +84,7 @@ def _mixture(outputs: int, rng: np.random.Generator) -> Floats:
 class TextRidge:
     def __init__(self, corpus: Corpus, tfidf: Tfidf, known: RidgeTargets) -> None:
         self._matrix, self._codes = tfidf.matrix(corpus.texts.to_list()), corpus.codes
-        self._known, self._fitted_texts = known, corpus.leading(_MOST_CHARACTERS)
+        self._known, self._fitted_texts = known, corpus.sample_size(_MOST_CHARACTERS)
 
     def cross_fit(
         self, rows: Ints | Ints32, targets: Floats, penalty: float
