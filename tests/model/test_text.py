@@ -169,6 +169,9 @@ def test_a_few_sentences_are_a_category_that_the_file_does_not_hold(tmp_path):
     model = bouton.load(tmp_path / "model")
     np.testing.assert_allclose(model.predict(rows[:3]), rows["y"][:3], atol=0.2)
     assert "new or very rare label" in notices_of(model.predict, {"answer": "Why?"})[1]
+    assert bouton.train(rows[:7], "y", task="regression", **LOW).summary.columns == {
+        "answer": "category: 1 label, kept as hashes"
+    }
     with pytest.raises(InputError, match="holds sentences"):
         fit_map(rows, label="answer")
 

@@ -63,15 +63,14 @@ class TextEncoder(CategoryEncoder):
         values = column.values
         row_hashes = values.hash() if column.row_hashes is None else column.row_hashes
         corpus = Corpus.of(values, row_hashes, column.keep_case)
-        count = len(corpus.texts)
-        if count > options.most_one_hot:
-            most = MOST_LEVELS if options.embeddings_per_category else options.most_one_hot
-            count = min(int(np.sum(corpus.rows >= FEWEST_ROWS)), most)
         empty = int(digests_of([None], column.keep_case)[0])
-        levels = dict(zip(corpus.digests.tolist(), corpus.texts.head(count), strict=False))
-        private = corpus.are_private(count) & (corpus.digests[:count] != empty)
-        hidden = np.flatnonzero(private).tolist()
-        levels |= {int(corpus.digests[n]): f"(text {n + 1})" for n in hidden} | {empty: None}
+        levels, hidden = dict[int, str | None](), []
+        for digest, text, is_private in _recurring(corpus, options):
+            if is_private and digest != empty:
+                hidden.append(len(levels))
+                text = f"(text {len(levels) + 1})"
+            levels[digest] = text
+        levels[empty] = None
         encoder = cls(
             values.name,
             values.null_count(),
@@ -123,7 +122,8 @@ class TextEncoder(CategoryEncoder):
     def steps(self, index: int, cells: Floats, options: EncodingOptions) -> Iterator[Step]:
         # The missing level is always there, but only rows that have it can train its one-hot.
         steps = super().steps(index, cells, options)
-        return (step for step in steps if step.kind != "equals" or step.center)
+        is_alone = len(self.levels) == 1 and not self.component_count
+        return (step for step in steps if step.kind != "equals" or step.center or is_alone)
 
     def transform(self, values: pl.Series) -> Floats:
         return self._cells_of(digests_of(values.cast(pl.String).to_list(), self.keep_case))
@@ -205,6 +205,17 @@ class TextEncoder(CategoryEncoder):
             is_missing.apply_indexed("Unsqueeze", [1]), self.components([None]).T
         )
         return OnnxColumn(cells, series, components=components)
+
+
+def _recurring(corpus: Corpus, options: EncodingOptions) -> Iterator[tuple[int, str | None, bool]]:
+    """The texts that become levels: each one's digest, spelling, and whether that is private."""
+    count = len(corpus.texts)
+    if count > options.most_one_hot:
+        most = MOST_LEVELS if options.embeddings_per_category else options.most_one_hot
+        count = min(int(np.sum(corpus.rows >= FEWEST_ROWS)), most)
+    private = corpus.are_private(count)
+    kept = np.flatnonzero(~private | (np.bincount(corpus.codes)[:count] >= FEWEST_ROWS))
+    return zip(corpus.digests[kept].tolist(), corpus.texts[kept], private[kept], strict=True)
 
 
 def _is_plain(value: object) -> bool:
