@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from examples import QUICK, houses, sales
+from examples import QUICK, houses, reviews, sales
 from PIL import Image
 from time_series import noise, times
 
@@ -96,6 +96,7 @@ TABLES = {
     "clicks.csv": clicks,
     "mixes.csv": mixes,
     "policies.csv": policies,
+    "reviews.csv": lambda: reviews(200),
     "wines.csv": wines,
     "new.csv": lambda: wines().drop("grape"),
     "jfk.csv": weather,

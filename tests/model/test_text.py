@@ -253,3 +253,14 @@ def test_prose_drifts_by_its_length(model):
     assert (same.level, same.unseen) == ("stable", 0)
     longer = model.evaluate(rows.with_columns(pl.col("review") + " Sent from my phone"))
     assert longer.drift["review"].level == "large"
+
+
+def test_a_compact_model_reads_the_text_that_feature_selection_keeps():
+    def table(seed):
+        rng, rows = np.random.default_rng(seed), reviews(400, seed)
+        noise = {f"noise {n}": rng.normal(size=400) for n in range(12)}
+        return pl.DataFrame({"note": gibberish(rng, 400, 6)} | noise).hstack(rows)
+
+    model = bouton.train(table(0), "stars", text="always", compact=True, threads=1)
+    assert "note" in model.summary.unread
+    assert rmse(model, table(1).drop("note")) < 0.2

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
+from examples import reviews
 
 import bouton
 from bouton.cli.main import main
@@ -208,3 +209,11 @@ def test_a_scheduler_that_goes_away_is_named():
 def test_without_dask_the_extra_is_named(client, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert re.search(r"pip install .*distributed>=", refusal(client.scheduler.address, capsys))
+
+
+def test_each_fold_of_a_text_reaches_its_workers(client):
+    rows = reviews(200)
+    local = bouton.train(rows, "stars", **OPTIONS)
+    with joblib.parallel_config(backend="dask", client=client):
+        on_workers = bouton.train(rows, "stars", **OPTIONS)
+    np.testing.assert_array_equal(on_workers.predict(rows), local.predict(rows))

@@ -42,7 +42,7 @@ def map(
         data: The table's file, a folder of its parts, or - for standard input.
         label: A column to colour the map by. The map is not trained on it.
         ignore: A column to leave out. May be repeated.
-        keep: A column to use though it looks like an identifier or free text. May be repeated.
+        keep: A column to use though it looks like an identifier. May be repeated.
         answers: Also write the table to this file, with each row's best-matching unit (`cell`),
             cluster and unusualness, and its missing values filled.
         output: The map's file, for `bouton predict`. By default it is named after the table, and
