@@ -255,12 +255,10 @@ def test_prose_drifts_by_its_length(model):
     assert longer.drift["review"].level == "large"
 
 
-def test_a_compact_model_reads_the_text_that_feature_selection_keeps():
-    def table(seed):
-        rng, rows = np.random.default_rng(seed), reviews(400, seed)
-        noise = {f"noise {n}": rng.normal(size=400) for n in range(12)}
-        return pl.DataFrame({"note": gibberish(rng, 400, 6)} | noise).hstack(rows)
-
-    model = bouton.train(table(0), "stars", text="always", compact=True, threads=1)
-    assert "note" in model.summary.unread
-    assert rmse(model, table(1).drop("note")) < 0.2
+def test_one_text_can_be_dropped_from_beside_another():
+    rows = reviews(200).select(pl.col("review").str.reverse().alias("note"), pl.all())
+    whole = bouton.train(rows, "stars", text="always", **LOW).intake.encoding
+    kept = whole.sources > 0
+    rest, cells = whole.with_inputs(kept), whole.cells(rows)
+    np.testing.assert_array_equal(rest.cells(rows.drop("note")), cells[whole.cells_read(kept)])
+    np.testing.assert_array_equal(rest.inputs(rest.cells(rows)), whole.inputs(cells)[:, kept])
