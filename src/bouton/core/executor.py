@@ -5,7 +5,7 @@ The standard library's refuses all work once the main thread has ended.
 
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from functools import partial
 from queue import SimpleQueue
@@ -33,6 +33,13 @@ class ThreadPool(Executor):
         self._close()
         for thread in self._threads if wait else ():
             thread.join()
+
+
+def mapped(threads: int, work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+    if threads == 1:
+        return list(map(work, *arguments))
+    with ThreadPool(threads) as pool:
+        return list(pool.map(work, *arguments))
 
 
 def _serve(tasks: _Tasks) -> None:

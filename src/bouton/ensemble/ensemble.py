@@ -121,6 +121,8 @@ class Ensemble:
         return means
 
     def mean(self, logits: Floats32) -> Floats:
+        if len(logits) == 1:
+            return np.asarray(logits[0], np.float64)
         # In the members' order, so that a row gets the same bits alone as among others.
         if self.weights is None:
             return np.asarray(np.add.accumulate(logits, dtype=np.float64)[-1] / len(logits))

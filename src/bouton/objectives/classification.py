@@ -41,6 +41,8 @@ class Classification(Objective):
         return logits.apply("Softmax", axis=1)
 
     def decide(self, predictions: Floats, cutoff: Cutoff | None = None) -> Ints:
+        if cutoff is None and predictions.shape[1] == 2:  # NumPy's argmax is slow on short rows.
+            return (predictions[:, 1] > predictions[:, 0]).astype(np.int64)
         if cutoff is None:
             return np.asarray(predictions.argmax(axis=1))
         is_positive = predictions[:, cutoff.positive] >= cutoff.probability

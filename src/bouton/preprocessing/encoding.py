@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate, chain, compress, pairwise
 from typing import Any, Self, cast
 
 import numpy as np
@@ -12,6 +12,7 @@ import polars as pl
 from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, listed, suggestion
+from bouton.core.executor import mapped
 from bouton.core.notices import Notice
 from bouton.files.inference.prose import holds_sentences
 from bouton.network.architecture import EMBEDDING_DIM
@@ -153,7 +154,7 @@ class Encoding:
         column, steps = self.time_column(rows), enumerate(self.steps)
         return [n for n, s in steps if s.column == column and not s.period and s.kind != "missing"]
 
-    def cells(self, frame: pl.DataFrame, name: str = "the table") -> Floats:
+    def cells(self, frame: pl.DataFrame, name: str = "the table", threads: int = 1) -> Floats:
         """The columns are found by name."""
         present = set(frame.columns)
         if absent := [column.name for column in self.columns if column.name not in present]:
@@ -164,8 +165,11 @@ class Encoding:
                 f"The model needs the {noun} {listed(absent)}, which {name} lacks. {hint}".strip()
             )
         cells = np.empty((len(self.columns), frame.height))
-        for row, column in zip(cells, self.columns, strict=True):
+
+        def fill(row: Floats, column: ColumnEncoder) -> None:
             row[:] = column.transform(frame[column.name])
+
+        mapped(threads, fill, cells, self.columns)
         return self.with_components(cells, frame)
 
     def with_components(self, cells: Floats, values: Mapping[str, Any] | pl.DataFrame) -> Floats:
@@ -212,9 +216,13 @@ class Encoding:
         encode(self._records, self._knots, own, inputs, np.empty((2, 1)))
         return inputs, own
 
-    def out_of_distribution(self, frame: pl.DataFrame, cells: Floats) -> Iterator[Notice]:
-        for column, own in zip(self.columns, cells, strict=False):
-            yield from column.out_of_distribution(frame[column.name], own)
+    def out_of_distribution(
+        self, frame: pl.DataFrame, cells: Floats, threads: int = 1
+    ) -> Iterator[Notice]:
+        def check(row: Floats, column: ColumnEncoder) -> list[Notice]:
+            return list(column.out_of_distribution(frame[column.name], row))
+
+        return chain(*mapped(threads, check, cells, self.columns))
 
     def to_json(self) -> dict[str, Any]:
         columns = [column.to_json() for column in self.columns]

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, TypeVar
 import numpy as np
 import polars as pl
 
+from bouton.compute.threads import thread_count
 from bouton.core.arrays import Bools
 from bouton.core.errors import InputError
 from bouton.core.forking import require_polars
@@ -16,6 +17,7 @@ from bouton.core.options import split_options
 from bouton.export.graph import Graph, Output, count_in_rows, joined, side_by_side
 from bouton.files.batches import read_batches
 from bouton.files.formats.frames import read_frame
+from bouton.files.inference.column_types import pays_for_threads
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
 from bouton.files.raw import RawTable
@@ -114,8 +116,9 @@ class TablePreprocessor(Preprocessor):
     ) -> Transformed:
         (reading,) = split_options(options, ReadOptions, also=["labels"] * labelled)
         table = self.read(data, reading, targets, labelled)
-        cells = self.encoding.cells(table.frame, table.name)
-        emit(*self.encoding.out_of_distribution(table.frame, cells))
+        threads = thread_count(threads) if pays_for_threads(table.frame) else 1
+        cells = self.encoding.cells(table.frame, table.name, threads)
+        emit(*self.encoding.out_of_distribution(table.frame, cells, threads))
         if (labels := options.get("labels")) is not None:
             beside = read_labels(labels, table, {name: self.schema[name] for name in targets})
             frame = table.frame.with_columns(beside.frame)
@@ -131,7 +134,7 @@ class TablePreprocessor(Preprocessor):
         threads: int | None = None,
     ) -> Iterator[Transformed]:
         def transform(batch: Any) -> Transformed:
-            return self.transform(batch, options, targets, labelled)
+            return self.transform(batch, options, targets, labelled, threads)
 
         return self.map_batches(transform, data, options, () if labelled else targets)
 

@@ -8,15 +8,16 @@
 These rules use only what a Polars Series shares with `lists.ListSeries`, and so run on either.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
 from bouton.core.checks import names_given
 from bouton.core.errors import InputError, suggestion
-from bouton.core.executor import ThreadPool
+from bouton.core.executor import mapped
 from bouton.core.notices import Notice
 from bouton.files.dtypes import kind_of
 from bouton.files.inference import missing_values
@@ -36,7 +37,6 @@ from bouton.files.raw import RawTable
 from bouton.files.schema import ColumnSchema, Schema
 
 _MIN_ROWS_FOR_THREADS = 50_000
-Result = TypeVar("Result")
 
 
 class _Conventions(NamedTuple):
@@ -61,11 +61,7 @@ def infer_types(
 
     keys = match_names(list(map(str, names_given(key))), names).values()
 
-    def each(work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
-        if table.frame.height < _MIN_ROWS_FOR_THREADS:
-            return list(map(work, *arguments))
-        with ThreadPool(pl.thread_pool_size()) as threads:
-            return list(threads.map(work, *arguments))
+    each = partial(mapped, pl.thread_pool_size() if pays_for_threads(table.frame) else 1)
 
     def convert(column: RawColumn, parsed: Parsed) -> TypedColumn:
         try:
@@ -97,6 +93,11 @@ def infer_types(
     width = len(names) if all(name == numbered(i) for i, name in enumerate(names)) else None
     schema = {name: replace(typed[name].schema, headerless_width=width) for name in names}
     return type(table.frame)([typed[name].values.alias(name) for name in names]), schema, notices
+
+
+def pays_for_threads(frame: pl.DataFrame) -> bool:
+    """Work on columns of numbers is bound by memory, and on short ones by starting the threads."""
+    return frame.height >= _MIN_ROWS_FOR_THREADS and not all(c.dtype.is_numeric() for c in frame)
 
 
 def _find_column(table: RawTable, name: str, flag: str) -> str:
