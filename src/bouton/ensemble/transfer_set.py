@@ -15,7 +15,7 @@ from bouton.preprocessing.dataset import TrainingData
 
 BLOCK = 4096
 # Synthetic rows for each real one, and the bounds on their number.
-_SYNTHETIC, _FEWEST, _MOST = 20, 20_000, 120_000
+_SYNTHETIC, _FEWEST, _MOST = 20, 40_000, 120_000
 # The real rows are repeated until there are this many for each synthetic one.
 _REAL = 0.5
 

@@ -64,7 +64,7 @@ _FINE = NetworkConfig(
     frequency=3.5, amplitude=1.3, embedding_rate=0.01, dropout=0.05, input_dropout=0.04
 )
 # Wider layers are hardly more accurate, and their cost is most of a prediction's.
-_STUDENT = NetworkConfig((64, 64), frequency=1.5, embedding_rate=0.08, dropout=0.0)
+_STUDENT = NetworkConfig((64, 64), "relu", frequency=1.5, embedding_rate=0.08, dropout=0.0)
 _STUDENT_EPOCHS = 30
 # Configurations that differ make different errors, which their mean cancels. Each has its epochs as
 # a multiple of the first round's best: a schedule that decays to zero can run longer than early
@@ -112,7 +112,7 @@ def student_network(context: MemberContext, columns: Ints) -> tuple[Network, Set
     options = NetworkOptions(
         epochs=math.ceil(_STUDENT_EPOCHS * given.preset.epochs),
         batch_size=_STUDENT.largest_batch,
-        learning_rate=0.1,
+        learning_rate=0.05,
         precision=given.precision,
         seconds=given.seconds,
     )

@@ -62,19 +62,21 @@ class DistilledRecipe:
     ) -> CrossValidated:
         encoding, head, every_row = self.teacher.encoding, taught.ensemble.head, len(dataset.y)
         folds = taught.splits[: math.ceil(_SCORED_ROWS * len(taught.splits) / every_row)]
-        teachers = [(own, split.train) for own, split in zip(taught.by_fold, folds, strict=False)]
+        teachers = [(own, s.train) for own, s in zip(taught.by_fold, taught.splits, strict=True)]
         shares = [self._sensitivities(taught, dataset, *own) for own in teachers]
         selected = [needed_columns(own) for own in shares]
         columns = np.unique(np.hstack(selected))
         kept = affordable_inputs(encoding, columns, np.mean(shares, axis=0))
 
-        teachers.append((taught.ensemble, np.arange(every_row, dtype=np.int32)))
+        # The whole ensemble teaches the final student, in place of the folds that are not scored.
+        teachers[len(folds) :] = [(taught.ensemble, np.arange(every_row, dtype=np.int32))]
+        selected[len(folds) :] = [columns]
         sets = [self._transfer_set(dataset, *own, kept, threads, len(teachers)) for own in teachers]
         options = self.teacher.options.with_time_share(_LEARNING)
         context = MemberContext(encoding.with_inputs(kept), head, 0, options, self.teacher.rng)
         students = [
             NetworkMember(*student_network(context, np.searchsorted(columns, own)))
-            for own in (*selected, columns)
+            for own in selected
         ]
         data, splits = joined(sets)
         raise_if_interrupted(runs := train_members(students, splits, data, threads, progress))
