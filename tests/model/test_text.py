@@ -176,6 +176,16 @@ def test_a_few_sentences_are_a_category_that_the_file_does_not_hold(tmp_path):
         fit_map(rows, label="answer")
 
 
+@pytest.mark.parametrize("sentence", ["We moved here recently.", "i do not know what to call it"])
+def test_a_sentence_among_labels_is_hidden_and_they_are_not(sentence, tmp_path):
+    rows = houses(200).with_columns(pl.col("district").replace("south", sentence))
+    model = bouton.train(rows, "price", **LOW)
+    model.save(tmp_path / "model")
+    contents = (tmp_path / "model").read_bytes()
+    assert (b"old town" in contents, sentence.encode() in contents) == (True, False)
+    assert rmse(model, rows, "price") < 8
+
+
 def test_a_row_gets_the_same_bits_alone_and_after_loading(model, tmp_path):
     odd = [None, "", " N/A ", "SUPERB  box", "superb box", "7.0", "🙂", "\u200bawful"]
     rows = pl.DataFrame({"review": [*reviews(5, 1)["review"], *odd], "size": 0.1})

@@ -63,8 +63,10 @@ def _checksum(contents: str, arrays: Arrays) -> str:
 def write_model_file(path: PathLike, saved: Saved) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
 
-    def set_aside(array: NDArray[Any]) -> dict[str, str]:
-        arrays[name := f"facts/{len(arrays)}"] = np.require(array, array.dtype, "C")
+    def set_aside(array: object) -> dict[str, str]:
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"A model file cannot hold a {type(array).__name__}.")
+        arrays[name := f"facts/{len(arrays)}"] = np.ascontiguousarray(array)
         return {_ARRAY: name}
 
     contents = json.dumps({"kind": saved.kind, "facts": saved.facts}, default=set_aside)

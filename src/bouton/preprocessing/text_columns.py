@@ -20,7 +20,8 @@ from bouton.preprocessing.text.corpus import PAGE, Corpus
 from bouton.preprocessing.text.ridge import RidgeTargets, TextRidge
 
 _PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
-# A label with more rows than this, on average, is learned as well without its wording.
+# Labels with more rows than the first, on average, are learned as well without their wording.
+# Among more labels than the second, some are always rare.
 _COMMON, _ALWAYS_MANY = 100, 1000
 _TRIAL_ROWS, _TRIAL_CHARACTERS, _TRIAL_OUTPUTS = 10_000, 2_000_000, 8
 # A text must explain this share of the variance that is left, and by so many standard errors.
@@ -38,25 +39,25 @@ def choose_texts(
     wanted: Collection[str],
 ) -> dict[str, float]:
     """The columns whose wording is to be learned from, with each one's ridge penalty."""
-    names = [
-        values.name for values in features if option != "never" and _may_be_text(values, option)
-    ]
-    # Free text is no use as a category. So it is read if it is asked for, or all that there is.
-    needed = [n for n in names if n in wanted or len(names) == features.width]
-    needed = [n for n in needed if is_free_text(features[n])]
+    names = [values.name for values in features if _may_be_text(values, option)]
     trials = list(_try_texts(features, names, y, weights, groups))
-    chosen = {name: penalty for name, penalty, helps in trials if helps or option == "always"}
-    needed = [name for name in needed if name in wanted or not chosen]
-    chosen |= {name: penalty for name, penalty, _ in trials if name in needed}
+    helpful = [name for name, _, helps in trials if helps or option == "always"]
+    # Free text is no use as a category. So it is read if it is asked for, or all that there is.
+    needed = names if len(names) == features.width and not helpful else wanted
+    chosen = {
+        name: penalty
+        for name, penalty, _ in trials
+        if name in helpful or (name in needed and is_free_text(features[name]))
+    }
     emit(*(notice for name in chosen for notice in cut_notices(name, features[name])))
     return chosen
 
 
 def _may_be_text(values: pl.Series, option: str) -> bool:
     """Whether some of its labels are rare enough for their wording to help."""
-    if values.dtype != pl.String or is_identifier_name(values.name):
+    if option == "never" or values.dtype != pl.String or is_identifier_name(values.name):
         return False
-    many = max(EncodingOptions.most_one_hot, min(len(values) / _COMMON, _ALWAYS_MANY))
+    many = max(EncodingOptions.most_one_hot, min(values.count() / _COMMON, _ALWAYS_MANY))
     return values.n_unique() > (3 if option == "always" else many)
 
 

@@ -9,6 +9,7 @@ _SAMPLE = 300
 # The words of a sentence wherever it stands, and the mean over a column of few or of many values.
 _SENTENCE, _FEW_PHRASES, _MANY_PHRASES = 7, 5, 4
 _FEW = 16
+_FULL_STOPS = tuple(".!?\u3002\uff01\uff1f")
 # Without spaces, a word is about two characters of Chinese or Japanese, and five of Thai, Lao,
 # Burmese or Khmer.
 _SHORT, _LONG = r"\u3040-\u30ff\u3400-\u9fff", r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
@@ -20,7 +21,8 @@ def _count_words(text: str) -> int:
 
 
 def is_sentence(text: str | None) -> bool:
-    return _count_words(text or "") >= _SENTENCE
+    least = _MANY_PHRASES if (text := text or "").endswith(_FULL_STOPS) else _SENTENCE
+    return _count_words(text) >= least
 
 
 def is_prose(distinct: pl.Series) -> bool:
@@ -32,5 +34,7 @@ def is_prose(distinct: pl.Series) -> bool:
 
 def holds_sentences(values: pl.Series, labels: Iterable[str | None]) -> bool:
     """Whether a model that kept these labels of the column would hold sentences."""
-    words = max((_count_words(label) for label in labels if label), default=0)
-    return words >= _SENTENCE or (words > 2 and is_prose(values.unique(maintain_order=True)))
+    phrases = [label for label in labels if label and _count_words(label) > 2]
+    if any(map(is_sentence, phrases)):
+        return True
+    return bool(phrases) and is_prose(values.unique(maintain_order=True))

@@ -53,10 +53,8 @@ class Explanation(NamedTuple):
 
     def value(self, row: int, column: int) -> str:
         value, words = _in_words(self.written.item(row, column)), self.words[row, column]
-        if not words:
-            return value
-        quoted = ", ".join(f"'{_in_words(word)}'" for word in words)
-        return f"… {quoted} …" if len(value + quoted) > _LONGEST_VALUE else f"{value} ({quoted})"
+        quoted = ", ".join(f"'{_in_words(word)}'" for word in words or ())
+        return f"{quoted} in {value}" if quoted else value
 
     def reasons(self, count: int) -> Iterator[pl.Series]:
         """`reason_1` and `contribution_1`, and so on. A column that adds nothing is no reason."""
