@@ -1,17 +1,15 @@
 """The reports, opened in a real browser."""
 
-from contextlib import contextmanager
-
 import numpy as np
 import polars as pl
 import pytest
+from browsing import PHONE, opened
 
 from bouton.cli.main import main
 
 COLUMNS = ["<script>", "$a_b$"]
 CLASSES = ["</svg><b>", "$x^2$", "_a &amp; b"]
 TARGET = "<img src=x>"
-PHONE = 360
 
 
 @pytest.fixture(scope="module")
@@ -29,21 +27,6 @@ def reports(browser, tmp_path_factory):
     for name, words in commands.items():
         assert main([name, *map(str, words), "--report", str(folder / f"{name}.html")]) == 0
     return folder
-
-
-@contextmanager
-def opened(browser, path, width=PHONE):
-    """The page, and a list of whatever it asked for or complained of."""
-    page, events = browser.new_page(viewport={"width": width, "height": 800}), []
-    page.route(lambda url: not url.startswith("file:"), lambda route: route.abort())
-    page.on(
-        "request", lambda request: request.is_navigation_request() or events.append(request.url)
-    )
-    page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", lambda error: events.append(error.message))
-    page.goto(path.as_uri())
-    yield page, events
-    page.close()
 
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "inspect"])

@@ -48,7 +48,8 @@ def test_the_table_keeps_the_rows_and_adds_legs(islands):
     table, tour = pl.read_csv("route.csv", infer_schema=False), bouton.route(islands)
     assert table.columns == ["stop", "name", "lat", "lon", "leg", "leg_2", "running"]
     assert table["leg"].to_list() == [f"{7 + row:03}" for row in tour.order]
-    assert float(table["running"][-1]) == pytest.approx(tour.length)
+    running = table["running"].cast(float).to_numpy()
+    assert np.append(running, tour.length) == pytest.approx(np.append(0, tour.legs).cumsum())
     assert not table["name"].str.starts_with("=").any()
 
 

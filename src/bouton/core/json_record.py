@@ -10,7 +10,8 @@ from typing import Annotated, Any, Self, get_args, get_origin
 class JsonRecord:
     """For a dataclass. It becomes a dict, any tuple in it a list, and any record its `to_json`.
 
-    A field whose key in saved files is not its name has the hint `Annotated[type, "key"]`.
+    A field whose key in saved files is not its name has the hint `Annotated[type, "key"]`, and one
+    that is not saved has the key "".
     """
 
     def to_json(self) -> dict[str, Any]:
@@ -31,7 +32,8 @@ def _layout(kind: Any) -> list[tuple[str, str, Callable[[Any], Any]]]:
     for field in fields(kind):
         is_renamed = get_origin(field.type) is Annotated
         hint, key = get_args(field.type) if is_renamed else (field.type, field.name)
-        layout.append((field.name, key, _reader(hint)))
+        if key:
+            layout.append((field.name, key, _reader(hint)))
     return layout
 
 

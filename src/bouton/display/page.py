@@ -87,11 +87,11 @@ class Page:
     warnings: Sequence[str] = ()
 
     def html(self) -> str:
-        return _templates().get_template("page.html").render(page=self)
+        return templates().get_template("page.html").render(page=self)
 
     def fragment(self) -> str:
         """For `_repr_html_`. Its styles reach nothing else in the notebook."""
-        return _templates().get_template("body.html").render(page=self)
+        return templates().get_template("body.html").render(page=self)
 
     def write(self, path: PathLike) -> None:
         # A file's name, as the system gave it, may hold bytes that do not decode.
@@ -145,17 +145,17 @@ def _height(block: Block) -> int:
 
 
 @cache
-def _templates() -> "Environment":
+def templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    templates = Environment(
+    environment = Environment(
         loader=PackageLoader("bouton.display"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["rows"] = rows_of
-    templates.tests["picture"] = lambda block: isinstance(block, Picture)
-    templates.tests["facts"] = lambda block: isinstance(block, Facts)
-    return templates
+    environment.filters["rows"] = rows_of
+    environment.tests["picture"] = lambda block: isinstance(block, Picture)
+    environment.tests["facts"] = lambda block: isinstance(block, Facts)
+    return environment

@@ -60,6 +60,14 @@ def canvas(
         text.set(parse_math=False, usetex=False)
 
 
+@contextmanager
+def default_settings(changes: dict[str, Any]) -> Iterator[None]:
+    """Matplotlib's own, whatever the user's are."""
+    with matplotlib.style.context(["default", changes]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
 def as_svg(
     draw: Callable[[Axes], object], size: tuple[float, float], salt: str, taller: float = 1
 ) -> str:
@@ -70,8 +78,7 @@ def as_svg(
     drawing = io.StringIO()
     # Text is left to the browser, which has fonts for the letters that Matplotlib lacks.
     as_text = {"svg.fonttype": "none", "svg.hashsalt": salt}
-    with matplotlib.style.context(["default", as_text]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    with default_settings(as_text):
         figure = Figure(size, layout="constrained")
         draw(ax := figure.add_subplot())
         if ax.get_aspect() != "auto":

@@ -97,11 +97,11 @@ class NetworkOptions(CheckedOptions):
     def _check_engine_names(self) -> None:
         if (self.activation, self.optimizer, self.precision) == (None, None, "auto"):
             return  # The engine imports Numba, which `--help` must not wait for.
-        from bouton.network.kernels.activations import ACTIVATIONS
+        from bouton.network.checks import checked_activation
         from bouton.network.settings import Settings
 
         if self.activation is not None:
-            one_of("activation", self.activation, ACTIVATIONS)
+            checked_activation("activation", self.activation)
         Settings(optimizer=self.optimizer or Settings.optimizer, precision=self.precision)
 
     @property

@@ -11,11 +11,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bouton.core.arrays import Floats32
 from bouton.core.checks import positive
 from bouton.core.masks import with_nan_for_masked
+from bouton.core.recording import Callback
 from bouton.estimators.base import Estimator, dense
 from bouton.estimators.targets import class_indices, class_weights, known_classes
 from bouton.network.checks import checked_inputs, checked_weights, require_no_labels
 from bouton.network.network import Network
-from bouton.network.run import Run
+from bouton.network.run import Epoch, Run
 
 _PATIENCE_ROWS = 10_000
 
@@ -40,14 +41,25 @@ class Perceptron(ClassifierMixin, Estimator):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._fit(X, y, None, sample_weight, partial=False)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        callback: Callback[Epoch] | None = None,
+        record: bool | int = False,
+    ) -> Self:
+        """`callback` and `record` are those of `Network.train`. `run_.animate` replays the run."""
+        return self._fit(X, y, None, sample_weight, False, callback=callback, record=record)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Make one pass over these rows. The first call declares the classes."""
         return self._fit(X, y, classes, sample_weight, partial=True)
 
-    def _fit(self, X: Any, y: Any, declared: Any, sample_weight: Any, partial: bool) -> Self:
+    def _fit(
+        self, X: Any, y: Any, declared: Any, sample_weight: Any, partial: bool, **watch: Any
+    ) -> Self:
         is_new = not (partial and hasattr(self, "network_"))
         if is_new:
             self._reset()
@@ -74,6 +86,7 @@ class Perceptron(ClassifierMixin, Estimator):
             learning_rate=positive("learning_rate", self.learning_rate) * weights.mean(),
             epochs=1 if partial else self.epochs,
             patience=patience,
+            **watch,
         )
         self.network_: Network = network
         self.classes_ = classes

@@ -14,11 +14,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import names_given, seeded
 from bouton.core.masks import with_nan_for_masked
+from bouton.core.recording import Callback
+from bouton.display.animation import Animation
 from bouton.estimators.base import Estimator, dense
 from bouton.files.atomic import PathLike
 from bouton.files.options import ReadOptions
 from bouton.maps.clustering import Cluster
-from bouton.maps.fitting import IncrementalTrainer, fit_map, read_map_data
+from bouton.maps.fitting import IncrementalTrainer, MapEpoch, fit_map, read_map_data
 from bouton.maps.map import Map
 from bouton.maps.options import MapOptions
 
@@ -58,16 +60,34 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
         tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.fit_predict(X)
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        callback: Callback[MapEpoch] | None = None,
+        record: bool | int = False,
+    ) -> Self:
+        """`callback` gets each epoch's `epoch`, `radius` and `weights`; a true result ends the run.
+
+        `record` keeps snapshots for `animate`.
+        """
+        self.fit_predict(X, callback=callback, record=record)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+    def fit_predict(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        callback: Callback[MapEpoch] | None = None,
+        record: bool | int = False,
+    ) -> Ints:
         options, seed, threads = self._options(MapOptions), self._seed(), self._threads()
         rows = self._validated(X, reset=True)
         ignore, keep = names_given(self.ignore), names_given(self.keep)
         data = read_map_data(rows, ReadOptions(), self.label, ignore, keep)
-        self.map_, matches = fit_map(data, options, seed, threads)
+        self.map_, matches = fit_map(data, options, seed, threads, None, callback, record)
         self._trainer = IncrementalTrainer(options, seeded(seed), threads, progress=1.0)
         return matches.bmus.astype(np.int64)
 
@@ -126,6 +146,10 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
 
     def report(self, path: PathLike) -> None:
         self._map.report(path)
+
+    def animate(self, path: PathLike | None = None) -> Animation:
+        """Replay a `fit` that had `record=True`, and write it as .gif or .html, given a path."""
+        return self._map.animate(path)
 
     @property
     def _map(self) -> Map:

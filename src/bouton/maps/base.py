@@ -8,6 +8,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats
 from bouton.core.attributes import StrictAttributes
+from bouton.display.animation import Animated, Recording
 from bouton.maps.clustering import Cluster, Clustering, cluster_units, profile_clusters
 from bouton.maps.grid import Grid
 from bouton.maps.labels import UnitLabels
@@ -17,7 +18,7 @@ from bouton.maps.vectors import Vectors
 
 
 @dataclass(eq=False, repr=False)
-class BaseMap(StrictAttributes):
+class BaseMap(StrictAttributes, Animated):
     _settings = ("threads",)
 
     grid: Grid
@@ -31,6 +32,7 @@ class BaseMap(StrictAttributes):
     wanted_clusters: int | None = None
     labels: UnitLabels | None = None
     threads: int | None = None
+    recording: Recording | None = None
 
     @cached_property
     def weights(self) -> Floats:

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from bouton.compute.threads import thread_count
+from bouton.core.arrays import Floats
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError, Interrupted, counted
 from bouton.core.notices import emit
 from bouton.core.progress import Progress
+from bouton.core.recording import Callback, checked_callback, recorder_for
 from bouton.files.inference.prose import holds_sentences
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table, read
@@ -23,10 +26,11 @@ from bouton.maps.labels import label_units
 from bouton.maps.map import Map
 from bouton.maps.matching import Matches, match_rows
 from bouton.maps.options import MapOptions
+from bouton.maps.recording import MapRecording
 from bouton.maps.statistics import UnitStatistics, topographic_error
 from bouton.maps.table_space import FeatureSpace, TableSpace
 from bouton.maps.training import default_epochs, train_batch, train_online
-from bouton.maps.vectors import EncodedRows, Vectors
+from bouton.maps.vectors import EncodedRows, MapSnapshot, Vectors
 from bouton.preprocessing.arrays import is_bare_rows
 from bouton.preprocessing.contacts import holds_contacts
 from bouton.preprocessing.labelled_table import find_column
@@ -38,6 +42,17 @@ _SCHEDULE_ROWS_PER_UNIT = 25
 _MIN_EXPECTED_ROWS = 400
 # Early statistics go stale as the codebook moves. They decay by exp(-this) over the schedule.
 _STATISTICS_DECAY = 10.0
+# Online training that is recorded pauses so many times.
+_RECORDED_SLICES = 2000
+
+
+class MapEpoch(NamedTuple):
+    """What a callback sees after each pass over the rows."""
+
+    epoch: int
+    radius: float
+    weights: Floats
+    """weights[row, column, feature]"""
 
 
 class MapData(NamedTuple):
@@ -95,6 +110,8 @@ def fit_map(
     seed: int | None = 0,
     threads: int | None = None,
     progress: Progress | None = None,
+    callback: Callback[MapEpoch] | None = None,
+    record: bool | int = False,
 ) -> tuple[Map, Matches]:
     """The map, and the training rows' matches on it."""
     rows, rng, workers = data.rows.vectors, seeded(seed), thread_count(threads)
@@ -102,10 +119,21 @@ def fit_map(
     epochs = options.epochs or default_epochs(len(rows), grid)
     schedule, done = options.schedule_for(grid), 0.0
 
-    def online() -> Iterator[float]:
-        for epoch in range(epochs):
-            order, step = rng.permutation(len(rows)), 1 / (epochs * len(rows))
-            yield from train_online(rows, order, codebook, grid, schedule, epoch / epochs, step)
+    callback, recorder = checked_callback(callback), recorder_for(record, codebook.padded.nbytes)
+    batches = train_batch(rows, codebook, grid, schedule, epochs, workers)
+
+    def train_epoch(epoch: int) -> Iterator[float]:
+        if options.method == "batch":
+            return islice(batches, 1)
+        order, step = rng.permutation(len(rows)), 1 / (epochs * len(rows))
+        pause = math.ceil(epochs * len(rows) / _RECORDED_SLICES) if recorder else None
+        return train_online(rows, order, codebook, grid, schedule, epoch / epochs, step, pause)
+
+    def snapshot() -> MapSnapshot:
+        # A batch takes one radius for a whole epoch, and so ends at the last an epoch sooner.
+        lag = options.method == "batch"
+        share = max(done * epochs - lag, 0) / (epochs - lag) if epochs > lag else 1.0
+        return MapSnapshot(done * epochs, float(schedule.radii(share)), Vectors.of(codebook.values))
 
     def finish(completed: int) -> tuple[Map, Matches]:
         matches = match_rows(rows, codebook, workers)
@@ -115,16 +143,26 @@ def fit_map(
         som.threads = threads
         if data.label is not None:
             som.labels = label_units(data.label, matches.bmus, som.division.of_cell)
+        if recorder:
+            som.recording = MapRecording.of(grid, *data, recorder.finish(snapshot()))
         return som, matches
 
-    batch = train_batch(rows, codebook, grid, schedule, epochs, workers)
+    if recorder:
+        recorder.offer(snapshot)
     try:
-        for done in batch if options.method == "batch" else online():
-            if progress:
-                progress(done)
+        for epoch in range(1, epochs + 1):
+            for done in train_epoch(epoch - 1):
+                if progress:
+                    progress(done)
+                if recorder:
+                    recorder.offer(snapshot)
+            if callback:
+                weights = data.space.weights(codebook).reshape(*grid.shape, -1)
+                if callback(MapEpoch(epoch, snapshot().radius, weights)):
+                    break
     except KeyboardInterrupt:
         raise Interrupted(finish(math.floor(done * epochs + 1e-9))[0]) from None
-    return finish(epochs)
+    return finish(epoch)
 
 
 @dataclass
@@ -157,7 +195,7 @@ class IncrementalTrainer:
         else:
             decay = math.exp(_STATISTICS_DECAY * (self.progress - progress))
             statistics = old.census.merged(statistics, decay)
-            som = replace(old, cells=codebook, census=statistics, labels=None)
+            som = replace(old, cells=codebook, census=statistics, labels=None, recording=None)
         som.threads, self.progress = self.threads, progress
         return som
 

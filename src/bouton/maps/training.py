@@ -87,9 +87,11 @@ def train_online(
     schedule: DecaySchedule,
     progress: float,
     step: float,
+    slice_rows: int | None = None,
 ) -> Iterator[float]:
     """One pass, a row at a time. Each row adds `step` to the progress, which is yielded."""
     scratch, size = np.empty(2 * grid.columns), _ONLINE_WORK_PER_SLICE // codebook.padded.size + 1
+    size = min(size, slice_rows or size)
     for start in range(0, len(order), size):
         part = as_contiguous(order[start : start + size], np.intp)
         times = np.minimum(progress + step * np.arange(start + 1, start + len(part) + 1), 1.0)

@@ -69,6 +69,12 @@ class EncodedRows(NamedTuple):
     table: Table | None = None
 
 
+class MapSnapshot(NamedTuple):
+    epoch: float
+    radius: float
+    codebook: Vectors
+
+
 def sample_indices(count: int, size: int, skip: int = 0) -> slice | Ints:
     """The golden-ratio sequence: even like a fixed stride, but safe on periodic data."""
     if count <= size:

@@ -1,6 +1,6 @@
-"""The core of `Network`: training, prediction and saving."""
+"""The core of `Network`: weights, prediction and saving."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from copy import deepcopy
 from typing import Any, Self
 
@@ -12,26 +12,16 @@ from bouton.core.arrays import Floats32
 from bouton.core.attributes import StrictAttributes
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError
-from bouton.core.notices import warn
-from bouton.core.options import split_options
-from bouton.core.progress import Progress
 from bouton.files.model_file import Savable, Saved
 from bouton.network.architecture import Architecture
-from bouton.network.checks import checked_inputs, checked_layers, checked_rows, not_finite
+from bouton.network.checks import checked_activation, checked_inputs, checked_layers, not_finite
 from bouton.network.inference import BatchInference, RowInference
 from bouton.network.initialization import initial_parameters
-from bouton.network.run import Run
-from bouton.network.separability import with_separability
-from bouton.network.settings import Settings
-from bouton.network.sources import InMemorySource
 from bouton.network.state import TrainState
-from bouton.network.trainer import Trainer
-
-_TRAIN_KEYWORDS = "sample_weight", "validation", "shuffle", "threads", "progress"
 
 
 class BaseNetwork(StrictAttributes, Savable):
-    """Training, prediction and saving. `Network` adds the tools that are built on these."""
+    """Weights, prediction and saving. `Network` adds the tools that are built on these."""
 
     state: TrainState
 
@@ -103,60 +93,6 @@ class BaseNetwork(StrictAttributes, Savable):
         """A copy of the thresholds, the biases with the other sign: `thresholds[layer][neuron]`."""
         return [0 - array for name, array in self.parameters.items() if name.startswith("biases")]
 
-    def train(
-        self,
-        x: ArrayLike,
-        y: ArrayLike,
-        *,
-        sample_weight: ArrayLike | None = None,
-        validation: tuple[ArrayLike, ...] | None = None,
-        shuffle: bool = True,
-        threads: int | None = None,
-        progress: Progress | None = None,
-        **settings: Any,
-    ) -> Run:
-        """Go on training from where the last call ended.
-
-        Args:
-            x: A row of inputs for each example.
-            y: A row of target outputs for each; for a softmax, class indices.
-            sample_weight: How much each row counts.
-            validation: `(x, y)` or `(x, y, sample_weight)`, scored after each epoch.
-            shuffle: Whether each epoch takes the rows in a new order.
-            threads: At most this many; by default, one for each core. The result is the same.
-            progress: Called with the share of the run that is done.
-            **settings: `epochs`, `batch_size`, `optimizer`, `learning_rate`, `momentum`, `loss`,
-                `dropout`, `weight_decay`, `schedule`, `warmup`, `calming`, `stop_error`,
-                `stop_accuracy`, `patience`, `seconds` and the others in docs/network.md.
-        """
-        (chosen,) = split_options(settings, Settings, also=_TRAIN_KEYWORDS)
-        rows, held_out = checked_rows(self.architecture, x, y, sample_weight, chosen.loss), None
-        if validation is not None:
-            if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
-                raise InputError("validation must be (x, y) or (x, y, sample_weight).")
-            weights = validation[2] if len(validation) == 3 else None
-            block = checked_rows(
-                self.architecture, validation[0], validation[1], weights, chosen.loss
-            )
-            held_out = InMemorySource(block, shuffled=False)
-        source = InMemorySource(rows, shuffle)
-        trainer = Trainer(self.state, source, chosen, held_out, thread_count(threads))
-        try:
-            for _ in trainer.slices():
-                if progress:
-                    progress(trainer.progress)
-        finally:
-            run = trainer.finish()
-        if run.stopped_by == "diverged":
-            warn(
-                "Training diverged in epoch {epoch}: the numbers grew without bound. The network "
-                "has the weights of epoch {kept}. Lower the learning rate, or scale the inputs and "
-                "targets.",
-                epoch=run.epochs + 1,
-                kept=run.kept_epoch,
-            )
-        return with_separability(run, rows) if self.architecture.has_threshold_units else run
-
     def predict(self, x: ArrayLike, threads: int | None = None) -> Floats32:
         """The output layer's values: a row for each row of x, or one flat row for one."""
         # One row of floats, as a server sends them, takes the fast path.
@@ -205,5 +141,7 @@ def _architecture(
 ) -> Architecture:
     if not isinstance(sizes, Sized):
         raise InputError(f"sizes must be a list, such as [2, 3, 1], not {sizes!r}.")
-    hidden = [activation] * (len(sizes) - 2) if isinstance(activation, str) else activation
-    return Architecture(tuple(sizes), (*hidden, output))
+    is_one = isinstance(activation, str) or not isinstance(activation, Iterable)
+    hidden = [activation] * (len(sizes) - 2) if is_one else activation
+    names = (checked_activation("An activation", name) for name in (*hidden, output))
+    return Architecture(tuple(sizes), tuple(names))

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from bouton.compute.memory import address, all_finite, as_contiguous
 from bouton.core.arrays import Floats32
-from bouton.core.errors import InputError, counted
+from bouton.core.checks import one_of
+from bouton.core.errors import InputError, counted, listed
 from bouton.core.masks import with_nan_for_masked
 from bouton.network.architecture import Architecture
 from bouton.network.kernels.activations import ACTIVATIONS
@@ -164,3 +165,14 @@ def checked_rows(
         raise InputError(f"The {loss} loss needs targets {needed}, but y holds {targets.min():g}.")
     weights = None if weights is None else checked_weights(weights, len(inputs))
     return Block(inputs, targets, weights)
+
+
+def checked_activation(option: str, name: object) -> str:
+    if callable(name):
+        raise InputError(
+            f"{option} is a name, not a function: {listed(ACTIVATIONS)}. They are compiled, so to "
+            "add one, write its output and slope as a row of ACTIVATIONS in bouton's "
+            "network/kernels/activations.py. docs/course/backpropagation.md builds a network in "
+            "plain NumPy, where any function will do."
+        )
+    return one_of(option, name, ACTIVATIONS)

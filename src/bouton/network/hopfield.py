@@ -5,7 +5,8 @@ A spin is a neuron's state, -1 or 1, and its local field is its weighted input.
 """
 
 import copy
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,8 @@ from bouton.core.checks import not_negative, one_of, require_memory, seeded, who
 from bouton.core.errors import InputError, listed
 from bouton.core.masks import with_nan_for_masked
 from bouton.core.notices import warn
+from bouton.core.recording import Recorder, recorder_for
+from bouton.display.animation import Animated, Animation, Recording
 from bouton.files.model_file import Savable, Saved
 
 RULES, UPDATES = ("projection", "hebb"), ("one", "all")
@@ -26,7 +29,7 @@ _BLOCK = 256
 
 
 @dataclass(frozen=True)
-class Recall:
+class Recall(Animated):
     pattern: NDArray[Any]
     """The last state, in the shape and the values of the stored patterns."""
     energies: Floats
@@ -37,10 +40,47 @@ class Recall:
     """The stored pattern that is most like it."""
     differences: int
     """In how many neurons it differs from that one."""
+    recording: Recording | None = field(default=None, repr=False, compare=False)
 
     @property
     def steps(self) -> int:
         return len(self.energies) - 1
+
+
+class _Trajectory:
+    """Follows one cue: its energy at every step and, with a recorder, some of its states."""
+
+    def __init__(self, cue: Floats, recorder: Recorder[tuple[int, Floats]] | None) -> None:
+        self.energies: list[float] = []
+        self.cue, self._recorder = cue.copy(), recorder
+
+    def start(self, state: Floats, energy: float) -> None:
+        self._step, self._state = -1, state[0].copy()
+        self.extend([[]], [energy])
+
+    def extend(self, flips: Iterable[Any], energies: list[float]) -> None:
+        """For each step, the neuron or neurons that flip, and the energy after it."""
+        if self._recorder:
+            for neurons in flips:
+                self._step += 1
+                self._state[neurons] *= -1
+                self._recorder.offer(self._snapshot)
+        self.energies += energies
+
+    def _snapshot(self) -> tuple[int, Floats]:
+        return self._step, self._state.copy()
+
+    def finish(self, ending: str) -> Self | None:
+        if not self._recorder:
+            return None
+        self.states = self._recorder.finish(self._snapshot())
+        self._ending = ending
+        return self
+
+    def animation(self) -> Animation:
+        from bouton.network.plots.recall import settling
+
+        return settling(self.cue, self.states, np.array(self.energies), self._ending)
 
 
 class Hopfield(Savable):
@@ -101,18 +141,26 @@ class Hopfield(Savable):
         states = self._run(self._states(given), hold, sweeps)[0]
         return self._as_stored(states).reshape(given.shape)
 
-    def settle(self, cue: ArrayLike, *, hold: bool = False, sweeps: int = _SWEEPS) -> Recall:
+    def settle(
+        self,
+        cue: ArrayLike,
+        *,
+        hold: bool = False,
+        sweeps: int = _SWEEPS,
+        record: bool | int = False,
+    ) -> Recall:
         """Let the neurons run from one cue, in which NaN marks what is unknown.
 
         With `hold=True`, the known neurons stay as they are. `sweeps` limits how often each
-        neuron is updated.
+        neuron is updated. `record` keeps snapshots for the result's `animate`.
         """
-        energies: list[float] = []
         cues = self._single_state(cue, "For many, use recall.")
-        state, stopped_by = self._run(cues, hold, sweeps, energies)
+        path = _Trajectory(cues.reshape(self.patterns.shape[1:]), recorder_for(record))
+        state, stopped_by = self._run(cues, hold, sweeps, path)
         differences = (self._spins != state).sum(axis=1)
         nearest, pattern = int(differences.argmin()), self._as_stored(state)[0]
-        return Recall(pattern, np.array(energies), stopped_by, nearest, int(differences[nearest]))
+        energies, recording = np.array(path.energies), path.finish(stopped_by)
+        return Recall(pattern, energies, stopped_by, nearest, int(differences[nearest]), recording)
 
     def energy(self, pattern: ArrayLike) -> float:
         """-s W s / 2, for the pattern's signs s."""
@@ -163,13 +211,13 @@ class Hopfield(Savable):
         return np.asarray(np.subtract(on, off, dtype=np.float64))
 
     def _run(
-        self, cues: Floats, hold: bool, sweeps: int, energies: list[float] | None = None
+        self, cues: Floats, hold: bool, sweeps: int, path: _Trajectory | None = None
     ) -> tuple[Floats, str]:
-        """The last states, and why the slowest stopped. `energies` follows a single cue."""
+        """The last states, and why the slowest stopped. `path` follows a single cue."""
         ends, free = self._fill_unknown(cues), (cues == 0) | (not hold)
         running, states, fields = np.arange(len(ends)), ends.copy(), ends @ self.weights
-        if energies is not None:
-            energies.append(_energy(states, fields))
+        if path:
+            path.start(states, _energy(states, fields))
         rng = seeded(self.seed) if self.update == "one" else None
         last_flips = np.zeros_like(free)
         for left in range(whole("sweeps", sweeps), -1, -1):
@@ -183,12 +231,12 @@ class Hopfield(Savable):
                     rows[active] for rows in (running, states, fields, free, flips, last_flips)
                 )
             if rng:
-                self._sweep(states, fields, free, rng.permutation(free.shape[1]), energies)
+                self._sweep(states, fields, free, rng.permutation(free.shape[1]), path)
             else:
                 states, last_flips = np.where(flips, -states, states), flips
                 fields = states @ self.weights
-                if energies is not None:
-                    energies.append(_energy(states, fields))
+                if path:
+                    path.extend(flips, [_energy(states, fields)])
             ends[running] = states
         return ends, "sweeps" if active.any() else "cycle" if flips.any() else "settled"
 
@@ -198,7 +246,7 @@ class Hopfield(Savable):
         fields: Floats,
         free: Bools,
         order: Ints,
-        energies: list[float] | None,
+        path: _Trajectory | None,
     ) -> None:
         """Update each neuron asynchronously in this order, changing `states` and `fields` in place.
 
@@ -219,8 +267,9 @@ class Hopfield(Savable):
                 flips = may_flip & _is_unstable(before, seen)
             states[:, block] = before + changes
             fields += changes[:, movers] @ links
-            if energies is not None:
-                energies += (energies[-1] - np.cumsum((changes * seen)[flips])).tolist()
+            if path:
+                energies = path.energies[-1] - np.cumsum((changes * seen)[flips])
+                path.extend(block[flips[0]], energies.tolist())
 
     def _fill_unknown(self, cues: Floats) -> Floats:
         """Relax the unknown neurons over values from -1 to 1 (mean field), then round them.

@@ -1,17 +1,21 @@
-"""`Network`: the public class, which adds search, inspection and export to `BaseNetwork`."""
+"""`Network`: the public class, which adds training, inspection and export to `BaseNetwork`."""
 
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from bouton.core.options import split_options
+from bouton.core.progress import Progress
+from bouton.core.recording import Callback
 from bouton.display.page import notebook_view
 from bouton.export.writing import Exported, write_onnx
 from bouton.files.atomic import PathLike
 from bouton.network.base import BaseNetwork
 from bouton.network.inspection.names import NamedNetwork
 from bouton.network.onnx import network_graph
+from bouton.network.run import Epoch, Run
 from bouton.network.settings import Settings
+from bouton.network.training import train_network
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +39,39 @@ class Network(BaseNetwork):
             By default the weights' range suits each layer's size, and thresholds are 0.
     """
 
+    def train(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        validation: tuple[ArrayLike, ...] | None = None,
+        shuffle: bool = True,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        callback: Callback[Epoch] | None = None,
+        record: bool | int = False,
+        **settings: Any,
+    ) -> Run:
+        """Go on training from where the last call ended.
+
+        Args:
+            x: A row of inputs for each example.
+            y: A row of target outputs for each; for a softmax, class indices.
+            sample_weight: How much each row counts.
+            validation: `(x, y)` or `(x, y, sample_weight)`, scored after each epoch.
+            shuffle: Whether each epoch takes the rows in a new order.
+            threads: At most this many; by default, one for each core. The result is the same.
+            progress: Called with the share of the run that is done.
+            callback: Called with each epoch's entry of the history. A true result ends the run.
+            record: Keep snapshots for the result's `animate`: True, or at most so many.
+            **settings: `epochs`, `batch_size`, `optimizer`, `learning_rate`, `momentum`, `loss`,
+                `dropout`, `weight_decay`, `schedule`, `warmup`, `calming`, `stop_error`,
+                `stop_accuracy`, `patience`, `seconds` and the others in docs/network.md.
+        """
+        given = sample_weight, validation, shuffle, threads, progress, callback, record
+        return train_network(self, x, y, *given, **settings)
+
     def search(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any
     ) -> "Found":
@@ -53,6 +90,7 @@ class Network(BaseNetwork):
         target: ArrayLike | None = None,
         *,
         learning_rate: float = 0.1,
+        momentum: float = 0.0,
         loss: str | None = None,
         quantile: float | None = None,
         power: float | None = None,
@@ -60,11 +98,18 @@ class Network(BaseNetwork):
         """Every neuron's sum, threshold and output for one row. Print it to see them.
 
         With a target, also the error gradients, and the change of each weight that one step of
-        plain gradient descent would make. The network itself does not change.
+        gradient descent would make. `momentum` adds that share of the last change that training
+        with momentum made. The network itself does not change.
         """
         from bouton.network.inspection.tracer import trace_row
 
-        settings = Settings(learning_rate=learning_rate, loss=loss, quantile=quantile, power=power)
+        settings = Settings(
+            learning_rate=learning_rate,
+            momentum=momentum,
+            loss=loss,
+            quantile=quantile,
+            power=power,
+        )
         return trace_row(self.state, row, target, settings)
 
     def knock_out(self, *names: str) -> "Network":

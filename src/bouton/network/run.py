@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.json_record import JsonRecord
 from bouton.core.wording import plain_number
+from bouton.display.animation import Animated, Recording
 from bouton.display.page import Facts, Picture, notebook_view
 
 if TYPE_CHECKING:
@@ -33,9 +34,9 @@ class Epoch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run(JsonRecord):
+class Run(JsonRecord, Animated):
     stopped_by: str
-    """"epochs", "error", "accuracy", "patience", "seconds", "converged" or "diverged"."""
+    """The stop rule, such as "epochs" or "callback"; or else "diverged"."""
     history: list[Epoch] = field(repr=False)
     kept_epoch: int
     """The epoch whose weights the network now has. 0 is those from before the run."""
@@ -44,6 +45,7 @@ class Run(JsonRecord):
     seconds: float
     separable: bool | None = None
     """For a perceptron: whether the classes are linearly separable, where that is known."""
+    recording: Annotated[Recording | None, ""] = field(default=None, repr=False, compare=False)
 
     @property
     def epochs(self) -> int:

@@ -1,7 +1,7 @@
 """Everything that training changes. From equal states, runs continue with the same bits."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,3 +49,11 @@ class TrainState:
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved, architecture=Architecture.from_json(saved["architecture"]))
         self.buffers = self.architecture.pack(*saved["buffers"])
+
+
+class WeightsSnapshot(NamedTuple):
+    step: int
+    epoch: float
+    parameters: dict[str, Floats32]
+    row: Floats32 | None = None
+    """The inputs of the row that was trained on last."""

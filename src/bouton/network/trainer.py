@@ -11,6 +11,7 @@ import numpy as np
 from bouton.compute.memory import address, aligned_zeros, all_finite
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError
+from bouton.core.recording import Callback
 from bouton.files.model_file import Saved, nest, unnest
 from bouton.network.early_stopping import EarlyStopping
 from bouton.network.kernels.loops import train
@@ -51,9 +52,11 @@ class Trainer:
         settings: Settings,
         validation: DataSource | None = None,
         threads: int = 1,
+        callback: Callback[Epoch] | None = None,
     ) -> None:
         architecture = state.architecture
         self._state, self._source, self._validation = state, source, validation
+        self._callback = callback
         self.settings = settings = settings.resolve(architecture)
         self._is_perceptron = architecture.has_threshold_units
         if validation is None and settings.keep_best and not self._is_perceptron:
@@ -144,6 +147,13 @@ class Trainer:
     def is_over(self) -> bool:
         return self._stopped_by != "interrupted"
 
+    @property
+    def steps(self) -> int:
+        """Updates so far. For the perceptron rule, corrections."""
+        if self._is_perceptron:
+            return int(self._corrections + self.workspace.job.corrections)
+        return self._state.step - self._first_step
+
     def slices(self, after_epoch: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Train, pausing every few hundredths of a second at most."""
         if self.is_over:
@@ -232,6 +242,7 @@ class Trainer:
         state.epoch, state.row = state.epoch + 1, 0
         state.calmed *= self.settings.calming
         self._corrections += self.workspace.job.corrections
+        self.workspace.job.corrections = 0
 
     def _score_epoch(self) -> Generator[None, None, str | None]:
         """Record the epoch, apply the stop rules, and keep its weights if they are wanted."""
@@ -246,6 +257,7 @@ class Trainer:
         stopping.record(epoch, getattr(validation or training, settings.best_by))
         rules = {
             "converged": self._is_perceptron and training.error == 0,
+            "callback": self._callback and self._callback(self.history[-1]),
             "error": settings.stop_error is not None and training.error <= settings.stop_error,
             "accuracy": settings.stop_accuracy and training.accuracy >= settings.stop_accuracy,
             "patience": stopping.should_stop(epoch),
@@ -287,7 +299,7 @@ class Trainer:
         if self._stopped_by == "diverged" or (self.settings.keep_best and self.history):
             self._stopping.restore(into=state.parameters)
             kept_epoch = self._stopping.kept_epoch
-        steps = self._corrections if self._is_perceptron else state.step - self._first_step
+        steps = self.steps
         if self._stopped_by == "diverged":
             state.reset_optimizer()
             state.row = 0

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from bouton.model.report.plots import segments as segments
     from bouton.network.inspection.ablation import Damage
     from bouton.network.inspection.surface import Surface
+    from bouton.routes.result import Route
     from bouton.search.result import Found
 
 # Each job keeps its own plots, and is imported only when one of them is asked for.
@@ -72,8 +73,8 @@ def search(found: "Found", ax: "Axes | None" = None) -> "Axes":
     return found.plot(ax)
 
 
-def cooling(found: "Found", ax: "Axes | None" = None) -> "Axes":
-    """Annealing's temperature and, on a second axis, its acceptance rate."""
+def cooling(found: "Found | Route", ax: "Axes | None" = None) -> "Axes":
+    """Annealing's temperature and, on a second axis, its acceptance rate or a route's length."""
     return found.plot(ax, "temperature")
 
 

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from bouton.core.arrays import Floats
 from bouton.display import style
 from bouton.files.atomic import PathLike, atomic_write
 from bouton.routes.antimeridian import cut_at_date_line, emptiest_meridian
+from bouton.search.plots import temperature_beside
 
 _MAX_NAMED, _MAX_DOTTED, _MAX_AS_VECTORS = 30, 2_000, 5_000
 _MAP_SIZE = 6.4, 4.8
@@ -26,31 +28,82 @@ def draw_route(
     """`path` holds the coordinates in visiting order, and for a round trip the first again."""
     count = len(names)
     with style.canvas(ax, _MAP_SIZE, y="" if on_globe else "y") as ax:
-        lines = [path]
-        if on_globe:
-            edge = emptiest_meridian(path[:, 0])
-            path = np.column_stack([(path[:, 0] - edge) % 360 + edge - 360, path[:, 1]])
-            lines = cut_at_date_line(path, edge)
-            _degrees(ax, *path.T)
-        else:
-            ax.set_aspect("equal", adjustable="datalim")
-            style.number_ticks(ax.xaxis)
-            style.number_ticks(ax.yaxis)
-        width = min(max(30 / math.sqrt(count), 0.08), 1.5)
-        for line in lines:
-            ax.plot(*line.T, color=style.BLUE, linewidth=width, rasterized=count > _MAX_AS_VECTORS)
-        if count <= _MAX_DOTTED:
-            ax.plot(*path.T, "o", color=style.INK, markersize=min(40 / math.sqrt(count), 3.5))
+        path, edge = set_up_map(ax, path, on_globe)
+        for line in pieces(path, edge):
+            look: dict[str, Any] = {
+                "linewidth": line_width(count),
+                "rasterized": count > _MAX_AS_VECTORS,
+            }
+            ax.plot(*line.T, color=style.BLUE, **look)
+        draw_places(ax, path[:count])
         marks = [(ax.plot(*path[0], "o", color=style.ORANGE, markersize=8)[0], "start")]
         if len(path) == count:
             marks.append((ax.plot(*path[-1], "s", color=style.ORANGE, markersize=7)[0], "end"))
         if count <= _MAX_NAMED:
-            for name, spot in zip(names, path, strict=False):
-                ax.annotate(style.short(name), spot, (4, 4), textcoords="offset points", **_LABEL)
+            ax.margins(0.13)
+            _label_stops(ax, path, names)
+            for line in pieces(path, edge):
+                _draw_arrows(ax, line)
         style.legend(ax, marks)
         # Below the picture, since a small one has no room beside the legend.
         ax.set_xlabel(summary if on_globe else f"x\n{summary}", fontsize=style.SMALL)
     return ax
+
+
+def set_up_map(ax: Axes, points: Floats, on_globe: bool) -> tuple[Floats, float | None]:
+    """The points as they are drawn; and on a globe, the meridian at which the map is cut."""
+    if not on_globe:
+        ax.set_aspect("equal", adjustable="datalim")
+        style.number_ticks(ax.xaxis, ax.yaxis)
+        return points, None
+    edge = emptiest_meridian(points[:, 0])
+    points = np.column_stack([(points[:, 0] - edge) % 360 + edge - 360, points[:, 1]])
+    _degrees(ax, *points.T)
+    return points, edge
+
+
+def pieces(path: Floats, edge: float | None) -> list[Floats]:
+    return [path] if edge is None else cut_at_date_line(path, edge)
+
+
+def line_width(count: int) -> float:
+    return min(max(30 / math.sqrt(count), 0.08), 1.5)
+
+
+def draw_places(ax: Axes, points: Floats, **look: Any) -> None:
+    if len(points) <= _MAX_DOTTED:
+        size = min(40 / math.sqrt(len(points)), 3.5)
+        ax.plot(*points.T, "o", color=style.INK, markersize=size, **look)
+
+
+def _label_stops(ax: Axes, path: Floats, names: list[str]) -> None:
+    """Each stop's number and name, on the side that faces away from its two legs."""
+    spots = path[: len(names)]
+    legs = np.array([np.roll(spots, shift, axis=0) - spots for shift in (1, -1)]) @ [1, 1j]
+    before, after = np.exp(1j * np.angle(legs))
+    away = np.exp(1j * np.angle(-before - after + 0.01j * after))
+    halo = [withStroke(linewidth=2, foreground="white")]
+    for number, (name, spot, side) in enumerate(zip(names, spots, away, strict=True), start=1):
+        across = ("right", "center", "left")[np.digitize(side.real, [-0.4, 0.4])]
+        up = ("top", "center", "bottom")[np.digitize(side.imag, [-0.4, 0.4])]
+        look: dict[str, Any] = {
+            "ha": across,
+            "va": up,
+            "path_effects": halo,
+            "textcoords": "offset points",
+        }
+        text, offset = f"{number}. {style.short(name)}", (6 * side.real, 6 * side.imag)
+        ax.annotate(text, tuple(spot), offset, **look, **_LABEL)
+
+
+def _draw_arrows(ax: Axes, line: Floats) -> None:
+    """In the middle of each leg that is long enough for one."""
+    legs, room = np.diff(line, axis=0), 0.07 * np.ptp(line, axis=0).max()
+    head = {"arrowstyle": "-|>", "color": style.BLUE, "lw": 0, "mutation_scale": 15}
+    for start, leg in zip(line, legs, strict=False):
+        if np.hypot(*leg) > room:
+            tip = start + leg * (0.5 + 0.25 * room / np.hypot(*leg))
+            ax.annotate("", tuple(tip), tuple(start), arrowprops=head | {"shrinkB": 0})
 
 
 def _degrees(ax: Axes, longitudes: Floats, latitudes: Floats) -> None:
@@ -97,6 +150,11 @@ def draw_progress(history: np.recarray[Any, Any], unit: str, ax: Axes | None = N
         style.grid(ax)
         style.legend(ax, entries)
     return ax
+
+
+def draw_cooling(cooling: np.recarray[Any, Any], unit: str, ax: Axes | None = None) -> Axes:
+    beside = "current length", f"Length {unit}".strip(), cooling.length
+    return temperature_beside(cooling.iterations, "Iterations", cooling.temperature, *beside, ax)[0]
 
 
 def save_picture(draw: Callable[[Axes], object], path: PathLike) -> None:

@@ -10,10 +10,13 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats, Ints
+from bouton.core.checks import one_of
 from bouton.core.errors import InputError, counted
 from bouton.core.forking import require_polars
 from bouton.core.lazy import LazyModule
+from bouton.core.options import as_keywords
 from bouton.core.pickling import PickledByName
+from bouton.display.animation import Animated, Recording
 from bouton.display.page import Block, Facts, Page, PageTable, Picture, Reportable, Section
 from bouton.files.atomic import PathLike, atomic_write, check_output
 from bouton.files.inference.names import unique_names
@@ -30,10 +33,11 @@ else:
 STOP_HEADER = "Stop", "Place", "From the last", "So far"
 _MAX_LISTED_STOPS = 500
 HISTORY = [("seconds", float), ("iterations", int), ("length", float), ("bound", float)]
+COOLING = [("iterations", int), ("temperature", float), ("length", float)]
 
 
 @dataclass(frozen=True, eq=False)
-class Route(PickledByName, Reportable):
+class Route(PickledByName, Reportable, Animated):
     """An order of the places, and how near it is to the shortest."""
 
     order: Ints
@@ -52,6 +56,9 @@ class Route(PickledByName, Reportable):
     history: np.recarray[Any, Any] = field(repr=False)
     """Rows of seconds, iterations, length and bound, one for each improvement of either."""
     places: Places = field(repr=False)
+    cooling: np.recarray[Any, Any] | None = field(default=None, repr=False)
+    """From annealing: rows of iterations, temperature and the current route's length."""
+    recording: Recording | None = field(default=None, repr=False)
 
     @property
     def gap(self) -> float:
@@ -120,11 +127,11 @@ class Route(PickledByName, Reportable):
         return rows, max(len(self.order) - len(legs), 0)
 
     def table(self) -> pl.DataFrame:
-        """The input rows in visiting order, with the `leg` to the next and the `running` sum."""
+        """The input rows in order, with the `leg` to the next and the `running` distance so far."""
         require_polars("A route's table")
         rows = self.places.rows[self.order]
         legs = self.legs if self.round_trip else np.append(self.legs, 0.0)
-        columns = [np.arange(1, len(legs) + 1), legs, legs.cumsum()]
+        columns = [np.arange(1, len(legs) + 1), legs, np.append(0, legs[:-1].cumsum())]
         if self.places.distances.is_integer and self.length < 2**53:
             columns = [column.astype(np.int64) for column in columns]
         names = unique_names([*rows.columns, "stop", "leg", "running"], "")[0][-3:]
@@ -153,8 +160,14 @@ class Route(PickledByName, Reportable):
         comment = f"{kind} of length {self.length:.15g}, {self.verdict}"
         return writing.tsplib_tour(self.order, self.places.source, comment)
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the route on these Matplotlib axes, or on new ones, and return them."""
+    def plot(self, ax: Any = None, measure: str = "route") -> Any:
+        """Draw the "route", or annealing's "temperature", on these Matplotlib axes or new ones."""
+        if one_of("measure", measure, ("route", "temperature")) == "temperature":
+            if self.cooling is None:
+                raise InputError(
+                    f"This route ({self.method}) had no temperature: only annealing has."
+                )
+            return plots.draw_cooling(self.cooling, self.places.unit, ax)
         summary = f"{self.in_units(self.length)}, {self.verdict}"
         return plots.draw_route(self.path, self.names, self.places.distances.on_globe, summary, ax)
 
@@ -184,11 +197,11 @@ class Route(PickledByName, Reportable):
         return Page(title, f"{self.description}.", [Section("", blocks), Section("Stops", [table])])
 
     def __getstate__(self) -> dict[str, Any]:
-        places = vars(self.places) | {"distances": vars(self.places.distances)}
+        places = as_keywords(self.places) | {"distances": vars(self.places.distances)}
         del places["row_name"]  # It serves only errors in reading, and may be a closure.
         # Arrow's format is stable, and Polars' own pickles are not.
         places["rows"] = self.places.rows.write_ipc(None).getvalue()
-        return vars(self) | {"places": places}
+        return vars(self) | {"places": places, "recording": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         places = state["places"] | {"distances": Distances(**state["places"]["distances"])}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from inspect import signature
 from typing import Any
 
@@ -13,7 +14,8 @@ from bouton.core.checks import one_of, seeded
 from bouton.core.errors import InputError, Interrupted
 from bouton.core.options import split_options
 from bouton.core.progress import Progress
-from bouton.core.stopping import StopRules
+from bouton.core.recording import Callback, checked_callback, recorder_for
+from bouton.core.stopping import Stopped, StopRules
 from bouton.files.options import ReadOptions
 from bouton.routes.constraints import constrained_problem, initial_order
 from bouton.routes.io.reading import read_places
@@ -21,10 +23,12 @@ from bouton.routes.kernels.candidates import scan_matrix
 from bouton.routes.kernels.costs import edge_costs, leg_lengths
 from bouton.routes.options import METHOD_RULES, METHODS, ColumnOptions, MethodOptions, Place
 from bouton.routes.places import Places
-from bouton.routes.result import HISTORY, Route
+from bouton.routes.recording import RouteRecording, RouteWatcher
+from bouton.routes.result import COOLING, HISTORY, Route
 from bouton.routes.run import TOLERANCE, RouteRun, Stopwatch
 from bouton.routes.solvers.dispatch import check_method, solve
 from bouton.routes.solvers.reduction import Reduction
+from bouton.routes.step import RouteStep
 from bouton.search.options import checked_for_method
 
 
@@ -45,6 +49,8 @@ def route(
     seed: int | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
+    callback: Callback[RouteStep] | None = None,
+    record: bool | int = False,
     on_read: Callable[[Places], None] | None = None,
     **options: Any,
 ) -> Route:
@@ -77,18 +83,30 @@ def route(
     check_method(method, problem, order)
 
     reduction = Reduction(problem)
-    run = RouteRun(reduction.reduced, rules, clock, generator, threads, progress)
+    recorder, watcher = recorder_for(record, 8 * len(found)), None
+    if checked_callback(callback) or recorder:
+        watcher = RouteWatcher(reduction, callback, recorder)
+    run = RouteRun(reduction.reduced, rules, clock, generator, threads, progress, watcher)
     try:
         stopped_by = solve(run, method, settings, None if order is None else reduction.apply(order))
     except KeyboardInterrupt as interrupt:
         if not run.is_feasible:
             raise
-        raise Interrupted(_result(found, reduction, run, method, "interrupted")) from interrupt
-    return _result(found, reduction, run, method, stopped_by)
+        raise Interrupted(
+            _result(found, reduction, run, method, "interrupted", watcher)
+        ) from interrupt
+    with suppress(Stopped):  # It is over anyway, but a callback is to see the end.
+        run.show()
+    return _result(found, reduction, run, method, stopped_by, watcher)
 
 
 def _result(
-    places: Places, reduction: Reduction, run: RouteRun, method: str, stopped_by: str
+    places: Places,
+    reduction: Reduction,
+    run: RouteRun,
+    method: str,
+    stopped_by: str,
+    watcher: RouteWatcher | None,
 ) -> Route:
     order = reduction.expand(run.problem.places_of(run.best))
     legs = reduction.original.legs(order)
@@ -97,6 +115,8 @@ def _result(
     length, bound = math.fsum(legs), run.length_of(run.bound)
     is_exact = places.distances.is_integer and length < 2**53
     optimal = bound >= (length if is_exact else length * (1 - TOLERANCE))
+    steps = watcher and watcher.snapshots(run)
+    cooling = np.array(run.cooling, COOLING).view(np.recarray) if run.cooling else None
     return Route(
         order=order,
         length=length,
@@ -110,6 +130,8 @@ def _result(
         legs=legs,
         history=np.array(run.history, HISTORY).view(np.recarray),
         places=places,
+        cooling=cooling,
+        recording=RouteRecording(places, reduction.original, method, steps) if steps else None,
     )
 
 

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from time import perf_counter
@@ -72,6 +72,7 @@ class RouteRun:
         generator: np.random.Generator,
         threads: int,
         progress: Progress | None,
+        watcher: "Callable[[RouteRun], None] | None" = None,
     ) -> None:
         self.problem, self.graph = problem, problem.graph()
         self.rules, self.clock, self.generator, self.threads = rules, clock, generator, threads
@@ -79,6 +80,11 @@ class RouteRun:
         self.cost, self.bound = 2**62, 0
         self.iterations = self._improved_at = 0
         self.history: list[tuple[float, int, float, float]] = []
+        self.watcher = watcher
+        # What a classic method is at, for the watcher: permutations of places, and how hot.
+        self.trying: Sequence[Ints32] | Ints32 = ()
+        self.temperature: float | None = None
+        self.cooling: list[tuple[int, float, float]] = []
         self._progress, self._caller = progress, threading.current_thread()
         self._closing = _CLOSING_SECONDS + _CLOSING_SECONDS_PER_PLACE * len(problem)
         self._lock = threading.Lock()
@@ -159,8 +165,14 @@ class RouteRun:
         """How many of `wanted` further iterations the limits allow."""
         return self.rules.room(wanted, self.iterations, self.idle)
 
+    def show(self) -> None:
+        """Let any watcher look. It may raise `Stopped`."""
+        if self.watcher and threading.current_thread() is self._caller:
+            self.watcher(self)
+
     def check(self) -> None:
         """Raise `Stopped` if the run is over."""
+        self.show()
         if self.bound >= self.cutoff:
             raise Stopped("proof")
         length = self.length_of(self.cost) if self.is_feasible else math.inf

@@ -11,6 +11,7 @@ from bouton.core.errors import InputError, Interrupted
 from bouton.core.notices import warn
 from bouton.core.options import check_options
 from bouton.core.progress import Progress
+from bouton.core.recording import Callback, checked_callback, recorder_for
 from bouton.core.stopping import Stopped, StopRules
 from bouton.search.evaluation import CostFunction, Function, checked_constraints
 from bouton.search.methods.anneal import anneal
@@ -55,7 +56,8 @@ def minimize(
     vectorized: bool = False,
     workers: int = 1,
     noisy: bool = False,
-    callback: Callable[[EvaluatedBatch], object] | None = None,
+    callback: Callback[EvaluatedBatch] | None = None,
+    record: bool | int = False,
     progress: Progress | None = None,
     **method_options: Any,
 ) -> Found:
@@ -80,13 +82,12 @@ def minimize(
     require_memory(size, f"A population of {population:,}", "Choose a smaller population.")
     if evaluations is None and seconds is None and options.generations is None:
         evaluations = _default_budget(method, searched.width)
-    if not (callback is None or callable(callback)):
-        raise InputError(f"callback must be a function, not {callback!r}.")
+    watchers = checked_callback(callback), progress, recorder_for(record)
     rules = StopRules(evaluations, seconds, stop_cost, patience, unit="evaluations")
     rng = seeded(seed)
     if seconds is not None:
         _warm_up(method)
-    run = SearchRun(cost, searched, rules, rng, vectorized, workers, noisy, callback, progress)
+    run = SearchRun(cost, searched, rules, rng, vectorized, workers, noisy, *watchers)
     found = _run_method(run, method, options)
     if progress:
         progress(1.0)
@@ -103,7 +104,8 @@ def _run_method(run: SearchRun, method: str, options: SearchOptions) -> Found:
         point, cost, violation = run.tracker.best
         best = None if point is None else run.space.arguments(point)[0]
         count, history = run.tracker.evaluations, run.tracker.history()
-        return Found(best, cost, violation, count, reason, method, run.seconds, history)
+        recording = run.watcher.recording(history, method, run.vectorized) if run.watcher else None
+        return Found(best, cost, violation, count, reason, method, run.seconds, history, recording)
 
     try:
         return found(METHODS[method](run, options))

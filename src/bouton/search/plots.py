@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from bouton.core.arrays import Floats
 from bouton.display import style
 from bouton.display.style import BLUE, MUTED, ORANGE, canvas
 
@@ -30,14 +31,26 @@ def plot_convergence(history: np.recarray[Any, Any], ax: Axes | None = None) -> 
 
 
 def plot_cooling(history: np.recarray[Any, Any], ax: Axes | None = None) -> Axes:
-    with canvas(ax, x="Evaluations", y="Temperature") as ax, canvas(ax.twinx()) as right:
-        (accepted,) = right.plot(history.evaluation, history.acceptance, color=BLUE, lw=1)
-        (heat,) = ax.plot(history.evaluation, history.temperature, color=ORANGE, lw=2)
-        style.number_ticks(ax.xaxis, whole=True)
-        style.fit_scale(ax, history.temperature)
-        style.grid(ax)
-        right.set(ylim=(-0.02, 1.02), ylabel="Acceptance rate")
-        right.spines["right"].set(visible=True, color=MUTED)
-        style.share_ticks(right.yaxis)
-        style.legend(ax, [(heat, "temperature"), (accepted, "acceptance rate")])
+    beside = "acceptance rate", "Acceptance rate", history.acceptance
+    ax, right = temperature_beside(
+        history.evaluation, "Evaluations", history.temperature, *beside, ax
+    )
+    right.set_ylim(-0.02, 1.02)
+    style.share_ticks(right.yaxis)
     return ax
+
+
+def temperature_beside(
+    steps: Floats, x: str, temperatures: Floats, name: str, y: str, values: Floats, ax: Axes | None
+) -> tuple[Axes, Axes]:
+    """The axes of the temperature, and those on the right for the other values."""
+    with canvas(ax, x=x, y="Temperature") as ax, canvas(ax.twinx(), y=y) as right:
+        (other,) = right.plot(steps, values, color=BLUE, lw=1.2)
+        (heat,) = ax.plot(steps, temperatures, color=ORANGE, lw=2)
+        style.number_ticks(ax.xaxis, whole=True, most=4)
+        style.number_ticks(right.yaxis)
+        style.fit_scale(ax, temperatures)
+        style.grid(ax)
+        right.spines["right"].set(visible=True, color=MUTED)
+        style.legend(ax, [(heat, "temperature"), (other, name)])
+    return ax, right

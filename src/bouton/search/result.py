@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from bouton.core.arrays import Floats
 from bouton.core.checks import one_of
 from bouton.core.errors import InputError
 from bouton.core.wording import plain_number
+from bouton.display.animation import Animated, Recording
+from bouton.display.page import Block, Facts, Picture, notebook_view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +20,7 @@ _MAX_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
-class Found:
+class Found(Animated):
     """The best point of a search, and how the search went."""
 
     best: Any
@@ -33,6 +35,7 @@ class Found:
     seconds: float
     history: np.recarray[Any, Any] = field(repr=False, compare=False)
     """Rows of evaluation, cost, best, current, temperature and acceptance."""
+    recording: Recording | None = field(default=None, repr=False, compare=False)
 
     @property
     def feasible(self) -> bool:
@@ -50,8 +53,6 @@ class Found:
         return plot_cooling(annealed, ax)
 
     def _repr_html_(self) -> str:
-        from bouton.display.page import Block, Facts, Picture, notebook_view
-
         facts = [
             ("Cost", plain_number(self.cost), "" if self.feasible else "it violates constraints"),
             ("Evaluations", f"{self.evaluations:,}", f"stopped by {self.stopped_by}"),
@@ -78,3 +79,13 @@ class EvaluatedBatch:
     best: Any
     cost: float
     evaluations: int
+
+
+class SearchSnapshot(NamedTuple):
+    """What a recorder keeps. Points are rows of genes."""
+
+    evaluations: int
+    points: Floats
+    costs: Floats
+    best: Floats
+    cost: float

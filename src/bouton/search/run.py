@@ -1,7 +1,6 @@
 """One run of `minimize`. Methods evaluate only through it, and it ends them with `Stopped`."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -9,10 +8,12 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.core.progress import Progress
+from bouton.core.recording import Callback, Recorder
 from bouton.core.stopping import Stopped, StopRules
 from bouton.search.evaluation import CostFunction, Evaluator
 from bouton.search.kernels.random import random_state
-from bouton.search.result import EvaluatedBatch
+from bouton.search.recording import SearchWatcher
+from bouton.search.result import EvaluatedBatch, SearchSnapshot
 from bouton.search.spaces import GeneSpace, Points, Space
 from bouton.search.tracker import Tracker
 
@@ -28,11 +29,15 @@ class SearchRun:
     vectorized: bool
     workers: int
     noisy: bool
-    callback: Callable[[EvaluatedBatch], object] | None
+    callback: Callback[EvaluatedBatch] | None
     progress: Progress | None
+    recorder: Recorder[SearchSnapshot] | None
 
     def __post_init__(self) -> None:
         self.random_state, self.tracker = random_state(self.generator), Tracker()
+        self.watcher = (
+            SearchWatcher(self.recorder, self.space, self.tracker) if self.recorder else None
+        )
         self.cache_hits = 0
         self._cache: dict[int, tuple[float, float]] = {}
         self._uses_cache = self.space.discrete and not self.noisy
@@ -107,6 +112,8 @@ class SearchRun:
             finally:
                 costs = np.asarray(cost_list)
                 scores = tracker.add(allowed, costs, np.asarray(violation_list))
+        if self.watcher:
+            self.watcher.add(allowed, costs)
         if self.callback and self.callback(self._batch(allowed, costs)):
             raise Stopped("callback")
         self._check_stop()

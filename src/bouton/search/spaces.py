@@ -87,11 +87,11 @@ class GeneSpace:
         return points
 
     def hashes(self, points: Points) -> list[int]:
-        return [hash(row.tobytes()) for row in self._decode(points)]
+        return [hash(row.tobytes()) for row in self.decode(points)]
 
     def arguments(self, points: Points) -> Any:
         """What the function gets, for one point after another."""
-        values = self._decode(points)
+        values = self.decode(points)
         if self._array_type:
             return values if self._array_type is np.float64 else values.astype(np.int64)
         if self._is_single:
@@ -105,13 +105,13 @@ class GeneSpace:
         """What a vectorised function gets: a row for each point, or a column for each variable."""
         if self._array_type:
             return self.arguments(points)
-        values = self._decode(points)
+        values = self.decode(points)
         columns = [dim.column(values) for dim in self.dimensions]
         if self._names is not None:
             return dict(zip(self._names, columns, strict=True))
         return columns[0] if self._is_single else columns
 
-    def _decode(self, points: Points) -> Floats:
+    def decode(self, points: Points) -> Floats:
         values = np.empty(points.shape)
         decode(self.genes, points, values)
         return values

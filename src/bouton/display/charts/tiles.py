@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bouton.display.style import INK, SIGNED, SMALL, canvas, short
 
@@ -18,12 +18,8 @@ def images(tiles: ArrayLike, titles: Sequence[str] = (), ax: Axes | None = None)
 
     Each is scaled to its own largest value.
     """
-    values = np.asarray(tiles, float)
-    count, height, width = values.shape[:3]
-    values = values.reshape(count, height, width, -1)
-    largest = np.abs(values).max(axis=(1, 2, 3), keepdims=True)
-    scaled = 0.5 + 0.5 * values / np.where(largest > 0, largest, 1)
-    colors = scaled if scaled.shape[3] == 3 else SIGNED(scaled[..., 0])[..., :3]
+    colors = _colors(tiles)
+    count, height, width = colors.shape[:3]
     gap = 0.08 * max(height, width)
     step = np.array([width + gap, height + gap + (0.2 * height if len(titles) else 0)])
     # As many columns as make the tiles largest in a frame of that aspect ratio.
@@ -46,3 +42,19 @@ def images(tiles: ArrayLike, titles: Sequence[str] = (), ax: Axes | None = None)
         ax.set_ylim(bottom + gap / 2, height - step[1] + gap / 2)
         ax.set_axis_off()
     return ax
+
+
+def repaint(ax: Axes, tiles: ArrayLike) -> None:
+    """For an animation: other values in the tiles that `images` drew."""
+    for image, tile in zip(ax.images, _colors(tiles), strict=True):
+        image.set(data=tile, animated=True)
+    for outline in ax.lines:
+        outline.set_animated(True)
+
+
+def _colors(tiles: ArrayLike) -> NDArray[Any]:
+    values = np.asarray(tiles, float)
+    values = values.reshape(*values.shape[:3], -1)
+    largest = np.abs(values).max(axis=(1, 2, 3), keepdims=True)
+    scaled = 0.5 + 0.5 * values / np.where(largest > 0, largest, 1)
+    return np.asarray(scaled if scaled.shape[3] == 3 else SIGNED(scaled[..., 0])[..., :3])

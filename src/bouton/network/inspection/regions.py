@@ -24,8 +24,10 @@ class Mesh(NamedTuple):
     up: Floats
 
     @classmethod
-    def around(cls, low: Floats, high: Floats, margin: float, outputs: int) -> Self:
-        side = min(_SIDE, int((_MOST_CELLS / outputs) ** 0.5))
+    def around(
+        cls, low: Floats, high: Floats, margin: float, outputs: int, side: int = _SIDE
+    ) -> Self:
+        side = min(side, int((_MOST_CELLS / outputs) ** 0.5))
         room = margin * np.where(high > low, high - low, 1.0)
         return cls(*np.linspace(low - room, high + room, side).T)
 
@@ -57,7 +59,7 @@ class DecisionRegions:
 
 
 def network_regions(
-    network: BaseNetwork, x: ArrayLike | None = None, y: ArrayLike | None = None
+    network: BaseNetwork, x: ArrayLike | None = None, y: ArrayLike | None = None, side: int = _SIDE
 ) -> DecisionRegions:
     """Around the rows of x, or else the unit square."""
     architecture = network.architecture
@@ -66,7 +68,7 @@ def network_regions(
     activation, count = architecture.output, architecture.sizes[-1]
     points = None if x is None else checked_inputs(architecture, x).astype(float)
     seen = np.eye(2) if points is None or not len(points) else points
-    mesh = Mesh.around(seen.min(axis=0), seen.max(axis=0), 0.25, count)
+    mesh = Mesh.around(seen.min(axis=0), seen.max(axis=0), 0.25, count, side)
     inputs = checked_inputs(architecture, mesh.points())
     outputs, classes = network.forward(inputs).astype(float), list[str]()
     targets: Any = None if x is None or y is None else checked_rows(architecture, x, y).targets

@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,24 +11,27 @@ from numpy.typing import ArrayLike
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import require_memory, whole
 from bouton.core.errors import InputError, listed
+from bouton.core.recording import thinned
+from bouton.display.animation import Animated, Animation
 from bouton.display.page import Picture, notebook_view
 from bouton.network.base import BaseNetwork
 from bouton.network.checks import checked_rows
 from bouton.network.inspection.names import NetworkPart, find_part
 from bouton.network.inspection.scoring import target_outputs
+from bouton.network.training import train_network
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIDE, _MOST_PARAMETERS = 41, 100_000
 # The path is trained an epoch a call, and these settings span a whole run.
-_WHOLE_RUN_SETTINGS = {"schedule", "warmup", "fade", "patience", "keep_best", "seconds"}
+_WHOLE_RUN_SETTINGS = {"schedule", "warmup", "fade", "patience", "keep_best", "seconds", "callback"}
 
 Parameters = Mapping[str, Floats32]
 
 
 @dataclass(frozen=True)
-class Surface:
+class Surface(Animated):
     parts: tuple[NetworkPart, NetworkPart]
     """A link stands for its weight, and a neuron for its threshold."""
     across: Floats
@@ -39,12 +42,26 @@ class Surface:
     """The two values at the start, and after each epoch."""
     network: BaseNetwork
     """The trained copy."""
+    epoch_errors: Mapping[int, float] = field(repr=False)
+    """The mean squared error after some of the epochs: those that an animation shows."""
+
+    @property
+    def recording(self) -> Self:  # type: ignore[override]
+        return self
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{'threshold' if p.source is None else 'weight'} {p}" for p in self.parts]
+
+    def animation(self) -> Animation:
+        from bouton.network.plots.descent import descent
+
+        return descent(self.across, self.up, self.errors, self.path, self.labels, self.epoch_errors)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from bouton.network.plots.curves import error_contours
 
-        labels = [f"{'threshold' if p.source is None else 'weight'} {p}" for p in self.parts]
-        return error_contours(self.across, self.up, self.errors, self.path, labels, ax)
+        return error_contours(self.across, self.up, self.errors, self.path, self.labels, ax)
 
     def _repr_html_(self) -> str:
         return notebook_view(surface_picture(self))
@@ -61,6 +78,7 @@ def error_surface(
     y: ArrayLike,
     weights: Sequence[str] | None = None,
     epochs: int = 100,
+    record: bool | int = True,
     **settings: Any,
 ) -> Surface:
     """Train a copy of the network, and map the error around the path of two weights.
@@ -68,6 +86,7 @@ def error_surface(
     Args:
         weights: Two links such as "0:1-1:1", or neurons such as "1:1" for their thresholds. By
             default, the two that training moves furthest.
+        record: At most so many frames for `animate`. The path itself is always kept.
         **settings: As for `Network.train`.
     """
     architecture = network.architecture
@@ -84,7 +103,7 @@ def error_surface(
     rows, trained = checked_rows(architecture, x, y), copy.deepcopy(network)
     targets, snapshots = np.asarray(rows.targets), [trained.parameters]
     for _ in range(epochs):
-        stopped_by = trained.train(rows.inputs, targets, epochs=1, **settings).stopped_by
+        stopped_by = train_network(trained, rows.inputs, targets, epochs=1, **settings).stopped_by
         snapshots.append(trained.parameters)
         if stopped_by != "epochs":
             break
@@ -93,15 +112,20 @@ def error_surface(
     path = np.array([[sign * at[name][i] for name, i, sign in places] for at in snapshots], float)
 
     targets = target_outputs(architecture, rows)
+
+    def error_at(parameters: Parameters) -> float:
+        outputs = network.from_parameters(architecture, parameters, seed=0).forward(rows.inputs)
+        return float(np.mean(np.square(outputs - targets, dtype=float)))
+
     room = 0.35 * np.maximum(np.ptp(path, axis=0), max(np.ptp(path, axis=0).max() / 2, 0.1))
     across, up = np.linspace(path.min(axis=0) - room, path.max(axis=0) + room, _SIDE).T
     errors, parameters = np.empty((_SIDE, _SIDE)), trained.parameters
     for row, column in np.ndindex(errors.shape):
         for (name, index, sign), value in zip(places, (across[column], up[row]), strict=True):
             parameters[name][index] = sign * value
-        outputs = network.from_parameters(architecture, parameters, seed=0).forward(rows.inputs)
-        errors[row, column] = np.mean(np.square(outputs - targets, dtype=float))
-    return Surface(parts, across, up, errors, path, trained)
+        errors[row, column] = error_at(parameters)
+    shown = {epoch: error_at(snapshots[epoch]) for epoch in thinned(len(path), record or True)}
+    return Surface(parts, across, up, errors, path, trained, shown)
 
 
 def _two_parts(names: Sequence[str], network: BaseNetwork) -> tuple[NetworkPart, NetworkPart]:

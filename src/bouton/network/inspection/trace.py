@@ -24,7 +24,7 @@ class LayerTrace:
     gradients: Floats32 | None = None
     """The error gradients (deltas): how fast the loss falls as each sum rises."""
     weight_changes: Floats32 | None = None
-    """[input][neuron]: the learning rate × the input × the error gradient."""
+    """[input][neuron]: the learning rate × the input × the error gradient, and momentum's part."""
     threshold_changes: Floats32 | None = None
     """The same for the constant input -1."""
 

@@ -42,12 +42,16 @@ def trace_row(
     trainer = Trainer(trained, rows, replace(settings, epochs=1))
     list(trainer.slices())
     rate = np.float32(trainer.settings.learning_rate)
+    # The velocity is the last change with the other sign. Adam's moments are something else.
+    last = state.buffers[1] if state.optimizer == "sgd" else np.zeros_like(state.parameters)
+    velocity = architecture.unpack(np.float32(settings.momentum or 0) * last)
     for below, layer in enumerate(layers):
         gradients = 0 - trainer.workspace.buffer("deltas", below + 1)[0]
         layers[below] = replace(
             layer,
             gradients=gradients,
-            weight_changes=rate * np.outer(outputs[below], gradients),
-            threshold_changes=0 - rate * gradients,
+            weight_changes=rate * np.outer(outputs[below], gradients)
+            - velocity[f"weights.{below + 1}"],
+            threshold_changes=velocity[f"biases.{below + 1}"] - rate * gradients,
         )
     return Trace(outputs[0], layers, trainer.settings.learning_rate)

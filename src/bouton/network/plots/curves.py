@@ -76,16 +76,25 @@ def damage_curves(
 def error_contours(
     across: Floats, up: Floats, errors: Floats, path: Floats, labels: Sequence[str], ax: Axes | None
 ) -> Axes:
+    with canvas(ax, x=labels[0], y=labels[1]) as ax:
+        draw_contours(ax, across, up, errors)
+        names = "start", "training", f"epoch {len(path) - 1:,}"
+        style.legend(ax, list(zip(draw_path(ax, path, len(path)), names, strict=True)))
+    return ax
+
+
+def draw_contours(ax: Axes, across: Floats, up: Floats, errors: Floats) -> None:
     # The levels lie closer near the minimum, where the path ends and the shape matters.
     levels = errors.min() + (np.ptp(errors) or 1) * np.linspace(0, 1, 15) ** 2
-    with canvas(ax, x=labels[0], y=labels[1]) as ax:
-        shades = AMOUNT(np.linspace(0.03, 0.8, len(levels) - 1))
-        bands = ax.contourf(across, up, errors, levels, colors=shades)
-        style.color_bar(ax, bands, "mean squared error", ticks=levels[::2])
-        dots = "." if len(path) <= 101 else ""
-        (line,) = ax.plot(*path.T, color=ORANGE, lw=1.5, marker=dots, ms=5)
-        (start,) = ax.plot(*path[0], "o", color="white", mec=INK, ms=8)
-        (end,) = ax.plot(*path[-1], "o", color=INK, ms=7)
-        style.legend(ax, [(start, "start"), (line, "training"), (end, f"epoch {len(path) - 1:,}")])
-        style.number_ticks(ax.xaxis, ax.yaxis)
-    return ax
+    shades = AMOUNT(np.linspace(0.03, 0.8, len(levels) - 1))
+    bands = ax.contourf(across, up, errors, levels, colors=shades)
+    style.color_bar(ax, bands, "mean squared error", ticks=levels[::2])
+    style.number_ticks(ax.xaxis, ax.yaxis)
+
+
+def draw_path(ax: Axes, path: Floats, length: int) -> list[Line2D]:
+    """Its start, its first `length` points, and the last of those."""
+    dots = "." if len(path) <= 101 else ""
+    (line,) = ax.plot(*path[:length].T, color=ORANGE, lw=1.5, marker=dots, ms=5)
+    (start,) = ax.plot(*path[0], "o", color="white", mec=INK, ms=8)
+    return [start, line, *ax.plot(*path[length - 1], "o", color=INK, ms=7)]

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats, Floats32
 from bouton.display import style
@@ -25,16 +26,13 @@ def draw_regions(regions: DecisionRegions, ax: Axes | None = None) -> Axes:
     entries: list[tuple[Artist, str]] = []
     with canvas(ax, x=regions.labels[0], y=regions.labels[1]) as ax:
         if classes:
-            # The second of two classes is the positive one, and so is blue.
-            palette = to_rgba_array([ORANGE, BLUE] if len(classes) == 2 else list(SERIES))[:, :3]
-            margin = np.diff(np.partition(regions.outputs, -2)[..., -2:])
-            tint = 1 - (0.06 + 0.3 * margin) * (1 - palette[regions.predictions % len(palette)])
-            ax.imshow(tint, extent=extent, **look)
+            palette = _palette(regions)
+            ax.imshow(shading(regions), extent=extent, **look)
             _mark_points(ax, regions, lambda y: palette[y.astype(int) % len(palette)])
             keys = zip(palette, classes, strict=False)
             entries = [(Patch(color=color), short(name, 12)) for color, name in keys]
         else:
-            image = ax.imshow(regions.predictions, AMOUNT, extent=extent, **look)
+            image = ax.imshow(shading(regions), AMOUNT, extent=extent, **look)
             style.color_bar(ax, image, "prediction")
             _mark_points(ax, regions, lambda y: AMOUNT(image.norm(y)))
         if regions.preactivations is not None and _draw_lines(ax, regions, regions.preactivations):
@@ -46,6 +44,19 @@ def draw_regions(regions: DecisionRegions, ax: Axes | None = None) -> Axes:
         ax.set(xlim=extent[:2], ylim=extent[2:])
         style.number_ticks(ax.xaxis, ax.yaxis)
     return ax
+
+
+def shading(regions: DecisionRegions) -> NDArray[Any]:
+    """Numbers; or each class's colour, the deeper the more it leads by."""
+    if not regions.classes:
+        return regions.predictions
+    palette, margin = _palette(regions), np.diff(np.sort(regions.outputs)[..., -2:])
+    return np.asarray(1 - (0.06 + 0.3 * margin) * (1 - palette[regions.predictions % len(palette)]))
+
+
+def _palette(regions: DecisionRegions) -> NDArray[Any]:
+    # The second of two classes is the positive one, and so is blue.
+    return to_rgba_array([ORANGE, BLUE] if len(regions.classes) == 2 else list(SERIES))[:, :3]
 
 
 def _mark_points(ax: Axes, regions: DecisionRegions, color_of: Callable[[Floats], Any]) -> None:

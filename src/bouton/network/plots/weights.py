@@ -1,7 +1,7 @@
 """Draw a network's weights: as a diagram, or those of the first layer as images."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -17,12 +17,13 @@ from bouton.core.errors import InputError, counted
 from bouton.display.charts.tiles import images
 from bouton.display.style import BLUE, INK, MUTED, ORANGE, SMALL, canvas, legend, note, short
 from bouton.network.architecture import Architecture
+from bouton.network.base import BaseNetwork
 from bouton.network.inspection.names import NamedNetwork
 
 _MOST_NEURONS, _MOST_NAMED_LAYERS, _MOST_TILES = 12, 6, 40
 
 
-def tiles(named: NamedNetwork, ax: Axes | None = None) -> Axes:
+def tiles(named: NamedNetwork, ax: Axes | None = None, most: int = _MOST_TILES) -> Axes:
     """The first layer's weights as images."""
     weights, shape = named.network.weights, named.image_shape
     inputs, neurons = weights[0].shape
@@ -31,7 +32,7 @@ def tiles(named: NamedNetwork, ax: Axes | None = None) -> Axes:
             f"To draw the weights of {counted(inputs, 'input')} as images, give a shape (height, "
             f"width) or (height, width, 3) with that many cells, not {shape}."
         )
-    shown = _strongest(weights, 1, _MOST_TILES)
+    shown = strongest(weights, 1, most)
     titles = named.output_names if len(weights) == 1 and neurons <= _MOST_NEURONS else ()
     ax = images(weights[0].T[shown].reshape(-1, *shape), titles, ax)
     if len(shown) < neurons:
@@ -41,9 +42,16 @@ def tiles(named: NamedNetwork, ax: Axes | None = None) -> Axes:
 
 def diagram(named: NamedNetwork, ax: Axes | None = None) -> Axes:
     """Neurons as circles, and weights as lines with a sign and a size."""
+    with canvas(ax) as ax:
+        diagram_layout(named, ax)(named.network)
+    return ax
+
+
+def diagram_layout(named: NamedNetwork, ax: Axes) -> Callable[[BaseNetwork], None]:
+    """Draw the neurons. The result adds the links of any network of this shape, on this scale."""
     network = named.network
     weights, widths = network.weights, network.architecture.widths
-    shown = [_strongest(weights, layer, _MOST_NEURONS) for layer in range(len(widths))]
+    shown = [strongest(weights, layer, _MOST_NEURONS) for layer in range(len(widths))]
     tallest = max(map(len, shown))
     heights = [((len(kept) - 1) / 2 - np.arange(len(kept))) for kept in shown]
     # Short layers spread out, up to the height of the tallest.
@@ -51,17 +59,22 @@ def diagram(named: NamedNetwork, ax: Axes | None = None) -> Axes:
     boldness = min(1.0, 4 / len(weights))
     is_small = len(widths) <= 4 and max(matrix.size for matrix in weights) <= 9 and tallest <= 4
     diameter = 30 if is_small else min(16, 120 / tallest, 130 / len(widths))
-    with canvas(ax) as ax:
-        for layer, matrix in enumerate(weights):
-            part = matrix[np.ix_(shown[layer], shown[layer + 1])]
-            _draw_links(ax, layer, part, heights[layer], heights[layer + 1], boldness, is_small)
+
+    def draw_weights(other: BaseNetwork) -> None:
+        for layer, matrix in enumerate(other.weights):
+            part = np.ix_(shown[layer], shown[layer + 1])
+            largest = max(np.abs(own[part]).max() for own in (matrix, weights[layer]))
+            ends = heights[layer], heights[layer + 1]
+            _draw_links(ax, layer, matrix[part], largest, *ends, boldness, is_small)
+        for layer, thresholds in enumerate(other.thresholds if is_small else (), start=1):
+            for y, threshold in zip(heights[layer], thresholds, strict=True):
+                _write_number(ax, layer, y, threshold, color=INK)
+
+    with canvas(ax):
         for layer, ys in enumerate(heights):
             face, marker = ("white", "o") if layer else ("#e9edf1", "s")
             area = (diameter * (1 if layer else 0.75)) ** 2
             ax.scatter([layer] * len(ys), ys, area, face, marker=marker, ec=INK, lw=0.9, zorder=3)
-        for layer, thresholds in enumerate(network.thresholds if is_small else (), start=1):
-            for y, threshold in zip(heights[layer], thresholds, strict=True):
-                _write_number(ax, layer, y, threshold, color=INK)
         names = named.input_names or [f"x{n + 1}" for n in range(widths[0])]
         _label_ends(ax, 0, heights[0], [names[n] for n in shown[0]], -diameter / 2 - 3)
         names = named.output_names or [f"y{n + 1}" for n in range(widths[-1])]
@@ -75,10 +88,10 @@ def diagram(named: NamedNetwork, ax: Axes | None = None) -> Axes:
         keys = [(Line2D([], [], color=color, lw=2.5), sign) for color, sign in signs]
         circle = Line2D([], [], ls="", marker="o", color="white", mec=INK, ms=9)
         legend(ax, keys + [(circle, "threshold")] * is_small)
-    return ax
+    return draw_weights
 
 
-def _strongest(weights: Sequence[Floats32], layer: int, most: int) -> NDArray[np.intp]:
+def strongest(weights: Sequence[Floats32], layer: int, most: int) -> NDArray[np.intp]:
     """The neurons of a layer whose weights, in and out, are the largest. In ascending order."""
     incoming = np.linalg.norm(weights[layer - 1], axis=0) if layer else 1
     outgoing = np.linalg.norm(weights[layer], axis=1) if layer < len(weights) else 1
@@ -89,12 +102,13 @@ def _draw_links(
     ax: Axes,
     layer: int,
     weights: Floats32,
+    largest: float,
     starts: Floats32,
     ends: Floats32,
     boldness: float,
     is_small: bool,
 ) -> None:
-    sizes = np.abs(weights) / (np.abs(weights).max() or 1)
+    sizes = np.abs(weights) / (largest or 1)
     # The largest are drawn last, and a weight of 0 is no link at all.
     links = sorted(zip(*np.nonzero(weights), strict=True), key=lambda link: sizes[link])
     size = np.array([sizes[link] for link in links])

@@ -36,6 +36,7 @@ def solve(run: RouteRun) -> None:
     bounds, local_search = BoundSchedule(run), SegmentedSearch(run)
     started = run.clock()
     run.submit(quick_boruvka(run, run.generator))
+    run.show()
     local_search.descend()
     sizer = _PopulationSizer(run, descent_seconds=run.clock() - started)
     if run.graph.one_way:

@@ -14,6 +14,7 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints, Ints32
 from bouton.core.checks import require_memory
 from bouton.core.errors import InputError
+from bouton.core.recording import Recorder
 from bouton.core.stopping import Stopped
 from bouton.routes.kernels import metaheuristics as kernels
 from bouton.routes.kernels.costs import NO_NODE
@@ -31,7 +32,7 @@ MAX_PLACES = 20_000
 # Caps on the default work, for large problems.
 _MAX_MOVES, _MAX_CELLS = 50_000_000, 100_000_000
 _CELLS_PER_GENERATION, _SWAPS_PER_CHILD = 40_000, 0.2
-_CELLS_PER_SLICE = 1_000_000
+_CELLS_PER_SLICE, _COOLING_ROWS = 1_000_000, 500
 
 
 class Permutations:
@@ -63,7 +64,7 @@ class Permutations:
 
     def evaluate(self, orders: Ints32) -> Floats:
         """Their costs. The best is submitted to the run."""
-        costs = np.empty(len(orders))
+        costs, self.run.trying = np.empty(len(orders)), orders
         kernels.tour_costs(self.space, orders.ravel(), costs)
         if costs.min() < self.run.cost:
             self.submit(orders[costs.argmin()])
@@ -93,14 +94,23 @@ class TourChain:
         kind = MOVES.index(move or "mixed")
         self.state = kernels.Chain(space=tours.space, move=kind, best=order, cooling=1.0)
         self.state.best_length = tour_cost(tours.space.graph, order)
+        self.cooling: Recorder[tuple[int, float, float]] = Recorder(_COOLING_ROWS)
         self.return_to_best()
 
     def return_to_best(self) -> None:
         self.state.order, self.state.length = self.state.best.copy(), self.state.best_length
+        self._tours.run.trying = [self.state.order]
 
     def advance(self, temperature: float) -> int:
-        self.state.temperature = temperature * self._tours.run.graph.scale
+        run = self._tours.run
+        run.temperature, self.state.temperature = temperature, temperature * run.graph.scale
+        self.cooling.offer(self.reading)
         return self.try_moves(self.slice_moves)[0]
+
+    def reading(self) -> tuple[int, float, float]:
+        run = self._tours.run
+        temperature = self.state.temperature / run.graph.scale
+        return run.iterations, temperature, run.length_of(self.state.length)
 
     def try_moves(self, limit: int) -> tuple[int, bool]:
         """Returns how many were tried, and whether the best tour improved."""
@@ -121,7 +131,8 @@ def climb(tours: Permutations, options: MethodOptions) -> None:
     def try_moves(limit: int) -> tuple[int, bool]:
         if run.iterations >= _MAX_MOVES and not run.has_budget:
             raise Stopped("convergence")
-        return chain.try_moves(min(limit, patience // 20))
+        # Slices start short, so that a watcher sees the first moves, which gain the most.
+        return chain.try_moves(min(limit, patience // 20, 10 + run.iterations // 8))
 
     stochastic_climb(try_moves, patience)
     run.check()
@@ -146,7 +157,10 @@ def anneal(tours: Permutations, options: MethodOptions) -> None:
         while run.has_budget or run.iterations < moves:
             yield run.budget_used if run.has_budget else run.iterations / moves
 
-    cool(chain, schedule, progress())
+    try:
+        cool(chain, schedule, progress())
+    finally:
+        run.cooling = chain.cooling.finish(chain.reading())
 
 
 def genetic(tours: Permutations, options: MethodOptions) -> None:

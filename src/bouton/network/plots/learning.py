@@ -1,0 +1,142 @@
+"""The frames of a network's training: what it predicts, its weights, and its error."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bouton.core.arrays import Floats32
+from bouton.core.errors import InputError, counted
+from bouton.core.wording import plain_number
+from bouton.display import style
+from bouton.display.animation import Animation, DrawFrame, Pane
+from bouton.display.charts.tiles import repaint
+from bouton.display.charts.timeline import curves
+from bouton.display.style import BLUE, INK, ORANGE
+from bouton.network.base import BaseNetwork
+from bouton.network.inspection.names import NamedNetwork
+from bouton.network.inspection.regions import MOST_LINES, network_regions
+from bouton.network.inspection.scoring import target_outputs
+from bouton.network.plots.regions import draw_regions, shading
+from bouton.network.plots.weights import diagram_layout, strongest, tiles
+from bouton.network.sources import Block
+from bouton.network.state import WeightsSnapshot
+
+_MESH_SIDE, _MOST_TILES = 120, 20
+
+
+class LearningFrames:
+    """`rows` holds the "training" rows, and perhaps the "validation" rows."""
+
+    def __init__(
+        self, named: NamedNetwork, snapshots: Sequence[WeightsSnapshot], rows: dict[str, Block]
+    ) -> None:
+        self._named, self._snapshots, self._rows = named, snapshots, rows
+        self._architecture = architecture = named.network.architecture
+        self._networks = [
+            BaseNetwork.from_parameters(architecture, own.parameters, seed=0) for own in snapshots
+        ]
+        self._is_perceptron, sizes = architecture.has_threshold_units, architecture.sizes
+        for names, size in (named.input_names, sizes[0]), (named.output_names, sizes[-1]):
+            if len(names) not in (0, size):
+                raise InputError(f"Give {counted(size, 'name')}, one each, and not {names!r}.")
+
+    def animation(self, ending: str) -> Animation:
+        sizes, weights = self._architecture.sizes, Pane(self._diagram, 3.7)
+        caption = "A line's width shows its weight's size."
+        if self._named.image_shape:
+            panes = [Pane(self._tiles, 4.6)]
+            caption = "Each tile is one neuron's weights: blue excites it, and orange inhibits it."
+        elif sizes[0] == 2:
+            panes = [Pane(self._regions), weights]
+            caption = "The colour at each point is the prediction for those two inputs."
+        elif sizes[0] == sizes[-1] == 1:
+            panes = [Pane(self._fit, 4.4), weights]
+            caption = "The curve is the prediction for each input."
+        else:
+            panes = [replace(weights, width=5)]
+        errors = {name: self._errors(rows) for name, rows in self._rows.items()}
+        if self._is_perceptron:
+            steps = [own.step for own in self._snapshots]
+            # Its outputs are all right or all wrong, so this is the squared error but for a factor.
+            curve = curves(steps, errors, "Corrections", "Rows wrong, %")
+            pairs = zip(steps, errors["training"], strict=True)
+            labels = [f"{counted(n, 'correction')}    {wrong:.3g}% wrong" for n, wrong in pairs]
+            caption += " A ring marks the row that was just corrected." * (sizes[0] == 2)
+        else:
+            epochs = [own.epoch for own in self._snapshots]
+            curve, digits = curves(epochs, errors, "Epoch", "Mean squared error"), max(epochs) < 30
+            labels = [
+                f"Epoch {epoch:,.{digits:d}f}    error {plain_number(error)}"
+                for epoch, error in zip(epochs, errors["training"], strict=True)
+            ]
+        labels[-1] = f"{labels[-1]}    {ending}".strip()
+        title = f"A {'perceptron' if self._is_perceptron else 'network'} learns"
+        return Animation(title, caption, labels, [*panes, curve])
+
+    def _errors(self, rows: Block) -> list[float]:
+        targets = target_outputs(self._architecture, rows)
+
+        def error(network: BaseNetwork) -> float:
+            misses = network.forward(rows.inputs).astype(float) - targets
+            by_row = 100 * misses.any(axis=1) if self._is_perceptron else (misses**2).mean(axis=1)
+            return float(np.average(by_row, weights=rows.weights if np.any(rows.weights) else None))
+
+        return list(map(error, self._networks))
+
+    def _diagram(self, ax: Axes) -> DrawFrame:
+        draw_weights = diagram_layout(self._named, ax)
+        for neurons in ax.collections:
+            neurons.set(animated=True, clip_on=False)
+        return lambda frame: draw_weights(self._networks[frame])
+
+    def _tiles(self, ax: Axes) -> DrawFrame:
+        tiles(self._named, ax, _MOST_TILES)
+        shown = strongest(self._named.network.weights, 1, _MOST_TILES)
+        shape = -1, *(self._named.image_shape or ())
+        return lambda frame: repaint(ax, self._networks[frame].weights[0].T[shown].reshape(shape))
+
+    def _regions(self, ax: Axes) -> DrawFrame:
+        x, y = self._rows["training"][:2]
+        last = network_regions(self._networks[-1], x, y, _MESH_SIDE)
+        across, up = self._named.input_names or last.labels
+        classes = last.classes
+        if len(self._named.output_names) == len(classes):
+            classes = list(self._named.output_names)
+        draw_regions(replace(last, labels=(across, up), classes=classes, preactivations=None), ax)
+        for artist in *ax.images, *ax.collections:
+            artist.set_animated(True)
+
+        def frame(number: int) -> None:
+            network = self._networks[number]
+            ax.images[0].set_data(shading(network_regions(network, x, side=_MESH_SIDE)))
+            if self._architecture.sizes[1] <= MOST_LINES:
+                _draw_lines(ax, network.weights[0], network.thresholds[0], self._is_perceptron)
+            if self._is_perceptron and (row := self._snapshots[number].row) is not None:
+                ax.plot(*row, "o", ms=19, mfc="none", mec=INK, mew=1.8, zorder=4)
+
+        return frame
+
+    def _fit(self, ax: Axes) -> DrawFrame:
+        names = (*self._named.input_names, "input")[0], (*self._named.output_names, "output")[0]
+        with style.canvas(ax, x=names[0], y=names[1]):
+            marks = []
+            for (name, rows), color in zip(self._rows.items(), (BLUE, ORANGE), strict=False):
+                y, size = target_outputs(self._architecture, rows), 6 if rows.rows < 100 else 4
+                marks.append((ax.plot(rows.inputs, y, "o", color=color, ms=size, mew=0)[0], name))
+            ax.margins(y=0.15)
+            (curve,) = ax.plot([], color=INK, lw=2.2, animated=True)
+            style.legend(ax, [*marks, (curve, "network")])
+            style.number_ticks(ax.xaxis, ax.yaxis)
+        x = np.linspace(*ax.get_xlim(), 300)[:, None]
+        return lambda frame: curve.set_data(x, self._networks[frame].forward(x))
+
+
+def _draw_lines(ax: Axes, weights: Floats32, thresholds: Floats32, is_bold: bool) -> None:
+    """Where each neuron's sum equals its threshold."""
+    for normal, threshold in zip(weights.T.astype(float), thresholds, strict=True):
+        if normal.any():
+            nearest = normal * threshold / (normal @ normal)
+            slope = -normal[0] / normal[1] if normal[1] else np.inf
+            ax.axline(tuple(nearest), slope=slope, color=INK, lw=2.2 if is_bold else 1)
