@@ -147,6 +147,15 @@ def test_a_command_imports_only_what_it_needs(line, unwanted):
     assert not set(unwanted.split()) & set(done.stdout.splitlines()[-1].split())
 
 
+def test_serving_a_row_imports_neither_a_compiler_nor_a_trainer():
+    model, row = bouton.train(houses(), "price", effort="low"), houses().row(0, named=True)
+    model.save("m.bouton")
+    model.predict(row)  # Its kernels are then in the cache.
+    program = f"import bouton, sys; bouton.load('m.bouton').predict({row}); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert not {b"numba.np.arrayobj", b"scipy.special", b"sklearn"} & set(done.stdout.split())
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_saves_the_best_model_so_far_under_another_name(run):
     run(TRAIN)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -166,6 +165,8 @@ class Comparison:
         return Segments(column, self.of, self.measure, list(names), *lists)
 
     def _means(self, bins: Ints, count: int) -> _SegmentMeans:
+        from statistics import NormalDist
+
         def total(values: Floats) -> Floats:
             return np.asarray(np.bincount(bins, values, count), float)
 

@@ -198,10 +198,11 @@ class Encoding:
         what = f"A table of {rows:,} rows and {len(cells):,} columns"
         require_memory(4 * rows * self.width, what, "Use fewer rows or columns.")
         inputs = np.empty((rows, self.width), np.float32)
-        length, scratch = max(1, _CELLS_A_SLICE // self.width), np.empty((2, _ROWS_A_BLOCK))
+        length = max(1, _CELLS_A_SLICE // self.width)
+        scratch = np.empty(_ROWS_A_BLOCK), np.empty(_ROWS_A_BLOCK, np.uint64)
         for start in range(0, rows, length):
             part = np.require(cells[:, start : start + length], np.float64, ["C", "A", "W"])
-            encode(self._records, self._knots, part, inputs[start : start + length], scratch)
+            encode(self._records, self._knots, part, inputs[start : start + length], *scratch)
         return inputs
 
     def transform_row(self, row: Mapping[str, Any]) -> Encoded | None:
@@ -213,7 +214,7 @@ class Encoding:
         if self.texts:
             own = self.with_components(own, {name: [value] for name, value in row.items()})
             own = np.ascontiguousarray(own)
-        encode(self._records, self._knots, own, inputs, np.empty((2, 1)))
+        encode(self._records, self._knots, own, inputs, np.empty(1), np.empty(1, np.uint64))
         return inputs, own
 
     def out_of_distribution(

@@ -97,15 +97,17 @@ def _apply(step: Any, knots: Floats, x: Floats, low: Indices) -> None:
 
 
 @kernel
-def encode(steps: Any, knots: Floats, cells: Floats, inputs: Floats32, scratch: Floats) -> None:
+def encode(
+    steps: Any, knots: Floats, cells: Floats, inputs: Floats32, scratch: Floats, low: Indices
+) -> None:
     """cells[column, row] in, inputs[row, step] out.
 
-    The rows go a block at a time through `scratch`, whose shape is (2, the rows of a block).
+    The rows go a block at a time through `scratch` and `low`, which are as long as a block.
     """
-    size, low = scratch.shape[1], scratch[1].view(np.uint64)
+    size = len(scratch)
     for first in range(0, len(inputs), size):
         block = inputs[first : first + size]
-        x = scratch[0, : len(block)]
+        x = scratch[: len(block)]
         for number in range(len(steps)):
             step = steps[number]
             column = cells[step.column, first:]
