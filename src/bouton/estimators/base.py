@@ -1,6 +1,5 @@
 """What all the estimators share."""
 
-from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -17,16 +16,12 @@ _Record = TypeVar("_Record")
 
 
 class Estimator(PickledByName, BaseEstimator):
+    """Each is a dataclass, whose fields are its parameters. scikit-learn gives it its `repr`."""
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-    def _store(self, arguments: Mapping[str, Any]) -> None:
-        """For `__init__`, whose signature is where scikit-learn finds the parameters."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
 
     def _reset(self) -> None:
         """Drop the fitted attributes, so that a failed fit leaves no mixture of old and new."""

@@ -1,6 +1,7 @@
 """`bouton.Classifier`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from bouton.objectives.task_detection import with_likely_positive
 from bouton.preprocessing.options import DataOptions
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Classifier(ClassifierMixin, TableEstimator):
     """The default model for multiclass or multilabel (0/1) targets, as a scikit-learn estimator.
 
@@ -32,58 +34,27 @@ class Classifier(ClassifierMixin, TableEstimator):
     `threads`. `class_weight` is "balanced" or a dict. The trained `bouton.Model` is `model_`.
     """
 
-    def __init__(
-        self,
-        hidden: Sequence[int] | None = None,
-        *,
-        effort: str = "medium",
-        compact: bool = False,
-        families: str | Sequence[str] | None = None,
-        activation: str | None = None,
-        members: int | None = None,
-        optimizer: str | None = None,
-        learning_rate: float | None = None,
-        momentum: float | None = None,
-        epochs: int | None = None,
-        batch_size: int | str | None = None,
-        dropout: float | None = None,
-        weight_decay: float | None = None,
-        precision: str = "auto",
-        seconds: float | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    class_weight: str | Mapping[Any, float] | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
 
-    def fit(
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Make one pass over these rows. The first call fixes the classes and the encoding."""
+        return self._fit(X, y, sample_weight, Splitting(), partial=True, declared=classes)
+
+    def _fit(
         self,
         X: Any,
         y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
+        sample_weight: Any,
+        splitting: Splitting,
+        partial: bool,
+        declared: Any = None,
     ) -> Self:
-        """Rows of one of the `groups` share a fold. `X_val` scores and calibrates `model_`."""
-        splitting = Splitting(groups, X_val, y_val, sample_weight_val).checked(self, None)
-        return self._fit(X, y, None, sample_weight, partial=False, splitting=splitting)
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Make one pass over these rows. The first call fixes the classes and the encoding."""
-        return self._fit(X, y, classes, sample_weight, partial=True, splitting=Splitting())
-
-    def _fit(
-        self, X: Any, y: Any, declared: Any, sample_weight: Any, partial: bool, splitting: Splitting
-    ) -> Self:
-        y = checked_target(self, y, None)
+        splitting, y = splitting.checked(self, None), checked_target(self, y, None)
         weights: Any = self.class_weight
         if type_of_target(y) == "multilabel-indicator":
             if not np.isin(y, (0, 1)).all():

@@ -1,6 +1,7 @@
 """`bouton.Perceptron`."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from bouton.network.run import Epoch, Run
 _PATIENCE_ROWS = 10_000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Perceptron(ClassifierMixin, Estimator):
     """The perceptron (Rosenblatt, 1958): one step neuron, or one-vs-rest for over two classes.
 
@@ -29,17 +31,12 @@ class Perceptron(ClassifierMixin, Estimator):
     The trained `bouton.Network` is `network_`, and the record of its training `run_`.
     """
 
-    def __init__(
-        self,
-        *,
-        learning_rate: float = 0.1,
-        epochs: int = 100,
-        patience: int | None = None,
-        shuffle: bool = True,
-        class_weight: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self._store(locals())
+    learning_rate: float = 0.1
+    epochs: int = 100
+    patience: int | None = None
+    shuffle: bool = True
+    class_weight: Any = None
+    random_state: Any = None
 
     def fit(
         self,

@@ -1,7 +1,7 @@
 """`bouton.SelfOrganizingMap`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any, Self
 
 import narwhals.dependencies
@@ -25,6 +25,7 @@ from bouton.maps.map import Map
 from bouton.maps.options import MapOptions
 
 
+@dataclass(eq=False, repr=False)
 class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Kohonen's self-organising map. The options are those of `bouton map`; see docs/maps.md.
 
@@ -34,26 +35,22 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
 
     _n_features_out = 2
 
-    def __init__(
-        self,
-        shape: tuple[int, int] | None = None,
-        *,
-        grid: str = "hexagonal",
-        wrap: bool = False,
-        clusters: int | None = None,
-        method: str = "batch",
-        start: str = "principal",
-        epochs: int | None = None,
-        radius: float | None = None,
-        final_radius: float = 1.0,
-        learning_rate: float = 0.5,
-        label: str | None = None,
-        ignore: str | Sequence[str] = (),
-        keep: str | Sequence[str] = (),
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    shape: tuple[int, int] | None = None
+    _: KW_ONLY
+    grid: str = "hexagonal"
+    wrap: bool = False
+    clusters: int | None = None
+    method: str = "batch"
+    start: str = "principal"
+    epochs: int | None = None
+    radius: float | None = None
+    final_radius: float = 1.0
+    learning_rate: float = 0.5
+    label: str | None = None
+    ignore: str | Sequence[str] = ()
+    keep: str | Sequence[str] = ()
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,8 +1,9 @@
 """What `Classifier` and `Regressor` share: scikit-learn's validation, then `bouton.train`."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
 
 import narwhals.dependencies
 import numpy as np
@@ -29,38 +30,55 @@ from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.table import table_preprocessor
 
 
+@dataclass(eq=False, repr=False)
 class TableEstimator(Estimator):
-    compact: bool
     # As for a splitter: groups that are routed to the outer folds are meant for the inner ones too.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    def __init__(
-        self,
-        hidden: Sequence[int] | None = None,
-        *,
-        effort: str = "medium",
-        compact: bool = False,
-        families: str | Sequence[str] | None = None,
-        activation: str | None = None,
-        members: int | None = None,
-        optimizer: str | None = None,
-        learning_rate: float | None = None,
-        momentum: float | None = None,
-        epochs: int | None = None,
-        batch_size: int | str | None = None,
-        dropout: float | None = None,
-        weight_decay: float | None = None,
-        precision: str = "auto",
-        seconds: float | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    hidden: Sequence[int] | None = None
+    _: KW_ONLY
+    effort: str = "medium"
+    compact: bool = False
+    families: str | Sequence[str] | None = None
+    activation: str | None = None
+    members: int | None = None
+    optimizer: str | None = None
+    learning_rate: float | None = None
+    momentum: float | None = None
+    epochs: int | None = None
+    batch_size: int | str | None = None
+    dropout: float | None = None
+    weight_decay: float | None = None
+    precision: str = "auto"
+    seconds: float | None = None
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Rows of one of the `groups` share a fold. `X_val` scores and calibrates `model_`."""
+        return self._fit(
+            X, y, sample_weight, Splitting(groups, X_val, y_val, sample_weight_val), False
+        )
+
+    @abstractmethod
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, splitting: Splitting, partial: bool
+    ) -> Self: ...
 
     @property
     def feature_importances_(self) -> Floats:
