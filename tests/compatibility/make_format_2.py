@@ -1,19 +1,28 @@
-"""How the files in format_2/ were made. This was run at commit 2d95503 and must not be run again.
+"""How the files in format_2/ were made, each by the commit that added it. None is made again.
 
-They hold what format 2 added: members of every family, with weights, and the trends past the range.
-
-It was run from tests/, as `python -m compatibility.make_format_2`.
+To freeze something new, write its function here and its question in answers.py. Then run, from
+tests/, `python -m compatibility.make_format_2 FUNCTION`.
 """
 
 import json
+import sys
 
 import numpy as np
 import polars as pl
 from compatibility.answers import FORMAT_2, ask
+from time_series import forecast, receipts
 
 import bouton
 
-SMALL = {"families": "all", "effort": "low", "hidden": [4], "members": 2, "learning_rate": 0.02}
+SMALL = {"hidden": [4], "members": 2, "learning_rate": 0.02, "threads": 1}
+WORDS = {"Crème": 1, "STRASSE": -1, "Привет!": 2, "東京の天気": -2, "ภาษา": 1, "2024": -1, "🙂": 2}
+
+
+def freeze(name, subject):
+    path = FORMAT_2 / f"{name}.bouton"
+    with path.with_suffix(".answers.json").open("x") as answers:  # Fails where the file exists.
+        subject.save(path)
+        print(json.dumps(ask(name, bouton.load(path)), separators=(",", ":")), file=answers)
 
 
 def table(rows, seed):
@@ -38,22 +47,68 @@ def table(rows, seed):
 
 def with_every_family(rows, target):
     """The model of the first seed at which selection drops none."""
-    models = (bouton.train(rows, target, seed=n, threads=1, **SMALL) for n in range(50))
+    options = SMALL | {"families": "all", "effort": "low"}
+    models = (bouton.train(rows, target, seed=n, **options) for n in range(50))
     return next(m for m in models if sum(f.weight > 0 for f in m.summary.families.values()) == 5)
 
 
-def main():
-    FORMAT_2.mkdir()  # Fails where the files exist, so that they are never replaced.
+def hybrids():
+    """Members of every family, with weights, and the trends past the range."""
     rows, new = table(200, 1), table(12, 2)
     new[0, "band"], new[1, "area"], new[2, "area"], new[4, "zone"] = "Z", 300.0, 900.0, 1003
     new[5, "age"], new[6, "age"], new[7, "area"] = 80.0, -10.0, 5.0
     new.write_csv(FORMAT_2 / "rows.csv")
     for name, target, other in ("numbers", "price", "grade"), ("classes", "grade", "price"):
-        path = FORMAT_2 / f"table_hybrid_{name}.bouton"
-        with_every_family(rows.drop(other), target).save(path)
-        answers = json.dumps(ask(path.stem, bouton.load(path)), separators=(",", ":"))
-        path.with_suffix(".answers.json").write_text(answers + "\n")
+        freeze(f"table_hybrid_{name}", with_every_family(rows.drop(other), target))
+
+
+def aggregates():
+    """The histograms that drift is measured from, and the aggregates behind a report."""
+    rows = table(200, 1).select("age", "band", "price")
+    freeze("table_aggregates", bouton.train(rows, "price", **SMALL))
+
+
+def decisions():
+    """A validation by time, costs, and the binned predictions that score a new cut-off."""
+    rows = table(200, 1).select("area", "listed", "grade").filter(pl.col("grade") != "B")
+    options = {"time": "listed", "costs": "miss=3,false_alarm=1"}
+    freeze("table_decisions", bouton.train(rows, "grade", **options, **SMALL))
+
+
+def losses():
+    """A loss with its parameter, a bias, and in the first an exposure and a log link's trends."""
+    rows = table(200, 1).select("area", "band", "zone", "price")
+    options = {"tweedie": {"power": 1.3, "exposure": "zone"}, "quantile": {"quantile": 0.9}}
+    for loss, own in options.items():
+        freeze(f"table_{loss}", bouton.train(rows, "price", loss=loss, **own, **SMALL))
+
+
+def transactions():
+    """The rule for transactions, closed days, two series columns and holidays."""
+    log = receipts(70, 4, items=("jam", "tea")).filter(pl.col("time").dt.weekday() < 7)
+    log = log.with_columns(store=pl.col("time").dt.second() % 2)
+    log.write_csv(FORMAT_2 / "receipts.csv")
+    past = log.filter(pl.col("time").dt.month() < 3)
+    options = {"series": ["store", "item"], "combine": "sum", "holidays": "US", "windows": 2}
+    freeze("forecaster_receipts", forecast(past, 2, every_step=True, hidden=[2], **options))
+
+
+def reviews(rows, seed):
+    rng = np.random.default_rng(seed)
+    words, sure = rng.choice(list(WORDS), (rows, 2)), rng.integers(2, size=rows)
+    answer = np.array([f"I would {verb} buy from this shop again" for verb in ("never", "surely")])
+    stars = np.vectorize(WORDS.get)(words).sum(axis=1) + sure + rng.normal(0, 0.1, rows)
+    title = list(map(" ".join, words))
+    return pl.DataFrame({"title": title, "answer": answer[sure], "stars": stars.round(2)})
+
+
+def text():
+    """A vocabulary, labels and a category of sentences. It fixes how text is folded and hashed."""
+    new = reviews(12, 2)
+    new[0, "title"], new[1, "title"], new[2, "title"] = " creme\tПРИВЕТ 1999 ", None, "天気 🙂🙂"  # noqa: RUF001
+    new.write_csv(FORMAT_2 / "reviews.csv")
+    freeze("table_text", bouton.train(reviews(200, 1), "stars", text="always", **SMALL))
 
 
 if __name__ == "__main__":
-    main()
+    globals()[sys.argv[1]]()
