@@ -1,7 +1,7 @@
 """`bouton.Classifier`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,9 +32,25 @@ class Classifier(ClassifierMixin, TableEstimator):
 
     It takes the model options of `bouton.train`, with `random_state` for `seed` and `n_jobs` for
     `threads`. `class_weight` is "balanced" or a dict. The trained `bouton.Model` is `model_`.
+    Of two classes, `cutoff` and `costs` say when to predict the positive one, and need no new fit.
     """
 
     class_weight: str | Mapping[Any, float] | None = None
+    cutoff: float | None = None
+    costs: Mapping[str, float] | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("cutoff", "costs") and hasattr(self, "model_"):
+            self._decide_by(**{"cutoff": self.cutoff, "costs": self.costs, name: value})
+        super().__setattr__(name, value)
+
+    def _decide_by(self, cutoff: float | None, costs: Mapping[str, float] | None) -> None:
+        """As a new fit would: given both, the cut-off stands and the costs score it."""
+        model = replace(self.model_)  # A wrong value then changes nothing.
+        model.costs = costs
+        if cutoff is not None or costs is None:
+            model.cutoff = cutoff
+        self.model_ = model
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,6 +91,9 @@ class Classifier(ClassifierMixin, TableEstimator):
             if weights is not None and (partial or weights != "balanced"):
                 by_class = class_weights(weights, classes, classes, partial)
                 weights = dict(zip(names, by_class.tolist(), strict=True))
+        if partial and self.costs and self.cutoff is None and not hasattr(self, "model_"):
+            raise InputError("partial_fit does not calibrate, so its costs need a cutoff.")
+        target = target.with_positive(cutoff=self.cutoff, costs=self.costs)
         data_options = DataOptions(sample_weight=sample_weight, class_weight=weights)
         self._train(X, indices, target, data_options, partial, splitting)
         self.classes_, self._label_dtype = classes, y.dtype
