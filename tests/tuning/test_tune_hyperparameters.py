@@ -7,13 +7,16 @@ from itertools import count
 import numpy as np
 import polars as pl
 import pytest
+from examples import QUICK as QUICK_ENSEMBLE
 from examples import houses, sales
 from shells import arguments_from
 
 import bouton
 from bouton.cli.main import main
+from bouton.ensemble import transfer_set
 from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.options import NetworkOptions
+from bouton.ensemble.recipes import distilled
 from bouton.files.options import ReadOptions
 from bouton.model.table_plan import encode_table
 from bouton.preprocessing.labelled_table import read_labelled_table
@@ -48,6 +51,38 @@ def test_tuning_makes_up_for_too_low_a_rate_by_training_longer():
     assert [trial.folds for trial in tuned.trials if trial.status == "chosen"] == [5]
     again = bouton.train(houses(), "price", **tuned.options)
     assert np.array_equal(again.predict(new), tuned.model.predict(new))
+
+
+def among_noise(rows, seed):
+    x = np.random.default_rng(seed).normal(size=(rows, 31))
+    return pl.DataFrame(x[:, :30]).with_columns(y=(x[:, 3] + 1) * (x[:, 7] + 1) + 0.3 * x[:, 30])
+
+
+def test_a_model_that_drops_columns_is_scored_and_segmented_on_those_that_it_keeps():
+    tuned = bouton.tune(among_noise(1000, 0), "y", trials=1, **QUICK_ENSEMBLE)
+    assert len(tuned.model.summary.unread) > 20
+    new = tuned.model.evaluate(among_noise(4000, 1))
+    assert tuned.scores["rmse"] == pytest.approx(new.scores["rmse"], rel=0.3)
+    for segments in tuned.model.summary.held_out.breakdown.segments[:2]:
+        assert segments.column in ("column_3", "column_7")
+        assert segments.actual[-1] - segments.actual[0] > 2  # Both raise the target.
+
+
+def test_a_compact_model_is_scored_as_itself_and_not_as_its_teacher(monkeypatch):
+    """Students that are left untrained must show in the score."""
+    train = distilled.train_members
+
+    def barely(students, *rest):
+        still = {"epochs": 1, "learning_rate": 1e-9}
+        return train([replace(s, settings=replace(s.settings, **still)) for s in students], *rest)
+
+    monkeypatch.setattr(transfer_set, "_FEWEST", 1000)
+    monkeypatch.setattr(transfer_set, "_SYNTHETIC", 1)
+    monkeypatch.setattr(distilled, "train_members", barely)
+    tuned = bouton.tune(houses(), "price", trials=1, compact=True, **QUICK_ENSEMBLE)
+    assert tuned.model.evaluate(houses(seed=1)).scores["r2"] < 0.7
+    assert tuned.scores["r2"] < 0.7
+    assert tuned.model.summary.teacher is None  # Its scores were of other rows.
 
 
 def test_a_seed_repeats_the_trials_and_none_is_written_down():

@@ -11,14 +11,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bouton.compute.memory import as_contiguous
-from bouton.core.arrays import Ints, Ints32
+from bouton.core.arrays import Floats, Ints, Ints32
 from bouton.core.errors import InputError, counted
 from bouton.core.notices import NoticeCollector
 from bouton.core.progress import Progress
-from bouton.ensemble.cross_validation import CrossValidated
+from bouton.ensemble.cross_validation import CrossValidated, Recipe
 from bouton.ensemble.folds import NEVER_HELD_OUT, Split, assign_folds
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.options import FOLDS, NetworkOptions
+from bouton.ensemble.recipes.distilled import DistilledRecipe
 from bouton.ensemble.recipes.table import TableRecipe
 from bouton.ensemble.training import raise_if_interrupted, train_members
 from bouton.network.run import Run
@@ -48,7 +49,7 @@ class FoldResult(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """A whole ensemble, of every family, that was trained without the test set."""
+    """A whole ensemble of every family, or its compact network, trained without the test set."""
 
     error: float
     """Its cross-validated mean loss or Brier score, by which it may be chosen."""
@@ -67,6 +68,8 @@ class CrossValidation:
     test_indices: Ints32
     """The test set, or a sample of a large one."""
     seed: int
+    cells: Floats | None = None
+    """Where the model is to be compact: the rows' cells, which its distillation needs."""
 
     @classmethod
     def of(cls, dataset: Dataset, encoding: Encoding, rng: np.random.Generator) -> Self:
@@ -100,7 +103,7 @@ class CrossValidation:
         """Load the libraries and compile the kernels of every family, so that this is not timed."""
         few = np.random.default_rng(0).permutation(len(self.folds)) < _WARM_UP_ROWS
         brief = replace(options, effort="low", epochs=1, members=options.members and 1)
-        self._fit(brief, self.dataset.subset(few), threads)
+        _fit(self._recipe(brief), self.dataset.subset(few), threads)
 
     def train_folds(self, jobs: Sequence[FoldJob], threads: int = 1) -> list[FoldResult]:
         """Train a network of `train`'s first round for each job, all in parallel."""
@@ -118,12 +121,15 @@ class CrossValidation:
         self, options: NetworkOptions, threads: int = 1, progress: Progress | None = None
     ) -> Measured:
         """Run all of `train`'s recipe on the trials' rows, in the same folds for any options."""
-        dataset, test = self.dataset.subset(self.folds != _TEST_FOLD), self.test_indices
-        result = self._fit(options, dataset, threads, progress)
+        is_other, test, hybrid = self.folds != _TEST_FOLD, self.test_indices, self._recipe(options)
+        recipe = hybrid if self.cells is None else DistilledRecipe(hybrid, self.cells[:, is_other])
+        result = _fit(recipe, dataset := self.dataset.subset(is_other), threads, progress)
         head, rows = result.ensemble.head, result.rows
         error = head.mean_error(result.logits, dataset.y[rows], dataset.training_weights[rows])
-        others = as_contiguous(np.flatnonzero(self.folds != _TEST_FOLD), np.int32)
-        logits = result.ensemble.logits(self.dataset.inputs_for(others)[test], threads)
+        inputs = self.dataset.inputs_for(as_contiguous(np.flatnonzero(is_other), np.int32))[test]
+        if result.kept_inputs is not None:
+            inputs = inputs.compress(result.kept_inputs, axis=1)
+        logits = result.ensemble.logits(inputs, threads)
         return Measured(error, self.dataset.predictions(head, logits, test))
 
     @property
@@ -137,14 +143,6 @@ class CrossValidation:
     def _recipe(self, options: NetworkOptions) -> TableRecipe:
         """With common random numbers, so that chance separates trials less."""
         return TableRecipe(self.encoding, options, np.random.default_rng(self.seed))
-
-    def _fit(
-        self, options: NetworkOptions, data: Dataset, threads: int, progress: Progress | None = None
-    ) -> CrossValidated:
-        with NoticeCollector().collecting():  # They are not about the model that is returned.
-            result = self._recipe(options).fit(data, threads, progress)
-        raise_if_interrupted(result.runs)
-        return result
 
     def _network(self, job: FoldJob) -> NetworkMember:
         return self._recipe(job.options).first_round(self.head, self._train_rows, FOLDS)[job.fold]
@@ -160,6 +158,15 @@ class CrossValidation:
         first_round = (options.member_count - options.later_members) * work
         model_work = first_round + sum(_work(m, m.settings.epochs) for m in later)
         return FoldResult(math.sqrt(head.mean_error(logits, y, weights)), work, model_work)
+
+
+def _fit(
+    recipe: Recipe, data: Dataset, threads: int, progress: Progress | None = None
+) -> CrossValidated:
+    with NoticeCollector().collecting():  # They are not about the model that is returned.
+        result = recipe.fit(data, threads, progress)
+    raise_if_interrupted(result.runs)
+    return result
 
 
 def _work(member: NetworkMember, epochs: int) -> int:

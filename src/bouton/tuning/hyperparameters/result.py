@@ -124,7 +124,7 @@ def _score_section(own: Evaluation, default: Evaluation, searched: bool) -> Sect
     if not searched:
         return Section(f"On {counted(own.rows, 'held-out row')}", blocks)
     note = (
-        "These rows took no part in the search. The scores are of the same ensemble, trained "
+        "These rows took no part in the search. The scores are of the same model, trained "
         "without them. The saved model was trained on all the rows."
     )
     return Section(f"On a test set of {counted(own.rows, 'row')}", [*blocks, note])

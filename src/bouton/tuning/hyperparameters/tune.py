@@ -24,6 +24,7 @@ from bouton.model.model import Model
 from bouton.model.table_plan import encode_table, plan_table
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
+from bouton.preprocessing.table import table_preprocessor
 from bouton.tuning.hyperparameters.command import train_command
 from bouton.tuning.hyperparameters.cross_validation import (
     CrossValidation,
@@ -120,6 +121,7 @@ class Tuner:
         rng, given = seeded(self.seed).spawn(1)[0], replace(self.networks, seconds=None)
         preprocessor, cells, dataset = encode_table(self.table, self.roles, rng)
         cv = CrossValidation.of(dataset, preprocessor.encoding, rng)
+        cv = replace(cv, cells=cells) if self.roles.compact else cv
         threads = thread_count(self.threads)
         space = HyperparameterSpace(given, cv.defaults(given))
         cv.warm_up(given, threads)
@@ -157,9 +159,10 @@ class Tuner:
         except KeyboardInterrupt:
             return replace(self._untuned(default, "interrupted"), trials=study.trials(DEFAULT))
         # The final model's folds helped to choose it, so it is scored on the test set instead.
-        model.answers = after.on_test_set
-        model.summary = replace(model.summary, held_out=model.score_predictions(after.on_test_set))
-        add_breakdown(model, self.table.features, cells, cv.test_indices)
+        model.answers, held_out = after.on_test_set, model.score_predictions(after.on_test_set)
+        model.summary = replace(model.summary, held_out=held_out, teacher=None)
+        frame, encoding = self.table.features, table_preprocessor(model.intake).encoding
+        add_breakdown(model, frame, encoding.cells(frame, self.table.source), cv.test_indices)
         return Tuned(
             model,
             _keywords(best),
