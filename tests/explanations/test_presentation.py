@@ -48,6 +48,15 @@ def test_reasons_are_the_largest_contributions_with_the_cells_as_written(run):
             assert row[f"contribution_{place}"] == pytest.approx(amounts[name])
 
 
+def test_a_rows_page_rounds_long_decimals_and_names_the_cutoff(run):
+    x = np.random.default_rng(0).uniform(size=200)
+    pl.DataFrame({"share": [0.123456789012, *x], "late": [False, *(x > 0.7)]}).write_csv("late.csv")
+    bouton.train("late.csv", "late", cutoff=0.07, **QUICK).save("late.bouton")
+    text = " ".join(run("explain late.bouton late.csv --row 1").split())
+    assert "share 0.123457 " in text
+    assert "predicts late = true once its probability reaches 7%" in text
+
+
 def test_parts_are_explained_as_the_whole_table_is(run):
     for command in "predict price.bouton {} --reasons 2", "explain price.bouton {}":
         assert run(command.format("parts")) == run(command.format("houses.csv"))

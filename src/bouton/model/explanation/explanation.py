@@ -1,6 +1,7 @@
 """`Explanation`: each column's contribution to the predictions of some rows."""
 
 import datetime as dt
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from bouton.core.arrays import Floats, Ints
 
 _LONGEST_VALUE = 40
+_LONG_DECIMAL = re.compile(r"[-+]?\d+[.,]\d{7,}")
 
 
 class Explanation(NamedTuple):
@@ -72,6 +74,8 @@ class Explanation(NamedTuple):
 def _in_words(value: object) -> str:
     if isinstance(value, dt.datetime):
         value = f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
+    if isinstance(value, str) and _LONG_DECIMAL.fullmatch(value):  # As a program wrote it.
+        value = float(value.replace(",", "."))
     if isinstance(value, float):
         value = (
             None if value != value else format(value, ".0f" if 1e5 < abs(value) < 1e15 else ".6g")

@@ -8,6 +8,7 @@ from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.model.base import BaseModel
 from bouton.model.explanation.explanation import Explanation
 from bouton.model.explanation.wording import Units, leading_columns, picture_size, terms
+from bouton.objectives.target import label_text
 
 plots = LazyModule("bouton.model.explanation.plots")
 _NO_CAUSE = "This is how the model reasons, and no proof of a cause."
@@ -32,6 +33,9 @@ def row_page(model: BaseModel, explanation: Explanation, row: int) -> Page:
         ),
     ]
     lead = f"The {units.subject} is {own} for this row, and {usual} on average."
+    if (cutoff := model.cutoff) and (positive := model.target.positive) is not None:
+        chosen = f"{model.target.names[0]} = {label_text(positive)}"
+        lead += f" The model predicts {chosen} once its probability reaches {100 * cutoff:g}%."
     return Page(f"Why row {row:,} gets its prediction", lead, [Section("", blocks)])
 
 
