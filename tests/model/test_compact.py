@@ -59,6 +59,11 @@ def test_its_score_and_ranges_hold_on_new_rows(model):
     assert np.mean((low <= prices) & (prices <= high)) == pytest.approx(0.8, abs=0.04)
 
 
+def test_its_teacher_has_every_score_that_it_has():
+    compact = bouton.train(sales(200), "dear", costs={"miss": 4, "false_alarm": 1}, **COMPACT)
+    assert {"cost", "average_precision"} < set(compact.scores) == set(compact.summary.teacher)
+
+
 def test_a_teacher_that_memorises_noise_does_not_flatter_it():
     """On its training rows the forest is nearly right, and so is a student of it."""
     x = np.random.default_rng(0).normal(size=(150, 41))

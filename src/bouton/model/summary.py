@@ -138,7 +138,7 @@ class Summary(JsonRecord):
                 name: FamilyResult(weight, target.scores(*own[:3]))
                 for name, (weight, own) in result.families.items()
             },
-            teacher=result.teacher and target.scores(*result.teacher[:3]),
+            teacher=result.teacher and Evaluation.of(target, result.teacher, baseline).scores,
             members=len(ensemble.members),
             layers=list(ensemble.networks[0].architecture.widths),
             parameters=ensemble.parameter_count,

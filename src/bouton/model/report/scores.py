@@ -152,8 +152,8 @@ def _cost_of_distilling(model: BaseModel, teacher: Scores) -> str:
     own = model.summary.validation.cross_validated if model.summary.validation else model.scores
     ours, theirs = (score_text(metric, scores.get(metric)) for scores in (own, teacher))
     return (
-        f" On the same folds, the compact network's {score_name(metric)} is {ours}, and that of "
-        f"the ensemble that it was distilled from is {theirs}."
+        f" On the same folds, the compact network's {score_name(metric).lower()} is {ours}, and "
+        f"that of the ensemble that it was distilled from is {theirs}."
     )
 
 
