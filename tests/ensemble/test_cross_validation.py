@@ -12,7 +12,7 @@ import bouton
 from bouton.ensemble import cross_validation
 from bouton.ensemble.members import network_defaults
 from bouton.ensemble.recipes import table as recipe
-from bouton.evaluation.drift import is_much_worse
+from bouton.evaluation.concept_drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
 
 

@@ -315,5 +315,5 @@ def test_the_parts_of_a_sorted_table_are_judged_together(model, tmp_path):
 def test_the_distance_is_that_of_kolmogorov_and_smirnov():
     trained, batch = BELL, np.random.default_rng(1).normal(1.2, 1, 400)
     marginal = Marginal.of(0, NumberEncoder("x"), trained)
-    distance = marginal.distance(marginal.histogram(batch[None]))
+    distance = marginal.distance(marginal.count(batch[None]))
     assert distance == pytest.approx(ks_2samp(trained, batch).statistic, abs=0.03)

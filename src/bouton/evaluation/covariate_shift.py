@@ -23,7 +23,7 @@ _SAMPLE = 5000
 
 @dataclass(frozen=True)
 class Marginal(JsonRecord):
-    """The histogram of one column in training."""
+    """The distribution function of one column in training, at its quantiles."""
 
     column: int
     name: str
@@ -40,7 +40,7 @@ class Marginal(JsonRecord):
         cuts = np.unique(np.quantile(known, np.linspace(0, 1, _QUANTILES + 1), method="nearest"))
         return cls(column, encoder.name, tuple(cuts.tolist()), tuple(_bin(cuts, cells).tolist()))
 
-    def histogram(self, cells: Floats) -> Ints:
+    def count(self, cells: Floats) -> Ints:
         counts = _bin(np.array(self.cuts), cells[self.column])
         counts[-1] *= bool(self.counts[-1])  # New gaps and new labels have their own warnings.
         return counts
@@ -81,7 +81,7 @@ class ShiftMonitor:
                 starts + np.random.default_rng(0).integers(factor, size=len(starts)), 1
             )
         for marginal, counts in self._tallies:
-            counts += factor * marginal.histogram(cells)
+            counts += factor * marginal.count(cells)
 
     def warnings(self) -> Iterator[Notice]:
         for marginal, counts in self._tallies:

@@ -13,11 +13,11 @@ from bouton.core.attributes import StrictAttributes
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import Notice, emit, warn
 from bouton.ensemble.ensemble import Ensemble
+from bouton.evaluation.binned_predictions import from_bins, to_bins
 from bouton.evaluation.breakdown import Breakdown, confusion_of
 from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals, require_intervals
 from bouton.evaluation.covariate_shift import FEWEST_ROWS, Marginal, ShiftMonitor
 from bouton.evaluation.evaluation import Evaluation
-from bouton.evaluation.histogram import from_histogram, to_histogram
 from bouton.evaluation.partial_dependence import Effect
 from bouton.evaluation.stability import DriftMeter, Histogram
 from bouton.evaluation.trends import Trends
@@ -62,8 +62,8 @@ class BaseModel(StrictAttributes, Savable):
     trends: Trends | None = None
     """How a model of numbers goes on beyond the training range of its columns."""
     marginals: list[Marginal] = field(default_factory=list)
-    """The histograms of the columns that matter, which each batch is compared with."""
-    saved_histogram: Floats32 | None = None
+    """Quantiles of the columns that matter, which each batch that is predicted is compared with."""
+    binned_answers: Floats32 | None = None
     """What a file keeps of the `answers` for two classes: their weight in bins of probability."""
     histograms: dict[str, Histogram] = field(default_factory=dict)
     """Each column's counts in about ten bins, from which `evaluate` measures its drift."""
@@ -125,28 +125,24 @@ class BaseModel(StrictAttributes, Savable):
         self._decide_by(target.with_cheapest_cutoff(head.prior, shares))
 
     def _decide_by(self, target: Target) -> None:
-        if target != self.target:
-            self.target, held_out = target, self.answers or self.histogram
-            found = None
-            if held_out:
-                confusion = confusion_of(target, held_out, self.summary.held_out.rows)
-                found = self.score_predictions(held_out)
-                found = replace(found, breakdown=Breakdown(confusion=confusion))
-            self.summary = self.summary.redecided(found)
+        if target == self.target:
+            return
+        self.target, held_out, found = target, self.answers, None
+        if held_out is None and (binned := self._binned_answers()) is not None:
+            held_out = from_bins(binned, target.positive_index)
+        if held_out:
+            confusion = confusion_of(target, held_out, self.summary.held_out.rows)
+            found = self.score_predictions(held_out)
+            found = replace(found, breakdown=Breakdown(confusion=confusion))
+        self.summary = self.summary.redecided(found)
 
-    @property
-    def histogram(self) -> Predictions | None:
-        # The held-out predictions of two classes, in the bins that are saved.
-        bins = self._histogram()
-        return None if bins is None else from_histogram(bins, self.target.positive_index)
-
-    def _histogram(self) -> Floats32 | None:
+    def _binned_answers(self) -> Floats32 | None:
         is_scored = self.summary.held_out.rows and not self.ensemble.head.tolerance
         if self.target.positive is None or not is_scored:
             return None
         if self.answers:
-            return to_histogram(self.answers, self.target.positive_index)
-        return self.saved_histogram
+            return to_bins(self.answers, self.target.positive_index)
+        return self.binned_answers
 
     def predict(self, data: Any, **options: Any) -> NDArray[Any]:
         """A prediction for each row; with several targets, a row of predictions."""
@@ -322,8 +318,8 @@ class BaseModel(StrictAttributes, Savable):
             "histograms": {name: own.to_json() for name, own in self.histograms.items()},
         }
         arrays = dict(ensemble.arrays)
-        if (histogram := self._histogram()) is not None:
-            arrays["histogram"] = histogram
+        if (binned := self._binned_answers()) is not None:
+            arrays["histogram"] = binned
         if self.ranges:
             ranges = self.ranges.to_saved()
             facts["ranges"], arrays = ranges.facts, arrays | nest("ranges", ranges.arrays)
@@ -340,7 +336,7 @@ class BaseModel(StrictAttributes, Savable):
         model = cls(intake, target, ensemble, summary)
         model.trends = Trends.from_json(own) if (own := facts.get("trends")) else None
         model.marginals = list(map(Marginal.from_json, facts.get("marginals", ())))
-        model.saved_histogram = arrays.get("histogram")
+        model.binned_answers = arrays.get("histogram")
         histograms = facts.get("histograms", {})
         model.histograms = {name: Histogram.from_json(own) for name, own in histograms.items()}
         if "ranges" in facts:

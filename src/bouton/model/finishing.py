@@ -14,9 +14,9 @@ from bouton.evaluation.conformal import (
 )
 from bouton.evaluation.importance import permutation_importance
 from bouton.evaluation.partial_dependence import partial_dependence
+from bouton.model.aggregates import add_aggregates
 from bouton.model.balance import balance_totals
 from bouton.model.beyond_range import prepare_for_new_rows
-from bouton.model.diagnostics import add_aggregates
 from bouton.model.model import Model
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoding import Encoding

@@ -21,7 +21,7 @@ from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.recipes.images import ImageRecipe
 from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
-from bouton.model.diagnostics import add_breakdown
+from bouton.model.aggregates import add_breakdown
 from bouton.model.pipeline import HoldOut, TrainingPlan
 from bouton.model.validation_rows import copy_warnings
 from bouton.objectives.classification import Classification

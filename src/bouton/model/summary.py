@@ -11,7 +11,7 @@ from bouton.core.errors import counted
 from bouton.core.json_record import JsonRecord
 from bouton.core.notices import Notice, warning
 from bouton.ensemble.cross_validation import CrossValidated
-from bouton.evaluation.drift import is_much_worse
+from bouton.evaluation.concept_drift import is_much_worse
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
 from bouton.objectives.decisions import with_decisions

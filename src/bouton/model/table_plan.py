@@ -23,7 +23,7 @@ from bouton.ensemble.out_of_core.stream import TableStream
 from bouton.ensemble.recipes.classic import CLASSIC_ENCODING, ClassicRecipe
 from bouton.ensemble.recipes.distilled import DistilledRecipe
 from bouton.ensemble.recipes.table import TableRecipe, encoding_options
-from bouton.evaluation.drift import time_order
+from bouton.evaluation.concept_drift import time_order
 from bouton.evaluation.leakage import check_leakage
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed

@@ -14,8 +14,8 @@ from bouton.evaluation.conformal import (
     conformal_residuals,
 )
 from bouton.evaluation.evaluation import Evaluation
+from bouton.model.aggregates import add_breakdown
 from bouton.model.base import BaseModel
-from bouton.model.diagnostics import add_breakdown
 from bouton.objectives.calibration import calibrate
 from bouton.objectives.decisions import class_weight_factors
 from bouton.objectives.head import OutputHead, Predictions

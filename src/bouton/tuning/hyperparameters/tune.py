@@ -19,7 +19,7 @@ from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.model.diagnostics import add_breakdown
+from bouton.model.aggregates import add_breakdown
 from bouton.model.model import Model
 from bouton.model.table_plan import encode_table, plan_table
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table

@@ -1,4 +1,4 @@
-"""The drift check: where rows have an order in time, shuffled folds flatter the model."""
+"""Concept drift: where rows have an order in time, shuffled folds flatter the model."""
 
 import numpy as np
 
