@@ -97,7 +97,7 @@ def by_bouton(frame):
 def with_the_target(frame):
     """All from the raw table on: reading, the trial of the column, and the ridge regression too."""
     from bouton.files.options import ReadOptions
-    from bouton.model.table_plan import encode_table
+    from bouton.model.table_encoding import encode_table
     from bouton.preprocessing.labelled_table import read_labelled_table
     from bouton.preprocessing.options import DataOptions
 

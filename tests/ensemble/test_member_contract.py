@@ -16,7 +16,7 @@ from bouton.ensemble.recipes.table import TableRecipe
 from bouton.ensemble.training import train_members
 from bouton.export.graph import Graph
 from bouton.files.options import ReadOptions
-from bouton.model.table_plan import encode_table
+from bouton.model.table_encoding import encode_table
 from bouton.network.run import Run
 from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions

@@ -10,7 +10,7 @@ from examples import QUICK
 import bouton
 from bouton import InputError
 from bouton.files.options import ReadOptions
-from bouton.model.table_plan import encode_table
+from bouton.model.table_encoding import encode_table
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions

@@ -12,7 +12,7 @@ from bouton.core.errors import InputError
 from bouton.core.notices import NoticeCollector
 from bouton.files import partitions, sampling
 from bouton.files.options import ReadOptions
-from bouton.model.table_plan import encode_table
+from bouton.model.table_encoding import encode_table
 from bouton.preprocessing.kernels.text import POWERS, PRIME
 from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions

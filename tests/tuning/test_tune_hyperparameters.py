@@ -18,7 +18,7 @@ from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.options import NetworkOptions
 from bouton.ensemble.recipes import distilled
 from bouton.files.options import ReadOptions
-from bouton.model.table_plan import encode_table
+from bouton.model.table_encoding import encode_table
 from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.tuning.hyperparameters.cross_validation import CrossValidation, FoldJob

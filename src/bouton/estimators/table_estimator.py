@@ -19,6 +19,7 @@ from bouton.estimators.base import Estimator, dense
 from bouton.estimators.splitting import Splitting
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
+from bouton.model.finishing import Extras
 from bouton.model.model import Model
 from bouton.model.partial_fit import partial_fit, untrained_model
 from bouton.model.pipeline import HoldOut
@@ -143,15 +144,8 @@ class TableEstimator(Estimator):
             if partial:
                 model = untrained_model(table, network, seed, threads)
             else:
-                plan = plan_table(
-                    table,
-                    data_options,
-                    network,
-                    seed,
-                    diagnostics=False,
-                    hold_out=hold_out,
-                    always_importance=True,
-                )
+                extras = Extras.BEYOND_RANGE | Extras.REPORT
+                plan = plan_table(table, data_options, network, seed, extras, hold_out=hold_out)
                 model = plan.train(threads)
                 emit(*plan.warnings)
         if partial:

@@ -1,10 +1,11 @@
 """What a model of a table gains once it can predict: intervals, importance, trends, aggregates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from enum import Flag, auto
 
 import numpy as np
 
-from bouton.core.arrays import Floats, Ints
+from bouton.core.arrays import Ints
 from bouton.ensemble.cross_validation import CrossValidated
 from bouton.evaluation.conformal import (
     FEWEST_RESIDUALS,
@@ -15,44 +16,67 @@ from bouton.evaluation.conformal import (
 from bouton.evaluation.importance import permutation_importance
 from bouton.evaluation.partial_dependence import partial_dependence
 from bouton.model.aggregates import add_aggregates
-from bouton.model.balance import balance_totals
 from bouton.model.beyond_range import prepare_for_new_rows
 from bouton.model.model import Model
+from bouton.objectives.calibration import calibrate
 from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.encoded_table import EncodedTable
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.labelled_table import LabelledTable
 
 _GRID_ROWS = 2000
 
 
-@dataclass(frozen=True)
-class TableFinisher:
-    table: LabelledTable
-    encoding: Encoding
-    cells: Floats
-    dataset: Dataset
-    importance: bool
-    beyond_range: bool
+class Extras(Flag):
+    """What a model gets besides its members, scores and intervals."""
 
-    def __call__(self, model: Model, result: CrossValidated) -> None:
-        encoding, cells, dataset = self.encoding, self.cells, self.dataset
-        if (kept := result.kept_inputs) is not None:
-            cells, dataset = cells[encoding.cells_read(kept)], dataset.with_inputs(kept)
-            encoding = encoding.with_inputs(kept)
-        target, rng = dataset.target, np.random.default_rng(0)
-        sample = cells[:, rng.permutation(len(dataset.y))[:_GRID_ROWS]]
-        if target.objective.learns_ratios:
-            balance_totals(dataset, model, result)
-        if target.objective.numeric and len(result.rows) >= FEWEST_RESIDUALS:
-            model.ranges = _fit_intervals(encoding, dataset, result, self.table.groups, rng)
-        if self.importance and model.summary.held_out.has_skill:
-            shares = permutation_importance(encoding, dataset, result, rng)
-            effects = list(partial_dependence(encoding, sample, target, result.ensemble, shares))
-            shares |= dict.fromkeys(model.summary.unread, 0.0)
-            model.summary = replace(model.summary, importance=shares, effects=effects)
-        if self.beyond_range:
-            prepare_for_new_rows(cells, dataset, model, result)
-            add_aggregates(self.table.features, cells, model, result)
+    NONE = 0
+    BEYOND_RANGE = auto()
+    """Trends and evident bounds. Without them, predictions keep to the target's training range."""
+    REPORT = auto()
+    """Importance, partial dependence, and the aggregates behind pictures and drift."""
+    CHECKS = auto()
+    """For target leakage and concept drift, and the scores of known and new entities."""
+    ALL = BEYOND_RANGE | REPORT | CHECKS
+
+
+def finish_table_model(
+    table: LabelledTable,
+    encoded: EncodedTable,
+    extras: Extras,
+    model: Model,
+    result: CrossValidated,
+) -> None:
+    preprocessor, cells, dataset = encoded.with_inputs(result.kept_inputs)
+    encoding, target, rng = preprocessor.encoding, dataset.target, np.random.default_rng(0)
+    sample = cells[:, rng.permutation(len(dataset.y))[:_GRID_ROWS]]
+    if target.objective.learns_ratios:
+        _balance_totals(dataset, model, result)
+    if target.objective.numeric and len(result.rows) >= FEWEST_RESIDUALS:
+        model.ranges = _fit_intervals(encoding, dataset, result, table.groups, rng)
+    if Extras.REPORT in extras and model.summary.held_out.has_skill:
+        shares = permutation_importance(encoding, dataset, result, rng)
+        effects = list(partial_dependence(encoding, sample, target, result.ensemble, shares))
+        shares |= dict.fromkeys(model.summary.unread, 0.0)
+        model.summary = replace(model.summary, importance=shares, effects=effects)
+    if Extras.BEYOND_RANGE in extras:
+        prepare_for_new_rows(cells, dataset, model, result)
+    if Extras.REPORT in extras:
+        add_aggregates(table.features, cells, model, result)
+
+
+def _balance_totals(dataset: Dataset, model: Model, result: CrossValidated) -> None:
+    """The balance property: the training rows' predictions are scaled to their actual total.
+
+    Each fold's members have it already. But the mean of their logarithms is a geometric mean,
+    which falls short by as much as the folds disagree.
+    """
+    ensemble, y = model.ensemble, dataset.y
+    if whole := dataset.full_table:  # A sample's total is noisy where claims are rare.
+        y = np.where(np.isnan(y), np.nan, whole.mean)
+    logits = ensemble.logits(dataset.inputs, model.threads)
+    head = calibrate(ensemble.head, logits, y, dataset.weights, dataset.exposure)
+    model.ensemble = replace(ensemble, head=head)
 
 
 def _fit_intervals(

@@ -21,6 +21,8 @@ from bouton.preprocessing.table import table_preprocessor
 # With `time`, the share of the work that the model of the earlier rows takes.
 STAND_IN_SHARE = 0.45
 
+FinishingStep = Callable[[Model, CrossValidated], None]
+
 
 @dataclass(frozen=True)
 class HoldOut:
@@ -57,7 +59,7 @@ class TrainingPlan:
     excluded: Mapping[str, str] = field(default_factory=dict)
     """Why each other column is no feature."""
     warnings: Sequence[Notice] = ()
-    finishing_steps: Sequence[Callable[[Model, CrossValidated], None]] = ()
+    finishing_steps: Sequence[FinishingStep] = ()
     """Each adds to a model that can predict already, and so can be cut short by Ctrl-C."""
     group: str | None = None
     hold_out: HoldOut | None = None

@@ -1,7 +1,7 @@
 """Plan the training of a model of a table."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -11,43 +11,35 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bouton.core.arrays import Floats
 from bouton.core.checks import seeded
 from bouton.core.errors import InputError
+from bouton.core.notices import Notice
 from bouton.core.options import refuse_options, split_options
-from bouton.ensemble.cross_validation import CrossValidated, Recipe
-from bouton.ensemble.duplicates import duplicate_groups, merge_groups
+from bouton.ensemble.cross_validation import Recipe
 from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.out_of_core.stream import TableStream
-from bouton.ensemble.recipes.classic import CLASSIC_ENCODING, ClassicRecipe
+from bouton.ensemble.recipes.classic import ClassicRecipe
 from bouton.ensemble.recipes.distilled import DistilledRecipe
-from bouton.ensemble.recipes.table import TableRecipe, encoding_options
+from bouton.ensemble.recipes.table import TableRecipe
 from bouton.evaluation.concept_drift import time_order
 from bouton.evaluation.leakage import check_leakage
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
 from bouton.model.entity_scores import add_entity_scores
-from bouton.model.finishing import TableFinisher
-from bouton.model.model import Model
-from bouton.model.pipeline import STAND_IN_SHARE, HoldOut, TrainingPlan
+from bouton.model.finishing import Extras, finish_table_model
+from bouton.model.pipeline import STAND_IN_SHARE, FinishingStep, HoldOut, TrainingPlan
 from bouton.model.summary import Validation
+from bouton.model.table_encoding import encode_table
 from bouton.model.validation_rows import (
     copy_warnings,
     group_warnings,
     read_validation,
     split_by_time,
 )
-from bouton.objectives.head import as_rates
-from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.images.options import ImageOptions
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
-from bouton.preprocessing.seasons import trend_or_season
-from bouton.preprocessing.smoothness import with_codes_and_ranks
-from bouton.preprocessing.table import TablePreprocessor
-from bouton.preprocessing.text_columns import with_text_scores
-from bouton.preprocessing.weights import class_weights
 
 
 def read_and_plan_table(
@@ -105,7 +97,7 @@ def _plan_by_time(
                 f"Before {facts.start}, {name!r} has one value or none, so the earlier rows cannot "
                 "teach a model to score the latest. Leave out --time."
             )
-    stand_in = partial(plan_table, past, roles, options, seed, diagnostics=False)
+    stand_in = partial(plan_table, past, roles, options, seed, Extras.BEYOND_RANGE)
     hold_out = HoldOut(table.held_out(latest), facts, stand_in, earlier)
     options = network.with_time_share(1 - STAND_IN_SHARE)
     return plan_table(table, roles, options, seed, hold_out=hold_out)
@@ -116,88 +108,43 @@ def plan_table(
     roles: DataOptions,
     network: NetworkOptions,
     seed: int | None,
-    diagnostics: bool = True,
+    extras: Extras = Extras.ALL,
+    *,
     classic: ClassicOptions | None = None,
     stream: TableStream | None = None,
-    beyond_range: bool = True,
     hold_out: HoldOut | None = None,
-    always_importance: bool = False,
 ) -> TrainingPlan:
-    """The `diagnostics` of leakage, drift and importance change nothing but the summary.
-
-    A `stream` is the larger table of which this one is a sample. Without `beyond_range`, the
-    predictions are clipped to the target's range in training, and no trend is followed.
-    """
-    started, rng = perf_counter(), seeded(seed)
-    preprocessor, cells, dataset = encode_table(table, roles, rng, bool(classic), bool(stream))
-    encoding, target, y, warnings = preprocessor.encoding, table.target, table.y, []
-    group = table.group
-    if diagnostics:
+    """A `stream` is the larger table of which this one is a sample."""
+    started, rng, checks = perf_counter(), seeded(seed), Extras.CHECKS in extras
+    encoded = encode_table(table, roles, rng, bool(classic), bool(stream))
+    (preprocessor, cells, dataset), encoding = encoded, encoded.encoding
+    warnings, group = list[Notice](), table.group
+    if checks:
         features = encoding.columns[: encoding.features], cells[: encoding.features]
-        warnings = list(check_leakage(*features, target, y, roles.keep))
+        warnings += check_leakage(*features, table.target, table.y, roles.keep)
     if hold_out:
         rows, trained = hold_out.rows, hold_out.earlier
         own = encoding.identities(rows.cells_by(encoding)), rows.y
         shared = list(group_warnings(table, trained, rows))
-        known = encoding.identities(cells[:, trained]), y[trained]
+        known = encoding.identities(cells[:, trained]), table.y[trained]
         warnings += [*copy_warnings(*known, *own), *shared]
         group = None if shared else group
-    elif diagnostics:
-        order, trend = time_order(encoding, cells, dataset.y), encoding.trend_inputs(len(y))
+    elif checks:
+        order, trend = time_order(encoding, cells, dataset.y), encoding.trend_inputs(len(table.y))
         dataset = dataset._replace(time_order=order, trend_inputs=trend)
     if stream:
         dataset = stream.spill(encoding, cells, dataset)
-    whole = dataset.full_table
+    encoded, whole = encoded._replace(dataset=dataset), dataset.full_table
+
     recipe: Recipe = (hybrid := TableRecipe(encoding, network, rng, whole.rows if whole else None))
     if classic:
         recipe = ClassicRecipe(encoding.width, network, classic, rng)
     elif roles.compact:
-        recipe = DistilledRecipe(hybrid, cells)
-    importance = diagnostics or always_importance
-    steps: list[Callable[[Model, CrossValidated], None]] = [
-        TableFinisher(table, encoding, cells, dataset, importance, beyond_range)
-    ]
+        recipe = DistilledRecipe(hybrid, encoded)
+    steps: list[FinishingStep] = [partial(finish_table_model, table, encoded, extras)]
     # A time limit is all for the model, and a sample has few of each entity's rows.
-    may_rescore = diagnostics and not (network.seconds or stream or hold_out)
-    if may_rescore and table.entities and isinstance(recipe, TableRecipe):
-        steps.append(partial(add_entity_scores, table.entities, dataset, recipe))
-    plan = TrainingPlan(
-        table.source, preprocessor, dataset, recipe, seed, started, table.excluded, warnings, steps
-    )
-    return replace(plan, group=group, hold_out=hold_out)
-
-
-def encode_table(
-    table: LabelledTable,
-    roles: DataOptions,
-    rng: np.random.Generator,
-    classic: bool = False,
-    is_sample: bool = False,
-) -> tuple[TablePreprocessor, Floats, Dataset]:
-    """The preprocessor, the features' cells, and the dataset."""
-    options = CLASSIC_ENCODING if classic else encoding_options(table.features.width)
-    preprocessor, cells = table.fit_preprocessor(options)
-    exposure = preprocessor.encoding.exposure_of(cells)
-    y, weights = as_rates(table.target.objective, table.y, table.weights, exposure)
-    identities = preprocessor.encoding.identities(cells)
-    if (groups := table.groups) is None:
-        groups = duplicate_groups(identities, table.y, rng)
-    elif table.group:
-        groups = merge_groups(groups, duplicate_groups(identities, table.y, rng))
-    encoding = trend_or_season(preprocessor.encoding, cells, y)
-    encoding = with_codes_and_ranks(encoding, cells, y, groups, options)
-    by_class = class_weights(table.target, table.y, table.weights, roles.class_weight)
-    dataset = Dataset(
-        encoding.inputs(cells),
-        table.target,
-        y,
-        weights,
-        by_class,
-        groups,
-        groups_are_duplicates=table.groups is None,
-        exposure=exposure,
-    )
-    encoding, cells, dataset = with_text_scores(
-        encoding, cells, dataset, table.features, table.texts, is_sample
-    )
-    return replace(preprocessor, encoding=encoding), cells, dataset
+    may_rescore = checks and not (network.seconds or stream or hold_out)
+    if may_rescore and table.entities and recipe is hybrid:
+        steps.append(partial(add_entity_scores, table.entities, dataset, hybrid))
+    plan = TrainingPlan(table.source, preprocessor, dataset, recipe, seed, started, table.excluded)
+    return replace(plan, warnings=warnings, finishing_steps=steps, group=group, hold_out=hold_out)

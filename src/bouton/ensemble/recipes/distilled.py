@@ -17,12 +17,14 @@ from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.members.network_defaults import student_network
+from bouton.ensemble.options import NetworkOptions
 from bouton.ensemble.pruning import affordable_inputs, needed_columns, sensitivities
 from bouton.ensemble.recipes.table import TableRecipe
 from bouton.ensemble.training import is_interrupted, raise_if_interrupted, train_members
 from bouton.ensemble.transfer_set import BLOCK, TransferSet, joined
 from bouton.objectives.metrics import residuals_of
 from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.encoded_table import EncodedTable
 from bouton.preprocessing.synthetic import perturbed_rows
 
 # Shares of the time: for the ensemble, for labelling rows, and for the students.
@@ -34,36 +36,36 @@ _SCORED_ROWS = 10_000
 @dataclass(frozen=True)
 class DistilledRecipe:
     teacher: TableRecipe
-    cells: Floats
+    table: EncodedTable
 
     def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
         teacher = replace(self.teacher, options=self.teacher.options.with_time_share(_TEACHING))
         taught = teacher.fit(dataset, threads, subrange(progress, 0, _TEACHING))
         if not is_interrupted(taught.runs):
             with suppress(KeyboardInterrupt):
-                return self._distil_read(taught, dataset, threads, subrange(progress, _TEACHING, 1))
+                table = self.table._replace(dataset=dataset).with_inputs(taught.kept_inputs)
+                distillation = _Distillation(
+                    taught, table, self.teacher.options, teacher.rng, threads
+                )
+                return distillation.run(subrange(progress, _TEACHING, 1))
         return taught.interrupted()
 
-    def _distil_read(
-        self, taught: CrossValidated, dataset: Dataset, threads: int, progress: Progress | None
-    ) -> CrossValidated:
-        """From the inputs that feature selection has left to the teacher."""
-        if (read := taught.kept_inputs) is None:
-            return self._distil(taught, dataset, threads, progress)
-        encoding, kept = self.teacher.encoding, read.copy()
-        teacher = replace(self.teacher, encoding=encoding.with_inputs(read))
-        narrow = DistilledRecipe(teacher, self.cells[encoding.cells_read(read)])
-        result = narrow._distil(taught, dataset.with_inputs(read), threads, progress)
-        kept[read] = result.kept_inputs
-        return result._replace(kept_inputs=kept)
 
-    def _distil(
-        self, taught: CrossValidated, dataset: Dataset, threads: int, progress: Progress | None
-    ) -> CrossValidated:
-        encoding, head, every_row = self.teacher.encoding, taught.ensemble.head, len(dataset.y)
+@dataclass(frozen=True)
+class _Distillation:
+    taught: CrossValidated
+    table: EncodedTable
+    """With the inputs that feature selection has left to the teacher."""
+    options: NetworkOptions
+    rng: np.random.Generator
+    threads: int
+
+    def run(self, progress: Progress | None) -> CrossValidated:
+        taught, dataset, encoding = self.taught, self.table.dataset, self.table.encoding
+        head, every_row = taught.ensemble.head, len(dataset.y)
         folds = taught.splits[: math.ceil(_SCORED_ROWS * len(taught.splits) / every_row)]
         teachers = [(own, s.train) for own, s in zip(taught.by_fold, taught.splits, strict=True)]
-        shares = [self._sensitivities(taught, dataset, *own) for own in teachers]
+        shares = [self._sensitivities(*own) for own in teachers]
         selected = [needed_columns(own) for own in shares]
         columns = np.unique(np.hstack(selected))
         kept = affordable_inputs(encoding, columns, np.mean(shares, axis=0))
@@ -71,15 +73,15 @@ class DistilledRecipe:
         # The whole ensemble teaches the final student, in place of the folds that are not scored.
         teachers[len(folds) :] = [(taught.ensemble, np.arange(every_row, dtype=np.int32))]
         selected[len(folds) :] = [columns]
-        sets = [self._transfer_set(dataset, *own, kept, threads, len(teachers)) for own in teachers]
-        options = self.teacher.options.with_time_share(_LEARNING)
-        context = MemberContext(encoding.with_inputs(kept), head, 0, options, self.teacher.rng)
+        sets = [self._transfer_set(*own, kept, len(teachers)) for own in teachers]
+        options = self.options.with_time_share(_LEARNING)
+        context = MemberContext(encoding.with_inputs(kept), head, 0, options, self.rng)
         students = [
             NetworkMember(*student_network(context, np.searchsorted(columns, own)))
             for own in selected
         ]
         data, splits = joined(sets)
-        raise_if_interrupted(runs := train_members(students, splits, data, threads, progress))
+        raise_if_interrupted(runs := train_members(students, splits, data, self.threads, progress))
 
         is_scored = np.isin(np.arange(every_row), taught.rows)
         narrow = dataset.with_inputs(kept)._replace(scored=is_scored)
@@ -90,29 +92,30 @@ class DistilledRecipe:
             ensemble=Ensemble((students[-1],), result.ensemble.head),
             runs=runs[-1:],
             time_split=taught.time_split,
-            kept_inputs=kept,
+            kept_inputs=_among(taught.kept_inputs, kept),
             teacher=teacher if shared.any() else None,
         )
 
-    def _sensitivities(
-        self, taught: CrossValidated, dataset: Dataset, teacher: Ensemble, rows: Ints32
-    ) -> Floats:
+    def _sensitivities(self, teacher: Ensemble, rows: Ints32) -> Floats:
+        taught, dataset = self.taught, self.table.dataset
         residuals = residuals_of(teacher.head.predict(taught.logits), dataset.y[taught.rows])
         errors = np.mean(residuals**2, axis=0) if len(residuals) else np.array(np.inf)
-        inputs = dataset.inputs_for(rows)[self.teacher.rng.permutation(rows)]
-        return sensitivities(teacher, self.teacher.encoding, inputs, errors)
+        inputs = dataset.inputs_for(rows)[self.rng.permutation(rows)]
+        return sensitivities(teacher, self.table.encoding, inputs, errors)
 
     def _transfer_set(
-        self,
-        dataset: Dataset,
-        teacher: Ensemble,
-        rows: Ints32,
-        kept: Bools,
-        threads: int,
-        students: int,
+        self, teacher: Ensemble, rows: Ints32, kept: Bools, students: int
     ) -> TransferSet:
-        encoding, options, rng = self.teacher.encoding, self.teacher.options, self.teacher.rng
-        real = dataset.inputs_for(rows)[rows]
-        synthetic = perturbed_rows(encoding, self.cells[:, rows], real, BLOCK, rng)
-        seconds = options.with_time_share(_LABELLING / students).seconds
-        return TransferSet.of(teacher, real, synthetic, kept, threads, seconds)
+        real, cells = self.table.dataset.inputs_for(rows)[rows], self.table.cells[:, rows]
+        synthetic = perturbed_rows(self.table.encoding, cells, real, BLOCK, self.rng)
+        seconds = self.options.with_time_share(_LABELLING / students).seconds
+        return TransferSet.of(teacher, real, synthetic, kept, self.threads, seconds)
+
+
+def _among(outer: Bools | None, inner: Bools) -> Bools:
+    """A choice among the `outer` inputs, as one among all."""
+    if outer is None:
+        return inner
+    chosen = outer.copy()
+    chosen[outer] = inner
+    return chosen

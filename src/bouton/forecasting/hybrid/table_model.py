@@ -10,6 +10,7 @@ from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.progress import Progress, subrange
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.schema import ColumnSchema
+from bouton.model.finishing import Extras
 from bouton.model.model import Model
 from bouton.model.table_plan import plan_table
 from bouton.objectives.target import Target
@@ -64,9 +65,7 @@ def fit(
         groups=groups,
     )
     # The statistical baseline follows the trends, so the correction to it must not.
-    plan = plan_table(
-        table, DataOptions(), options.network, options.seed, diagnostics=False, beyond_range=False
-    )
+    plan = plan_table(table, DataOptions(), options.network, options.seed, Extras.NONE)
     model = plan.train(options.threads, options.progress)
     assert model.answers is not None
     return model, model.answers.predicted

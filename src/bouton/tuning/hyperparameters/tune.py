@@ -21,7 +21,8 @@ from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.model.aggregates import add_breakdown
 from bouton.model.model import Model
-from bouton.model.table_plan import encode_table, plan_table
+from bouton.model.table_encoding import encode_table
+from bouton.model.table_plan import plan_table
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.table import table_preprocessor
