@@ -19,9 +19,9 @@ def open_model(path: str, classes: Sequence[str], job: str, threads: int | None 
 def decide_by(model: Any, cutoff: float | None, costs: str | None) -> None:
     """For this command alone. A cut-off overrules the one that the costs would choose."""
     for name, value in ("costs", costs), ("cutoff", cutoff):
-        if value is not None and not is_instance(model, "Model"):
-            raise InputError(
-                f"--{name} is for a model of two classes, not a {type(model).__name__}."
-            )
-        if value is not None:
-            setattr(model, name, value)
+        if value is None:
+            continue
+        if not is_instance(model, "Model"):
+            kind = type(model).__name__
+            raise InputError(f"--{name} is for a model of two classes, not a {kind}.")
+        setattr(model, name, value)

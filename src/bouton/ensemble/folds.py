@@ -27,9 +27,6 @@ class Split(NamedTuple):
         """If that would leave no rows to train on, none are held out."""
         return cls.of(rows, rows[:0]) if held_out.all() else cls.of(rows[~held_out], rows[held_out])
 
-    def without_validation(self) -> Self:
-        return self._replace(validation=self.validation[:0])
-
 
 def k_fold(y: Floats, groups: Ints | None, folds: int, rng: np.random.Generator) -> list[Split]:
     """With fewer groups than folds, the last splits hold nothing out."""

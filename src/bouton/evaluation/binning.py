@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,12 @@ def pooled(bins: Ints, weights: Floats, count: int, fewest: int = FEWEST_ROWS) -
     while starts and not is_enough(starts[-1], count):
         starts.pop()
     return np.where(totals > 0, np.searchsorted(starts, np.arange(count), "right") - 1, -1)
+
+
+def pooled_cuts(cuts: Sequence[float], values: Floats, weights: Floats) -> list[float]:
+    """Those that are left when small bins join their neighbours."""
+    pools = pooled(bin_of(cuts, values), weights, len(cuts) + 1)
+    return list(compress(cuts, np.diff(np.maximum.accumulate(np.maximum(pools, 0))) > 0))
 
 
 def quantile_bins(values: Floats, weights: Floats, most: int, fewest: int = FEWEST_ROWS) -> Ints:

@@ -91,11 +91,9 @@ def confusion_of(target: Target, predictions: Predictions, rows: int) -> Confusi
     if not target.objective.exclusive:
         return None
     y, predicted, weights, undecided, _ = predictions
-    chosen, counts = (
-        target.objective.decide(predicted, target.decision_rule),
-        weights / weights.sum(),
-    )
-    return Confusion.of(y.astype(int), chosen, target.output_names, rows * counts, undecided)
+    chosen = target.objective.decide(predicted, target.decision_rule)
+    counts = rows * (weights / weights.sum())
+    return Confusion.of(y.astype(int), chosen, target.output_names, counts, undecided)
 
 
 def _shown_outputs(target: Target, predictions: Predictions) -> list[int]:

@@ -47,20 +47,12 @@ def curve_pictures(curves: Sequence[Curve], point: OperatingPoint | None) -> Ite
     if not curves:
         return
     own = repr(curves[0].of) if len(curves) == 1 else "each class"
-    for title, plot, caption in (
-        (
-            "ROC curve",
-            "roc",
-            f"How much of {own} is found, against the false alarms among the rest.",
-        ),
-        (
-            "Precision and recall",
-            "precision_recall",
-            f"How often a call of {own} is right, as a lower cut-off finds more of it.",
-        ),
-        ("Lift", "lift", f"How many times commoner {own} is in the likeliest rows than in all."),
-    ):
-        yield picture(title, caption, plot, curves, point)
+    caption = f"How much of {own} is found, against the false alarms among the rest."
+    yield picture("ROC curve", caption, "roc", curves, point)
+    caption = f"How often a call of {own} is right, as a lower cut-off finds more of it."
+    yield picture("Precision and recall", caption, "precision_recall", curves, point)
+    caption = f"How many times commoner {own} is in the likeliest rows than in all."
+    yield picture("Lift", caption, "lift", curves, point)
 
 
 def fit_pictures(found: Breakdown, cutoff: float | None) -> Iterator[Picture]:

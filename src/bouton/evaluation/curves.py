@@ -73,11 +73,8 @@ def recall_in_top(curve: Curve | Gain, share: float) -> float:
 
 def _accumulated(compared: Comparison, fewest: int, *values: Floats | Bools) -> list[list[float]]:
     """The running share of each one's total, as the prediction falls. Empty of too few rows."""
-    scores, weights, shares = (
-        -compared.estimates,
-        compared.weights,
-        np.linspace(0, 1, _QUANTILES + 1),
-    )
+    scores, weights = -compared.estimates, compared.weights
+    shares = np.linspace(0, 1, _QUANTILES + 1)
     # The positives' own quantiles keep the detail where a rare class lies.
     each = [np.quantile(own, shares, method="lower") for own in (scores, scores[compared.y > 0])]
     edges = np.unique(each)

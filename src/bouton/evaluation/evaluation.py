@@ -56,9 +56,9 @@ class Evaluation(JsonRecord):
                 "best_guess_accuracy": scores["accuracy"],
             }
         parts, cutoffs = objective.output_scores(y, predicted, weights, target.decision_rule), {}
-        if target.positive is not None:
+        if cutoff := target.effective_cutoff:
             index = target.positive_index
-            cutoffs = cutoff_scores(y == index, predicted[:, index], weights, target.cutoff or 0.5)
+            cutoffs = cutoff_scores(y == index, predicted[:, index], weights, cutoff)
         naive = objective.scores(y, exposed(baseline + 0 * predicted, exposure), weights)
         add_ranking_scores(target, predictions, scores, naive, parts)
         return cls(
@@ -68,7 +68,7 @@ class Evaluation(JsonRecord):
             dict(zip(map(str, target.output_names), parts, strict=True)),
             cutoffs,
             has_skill=objective.has_skill(*predictions.per_exposure(objective)[:3], baseline),
-            cutoff=None if target.positive is None else target.cutoff or 0.5,
+            cutoff=cutoff,
         )
 
     def redecided(self, new: Self | None = None) -> Self:

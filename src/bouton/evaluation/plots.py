@@ -163,10 +163,8 @@ def binned_residuals(found: Segments, ax: Axes | None) -> Axes:
     x, y = f"Predicted {name}, in bins from low to high", "Actual less predicted"
     labels = found.names
     if found.measure == "share":
-        x, labels = (
-            f"Predicted probability of {name}, by bin",
-            list(map(_percentage, found.predicted)),
-        )
+        x = f"Predicted probability of {name}, by bin"
+        labels = list(map(_percentage, found.predicted))
     elif found.measure == "share below":
         y = f"Share below, less {found.predicted[0]:.0%}"
     with canvas(ax, x=x, y=y) as ax:

@@ -16,6 +16,7 @@ from bouton.evaluation.binning import (
     FeatureCells,
     bin_of,
     pooled,
+    pooled_cuts,
     quantile_bins,
     range_names,
     round_cuts,
@@ -128,10 +129,8 @@ class Comparison:
 
     def _ranges(self, feature: FeatureCells) -> tuple[Ints, list[str]]:
         encoder, cells = feature
-        cuts, is_known = round_cuts(feature, _BINS), ~np.isnan(cells)
-        pools = pooled(bin_of(cuts, cells[is_known]), self.weights[is_known], len(cuts) + 1)
-        begins = np.diff(np.maximum.accumulate(np.maximum(pools, 0))) > 0
-        cuts = np.array(cuts)[begins].tolist()
+        known = ~np.isnan(cells)
+        cuts = pooled_cuts(round_cuts(feature, _BINS), cells[known], self.weights[known])
         bins, names = bin_of(cuts, cells), [*range_names(encoder, cuts), MISSING]
         for index in range(len(cuts) + 1):
             if len(own := cells[bins == index]) >= FEWEST_ROWS and own.min() == own.max():

@@ -15,7 +15,7 @@ from bouton.evaluation.binning import (
     FeatureCells,
     bin_of,
     binned_as,
-    pooled,
+    pooled_cuts,
     range_names,
     round_cuts,
 )
@@ -43,12 +43,10 @@ class Histogram(JsonRecord):
         if encoder.levels:  # They come commonest first.
             counts = np.bincount(known[known != UNSEEN].astype(int))
             common = np.flatnonzero(counts >= FEWEST_ROWS)[:_MOST_LABELS]
-            cuts = np.arange(common.max(initial=-1) + 2.0)
+            cuts = np.arange(common.max(initial=-1) + 2.0).tolist()
         else:
-            cuts = np.array(round_cuts(feature, _BINS))
-            pools = pooled(bin_of(cuts.tolist(), known), np.ones(len(known)), len(cuts) + 1)
-            cuts = cuts[np.diff(np.maximum.accumulate(np.maximum(pools, 0))) > 0]
-        return cls(tuple(cuts.tolist()), tuple(_count(cuts.tolist(), cells).tolist()))
+            cuts = pooled_cuts(round_cuts(feature, _BINS), known, np.ones(len(known)))
+        return cls(tuple(cuts), tuple(_count(cuts, cells).tolist()))
 
     def names(self, encoder: ColumnEncoder) -> list[str]:
         if not encoder.levels:

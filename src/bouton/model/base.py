@@ -31,7 +31,7 @@ from bouton.objectives.head import Predictions, exposed
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Encoded, Inputs, Preprocessor, Transformed, take_rows
-from bouton.preprocessing.labelled_rows import known_targets
+from bouton.preprocessing.labelled_rows import scored_rows
 from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.registry import PREPROCESSORS
 from bouton.preprocessing.weights import sample_weights
@@ -101,7 +101,7 @@ class BaseModel(StrictAttributes, Savable):
     @property
     def cutoff(self) -> float | None:
         """Of two classes, the probability from which the positive one is predicted. Settable."""
-        return None if self.target.positive is None else self.target.cutoff or 0.5
+        return self.target.effective_cutoff
 
     @cutoff.setter
     def cutoff(self, cutoff: float | None) -> None:
@@ -213,18 +213,16 @@ class BaseModel(StrictAttributes, Savable):
         table = given.table
         if isinstance(sample_weight, str):
             sample_weight = table.frame[find_column(table, sample_weight, "sample_weight")]
-        known, y = known_targets(self.target, table)
-        weights = sample_weights(table, sample_weight)
-        y, known = y[weights[known] > 0], known & (weights > 0)
+        kept, y, weights = scored_rows(self.target, table, sample_weights(table, sample_weight))
         if (rows := np.isfinite(y).sum(axis=0).min()) < FEWEST_RESIDUALS:
             raise InputError(
                 f"Prediction intervals need {FEWEST_RESIDUALS} rows or more of each target, "
                 f"not {rows}."
             )
-        inputs, cells = take_rows(given.encoded, known)
+        inputs, cells = take_rows(given.encoded, kept)
         logits = self.logits(inputs, cells)
         self.ranges = require_intervals(self.ranges).recalibrated(
-            self.ensemble.head, inputs, logits, y, weights[known], self.exposure(cells)
+            self.ensemble.head, inputs, logits, y, weights, self.exposure(cells)
         )
         # These rows' errors take the place of those of the test on the latest training rows.
         self.trends = self.trends and replace(self.trends, time_edge=None, time_factors=())

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Bools, Floats
-from bouton.core.errors import InputError
 from bouton.evaluation.binning import FeatureCells, features_of
 from bouton.evaluation.breakdown import leading
 from bouton.evaluation.stability import DriftMeter
@@ -17,7 +16,7 @@ from bouton.objectives.head import OutputHead, Predictions, exposed
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Transformed
 from bouton.preprocessing.encoders.base import ColumnEncoder
-from bouton.preprocessing.labelled_rows import concatenate, known_targets, target_columns
+from bouton.preprocessing.labelled_rows import concatenate, scored_rows, target_columns
 from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.weights import sample_weights
 
@@ -82,14 +81,10 @@ class EvaluationRows:
     def labelled(self, head: OutputHead) -> tuple[Predictions, list[FeatureCells]]:
         """The predictions and the leading features of the rows that have a target and a weight."""
         table = concatenate(self._tables)
-        (known, y), weights = known_targets(self._target, table), self._sample_weights(table)
-        if not (kept := known & (weights > 0)).any():
-            raise InputError(f"Each row of {table.name} that has a target has the weight 0.")
+        kept, y, weights = scored_rows(self._target, table, self._sample_weights(table))
         features = [
             FeatureCells(parts[0].encoder, np.concatenate([own.cells for own in parts])[kept])
             for parts in zip(*self._leading, strict=True)
         ]
         logits = np.concatenate(self._logits)[kept]
-        return head.predictions(
-            logits, y[kept[known]], weights[kept], self._exposure(kept)
-        ), features
+        return head.predictions(logits, y, weights, self._exposure(kept)), features

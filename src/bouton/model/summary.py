@@ -113,6 +113,14 @@ class Summary(JsonRecord):
     teacher: Scores | None = None
     """Of a compact model: the scores of the ensemble that it learned from, on the same folds."""
 
+    def cross_validated(self) -> Scores:
+        # The folds' scores, even where `validation` rows have taken their place.
+        return self.validation.cross_validated if self.validation else self.held_out.scores
+
+    def usual_prediction(self) -> Floats:
+        # A file of format 1 has only the baseline.
+        return np.array(self.mean_prediction or self.usual_answer)
+
     @classmethod
     def untrained(cls, source: str, target: Target, baseline: Floats, seed: int | None) -> Self:
         return cls(source, 0, target.task, list(target.names), {}, baseline.tolist(), seed=seed)

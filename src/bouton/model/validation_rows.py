@@ -18,7 +18,7 @@ from bouton.files.options import ReadOptions
 from bouton.files.table import read
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.held_out import HeldOutRows, validation_parts
-from bouton.preprocessing.labelled_rows import known_targets
+from bouton.preprocessing.labelled_rows import scored_rows
 from bouton.preprocessing.labelled_table import LabelledTable
 from bouton.preprocessing.weights import sample_weights
 
@@ -42,10 +42,8 @@ def read_validation(
         else:
             text = "There is no column {column!r} in {name}, so its rows count alike."
             notify(text, name=given.name, column=column)
-    weights, (known, y) = sample_weights(given, weights), known_targets(table.target, holder)
-    if not (kept := known & (weights > 0)).any():
-        raise InputError(f"Each row of {given.name} that has a target has the weight 0.")
-    return HeldOutRows(given.name, given.frame.filter(kept), y[kept[known]], weights[kept])
+    kept, y, weights = scored_rows(table.target, holder, sample_weights(given, weights))
+    return HeldOutRows(given.name, given.frame.filter(kept), y, weights)
 
 
 def split_by_time(times: pl.Series) -> tuple[Bools, Bools]:

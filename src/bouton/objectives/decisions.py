@@ -61,12 +61,6 @@ def with_decisions(scores: Scores, new: Scores) -> Scores:
     return {name: kept.get(name, new[name]) for name in new} | kept
 
 
-def checked_cutoff(cutoff: object) -> float:
-    if positive("cutoff", cutoff) >= 1:
-        raise InputError(f"cutoff is a probability below 1, such as 0.1, not {cutoff!r}.")
-    return positive("cutoff", cutoff)
-
-
 def class_weight_factors(prior: Floats, shares: Floats) -> Floats:
     """How much training weighted each class up; 0 for one that it lacked.
 

@@ -10,13 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats
-from bouton.core.checks import one_of
+from bouton.core.checks import between, one_of
 from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
 from bouton.export.graph import Value
 from bouton.files.inference.labels import label_key
 from bouton.objectives.base import Cutoff, Objective
-from bouton.objectives.decisions import Costs, checked_cutoff, class_weight_factors
+from bouton.objectives.decisions import Costs, class_weight_factors
 from bouton.objectives.metrics import Scores
 from bouton.objectives.registry import objective_from_json, objective_to_json
 
@@ -57,6 +57,11 @@ class Target(JsonRecord):
         return self.classes[0][self.positive_index] if is_binary else None
 
     @property
+    def effective_cutoff(self) -> float | None:
+        """None unless there are two classes."""
+        return None if self.positive is None else self.cutoff or 0.5
+
+    @property
     def decision_rule(self) -> Cutoff | None:
         return None if self.cutoff is None else Cutoff(self.positive_index, self.cutoff)
 
@@ -75,7 +80,7 @@ class Target(JsonRecord):
             )
         target = replace(
             self,
-            cutoff=None if cutoff is None else checked_cutoff(cutoff),
+            cutoff=None if cutoff is None else between("cutoff", cutoff, 0, 1),
             costs=None if costs is None else Costs.of(costs),
         )
         if positive is None:

@@ -76,6 +76,14 @@ def known_targets(target: Target, table: Table) -> tuple[Bools, Floats]:
     return np.asarray(known), y[known]
 
 
+def scored_rows(target: Target, table: Table, weights: Floats) -> tuple[Bools, Floats, Floats]:
+    """Which rows have a target and some weight, and their `y` and weights."""
+    known, y = known_targets(target, table)
+    if not (kept := known & (weights > 0)).any():
+        raise InputError(f"Each row of {table.name} that has a target has the weight 0.")
+    return kept, y[kept[known]], weights[kept]
+
+
 def target_columns(table: Table, names: Sequence[str]) -> Table:
     """Without all else, which can then be freed."""
     frame = pl.DataFrame([column for column in table.frame if column.name in names])

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bouton.core.checks import names_given, one_of
+from bouton.core.checks import between, names_given, one_of
 from bouton.core.errors import InputError
 from bouton.objectives.base import Objective
-from bouton.objectives.decisions import Costs, checked_cutoff
+from bouton.objectives.decisions import Costs
 from bouton.objectives.registry import TASKS, find_objective
 from bouton.objectives.regression import Regression
 
@@ -56,7 +56,7 @@ class DataOptions:
 
     def __post_init__(self) -> None:
         if self.cutoff is not None:
-            checked_cutoff(self.cutoff)
+            between("cutoff", self.cutoff, 0, 1)
         if self.costs is not None:
             Costs.of(self.costs)
         if self.validation is not None and self.time is not None:

@@ -46,7 +46,7 @@ def synthetic_background(model: BaseModel) -> MixableRows:
     levels = rng.permuted(np.tile(_strata(_SYNTHETIC_ROWS), (synthesis.columns, 1)), axis=1)
     if not model.summary.held_out.rows:  # The mean is unknown, or the model has changed since.
         return synthesis.rows(levels)
-    wanted = np.array(model.summary.mean_prediction or model.summary.usual_answer)
+    wanted = model.summary.usual_prediction()
     predicted = model.outputs(*synthesis.rows(levels))
     scale = np.where(predicted.std(axis=0) > 0, predicted.std(axis=0), np.inf)
     for reach in _FARTHEST_MOVE * np.linspace(0, 1, _ROUNDS) ** 2:

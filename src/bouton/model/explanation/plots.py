@@ -92,13 +92,8 @@ def draw_beeswarm(model: BaseModel, explanation: Explanation, ax: Axes | None) -
             if has_labels := bool(encoders[column].levels):
                 _name_labels(ax, explanation, column, x, place, span)
             y = place + _swarm(x / span) * (0.2 if has_labels else 0.36)
-            ax.scatter(
-                x,
-                y,
-                11,
-                _LOW_TO_HIGH(cells * np.nan if has_labels else _ranks(cells)),
-                linewidths=0,
-            )
+            colors = _LOW_TO_HIGH(cells * np.nan if has_labels else _ranks(cells))
+            ax.scatter(x, y, 11, colors, linewidths=0)
         _rows(ax, [short(encoders[column].name, 28) for column in columns])
         scale = ScalarMappable(Normalize(0, 1), _LOW_TO_HIGH)
         style.color_bar(ax, scale, "The row's value in that column", ticks=[0, 1])

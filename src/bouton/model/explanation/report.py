@@ -42,11 +42,8 @@ def row_page(model: BaseModel, explanation: Explanation, row: int) -> Page:
 def sample_page(model: BaseModel, explanation: Explanation, rows: int) -> Page:
     """The explanation is of a sample of so many rows."""
     units, columns = Units.of(model, explanation), leading_columns(explanation)
-    names, sizes, amounts = (
-        explanation.written.columns,
-        explanation.sizes(),
-        explanation.contributions,
-    )
+    names, amounts = explanation.written.columns, explanation.contributions
+    sizes = explanation.sizes()
 
     def extreme(column: int, row: np.intp) -> str:
         return f"{units.change(amounts[row, column])} at {explanation.value(int(row), column)}"

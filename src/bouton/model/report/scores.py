@@ -51,7 +51,7 @@ def evaluation_sections(
 def _mean_predictions(model: BaseModel, found: Evaluation) -> Facts:
     """Beside those of training. Of many outputs, the ones that moved most."""
     target, now = model.target, np.array(found.mean_prediction)
-    usual = np.array(model.summary.mean_prediction or model.summary.usual_answer)
+    usual = model.summary.usual_prediction()
     moved = np.argsort(-np.abs(now - usual) / model.ensemble.head.unit)[:_MOST_TARGETS]
     text: Callable[[float], str] = share_text
     what = "Mean probability of"
@@ -91,7 +91,7 @@ def family_section(model: BaseModel) -> Section:
         (name, f"{own.weight:.0%}", *(score_text(m, own.scores.get(m)) for m in metrics))
         for name, own in sorted(families.items(), key=lambda family: -family[1].weight)
     ]
-    whole = model.summary.validation.cross_validated if model.summary.validation else model.scores
+    whole = model.summary.cross_validated()
     if rows:
         rows.append(("all together", "100%", *(score_text(m, whole.get(m)) for m in metrics)))
     header = "Family", "Weight", *map(score_name, metrics)
@@ -149,7 +149,7 @@ def _held_out_section(model: BaseModel, detailed: bool) -> Section:
 
 def _cost_of_distilling(model: BaseModel, teacher: Scores) -> str:
     metric = model.target.objective.main_metric if model.target.objective.numeric else "log_loss"
-    own = model.summary.validation.cross_validated if model.summary.validation else model.scores
+    own = model.summary.cross_validated()
     ours, theirs = (score_text(metric, scores.get(metric)) for scores in (own, teacher))
     return (
         f" On the same folds, the compact network's {score_name(metric).lower()} is {ours}, and "
