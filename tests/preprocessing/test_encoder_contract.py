@@ -12,7 +12,6 @@ from bouton.files.table import read
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.encoders.registry import ENCODERS, encoder_for
-from bouton.preprocessing.encoders.text import TextEncoder
 from bouton.preprocessing.encoding import Encoding
 
 WHOLE = pl.Series("x", np.random.default_rng(0).integers(0, 40, 400)).scatter([3, 70], None)
@@ -42,7 +41,7 @@ def fitted(request):
 
 def test_every_encoder_has_a_sample():
     columns = (read({"x": values}).frame["x"] for values in SAMPLES.values())
-    assert {*map(encoder_for, columns), TextEncoder} == set(ENCODERS.values())
+    assert set(map(encoder_for, columns)) == set(ENCODERS.values())
 
 
 def test_training_values_get_their_cells_again_and_no_warning(fitted):

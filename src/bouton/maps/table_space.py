@@ -18,7 +18,6 @@ from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.dates import DateEncoder, TimeEncoder
 from bouton.preprocessing.encoders.numbers import BooleanEncoder
-from bouton.preprocessing.encoders.text import TextEncoder
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.kernels.encode import SOFT_LIMIT
 from bouton.preprocessing.screening import is_free_text
@@ -83,14 +82,12 @@ class TableSpace:
 
     def _mask_missing(self, table: Table, values: Floats, inputs: Floats32) -> EncodedRows:
         """Missing values become NaN. A rare or new label is not missing: its one-hot is all 0."""
-        for own, column in zip(values, self.preprocessor.encoding.columns, strict=False):
+        encoding = self.preprocessor.encoding
+        for own, column, cells in zip(values, encoding.columns, encoding.cells_of, strict=False):
             if column.levels:
                 own[np.isnan(own)] = len(column.levels)
-                own[table.frame[column.name].is_null().to_numpy()] = np.nan
-        for index in self.preprocessor.encoding.texts:
-            values[np.ix_(self.preprocessor.encoding.cells_of[index], np.isnan(values[index]))] = (
-                np.nan
-            )
+                is_missing = table.frame[column.name].is_null().to_numpy()
+                values[np.array(cells)[:, None], is_missing] = np.nan
         for feature, (step, column) in zip(inputs.T, self.features, strict=True):
             feature[np.isnan(values[step.column])] = np.nan
             if step.kind == "equals":
@@ -116,7 +113,7 @@ class TableSpace:
         """The codebook vectors as rows of the table, but for its texts, which no map holds."""
         values, by_column = self.decode(codebook), dict[str, list[int]]()
         for feature, (_, column) in enumerate(self.features):
-            if not isinstance(column, TextEncoder):
+            if column.is_invertible:
                 by_column.setdefault(column.name, []).append(feature)
         decoded = {}
         for own in by_column.values():
@@ -132,8 +129,9 @@ class TableSpace:
     def totals(self, rows: EncodedRows, bmus: Ints32, units: int) -> Floats:
         """As `unit_totals`, on the original scale."""
         totals = np.empty((units, 2, len(self.features)))
+        cells = self.preprocessor.encoding.step_cells
         for feature, (step, _) in enumerate(self.features):
-            values = rows.values[:, self.preprocessor.encoding.step_cells[feature]]
+            values = rows.values[:, cells[feature]]
             observed = ~np.isnan(values)
             values = values == step.value if step.kind == "equals" else values
             totals[:, 0, feature] = np.bincount(bmus[observed], values[observed], units)
@@ -169,7 +167,7 @@ class TableSpace:
 
     def incomplete_columns(self, rows: EncodedRows) -> set[str]:
         assert rows.table is not None
-        names = {column.name for _, column in self.features if not isinstance(column, TextEncoder)}
+        names = {column.name for _, column in self.features if column.is_invertible}
         return {name for name in names if rows.table.frame[name].has_nulls()}
 
     def impute(self, rows: EncodedRows, codebook: Vectors, bmus: Ints32) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, chain, compress, pairwise
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,16 +14,14 @@ from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.executor import mapped
 from bouton.core.notices import Notice
-from bouton.files.inference.prose import holds_sentences
 from bouton.network.architecture import EMBEDDING_DIM
 from bouton.preprocessing.base import Encoded
 from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.dates import DateEncoder
 from bouton.preprocessing.encoders.exposure import ExposureEncoder
-from bouton.preprocessing.encoders.registry import encoder_for, encoder_from_json
-from bouton.preprocessing.encoders.text import TextEncoder
+from bouton.preprocessing.encoders.registry import encoder_from_json, fit_encoder
 from bouton.preprocessing.kernels.encode import encode
-from bouton.preprocessing.steps import Step, step_table
+from bouton.preprocessing.steps import Step, component_steps, step_table
 
 _CELLS_A_SLICE, _ROWS_A_BLOCK = 2_000_000, 128
 
@@ -56,27 +54,17 @@ class Encoding:
     ) -> tuple[Self, Floats]:
         """The encoding, and the columns' cells. `y` only tells copies of a row from other rows."""
         row_hashes = cache(lambda: hash_rows([column.values for column in columns], y))
-        encoders, steps = [], list[Step]()
+        encoders, steps, components = [], list[Step](), {}
         cells = np.empty((len(columns), len(columns[0].values) if columns else 0))
         for index, column in enumerate(columns):
-            if not column.as_text:
-                kind = ExposureEncoder if column.is_exposure else encoder_for(column.values)
-                encoder, cells[index] = kind.fit(column, options)
-            if column.as_text or (
-                encoder.levels and holds_sentences(column.values, encoder.levels)
-            ):
-                column = column._replace(row_hashes=row_hashes())
-                encoder, cells[index] = TextEncoder.fit(column, options)
-            encoders.append(encoder)
+            encoder, cells[index] = fit_encoder(column._replace(row_hashes=row_hashes), options)
             steps += encoder.steps(index, cells[index], options)
-        values = {column.values.name: column.values for column in columns}
-        cells = (encoding := cls(encoders, steps)).with_components(cells, values)
-        for index in encoding.texts:
-            components = cells[encoding.cells_of[index][1:]]
-            steps += [standardised(index, number, own) for number, own in enumerate(components, 1)]
-            encoders[index] = cast(TextEncoder, encoders[index]).summarising(
-                components, components[-1:]
-            )
+            if encoder.component_count:
+                encoder, components[index] = encoder.fit_components(column.values)
+            encoders.append(encoder)
+        for index, own in components.items():
+            steps += component_steps(index, own)
+        cells = np.vstack([cells, *components.values()]) if components else cells
         return cls(encoders, steps), cells
 
     @property
@@ -187,11 +175,10 @@ class Encoding:
 
     def identities(self, cells: Floats) -> Floats:
         """A number for each column and row, which is the same where the values are."""
-        own = cells[: len(self.columns)].copy() if self.texts else cells
-        for index in self.texts:  # Its first components owe nothing to the target.
-            components = cells[self.cells_of[index][1:3]].sum(axis=0)
-            own[index] = np.where(np.isnan(own[index]), np.pi * components - 1, own[index])
-        return own
+        if not self.texts:
+            return cells
+        pairs = zip(self.columns, self.cells_of, strict=True)
+        return np.array([column.identity(cells[own]) for column, own in pairs])
 
     def inputs(self, cells: Floats) -> Floats32:
         rows = cells.shape[1]
@@ -247,11 +234,6 @@ class LazyInputs:
 
     def __getitem__(self, rows: slice | Ints32, /) -> Floats32:
         return self.encoding.inputs(self.cells[:, rows])
-
-
-def standardised(column: int, component: int, cells: Floats) -> Step:
-    center, spread = float(cells.mean()), max(float(cells.std()), 1e-6)
-    return Step("scale", column, center=center, spread=spread, component=component)
 
 
 def hash_rows(columns: Sequence[pl.Series], y: Floats | None) -> pl.Series:

@@ -14,7 +14,6 @@ from bouton.core.arrays import Floats, Ints
 from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions
 from bouton.preprocessing.encoders.categories import MOST_LEVELS
 from bouton.preprocessing.encoders.numbers import NumberEncoder
-from bouton.preprocessing.encoders.text import TextEncoder
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.entities import names_individuals
 from bouton.preprocessing.steps import Step
@@ -86,7 +85,7 @@ def with_codes_and_ranks(
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]
     outputs, steps = list(_outputs(y[rows])), list(encoding.steps)
     for index, (column, own) in enumerate(zip(encoding.columns, cells, strict=False)):
-        if len(column.levels) >= _FEWEST_LABELS and not isinstance(column, TextEncoder):
+        if len(column.levels) >= _FEWEST_LABELS and column.is_invertible:
             ranks = _ranks(column.levels)
             ranked = np.append(ranks, np.nan)[np.nan_to_num(own[rows], nan=-1).astype(int)]
             if any(means.are_ordered() for means in _means(ranked, outputs)):

@@ -1,6 +1,6 @@
 """An encoding as data: a list of steps, each of which makes one input from a column's cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import lt
 from typing import NamedTuple
 
@@ -53,6 +53,13 @@ class Step(NamedTuple):
         if self.kind == "level":
             return int(self.value) + 1
         return len(self.knots) + (self.kind == "code")
+
+
+def component_steps(column: int, components: Floats, first: int = 1) -> Iterator[Step]:
+    """Those that standardise these training components, which are numbered from `first`."""
+    for number, cells in enumerate(components, first):
+        center, spread = float(cells.mean()), max(float(cells.std()), 1e-6)
+        yield Step("scale", column, center=center, spread=spread, component=number)
 
 
 def step_table(

@@ -14,8 +14,9 @@ from bouton.core.notices import emit
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.text import TextEncoder, cut_notices
-from bouton.preprocessing.encoding import Encoding, hash_rows, standardised
+from bouton.preprocessing.encoding import Encoding, hash_rows
 from bouton.preprocessing.screening import is_free_text, is_identifier_name
+from bouton.preprocessing.steps import component_steps
 from bouton.preprocessing.text.corpus import PAGE, Corpus
 from bouton.preprocessing.text.ridge import RidgeTargets, TextRidge
 
@@ -147,8 +148,8 @@ def with_text_scores(
         ridges[index] = ridge, penalty, factor
         parts += [cells[encoding.cells_of[index][1:]], scores := predicted.T.astype(float) * factor]
         components, of_targets = np.vstack(parts[-2:]), scores[: known.targets.shape[1]]
-        columns[index] = text.with_tfidf(tfidf).summarising(components, of_targets)
-        steps += (standardised(index, *own) for own in enumerate(scores, text.component_count + 1))
+        columns[index] = text.with_tfidf(tfidf).with_centroids(components, of_targets)
+        steps += component_steps(index, scores, text.component_count + 1)
     scored, cells = Encoding(columns, steps), np.vstack([cells[: len(columns)], *parts])
     inputs = scored.inputs(cells)
     if is_sample:

@@ -1,7 +1,7 @@
 """The background of an explanation: the usual rows that a row is compared with."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from bouton.core.errors import InputError
 from bouton.core.notices import notify
 from bouton.evaluation.shapley import MixableRows
 from bouton.model.base import BaseModel
-from bouton.preprocessing.encoders.text import TextEncoder
 from bouton.preprocessing.steps import Step
 from bouton.preprocessing.table import table_preprocessor
 
@@ -84,7 +83,7 @@ class _Synthesis:
     def rows(self, levels: Floats) -> MixableRows:
         cells = np.array([self._cells(*column) for column in enumerate(levels)])
         for index in self._encoding.texts:
-            text = cast(TextEncoder, self._encoding.columns[index])
+            text = self._encoding.columns[index]
             cells[index] = np.nan  # A centroid is no label's text.
             cells = np.vstack([cells, text.component_quantiles(levels[index])])
         return MixableRows(self._encoding.inputs(cells), cells)

@@ -1,7 +1,7 @@
 """`ColumnEncoder`: what training saw of one column, and how its values become inputs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -40,8 +40,8 @@ class TrainingColumn(NamedTuple):
     is_exposure: bool = False
     as_text: bool = False
     """Whether its n-grams are to be learned from."""
-    row_hashes: pl.Series | None = None
-    """For text: the same for rows that are copies of each other."""
+    row_hashes: Callable[[], pl.Series] | None = None
+    """Gives hashes that are the same for rows that are copies of each other."""
 
 
 class OnnxColumn(NamedTuple):
@@ -62,6 +62,8 @@ class ColumnEncoder(ABC):
     """
 
     kind: ClassVar[str]
+    is_invertible: ClassVar[bool] = True
+    """Whether every cell gives its value back. A text's may give only a stand-in name."""
     name: str
     missing: int = 0
     """How many training values were missing."""
@@ -122,6 +124,22 @@ class ColumnEncoder(ABC):
     def components(self, values: Iterable[Any]) -> Floats:
         """components[component, row], of values that `transform` or the fast path has taken."""
         raise NotImplementedError
+
+    def fit_components(self, values: pl.Series) -> tuple[Self, Floats]:
+        """The training values' components, and an encoder that has their `component_quantiles`."""
+        raise NotImplementedError
+
+    def component_quantiles(self, levels: Floats) -> Floats:
+        """Typical components, for these levels from 0 to 1."""
+        raise NotImplementedError
+
+    def identity(self, cells: Floats) -> Floats:
+        """From the own cells and any components: a number that is the same for equal values."""
+        return np.asarray(cells[0])
+
+    def including(self, values: Iterable[Any]) -> Self:
+        """With a cell for each of these, if the model reads values that have none of their own."""
+        return self
 
     @property
     def named_levels(self) -> list[int]:

@@ -5,13 +5,14 @@ from typing import Any
 
 import polars as pl
 
+from bouton.core.arrays import Floats
 from bouton.core.errors import InputError
-from bouton.preprocessing.encoders.base import ColumnEncoder
+from bouton.files.inference.prose import holds_sentences
+from bouton.preprocessing.encoders.base import ColumnEncoder, EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.categories import CategoryEncoder
 from bouton.preprocessing.encoders.dates import DateEncoder, TimeEncoder
 from bouton.preprocessing.encoders.exposure import ExposureEncoder
 from bouton.preprocessing.encoders.numbers import BooleanEncoder, NumberEncoder
-from bouton.preprocessing.encoders.text import TextEncoder
 
 _KINDS: tuple[type[ColumnEncoder], ...] = (
     NumberEncoder,
@@ -19,7 +20,6 @@ _KINDS: tuple[type[ColumnEncoder], ...] = (
     CategoryEncoder,
     DateEncoder,
     TimeEncoder,
-    TextEncoder,
 )
 ENCODERS = {encoder.kind: encoder for encoder in _KINDS}
 
@@ -33,7 +33,25 @@ def encoder_for(values: pl.Series) -> type[ColumnEncoder]:
     )
 
 
+def fit_encoder(column: TrainingColumn, options: EncodingOptions) -> tuple[ColumnEncoder, Floats]:
+    """The encoder, and the column's cells."""
+    if not column.as_text:
+        kind = ExposureEncoder if column.is_exposure else encoder_for(column.values)
+        encoder, cells = kind.fit(column, options)
+        if not holds_sentences(column.values, encoder.levels):
+            return encoder, cells
+    return _encoder_named("text").fit(column, options)
+
+
 def encoder_from_json(saved: Mapping[str, Any]) -> ColumnEncoder:
     fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
-    # The exposure is a role that a user gives, and no type of column.
-    return (ENCODERS | {ExposureEncoder.kind: ExposureEncoder})[fields.pop("kind")](**fields)
+    return _encoder_named(fields.pop("kind"))(**fields)
+
+
+def _encoder_named(kind: str) -> type[ColumnEncoder]:
+    """Text and the exposure are roles, which no type of column implies."""
+    if kind == "text":
+        from bouton.preprocessing.encoders.text import TextEncoder
+
+        return TextEncoder
+    return ExposureEncoder if kind == ExposureEncoder.kind else ENCODERS[kind]

@@ -44,7 +44,7 @@ _EXAMPLES = (
 class TextEncoder(CategoryEncoder):
     """A level is found by its digest, so that a sentence among them needs only a stand-in name."""
 
-    kind = "text"
+    kind, is_invertible = "text", False
     digests: tuple[int, ...] = ()
     hidden: tuple[int, ...] = ()
     """The levels that have stand-in names."""
@@ -55,13 +55,9 @@ class TextEncoder(CategoryEncoder):
     """centroids[stratum, component]: the means of equal parts of the training rows."""
 
     @classmethod
-    def accepts(cls, dtype: pl.DataType) -> bool:
-        return False  # Its values decide, or the target does.
-
-    @classmethod
     def fit(cls, column: TrainingColumn, options: EncodingOptions) -> tuple[Self, Floats]:
         values = column.values
-        row_hashes = values.hash() if column.row_hashes is None else column.row_hashes
+        row_hashes = values.hash() if column.row_hashes is None else column.row_hashes()
         corpus = Corpus.of(values, row_hashes, column.keep_case)
         empty = int(digests_of([None], column.keep_case)[0])
         levels, hidden = dict[int, str | None](), []
@@ -86,17 +82,20 @@ class TextEncoder(CategoryEncoder):
             encoder = encoder.with_tfidf(tfidf)
         return encoder, encoder._cells_of(corpus.digests)[corpus.codes]
 
-    def naming(self, texts: Iterable[Any]) -> Self:
-        """With these as further levels, so that a cell can stand for each. It fits no model."""
-        given = [text for text in texts if isinstance(text, str) and text.strip()]
+    def including(self, values: Iterable[Any]) -> Self:
+        given = [text for text in values if isinstance(text, str) and text.strip()]
         digests = digests_of(given, self.keep_case).tolist()
         return replace(self, levels=(*self.levels, *given), digests=(*self.digests, *digests))
 
     def with_tfidf(self, tfidf: Tfidf) -> Self:
         return replace(self, hashes=tfidf.hashes, weights=tfidf.weights)
 
-    def summarising(self, components: Floats, scores: Floats) -> Self:
-        """With the centroids of the training rows, in the order of each one's highest score."""
+    def fit_components(self, values: pl.Series) -> tuple[Self, Floats]:
+        components = self.components(values)
+        return self.with_centroids(components, components[-1:]), components
+
+    def with_centroids(self, components: Floats, scores: Floats) -> Self:
+        """The training rows are stratified by which of their scores is highest, and how high."""
         order = np.lexsort((scores.max(axis=0), scores.argmax(axis=0)))
         strata = np.array_split(order, min(max(len(order) // _ROWS_A_STRATUM, 1), _STRATA))
         means = [components[:, rows].mean(axis=1) for rows in strata]
@@ -118,6 +117,14 @@ class TextEncoder(CategoryEncoder):
         texts = [text if isinstance(text, str) else "" for text in values]
         index = dict(zip(dict.fromkeys(texts), range(len(texts)), strict=False))
         return self.tfidf.project(list(index))[list(map(index.__getitem__, texts))].T
+
+    def identity(self, cells: Floats) -> Floats:
+        if not self.component_count:
+            return super().identity(cells)
+        # A text that is no level is known by its norm and first SVD component, which owe nothing
+        # to the target. The affine map keeps their sum off the levels' whole numbers.
+        others: Floats = np.pi * cells[1:3].sum(axis=0) - 1
+        return np.asarray(np.where(np.isnan(cells[0]), others, cells[0]))
 
     def steps(self, index: int, cells: Floats, options: EncodingOptions) -> Iterator[Step]:
         # The missing level is always there, but only rows that have it can train its one-hot.

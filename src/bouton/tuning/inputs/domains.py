@@ -15,7 +15,6 @@ from bouton.core.notices import emit, notify
 from bouton.files.inference.names import match_names
 from bouton.files.table import read
 from bouton.preprocessing.encoders.base import ColumnEncoder
-from bouton.preprocessing.encoders.text import TextEncoder
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.table import TablePreprocessor
 from bouton.search import Choice, Integer, Real
@@ -92,10 +91,10 @@ def encode_points(domains: Sequence[Domain], points: Iterable[Any]) -> Floats:
 
 
 def model_cells(encoding: Encoding, domains: Sequence[Domain], cells: Floats) -> Floats:
-    """A domain may have texts among its labels that the model reads by their wording."""
+    """From the domains' cells, among which may be texts that the model has no level for."""
     texts, cells = {}, cells.copy()
     for index, (domain, column) in enumerate(zip(domains, encoding.columns, strict=True)):
-        if isinstance(column, TextEncoder):
+        if not column.is_invertible:
             texts[column.name] = domain.column.inverse_transform(cells[index])
             cells[index] = column.transform(texts[column.name])
     return encoding.with_components(cells, texts)
@@ -132,9 +131,8 @@ def domains_of(
 
 def training_domain(column: ColumnEncoder) -> Domain:
     if column.levels:
-        return Domain(
-            column, 0, 0, tuple(map(float, column.named_levels or [column.levels.index(None)]))
-        )
+        levels = column.named_levels or [column.levels.index(None)]
+        return Domain(column, 0, 0, tuple(map(float, levels)))
     return Domain(column, column.low, column.high)
 
 
@@ -188,9 +186,7 @@ def _with_labels(preprocessor: TablePreprocessor, domain: Domain, labels: Any) -
 def _with_choices(
     preprocessor: TablePreprocessor, domain: Domain, values: Sequence[Any], option: str
 ) -> Domain:
-    column = (
-        domain.column.naming(values) if isinstance(domain.column, TextEncoder) else domain.column
-    )
+    column = domain.column.including(values)
     cells = (_parse_cell(preprocessor, column, value, option) for value in values)
     return replace(domain, column=column, choices=tuple(dict.fromkeys(cells)))
 
