@@ -174,7 +174,8 @@ FROZEN = sorted((Path(__file__).parents[1] / "compatibility").glob("format_*/tab
 
 @pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)
 def test_every_frozen_model_explains_each_of_its_outputs(path):
-    model, rows = bouton.load(path), pl.read_csv(path.with_name("rows.csv"), infer_schema=False)[:4]
+    data = path.with_name("reviews.csv" if path.stem == "table_text" else "rows.csv")
+    model, rows = bouton.load(path), pl.read_csv(data, infer_schema=False)[:4]
     for of, predicted in zip(model.target.output_names, model.predict_outputs(rows).T, strict=True):
         found = model.explain(rows, of=of, effort="low")
         np.testing.assert_allclose(found.sum_horizontal(), predicted, atol=1e-12)
