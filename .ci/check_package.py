@@ -82,6 +82,19 @@ def use(programs):
     print("Each missing extra names a command that installs it.")
 
 
+def take_the_course(programs):
+    """The checkout's tests of those pages, on the installed package. -I keeps src/ off the path."""
+    python = programs / "python", "-I"
+    run("uv", "pip", "install", "--python", "environment", "pytest", "hypothesis")
+    home = run(*python, "-c", "import bouton; print(bouton.__file__)").stdout.strip()
+    if not Path(home).resolve().is_relative_to(programs.parent):
+        sys.exit(f"The course would run on {home}, which is not the installed package.")
+    tests = ROOT / "tests" / "test_docs.py", "-k", "course/", "-p", "no:cacheprovider"
+    print("The course runs:", run(*python, "-m", "pytest", "-q", *tests).stdout.splitlines()[-1])
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        use(install(build()))
+        programs = install(build())
+        take_the_course(programs)
+        use(programs)

@@ -18,3 +18,9 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the public data in ../shared is absent")
     return folder
+
+
+@pytest.fixture
+def few_frames(monkeypatch):
+    """Animations of three frames, which are quick to draw."""
+    monkeypatch.setattr("bouton.core.recording.DEFAULT_SNAPSHOTS", 3)

@@ -86,6 +86,9 @@ def links(page):
         yield (page.parent / path).resolve() if path else page, anchor
 
 
+COURSE = [file for file, _ in links(ROOT / "docs" / "tour.md") if file.parent.name == "course"]
+
+
 def broken_links(page):
     return [
         f"{file.name}#{anchor}".rstrip("#")
@@ -95,7 +98,7 @@ def broken_links(page):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch, few_frames):
     import matplotlib
 
     matplotlib.use("agg")
@@ -105,7 +108,7 @@ def folder(tmp_path, monkeypatch):
         pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_pages_examples_run_and_print_what_the_page_shows(page, folder, capsys):
     if page.name == "onnx.md":
         pytest.importorskip("onnxruntime")
@@ -117,7 +120,23 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_readme_links_to_every_page():
-    assert set(PAGES[1:]) - {file for file, _ in links(PAGES[0])} == set()
+    assert set(PAGES[1:]) - {file for file, _ in links(PAGES[0])} - set(COURSE) == set()
+
+
+def test_the_course_explains_each_term_before_it_uses_it():
+    """A term is bold where it is explained. Headings and links may name what is to come."""
+    text = re.sub(r"`.*?`|\[.*?\]\(.*?\)|(?m:^#.*)", "", "\n".join(map(prose, COURSE)))
+    text = " ".join(text.lower().split())
+    terms = list(re.finditer(r"\*\*(.+?)\*\*", text))
+    assert len(terms) > 50
+    assert [t[1] for t in terms if re.search(rf"\b{t[1]}s?\b", text[: t.start()])] == []
+
+
+def test_each_page_of_the_course_ends_with_two_things_to_try():
+    for page in COURSE:
+        ending = prose(page).rpartition("\n## ")[2]
+        assert ending.startswith("Things to try")
+        assert re.findall(r"^(\d)\. ", ending, re.MULTILINE) == ["1", "2"]
 
 
 @pytest.mark.parametrize(

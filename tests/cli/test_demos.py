@@ -11,13 +11,14 @@ from bouton.cli.main import main
 
 
 @pytest.fixture
-def demo(tmp_path, capsys):
+def demo(tmp_path, capsys, few_frames):
     def run(name):
         assert main(["demo", name, "-o", str(tmp_path), "--threads", "1"]) == 0
         out, err = capsys.readouterr()
         assert "Warning" not in err
         assert err.count("Wrote the report") <= 1
         assert "<svg" in (tmp_path / f"{name}.html").read_text(encoding="utf-8")
+        assert (tmp_path / f"{name}-learning.gif").exists()
         for command in re.findall(r"^Try: (bouton .*)", out, re.MULTILINE):
             assert main(arguments_from(command)) == 0
         return " ".join(out.split())

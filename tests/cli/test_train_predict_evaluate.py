@@ -121,8 +121,9 @@ def test_names_from_a_file_cannot_steer_the_terminal(run):
     assert "\x1b" not in printed
 
 
-def test_the_rain_demo_beats_guessing_and_leaves_its_files(run):
+def test_the_rain_demo_beats_guessing_and_leaves_its_files(run, few_frames):
     printed = run("demo").out
+    assert Path("bouton-demo/rain-learning.gif").exists()
     assert f"$ bouton train {Path('bouton-demo/rain.csv')} --target rain_in_an_hour" in printed
     assert "National Renewable Energy Laboratory" in printed
     model = bouton.load("bouton-demo/rain.bouton")

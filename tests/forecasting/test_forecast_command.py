@@ -65,9 +65,10 @@ def test_the_plot_of_a_long_series_keeps_its_peak_and_its_gap():
     assert (len(drawn) < 1600, np.nanmax(drawn), np.isnan(drawn).sum()) == (True, 50, 1)
 
 
-def test_the_demo_forecasts_the_temperature_better_than_the_baselines(run):
+def test_the_demo_forecasts_the_temperature_better_than_the_baselines(run, few_frames):
     shown = " ".join(run("demo", "forecast", "-o", "demo", "--threads", "1").out.split())
     assert "It beats the best baseline, 'same as a day before'" in shown
+    assert "seasons-learning.html" in shown
     assert "probability_yes" in run("predict", "demo/rain.bouton", "demo/weather.csv").out
 
 

@@ -99,8 +99,9 @@ def test_many_labels_are_written_on_their_units():
     assert "".join(text.get_text() for text in texts) == "abcdefghijkl"
 
 
-def test_the_demo_finds_the_three_grapes(tmp_path, capsys):
+def test_the_demo_finds_the_three_grapes(tmp_path, capsys, few_frames):
     assert main(["demo", "map", "-o", str(tmp_path)]) == 0
+    assert (tmp_path / "map-unfolding.gif").exists()
     shown = capsys.readouterr().out
     assert all(f"grape {kind} (9" in shown for kind in "ABC")
 

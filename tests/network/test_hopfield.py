@@ -175,8 +175,9 @@ def test_a_pickle_names_no_module_that_may_move():
     assert repr(pickle.loads(pickle.dumps(Hopfield("hebb")))) == repr(Hopfield("hebb"))
 
 
-def test_the_demo_restores_letters_with_half_the_links_cut(tmp_path, capsys):
+def test_the_demo_restores_letters_with_half_the_links_cut(tmp_path, capsys, few_frames):
     assert main(["demo", "memory", "-o", str(tmp_path)]) == 0
+    assert (tmp_path / "memory-settling.gif").exists()
     assert int(re.search(r"\s50%\s+(\d+)%", capsys.readouterr().out)[1]) >= 95
     assert (bouton.load(tmp_path / "letters.bouton").patterns == letters()).all()
 

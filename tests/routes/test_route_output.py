@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -129,12 +130,26 @@ def test_the_verdict_rounds_up(islands, length, words):
     assert tour.verdict == f"at most {words} above the best possible"
 
 
-def test_the_demo_races_every_method(tmp_path, capsys):
+def test_the_demo_races_every_method(tmp_path, capsys, few_frames):
     assert main(["demo", "cities", "-o", str(tmp_path)]) == 0
     printed = capsys.readouterr().out
     for words in "nearest", "climb", "anneal", "genetic", "swarm", "proved optimal":
         assert words in printed
     assert (tmp_path / "cities.html").exists()
+    excess = dict(re.findall(r"^\W*(\w+) +[\d,.]+ +([\d.]+)%", printed, re.MULTILINE))
+    assert float(excess["nearest"]) > float(excess["climb"]) > float(excess["anneal"]) + 1
+    assert {gif.stem for gif in tmp_path.glob("*.gif")} == {f"cities-{name}" for name in excess}
+    assert (tmp_path / "cities-methods.html").read_text("utf-8").count('"picture"') == 7
+
+
+def test_a_small_routes_picture_shows_order_names_and_direction():
+    corners = {"name": list("abcde"), "x": [0, 4, 0, 2, 4], "y": [0, 3, 3, 5, 0]}
+    tour = bouton.route(corners)
+    notes = tour.plot(Figure().add_subplot()).texts
+    assert [own.get_text() for own in notes[:5]] == [f"{n + 1}. {tour.names[n]}" for n in range(5)]
+    assert np.array_equal([own.xy for own in notes[:5]], tour.path[:5])
+    arrows = np.array([np.subtract(own.xy, own.xyann) for own in notes[5:]]) @ [1, 1j]
+    assert np.angle(arrows) == pytest.approx(np.angle(np.diff(tour.path, axis=0) @ [1, 1j]))
 
 
 @pytest.mark.parametrize("text", [ISLANDS, "from,to,km\nA,B,1\nB,C,2\nC,A,4\n"])

@@ -5,6 +5,7 @@ from pathlib import Path
 from bouton.cli.main import run
 from bouton.cli.pages import show_page
 from bouton.core.errors import InputError
+from bouton.display.animation import Animation
 from bouton.display.page import Page
 from bouton.display.terminal import command_line, show
 
@@ -23,6 +24,11 @@ class DemoContext:
         page.write(self.folder / name)
         show()
         show(f"The same with pictures: {self.folder / name}")
+
+    def save_animation(self, animation: Animation, name: str, what: str) -> None:
+        for suffix in "gif", "html":
+            animation.save(path := self.folder / f"{name}.{suffix}")
+        show(f"{what}, animated: {path} and .gif")
 
     def suggest(self, *words: object) -> None:
         show(f"Try: {command_line(*words)}", "cyan")

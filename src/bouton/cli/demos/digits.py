@@ -6,6 +6,7 @@ from sklearn.datasets import load_digits
 
 from bouton.cli.demos.context import DemoContext
 from bouton.display.terminal import show
+from bouton.network.network import Network
 
 _MOST_INK, _ONE_TEST_IN = 16, 5
 
@@ -26,3 +27,9 @@ def run_demo(context: DemoContext) -> None:
     model, report = context.folder / "digits.bouton", context.folder / "digits.html"
     context.run("train", training, "-o", model, seeded=True)
     context.run("inspect", model, tests, "--damage", "--report", report, seeded=True)
+    # With no hidden layer, each neuron's weights become a picture of its digit.
+    layer = Network([64, 10], output="softmax", seed=context.seed, weight_range=0.05)
+    run = layer.train(digits.data / _MOST_INK, digits.target, epochs=5, record=True)
+    animation = run.animate(outputs=[*"0123456789"], shape=(8, 8))
+    show()
+    context.save_animation(animation, "digits-learning", "Ten neurons learning a digit each")

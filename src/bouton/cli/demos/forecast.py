@@ -3,7 +3,7 @@
 import polars as pl
 
 from bouton.cli.demos.context import DemoContext
-from bouton.cli.demos.weather import CREDIT, hourly_weather
+from bouton.cli.demos.weather import CREDIT, curve_fitting, hourly_weather
 from bouton.display.terminal import show
 from bouton.files.output import write_table
 
@@ -22,5 +22,11 @@ def run_demo(context: DemoContext) -> None:
     for name, spec in specs.items():
         files = "-o", context.folder / f"{name}.bouton", "--report", context.folder / f"{name}.html"
         context.run("forecast", data, *spec, "--effort", "low", *files, seeded=True)
+    days = hours.group_by("month", "day", maintain_order=True).agg(pl.mean("temperature_c"))
+    year = days.select(
+        (pl.row_index() / pl.len()).alias("year"), pl.col("temperature_c").alias("°C")
+    )
     show()
+    animation = curve_fitting(year, context.seed)
+    context.save_animation(animation, "seasons-learning", "A small network learning the seasons")
     context.suggest("predict", context.folder / "rain.bouton", data)

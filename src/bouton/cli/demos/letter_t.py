@@ -12,6 +12,7 @@ from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
 from bouton.display.page import Block, Page, Picture, Section
 from bouton.network.network import Network
+from bouton.network.run import Run
 from bouton.report import plots
 
 _ALPHABET = """
@@ -41,8 +42,10 @@ _NOISE, _ROWS = 0.1, 1000
 
 def run_demo(context: DemoContext) -> None:
     neuron = Network([35, 1], output="step", seed=context.seed, weight_range=0.05)
-    sections = _letters(neuron, np.random.default_rng(context.seed)), _features()
+    letters, run = _letters(neuron, np.random.default_rng(context.seed))
+    sections = letters, _features()
     context.show_page(Page("What can one neuron see?", sections=sections), "letter-t.html")
+    context.save_animation(run.animate(shape=(7, 5)), "letter-t-learning", "Its weights")
     neuron.save(saved := context.folder / "letter-t.bouton")
     context.suggest("inspect", saved)
 
@@ -60,11 +63,13 @@ def _noisy_letters(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return clean ^ (rng.random(clean.shape) < _NOISE), letters
 
 
-def _letters(neuron: Network, rng: np.random.Generator) -> Section:
+def _letters(neuron: Network, rng: np.random.Generator) -> tuple[Section, Run]:
     (train_images, train_letters), (tests, letters) = _noisy_letters(rng), _noisy_letters(rng)
     # Noise may make an I that no line separates from the Ts. The best weights are kept then.
     with warnings.catch_warnings(action="ignore", category=BoutonWarning):
-        run = neuron.train(train_images.reshape(_ROWS, -1), train_letters == 0, epochs=50)
+        run = neuron.train(
+            train_images.reshape(_ROWS, -1), train_letters == 0, epochs=50, record=True
+        )
     fires = neuron.predict(tests.reshape(_ROWS, -1))[:, 0] == 1
     story = (
         f"A perceptron with a weight for each of 35 pixels saw {_ROWS:,} letters, half of them a "
@@ -94,7 +99,7 @@ def _letters(neuron: Network, rng: np.random.Generator) -> Section:
             ),
         ),
     ]
-    return Section("The letter T, learned", blocks)
+    return Section("The letter T, learned", blocks), run
 
 
 def _features() -> Section:

@@ -5,6 +5,7 @@ from sklearn.datasets import load_wine
 
 from bouton.cli.demos.context import DemoContext
 from bouton.display.terminal import show
+from bouton.estimators.self_organizing_map import SelfOrganizingMap
 from bouton.files.output import write_table
 
 
@@ -21,4 +22,9 @@ def run_demo(context: DemoContext) -> None:
     write_table(frame, table)
     report = context.folder / "map.html"
     context.run("map", table, "--label", "grape", "-o", saved, "--report", report, seeded=True)
+    som = SelfOrganizingMap(
+        method="online", start="random", label="grape", random_state=context.seed
+    )
+    unfolding = som.fit(frame, record=True).animate()
+    context.save_animation(unfolding, "map-unfolding", "A map trained a row at a time")
     context.suggest("predict", saved, table, "-o", context.folder / "wines-placed.csv")

@@ -49,6 +49,8 @@ def run_demo(context: DemoContext) -> None:
         "stored in their links, as the stable states of the network."
     )
     context.show_page(Page("Can a network remember the alphabet?", lead, sections), "memory.html")
+    recall = memory.settle(noisy[_SHOWN[1]], record=True)
+    context.save_animation(recall.animate(), "memory-settling", "One recall")
     memory.save(context.folder / "letters.bouton")
 
 

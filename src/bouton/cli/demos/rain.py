@@ -3,7 +3,7 @@
 import polars as pl
 
 from bouton.cli.demos.context import DemoContext
-from bouton.cli.demos.weather import CREDIT, hourly_weather
+from bouton.cli.demos.weather import CREDIT, curve_fitting, hourly_weather
 from bouton.display.terminal import show
 from bouton.files.output import write_table
 
@@ -24,3 +24,8 @@ def run_demo(context: DemoContext) -> None:
     write_table(pl.DataFrame(now), skies)
     context.run("train", table, "--target", "rain_in_an_hour", "-o", model, seeded=True)
     context.run("predict", model, skies)
+    rain = (pl.col("rain_in_an_hour") == "yes").mean().alias("rain, %") * 100
+    shares = hours.group_by(cloud=pl.col("cloud_tenths") / 10).agg(rain).sort("cloud")
+    show()
+    animation = curve_fitting(shares, context.seed)
+    context.save_animation(animation, "rain-learning", "A small network learning from cloud alone")

@@ -11,9 +11,9 @@ from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
 from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.files.output import write_table
-from bouton.network.inspection.surface import surface_picture
+from bouton.network.inspection.surface import Surface, surface_picture
 from bouton.network.network import Network
-from bouton.network.run import learning_picture
+from bouton.network.run import Run, learning_picture
 from bouton.report import plots
 
 INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
@@ -22,6 +22,7 @@ _BACKPROPAGATION: dict[str, Any] = {
     "learning_rate": 0.7,
     "momentum": 0.9,
     "batch_size": 1,
+    "epochs": 2000,
     "stop_error": 0.001,
 }
 
@@ -30,9 +31,21 @@ def run_demo(context: DemoContext) -> None:
     # The first hidden neuron is OR and the second is AND.
     by_hand = Network.from_weights([[[1, 1], [1, 1]], [[1], [-1]]], [[0.5, 1.5], [0.5]])
     trained = Network([2, 4, 1], activation="sigmoid", output="sigmoid", seed=context.seed)
-    sections = _or(context.seed), _failure(context.seed), _by_hand(by_hand), _learned(trained)
+    neuron = Network.from_weights([[[-0.24], [0.13]]], [[0.37]], seed=context.seed)
+    corrections = neuron.train(INPUTS, OR, epochs=1000, record=True)
+    surface = trained.error_surface(INPUTS, XOR, **_BACKPROPAGATION)
+    run = trained.train(INPUTS, XOR, record=True, **_BACKPROPAGATION)
+    sections = (
+        _or(neuron, corrections),
+        _failure(context.seed),
+        _by_hand(by_hand),
+        _learned(trained, run, surface),
+    )
     lead = "XOR is 1 where exactly one input is. It is the smallest rule that needs a hidden layer."
     context.show_page(Page("One neuron learns OR. What does XOR take?", lead, sections), "xor.html")
+    context.save_animation(corrections.animate(), "or-learning", "The perceptron's line")
+    context.save_animation(run.animate(), "xor-learning", "Backpropagation")
+    context.save_animation(surface.animate(), "xor-descent", "Its way down the error surface")
     by_hand.save(context.folder / "xor-by-hand.bouton")
     trained.save(saved := context.folder / "xor-learned.bouton")
     table = pl.DataFrame({"x1": INPUTS[:, 0], "x2": INPUTS[:, 1], "xor": XOR})
@@ -40,9 +53,7 @@ def run_demo(context: DemoContext) -> None:
     context.suggest("inspect", saved, rows, "--row", 2, "--damage")
 
 
-def _or(seed: int) -> Section:
-    neuron = Network.from_weights([[[-0.24], [0.13]]], [[0.37]], seed=seed)
-    run = neuron.train(INPUTS, OR, epochs=1000)
+def _or(neuron: Network, run: Run) -> Section:
     (first, second), (threshold,) = neuron.weights[0][:, 0], neuron.thresholds[0]
     story = (
         f"A neuron fires when its weighted sum reaches its threshold. From a poor start, the "
@@ -86,9 +97,7 @@ def _by_hand(network: Network) -> Section:
     )
 
 
-def _learned(network: Network) -> Section:
-    surface = network.error_surface(INPUTS, XOR, epochs=2000, **_BACKPROPAGATION)
-    run = network.train(INPUTS, XOR, epochs=2000, **_BACKPROPAGATION)
+def _learned(network: Network, run: Run, surface: Surface) -> Section:
     outcome = (
         f"learned XOR in {counted(run.epochs, 'epoch')}"
         if run.stopped_by == "error"

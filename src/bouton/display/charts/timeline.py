@@ -21,10 +21,11 @@ def revealed(chart: Callable[[Axes], object], positions: ArrayLike) -> Pane:
         chart(ax)
 
         def frame(number: int) -> None:
-            if (here := places[number]) < (end := places.max()):
+            # A run may go back at its end, to its best state.
+            if (reached := places[: number + 1].max()) < (end := places.max()):
                 end += 0.9 * (ax.get_xlim()[1] - end)
-                ax.axvspan(here, end, 0.01, color="white", alpha=0.8, lw=0)
-            ax.axvline(here, color=style.INK, lw=1)
+                ax.axvspan(reached, end, 0.01, color="white", alpha=0.8, lw=0)
+            ax.axvline(places[number], color=style.INK, lw=1)
 
         return frame
 

@@ -46,11 +46,13 @@ class LearningFrames:
         sizes, weights = self._architecture.sizes, Pane(self._diagram, 3.7)
         caption = "A line's width shows its weight's size."
         if self._named.image_shape:
-            panes = [Pane(self._tiles, 4.6)]
+            panes = [Pane(self._tiles, 3 if sizes[1] == 1 else 6.5)]
             caption = "Each tile is one neuron's weights: blue excites it, and orange inhibits it."
         elif sizes[0] == 2:
             panes = [Pane(self._regions), weights]
             caption = "The colour at each point is the prediction for those two inputs."
+            if sizes[1] <= MOST_LINES:
+                caption += " Along each line, a first-layer neuron's sum equals its threshold."
         elif sizes[0] == sizes[-1] == 1:
             panes = [Pane(self._fit, 4.4), weights]
             caption = "The curve is the prediction for each input."

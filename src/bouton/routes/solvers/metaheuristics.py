@@ -173,7 +173,8 @@ def genetic(tours: Permutations, options: MethodOptions) -> None:
         raise InputError(f"tournament={options.tournament} is more than the population, {size}.")
     breeder = kernels.Breeder(
         space=tours.space,
-        tournament=options.tournament or (3 if size > 200 else 5),
+        # On longer tours, crossover undoes the work of mild selection, and nothing converges.
+        tournament=options.tournament or (3 if size > 200 and tours.size <= 40 else 5),
         mutation_rate=_or(options.mutation_rate, _SWAPS_PER_CHILD / tours.size),
     )
 
