@@ -137,7 +137,7 @@ def test_the_rain_demo_beats_guessing_and_leaves_its_files(run, few_frames):
     [
         ("--help", "numba sklearn polars"),
         ("train --help", "numba sklearn"),
-        (TRAIN, "sklearn matplotlib pandas"),
+        (TRAIN, "sklearn matplotlib pandas bouton.preprocessing.kernels.text"),
     ],
 )
 def test_a_command_imports_only_what_it_needs(line, unwanted):
@@ -154,7 +154,8 @@ def test_serving_a_row_imports_neither_a_compiler_nor_a_trainer():
     model.predict(row)  # Its kernels are then in the cache.
     program = f"import bouton, sys; bouton.load('m.bouton').predict({row}); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
-    assert not {b"numba.np.arrayobj", b"scipy.special", b"sklearn"} & set(done.stdout.split())
+    unwanted = b"numba.np.arrayobj scipy.special sklearn bouton.preprocessing.kernels.text"
+    assert not set(unwanted.split()) & set(done.stdout.split())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

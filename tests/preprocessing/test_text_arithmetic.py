@@ -16,7 +16,7 @@ from bouton.export.graph import Graph
 from bouton.preprocessing.text.corpus import Corpus
 from bouton.preprocessing.text.ngrams import MOST_CHARACTERS, digests_of, fold_texts
 from bouton.preprocessing.text.onnx import OnnxText
-from bouton.preprocessing.text.ridge import RidgeTargets, TextRidge
+from bouton.preprocessing.text.ridge import RidgeData, TextRidge
 from bouton.preprocessing.text.tfidf import Tfidf
 
 ALPHABET = "aAbéÉ12 \t\n.,'-ЯяΣσς東京の天ภา🙂\0\u0301\u200b\u3000Ａ𠀋"  # noqa: RUF001
@@ -119,13 +119,13 @@ def test_each_row_is_predicted_by_a_ridge_regression_on_the_other_folds(monkeypa
     rng, rows = np.random.default_rng(0), np.arange(20, len(frame))
     corpus = Corpus.of(frame["review"], frame.hash_rows(), keep_case=False)
     y, weights = frame["stars"].to_numpy()[:, None], rng.uniform(0.5, 2, len(frame))
-    known = RidgeTargets.of(y, weights, np.empty((len(y), 0), np.float32), corpus.codes)
-    tfidf, targets = corpus.vocabulary(), known.centred(rows)
-    _, found = TextRidge(corpus, tfidf, known).cross_fit(rows, targets, penalty=0.5)
-    x, fold = dense(tfidf, frame["review"].to_list()), known.groups[rows] % known.folds
+    data = RidgeData.of(y, weights, np.empty((len(y), 0), np.float32), corpus.codes)
+    tfidf, targets = corpus.vocabulary(), data.centred(rows)
+    _, found = TextRidge(corpus, tfidf, data).cross_fit(rows, targets, penalty=0.5)
+    x, fold = dense(tfidf, frame["review"].to_list()), data.groups[rows] % data.folds
     for held_out, seen in (rows[fold == 2], fold != 2), (np.arange(20), fold >= 0):
         ridge = Ridge(0.5, fit_intercept=False)
-        ridge.fit(x[rows[seen]], targets[seen, 0], known.weights[rows[seen]])
+        ridge.fit(x[rows[seen]], targets[seen, 0], data.weights[rows[seen]])
         np.testing.assert_allclose(found[held_out, 0], ridge.predict(x[held_out]), atol=0.01)
 
 

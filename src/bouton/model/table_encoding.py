@@ -14,7 +14,6 @@ from bouton.preprocessing.labelled_table import LabelledTable
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.seasons import trend_or_season
 from bouton.preprocessing.smoothness import with_codes_and_ranks
-from bouton.preprocessing.text_columns import with_text_scores
 from bouton.preprocessing.weights import class_weights
 
 
@@ -47,7 +46,10 @@ def encode_table(
         groups_are_duplicates=table.groups is None,
         exposure=exposure,
     )
-    encoding, cells, dataset = with_text_scores(
-        encoding, cells, dataset, table.features, table.texts, is_sample
-    )
+    if encoding.texts:
+        from bouton.preprocessing.text_scores import with_text_scores
+
+        encoding, cells, dataset = with_text_scores(
+            encoding, cells, dataset, table.features, table.texts, is_sample
+        )
     return EncodedTable(replace(preprocessor, encoding=encoding), cells, dataset)

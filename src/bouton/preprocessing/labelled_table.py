@@ -29,9 +29,14 @@ from bouton.preprocessing.entities import Entities, find_entities
 from bouton.preprocessing.held_out import HeldOutRows
 from bouton.preprocessing.labelled_rows import require_amounts, trainable_rows
 from bouton.preprocessing.options import DataOptions
-from bouton.preprocessing.screening import IDENTIFIER, is_wordy, notify_left_out, screen_columns
+from bouton.preprocessing.screening import (
+    IDENTIFIER,
+    is_wordy,
+    may_be_text,
+    notify_left_out,
+    screen_columns,
+)
 from bouton.preprocessing.table import TablePreprocessor
-from bouton.preprocessing.text_columns import choose_texts
 from bouton.preprocessing.weights import sample_weights
 
 _GROUPS = "groups the rows"
@@ -179,8 +184,8 @@ def read_labelled_table(
     wanted = {find_column(table, name, "--keep") for name in options.keep}
     candidates = [name for name in columns if name not in wanted]
     unfit = screen_columns(replace(table, frame=frame), candidates, contacts_only=not screen)
-    may_be_text = options.text != "never"
-    used = [n for n in columns if n not in unfit or (may_be_text and is_wordy(frame[n], unfit[n]))]
+    reads_text = options.text != "never"
+    used = [n for n in columns if n not in unfit or (reads_text and is_wordy(frame[n], unfit[n]))]
     notify_left_out({name: reason for name, reason in unfit.items() if name not in used})
     entities = None if options.group is None else Entities.of(frame[group], set_folds=True)
     if screen and find_group and not entities:
@@ -195,7 +200,11 @@ def read_labelled_table(
     features = pl.DataFrame([frame[name] for name in used])
     exposed = None if exposure is None else frame[exposure].cast(pl.Float64).to_numpy()
     rates = as_rates(target.objective, y, weights[kept], exposed)
-    texts = choose_texts(features, *rates, groups, options.text, wanted)
+    texts = {}
+    if tried := [values.name for values in features if may_be_text(values, options.text)]:
+        from bouton.preprocessing.text_selection import choose_texts
+
+        texts = choose_texts(features, tried, *rates, groups, options.text, wanted)
     useless = {name: unfit[name] for name in used if name in unfit and name not in texts}
     notify_left_out(useless)
     used = [name for name in used if name not in useless]

@@ -1,4 +1,4 @@
-"""Find the columns that are no features: empty, constant, or identifiers."""
+"""Find the columns that are no features: empty, constant, or identifiers; and those of text."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,7 @@ from bouton.core.notices import notify
 from bouton.files.inference.prose import is_prose
 from bouton.files.table import Table
 from bouton.preprocessing.contacts import holds_contacts
+from bouton.preprocessing.encoders.base import EncodingOptions
 
 # "id", "user_id", "CustomerID", but not "acid" or "paid".
 ENTITY_ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|serial)$|[\W_]key$|^id[\W_])|[a-z](Id|ID)$")
@@ -18,6 +19,9 @@ _ROW_ID = re.compile(
 )
 # Fewer rows than this can all differ by chance.
 _ENOUGH_ROWS = 20
+# Labels with more rows than the first, on average, are learned as well without their wording.
+# Among more labels than the second, some are always rare.
+_COMMON, _ALWAYS_MANY = 100, 1000
 IDENTIFIER, FREE_TEXT = "an identifier", "free text"
 CONTACTS = "an identifier (e-mail addresses or phone numbers)"
 
@@ -41,6 +45,14 @@ def notify_left_out(unfit: Mapping[str, str]) -> None:
         names = [name for name in unfit if unfit[name] == reason]
         text = "Left out as {reason}: {names:list}. The option `keep` uses such a column."
         notify(text, reason=reason, names=names)
+
+
+def may_be_text(values: pl.Series, option: str) -> bool:
+    """Whether some of its labels are rare enough for their wording to help."""
+    if option == "never" or values.dtype != pl.String or is_identifier_name(values.name):
+        return False
+    many = max(EncodingOptions.most_one_hot, min(values.count() / _COMMON, _ALWAYS_MANY))
+    return values.n_unique() > (3 if option == "always" else many)
 
 
 def is_free_text(values: pl.Series) -> bool:

@@ -19,7 +19,6 @@ from bouton.model.base import BaseModel
 from bouton.model.explanation.background import given_background, synthetic_background
 from bouton.model.explanation.explanation import Explanation
 from bouton.model.explanation.options import EFFORTS, Effort, ExplainOptions
-from bouton.model.explanation.words import words_that_matter
 from bouton.preprocessing.base import Transformed
 from bouton.preprocessing.encoding import LazyInputs
 from bouton.preprocessing.table import table_preprocessor
@@ -125,6 +124,8 @@ class Explainer:
         shares += sizes * (remainder / np.where(total > 0, total, 1))[:, None]
         of, mattered = np.array(names, object)[outputs], np.full(shares.shape, None)
         for column in self._encoding.texts if words else ():
+            from bouton.model.explanation.words import words_that_matter
+
             for row, text in enumerate(written.to_series(column)):
                 if isinstance(text, str) and (sign := np.sign(shares[row, column])):
                     own = column, text, cells[:, row], sign * self._direction(outputs[row])

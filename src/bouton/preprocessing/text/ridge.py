@@ -13,16 +13,18 @@ from bouton.core.blas import one_thread
 from bouton.preprocessing.text.corpus import Corpus
 from bouton.preprocessing.text.tfidf import Tfidf, TfidfMatrix
 
-# More outputs are mixed down to the first of these. Up to the second, residuals are fitted too.
-_MOST_OUTPUTS, _FEW_OUTPUTS = 48, 4
+# More outputs than these are reduced by a random projection.
+_MOST_OUTPUTS = 48
+# Up to so many, what the other columns leave of each is fitted too.
+_FEW_OUTPUTS = 4
 _MOST_COVARIATES, _COVARIATE_PENALTY = 300, 10.0
 _MOST_CHARACTERS = 8_000_000
 _MOST_ITERATIONS, _TOLERANCE = 25, 0.2
 
 
 @dataclass(frozen=True)
-class RidgeTargets:
-    """What the texts of a table are regressed on."""
+class RidgeData:
+    """What all of a table's texts are regressed against."""
 
     targets: Floats
     weights: Floats
@@ -34,30 +36,30 @@ class RidgeTargets:
     @classmethod
     def of(
         cls, y: Floats, weights: Floats, covariates: Floats32, groups: Ints | None
-    ) -> "RidgeTargets":
+    ) -> "RidgeData":
         rng = np.random.default_rng(0)
         if y.ndim == 1:
             classes, indices = np.unique_inverse(y)
-            codes = _mixture(len(classes), rng)[:, int(len(classes) == 2) :][indices]
+            codes = _random_projection(len(classes), rng)[:, int(len(classes) == 2) :][indices]
         else:
-            # Outliers are drawn in, and an unknown target is the mean.
+            # The arcsinh damps outliers, and an unknown target is the mean.
             y = y / np.maximum(np.nan_to_num(np.abs(y)).max(axis=0), 1e-300)
             deviations = np.nan_to_num(y - known_mean(y))
             codes = np.arcsinh(deviations / (2 * np.abs(deviations).mean(axis=0) + 1e-300))
-            codes = codes @ _mixture(y.shape[1], rng)
+            codes = codes @ _random_projection(y.shape[1], rng)
         groups = np.arange(len(y)) if groups is None else np.unique_inverse(groups)[1]
         shuffled = rng.permutation(groups.max() + 1)[groups]
         return cls(codes, weights / weights.mean(), covariates[:, :_MOST_COVARIATES], shuffled)
 
     @property
     def outputs(self) -> int:
-        """Those of `centred`."""
+        """The number of columns that `centred` gives."""
         outputs: int = self.targets.shape[1]
         return 2 * outputs if self.covariates.size and outputs <= _FEW_OUTPUTS else outputs
 
     @property
     def folds(self) -> int:
-        """With the fit to all rows, they fill whole vectors."""
+        """With the fit to all rows they make 8 or 4, which fills the SIMD lanes."""
         return 7 if self.outputs <= _FEW_OUTPUTS else 3
 
     def centred(self, rows: Ints | Ints32) -> Floats:
@@ -75,16 +77,16 @@ class RidgeTargets:
             return np.asarray(targets - x @ np.linalg.solve(gram, x.T @ targets))
 
 
-def _mixture(outputs: int, rng: np.random.Generator) -> Floats:
+def _random_projection(outputs: int, rng: np.random.Generator) -> Floats:
     if outputs <= _MOST_OUTPUTS:
         return np.eye(outputs)
     return rng.choice([-1.0, 1.0], (outputs, _MOST_OUTPUTS))
 
 
 class TextRidge:
-    def __init__(self, corpus: Corpus, tfidf: Tfidf, known: RidgeTargets) -> None:
+    def __init__(self, corpus: Corpus, tfidf: Tfidf, data: RidgeData) -> None:
         self._matrix, self._codes = tfidf.matrix(corpus.texts.to_list()), corpus.codes
-        self._known, self._fitted_texts = known, corpus.sample_size(_MOST_CHARACTERS)
+        self._data, self._fitted_texts = data, corpus.sample_size(_MOST_CHARACTERS)
 
     def cross_fit(
         self, rows: Ints | Ints32, targets: Floats, penalty: float
@@ -93,12 +95,12 @@ class TextRidge:
 
         That of one of these rows is from the other folds of them.
         """
-        known, folds, texts = self._known, self._known.folds, self._fitted_texts
+        data, folds, texts = self._data, self._data.folds, self._fitted_texts
         fit_of_row = np.full(len(self._codes), folds)
-        fit_of_row[rows] = known.groups[rows] % folds
+        fit_of_row[rows] = data.groups[rows] % folds
         # Rows of one text are summed, and each fit takes all but one fold. The last takes all.
         places = np.minimum(self._codes[rows], texts) * (folds + 1) + fit_of_row[rows]
-        terms = known.weights[rows] * np.vstack([np.ones(len(rows)), targets.T])
+        terms = data.weights[rows] * np.vstack([np.ones(len(rows)), targets.T])
         sums = np.array([np.bincount(places, own, (texts + 1) * (folds + 1)) for own in terms])
         sums = sums.T.reshape(texts + 1, folds + 1, -1)[:texts]
         sums = (sums.sum(axis=1, keepdims=True) - sums).astype(np.float32)

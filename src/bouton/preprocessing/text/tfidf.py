@@ -24,16 +24,16 @@ _LARGEST = 127
 _SKETCH, _POWER_ITERATIONS = 32, 2
 
 
-def lanes(values: NDArray[Any]) -> Floats32:
-    """A copy as the kernels take it, with zeros up to whole vectors in each row."""
+def _padded(values: NDArray[Any]) -> Floats32:
+    """A copy as the kernels take it, with zeros up to whole SIMD vectors in each row."""
     rows, width = len(values), round_up(values.shape[1], LANES)
     padded = aligned_zeros(rows * width).reshape(rows, width)
     padded[:, : values.shape[1]] = values
     return padded
 
 
-class Presence(NamedTuple):
-    """The sparse matrix[text, n-gram] of ones. Its products take and give `lanes`."""
+class BinaryMatrix(NamedTuple):
+    """The sparse matrix[text, n-gram] of ones. Its products take and give `_padded` arrays."""
 
     ids: NDArray[np.uint16]
     starts: Ints
@@ -55,9 +55,9 @@ class Presence(NamedTuple):
 class TfidfMatrix:
     """matrix[text, n-gram]: the n-gram's IDF if the text holds it, with rows of length 1."""
 
-    def __init__(self, presence: Presence, squared_idf: Ints8) -> None:
+    def __init__(self, presence: BinaryMatrix, squared_idf: Ints8) -> None:
         self._presence, self.idf = presence, np.sqrt(squared_idf, dtype=np.float32)[:, None]
-        self._norms = np.sqrt(np.maximum(presence.times(lanes(squared_idf[:, None]))[:, :1], 1))
+        self._norms = np.sqrt(np.maximum(presence.times(_padded(squared_idf[:, None]))[:, :1], 1))
 
     def head(self, count: int) -> Self:
         head = copy(self)
@@ -66,11 +66,11 @@ class TfidfMatrix:
         return head
 
     def times(self, vectors: Floats32) -> Floats32:
-        sums = self._presence.times(lanes(vectors * self.idf))
+        sums = self._presence.times(_padded(vectors * self.idf))
         return np.asarray(sums[:, : vectors.shape[1]] / self._norms)
 
     def transposed_times(self, values: Floats32) -> Floats32:
-        products = self._presence.transposed_times(lanes(values / self._norms))
+        products = self._presence.transposed_times(_padded(values / self._norms))
         return np.asarray(products[:, : values.shape[1]] * self.idf)
 
     def singular_vectors(self, count: int) -> Floats32:
@@ -142,20 +142,20 @@ class Tfidf:
     def matrix(self, texts: Sequence[str | None]) -> TfidfMatrix:
         ids, starts, _ = zip(*map(self._presence, in_batches(texts)), strict=True)
         sizes = np.concatenate([[0], *map(np.diff, starts)])
-        presence = Presence(np.concatenate(ids), sizes.cumsum(), len(self.hashes))
+        presence = BinaryMatrix(np.concatenate(ids), sizes.cumsum(), len(self.hashes))
         return TfidfMatrix(presence, self.weights[:, 0])
 
     def project(self, texts: Sequence[str | None]) -> Floats:
-        """For each text: its length before it is normalised, and then the projections."""
+        """For each text: the norm that its TF-IDF is divided by, and then the projections."""
         parts = [self._presence(batch).times(self._table) for batch in in_batches(texts)]
         sums = np.concatenate(parts)[:, : self.weights.shape[1]].astype(float)
         return np.asarray(sums / np.sqrt(np.maximum(sums[:, :1], 1)))
 
-    def _presence(self, texts: Sequence[str | None]) -> Presence:
+    def _presence(self, texts: Sequence[str | None]) -> BinaryMatrix:
         hashes, starts = fold_texts(texts, self.keep_case).ngrams()
         (known, buckets), ids = self._index, np.empty(len(hashes), np.uint16)
         look_up(hashes, starts, known, buckets, np.zeros(len(known), np.int32), ids)
-        return Presence(ids[: starts[-1]], starts, len(self.hashes))
+        return BinaryMatrix(ids[: starts[-1]], starts, len(self.hashes))
 
     @cached_property
     def _index(self) -> tuple[Ints32, Ints32]:
@@ -165,10 +165,10 @@ class Tfidf:
 
     @cached_property
     def _table(self) -> Floats32:
-        return lanes(self.weights)
+        return _padded(self.weights)
 
 
 def _totals(keys: Ints, counts: Ints) -> Ints:
-    """The different keys, which come sorted, above each one's total."""
+    """Two rows: the different keys, which come sorted, and the total count of each."""
     firsts = np.flatnonzero(np.diff(keys, prepend=-1))
     return np.array([keys[firsts], np.add.reduceat(counts, firsts)])
