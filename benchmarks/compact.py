@@ -1,10 +1,10 @@
 """The compact model: its error over the ensemble's, its file, and its speed over CatBoost's.
 
-./dev bench compact [error|speed] [TABLE ...] [--split 42] [--threads 1]
+./dev bench compact [error|speed] [TABLE ...] [--split 42]
 
 `error` takes the tables, splits and metrics of `arena`, on one thread. `speed` trains both models
-with their defaults on the first 5,000 rows of each table. They then predict the same pandas frame
-of 300,000 rows, which is drawn from the whole table, in turns; the best of five times counts.
+with their defaults on the first 3,000 rows of each table. They then predict the same pandas frame
+of 300,000 rows, which is drawn from the whole table, in turns; the best of three times counts.
 """
 
 import argparse
@@ -12,14 +12,17 @@ import logging
 import os
 import tempfile
 import warnings
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
+
+import numpy as np
 
 from benchmarks import arena
 from benchmarks.common import geometric_mean, print_row
 
-ROWS, TRAINING_ROWS = 300_000, 5000
+ROWS, TRAINING_ROWS = 300_000, 3000
 
 
 def error(tables, asked):
@@ -45,14 +48,16 @@ def error(tables, asked):
     print_row("Geometric mean", f"{geometric_mean(ratios):.3f}", *[""] * 4)
 
 
-def speed(tables, asked):
+def speed(tables, _):
     import catboost
     import pandas
 
     import bouton
 
-    print_row("Table", "Numbers, labels", "ms", "CatBoost's ms", "Ratio", header=True)
-    ratios = []
+    # Polars keeps its threads whatever the model's are, so one thread is timed by the processor.
+    clocks, ratios = {1: process_time, 2: perf_counter}, defaultdict(list)
+    titles = "ms, 1 thread", "Ratio", "ms, 2 threads", "Ratio"
+    print_row("Table", "Numbers, labels", *titles, header=True)
     for table in tables:
         x = pandas.read_csv(arena.FOLDER / f"{table['name']}.csv.gz").sample(frac=1, random_state=0)
         y, labels = x.pop(table["target"]), list(x.select_dtypes(exclude="number"))
@@ -62,22 +67,22 @@ def speed(tables, asked):
         model = bouton.train(train[0], labels=train[1], task=task, compact=True)
         kind = catboost.CatBoostRegressor if is_numeric else catboost.CatBoostClassifier
         peer = kind(cat_features=labels, verbose=0, allow_writing_files=False).fit(*train)
-        rows, model.threads = x.sample(ROWS, replace=True, random_state=0), asked.threads
-        calls = (
-            partial(model.predict, rows),
-            partial(peer.predict, rows, thread_count=asked.threads),
-        )
-        ours, theirs = map(min, zip(*(map(seconds, calls) for _ in range(5)), strict=True))
-        ratios.append(theirs / ours)
-        shape, times = f"{x.shape[1] - len(labels)}, {len(labels)}", (ours, theirs)
-        print_row(table["name"], shape, *(f"{1000 * t:.0f}" for t in times), f"{ratios[-1]:.2f}")
-    print_row("Geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}")
+        rows, cells = x.sample(ROWS, replace=True, random_state=0), []
+        for threads, clock in clocks.items():
+            model.threads = threads
+            calls = partial(model.predict, rows), partial(peer.predict, rows, thread_count=threads)
+            ours, theirs = np.min([[seconds(c, clock) for c in calls] for _ in range(3)], axis=0)
+            ratios[threads].append(theirs / ours)
+            cells += f"{1000 * ours:.0f}", f"{theirs / ours:.2f}"
+        print_row(table["name"], f"{x.shape[1] - len(labels)}, {len(labels)}", *cells)
+    means = (cell for own in ratios.values() for cell in ("", f"{geometric_mean(own):.2f}"))
+    print_row("Geometric mean", "", *means)
 
 
-def seconds(call):
-    started = perf_counter()
+def seconds(call, clock):
+    started = clock()
     call()
-    return perf_counter() - started
+    return clock() - started
 
 
 def main(arguments):
@@ -85,9 +90,10 @@ def main(arguments):
     parser.add_argument("part", choices=["error", "speed"])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--split", type=int, default=42)
-    parser.add_argument("--threads", type=int, default=1)
     asked = parser.parse_args(arguments)
-    os.environ.update(POLARS_MAX_THREADS=str(asked.threads), OPENBLAS_NUM_THREADS="1")
+    os.environ.update(
+        POLARS_MAX_THREADS="1" if asked.part == "error" else "2", OPENBLAS_NUM_THREADS="1"
+    )
     warnings.simplefilter("ignore")
     logging.disable()
     import polars as pl
