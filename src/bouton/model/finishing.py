@@ -47,8 +47,8 @@ def finish_table_model(
     model: Model,
     result: CrossValidated,
 ) -> None:
-    preprocessor, cells, dataset = encoded.with_inputs(result.kept_inputs)
-    encoding, target, rng = preprocessor.encoding, dataset.target, np.random.default_rng(0)
+    encoding, cells, dataset = encoded.with_inputs(result.kept_inputs)
+    target, rng = dataset.target, np.random.default_rng(0)
     sample = cells[:, rng.permutation(len(dataset.y))[:_GRID_ROWS]]
     if target.objective.learns_ratios:
         _balance_totals(dataset, model, result)

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from bouton.core.arrays import Floats
 from bouton.ensemble.duplicates import duplicate_groups, merge_groups
 from bouton.ensemble.recipes.classic import CLASSIC_ENCODING
 from bouton.ensemble.recipes.table import encoding_options
 from bouton.objectives.head import as_rates
 from bouton.preprocessing.dataset import Dataset
-from bouton.preprocessing.encoded_table import EncodedTable
 from bouton.preprocessing.labelled_table import LabelledTable
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.seasons import trend_or_season
 from bouton.preprocessing.smoothness import with_codes_and_ranks
+from bouton.preprocessing.table import TablePreprocessor
 from bouton.preprocessing.weights import class_weights
 
 
@@ -23,7 +24,8 @@ def encode_table(
     rng: np.random.Generator,
     classic: bool = False,
     is_sample: bool = False,
-) -> EncodedTable:
+) -> tuple[TablePreprocessor, Floats, Dataset]:
+    """The preprocessor, the features' cells, and the dataset."""
     options = CLASSIC_ENCODING if classic else encoding_options(table.features.width)
     preprocessor, cells = table.fit_preprocessor(options)
     exposure = preprocessor.encoding.exposure_of(cells)
@@ -52,4 +54,4 @@ def encode_table(
         encoding, cells, dataset = with_text_scores(
             encoding, cells, dataset, table.features, table.texts, is_sample
         )
-    return EncodedTable(replace(preprocessor, encoding=encoding), cells, dataset)
+    return replace(preprocessor, encoding=encoding), cells, dataset

@@ -116,9 +116,8 @@ def plan_table(
 ) -> TrainingPlan:
     """A `stream` is the larger table of which this one is a sample."""
     started, rng, checks = perf_counter(), seeded(seed), Extras.CHECKS in extras
-    encoded = encode_table(table, roles, rng, bool(classic), bool(stream))
-    (preprocessor, cells, dataset), encoding = encoded, encoded.encoding
-    warnings, group = list[Notice](), table.group
+    preprocessor, cells, dataset = encode_table(table, roles, rng, bool(classic), bool(stream))
+    encoding, warnings, group = preprocessor.encoding, list[Notice](), table.group
     if checks:
         features = encoding.columns[: encoding.features], cells[: encoding.features]
         warnings += check_leakage(*features, table.target, table.y, roles.keep)
@@ -134,13 +133,13 @@ def plan_table(
         dataset = dataset._replace(time_order=order, trend_inputs=trend)
     if stream:
         dataset = stream.spill(encoding, cells, dataset)
-    encoded, whole = encoded._replace(dataset=dataset), dataset.full_table
+    encoded, whole = EncodedTable(encoding, cells, dataset), dataset.full_table
 
     recipe: Recipe = (hybrid := TableRecipe(encoding, network, rng, whole.rows if whole else None))
     if classic:
         recipe = ClassicRecipe(encoding.width, network, classic, rng)
     elif roles.compact:
-        recipe = DistilledRecipe(hybrid, encoded)
+        recipe = DistilledRecipe(hybrid, cells)
     steps: list[FinishingStep] = [partial(finish_table_model, table, encoded, extras)]
     # A time limit is all for the model, and a sample has few of each entity's rows.
     may_rescore = checks and not (network.seconds or stream or hold_out)

@@ -36,17 +36,16 @@ _SCORED_ROWS = 10_000
 @dataclass(frozen=True)
 class DistilledRecipe:
     teacher: TableRecipe
-    table: EncodedTable
+    cells: Floats
 
     def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
         teacher = replace(self.teacher, options=self.teacher.options.with_time_share(_TEACHING))
         taught = teacher.fit(dataset, threads, subrange(progress, 0, _TEACHING))
         if not is_interrupted(taught.runs):
             with suppress(KeyboardInterrupt):
-                table = self.table._replace(dataset=dataset).with_inputs(taught.kept_inputs)
-                distillation = _Distillation(
-                    taught, table, self.teacher.options, teacher.rng, threads
-                )
+                table = EncodedTable(teacher.encoding, self.cells, dataset)
+                read, options = table.with_inputs(taught.kept_inputs), self.teacher.options
+                distillation = _Distillation(taught, read, options, teacher.rng, threads)
                 return distillation.run(subrange(progress, _TEACHING, 1))
         return taught.interrupted()
 
