@@ -45,6 +45,13 @@ def holds_contacts(values: pl.Series, written: pl.Series | None = None) -> bool:
     return _are_phone_numbers(numbers.cast(pl.UInt64, strict=False).cast(pl.String))
 
 
+def mention_contacts(texts: pl.Series) -> pl.Series:
+    """Which have an e-mail address, or a number in a phone's notation."""
+    numbers = texts.str.extract(rf"(?:^|[^\w.-])({_PHONE_NOTATION})(?:$|[^\w-])")
+    is_phone = numbers.str.count_matches(r"\d").is_between(10, 15)
+    return (texts.str.contains(_EMAIL) | is_phone).fill_null(False)
+
+
 def without_contacts(texts: pl.Series) -> pl.Series:
     """With no e-mail addresses, and with zeros for any number as long as a phone's."""
     texts = texts.str.replace_all(_ADDRESS, "@")

@@ -24,6 +24,7 @@ from bouton.preprocessing.encoders.base import (
     as_python,
 )
 from bouton.preprocessing.encoders.reader import ColumnReader
+from bouton.preprocessing.privacy import are_withheld
 from bouton.preprocessing.steps import Step
 
 # Rarer labels than these count as unknown: each has too few rows to learn from.
@@ -52,7 +53,8 @@ class CategoryEncoder(ColumnEncoder):
             # Labels seen once share the unknown label's embedding, which so gets trained.
             counts = counts.filter(pl.col("count") > 1)
         most = MOST_LEVELS if options.embeddings_per_category else options.most_one_hot
-        levels = tuple(counts["label"].head(most))
+        labels, rows = counts.head(most)
+        levels = tuple(labels.filter(~are_withheld(labels, rows.to_numpy(), values))) or (None,)
         encoder = cls(values.name, values.null_count(), levels=levels, keep_case=column.keep_case)
         if (pairs := column.respellings) is not None:
             kept = pairs["written"].filter(pairs["label"].is_in(list(levels)).fill_null(True))
@@ -134,7 +136,7 @@ class CategoryEncoder(ColumnEncoder):
 
     def _describe_values(self) -> str:
         shown = [label if len(label) <= 20 else label[:19] + "…" for label in self._labels]
-        return f"category: {listed(shown, most=2 if len(shown) > 3 else 3)}"
+        return f"category: {listed(shown, most=2 if len(shown) > 3 else 3) or 'no label is kept'}"
 
     def to_onnx(
         self, graph: Graph, steps: Sequence[Step], reader: ColumnReader, rng: np.random.Generator

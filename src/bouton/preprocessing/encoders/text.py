@@ -23,6 +23,7 @@ from bouton.preprocessing.encoders.base import (
 )
 from bouton.preprocessing.encoders.categories import MOST_LEVELS, CategoryEncoder
 from bouton.preprocessing.encoders.reader import ColumnReader
+from bouton.preprocessing.privacy import are_withheld
 from bouton.preprocessing.steps import Step
 from bouton.preprocessing.text.corpus import Corpus
 from bouton.preprocessing.text.ngrams import MOST_CHARACTERS, digests_of
@@ -61,7 +62,7 @@ class TextEncoder(CategoryEncoder):
         corpus = Corpus.of(values, row_hashes, column.keep_case)
         empty = int(digests_of([None], column.keep_case)[0])
         levels, hidden = dict[int, str | None](), []
-        for digest, text, is_private in _recurring(corpus, options):
+        for digest, text, is_private in _recurring(corpus, values, options):
             if is_private and digest != empty:
                 hidden.append(len(levels))
                 text = f"(text {len(levels) + 1})"
@@ -214,14 +215,17 @@ class TextEncoder(CategoryEncoder):
         return OnnxColumn(cells, series, components=components)
 
 
-def _recurring(corpus: Corpus, options: EncodingOptions) -> Iterator[tuple[int, str | None, bool]]:
+def _recurring(
+    corpus: Corpus, values: pl.Series, options: EncodingOptions
+) -> Iterator[tuple[int, str | None, bool]]:
     """The texts that become levels: each one's digest, spelling, and whether that is private."""
     count = len(corpus.texts)
     if count > options.most_one_hot:
         most = MOST_LEVELS if options.embeddings_per_category else options.most_one_hot
         count = min(int(np.sum(corpus.rows >= FEWEST_ROWS)), most)
-    private = corpus.are_private(count)
-    kept = np.flatnonzero(~private | (np.bincount(corpus.codes)[:count] >= FEWEST_ROWS))
+    private, rows = corpus.are_private(count), np.bincount(corpus.codes)[:count]
+    withheld = are_withheld(corpus.texts.head(count), rows, values)
+    kept = np.flatnonzero(~withheld & (~private | (rows >= FEWEST_ROWS)))
     return zip(corpus.digests[kept].tolist(), corpus.texts[kept], private[kept], strict=True)
 
 

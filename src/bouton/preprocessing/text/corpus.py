@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Bools, Ints, Ints32
-from bouton.files.inference.prose import is_prose, is_sentence
+from bouton.files.inference.prose import count_words, is_prose, is_sentence
 from bouton.preprocessing.contacts import without_contacts
 from bouton.preprocessing.text.ngrams import MOST_CHARACTERS, digests_of
 from bouton.preprocessing.text.tfidf import Tfidf
@@ -19,6 +19,8 @@ _COPIES = 5
 _VOCABULARY_CHARACTERS = 8_000_000
 # A sample of long texts needs as many of them as one of texts of this length.
 PAGE = 800
+# So many words may be a message. A text's digests can hide it at no cost, as a category cannot.
+_MESSAGE_WORDS = 5
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,13 @@ class Corpus:
         if self._is_personal:
             return np.ones(len(texts), bool)
         have_contacts = texts.ne_missing(without_contacts(texts)).to_numpy()
-        return np.asarray(have_contacts | np.array(list(map(is_sentence, texts)), bool))
+        messages = [is_sentence(own) or count_words(own or "") >= _MESSAGE_WORDS for own in texts]
+        return np.asarray(have_contacts | np.array(messages, bool))
 
     @cached_property
     def _is_personal(self) -> bool:
-        """Prose, or else names, of which nearly every row has its own."""
-        return len(self.texts) > 0.95 * len(self.codes) or is_prose(self.texts)
+        """Prose, or else names, of which most rows have their own."""
+        return len(self.texts) > 0.75 * len(self.codes) or is_prose(self.texts)
 
     def vocabulary(self) -> Tfidf:
         """A sentence counts once however often it comes, or its n-grams would spell it out."""
