@@ -114,7 +114,7 @@ def test_onnx_gives_the_same_bits_for_any_text(texts, keep_case):
 
 
 def test_each_row_is_predicted_by_a_ridge_regression_on_the_other_folds(monkeypatch):
-    monkeypatch.setattr("bouton.preprocessing.text.ridge._TOLERANCE", 0.01)
+    monkeypatch.setattr("bouton.preprocessing.text.krylov._TOLERANCE", 0.01)
     frame = pl.concat([reviews(150), reviews(30)])
     rng, rows = np.random.default_rng(0), np.arange(20, len(frame))
     corpus = Corpus.of(frame["review"], frame.hash_rows(), keep_case=False)
@@ -127,6 +127,19 @@ def test_each_row_is_predicted_by_a_ridge_regression_on_the_other_folds(monkeypa
         ridge = Ridge(0.5, fit_intercept=False)
         ridge.fit(x[rows[seen]], targets[seen, 0], data.weights[rows[seen]])
         np.testing.assert_allclose(found[held_out, 0], ridge.predict(x[held_out]), atol=0.01)
+
+
+@pytest.mark.parametrize("rows", [1, 9, 150])
+def test_a_path_gives_each_penalty_its_own_ridge_regression(rows, monkeypatch):
+    monkeypatch.setattr("bouton.preprocessing.text.krylov._TOLERANCE", 0.01)
+    frame, penalties = reviews(rows), [10, 1, 0.3]
+    corpus = Corpus.of(frame["review"], frame.hash_rows(), keep_case=False)
+    targets = np.column_stack([frame["stars"] - 3, np.zeros(rows)])
+    data = RidgeData.of(targets, np.linspace(1, 2, rows), np.empty((rows, 0), np.float32), None)
+    ridge = TextRidge(corpus, corpus.vocabulary(), data)
+    for penalty, found in zip(penalties, ridge.path(targets, penalties), strict=True):
+        _, expected = ridge.cross_fit(np.arange(rows), targets, penalty)
+        np.testing.assert_allclose(found, expected, atol=0.01)
 
 
 @pytest.mark.parametrize("hashes", [[5, 3], [-1, 3], [3, 2**31 - 1], [3]])

@@ -69,16 +69,14 @@ def _try_texts(
     data = RidgeData.of(y, weights, covariates, firsts[copies] if groups is None else groups[rows])
     leading = np.argsort(-data.targets.var(axis=0), kind="stable")[:_TRIAL_OUTPUTS]
     data = replace(data, targets=data.targets[:, leading])
-    everyone = np.arange(len(y))
-    targets = data.residuals(everyone, data.targets - data.targets.mean(axis=0))
+    targets = data.residuals(np.arange(len(y)), data.targets - data.targets.mean(axis=0))
     for name in names:
         corpus = Corpus.of(sample[name], hashes, keep_case=False)
         ridge, best = TextRidge(corpus, corpus.vocabulary(), data), (np.inf, 0.0, targets)
-        for penalty in _PENALTIES:
-            predicted = ridge.cross_fit(everyone, targets, penalty)[1].astype(float)
+        for penalty, predicted in zip(_PENALTIES, ridge.path(targets, _PENALTIES), strict=True):
             if (error := np.sum(data.weights[:, None] * (targets - predicted) ** 2)) >= best[0]:
                 break
-            best = error, penalty, predicted
+            best = error, penalty, predicted.astype(float)
         yield name, best[1], _adds_to_labels(best[2], targets, corpus.codes, data)
 
 

@@ -4,6 +4,7 @@ Its predictions are inputs to every member, as a category's target encoding is t
 row's own prediction must come from a fit to other rows.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32, known_mean
 from bouton.core.blas import one_thread
 from bouton.preprocessing.text.corpus import Corpus
-from bouton.preprocessing.text.tfidf import Tfidf, TfidfMatrix
+from bouton.preprocessing.text.krylov import conjugate_gradients, lanczos_path
+from bouton.preprocessing.text.tfidf import Tfidf
 
 # More outputs than these are reduced by a random projection.
 _MOST_OUTPUTS = 48
@@ -19,7 +21,6 @@ _MOST_OUTPUTS = 48
 _FEW_OUTPUTS = 4
 _MOST_COVARIATES, _COVARIATE_PENALTY = 300, 10.0
 _MOST_CHARACTERS = 8_000_000
-_MOST_ITERATIONS, _TOLERANCE = 25, 0.2
 
 
 @dataclass(frozen=True)
@@ -95,41 +96,34 @@ class TextRidge:
 
         That of one of these rows is from the other folds of them.
         """
-        data, folds, texts = self._data, self._data.folds, self._fitted_texts
-        fit_of_row = np.full(len(self._codes), folds)
-        fit_of_row[rows] = data.groups[rows] % folds
-        # Rows of one text are summed, and each fit takes all but one fold. The last takes all.
-        places = np.minimum(self._codes[rows], texts) * (folds + 1) + fit_of_row[rows]
-        terms = data.weights[rows] * np.vstack([np.ones(len(rows)), targets.T])
-        sums = np.array([np.bincount(places, own, (texts + 1) * (folds + 1)) for own in terms])
-        sums = sums.T.reshape(texts + 1, folds + 1, -1)[:texts]
+        fits, texts = self._fit_of_each_row(rows), self._fitted_texts
+        totals = self._totals(rows, targets, fits, texts)
+        solution = conjugate_gradients(self._matrix.head(texts), *totals, penalty)
+        return solution[:, -targets.shape[1] :], self._by_row(self._matrix.times(solution), fits)
+
+    def path(self, targets: Floats, penalties: Iterable[float]) -> Iterator[Floats32]:
+        """For each penalty, every row's prediction from the other folds."""
+        fits = self._fit_of_each_row(rows := np.arange(len(targets)))
+        totals = self._totals(rows, targets, fits, self._codes.max() + 1)
+        return (self._by_row(own, fits) for own in lanczos_path(self._matrix, *totals, penalties))
+
+    def _fit_of_each_row(self, rows: Ints | Ints32) -> Ints:
+        """The one that predicts it. Fit n leaves out fold n of these rows, and the last none."""
+        fits = np.full(len(self._codes), self._data.folds)
+        fits[rows] = self._data.groups[rows] % self._data.folds
+        return fits
+
+    def _totals(
+        self, rows: Ints | Ints32, targets: Floats, fits: Ints, texts: int
+    ) -> tuple[Floats32, Floats32]:
+        """The weights and the weighted targets of the first texts, as [text, fit and output]."""
+        count = self._data.folds + 1
+        places = np.minimum(self._codes[rows], texts) * count + fits[rows]
+        terms = self._data.weights[rows] * np.vstack([np.ones(len(rows)), targets.T])
+        sums = np.array([np.bincount(places, own, (texts + 1) * count) for own in terms])
+        sums = sums.T.reshape(texts + 1, count, -1)[:texts]
         sums = (sums.sum(axis=1, keepdims=True) - sums).astype(np.float32)
-        weights = sums[..., 0].repeat(targets.shape[1], axis=1)
-        matrix = self._matrix.head(texts)
-        solution = _solve(matrix, weights, sums[..., 1:].reshape(texts, -1), penalty)
-        predictions = self._matrix.times(solution).reshape(-1, folds + 1, targets.shape[1])
-        return solution[:, -targets.shape[1] :], predictions[self._codes, fit_of_row]
+        return sums[..., 0].repeat(targets.shape[1], axis=1), sums[..., 1:].reshape(texts, -1)
 
-
-def _solve(matrix: TfidfMatrix, weights: Floats32, sums: Floats32, penalty: float) -> Floats32:
-    """(X'WX + penalty) solution = X'sums by conjugate gradients, for each column on its own."""
-
-    def dot(left: Floats32, right: Floats32) -> Floats32:
-        return np.asarray(np.einsum("ij,ij->j", left, right) + np.float32(1e-30))
-
-    residual = matrix.transposed_times(sums)
-    solution, direction = np.zeros_like(residual), residual.copy()
-    size = dot(residual, residual)
-    for _ in range(_MOST_ITERATIONS):
-        # The residual over the penalty bounds the solution's error.
-        if not (
-            active := size > (_TOLERANCE * penalty) ** 2 * dot(solution, solution) + 1e-12
-        ).any():
-            break
-        product = matrix.transposed_times(weights * matrix.times(direction)) + penalty * direction
-        step = active * size / dot(direction, product)
-        solution += step * direction
-        residual -= step * product
-        size, before = dot(residual, residual), size
-        direction = residual + direction * (active * size / before)
-    return solution
+    def _by_row(self, by_text: Floats32, fits: Ints) -> Floats32:
+        return by_text.reshape(len(by_text), self._data.folds + 1, -1)[self._codes, fits]

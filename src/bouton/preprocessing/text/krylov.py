@@ -1,0 +1,69 @@
+"""Solve (X'WX + penalty) solution = X'sums. Each column has its own weights and its own system."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bouton.core.arrays import Bools, Floats32
+from bouton.preprocessing.text.tfidf import TfidfMatrix
+
+# The tolerance is on the solution's relative error, which the residual over the penalty bounds.
+_MOST_ITERATIONS, _TOLERANCE = 25, 0.2
+
+
+def conjugate_gradients(
+    matrix: TfidfMatrix, weights: Floats32, sums: Floats32, penalty: float
+) -> Floats32:
+    residual = matrix.transposed_times(sums)
+    solution, direction = np.zeros_like(residual), residual.copy()
+    size = _dot(residual, residual)
+    for _ in range(_MOST_ITERATIONS):
+        active = _is_unsolved(size, _dot(solution, solution), penalty)
+        if not active.any():
+            break
+        product = matrix.transposed_times(weights * matrix.times(direction)) + penalty * direction
+        step = active * size / _dot(direction, product)
+        solution += step * direction
+        residual -= step * product
+        size, before = _dot(residual, residual), size
+        direction = residual + direction * (active * size / before)
+    return solution
+
+
+def lanczos_path(
+    matrix: TfidfMatrix, weights: Floats32, sums: Floats32, penalties: Iterable[float]
+) -> Iterator[Floats32]:
+    """X times the solution, for each penalty.
+
+    All penalties have one Krylov space, so they cost only as many products as the smallest does.
+    It keeps X times each vector of the basis, so it suits a sample of the texts.
+    """
+    vector = matrix.transposed_times(sums)
+    first = norm = np.sqrt(_dot(vector, vector))
+    previous, images = np.zeros_like(vector), list[Floats32]()
+    tridiagonal = np.zeros((len(norm), _MOST_ITERATIONS + 1, _MOST_ITERATIONS + 1))
+    for penalty in penalties:
+        while True:
+            if k := len(images):
+                shifted = tridiagonal[:, :k, :k] + penalty * np.eye(k)
+                y = (np.linalg.solve(shifted, np.eye(k)[0]) * first[:, None]).T.astype(np.float32)
+                is_unsolved = _is_unsolved((norm * y[-1]) ** 2, _dot(y, y), penalty)
+                if k == _MOST_ITERATIONS or not is_unsolved.any():
+                    break
+            vector /= norm
+            images.append(image := matrix.times(vector))
+            tridiagonal[:, k, k] = alpha = _dot(image, weighted := weights * image)
+            product = matrix.transposed_times(weighted) - alpha * vector - norm * previous
+            previous, vector, norm = vector, product, np.sqrt(_dot(product, product))
+            tridiagonal[:, k, k + 1] = tridiagonal[:, k + 1, k] = norm
+        yield np.einsum("kij,kj->ij", images, y)
+
+
+def _is_unsolved(residual: Floats32, solution: Floats32, penalty: float) -> Bools:
+    """From their squared norms."""
+    return residual > (_TOLERANCE * penalty) ** 2 * solution + 1e-12
+
+
+def _dot(left: Floats32, right: Floats32) -> Floats32:
+    """Of each column. It is never 0, so that a solved system divides by no zero."""
+    return np.asarray(np.einsum("ij,ij->j", left, right) + np.float32(1e-30))
