@@ -37,6 +37,7 @@ from bouton.model.validation_rows import (
     read_validation,
     split_by_time,
 )
+from bouton.preprocessing.encoded_table import EncodedTable
 from bouton.preprocessing.images.options import ImageOptions
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
