@@ -1,11 +1,14 @@
 """`compact=True`, and models that read fewer columns than they were given."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 from examples import QUICK, houses, reviews, sales
 
 import bouton
+from bouton.cli.main import main
 from bouton.core.errors import InputError, Interrupted
 from bouton.ensemble import transfer_set
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
@@ -87,6 +90,15 @@ def test_it_needs_only_the_columns_that_it_reads(model, tmp_path):
     with pytest.raises(InputError, match="needs the column 'area'"):
         model.predict(fewer.drop("area"))
     assert [port["name"] for port in model.to_onnx(tmp_path / "m.onnx").inputs] == fewer.columns
+
+
+def test_the_explain_command_gives_every_column_as_python_does(model, tmp_path, capsys):
+    new, paths = noisy_houses(3, 30).drop("price"), [tmp_path / "m.bouton", tmp_path / "new.csv"]
+    model.save(paths[0])
+    new.drop(model.summary.unread).write_csv(paths[1])
+    assert main(["explain", *map(str, paths), "--row", "1", "--json"]) == 0
+    expected = model.explain(new).drop("base").row(0, named=True)
+    assert json.loads(capsys.readouterr().out)["contributions"] == pytest.approx(expected)
 
 
 def test_unread_columns_count_for_nothing_in_the_other_tools(model):

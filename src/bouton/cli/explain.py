@@ -54,6 +54,7 @@ def explain(
         trained = open_model(model, ["Model"], "be explained", threads)
         options = {"of": of, "background": background, "effort": effort} | as_keywords(reading)
         explainer = Explainer(trained, options, "low" if row is None and not output else "medium")
+        unread = dict.fromkeys(explainer.inputs, 0.0)
         if row is None:
             sample = ExplainedSample(explainer)
             if output:
@@ -61,14 +62,14 @@ def explain(
                 write_batches(frames, output)
             found, rows = sample.explanation if output else sample.fill(data), sample.rows
             page = sample_page(trained, found, rows)
-            sizes = dict(zip(found.written.columns, found.sizes(), strict=True))
+            sizes = unread | dict(zip(found.written.columns, found.sizes(), strict=True))
             facts = {"sampled": len(found.base), "mean_absolute_contributions": sizes}
         else:
             found, rows = explain_row(explainer, data, row), 1
             if output:
                 write_batches([found.frame(explainer.inputs)], output)
             page, base = row_page(trained, found, row), found.base[0]
-            amounts = dict(zip(found.written.columns, found.contributions[0], strict=True))
+            amounts = unread | dict(zip(found.written.columns, found.contributions[0], strict=True))
             facts = {"row": row, "of": found.of[0], "base": base, "contributions": amounts}
             facts["prediction"] = base + found.contributions.sum()
         if to_file:

@@ -15,7 +15,7 @@ COMMANDS = {
     "train": "Learn to predict a column of a table, or the class of an image.",
     "predict": "Predict each row of a table, or each image, with a trained model.",
     "explain": "Show how much each column adds to a prediction, or takes from it.",
-    "evaluate": "Score a trained model on rows whose targets are known.",
+    "evaluate": "Score a trained model on new rows, and show their drift from training.",
     "inspect": "Look inside a model: its layers, one row's trace, its fault tolerance.",
     "export": "Write a model as ONNX, encoding included, for a program in any language.",
     "tune": "Search for better settings than the default's, within a time limit.",
