@@ -89,7 +89,112 @@ def gradients(p, activations, loss, x, targets, weights, embeddings=(), masks=No
     if embeddings:
         by_vector = delta[:, x.shape[1] - len(embeddings) :].reshape(len(x), len(embeddings), -1)
         found["curves"] = np.einsum("rcv,rcd->vd", interpolation(embeddings, x), by_vector)
-    return {name: found[name] for name in p}
+    return {name: (found | {"inputs": delta})[name] for name in p}
+
+
+def convolution(conv, weights, x):
+    """The sums, and a function from their deltas to those of x and the weights' gradient."""
+    size, stride = conv.size, conv.stride
+    before, after = ((size - 1) // 2, size // 2) if conv.padding == "same" else (0, 0)
+    padded = np.pad(x, [(0, 0), (before, after), (before, after), (0, 0)])
+    height, width = np.subtract(padded.shape[1:3], size - 1)
+    taps = {
+        (i, j): np.s_[:, i : i + height : stride, j : j + width : stride]
+        for i, j in np.ndindex(size, size)
+    }
+
+    def backward(delta):
+        by_input, by_weight = np.zeros_like(padded), np.zeros_like(weights, float)
+        for tap, part in taps.items():
+            by_input[part] += delta @ weights[tap].T
+            by_weight[tap] = np.tensordot(padded[part], delta, [(0, 1, 2)] * 2)
+        return by_input[:, before:, before:][:, : x.shape[1], : x.shape[2]], by_weight
+
+    return sum(padded[part] @ weights[tap] for tap, part in taps.items()), backward
+
+
+def pooling(pool, x):
+    """The outputs, and a function from their deltas to those of x."""
+    down, across = (pool.size,) * 2 if hasattr(pool, "size") else x.shape[1:3]
+    shares = np.zeros_like(x)
+    y = np.zeros((len(x), x.shape[1] // down, x.shape[2] // across, x.shape[3]))
+    windows = {
+        (i, j): np.s_[:, i * down : (i + 1) * down, j * across : (j + 1) * across]
+        for i, j in np.ndindex(y.shape[1:3])
+    }
+    for (i, j), window in windows.items():
+        values = x[window].reshape(len(x), down * across, -1)
+        is_first_best = np.arange(down * across)[:, None] == values.argmax(axis=1)[:, None]
+        own = is_first_best if pool.kind == "max" else np.ones_like(values) / (down * across)
+        shares[window], y[:, i, j] = own.reshape(x[window].shape), (own * values).sum(axis=1)
+
+    def backward(delta):
+        spread = np.zeros_like(x)
+        for (i, j), window in windows.items():
+            spread[window] = delta[:, i, j, None, None]
+        return spread * shares
+
+    return y, backward
+
+
+def forward_maps(p, layers, activations, x, training=False):
+    """Each layer's maps, and a function from the last one's deltas to the gradients."""
+    maps, kept, pixels = [np.asarray(x, float)], {}, (0, 1, 2)
+    for n, layer in enumerate(layers, start=1):
+        if f"weights.{n}" not in p:
+            y, kept[n] = pooling(layer, maps[-1])
+            maps.append(y)
+            continue
+        z, to_inputs = convolution(layer, p[f"weights.{n}"], maps[-1])
+        mean, variance = p.get(f"means.{n}", 0), p.get(f"variances.{n}", 1 - 1e-5)
+        if training and layer.batch_norm:
+            mean, variance = z.mean(pixels), z.var(pixels)
+        standard = (z - mean) / (deviation := np.sqrt(variance + 1e-5))
+        z = standard * p.get(f"scales.{n}", 1) + p[f"biases.{n}"]
+        z = z + (maps[n - layer.residual] if layer.residual else 0)
+        maps.append(FUNCTIONS[activations[n - 1]](z))
+        kept[n] = to_inputs, standard, deviation, z
+
+    def backward(last):
+        deltas, found = [np.zeros_like(own) for own in maps[:-1]] + [last], {}
+        for n, layer in reversed(list(enumerate(layers, start=1))):
+            if f"weights.{n}" not in p:
+                deltas[n - 1] += kept[n](deltas[n])
+                continue
+            to_inputs, standard, deviation, z = kept[n]
+            delta = deltas[n] * DERIVATIVES[activations[n - 1]](z)
+            if layer.residual:
+                deltas[n - layer.residual] += delta
+            found[f"biases.{n}"] = delta.sum(pixels)
+            if layer.batch_norm:
+                found[f"scales.{n}"] = (delta * standard).sum(pixels)
+                delta = delta - delta.mean(pixels) - standard * (delta * standard).mean(pixels)
+                delta = delta * p[f"scales.{n}"] / deviation
+            by_input, found[f"weights.{n}"] = to_inputs(delta)
+            deltas[n - 1] += by_input
+        return found
+
+    return maps, backward
+
+
+def run_on_images(p, layers, activations, x, targets=None, loss="squared", masks=None):
+    """A convolutional network's flat outputs; with targets, its gradients in training."""
+    count, hidden = len(layers), [*activations[:-1], "linear"]
+    maps, backward = forward_maps(p, layers, hidden, x, training=targets is not None)
+    features = maps[-1].reshape(len(x), -1)
+    names = {
+        f"{kind}.{n - count}": f"{kind}.{n}"
+        for n in range(count + 1, len(activations) + 1)
+        for kind in ("weights", "biases")
+    }
+    identity = {"weights.1": np.eye(features.shape[1]), "biases.1": 0} if not names else {}
+    dense = {own: p[name] for own, name in names.items()} | identity | {"inputs": None}
+    activations = activations[count:] or activations[-1:]
+    if targets is None:
+        return forward(dense, activations, features)[1][-1]
+    found = gradients(dense, activations, loss, features, targets, np.ones(len(x)), masks=masks)
+    by_maps = backward(found["inputs"].reshape(maps[-1].shape))
+    return by_maps | {name: found[own] for own, name in names.items()}
 
 
 def splitmix(key, counter):

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from bouton.maps.map import Map as Map
     from bouton.model.model import Model as Model
     from bouton.model.training import train as train
+    from bouton.network.convolution.layers import Conv as Conv
+    from bouton.network.convolution.layers import GlobalPool as GlobalPool
+    from bouton.network.convolution.layers import Pool as Pool
     from bouton.network.hopfield import Hopfield as Hopfield
     from bouton.network.network import Network as Network
     from bouton.routes.result import Route as Route
@@ -32,6 +35,9 @@ _HOMES = {
     "InputError": "core.errors",
     "Interrupted": "core.errors",
     "Network": "network.network",
+    "Conv": "network.convolution.layers",
+    "Pool": "network.convolution.layers",
+    "GlobalPool": "network.convolution.layers",
     "Model": "model.model",
     "train": "model.training",
     "forecast": "forecasting.training",

@@ -110,6 +110,11 @@ def ask_network(network):
     return attributes(network, "weights", "thresholds") | {"predict": network.predict(x)}
 
 
+def ask_convolution(network):
+    x = read_array("colour")[:6] / 255
+    return attributes(network, "thresholds") | {"predict": network.predict(x)}
+
+
 def ask_hopfield(memory):
     cues = read_array("cues")
     names = "pattern", "energies", "steps", "stopped_by", "nearest", "differences"
@@ -137,6 +142,7 @@ QUESTIONS = {
     "map_table": lambda som: ask_map(som, FORMAT_1 / "rows.csv"),
     "map_array": lambda som: ask_map(som, read_array("points")),
     "network": ask_network,
+    "network_convolution": ask_convolution,
     "hopfield": ask_hopfield,
     "table_aggregates": ask_aggregates,
     "table_text": lambda model: ask_model(model, FORMAT_2 / "reviews.csv"),

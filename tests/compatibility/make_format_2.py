@@ -9,10 +9,11 @@ import sys
 
 import numpy as np
 import polars as pl
-from compatibility.answers import FORMAT_2, ask
+from compatibility.answers import FORMAT_2, ask, read_array
 from time_series import forecast, receipts
 
 import bouton
+from bouton import Conv, GlobalPool, Pool
 
 SMALL = {"hidden": [4], "members": 2, "learning_rate": 0.02, "threads": 1}
 WORDS = {"Crème": 1, "STRASSE": -1, "Привет!": 2, "東京の天気": -2, "ภาษา": 1, "2024": -1, "🙂": 2}
@@ -108,6 +109,16 @@ def text():
     new[0, "title"], new[1, "title"], new[2, "title"] = " creme\tПРИВЕТ 1999 ", None, "天気 🙂🙂"  # noqa: RUF001
     new.write_csv(FORMAT_2 / "reviews.csv")
     freeze("table_text", bouton.train(reviews(200, 1), "stars", text="always", **SMALL))
+
+
+def convolution():
+    """Every kind of layer of maps, and every option of theirs."""
+    x = read_array("colour") / 255
+    layers = [Conv(5, 2, padding="valid", batch_norm=True), Pool(2), Conv(5, residual=1)]
+    layers += [Conv(6, stride=2), GlobalPool(), 4, 3]
+    network = bouton.Network([x.shape[1:], *layers], "silu", "softmax", seed=0)
+    network.train(x, np.arange(len(x)) % 3, epochs=20)
+    freeze("network_convolution", network)
 
 
 if __name__ == "__main__":

@@ -17,14 +17,14 @@ SSE = "+64bit,+cmov,+cx8,+fxsr,+mmx,+sse,+sse2"
     ("name", "features", "lanes"), [("haswell", f"{SSE},+avx,+avx2,+fma", 8), ("x86-64", SSE, 4)]
 )
 def test_the_arithmetic_holds_on_an_older_processor(name, features, lanes):
-    tests = Path(__file__).parents[1] / "network" / "test_arithmetic.py"
+    tests = (Path(__file__).parents[1] / "network").glob("test_*arithmetic.py")
     program = (
         "import sys, pytest; from bouton.compute.processor import LANES; "
         f"assert LANES == {lanes}; sys.exit(pytest.main(sys.argv[1:]))"
     )
     older = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_BOUNDSCHECK": "1"}
     done = subprocess.run(
-        [sys.executable, "-c", program, "-qx", "-pno:cacheprovider", tests],
+        [sys.executable, "-c", program, "-qx", "-pno:cacheprovider", *tests],
         env=os.environ | older,
         capture_output=True,
         text=True,

@@ -12,7 +12,7 @@ from numba import types
 from bouton.compute.jit import emitted, inline, routine
 from bouton.compute.memory import load, pointer, store
 from bouton.compute.processor import HAS_BF16, LANES
-from bouton.compute.vector import FLOATS, INT32, INTEGERS, call_llvm, from_bits, splat
+from bouton.compute.vector import FLOATS, INT32, INTEGERS, Vec, call_llvm, from_bits, splat
 
 # A word that holds 1.0 twice.
 BF16_ONES = 0x3F803F80
@@ -59,6 +59,20 @@ def store_bf16(builder: Any, row: Any, column: Any, vector: Any) -> None:
 @emitted(INTEGERS, types.intp, types.intp)
 def _load_bf16_bits(builder: Any, row: Any, column: Any) -> Any:
     return builder.zext(builder.load(_shorts_at(builder, row, column), align=2), INTEGERS.llvm)
+
+
+@inline
+def load_either(row: int, column: int, bf16: int) -> Vec:
+    """A vector from a row of float32 or, if `bf16`, of bfloat16."""
+    return from_bits(_load_bf16_bits(row, column) << 16) if bf16 else load(row + column)
+
+
+@inline
+def store_either(row: int, column: int, vector: Vec, bf16: int) -> None:
+    if bf16:
+        store_bf16(row, column, vector)
+    else:
+        store(row + column, vector)
 
 
 @emitted(FLOATS, FLOATS)

@@ -5,6 +5,8 @@ result is summed in the same order, whichever tile it falls in, so a row gets th
 as in a batch.
 """
 
+from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -12,8 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from bouton.compute.bfloat16 import emit_bf16_dot
-from bouton.compute.jit import emitted, routine
+from bouton.compute.bfloat16 import emit_bf16_dot, to_bf16
+from bouton.compute.jit import emitted, inline, routine
 from bouton.compute.memory import emit_prefetch, pointer
 from bouton.compute.processor import CACHE_LINE, HAS_BF16, LANES, REGISTERS
 from bouton.compute.vector import FLOATS, INT32, broadcast, call_llvm
@@ -24,12 +26,21 @@ PANEL = _MAX_VECTORS * LANES
 _WIDE_HEIGHT, _NARROW_HEIGHT = 6, 8
 # Every tile height divides this.
 STRIP = 24
+# An indexed product is made in blocks of so many rows, and so many words of the right matrix.
+_BLOCK_ROWS, _BLOCK_WORDS = 10 * STRIP, 6144
 
 
 class Matrix(NamedTuple):
     at: int
     stride: int
     """From one row to the next."""
+
+
+class Axis(NamedTuple):
+    """Offsets that no stride gives: `scale` times each entry of a table of 32-bit integers."""
+
+    table: int
+    scale: int
 
 
 class Prefetch(NamedTuple):
@@ -55,50 +66,91 @@ def _emit_fma(builder: Any, *terms: Any) -> Any:
     return call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS.llvm, *terms)
 
 
-def _emit_tile(builder: Any, fma: Any, height: int, vectors: int, *operands: Any) -> None:
-    out, left, right, left_step, depth, accumulate, prefetch, prefetch_step = operands
-    kind, places = FLOATS.llvm, list(product(range(height), range(vectors)))
-    totals = {place: cgutils.alloca_once_value(builder, kind(None)) for place in places}
+def _emit_tile(
+    builder: Any, fma: Any, vectors: int, right: Matrix, depth: Any, accumulate: Any, *access: Any
+) -> None:
+    """`access` is the addresses of the rows of out and of left, and a function that gives the
+    offset along a row of left for each step of the depth.
+    """
+    kind, (out_rows, left_rows, step) = FLOATS.llvm, access
+    results = {
+        (row, vector): builder.gep(pointer(builder, start, kind), [INT32(vector)])
+        for (row, start), vector in product(enumerate(out_rows), range(vectors))
+    }
+    totals = {place: cgutils.alloca_once_value(builder, kind(None)) for place in results}
     with builder.if_then(builder.trunc(accumulate, ir.IntType(1))):
         for place, total in totals.items():
-            builder.store(builder.load(_vector_at(builder, out, *place), align=4), total)
-    starts = (_offset(builder, left.at, row, left.stride) for row in range(height))
-    left_rows = [pointer(builder, start, kind.element) for start in starts]
+            builder.store(builder.load(results[place], align=4), total)
+    left_rows = [pointer(builder, start, kind.element) for start in left_rows]
     with cgutils.for_range(builder, depth) as loop:
         columns = [
             builder.load(_vector_at(builder, right, loop.index, vector), align=4)
             for vector in range(vectors)
         ]
-        along = builder.mul(loop.index, left_step)
-        ahead = _offset(builder, prefetch, loop.index, builder.add(prefetch_step, prefetch_step))
-        for at in ahead, builder.add(ahead, prefetch_step):
-            emit_prefetch(builder, at)
-        for row in range(height):
-            factor = broadcast(builder, builder.load(builder.gep(left_rows[row], [along])))
+        along = step(loop.index)
+        for row, start in enumerate(left_rows):
+            factor = broadcast(builder, builder.load(builder.gep(start, [along])))
             for vector, column in enumerate(columns):
                 total = totals[row, vector]
                 builder.store(fma(builder, factor, column, builder.load(total)), total)
     for place, total in totals.items():
-        builder.store(builder.load(total), _vector_at(builder, out, *place), align=4)
+        builder.store(builder.load(total), results[place], align=4)
 
 
-@emitted(types.void, *(types.UniTuple(types.intp, size) for size in (2, 2, 2, 3, 5)))
-def _tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: Any) -> None:
-    """Code for every width and precision. Each runs its tallest tile, then those for the rest."""
-    out, left, right = (Matrix(*cgutils.unpack_tuple(builder, m)) for m in (out, left, right))
+def _each_tile(builder: Any, shape: Any) -> Iterator[tuple[Any, int, Any, int]]:
+    """Code for every width and precision. Each runs its tallest tile, then those for the rest.
+
+    Yields inside each loop: the multiply-add, the vectors, the first row and the height.
+    """
     rows, columns, in_bf16 = cgutils.unpack_tuple(builder, shape)
-    options, intp = cgutils.unpack_tuple(builder, options), rows.type
-    variant = builder.add(columns, in_bf16)
+    variant, intp = builder.add(columns, in_bf16), rows.type
     for bf16, vectors in product(range(1 + HAS_BF16), range(1, _MAX_VECTORS + 1)):
         with builder.if_then(builder.icmp_signed("==", variant, intp(vectors * LANES + bf16))):
             first, fma = intp(0), emit_bf16_dot if bf16 else _emit_fma
             for height in _NARROW_HEIGHT if vectors * 9 < REGISTERS else _WIDE_HEIGHT, 4, 2, 1:
                 count = builder.udiv(builder.sub(rows, first), intp(height))
                 with cgutils.for_range(builder, count) as loop:
-                    row = _offset(builder, first, height, loop.index)
-                    strips = (Matrix(_offset(builder, at, row, n), n) for at, n in (out, left))
-                    _emit_tile(builder, fma, height, vectors, *strips, right, *options)
+                    yield fma, vectors, _offset(builder, first, height, loop.index), height
                 first = _offset(builder, first, height, count)
+
+
+@emitted(types.void, *(types.UniTuple(types.intp, size) for size in (2, 2, 2, 3, 5)))
+def _tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: Any) -> None:
+    out, left, right = (Matrix(*cgutils.unpack_tuple(builder, m)) for m in (out, left, right))
+    left_step, depth, accumulate, prefetch, prefetch_step = cgutils.unpack_tuple(builder, options)
+
+    def strip(matrix: Matrix, first: Any, height: int) -> list[Any]:
+        start = _offset(builder, matrix.at, first, matrix.stride)
+        return [_offset(builder, start, row, matrix.stride) for row in range(height)]
+
+    def step(index: Any) -> Any:
+        ahead = _offset(builder, prefetch, index, builder.add(prefetch_step, prefetch_step))
+        for at in ahead, builder.add(ahead, prefetch_step):
+            emit_prefetch(builder, at)
+        return builder.mul(index, left_step)
+
+    for fma, vectors, *rows in _each_tile(builder, shape):
+        strips = strip(out, *rows), strip(left, *rows)
+        _emit_tile(builder, fma, vectors, right, depth, accumulate, *strips, step)
+
+
+@emitted(types.void, *(types.UniTuple(types.intp, size) for size in (3, 3, 2, 3, 4)))
+def _indexed_tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: Any) -> None:
+    right = Matrix(*cgutils.unpack_tuple(builder, right))
+    *steps, depth, accumulate = cgutils.unpack_tuple(builder, options)
+
+    def offset_of(table: Any, scale: Any, index: Any) -> Any:
+        entry = builder.load(builder.gep(pointer(builder, table, INT32), [index]))
+        return builder.mul(builder.sext(entry, scale.type), scale)
+
+    def strip(matrix: Any, first: Any, height: int) -> list[Any]:
+        at, table, scale = cgutils.unpack_tuple(builder, matrix)
+        rows = (builder.add(first, first.type(row)) for row in range(height))
+        return [builder.add(at, offset_of(table, scale, row)) for row in rows]
+
+    for fma, vectors, *rows in _each_tile(builder, shape):
+        access = strip(out, *rows), strip(left, *rows), partial(offset_of, *steps)
+        _emit_tile(builder, fma, vectors, right, depth, accumulate, *access)
 
 
 @routine
@@ -141,6 +193,32 @@ def matmul(
             step *= fetched < prefetch.size
 
 
+@routine
+def indexed_matmul(
+    out: tuple[int, Axis],
+    left: tuple[int, Axis, Axis],
+    right: Matrix,
+    rows: int,
+    columns: int,
+    depth: int,
+    accumulate: bool,
+    bf16: int,
+) -> None:
+    """As `matmul`, where `out` is an address and its rows, and `left` has its columns too."""
+    (out_at, out_rows), (left_at, left_rows, steps) = out, left
+    block = (depth - 1) // ((depth * columns - 1) // _BLOCK_WORDS + 1) + 1
+    for row in range(0, rows, _BLOCK_ROWS):
+        for start in range(0, depth, block):
+            adds = int(accumulate or start > 0)
+            _indexed_tiles(
+                (out_at, out_rows.table + row, out_rows.scale),
+                (left_at, left_rows.table + row, left_rows.scale),
+                (right.at + start * right.stride, right.stride),
+                (min(_BLOCK_ROWS, rows - row), columns, bf16),
+                (steps.table + start, steps.scale, min(block, depth - start), adds),
+            )
+
+
 @emitted(types.void, *[types.intp] * 4)
 def transpose_square(builder: Any, out: Any, out_stride: Any, source: Any, stride: Any) -> None:
     """Transpose a block of LANES by LANES words."""
@@ -158,3 +236,15 @@ def transpose_square(builder: Any, out: Any, out_stride: Any, source: Any, strid
                 rows[row + span] = builder.shuffle_vector(*pair, lower)
     for row, vector in enumerate(rows):
         builder.store(vector, _vector_at(builder, out, row), align=4)
+
+
+@inline
+def transpose_panel(out: int, panel: int, rows: int, columns: int, bf16: int, spare: int) -> None:
+    """Transpose whole squares of a panel. In bfloat16 it needs a `spare` square of a PANEL."""
+    stride = columns
+    if bf16:
+        to_bf16(spare, PANEL // 2, panel, stride, rows, columns)
+        panel, stride, columns = spare, PANEL // 2, columns >> 1
+    for row in range(0, rows, LANES):
+        for column in range(0, columns, LANES):
+            transpose_square(out + column * rows + row, rows, panel + row * stride + column, stride)

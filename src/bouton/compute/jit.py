@@ -30,7 +30,7 @@ _OPTIONS = {
 
 
 def kernel(function: Function) -> Function:
-    """An entry point, which only Python may call. It is cached on disk, and releases the GIL."""
+    """An entry point, for Python or `call_kernel`. It is cached on disk, and releases the GIL."""
     dispatcher = njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
@@ -99,3 +99,22 @@ def jump_table(functions: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
         return returned(types.intp, arguments), lower
 
     return cast(Callable[..., Any], intrinsic(call))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_kernel(_typing: Any, _entry: Any, arguments: Any) -> Any:
+    """Call a kernel that returns nothing by its `entry_point`, so that it is compiled only if used.
+
+    Nothing checks the arguments against its annotations. A record may be given by its address.
+    """
+    kinds = [types.unliteral(kind) for kind in arguments]
+
+    def lower(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        convention, operands = context.call_conv, cgutils.unpack_tuple(builder, values[1])
+        kind = convention.get_function_type(types.none, kinds)
+        function = builder.inttoptr(values[0], kind.as_pointer())
+        status, _ = convention.call_function(builder, function, types.none, kinds, operands)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+
+    return types.void(types.intp, arguments), lower

@@ -89,6 +89,8 @@ class Record(array.array):  # type: ignore[type-arg]
 def _numba_type(hint: Any) -> Any:
     if get_origin(hint) is Sequence:
         return _ArrayType(_numba_type(get_args(hint)[0]))
+    if hasattr(hint, "_fields"):  # A named tuple.
+        return types.NamedTuple([*map(_numba_type, hint.__annotations__.values())], hint)
     if get_args(hint):  # An array's item type is innermost.
         while get_args(hint):
             hint = get_args(hint)[-1]
@@ -226,3 +228,10 @@ def precompile(*kernels: Any) -> None:
             del hints["return"]
             kinds = map(_numba_type, hints.values())
             kernel.compile(tuple(k.stored[::1] if isinstance(k, _ArrayType) else k for k in kinds))
+
+
+def entry_point(kernel: Any) -> int:
+    """The address of a kernel's machine code, for `call_kernel`."""
+    precompile(kernel)
+    (compiled,) = kernel.overloads.values()
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))

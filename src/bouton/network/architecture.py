@@ -16,6 +16,7 @@ from bouton.core.arrays import Floats32
 from bouton.core.checks import one_of, require_memory, whole
 from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
+from bouton.network.convolution.layers import Conv, MapLayer, MapShape, Pooling, map_shapes
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.records import panel_rows
 
@@ -23,21 +24,31 @@ from bouton.network.kernels.records import panel_rows
 EMBEDDING_DIM = QUAD
 # Two parameters' names, which saved files fix.
 INPUT_SCALE, EMBEDDINGS = "gains.0", "curves"
+# Multiplications in one micro-batch of images, so that a step takes some tens of milliseconds.
+_MICRO_BATCH_WORK = 10**9
+# Fewer images than the first give poor statistics, and more than the second leave the cache.
+_MIN_IMAGES, _MAX_IMAGES = 4, 32
 
 
 @dataclass(frozen=True)
 class Architecture(JsonRecord):
     """Parameters have names: `weights.K` and `biases.K` feed layer K, counted from the input
     layer's 0; `gains.K` are layer K's learned scales; `curves` holds the embeddings' vectors.
+    Batch normalisation has `scales.K`, and the running statistics `means.K` and `variances.K`.
     """
 
     sizes: tuple[int, ...]
+    """The number of values in each layer, with every pixel of an image or a map counted."""
     activations: tuple[str, ...]
     """One for each layer but the input."""
     embeddings: Annotated[tuple[int, ...], "curves"] = ()
     """The last inputs are positions in embedding tables, of this many vectors each."""
     learned_scales: Annotated[bool, "gains"] = False
     """Whether each input has a learned scale, and each hidden neuron a parametric activation."""
+    image: tuple[int, ...] = ()
+    """The height, width and channels of the inputs, if they are an image."""
+    maps: tuple[MapLayer, ...] = ()
+    """The first layers after an image: convolutions and pools."""
 
     def __post_init__(self) -> None:
         if len(self.sizes) < 2:
@@ -59,19 +70,72 @@ class Architecture(JsonRecord):
             raise InputError("Embeddings need learned scales, and an input each.")
         for length in self.embeddings:
             whole("An embedding's length", length)
+        if self.image or self.maps:
+            self._check_maps()
+
+    def _check_maps(self) -> None:
+        sizes = tuple(shape.size for shape in map_shapes(self.image, self.maps))
+        if sizes != self.sizes[: len(sizes)] or (self.maps and self.learned_scales):
+            raise InputError(f"Layers of maps need the sizes {sizes}, and no learned scales.")
+        if not self.weighted_layers:
+            raise InputError(
+                "A network needs a layer with weights: a Conv, or a number of neurons."
+            )
+        if self.output == "softmax" and len(self.output_shape) > 1:
+            raise InputError(
+                f"A softmax cannot be taken over maps of {self.map_shapes[-1]}. End the network "
+                "with the number of classes, or with GlobalPool()."
+            )
+
+    @cached_property
+    def map_shapes(self) -> tuple[MapShape, ...]:
+        """Of the image, if there is one, and of each layer of maps."""
+        return map_shapes(self.image, self.maps) if self.image else ()
+
+    @cached_property
+    def convolutions(self) -> dict[int, Conv]:
+        return {n: layer for n, layer in enumerate(self.maps, 1) if isinstance(layer, Conv)}
+
+    @property
+    def weighted_layers(self) -> list[int]:
+        """The numbers of all layers but the input and the pools."""
+        return [*self.convolutions, *range(len(self.maps) + 1, len(self.sizes))]
+
+    @cached_property
+    def output_shape(self) -> tuple[int, ...]:
+        ends_in_maps = len(self.map_shapes) == len(self.sizes) and self.sizes[-1] > self.widths[-1]
+        return tuple(self.map_shapes[-1]) if ends_in_maps else self.sizes[-1:]
 
     @property
     def output(self) -> str:
         return self.activations[-1]
 
     @property
+    def kinds(self) -> list[str]:
+        """A word or two for each layer: "input", its activation, or its kind of pool."""
+        pools = {n: f"{m.kind} pool" for n, m in enumerate(self.maps, 1) if isinstance(m, Pooling)}
+        return [pools.get(n, name) for n, name in enumerate(("input", *self.activations))]
+
+    @property
     def has_threshold_units(self) -> bool:
         return any(ACTIVATIONS[name].is_threshold for name in self.activations)
 
+    @property
+    def has_gradients(self) -> bool:
+        """Of networks with threshold units, only the perceptron has a rule to learn by."""
+        return not self.has_threshold_units or (len(self.sizes) == 2 and not self.maps)
+
     @cached_property
     def widths(self) -> tuple[int, ...]:
-        """The layers' sizes, with the input's as it is after the embedding."""
-        return self.sizes[0] + (EMBEDDING_DIM - 1) * len(self.embeddings), *self.sizes[1:]
+        """Each layer's neurons, where a whole map counts as one."""
+        channels = (shape.channels for shape in self.map_shapes)
+        return (*channels, *self.dense_widths[1:]) if self.maps else self.dense_widths
+
+    @cached_property
+    def dense_widths(self) -> tuple[int, ...]:
+        """The inputs of the dense part, after any maps or embedding, and its layers' sizes."""
+        inputs, *others = self.sizes[len(self.maps) :]
+        return inputs + (EMBEDDING_DIM - 1) * len(self.embeddings), *others
 
     @cached_property
     def embedding_ends(self) -> Floats32:
@@ -80,7 +144,11 @@ class Architecture(JsonRecord):
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         shapes: dict[str, tuple[int, ...]] = {}
-        for layer, (inputs, neurons) in enumerate(pairwise(self.widths), start=1):
+        for layer, conv in self.convolutions.items():
+            shapes[f"weights.{layer}"] = conv.size, conv.size, *self.widths[layer - 1 : layer + 1]
+            for name in ("biases", *("scales", "means", "variances") * conv.batch_norm):
+                shapes[f"{name}.{layer}"] = (conv.filters,)
+        for layer, (inputs, neurons) in enumerate(pairwise(self.dense_widths), len(self.maps) + 1):
             shapes |= {f"weights.{layer}": (inputs, neurons), f"biases.{layer}": (neurons,)}
             if self.learned_scales:
                 shapes[f"gains.{layer - 1}"] = (inputs,)
@@ -89,8 +157,30 @@ class Architecture(JsonRecord):
         return shapes
 
     @property
+    def learned(self) -> list[str]:
+        """The parameters' names, without the running statistics."""
+        return [name for name in self.shapes if not name.startswith(("means", "variances"))]
+
+    @property
     def parameter_count(self) -> int:
-        return sum(math.prod(shape) for shape in self.shapes.values())
+        return sum(math.prod(self.shapes[name]) for name in self.learned)
+
+    def fan_in(self, layer: int) -> int:
+        return math.prod(self.shapes[f"weights.{layer}"][:-1])
+
+    @cached_property
+    def map_work(self) -> int:
+        """The multiplications that the maps of one image take. A value costs as much as 50 more."""
+        fan_ins = {layer: self.fan_in(layer) for layer in self.convolutions}
+        layers = enumerate(self.map_shapes[1:], start=1)
+        return sum(h * w * round_up(c, 16) * (fan_ins.get(n, 0) + 50) for n, (h, w, c) in layers)
+
+    def micro_batch_rows(self, most: int) -> int:
+        """How many rows to take at a time. For images it is the same on every processor."""
+        if not self.maps:
+            return most
+        images = 2 ** int(math.log2(max(_MICRO_BATCH_WORK / self.map_work, _MIN_IMAGES)))
+        return int(min(most, images, _MAX_IMAGES))
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -98,7 +188,7 @@ class Architecture(JsonRecord):
         spans, end = {}, 0
         for name, shape in self.shapes.items():
             if name.startswith("weights"):
-                size = panel_rows(shape[0]) * round_up(shape[1], LANES)
+                size = panel_rows(math.prod(shape[:-1])) * round_up(shape[-1], LANES)
             elif name.startswith("biases"):
                 continue
             else:  # Interpolation reads one vector past the last table's end.
@@ -126,14 +216,15 @@ class Architecture(JsonRecord):
             if not name.startswith("weights"):
                 yield name, ..., block[: math.prod(shape)].reshape(shape)
                 continue
-            (inputs, neurons), height = shape, panel_rows(shape[0])
+            inputs, neurons = math.prod(shape[:-1]), shape[-1]
+            height = panel_rows(inputs)
             for first in range(0, neurons, PANEL):
                 count = min(PANEL, neurons - first)
                 size = height * round_up(count, LANES)
                 panel = block[first * height :][:size].reshape(height, -1)
                 index = np.s_[..., first : first + count]
                 yield name.replace("weights", "biases"), index, panel[0, :count]
-                yield name, index, panel[1 : 1 + inputs, :count]
+                yield name, index, panel[1 : 1 + inputs].reshape(*shape[:-1], -1)[..., :count]
 
     def unpack(self, buffer: Floats32) -> dict[str, Floats32]:
         """Plain arrays, which are the same on every processor."""

@@ -1,6 +1,6 @@
 """The core of `Network`: weights, prediction and saving."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Self
 
@@ -11,10 +11,18 @@ from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats32
 from bouton.core.attributes import StrictAttributes
 from bouton.core.checks import seeded
-from bouton.core.errors import InputError
 from bouton.files.model_file import Savable, Saved
 from bouton.network.architecture import Architecture
-from bouton.network.checks import checked_activation, checked_inputs, checked_layers, not_finite
+from bouton.network.checks import (
+    Sizes,
+    checked_architecture,
+    checked_inputs,
+    checked_layers,
+    checked_parameters,
+    is_one_row,
+    not_finite,
+)
+from bouton.network.convolution.folding import folded
 from bouton.network.inference import BatchInference, RowInference
 from bouton.network.initialization import initial_parameters
 from bouton.network.state import TrainState
@@ -27,13 +35,13 @@ class BaseNetwork(StrictAttributes, Savable):
 
     def __init__(
         self,
-        sizes: Sequence[int],
+        sizes: Sizes,
         activation: str | Sequence[str] = "relu",
         output: str = "linear",
         seed: int | None = None,
         weight_range: float | None = None,
     ) -> None:
-        architecture = _architecture(sizes, activation, output)
+        architecture = checked_architecture(sizes, activation, output)
         architecture.check_memory()
         rng = seeded(seed)
         self._initialize(architecture, initial_parameters(architecture, rng, weight_range), rng)
@@ -47,7 +55,8 @@ class BaseNetwork(StrictAttributes, Savable):
     def _attach(self, state: TrainState) -> None:
         self.state, width = state, state.architecture.sizes[0]
         self._by_batch, self._by_row = BatchInference(state), RowInference([state], logits=False)
-        self._row_shapes = () if state.architecture.embeddings else ((width,), (1, width))
+        is_plain = not (state.architecture.embeddings or state.architecture.image)
+        self._row_shapes = ((width,), (1, width)) if is_plain else ()
 
     @classmethod
     def from_parameters(
@@ -65,14 +74,21 @@ class BaseNetwork(StrictAttributes, Savable):
         activation: str | Sequence[str] = "step",
         output: str = "step",
         seed: int | None = None,
+        sizes: Sizes | None = None,
     ) -> Self:
         """A network set by hand: `weights[layer][input][neuron]` and `thresholds[layer][neuron]`.
 
         A neuron's activation is applied to its weighted sum less its threshold, which is 0 by
         default. A step neuron so fires when its sum reaches its threshold.
+
+        A convolutional network also needs its `sizes`, as `Network` takes them. A `Conv` has
+        `weights[layer][row][column][channel][filter]`, and a pool has no entry.
         """
-        sizes, parameters = checked_layers(weights, thresholds)
-        return cls.from_parameters(_architecture(sizes, activation, output), parameters, seed)
+        arrays = checked_layers(weights, thresholds, are_dense=sizes is None)
+        if sizes is None:
+            sizes = [*(len(matrix) for matrix, _ in arrays[:1]), *(len(own) for _, own in arrays)]
+        architecture = checked_architecture(sizes, activation, output)
+        return cls.from_parameters(architecture, checked_parameters(architecture, arrays), seed)
 
     @property
     def architecture(self) -> Architecture:
@@ -85,13 +101,17 @@ class BaseNetwork(StrictAttributes, Savable):
 
     @property
     def weights(self) -> list[Floats32]:
-        """A copy of the weights: `weights[layer][input][neuron]`."""
-        return [array for name, array in self.parameters.items() if name.startswith("weights")]
+        """A copy of the weights: `weights[layer][input][neuron]`, or as `from_weights` says."""
+        return self._folded("weights")
 
     @property
     def thresholds(self) -> list[Floats32]:
         """A copy of the thresholds, the biases with the other sign: `thresholds[layer][neuron]`."""
-        return [0 - array for name, array in self.parameters.items() if name.startswith("biases")]
+        return [0 - array for array in self._folded("biases")]
+
+    def _folded(self, kind: str) -> list[Floats32]:
+        architecture, parameters = folded(self.architecture, self.parameters)
+        return [parameters[f"{kind}.{layer}"] for layer in architecture.weighted_layers]
 
     def predict(self, x: ArrayLike, threads: int | None = None) -> Floats32:
         """The output layer's values: a row for each row of x, or one flat row for one."""
@@ -101,10 +121,12 @@ class BaseNetwork(StrictAttributes, Savable):
             if outputs is not None:
                 return outputs if x.ndim == 2 else outputs[0]
         outputs = self.forward(x, threads=thread_count(threads))
-        return outputs[0] if len(outputs) == 1 and np.ndim(x) < 2 else outputs
+        outputs = outputs.reshape(len(outputs), *self.architecture.output_shape)
+        is_alone = len(outputs) == 1 and is_one_row(self.architecture, np.shape(x))
+        return outputs[0] if is_alone else outputs
 
     def forward(self, inputs: ArrayLike, logits: bool = False, threads: int = 1) -> Floats32:
-        """As `predict` for many rows; with `logits`, before the output activation."""
+        """As `predict` for many rows, each flat; with `logits`, before the output activation."""
         inputs = checked_inputs(
             self.architecture, inputs, finite=bool(self.architecture.embeddings)
         )
@@ -132,16 +154,8 @@ class BaseNetwork(StrictAttributes, Savable):
         self._attach(state)
 
     def __repr__(self) -> str:
-        *hidden, output = self.architecture.activations
-        return f"Network({list(self.architecture.sizes)}, activation={hidden}, output={output!r})"
-
-
-def _architecture(
-    sizes: Sequence[int], activation: str | Sequence[str], output: str
-) -> Architecture:
-    if not isinstance(sizes, Sized):
-        raise InputError(f"sizes must be a list, such as [2, 3, 1], not {sizes!r}.")
-    is_one = isinstance(activation, str) or not isinstance(activation, Iterable)
-    hidden = [activation] * (len(sizes) - 2) if is_one else activation
-    names = (checked_activation("An activation", name) for name in (*hidden, output))
-    return Architecture(tuple(sizes), tuple(names))
+        architecture, last = self.architecture, len(self.architecture.activations)
+        sizes: list[object] = [architecture.image or architecture.sizes[0], *architecture.maps]
+        sizes += architecture.sizes[len(sizes) :]
+        hidden = [architecture.activations[n - 1] for n in architecture.weighted_layers if n < last]
+        return f"Network({sizes}, activation={hidden}, output={architecture.output!r})"

@@ -1,6 +1,7 @@
 """Check a caller's arrays against a network. Kernels trust whatever passes here."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Iterable, Sequence, Sized
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ from bouton.core.checks import one_of
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.masks import with_nan_for_masked
 from bouton.network.architecture import Architecture
+from bouton.network.convolution.folding import neutral_normalization
+from bouton.network.convolution.layers import MapLayer, Pooling, map_shapes
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.embeddings import are_positions
 from bouton.network.kernels.losses import LOSSES
 from bouton.network.sources import Block
+
+Sizes = Sequence[int | tuple[int, ...] | MapLayer]
 
 
 def _floats(name: str, values: Any) -> Floats32:
@@ -44,34 +49,77 @@ def finite_floats(name: str, values: Any) -> Floats32:
     return array
 
 
+def checked_architecture(
+    sizes: Sizes, activation: str | Sequence[str], output: str
+) -> Architecture:
+    if not isinstance(sizes, Sized):
+        raise InputError(f"sizes must be a list, such as [2, 3, 1], not {sizes!r}.")
+    layers: list[Any] = list(sizes)
+    maps = tuple(takewhile(lambda layer: isinstance(layer, MapLayer), layers[1:]))
+    has_image = bool(layers) and isinstance(layers[0], tuple | list)
+    if sum(isinstance(layer, MapLayer) for layer in layers) > len(maps) * has_image:
+        raise InputError(
+            "Conv and Pool come after the image's shape and before the dense layers, as in "
+            f"[(28, 28, 1), Conv(32), Pool(2), 128, 10], not {layers}."
+        )
+    shapes = map_shapes(layers[0], maps) if has_image else ()
+    layers[: len(shapes)] = [shape.size for shape in shapes]
+    pools = [index for index, layer in enumerate(maps) if isinstance(layer, Pooling)]
+    pools = [index for index in pools if index < len(layers) - 2]
+    count = len(layers) - 2 - len(pools)
+    is_one = isinstance(activation, str) or not isinstance(activation, Iterable)
+    hidden = [activation] * count if is_one else list(activation)
+    if pools and len(hidden) != count:
+        raise InputError(
+            f"Give one activation, or {count}: one for each hidden layer but the pools."
+        )
+    for index in pools:
+        hidden.insert(index, "linear")
+    image = tuple(shapes[0]) if shapes else ()
+    names = tuple(checked_activation("An activation", name) for name in (*hidden, output))
+    return Architecture(tuple(layers), names, image=image, maps=maps)
+
+
 def checked_layers(
-    weights: Sequence[ArrayLike], thresholds: Sequence[ArrayLike] | None
-) -> tuple[list[int], dict[str, Floats32]]:
-    """The sizes and parameters of a network that is set by hand."""
+    weights: Sequence[ArrayLike], thresholds: Sequence[ArrayLike] | None, are_dense: bool
+) -> list[tuple[Floats32, Floats32]]:
+    """Each layer's weights and thresholds, for a network that is set by hand."""
     if not (isinstance(weights, Sized) and isinstance(thresholds, Sized | None)):
         raise InputError("Give lists: weights[layer][input][neuron] and thresholds[layer][neuron].")
     if thresholds is not None and len(thresholds) != len(weights):
         given = f"{counted(len(weights), 'layer')} of weights but {len(thresholds)} of thresholds"
         raise InputError(f"There {'is' if len(weights) == 1 else 'are'} {given}.")
-    sizes, parameters = list[int](), dict[str, Floats32]()
+    layers = list[tuple[Floats32, Floats32]]()
     for layer, values in enumerate(weights):
         matrix = finite_floats(f"weights[{layer}]", values)
-        if matrix.ndim != 2 or sizes[-1:] not in ([], [len(matrix)]):
-            inputs = sizes[-1] if sizes else "inputs"
+        inputs = len(layers[-1][1]) if layers else "inputs"
+        if are_dense and (matrix.ndim != 2 or inputs not in ("inputs", len(matrix))):
+            hint = " For filters, give the network's sizes too." * (matrix.ndim == 4)
             raise InputError(
                 f"weights[{layer}] needs a row for each input and a column for each neuron: the "
-                f"shape ({inputs}, neurons), not {matrix.shape}."
+                f"shape ({inputs}, neurons), not {matrix.shape}.{hint}"
             )
-        sizes[-1:] = matrix.shape
-        own = np.zeros(sizes[-1]) if thresholds is None else thresholds[layer]
+        own = np.zeros(matrix.shape[-1]) if thresholds is None else thresholds[layer]
         checked = finite_floats(f"thresholds[{layer}]", own)
-        if checked.shape != (sizes[-1],):
-            neurons = counted(sizes[-1], "neuron")
+        if checked.shape != matrix.shape[-1:]:
+            neurons = counted(matrix.shape[-1], "neuron")
             raise InputError(
                 f"weights[{layer}] has {neurons}, but thresholds[{layer}] has {checked.size}."
             )
-        parameters |= {f"weights.{layer + 1}": matrix, f"biases.{layer + 1}": 0 - checked}
-    return sizes, parameters
+        layers.append((matrix, checked))
+    return layers
+
+
+def checked_parameters(
+    architecture: Architecture, layers: Sequence[tuple[Floats32, Floats32]]
+) -> dict[str, Floats32]:
+    needed = [architecture.shapes[f"weights.{number}"] for number in architecture.weighted_layers]
+    if (given := [weights.shape for weights, _ in layers]) != needed:
+        raise InputError(f"A network of these sizes needs weights of shapes {needed}, not {given}.")
+    parameters = neutral_normalization(architecture)
+    for number, (weights, thresholds) in zip(architecture.weighted_layers, layers, strict=True):
+        parameters |= {f"weights.{number}": weights, f"biases.{number}": 0 - thresholds}
+    return parameters
 
 
 def require_no_labels(x: Any) -> None:
@@ -89,18 +137,30 @@ def require_no_labels(x: Any) -> None:
             )
 
 
+def _image_shapes(image: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """A lone channel needs no axis."""
+    return [image, image[:2]] if image[2:] == (1,) else [image] * bool(image)
+
+
+def is_one_row(architecture: Architecture, shape: tuple[int, ...]) -> bool:
+    """Whether inputs of this shape have no axis of rows."""
+    return len(shape) < 2 or shape in _image_shapes(architecture.image)
+
+
 def checked_inputs(architecture: Architecture, x: ArrayLike, finite: bool = True) -> Floats32:
-    """One row or many. For a network of one input, a flat list is many.
+    """One row or many, made flat. For a network of one input, a flat list is many.
 
     With `finite` False, the caller checks for NaN and infinity itself.
     """
     require_no_labels(x)
     inputs, width = (finite_floats if finite else _floats)("x", x), architecture.sizes[0]
-    if inputs.ndim == 1 and (len(inputs) == width or width == 1):
+    are_images = {inputs.shape, inputs.shape[1:]} & {*_image_shapes(architecture.image)}
+    if are_images or (inputs.ndim == 1 and (len(inputs) == width or width == 1)):
         inputs = inputs.reshape(-1, width)
     if inputs.ndim != 2 or inputs.shape[1] != width:
+        row = ", ".join(map(str, architecture.image or [width]))
         raise InputError(
-            f"The network has {counted(width, 'input')}, so x needs the shape (rows, {width}), "
+            f"The network has {counted(width, 'input')}, so x needs the shape (rows, {row}), "
             f"not {inputs.shape}."
         )
     if architecture.embeddings and not are_positions(inputs, architecture.embedding_ends):
@@ -119,12 +179,13 @@ def _checked_targets(architecture: Architecture, y: ArrayLike, rows: int) -> Flo
                 f"outputs takes class indices from 0 to {outputs - 1}."
             )
         return targets
-    if targets.ndim == 1 and targets.size == rows * outputs and 1 in (rows, outputs):
+    are_maps = targets.shape in [(rows, *own) for own in _image_shapes(architecture.output_shape)]
+    if are_maps or (targets.ndim == 1 and targets.size == rows * outputs and 1 in (rows, outputs)):
         targets = targets.reshape(rows, outputs)
     if targets.shape != (rows, outputs):
         raise InputError(
             f"x has {counted(rows, 'row')} and the network {counted(outputs, 'output')}, so y "
-            f"needs the shape ({rows}, {outputs}), not {targets.shape}."
+            f"needs the shape {(rows, *architecture.output_shape)}, not {targets.shape}."
         )
     low, high = ACTIVATIONS[kind].bounds or (-np.inf, np.inf)
     if ACTIVATIONS[kind].is_threshold and not np.isin(targets, (low, high)).all():

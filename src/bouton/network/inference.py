@@ -66,13 +66,15 @@ class BatchInference:
             try:
                 workspace = self._pool.pop()
             except IndexError:
-                workspace = Workspace(architecture, self._state.parameters, _MICRO_BATCH_ROWS)
+                most = architecture.micro_batch_rows(_MICRO_BATCH_ROWS)
+                workspace = Workspace(architecture, self._state.parameters, most)
             workspace.bind(Block(inputs), results, logits)
             yield from map(finite.append, workspace.forward_slices(start, end))
             workspace.release()
             self._pool.append(workspace)
 
-        parts = max(1, min(threads, rows * architecture.buffer_size // _MIN_WORK_PER_THREAD))
+        work = rows * (architecture.buffer_size + architecture.map_work)
+        parts = max(1, min(threads, work // _MIN_WORK_PER_THREAD))
         jobs = [fill(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
         if parts > 1:
             run_round_robin(jobs, parts)

@@ -27,10 +27,11 @@ if TYPE_CHECKING:
 
 
 class Network(BaseNetwork):
-    """A feed-forward network (multilayer perceptron).
+    """A feed-forward network: a multilayer perceptron, or a convolutional network.
 
     Args:
-        sizes: The number of inputs, then of neurons in each layer.
+        sizes: The number of inputs, then of neurons in each layer. For images, their shape
+            (height, width, channels) and any `Conv`, `Pool` and `GlobalPool` layers come first.
         activation: For the hidden layers, one name or a name each: "relu", "silu", "sigmoid",
             "tanh", "linear", "step" (0 or 1) or "sign" (-1 or 1).
         output: The output layer's activation: any of those, or "softmax".
@@ -132,7 +133,7 @@ class Network(BaseNetwork):
         return error_surface(self, x, y, **options)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the neurons, and each weight's sign and size."""
+        """Draw the neurons, and each weight's sign and size; of a convolution, its filters."""
         from bouton.network.plots.weights import diagram
 
         return diagram(NamedNetwork(self), ax)

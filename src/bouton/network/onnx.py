@@ -8,6 +8,8 @@ from bouton.core.arrays import Floats32
 from bouton.export.graph import TOLERANCE, Graph, Output, Value, joined
 from bouton.network.architecture import EMBEDDINGS, INPUT_SCALE
 from bouton.network.base import BaseNetwork
+from bouton.network.convolution.folding import folded
+from bouton.network.convolution.onnx import flat_maps
 from bouton.network.kernels.activations import ACTIVATIONS, TIE_TOLERANCE
 
 _EXAMPLE_ROWS = 8
@@ -19,9 +21,12 @@ def network_graph(network: BaseNetwork) -> Graph:
     rows = rng.integers(-4, 5, (_EXAMPLE_ROWS, architecture.sizes[0])).astype(np.float32) / 4
     if lengths := architecture.embeddings:
         rows[:, -len(lengths) :] = np.abs(rows[:, -len(lengths) :]) * np.subtract(lengths, 1)
-    x = graph.input("x", rows, architecture.sizes[:1], meaning="The network's inputs")
+    rows = rows.reshape(-1, *architecture.image or architecture.sizes[:1])
+    x = graph.input("x", rows, rows.shape[1:], meaning="The network's inputs")
     outputs = ACTIVATIONS[architecture.output].onnx(network_logits(network, x))
     expected = network.predict(rows)
+    if expected.ndim > 2:
+        outputs = outputs.apply_indexed("Reshape", [0, *architecture.output_shape])
     tolerance = TOLERANCE * max(1.0, float(np.abs(expected).max()))
     facts = {"meaning": "The output layer's values", "tolerance": [tolerance]}
     graph.output(Output("prediction", outputs, expected, facts))
@@ -29,13 +34,16 @@ def network_graph(network: BaseNetwork) -> Graph:
 
 
 def network_logits(network: BaseNetwork, inputs: Value) -> Value:
-    """logits[row, output], for float32 inputs[row, input]."""
-    architecture, parameters, x = network.architecture, network.parameters, inputs
+    """logits[row, output], for float32 inputs[row, input], or for images."""
+    (architecture, parameters), x = folded(network.architecture, network.parameters), inputs
+    if architecture.image:
+        x = flat_maps(architecture, parameters, x)
     if lengths := architecture.embeddings:
         x = _embed(x, architecture.sizes[0] - len(lengths), lengths, parameters[EMBEDDINGS])
     if architecture.learned_scales:
         x = x * parameters[INPUT_SCALE]
-    for layer, name in enumerate(architecture.activations, start=1):
+    z, first = x, len(architecture.maps)
+    for layer, name in enumerate(architecture.activations[first:], start=first + 1):
         weights, biases = parameters[f"weights.{layer}"], parameters[f"biases.{layer}"]
         activation = ACTIVATIONS[name]
         z = _round_ties(x, weights, biases) if activation.is_threshold else x @ weights + biases

@@ -24,7 +24,9 @@ def shape_of(network: BaseNetwork) -> str:
 
 def network_facts(network: BaseNetwork) -> dict[str, Any]:
     architecture = network.architecture
+    maps = [layer.to_json() for layer in architecture.maps]
     return {
+        **({"image": architecture.image, "maps": maps} if architecture.image else {}),
         "layers": architecture.widths,
         "activations": architecture.activations,
         "parameters": architecture.parameter_count,
@@ -33,12 +35,20 @@ def network_facts(network: BaseNetwork) -> dict[str, Any]:
 
 def layer_table(network: BaseNetwork, title: str = "Layers") -> PageTable:
     architecture = network.architecture
-    rows: list[tuple[object, ...]] = [(0, "input", f"{architecture.widths[0]:,}", "", "")]
-    for layer, weights in enumerate(network.weights, start=1):
-        sizes = f"{weights.shape[1]:,}", f"{weights.size:,}", figure(np.abs(weights).max())
-        rows.append((layer, architecture.activations[layer - 1], *sizes))
+    by_layer = dict(zip(architecture.weighted_layers, network.weights, strict=True))
+    shapes = architecture.map_shapes
+    sizes = [*map(str, shapes), *(f"{width:,}" for width in architecture.widths[len(shapes) :])]
+    rows: list[tuple[object, ...]] = []
+    for layer, kind in enumerate(architecture.kinds):
+        cells = ["", ""]
+        if (weights := by_layer.get(layer)) is not None:
+            cells = [f"{weights.size:,}", figure(np.abs(weights).max())]
+        conv = architecture.convolutions.get(layer)
+        rows.append((layer, f"{kind}, after {conv}" if conv else kind, sizes[layer], *cells))
     kinds = ["weights", "thresholds"]
-    kinds += ["learned scales"] * architecture.learned_scales
+    kinds += ["learned scales"] * any(
+        name.startswith(("gains", "scales")) for name in architecture.shapes
+    )
     kinds += ["embeddings"] * bool(architecture.embeddings)
     count = counted(architecture.parameter_count, "parameter")
     caption = f"{count}: {', '.join(kinds[:-1])} and {kinds[-1]}."
@@ -48,9 +58,11 @@ def layer_table(network: BaseNetwork, title: str = "Layers") -> PageTable:
 
 def weight_tables(network: BaseNetwork, most: int = MOST_ROWS) -> Iterator[PageTable]:
     """A line for each neuron of the layers that are small enough."""
-    layers = zip(network.weights, network.thresholds, strict=True)
-    for layer, (weights, thresholds) in enumerate(layers, start=1):
-        if len(weights) <= _MOST_SOURCES and len(thresholds) <= most:
+    architecture = network.architecture
+    layers = zip(architecture.weighted_layers, network.weights, network.thresholds, strict=True)
+    for layer, weights, thresholds in layers:
+        has_one_a_link = weights.shape == architecture.widths[layer - 1 : layer + 1]
+        if has_one_a_link and len(weights) <= _MOST_SOURCES and len(thresholds) <= most:
             sources = [f"from {NetworkPart(layer - 1, source)}" for source in range(len(weights))]
             rows = [
                 (NetworkPart(layer, neuron), *map(figure, (*weights[:, neuron], threshold)))
@@ -61,15 +73,18 @@ def weight_tables(network: BaseNetwork, most: int = MOST_ROWS) -> Iterator[PageT
 
 
 def weight_picture(named: NamedNetwork) -> Picture:
-    if shape := named.image_shape:
-        caption = "Each tile is one neuron's weights, laid out as the pixels that they weigh: " + (
+    architecture = named.network.architecture
+    if shape := architecture.image or named.image_shape:
+        noun = "filter" if architecture.convolutions else "neuron"
+        caption = f"Each tile is one {noun}'s weights, laid out as the pixels that they weigh: " + (
             "grey is 0, and a colour is what excites it."
             if tuple(shape[2:]) == (3,)
-            else "light on blue excites the neuron, and light on orange inhibits it."
+            else f"light on blue excites the {noun}, and light on orange inhibits it."
         )
-        return Picture("First-layer weights", caption, lambda ax: _weight_plots.tiles(named, ax))
+        title = "First-layer filters" if architecture.convolutions else "First-layer weights"
+        return Picture(title, caption, lambda ax: _weight_plots.tiles(named, ax))
     caption = "A line's width shows its weight's size, relative to the largest in its layer."
-    if named.network.architecture.embeddings:
+    if architecture.embeddings:
         caption += " Inputs marked # are the values of a column's learned embedding."
     return Picture("Network diagram", caption, lambda ax: _weight_plots.diagram(named, ax))
 

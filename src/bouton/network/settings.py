@@ -82,12 +82,17 @@ class Settings(CheckedOptions):
 
     def bf16_layers(self, architecture: Architecture, rows: int) -> list[int]:
         """Mixed precision: the hidden layers whose products are faster in bfloat16."""
-        is_large = HAS_FAST_BF16 and architecture.parameter_count >= _BF16_PRODUCTS_FROM
-        is_wanted = {"float32": False, "bf16": HAS_BF16, "auto": is_large}[self.precision]
-        if not is_wanted or rows < _BF16_MIN_ROWS:
+        work = architecture.parameter_count + architecture.map_work
+        is_large = HAS_FAST_BF16 and work >= _BF16_PRODUCTS_FROM
+        if not {"float32": False, "bf16": HAS_BF16, "auto": is_large}[self.precision]:
             return []
-        shapes = enumerate(pairwise(architecture.widths[:-1]), start=1)
-        return [number for number, shape in shapes if min(shape) >= _BF16_MIN_WIDTH]
+        # A word holds two channels, and the images themselves stay exact.
+        widths = architecture.widths
+        layers = [n for n in architecture.convolutions if n > 1 and widths[n - 1] % 2 == 0]
+        if rows >= _BF16_MIN_ROWS:
+            shapes = enumerate(pairwise(architecture.dense_widths[:-1]), len(architecture.maps) + 1)
+            layers += [number for number, shape in shapes if min(shape) >= _BF16_MIN_WIDTH]
+        return layers
 
     def packs_moments(self, architecture: Architecture) -> bool:
         """Whether Adam keeps both moments in one word, as memory traffic is most of its cost."""
@@ -102,10 +107,11 @@ class Settings(CheckedOptions):
     def resolve(self, architecture: Architecture) -> "Settings":
         """These settings with every None that depends on the network filled in."""
         output, adam = architecture.output, self.optimizer == "adam"
-        if len(architecture.sizes) > 2 and architecture.has_threshold_units:
+        if not architecture.has_gradients:
             raise InputError(
                 "A step neuron has no slope, so gradient descent cannot train a network that has "
-                "step neurons and hidden layers. Use its `search`, or sigmoid or tanh neurons."
+                "step neurons and hidden layers or filters. Use its `search`, or sigmoid or tanh "
+                "neurons."
             )
         loss = self.loss or ("cross_entropy" if output == "softmax" else "squared")
         if (allowed := LOSSES[loss].fused_with) and output not in allowed:

@@ -9,14 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from bouton.compute.memory import address, aligned_zeros, all_finite
+from bouton.compute.records import entry_point
 from bouton.core.arrays import Floats32
 from bouton.core.errors import InputError
 from bouton.core.recording import Callback
 from bouton.files.model_file import Saved, nest, unnest
+from bouton.network.convolution.kernels.passes import backward_maps
+from bouton.network.convolution.kernels.records import Stage
 from bouton.network.early_stopping import EarlyStopping
 from bouton.network.kernels.loops import train
 from bouton.network.kernels.losses import LOSSES
 from bouton.network.kernels.optimizers import OPTIMIZERS
+from bouton.network.kernels.records import Layer
 from bouton.network.kernels.schedules import SCHEDULES
 from bouton.network.parallel import AdaptiveThreads
 from bouton.network.run import Epoch, Run
@@ -65,7 +69,8 @@ class Trainer:
         architecture.check_memory(copies=4)
         batch = settings.batch_size
         batch = min(batch, source.rows) if isinstance(batch, int) else source.rows
-        micro_batch = math.ceil(batch / math.ceil(batch / _MAX_MICRO_BATCH))
+        most = architecture.micro_batch_rows(_MAX_MICRO_BATCH)
+        micro_batch = math.ceil(batch / math.ceil(batch / most))
         bf16_layers = settings.bf16_layers(architecture, micro_batch)
         self.workspace = Workspace(architecture, state.parameters, micro_batch, bf16_layers)
         self._configure_job(batch)
@@ -101,8 +106,10 @@ class Trainer:
         job.batch_size, job.epoch_rows = batch, self._source.rows
         job.progress_per_row = 1 / (settings.epochs * self._source.rows)
         layers[0].dropout = settings.input_dropout
-        for layer in layers[1:-1]:
+        for layer in layers[0 if self.workspace.maps else 1 : -1]:
             layer.dropout = settings.dropout
+        if self.workspace.maps:
+            job.backward_maps = entry_point(backward_maps)
 
     def _configure_loss(self, workspace: Workspace) -> None:
         name, job = self.settings.loss, workspace.job
@@ -117,8 +124,8 @@ class Trainer:
         job.packs_moments = packs = settings.packs_moments(state.architecture)
         if state.optimizer != (layout := "packed adam" if packs else settings.optimizer):
             state.reset_optimizer(layout)
-        self._gradient = aligned_zeros(state.architecture.buffer_size)
-        job.gradient_offset = address(self._gradient) - address(state.parameters)
+        self.gradient = aligned_zeros(state.architecture.buffer_size)
+        job.gradient_offset = address(self.gradient) - address(state.parameters)
         job.moment_offset = address(state.buffers[1]) - address(state.parameters)
         job.moment_buffers = {"adam": 2, "packed adam": 1}.get(layout, bool(settings.momentum))
         job.optimizer = OPTIMIZERS.index(settings.optimizer)
@@ -127,17 +134,21 @@ class Trainer:
 
         multipliers = settings.rate_multipliers
         job.embedding_rate, layers[0].scale_rate = multipliers.embeddings, multipliers.input_scale
-        by_fan_in = np.array(state.architecture.widths[:-1]) ** -0.5
-        for layer, rate in zip(layers[1:], by_fan_in, strict=True):
-            layer.weight_rate = rate if multipliers.by_fan_in else 1.0
-            layer.bias_rate = multipliers.biases
+        for layer in layers[1:]:
             layer.scale_rate = multipliers.parametric_activation
-        layers[-1].weight_rate *= multipliers.output_layer
-        layers[-1].bias_rate *= multipliers.output_layer
+        numbers, maps = state.architecture.weighted_layers, self.workspace.maps
+        stages = [stage for stage in maps.stages.values() if stage.learns] if maps else []
+        weighted: list[Stage | Layer] = [*stages, *layers[1:]]
+        by_fan_in = np.array([*map(state.architecture.fan_in, numbers)]) ** -0.5
+        for record, rate in zip(weighted, by_fan_in, strict=True):
+            record.weight_rate = rate if multipliers.by_fan_in else 1.0
+            record.bias_rate = multipliers.biases
+        weighted[-1].weight_rate *= multipliers.output_layer
+        weighted[-1].bias_rate *= multipliers.output_layer
 
     @cached_property
     def _evaluator(self) -> Workspace:
-        rows = max(self.workspace.micro_batch_rows, 48)
+        rows = self._state.architecture.micro_batch_rows(max(self.workspace.micro_batch_rows, 48))
         evaluator = Workspace(self._state.architecture, self._state.parameters, rows)
         self._configure_loss(evaluator)
         evaluator.job.tolerance = self.settings.tolerance or 0.0

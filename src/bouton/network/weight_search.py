@@ -114,7 +114,7 @@ def _copy(network: BaseNetwork) -> BaseNetwork:
 def _buffer_indices(architecture: Architecture) -> NDArray[np.intp]:
     """Where each parameter lies in a network's buffer, whose layout depends on the processor."""
     numbered = architecture.unpack(np.arange(architecture.buffer_size, dtype=np.float32))
-    return np.concatenate([array.ravel() for array in numbered.values()]).astype(np.intp)
+    return np.concatenate([numbered[name].ravel() for name in architecture.learned]).astype(np.intp)
 
 
 def _squared_error(rows: Block, network: BaseNetwork) -> float:

@@ -9,8 +9,11 @@ from bouton.compute.bfloat16 import BF16_ONES
 from bouton.compute.gemm import PANEL
 from bouton.compute.memory import address, aligned_zeros, as_contiguous, round_up, row_stride
 from bouton.compute.processor import CACHE_LINE, LANES
+from bouton.compute.records import entry_point
 from bouton.core.arrays import Floats32
 from bouton.network.architecture import EMBEDDINGS, Architecture
+from bouton.network.convolution.buffers import MapBuffers
+from bouton.network.convolution.kernels.passes import forward_maps
 from bouton.network.kernels.activations import ACTIVATIONS
 from bouton.network.kernels.loops import infer
 from bouton.network.kernels.records import SCRATCH_SIZE, Job, JobList, Layer
@@ -29,27 +32,41 @@ class Workspace:
         parameters: Floats32,
         micro_batch_rows: int,
         bf16_layers: Collection[int] = (),
+        fuses_pools: bool = True,
     ) -> None:
         self.job = job = Job()
         self._alone = JobList(jobs=[job])
-        self.layers = [Layer() for _ in architecture.widths]
+        self.layers = [Layer() for _ in architecture.dense_widths]
         self.micro_batch_rows = micro_batch_rows
         # A step's update costs about as much as 16 more rows, and its overhead as 2,000 weights.
         self.micro_batch_work = (architecture.buffer_size + 2000) * (micro_batch_rows + 16)
+        self.micro_batch_work += architecture.map_work * micro_batch_rows
         self.slice_rows = micro_batch_rows * max(1, _SLICE_WORK // self.micro_batch_work)
-        self._bf16_layers = bf16_layers
+        # Here the layers count from the dense part's input.
+        first = len(architecture.maps)
+        self._bf16_layers = [number - first for number in bf16_layers if number > first]
         self._buffers: dict[Hashable, Floats32] = {}
         # These records hold bare addresses, so the arrays behind them are kept alive here.
         self._held: list[object] = [parameters]
         self._bound: object = None
 
         addresses = {name: address(parameters[span]) for name, span in architecture.spans.items()}
-        for number, name in enumerate(("linear", *architecture.activations)):
-            layer, width = self.layers[number], architecture.widths[number]
-            layer.width, layer.bf16 = width, number in bf16_layers
+        self.maps: MapBuffers | None = None
+        if architecture.maps:
+            in_bf16 = [number for number in bf16_layers if number <= first]
+            self.maps = MapBuffers(architecture, addresses, micro_batch_rows, in_bf16, fuses_pools)
+            job.stack, job.forward_maps = (
+                self.maps.stack.buffer_info()[0],
+                entry_point(forward_maps),
+            )
+        # Maps that are the output layer get their activation here.
+        names = ("linear", *architecture.activations[first:])[:-1]
+        for number, name in enumerate((*names, architecture.output)):
+            layer, width = self.layers[number], architecture.dense_widths[number]
+            layer.width, layer.bf16 = width, number in self._bf16_layers
             layer.activation = list(ACTIVATIONS).index(name)
-            layer.is_threshold = ACTIVATIONS[name].is_threshold
-            layer.weights = addresses.get(f"weights.{number}", 0)
+            layer.is_threshold = ACTIVATIONS[name].is_threshold and number > 0
+            layer.weights = addresses[f"weights.{first + number}"] if number else 0
             layer.scales = addresses.get(f"gains.{number}", 0)
             # The stride leaves a word for the constant 1 before the next row.
             layer.stride = row_stride(round_up(width, LANES) + 1)
@@ -80,7 +97,10 @@ class Workspace:
                 if (key := self._key(name, number, thread)) not in self._buffers:
                     self._buffers[key] = self._new_buffer(name, number)
                 setattr(layer, name, address(self._buffers[key]))
-        return self._hold(aligned_zeros(SCRATCH_SIZE + self.micro_batch_rows * PANEL)), layers
+        size = SCRATCH_SIZE + self.micro_batch_rows * PANEL
+        return self._hold(
+            aligned_zeros(max(size, self.maps.scratch_size if self.maps else 0))
+        ), layers
 
     def _key(self, name: str, number: int, thread: int) -> Hashable:
         """Buffers with one key are one buffer. Threads share only those that they must, as a cache

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from bouton.cli.demos.context import DemoContext
 from bouton.core.errors import counted
 from bouton.core.notices import BoutonWarning
 from bouton.display.page import Block, Page, Picture, Section
+from bouton.network.convolution.layers import Conv
 from bouton.network.network import Network
 from bouton.network.run import Run
 from bouton.report import plots
@@ -103,24 +103,28 @@ def _letters(neuron: Network, rng: np.random.Generator) -> tuple[Section, Run]:
 
 
 def _features() -> Section:
+    (scene,) = _bitmaps(_SCENE)
+    image = *scene.shape, 1
     # A pixel is on an edge if it is inked and not all of its eight neighbours are.
     edge = np.array([[-1, -1, -1], [-1, 8, -1], [-1, -1, -1]])
-    edges = Network.from_weights([edge.reshape(9, 1)], [[1]])
-    # Four neurons, one for each way that a corner can point, and a fifth that is their OR.
+    edges = Network.from_weights([edge.reshape(3, 3, 1, 1)], [[1]], sizes=[image, Conv(1)])
+    # Four filters, one for each way that a corner can point, and a fifth that is their OR.
     corner = np.array([[0, -1, 0], [-1, 1, 1], [0, 1, 0]])
-    turned = np.column_stack([np.rot90(corner, turns).ravel() for turns in range(4)])
-    corners = Network.from_weights([turned, np.ones((4, 1))], [[3] * 4, [1]])
-    (scene,) = _bitmaps(_SCENE)
-    patches = sliding_window_view(np.pad(scene, 1), (3, 3)).reshape(-1, 9)
-    found = [network.predict(patches).reshape(scene.shape) for network in (edges, corners)]
+    turned = np.array([np.rot90(corner, turns) for turns in range(4)])
+    corners = Network.from_weights(
+        [np.moveaxis(turned, 0, -1).reshape(3, 3, 1, 4), np.ones((1, 1, 4, 1))],
+        [[3] * 4, [1]],
+        sizes=[image, Conv(4), Conv(1, size=1)],
+    )
+    found = [network.predict(scene)[..., 0] for network in (edges, corners)]
     story = (
-        "Slide a neuron over an image, three pixels by three at a time. With the weight 8 in the "
-        "middle, -1 around it and the threshold 1, it fires on edges. One that wants ink in the "
-        "middle and on two adjacent sides, and none on the other two, fires on a corner; four of "
-        "those find every outer corner."
+        "A convolution slides a neuron over an image, three pixels by three at a time. With the "
+        "weight 8 in the middle, -1 around it and the threshold 1, it fires on edges. One that "
+        "wants ink in the middle and on two adjacent sides, and none on the other two, fires on a "
+        "corner; four of those find every outer corner."
     )
     titles, views = ["The image", "Edges", "Corners"], np.array([scene, *found])
-    filters = np.array([edge, *turned.T.reshape(4, 3, 3)])
+    filters = np.array([edge, *turned])
     names = ["edge", "top left", "bottom left", "bottom right", "top right"]
     blocks: list[Block] = [
         story,

@@ -63,8 +63,7 @@ def _trace(network: Network, request: Request, x: Floats | None, y: Floats | Non
             raise InputError(f"The network has {inputs}, but --row has {len(row)}.")
     else:
         row = x[index := request.row_index(len(x))]
-        is_trainable = len(architecture.activations) == 1 or not architecture.has_threshold_units
-        if target is None and y is not None and is_trainable:
+        if target is None and y is not None and architecture.has_gradients:
             target = y[index]
     return network.trace(row, target, learning_rate=flags.learning_rate)
 

@@ -3,6 +3,7 @@
 A link is knocked out by setting its weight to 0, and a neuron by doing so to its outgoing links.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -11,12 +12,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bouton.core.arrays import Bools, Floats
+from bouton.core.arrays import Bools, Floats, Floats32
 from bouton.core.checks import names_given, one_of, seeded, whole
 from bouton.core.errors import InputError, counted
 from bouton.core.progress import Progress
 from bouton.core.wording import score_name, score_text
 from bouton.display.page import PageTable, Picture, notebook_view
+from bouton.network.architecture import Architecture
 from bouton.network.base import BaseNetwork
 from bouton.network.inspection.names import find_part
 from bouton.network.inspection.scoring import AnyNetwork, Scorer
@@ -66,15 +68,26 @@ class Damage:
         return notebook_view(*damage_blocks(self))
 
 
+def _links(architecture: Architecture, parameters: dict[str, Floats32]) -> dict[int, Floats32]:
+    """For each layer that has weights, a view of them as [pixel][source][neuron]."""
+    return {
+        layer: parameters[f"weights.{layer}"].reshape(
+            -1, *architecture.widths[layer - 1 : layer + 1]
+        )
+        for layer in architecture.weighted_layers
+    }
+
+
 def knock_out(network: AnyNetwork, names: Iterable[str]) -> AnyNetwork:
     """A copy without these inputs, hidden neurons and links."""
     architecture, parameters = network.architecture, network.parameters
+    links = _links(architecture, parameters)
     for name in names:
         layer, neuron, source = find_part(name, architecture)
         if source is not None:
-            parameters[f"weights.{layer}"][source, neuron] = 0
-        elif layer < len(architecture.activations):
-            parameters[f"weights.{layer + 1}"][neuron] = 0
+            links[layer][:, source, neuron] = 0
+        elif layer < max(links):
+            links[min(above for above in links if above > layer)][:, neuron] = 0
         else:
             raise InputError(f"{name} is an output. Knock out the links into it.")
     return network.from_parameters(architecture, parameters, seed=0)
@@ -117,19 +130,25 @@ def _kinds(parts: str | Sequence[str] | None, networks: Sequence[BaseNetwork]) -
     return kinds
 
 
+def _part_shapes(architecture: Architecture, kind: str) -> dict[int, tuple[int, int]]:
+    """For each layer, the shape that has a place for each hidden neuron below it, or each link."""
+    widths, layers = architecture.widths, architecture.weighted_layers
+    if kind == "neurons":
+        return {layer: (widths[layer - 1], 1) for layer in layers[1:]}
+    return {layer: (widths[layer - 1], widths[layer]) for layer in layers}
+
+
 def _count(network: BaseNetwork, kind: str) -> int:
-    widths = network.architecture.widths
-    return sum(widths[1:-1]) if kind == "neurons" else int(np.dot(widths[:-1], widths[1:]))
+    return sum(map(math.prod, _part_shapes(network.architecture, kind).values()))
 
 
 def _without(network: AnyNetwork, kind: str, dead: Bools) -> AnyNetwork:
     """`dead` has a flag for each hidden neuron, or for each link, layer after layer."""
-    parameters, start = network.parameters, 0
-    for layer in range(2 if kind == "neurons" else 1, len(network.architecture.sizes)):
-        weights = parameters[f"weights.{layer}"]
-        shape = (len(weights), 1) if kind == "neurons" else weights.shape
-        weights *= ~dead[start : (start := start + shape[0] * shape[1])].reshape(shape)
-    return network.from_parameters(network.architecture, parameters, seed=0)
+    architecture, parameters, start = network.architecture, network.parameters, 0
+    links = _links(architecture, parameters)
+    for layer, shape in _part_shapes(architecture, kind).items():
+        links[layer] *= ~dead[start : (start := start + math.prod(shape))].reshape(shape)
+    return network.from_parameters(architecture, parameters, seed=0)
 
 
 def damage_blocks(damage: Damage) -> tuple[Picture, PageTable]:

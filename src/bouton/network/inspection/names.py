@@ -1,6 +1,7 @@
 """Names for a network's parts, which count from 1 as a trace does.
 
 `1:2` is the second neuron of layer 1, `0:1` the first input, and `0:1-1:2` the link between them.
+A whole map counts as one neuron, and all the weights from it to a neuron or a filter as one link.
 """
 
 import re
@@ -52,4 +53,6 @@ def find_part(name: object, architecture: Architecture) -> NetworkPart:
         return NetworkPart(numbers[0], numbers[1] - 1)
     if numbers[2] != numbers[0] + 1:
         raise InputError(f"There is no {name}: a link leads from one layer to the next.")
+    if numbers[2] not in architecture.weighted_layers:
+        raise InputError(f"There is no {name}: layer {numbers[2]} is a pool, which has no weights.")
     return NetworkPart(numbers[2], numbers[3] - 1, numbers[1] - 1)

@@ -86,8 +86,9 @@ def network_regions(
 
 
 def first_preactivations(network: BaseNetwork, inputs: Floats32, mesh: Mesh) -> Floats32 | None:
-    """None where the lines would be too many to follow, or the layer sees embeddings."""
-    if network.architecture.embeddings or network.architecture.sizes[1] > MOST_LINES:
+    """None where the lines would be too many to follow, or the layer sees embeddings or maps."""
+    architecture = network.architecture
+    if architecture.embeddings or architecture.maps or architecture.sizes[1] > MOST_LINES:
         return None
     scaled = inputs * network.parameters.get(INPUT_SCALE, 1)
     return mesh.fold(scaled @ network.weights[0] - network.thresholds[0])

@@ -90,6 +90,8 @@ def error_surface(
         **settings: As for `Network.train`.
     """
     architecture = network.architecture
+    if architecture.maps:
+        raise InputError("An error surface is for networks with no Conv or Pool.")
     if architecture.parameter_count > _MOST_PARAMETERS:
         raise InputError(
             f"An error surface is for networks of up to {_MOST_PARAMETERS:,} parameters, and this "

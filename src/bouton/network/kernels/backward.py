@@ -5,9 +5,9 @@ in memory until the last. Otherwise no whole gradient is ever stored: each strip
 while it is still in the L1 cache.
 """
 
-from bouton.compute.bfloat16 import repack_vnni, store_bf16, to_bf16
-from bouton.compute.gemm import PANEL, STRIP, Matrix, Prefetch, matmul, transpose_square
-from bouton.compute.jit import inline, routine
+from bouton.compute.bfloat16 import repack_vnni, store_bf16
+from bouton.compute.gemm import PANEL, STRIP, Matrix, Prefetch, matmul, transpose_panel
+from bouton.compute.jit import call_kernel, inline, routine
 from bouton.compute.memory import clear, load, round_up, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import splat
@@ -28,16 +28,10 @@ def _transpose_weights(job: Job, layer: Layer, height: int, slab: Slab, start: i
     count = min(SCRATCH_ROWS << bf16, layer.width - start)
     spare = job.scratch + SCRATCH_ROWS * PANEL
     for neuron in range(start, start + count, PANEL):
-        stride = columns = min(PANEL, padded - neuron)
+        columns = min(PANEL, padded - neuron)
         weights = layer.weights + neuron * height + (1 + slab.column) * columns
-        if bf16:
-            to_bf16(spare, PANEL // 2, weights, stride, inputs, columns)
-            weights, stride, columns = spare, PANEL // 2, columns >> 1
         out = job.scratch + ((neuron - start) >> bf16) * inputs
-        for row in range(0, inputs, LANES):
-            for column in range(0, columns, LANES):
-                square = weights + row * stride + column
-                transpose_square(out + column * inputs + row, inputs, square, stride)
+        transpose_panel(out, weights, inputs, columns, bf16, spare)
     return int(count)
 
 
@@ -151,9 +145,11 @@ def backward(job: Job, update: Update, start: int, rows: int) -> None:
     """A layer is updated in the stage after its weights have carried the deltas down."""
     for number in range(len(job.layers) - 1, 0, -1):
         layer, below = job.layers[number], job.layers[number - 1]
-        if number > 1 or below.scales:
+        if number > 1 or below.scales or job.stack:
             _propagate(job, update, below, layer, rows)
             synchronize(job)
         _update_weights(job, update, below, layer, rows)
     if job.embedded_columns and job.thread == 0:
         _update_embeddings(job, update, job.layers[0], start, rows)
+    if job.stack:
+        call_kernel(job.backward_maps, (job, job.stack, update, rows))

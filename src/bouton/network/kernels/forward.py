@@ -1,6 +1,6 @@
 """The forward pass: each layer's pre-activations, then its outputs, a panel at a time."""
 
-from bouton.compute.bfloat16 import store_bf16, to_vnni
+from bouton.compute.bfloat16 import store_either, to_vnni
 from bouton.compute.gemm import PANEL, Matrix, Prefetch, matmul
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, read, round_up, store, write
@@ -92,10 +92,7 @@ def _activate(layer: Layer, slab: Slab, keeps_slopes: bool, dropout: float, key:
             if dropout:
                 mask = where(uniform_lanes(key, row * width + neuron) < dropout, 0.0, boost)
                 y, slope, scale_slope = y * mask, slope * mask, scale_slope * mask
-            if feeds_bf16:
-                store_bf16(outputs + row * stride, neuron, y)
-            else:
-                store(outputs + at, y)
+            store_either(outputs + row * stride, neuron, y, feeds_bf16)
             if keeps_slopes:
                 store(preactivations + at, slope)
                 if scales:
@@ -123,7 +120,7 @@ def forward(job: Job, rows: int, training: bool, fade: float, key: int) -> None:
                     _affine(job, below, layer, slab)
             if layer.is_threshold:
                 _round_ties(below, layer, slab)
-            if layer.activation != SOFTMAX and (number or layer.scales):
+            if layer.activation != SOFTMAX and (number or layer.scales or job.stack):
                 _activate(layer, slab, training and number < final, dropout, mask_key)
         if number:  # Each thread has an input layer of its own.
             synchronize(job)

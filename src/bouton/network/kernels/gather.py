@@ -41,6 +41,8 @@ def prefetch_next_row(job: Job) -> None:
 def gather(job: Job, first: Layer, last: Layer, start: int, rows: int) -> None:
     """Fetch the inputs, targets and weights of the micro-batch that begins at `start`."""
     width, plain = job.input_width, job.input_width - job.embedded_columns
+    if job.stack:  # The convolutions fetch the images.
+        plain = 0
     buffer = first.preactivations if first.scales else first.outputs
     for row in range(rows):
         if job.order and job.prefetch_row <= start + row + _PREFETCH_DISTANCE < job.block_rows:

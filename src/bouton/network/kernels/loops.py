@@ -1,7 +1,7 @@
 """The two kernels that Python calls: the loops over micro-batches, to train and to infer."""
 
 from bouton.compute.barrier import CANCELLED, atomic_load
-from bouton.compute.jit import kernel, routine
+from bouton.compute.jit import call_kernel, kernel, routine
 from bouton.compute.memory import copy, flush_denormals, is_finite, restore_denormals
 from bouton.compute.random import splitmix64
 from bouton.network.kernels.backward import backward
@@ -18,6 +18,8 @@ from bouton.network.kernels.schedules import flat_cosine, rate_factor
 def _forward_and_loss(job: Job, start: int, rows: int, training: bool, fade: float) -> None:
     last = job.layers[len(job.layers) - 1]
     gather(job, job.layers[0], last, start, rows)
+    if job.stack:
+        call_kernel(job.forward_maps, (job, job.stack, start, rows, training))
     forward(job, rows, training, fade, splitmix64(job.random_key, job.block_start + start))
     if job.targets:
         compute_loss(job, last, rows)

@@ -45,7 +45,11 @@ class Layer(Record):
 
 
 class Job(Record):
-    layers: Sequence[Layer]  # the first is the input
+    layers: Sequence[Layer]  # the first is the input, or the last feature maps as a flat row
+    # The record of any convolutions, and their kernels. As addresses, these compile apart.
+    stack: int
+    forward_maps: int
+    backward_maps: int
     # The block of rows. Without `order` they come as they lie; without weights each counts 1.
     inputs: int
     input_width: int

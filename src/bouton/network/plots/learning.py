@@ -19,7 +19,7 @@ from bouton.network.inspection.names import NamedNetwork
 from bouton.network.inspection.regions import MOST_LINES, network_regions
 from bouton.network.inspection.scoring import target_outputs
 from bouton.network.plots.regions import draw_regions, shading
-from bouton.network.plots.weights import diagram_layout, strongest, tiles
+from bouton.network.plots.weights import diagram_layout, strongest_tiles, tile_values, tiles
 from bouton.network.sources import Block
 from bouton.network.state import WeightsSnapshot
 
@@ -45,8 +45,8 @@ class LearningFrames:
     def animation(self, ending: str) -> Animation:
         sizes, weights = self._architecture.sizes, Pane(self._diagram, 3.7)
         caption = "A line's width shows its weight's size."
-        if self._named.image_shape:
-            panes = [Pane(self._tiles, 3 if sizes[1] == 1 else 6.5)]
+        if self._named.image_shape or self._architecture.image:
+            panes = [Pane(self._tiles, 3 if self._architecture.widths[1] == 1 else 6.5)]
             caption = "Each tile is one neuron's weights: blue excites it, and orange inhibits it."
         elif sizes[0] == 2:
             panes = [Pane(self._regions), weights]
@@ -95,9 +95,9 @@ class LearningFrames:
 
     def _tiles(self, ax: Axes) -> DrawFrame:
         tiles(self._named, ax, _MOST_TILES)
-        shown = strongest(self._named.network.weights, 1, _MOST_TILES)
-        shape = -1, *(self._named.image_shape or ())
-        return lambda frame: repaint(ax, self._networks[frame].weights[0].T[shown].reshape(shape))
+        shown = strongest_tiles(self._named.network, _MOST_TILES)
+        frames = [self._named._replace(network=network) for network in self._networks]
+        return lambda frame: repaint(ax, tile_values(frames[frame])[shown])
 
     def _regions(self, ax: Axes) -> DrawFrame:
         x, y = self._rows["training"][:2]

@@ -25,23 +25,44 @@ _MOST_NEURONS, _MOST_NAMED_LAYERS, _MOST_TILES = 12, 6, 40
 
 def tiles(named: NamedNetwork, ax: Axes | None = None, most: int = _MOST_TILES) -> Axes:
     """The first layer's weights as images."""
-    weights, shape = named.network.weights, named.image_shape
-    inputs, neurons = weights[0].shape
-    if shape is None or math.prod(shape) != inputs or tuple(shape[2:]) not in ((), (1,), (3,)):
-        raise InputError(
-            f"To draw the weights of {counted(inputs, 'input')} as images, give a shape (height, "
-            f"width) or (height, width, 3) with that many cells, not {shape}."
-        )
-    shown = strongest(weights, 1, most)
-    titles = named.output_names if len(weights) == 1 and neurons <= _MOST_NEURONS else ()
-    ax = images(weights[0].T[shown].reshape(-1, *shape), titles, ax)
-    if len(shown) < neurons:
-        note(ax, f"the {len(shown)} strongest of {neurons:,} neurons")
+    network, pictures = named.network, tile_values(named)
+    shown, count = strongest_tiles(network, most), len(pictures)
+    titles = named.output_names if len(network.weights) == 1 and count <= _MOST_NEURONS else ()
+    ax = images(pictures[shown], titles, ax)
+    if len(shown) < count:
+        noun = "filters" if network.architecture.convolutions else "neurons"
+        note(ax, f"the {len(shown)} strongest of {count:,} {noun}")
     return ax
 
 
+def tile_values(named: NamedNetwork) -> Floats32:
+    """[neuron][row][column][channel]. Channels that are no colours lie side by side."""
+    architecture, weights = named.network.architecture, named.network.weights[0]
+    if weights.ndim == 2:
+        known = architecture.map_shapes[-1] if architecture.image else None
+        inputs, shape = len(weights), known or named.image_shape
+        is_picture = known or (shape and tuple(shape[2:]) in ((), (1,), (3,)))
+        if shape is None or math.prod(shape) != inputs or not is_picture:
+            raise InputError(
+                f"To draw the weights of {counted(inputs, 'input')} as images, give a shape "
+                f"(height, width) or (height, width, 3) with that many cells, not {shape}."
+            )
+        weights = weights.reshape(*(*shape, 1, 1)[:3], -1)
+    height, _, channels, neurons = weights.shape
+    if channels == 3:
+        return weights.transpose(3, 0, 1, 2)
+    return weights.transpose(3, 0, 2, 1).reshape(neurons, height, -1, 1)
+
+
+def strongest_tiles(network: BaseNetwork, most: int) -> NDArray[np.intp]:
+    matrices = [own.reshape(-1, own.shape[-1]) for own in network.weights]
+    return strongest(matrices[:1] if network.architecture.maps else matrices, 1, most)
+
+
 def diagram(named: NamedNetwork, ax: Axes | None = None) -> Axes:
-    """Neurons as circles, and weights as lines with a sign and a size."""
+    """Neurons as circles, and weights as lines with a sign and a size; or the first filters."""
+    if named.network.architecture.maps:
+        return tiles(named, ax)
     with canvas(ax) as ax:
         diagram_layout(named, ax)(named.network)
     return ax
@@ -147,7 +168,7 @@ def _label_ends(ax: Axes, layer: int, ys: Floats32, names: Sequence[str], shift:
 
 
 def _label_layers(ax: Axes, architecture: Architecture) -> None:
-    widths, kinds = architecture.widths, ("input", *architecture.activations)
+    widths, kinds = architecture.widths, architecture.kinds
     stride = math.ceil(len(widths) / _MOST_NAMED_LAYERS)
     places = [*range(0, len(widths), stride), len(widths) - 1]
     places = [a for a, b in pairwise(places) if b - a >= stride] + places[-1:]

@@ -1,0 +1,1 @@
+"""Convolution and pooling: the layers that turn images into a dense layer's inputs."""

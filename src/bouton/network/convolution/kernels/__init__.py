@@ -1,0 +1,1 @@
+"""The compiled arithmetic of convolution and pooling. Only networks that have them compile it."""

@@ -1,0 +1,98 @@
+"""The two kernels that the loops of `network/kernels/` call around the dense layers.
+
+A thread keeps its images through every stage. Only batch statistics and gradients join them.
+"""
+
+from bouton.compute.jit import inline, kernel
+from bouton.compute.memory import copy, read_integer
+from bouton.network.convolution.kernels.normalization import measure, update_statistics
+from bouton.network.convolution.kernels.pointwise import (
+    activate_and_pool,
+    unpool,
+    update_biases_and_scales,
+)
+from bouton.network.convolution.kernels.products import (
+    convolve,
+    pack_weights,
+    propagate,
+    update_weights,
+)
+from bouton.network.convolution.kernels.records import Maps, Stack
+from bouton.network.kernels.gather import row_index
+from bouton.network.kernels.optimizers import Update
+from bouton.network.kernels.partition import synchronize
+from bouton.network.kernels.records import Job
+
+
+@inline
+def _own_images(job: Job, rows: int) -> tuple[int, int]:
+    return rows * job.thread // job.threads, rows * (job.thread + 1) // job.threads
+
+
+@inline
+def _transfer(maps: Maps, buffer: int, image: int, flat: int, flattens: bool) -> None:
+    """Copy an image between a buffer of the maps and a flat row, which has no padding."""
+    run = maps.width if maps.channels == maps.pixel_stride else 1
+    for pixel in range(0, maps.height * maps.width, run):
+        padded = buffer + image * maps.image_stride + read_integer(maps.places + pixel)
+        plain = flat + pixel * maps.channels
+        copy(plain if flattens else padded, padded if flattens else plain, run * maps.channels)
+
+
+@kernel
+def forward_maps(job: Job, stack: Stack, start: int, rows: int, training: bool) -> None:
+    """From the micro-batch's images to the pre-activations of the job's first layer."""
+    stages, (first, last) = stack.stages, _own_images(job, rows)
+    images, features, dense = stages[0].inputs, stages[len(stages) - 1].outputs, job.layers[0]
+    for image in range(first, last):
+        source = job.inputs + row_index(job, start + image) * job.input_width
+        _transfer(images, images.values, image, source, False)
+    if training and job.row % job.batch_size == 0:
+        for number in range(len(stages)):
+            pack_weights(job, stages[number])
+        synchronize(job)
+    for number in range(len(stages)):
+        stage = stages[number]
+        needs_batch = training and stage.scales > 0
+        for image in range(first, last, stage.chunk):
+            end = min(image + stage.chunk, last)
+            convolve(stage, image, end)
+            if needs_batch:
+                measure(stage, image, end)
+            else:
+                activate_and_pool(stage, image, end, 0)
+        if needs_batch:
+            synchronize(job)
+            for image in range(first, last, stage.chunk):
+                activate_and_pool(stage, image, min(image + stage.chunk, last), rows)
+            if job.thread == 0:
+                update_statistics(stage, rows, job.step)
+    synchronize(job)
+    for image in range(rows):
+        row = dense.preactivations + image * dense.stride
+        _transfer(features, features.values, image, row, True)
+
+
+@kernel
+def backward_maps(job: Job, stack: Stack, update: Update, rows: int) -> None:
+    """From the deltas of the job's first layer to the update of every stage."""
+    stages, (first, last) = stack.stages, _own_images(job, rows)
+    features, dense = stages[len(stages) - 1].outputs, job.layers[0]
+    for image in range(first, last):
+        _transfer(features, features.deltas, image, dense.deltas + image * dense.stride, False)
+    for number in range(len(stages) - 1, -1, -1):
+        stage = stages[number]
+        if stage.scales:
+            for image in range(first, last, stage.chunk):
+                unpool(stage, image, min(image + stage.chunk, last), rows, False)
+            synchronize(job)
+        for image in range(first, last, stage.chunk):
+            end = min(image + stage.chunk, last)
+            unpool(stage, image, end, rows, True)
+            if number:
+                propagate(stage, image, end)
+        if stage.learns:
+            synchronize(job)
+            update_weights(job, update, stage, rows)
+            if job.thread == 0:
+                update_biases_and_scales(job, update, stage, rows)
