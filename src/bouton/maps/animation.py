@@ -26,7 +26,9 @@ def unfolding(
     snapshots: Sequence[MapSnapshot],
 ) -> Animation:
     names, project = _projection(space, rows)
-    links = grid.links[:, np.less(*grid.links)]
+    # Each link once, and none across a torus's seams, which would cross the whole picture.
+    spans = np.linalg.norm(np.subtract(*grid.positions[grid.links]), axis=1)
+    links = grid.links[:, np.less(*grid.links) & (spans < 1.01)]
 
     def net(ax: Axes) -> DrawFrame:
         with style.canvas(ax, x=names[0], y=names[1]):

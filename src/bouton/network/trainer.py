@@ -252,8 +252,8 @@ class Trainer:
         state = self._state
         state.epoch, state.row = state.epoch + 1, 0
         state.calmed *= self.settings.calming
-        self._corrections += self.workspace.job.corrections
-        self.workspace.job.corrections = 0
+        if self._is_perceptron:
+            self._corrections, self.workspace.job.corrections = self.steps, 0
 
     def _score_epoch(self) -> Generator[None, None, str | None]:
         """Record the epoch, apply the stop rules, and keep its weights if they are wanted."""

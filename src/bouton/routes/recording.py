@@ -13,7 +13,8 @@ from bouton.routes.run import RouteRun
 from bouton.routes.solvers.reduction import Reduction
 from bouton.routes.step import RouteStep
 
-_MOST_OTHERS = 25
+# A step shows up to so many of a population, and fewer where the routes are long.
+_MOST_OTHERS, _MOST_STOPS = 25, 20_000
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class RouteWatcher:
 
     def _step(self, run: RouteRun, most: int = _MOST_OTHERS) -> RouteStep:
         expand, problem = self._reduction.expand, run.problem
+        most = min(most, 2 + _MOST_STOPS // len(problem))
         trying = [
             expand(order[not problem.closed :].astype(np.int64)) for order in run.trying[:most]
         ]

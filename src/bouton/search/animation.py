@@ -103,8 +103,8 @@ def _plane(
 
     def frame(number: int) -> None:
         own = snapshots[number]
-        ax.plot(*places(own.points, own.costs), mew=0.6, **_TRIED)
-        ax.plot(*places(own.best, [own.cost]), mew=0.8, **_BEST)
+        ax.plot(*places(own.points, own.costs), mew=0.6, clip_on=space.width == 1, **_TRIED)
+        ax.plot(*places(own.best, [own.cost]), mew=0.8, clip_on=space.width == 1, **_BEST)
 
     return frame
 

@@ -44,7 +44,8 @@ def settling(
     curve = curves(steps, {"energy": energies[steps]}, "Step", "Energy")
     return Animation(
         "A memory settles",
-        "A neuron that disagrees with its weighted input flips. Orange marks those that just did.",
+        "A neuron that disagrees with its weighted input flips. Orange marks those that just did."
+        + " Grey is unknown, and is estimated before the first step." * (0 in cue),
         labels,
         [Pane(still, 2.9), Pane(moving, 2.9), curve],
     )
