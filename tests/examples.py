@@ -26,30 +26,11 @@ def sales(rows=400, seed=0):
 def reviews(rows=600, seed=0):
     """`stars` is 3, plus or minus 1 for a word of praise or blame, `size`, and noise of 0.1."""
     rng = np.random.default_rng(seed)
-    filler = [
-        "the",
-        "a",
-        "parcel",
-        "came",
-        "on",
-        "time",
-        "my",
-        "order",
-        "was",
-        "box",
-        "with",
-        "it",
-        "and",
-        "of",
-        "for",
-        "this",
-        "item",
-        "shop",
-    ]
+    filler = "the a parcel came on time my order was box with it and of for this item shop"
     verdicts = np.array([["awful", "broken", "useless"], ["superb", "lovely", "sturdy"]])
     is_good, size = rng.integers(2, size=rows), rng.normal(0, 0.3, rows).round(2)
     words = np.column_stack(
-        [rng.choice(filler, (rows, 7)), verdicts[is_good, rng.integers(3, size=rows)]]
+        [rng.choice(filler.split(), (rows, 7)), verdicts[is_good, rng.integers(3, size=rows)]]
     )
     review = [" ".join(own).capitalize() + "." for own in rng.permuted(words, axis=1)]
     stars = 2 + 2 * is_good + size + rng.normal(0, 0.1, rows)

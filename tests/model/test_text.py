@@ -1,6 +1,8 @@
 """Columns of text: what is learned from them, what a model keeps of them, and where they work."""
 
 import pickle
+from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import polars as pl
@@ -35,6 +37,12 @@ def notices_of(work, *arguments, **options):
     with NoticeCollector().collecting() as notices:
         result = work(*arguments, **options)
     return result, " ".join(map(str, notices))
+
+
+def texts_of(rows, target, option):
+    return set(
+        read_labelled_table(rows, target, None, DataOptions(text=option), ReadOptions()).texts
+    )
 
 
 def gibberish(rng, rows, words):
@@ -94,9 +102,8 @@ def test_text_that_does_not_help_is_left_as_it_was():
     ]
     assert uses == ["left out"] * 3 + ["category"]
     assert "Left out as free text: 'note'" in said
-    always = bouton.train(rows, "price", text="always", **LOW).summary.columns
-    assert [always[name][:4] for name in ("note", "street", "code")] == ["text", "text", "left"]
-    assert bouton.train(reviews(), "stars", text="never", **LOW).scores["rmse"] > 0.9
+    assert texts_of(rows, "price", "always") == {"note", "owner", "street"}
+    assert texts_of(reviews(), "stars", "never") == set()
 
 
 @pytest.mark.parametrize("copies", [1, 2])
@@ -115,7 +122,7 @@ def test_no_held_out_target_reaches_the_inputs_of_a_fold():
     table = read_labelled_table(rows, "stars", None, DataOptions(), ReadOptions())
     inputs = []
     for y in table.y, table.target.encode(flipped):
-        own = type(table)(**vars(table) | {"y": y})
+        own = replace(table, y=y)
         preprocessor, _, dataset = encode_table(own, DataOptions(), np.random.default_rng(0))
         inputs.append(
             dataset.inputs_for(train)[:, : preprocessor.width - len(preprocessor.embeddings)]
@@ -152,7 +159,7 @@ def test_no_file_holds_a_sentence_or_a_rare_ngram_or_a_contact(stacked, tmp_path
     model.save(tmp_path / "model"), model.report(tmp_path / "report.html")
     fit_map(rows).save(tmp_path / "map")
     (tmp_path / "pickle").write_bytes(pickle.dumps(model))
-    if pytest.importorskip("onnxruntime"):
+    if find_spec("onnxruntime"):
         model.to_onnx(tmp_path / "model.onnx")
     for path in tmp_path.iterdir():
         contents = path.read_bytes().lower()
@@ -204,7 +211,7 @@ def test_a_long_cell_is_cut_with_a_notice(model):
     assert notices_of(model.predict, {"review": start, "size": 0.0}) == (cut, "")
     rows = reviews(200)
     rows[0, "review"] = start + "more"
-    assert "was cut" in notices_of(bouton.train, rows, "stars", **LOW)[1]
+    assert "was cut" in notices_of(texts_of, rows, "stars", "auto")[1]
 
 
 def test_a_streamed_table_learns_its_text(tmp_path, monkeypatch):

@@ -97,11 +97,8 @@ def read_map_data(
 def _private(labels: pl.Series, table: Table) -> str | None:
     if holds_contacts(labels, table.raw[labels.name]):
         return "e-mail addresses or phone numbers"
-    return (
-        "sentences"
-        if labels.dtype == pl.String and holds_sentences(labels, labels.unique())
-        else None
-    )
+    has_sentences = labels.dtype == pl.String and holds_sentences(labels, labels.unique())
+    return "sentences" if has_sentences else None
 
 
 def fit_map(

@@ -42,8 +42,8 @@ def feature_sources(encoding: Encoding, columns: Ints, for_trees: bool) -> Itera
     for column, numbers in by_column.items():
         steps = {number: encoding.steps[number] for number in numbers}
         # A label's rank and a text's components stand beside the label, for every family.
-        ranks = [n for n, s in steps.items() if s.kind == "lookup" or s.component]
-        plain = [n for n, step in steps.items() if not step.is_embedded and n not in ranks]
+        beside = [n for n, s in steps.items() if s.kind == "lookup" or s.component]
+        plain = [n for n, step in steps.items() if not step.is_embedded and n not in beside]
         levels = len(encoding.columns[column].levels)
         if coded := [n for n, step in steps.items() if step.is_embedded and step.kind != "curve"]:
             yield Source(coded[0], levels=steps[coded[0]].points)
@@ -53,8 +53,7 @@ def feature_sources(encoding: Encoding, columns: Ints, for_trees: bool) -> Itera
             if phases := [n for n, step in steps.items() if step.is_embedded and step.period]:
                 plain = [number for number in plain if steps[number].kind != "wave"] + phases
             plain = [] if levels > 4 else plain[:1] if levels == 2 else plain
-        yield from (Source(n, unclips=steps[n].kind == "scale" and not for_trees) for n in plain)
-        for number in (number for number in ranks if not steps[number].is_embedded):
+        for number in plain + beside:
             yield Source(number, unclips=steps[number].kind == "scale" and not for_trees)
 
 

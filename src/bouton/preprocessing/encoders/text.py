@@ -43,7 +43,7 @@ _EXAMPLES = (
 
 @dataclass(frozen=True)
 class TextEncoder(CategoryEncoder):
-    """A level is found by its digest, so that a sentence among them needs only a stand-in name."""
+    """A level is found by its text's hash, or digest, so a sentence needs only a stand-in name."""
 
     kind, is_invertible = "text", False
     digests: tuple[int, ...] = ()
@@ -116,7 +116,7 @@ class TextEncoder(CategoryEncoder):
 
     def components(self, values: Iterable[Any]) -> Floats:
         texts = [text if isinstance(text, str) else "" for text in values]
-        index = dict(zip(dict.fromkeys(texts), range(len(texts)), strict=False))
+        index = {text: number for number, text in enumerate(dict.fromkeys(texts))}
         return self.tfidf.project(list(index))[list(map(index.__getitem__, texts))].T
 
     def identity(self, cells: Floats) -> Floats:
@@ -194,11 +194,9 @@ class TextEncoder(CategoryEncoder):
             missing_in_training=self.missing,
         )
         written = OnnxText.decode(given)
-        text, is_missing = (
-            written.folded(self.keep_case),
-            written.is_among(map(raw_digest, NA_AMONG_LABELS)),
-        )
-        if declared:  # These hold in any case.
+        text = written.folded(self.keep_case)
+        is_missing = written.is_among(map(raw_digest, NA_AMONG_LABELS))
+        if declared:  # These match in upper or lower case.
             is_missing = is_missing.apply(
                 "Or", written.folded(False).is_among(digests_of(declared, False))
             )

@@ -17,7 +17,7 @@ from bouton.preprocessing.text.tfidf import Tfidf
 # of its parts, but a table of few columns repeats its rows by nature.
 _COPIES = 5
 _VOCABULARY_CHARACTERS = 8_000_000
-# A sample of long texts needs as many of them as one of texts of this length.
+# In a sample's size a text counts up to so many characters, or long texts would be too few.
 PAGE = 800
 # So many words may be a message. A text's digests can hide it at no cost, as a category cannot.
 _MESSAGE_WORDS = 5
@@ -25,19 +25,19 @@ _MESSAGE_WORDS = 5
 
 @dataclass(frozen=True)
 class Corpus:
-    """Texts that fold alike are one. The commonest come first, and equals in no order."""
+    """Texts that differ only in case, accents or spacing are one. The commonest come first."""
 
     texts: pl.Series
     digests: Ints32
     rows: Ints
     """How many rows hold each, with copies of a row discounted."""
     codes: Ints
-    """Each row's text."""
+    """The index of each row's text."""
     keep_case: bool
 
     @classmethod
     def of(cls, values: pl.Series, row_hashes: pl.Series, keep_case: bool) -> Self:
-        # By digest, which shuffles them, so that the first of them are a fair sample.
+        # Equally common texts stay in their digests' order, so the first are a random sample.
         digests, firsts, codes = np.unique(
             digests_of(values.to_list(), keep_case), return_index=True, return_inverse=True
         )

@@ -98,7 +98,7 @@ class OnnxText(NamedTuple):
 
 
 def raw_digest(text: str) -> int:
-    """That of a text which is decoded, and not folded."""
+    """What `OnnxText.digests` gives for this text if it is not folded."""
     codes = np.array(list(map(ord, f" {text} ")))
     return int(np.sum(codes * np.resize(POWERS, len(codes)) % PRIME) % PRIME)
 
