@@ -33,30 +33,33 @@ def conjugate_gradients(
 def lanczos_path(
     matrix: TfidfMatrix, weights: Floats32, sums: Floats32, penalties: Iterable[float]
 ) -> Iterator[Floats32]:
-    """X times the solution, for each penalty.
+    """For each penalty, X times what `conjugate_gradients` would give, but for rounding.
 
     All penalties have one Krylov space, so they cost only as many products as the smallest does.
-    It keeps X times each vector of the basis, so it suits a sample of the texts.
+    It keeps the basis's `images` under X, so it suits a sample of the texts. `y` is the solution
+    in that basis.
     """
     vector = matrix.transposed_times(sums)
     first = norm = np.sqrt(_dot(vector, vector))
     previous, images = np.zeros_like(vector), list[Floats32]()
     tridiagonal = np.zeros((len(norm), _MOST_ITERATIONS + 1, _MOST_ITERATIONS + 1))
     for penalty in penalties:
-        while True:
-            if k := len(images):
-                shifted = tridiagonal[:, :k, :k] + penalty * np.eye(k)
-                y = (np.linalg.solve(shifted, np.eye(k)[0]) * first[:, None]).T.astype(np.float32)
-                is_unsolved = _is_unsolved((norm * y[-1]) ** 2, _dot(y, y), penalty)
-                if k == _MOST_ITERATIONS or not is_unsolved.any():
-                    break
-            vector /= norm
-            images.append(image := matrix.times(vector))
-            tridiagonal[:, k, k] = alpha = _dot(image, weighted := weights * image)
-            product = matrix.transposed_times(weighted) - alpha * vector - norm * previous
-            previous, vector, norm = vector, product, np.sqrt(_dot(product, product))
-            tridiagonal[:, k, k + 1] = tridiagonal[:, k + 1, k] = norm
-        yield np.einsum("kij,kj->ij", images, y)
+        y, active = np.zeros((_MOST_ITERATIONS, len(norm)), np.float32), np.ones(len(norm), bool)
+        for k in range(_MOST_ITERATIONS):
+            if k == len(images):
+                vector /= norm
+                images.append(image := matrix.times(vector))
+                tridiagonal[:, k, k] = alpha = _dot(image, weighted := weights * image)
+                product = matrix.transposed_times(weighted) - alpha * vector - norm * previous
+                previous, vector, norm = vector, product, np.sqrt(_dot(product, product))
+                tridiagonal[:, k, k + 1] = tridiagonal[:, k + 1, k] = norm
+            identity = np.eye(k + 1)
+            shifted = tridiagonal[active, : k + 1, : k + 1] + penalty * identity
+            y[: k + 1, active] = np.linalg.solve(shifted, identity[0]).T * first[active]
+            active &= _is_unsolved((tridiagonal[:, k, k + 1] * y[k]) ** 2, _dot(y, y), penalty)
+            if not active.any():
+                break
+        yield np.einsum("kij,kj->ij", images, y[: len(images)])
 
 
 def _is_unsolved(residual: Floats32, solution: Floats32, penalty: float) -> Bools:
