@@ -17,9 +17,7 @@ STEP, HOUR = np.arange(ROWS), np.timedelta64(1, "h")
 def leaks(y, **columns):
     table = read_labelled_table({"noise": NOISE, **columns}, None, y, DataOptions(), ReadOptions())
     preprocessor, cells = table.fit_preprocessor(EncodingOptions())
-    return list(
-        map(str, check_leakage(preprocessor.encoding.columns, cells, table.target, table.y, ()))
-    )
+    return list(map(str, check_leakage(preprocessor.encoding, cells, table.target, table.y, ())))
 
 
 @pytest.mark.parametrize(

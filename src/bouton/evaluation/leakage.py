@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bouton.core.arrays import Bools, Floats
+from bouton.core.blas import one_thread
 from bouton.core.notices import Notice, warning
 from bouton.files.inference.names import match_names
 from bouton.objectives.target import Target
 from bouton.preprocessing.encoders.base import ColumnEncoder
 from bouton.preprocessing.encoders.dates import DAY, WEEK, DateEncoder
+from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.screening import is_identifier_name
 
-_SAMPLE, _FEWEST_ROWS = 5000, 20
+_SAMPLE, _FEWEST_ROWS, _FEW_VALUES = 5000, 20, 10
 # How near a column must come to an exact copy of the target, as a share of an unrelated column's
 # distance: by the squared steps in rank between neighbours, and by their changes of class.
 _RANK_TOLERANCE, _CLASS_TOLERANCE = 0.002, 0.02
@@ -41,16 +43,18 @@ class _Suspect(NamedTuple):
     cells: Floats
     is_clock: bool
     """Whether the rows lie in its order, as those of a time series do by their date or year."""
+    components: Floats
+    """Of a text: components[component, row]."""
 
 
 def check_leakage(
-    columns: Sequence[ColumnEncoder],
+    encoding: Encoding,
     cells: Floats,
     target: Target,
     y: Floats,
     trusted: Sequence[str],
 ) -> Iterator[Notice]:
-    if len(columns) < 2:
+    if len(columns := encoding.columns[: encoding.features]) < 2:
         return
     # In a random order, so that rows which tie in a column do not keep the file's order.
     order = np.random.default_rng(0).permutation(len(y))
@@ -59,8 +63,13 @@ def check_leakage(
         if len(sample := order[~np.isnan(values[order])][:_SAMPLE]) < _FEWEST_ROWS:
             continue
         suspects = [
-            _Suspect(column, own[sample], _is_clock(column, own))
-            for column, own in zip(columns, cells, strict=False)
+            _Suspect(
+                column,
+                cells[own, sample],
+                _is_clock(column, cells[own]),
+                cells[np.ix_(rest, sample)],
+            )
+            for column, (own, *rest) in zip(columns, encoding.cells_of, strict=False)
             if column.name not in kept
         ]
         yield from _leaks(suspects, name, values[sample], not target.objective.numeric)
@@ -76,7 +85,7 @@ def _leaks(suspects: list[_Suspect], name: str, y: Floats, are_classes: bool) ->
     if not are_classes:
         numbers = {
             column.name: cells
-            for column, cells, _ in suspects
+            for column, cells, *_ in suspects
             if not (column.levels or column.missing)
         }
         if (terms := _terms_of_sum(numbers, y)) and found.isdisjoint(terms):
@@ -86,7 +95,7 @@ def _leaks(suspects: list[_Suspect], name: str, y: Floats, are_classes: bool) ->
 def _how_it_leaks(
     suspect: _Suspect, others: list[Floats], y: Floats, are_classes: bool
 ) -> str | None:
-    column, cells, is_clock = suspect
+    column, cells, is_clock, components = suspect
     blank = cells == column.levels.index(None) if None in column.levels else np.isnan(cells)
     if column.missing and _blanks_leak(blank, y):
         return "by where it is blank"
@@ -103,6 +112,8 @@ def _how_it_leaks(
         )
     if leaks:
         return "by its values"
+    if len(components) and _wording_leaks(components, y, are_classes):
+        return "by its wording"
     if not (are_classes or is_date or is_clock) and _are_bins(cells, y):
         return "by its values, which are ranges of the target"
     if are_classes and is_date:
@@ -110,6 +121,28 @@ def _how_it_leaks(
             if _neighbours_agree(phases, y, are_classes):
                 return f"by its {part}"
     return None
+
+
+def _wording_leaks(components: Floats, y: Floats, are_classes: bool) -> bool:
+    """Whether least squares on half of a text's rows all but gives the target of the others.
+
+    A text that recurs is left aside, as its ridge scores know the targets of its other rows.
+    """
+    _, rows, counts = np.unique(components[:2].sum(axis=0), return_index=True, return_counts=True)
+    if len(rows := np.sort(rows[counts == 1])) < 2 * _ROWS_A_TERM * len(components):
+        return False
+    x, y, half = np.column_stack([components.T[rows], np.ones(len(rows))]), y[rows], len(rows) // 2
+    # A few numbers, such as stars, are each spelled in their own way.
+    are_classes |= len(values := np.unique(y)) <= _FEW_VALUES
+    targets = (y[:, None] == values).astype(float) if are_classes else y
+    with one_thread():
+        fitted = x[half:] @ np.linalg.lstsq(x[:half], targets[:half])[0]
+    if not are_classes:
+        return _neighbours_agree(fitted, y[half:], are_classes)
+    errors = np.count_nonzero(values[fitted.argmax(axis=1)] != y[half:])
+    by_chance = len(fitted) * _gini_impurity(y[half:])
+    # An error makes two changes of class among neighbours.
+    return by_chance >= _FEWEST_ROWS and 2 * errors <= _CLASS_TOLERANCE * by_chance
 
 
 def _is_clock(column: ColumnEncoder, cells: Floats) -> bool:

@@ -120,8 +120,7 @@ def plan_table(
     preprocessor, cells, dataset = encode_table(table, roles, rng, bool(classic), bool(stream))
     encoding, warnings, group = preprocessor.encoding, list[Notice](), table.group
     if checks:
-        features = encoding.columns[: encoding.features], cells[: encoding.features]
-        warnings += check_leakage(*features, table.target, table.y, roles.keep)
+        warnings += check_leakage(encoding, cells, table.target, table.y, roles.keep)
     if hold_out:
         rows, trained = hold_out.rows, hold_out.earlier
         own = encoding.identities(rows.cells_by(encoding)), rows.y
