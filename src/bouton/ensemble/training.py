@@ -33,7 +33,8 @@ def train_members(
     views = [refitted[split.train.tobytes()] if refitted else data for split in splits]
     share = threads // len(members) or 1
     jobs = [
-        member.fit(own, split, share) for (member, split), own in zip(pairs, views, strict=True)
+        member.fit(own, split, share, data.time_share)
+        for (member, split), own in zip(pairs, views, strict=True)
     ]
     callbacks: list[Callable[[], None]] = [lambda: None] * len(jobs)
     if checkpoint := active_checkpoint():
@@ -48,7 +49,9 @@ def train_members(
 
     with suppress(KeyboardInterrupt):
         if (slots := cluster_threads()) and data.loader is load_from_memory:
-            train_remotely(jobs, pairs, views, min(slots / len(jobs), 1.0), callbacks, watch)
+            train_remotely(
+                jobs, pairs, views, data.time_share * min(slots / len(jobs), 1.0), callbacks, watch
+            )
         else:
             if slots:
                 notify("Images and streamed tables train on this machine, not on the cluster.")

@@ -35,6 +35,7 @@ class TrainingData(NamedTuple):
     digest: bytes = b""
     """A hash of any further rows that the loader gives."""
     refit: Refit | None = None
+    time_share: float = 1.0
 
     def for_rows(self, train: Ints32) -> Self:
         """As a member that trains on these rows may see them."""
@@ -81,6 +82,8 @@ class Dataset(NamedTuple):
     """Where there is one, `y` and `weights` are those of `as_rates`."""
     refit: Refit | None = None
     """Where some inputs are learned from the target. In `inputs` they are out of fold."""
+    time_share: float = 1.0
+    """The part of a time limit that the refits have left to the members."""
 
     def inputs_for(self, train: Ints32) -> Inputs:
         return self.refit(train) if self.refit else self.inputs
@@ -144,4 +147,6 @@ class Dataset(NamedTuple):
         scaled = None if weights.min() == weights.max() else as_contiguous(weights / weights.mean())
         digest = self.full_table.digest if self.full_table else b""
         targets = head.training_targets(self.y)
-        return TrainingData(self.inputs, targets, scaled, self.loader, digest, self.refit)
+        return TrainingData(
+            self.inputs, targets, scaled, self.loader, digest, self.refit, self.time_share
+        )

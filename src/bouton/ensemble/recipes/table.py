@@ -7,6 +7,7 @@ only do harm. Every family's rounds follow on the same folds, and ensemble selec
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from time import perf_counter
 
 import numpy as np
 
@@ -31,6 +32,8 @@ from bouton.preprocessing.encoding import Encoding
 
 # The first round's usual share of the time, which is what it gets of a time limit.
 _FIRST_ROUND_TIME = 0.3
+# The members get this share of a time limit, however long the texts' refits took.
+_LEAST_TIME = 0.25
 # On fewer rows, each fold's best epoch follows the noise of its validation rows, and flatters the
 # score. So the first round is trained again, for one number of epochs.
 _FEW_ROWS = 1600
@@ -90,6 +93,7 @@ class TableRecipe:
     def _fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
         dataset = split_some_duplicates(dataset, self.rng)
         folds = k_fold(dataset.y, dataset.groups, self.options.folds, self.rng)
+        dataset = self._after_refits(dataset, folds)
         share = self._first_round_time(len(folds[0].train))
         first = cross_validate(
             dataset, self.first_round, folds, threads, subrange(progress, 0, share)
@@ -100,6 +104,16 @@ class TableRecipe:
             return self._fit_rest(first, dataset, folds, threads, subrange(progress, share, 1))
         # Half-trained members would only harm the finished ones.
         return first.interrupted()
+
+    def _after_refits(self, dataset: Dataset, folds: list[Split]) -> Dataset:
+        """They are cached, and cannot be cut short. So they come first, out of any time limit."""
+        if not (dataset.refit and (seconds := self.options.seconds)):
+            return dataset
+        started = perf_counter()
+        for fold in folds[: self.options.member_count]:
+            dataset.refit(fold.train)
+        left = 1 - (perf_counter() - started) / seconds
+        return dataset._replace(time_share=max(left, _LEAST_TIME))
 
     def score_networks(
         self, dataset: Dataset, folds: list[Split], runs: Sequence[Run], threads: int
