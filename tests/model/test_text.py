@@ -12,6 +12,7 @@ from examples import houses, reviews
 import bouton
 from bouton.core.errors import InputError
 from bouton.core.notices import NoticeCollector
+from bouton.ensemble.members.network import NetworkMember
 from bouton.files import partitions, sampling
 from bouton.files.options import ReadOptions
 from bouton.model.table_encoding import encode_table
@@ -279,3 +280,50 @@ def test_one_text_can_be_dropped_from_beside_another():
     rest, cells = whole.with_inputs(kept), whole.cells(rows)
     np.testing.assert_array_equal(rest.cells(rows.drop("note")), cells[whole.cells_read(kept)])
     np.testing.assert_array_equal(rest.inputs(rest.cells(rows)), whole.inputs(cells)[:, kept])
+
+
+@pytest.mark.parametrize("words", [("stayed", "left"), ("one", "two", "three", "four", "five")])
+@pytest.mark.parametrize("wrong", [0.0, 0.1])
+def test_a_text_that_spells_out_the_target_is_a_leak_and_a_good_clue_is_none(words, wrong):
+    rng = np.random.default_rng(0)
+    y = rng.integers(len(words), size=500)
+    told = np.where(rng.random(500) < wrong, rng.permutation(y), y)
+    notes = [f"{own} {words[n]}" for own, n in zip(gibberish(rng, 500, 5), told, strict=True)]
+    rows = {"note": notes, "size": rng.random(500), "y": y}
+    task = "classification" if len(words) == 2 else "regression"
+    model = bouton.train(rows, "y", task=task, families="linear", **LOW)
+    assert ("'note' gives 'y' away by its wording" in str(model.summary.warnings)) == (not wrong)
+
+
+def test_the_refits_of_the_ridge_come_out_of_a_time_limit(monkeypatch):
+    shares, fit = [], NetworkMember.fit
+
+    def spy(self, data, split, threads, time_share=1.0):
+        if self.settings.seconds:
+            shares.append(time_share)
+        return fit(self, data, split, threads, time_share)
+
+    monkeypatch.setattr(NetworkMember, "fit", spy)
+    monkeypatch.setattr("bouton.ensemble.recipes.table.perf_counter", iter([0, 40]).__next__)
+    bouton.train(reviews(200), "stars", seconds=100, families="network", **LOW)
+    assert set(shares) == {0.6}
+
+
+def test_an_emoji_can_be_the_word_that_mattered():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=300)
+    text = [f"{own} {'😡😍'[n]}" for own, n in zip(gibberish(rng, 300, 4), y, strict=True)]
+    model = bouton.train({"text": text, "y": y}, "y", families="linear", **LOW)
+    reason = model.predict_table({"text": "kanto 😍 misel"}, reasons=1)["reason_1"].item()
+    assert reason.startswith("text = '😍'")
+
+
+def test_a_graph_reads_a_padded_mark_as_missing(model, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    model.to_onnx(tmp_path / "model.onnx")
+    texts = ["N/A", " n/a ", "\tnull\u00a0", "null and void"]
+    utf8 = np.array([text.encode() for text in texts]).view(np.uint8).reshape(4, -1)
+    session = runtime.InferenceSession(tmp_path / "model.onnx")
+    found = session.run(None, {"review": utf8, "size": np.zeros(4)})[0]
+    expected = model.predict({"review": texts, "size": np.zeros(4)})
+    np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -16,7 +16,7 @@ from bouton.files.raw import RawTable
 from bouton.files.schema import ColumnSchema
 
 # Whitespace, and the invisible characters that come with text pasted from pages.
-_PADDING = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+PADDING = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 _MAX_MARKERS = 100
 
 
@@ -86,7 +86,7 @@ class RawColumn:
     @cached_property
     def _filled(self) -> _Groups:
         raw, rows = _value_counts(self.cells)
-        text = raw.str.strip_chars(_PADDING)
+        text = raw.str.strip_chars(PADDING)
         return _Groups(raw, text, rows).filter(text != "")
 
     @cached_property

@@ -14,6 +14,7 @@ from bouton.preprocessing.text.ngrams import MOST_CHARACTERS
 _MOST_TRIED, _MOST_SHOWN = 40, 3
 # A word is shown if it has this share of the strongest one's effect.
 _NOTABLE = 0.3
+_EMOJI = "[\u2600-\u27bf\U0001f300-\U0001faff]"
 _PUNCTUATION = string.punctuation + "\u2026\u3001\u3002\uff01\uff0c\uff1f"
 
 
@@ -26,7 +27,7 @@ def words_that_matter(
     """
     text, encoder = text[:MOST_CHARACTERS], encoding.columns[column]
     spellings: dict[str, list[re.Match[str]]] = {}
-    for word in re.finditer(WORD, text):
+    for word in re.finditer(f"{WORD}|{_EMOJI}", text):
         spellings.setdefault(word[0].rstrip(_PUNCTUATION).lower(), []).append(word)
     if len(words := list(spellings)) < 2:
         return ()

@@ -37,7 +37,7 @@ _DOUBTFUL = re.compile(r"\W*(\d+(\.0+)?)?\W*")
 _MARKERS = frozenset(re.sub(r"\W", "", marker) for marker in (*NA_AMONG_LABELS, "NA"))
 _EXAMPLES = (
     *("Text of any length", "  SPACES,\tand case. ", "Crème brûlée, 2024", "Привет, мир"),
-    *("東京の天気", "ภาษาไทย", "e-mail 🙂", "x"),
+    *("東京の天気", "ภาษาไทย", "e-mail 🙂", " N/A\t"),
 )
 
 
@@ -195,7 +195,7 @@ class TextEncoder(CategoryEncoder):
         )
         written = OnnxText.decode(given)
         text = written.folded(self.keep_case)
-        is_missing = written.is_among(map(raw_digest, NA_AMONG_LABELS))
+        is_missing = written.trimmed().is_among(map(raw_digest, NA_AMONG_LABELS))
         if declared:  # These match in upper or lower case.
             is_missing = is_missing.apply(
                 "Or", written.folded(False).is_among(digests_of(declared, False))

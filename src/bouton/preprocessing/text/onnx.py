@@ -11,6 +11,7 @@ import numpy as np
 
 from bouton.core.arrays import Ints, Ints32
 from bouton.export.graph import Value, joined, looked_up
+from bouton.files.inference.raw_column import PADDING
 from bouton.preprocessing.kernels.text import (
     LONGEST_NGRAM,
     PAIR_FACTOR,
@@ -34,20 +35,31 @@ class OnnxText(NamedTuple):
     @classmethod
     def decode(cls, utf8: Value) -> "OnnxText":
         """From bytes[row, byte], which are padded with zeros. Each text is put between spaces."""
-        padded = _padded(utf8.astype(np.int64), 1, 0, SPACE)
-        is_lead = _truth(padded < 0x80) + _truth(padded >= 0xC0)
-        is_kept = is_lead * _truth(padded > 0) * _truth(_cumsum(is_lead, 1) <= MOST_CHARACTERS + 1)
-        is_kept = _padded(is_kept, 0, 1, 1)
-        rows = _cumsum(is_kept * 0 + 1, 0) - 1
-        first = _flat(_padded(padded, 0, 1, SPACE))
+        # The zeros go first, as one long row would make every other as costly.
+        padded = utf8.apply("Pad", utf8.graph.constant([0, 1, 0, 1], np.int64), SPACE)
+        is_byte = padded.astype(bool)
+        rows = utf8.graph.node("NonZero", [is_byte], np.int64).take(0)
+        first = _compress(_flat(padded), _flat(is_byte)).astype(np.int64)
         code = codes = first
         for more, lowest in enumerate((0xC0, 0xE0, 0xF0), 1):
             code = code * 64 + _shifted(first, more).apply("Mod", 64)
             codes = codes.replace_where(first >= lowest, code.apply("Mod", 2 ** (6 + 5 * more)))
-        return cls(codes, _flat(rows))._filter(_flat(is_kept) > 0)
+        text = cls(codes, rows)._filter(_truth(first < 0x80) + _truth(first >= 0xC0) > 0)
+        is_last = _truth(text._same_row(1) < 1)
+        is_within = _offsets(text._same_row(-1) < 1) <= MOST_CHARACTERS
+        return text._filter(_truth(is_within) + is_last > 0)
 
     def folded(self, keep_case: bool) -> "OnnxText":
-        codes = _translated(self.codes, fold_table(keep_case))
+        return self._through(fold_table(keep_case))
+
+    def trimmed(self) -> "OnnxText":
+        """As the reader looks for a mark of a missing value: in its own case, without padding."""
+        table = np.arange(2**16, dtype=np.int32)
+        table[list(map(ord, PADDING))] = SPACE
+        return self._through(table)
+
+    def _through(self, table: Ints32) -> "OnnxText":
+        codes = _translated(self.codes, table)
         text = self._replace(codes=codes)._filter(codes > 0)
         is_space = _truth(text.codes.compare("Equal", SPACE))
         return text._filter(is_space * _shifted(is_space, -1) * text._same_row(-1) < 1)
@@ -98,16 +110,21 @@ class OnnxText(NamedTuple):
 
 
 def raw_digest(text: str) -> int:
-    """What `OnnxText.digests` gives for this text if it is not folded."""
+    """What `OnnxText.digests` gives for this text if it is trimmed, and not folded."""
     codes = np.array(list(map(ord, f" {text} ")))
     return int(np.sum(codes * np.resize(POWERS, len(codes)) % PRIME) % PRIME)
 
 
+def _offsets(is_first: Value) -> Value:
+    """Each one's place in its run."""
+    places = _cumsum((marks := _truth(is_first)) * 0 + 1)
+    return places - _compress(places, is_first).take(_cumsum(marks) - 1)
+
+
 def _hash_runs(codes: Value, is_first: Value) -> Value:
-    places, marks = _cumsum(codes * 0 + 1), _truth(is_first)
-    offsets = places - _compress(places, is_first).take(_cumsum(marks) - 1)
+    offsets = _offsets(is_first)
     terms = codes * codes.graph.constant(POWERS).take(offsets.apply("Mod", len(POWERS)))
-    is_last = _shifted(marks - 1, 1) > -1
+    is_last = _shifted(_truth(is_first) - 1, 1) > -1
     return _sum_runs(terms.apply("Mod", PRIME), is_last).apply("Mod", PRIME)
 
 
@@ -137,12 +154,8 @@ def _sliced(values: Value, start: int, end: int) -> Value:
     return values.apply("Slice", *ends)
 
 
-def _padded(table: Value, left: int, right: int, value: int) -> Value:
-    return table.apply("Pad", table.graph.constant([0, left, 0, right], np.int64), value)
-
-
-def _cumsum(values: Value, axis: int = 0) -> Value:
-    return values.apply_indexed("CumSum", axis)
+def _cumsum(values: Value) -> Value:
+    return values.apply_indexed("CumSum", 0)
 
 
 def _compress(values: Value, mask: Value) -> Value:
