@@ -66,6 +66,16 @@ def test_watching_changes_no_bit_of_training(sizes, output, options):
     assert "recording" not in other.to_json()
 
 
+def test_watching_changes_no_bit_of_a_convolutional_network():
+    images, labels = X.reshape(56, 5, 5, 1), Y[:56]
+    sizes = [(5, 5, 1), bouton.Conv(4), bouton.Pool(2), 2]
+    plain, watched = (bouton.Network(sizes, output="softmax", seed=0) for _ in range(2))
+    plain.train(images, labels, epochs=2, batch_size=10)
+    run = watched.train(images, labels, epochs=2, batch_size=10, record=True)
+    assert pickle.dumps(plain) == pickle.dumps(watched)
+    assert len(run.animate().labels) == 14
+
+
 @pytest.mark.filterwarnings("ignore:.*perceptron")
 def test_a_perceptrons_snapshots_are_its_corrections():
     x, y = X[:20], X[:20] @ [1, 2] > 0.5

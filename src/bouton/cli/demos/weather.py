@@ -3,8 +3,10 @@
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from bouton.core.checks import seeded
 from bouton.display.animation import Animation
 from bouton.network.network import Network
 
@@ -22,7 +24,9 @@ def hourly_weather() -> pl.DataFrame:
 def curve_fitting(points: pl.DataFrame, seed: int) -> Animation:
     """A small network learns the second column from the first, which runs from 0 to 1."""
     x, y = points.to_numpy().T
-    network = Network([1, 6, 1], activation="tanh", seed=seed, weight_range=1)
+    # The targets are not scaled, so it starts at their mean, with a neuron for each stretch of x.
+    weights = np.full((1, 6), 4), seeded(seed).normal(size=(6, 1))
+    network = Network.from_weights(weights, [np.linspace(0, 4, 6), [-y.mean()]], "tanh", "linear")
     options: dict[str, Any] = {"optimizer": "adam", "learning_rate": 0.1, "schedule": "cosine"}
-    run = network.train(x[:, None], y, batch_size="all", epochs=400, record=True, **options)
+    run = network.train(x[:, None], y, batch_size="all", epochs=300, record=True, **options)
     return run.animate(inputs=points.columns[0], outputs=points.columns[1])
