@@ -67,7 +67,7 @@ def check_leakage(
                 column,
                 cells[own, sample],
                 _is_clock(column, cells[own]),
-                cells[np.ix_(rest, sample)],
+                cells[rest][:, sample],
             )
             for column, (own, *rest) in zip(columns, encoding.cells_of, strict=False)
             if column.name not in kept
@@ -142,7 +142,7 @@ def _wording_leaks(components: Floats, y: Floats, are_classes: bool) -> bool:
     errors = np.count_nonzero(values[fitted.argmax(axis=1)] != y[half:])
     by_chance = len(fitted) * _gini_impurity(y[half:])
     # An error makes two changes of class among neighbours.
-    return by_chance >= _FEWEST_ROWS and 2 * errors <= _CLASS_TOLERANCE * by_chance
+    return bool(by_chance >= _FEWEST_ROWS and 2 * errors <= _CLASS_TOLERANCE * by_chance)
 
 
 def _is_clock(column: ColumnEncoder, cells: Floats) -> bool:
