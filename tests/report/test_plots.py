@@ -57,7 +57,7 @@ def cells(ax):
 
 def test_a_links_colour_is_its_sign_and_its_width_its_size(ax):
     assert Network.from_weights([[[-2], [0], [0.5]]], [[1.5]]).plot(ax) is ax
-    links = ax.collections[0]
+    links = ax.collections[-1]
     assert [to_hex(color) for color in links.get_colors()] == [style.BLUE, style.ORANGE]
     assert links.get_linewidths()[0] < links.get_linewidths()[1]
     assert {"−2", "0.5", "1.5"} <= {text.get_text() for text in ax.texts}
