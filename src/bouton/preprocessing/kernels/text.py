@@ -101,7 +101,7 @@ def look_up(
 
 
 @kernel
-def gather(ids: NDArray[np.uint16], starts: Ints, width: int, table: int, sums: int) -> None:
+def sum_rows(ids: NDArray[np.uint16], starts: Ints, width: int, table: int, sums: int) -> None:
     """sums[text] is the total of its ids' rows of the table. `width` is whole vectors."""
     for text in range(len(starts) - 1):
         for lane in range(0, width, LANES):
@@ -112,7 +112,7 @@ def gather(ids: NDArray[np.uint16], starts: Ints, width: int, table: int, sums: 
 
 
 @kernel
-def scatter(ids: NDArray[np.uint16], starts: Ints, width: int, values: int, table: int) -> None:
+def add_to_rows(ids: NDArray[np.uint16], starts: Ints, width: int, values: int, table: int) -> None:
     """The transpose: values[text] is added to each of its ids' rows of the table."""
     for text in range(len(starts) - 1):
         for lane in range(0, width, LANES):

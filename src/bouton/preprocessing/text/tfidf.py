@@ -13,7 +13,7 @@ from bouton.compute.memory import address, aligned_zeros, round_up
 from bouton.compute.processor import LANES
 from bouton.core.arrays import Floats, Floats32, Ints, Ints8, Ints32, distinct
 from bouton.core.blas import one_thread
-from bouton.preprocessing.kernels.text import BUCKET_SHIFT, PRIME, gather, look_up, scatter
+from bouton.preprocessing.kernels.text import BUCKET_SHIFT, PRIME, add_to_rows, look_up, sum_rows
 from bouton.preprocessing.text.ngrams import fold_texts, in_batches
 
 # Hashing alone hides nothing, so a model holds no n-gram of fewer rows than this.
@@ -42,13 +42,13 @@ class BinaryMatrix(NamedTuple):
     def times(self, table: Floats32) -> Floats32:
         texts, width = len(self.starts) - 1, table.shape[1]
         sums = np.empty((texts, width), np.float32)
-        gather(self.ids, self.starts, width, address(table), address(sums))
+        sum_rows(self.ids, self.starts, width, address(table), address(sums))
         return sums
 
     def transposed_times(self, values: Floats32) -> Floats32:
         width = values.shape[1]
         table = aligned_zeros(self.ngrams * width).reshape(-1, width)
-        scatter(self.ids, self.starts, width, address(values), address(table))
+        add_to_rows(self.ids, self.starts, width, address(values), address(table))
         return table
 
 
