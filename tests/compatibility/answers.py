@@ -146,6 +146,9 @@ QUESTIONS = {
     "hopfield": ask_hopfield,
     "table_aggregates": ask_aggregates,
     "table_text": lambda model: ask_model(model, FORMAT_2 / "reviews.csv"),
+    "table_compact": lambda model: (
+        ask_table_model(model, FORMAT_2) | attributes(model.summary, "unread", "teacher")
+    ),
     "table_decisions": ask_decisions,
     "table_tweedie": lambda model: ask_table_model(model, FORMAT_2),
     "table_quantile": lambda model: ask_table_model(model, FORMAT_2),

@@ -84,6 +84,13 @@ def losses():
         freeze(f"table_{loss}", bouton.train(rows, "price", loss=loss, **own, **SMALL))
 
 
+def compact():
+    """A distilled network, with its teacher's scores."""
+    rows = table(1000, 1).select("area", "age", "band", "listed", "price")
+    rows = rows.with_columns(pl.col("age").shuffle(0))
+    freeze("table_compact", bouton.train(rows, "price", compact=True, effort="low", threads=1))
+
+
 def transactions():
     """The rule for transactions, closed days, two series columns and holidays."""
     log = receipts(70, 4, items=("jam", "tea")).filter(pl.col("time").dt.weekday() < 7)

@@ -98,8 +98,9 @@ def _caller_level() -> int:
     """The `stacklevel` that leads from `emit` to the first frame outside bouton."""
     frames = traceback.walk_stack(inspect.currentframe())
     modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
-    # A context manager of bouton's is entered and left through contextlib.
-    inside = takewhile(lambda name: name.partition(".")[0] in ("bouton", "contextlib"), modules)
+    # bouton's context managers are run by contextlib, and some of its generators by Polars.
+    own = "bouton", "contextlib", "polars"
+    inside = takewhile(lambda name: name.partition(".")[0] in own, modules)
     return len(list(inside))
 
 
