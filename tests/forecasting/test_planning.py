@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 
 import numpy as np
 import polars as pl
@@ -161,3 +162,35 @@ def test_one_command_writes_the_tables(tmp_path, monkeypatch, capsys):
     assert main([*words, "--forecast", "-"]) == 0
     assert_frame_equal(pl.read_csv(io.StringIO(capsys.readouterr().out)), pl.read_csv("plan.csv"))
     assert main([*words, "--forecast", "-", "--json"]) == 2
+
+
+def test_newer_data_is_scored_by_series(shops, tmp_path, capsys):
+    log = shops[0]
+    early = log.filter(pl.col("time") < log["time"][110])
+    forecast(early, 2, series=KEYS).save(model := str(tmp_path / "shops.bouton"))
+    result = bouton.load(model).evaluate(log)
+    assert (
+        result.backtest.join(log, [*KEYS, "time"])
+        .select(pl.col("y") == pl.col("actual"))["y"]
+        .all()
+    )
+    each = result.backtest.group_by(KEYS).agg(mae=ERROR.abs().mean()).sort(KEYS)
+    assert_frame_equal(result.by_series[each.columns], each)
+    log.write_csv(newer := str(tmp_path / "newer.csv"))
+    main(["evaluate", model, newer, "--by-series", str(tmp_path / "each.csv"), "--json"])
+    assert_frame_equal(pl.read_csv(tmp_path / "each.csv")[each.columns], each)
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["scores"] == pytest.approx(result.scores)
+    assert_frame_equal(pl.DataFrame(printed["by_series"])[each.columns], each)
+    main(["evaluate", model, newer])
+    assert "B / a" in capsys.readouterr().out.partition("Worst series")[2].splitlines()[3]
+
+
+@pytest.mark.parametrize("every_step", [True, False])
+def test_a_total_names_the_series_whose_rows_stop_early(shops, every_step):
+    log = shops[0]
+    forecaster = shops[1] if every_step else forecast(log, 7, series=KEYS)
+    with pytest.warns(UserWarning, match="lack the last steps of 'B / b',"):
+        forecaster.totals("time", log.head(-1))
+    with warnings.catch_warnings(action="error"):
+        forecaster.totals("time", log), forecaster.totals(KEYS, log.head(-1))

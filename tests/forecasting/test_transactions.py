@@ -196,3 +196,34 @@ def test_a_mistyped_year_adds_no_years_of_zeros(year):
     with pytest.warns(BoutonWarning, match=f"such as {year}-.* in row 301"):
         found = values(read(pl.concat([sales[:300], typo, sales[300:]]), **SUM))
     assert found == resampled(sales, "D")
+
+
+def test_a_known_column_stands_for_its_whole_week():
+    """Wednesday's offer shows in the week, whichever days have many rows or none."""
+    days = times(28, "1d").dt.date()
+    wednesday = days == date(2024, 1, 10)
+    calendar = pl.DataFrame({"time": days, "offer": wednesday, "y": 2}).with_columns(
+        event=pl.when("offer").then(pl.lit("fair")).otherwise(pl.lit("ordinary"))
+    )
+    busy = pl.concat([calendar, *[calendar.filter("offer")] * 9]).with_columns(item=pl.lit("a"))
+    slow = calendar.filter(~wednesday).with_columns(item=pl.lit("b"))
+    log = pl.concat([busy, slow]).with_columns(
+        price=pl.col("item").replace_strict({"a": 1, "b": 5})
+    )
+    known = ["offer", "event", "price"]
+    layout, data = layout_of(log, series="item", known=known, step="1w", combine="sum")
+    assert data.frame["offer"].to_list() == pytest.approx([0, 1 / 7, 0, 0] * 2)
+    assert data.frame["event"].to_list() == ["ordinary", "fair", "ordinary", "ordinary"] * 2
+    assert data.frame["price"].to_list() == [1] * 4 + [5] * 4
+    saved = type(layout).from_json(layout.to_json())
+    assert_frame_equal(saved.read(log, ReadOptions()).frame, data.frame)
+
+
+def test_an_offer_in_midweek_moves_the_weekly_forecast():
+    rng = np.random.default_rng(0)
+    offer = np.zeros((62, 7))
+    offer[:, 2] = [*(rng.random(60) < 0.3), 1, 0]
+    sold = rng.poisson(50 + 200 * offer.ravel()).tolist()[:-14] + [None] * 14
+    log = series_of(sold, "1d", offer=offer.ravel())
+    forecaster = forecast(log, 2, every_step=True, known="offer", step="1w", combine="sum")
+    assert forecaster.upcoming["forecast"].to_list() == pytest.approx([550, 350], rel=0.07)

@@ -7,10 +7,12 @@ from bouton.cli import flags
 from bouton.cli.naming import check_outputs
 from bouton.cli.opening import decide_by, open_model
 from bouton.cli.pages import show_section, write_report
+from bouton.core.errors import InputError
 from bouton.core.options import as_keywords
 from bouton.display.page import Page, Section
 from bouton.display.terminal import as_json, notices
 from bouton.files.atomic import atomic_write
+from bouton.files.output import check_table_output, write_table
 from bouton.loading import is_instance
 
 _Evaluated = tuple[Any, Page, Sequence[Section]]
@@ -27,6 +29,7 @@ def evaluate(
     costs: flags.Costs = None,
     sample_weight: Annotated[str | None, flags.MAIN] = None,
     output: flags.Output = None,
+    by_series: flags.TableFile = None,
     report: flags.Report = None,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -42,23 +45,36 @@ def evaluate(
             a newer log.
         sample_weight: A column that says how much each row counts in the scores.
         output: Also write the findings to this file, as JSON.
+        by_series: For a forecaster, also write each series' scores to this table.
     """
-    check_outputs([output, report], [model, data, labels or data])
+    if by_series == "-" and json:
+        raise InputError("Only one of --by-series and --json can go to standard output.")
+    table = None if by_series == "-" else by_series
+    check_outputs([output, report, table], [model, data, labels or data])
+    check_table_output(by_series)
     given = {"labels": labels, "sample_weight": sample_weight}
     beside = {name: value for name, value in given.items() if value}
     with notices(quiet):
-        trained = open_model(model, ["Model", "Forecaster"], "be scored on a table", threads)
+        kinds = ["Forecaster"] if by_series else ["Model", "Forecaster"]
+        trained = open_model(
+            model, kinds, f"be scored {'by series' if by_series else 'on a table'}", threads
+        )
         decide_by(trained, cutoff, costs)
         evaluator = _evaluate_model if is_instance(trained, "Model") else _evaluate_forecaster
         evaluation, page, sections = evaluator(trained, data, beside | as_keywords(reading))
     if report:
         write_report(page, report, quiet)
+    if by_series:
+        write_table(evaluation.by_series, by_series)
+    findings = evaluation
+    if is_instance(trained, "Forecaster"):
+        findings = evaluation.to_json() | {"by_series": evaluation.by_series.to_dicts()}
     if output:
         with atomic_write(output) as stream:
-            stream.write(as_json(evaluation).encode())
+            stream.write(as_json(findings).encode())
     if json:
-        print(as_json(evaluation))
-    else:
+        print(as_json(findings))
+    elif by_series != "-":
         for section in sections:
             show_section(section)
 
@@ -75,4 +91,4 @@ def _evaluate_forecaster(forecaster: Any, log: str, options: dict[str, Any]) -> 
 
     result = forecaster.evaluate(log, **options)
     page = backtest_page(forecaster.summary.question, result, log)
-    return result, page, page.sections[:1]
+    return result, page, page.sections

@@ -17,6 +17,7 @@ GENERAL = Parameter(group=Group("General", sort_key=1))
 
 Switch = Annotated[bool, MAIN, Parameter(negative=())]
 Data = Annotated[str, Parameter(allow_leading_hyphen=True)]
+TableFile = Annotated[str | None, GENERAL, Parameter(allow_leading_hyphen=True)]
 Output = Annotated[str | None, GENERAL, Parameter(alias="-o", allow_leading_hyphen=True)]
 Seed = Annotated[
     int, GENERAL, Parameter(help="The same seed gives the same result. The default is 0.")

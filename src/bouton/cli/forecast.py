@@ -18,7 +18,6 @@ from bouton.files.output import check_table_output, is_table_name, write_table
 from bouton.forecasting.options import TimeSeriesOptions
 
 Roles = Annotated[TimeSeriesOptions, flags.group("Time series", 2)]
-TableFile = Annotated[str | None, flags.GENERAL, Parameter(allow_leading_hyphen=True)]
 
 
 def forecast(
@@ -33,10 +32,10 @@ def forecast(
     positive: Annotated[str | None, flags.MAIN] = None,
     windows: Annotated[int | None, flags.MAIN] = None,
     output: flags.Output = None,
-    forecast: TableFile = None,
-    totals: TableFile = None,
-    backtest: TableFile = None,
-    by_series: TableFile = None,
+    forecast: flags.TableFile = None,
+    totals: flags.TableFile = None,
+    backtest: flags.TableFile = None,
+    by_series: flags.TableFile = None,
     report: flags.Report = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,

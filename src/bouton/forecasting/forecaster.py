@@ -17,14 +17,19 @@ from bouton.core.options import split_options
 from bouton.display.page import Page, Reportable
 from bouton.files.model_file import Savable, Saved
 from bouton.files.options import ReadOptions
-from bouton.forecasting.backtest import Backtest, BacktestResult
+from bouton.forecasting.backtest import Backtest
 from bouton.forecasting.components import Components
 from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.public_holidays import HOLIDAY
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries, labels_at
 from bouton.forecasting.predictor import Predictor
 from bouton.forecasting.report import forecast_page
-from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
+from bouton.forecasting.results import (
+    ForecastEvaluation,
+    Forecasts,
+    ForecastSummary,
+    TrainingRecord,
+)
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
 from bouton.forecasting.totals import totals_frame
 from bouton.objectives.metrics import Scores
@@ -145,7 +150,7 @@ class Forecaster(StrictAttributes, Savable, Reportable):
         self._check_history(data, data.latest, "the last {window:,} steps")
         return data, samples
 
-    def evaluate(self, log: Any, **options: Any) -> BacktestResult:
+    def evaluate(self, log: Any, **options: Any) -> ForecastEvaluation:
         """Backtest it on the part of a time series that follows its training data.
 
         Earlier rows serve as history. Means, base rates and MASE's scale come from this log.
@@ -162,7 +167,11 @@ class Forecaster(StrictAttributes, Savable, Reportable):
             warn("Left out {count:#row} of classes that training did not have.", count=unknown)
         first = backtest.samples.origins[:1]
         self._check_history(data, first, "the {window:,} steps before its first forecast")
-        return backtest.score(self.predictor.predict(data, backtest.samples))
+        values = self.predictor.predict(data, backtest.samples)
+        scored, forecasts = backtest.score(values), Forecasts(data, spec, backtest.samples, values)
+        baseline = backtest.baselines[scored.rival]
+        record = TrainingRecord(forecasts, backtest.actual, baseline, None, backtest.scales, None)
+        return ForecastEvaluation(**vars(scored), record=record)
 
     def _read(self, source: Any, options: Mapping[str, Any]) -> TimeSeries:
         data = self.layout.read(source, *split_options(options, ReadOptions))

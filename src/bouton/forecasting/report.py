@@ -15,8 +15,13 @@ from bouton.display.page import Block, Page, PageTable, Picture, Section
 from bouton.forecasting.backtest import BacktestResult
 from bouton.forecasting.components import Components
 from bouton.forecasting.predictor import Predictor
-from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
-from bouton.forecasting.totals import TIME, Totals
+from bouton.forecasting.results import (
+    ForecastEvaluation,
+    Forecasts,
+    ForecastSummary,
+    TrainingRecord,
+)
+from bouton.forecasting.totals import TIME, Totals, shortfall
 from bouton.objectives.metrics import Scores
 
 plots = LazyModule("bouton.forecasting.plots")
@@ -48,13 +53,17 @@ def forecast_page(
     return Page(summary.question, f"{lead}, in {summary.clock}.", sections, summary.warnings)
 
 
-def backtest_page(question: str, backtest: BacktestResult, source: str) -> Page:
+def backtest_page(question: str, backtest: ForecastEvaluation, source: str) -> Page:
     """For `Forecaster.evaluate`."""
     account = (
         f"After the end of its training data it made {counted(backtest.forecasts, 'forecast')}, "
         f"{backtest.start} to {backtest.end}."
     )
-    return Page(question, "", [Section(f"On {source}", _score_blocks(backtest, account))])
+    record, blocks = backtest.record, _score_blocks(backtest, account)
+    if len(record.backtest.data.latest) > 1:
+        return Page(question, "", [Section(f"On {source}", blocks), *_series_sections(record)])
+    picture = _latest_steps(record, int(_by_size(record)[0]), "Latest steps")
+    return Page(question, "", [Section(f"On {source}", [*blocks, picture])])
 
 
 def _by_size(record: TrainingRecord) -> Ints:
@@ -104,6 +113,8 @@ def _total_blocks(upcoming: Forecasts, model: Predictor, are_several: bool) -> l
         f"The total{' of all series' * are_several} for {first}{f' to {last}' * (last != first)} "
         f"is {value}. Its 80% interval is {narrow}, and its 95% one {wide}."
     )
+    if lack := shortfall(model, data, samples):
+        account += f" {lack}"
     if not are_several or first == last or not upcoming.spec.every_step:
         return [account]
     each, steps = (Totals.of(model, data, samples, by) for by in (data.keys.columns, [TIME]))

@@ -1,8 +1,8 @@
 """Forecasts as arrays and as frames, and what a forecaster keeps of its training."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -158,3 +158,20 @@ class TrainingRecord(NamedTuple):
         return cls(*(state[name] for name in cls._fields))._replace(
             backtest=backtest, upcoming=upcoming
         )
+
+
+@dataclass(frozen=True)
+class ForecastEvaluation(BacktestResult):
+    """A backtest on newer data, with its rows."""
+
+    record: Annotated[TrainingRecord, ""] = field(kw_only=True, repr=False, compare=False)
+
+    @property
+    def backtest(self) -> pl.DataFrame:
+        """Each forecast beside its actual value and the best baseline's."""
+        return self.record.backtest_frame()
+
+    @property
+    def by_series(self) -> pl.DataFrame:
+        """The scores, with a row for each series."""
+        return self.record.series_frame()

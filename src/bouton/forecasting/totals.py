@@ -8,6 +8,7 @@ import polars as pl
 
 from bouton.core.arrays import Floats, Ints
 from bouton.core.errors import InputError, suggestion
+from bouton.core.notices import Notice, notice, warn
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.predictor import Predictor
 from bouton.forecasting.results import interval_columns, with_keys
@@ -52,6 +53,21 @@ class Totals(NamedTuple):
         return cls(series[firsts], steps[firsts], steps[lasts], counts, values)
 
 
+def shortfall(model: Predictor, data: TimeSeries, samples: Samples) -> Notice | None:
+    """Of the running series that have fewer forecasts to come than others, or earlier ones."""
+    owners, steps = data.series[samples.origins], samples.steps(data)
+    series, lasts = data.series[data.latest], data.steps[data.latest]
+    counts = np.bincount(owners[~data.is_past(steps, owners)], minlength=len(data.labels))[series]
+    is_short = (counts < counts.max()) | data.is_past(lasts + 1, series)
+    if not len(short := series[is_short & ~data.is_past(lasts + model.spec.horizon, series)]):
+        return None
+    return notice(
+        "Totals across series lack the last steps of {names:list}, whose rows stop before the "
+        "others'. Unless those have ended, give all series rows up to the same time.",
+        names=data.aliases.gather(short).to_list(),
+    )
+
+
 def totals_frame(
     model: Predictor,
     data: TimeSeries,
@@ -67,6 +83,8 @@ def totals_frame(
         if name not in (*names, TIME):
             hint = suggestion(name, [*names, TIME])
             raise InputError(f"Totals are by series columns or by {TIME!r}, not {name!r}. {hint}")
+    if not set(names) <= set(by or ()) and (lack := shortfall(model, data, samples)):
+        warn(lack.template, **lack.facts)
     frames = []
     for level in _usual_levels(names, model.spec.every_step) if by is None else [by]:
         totals = Totals.of(model, data, samples, level, coverages)

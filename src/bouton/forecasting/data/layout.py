@@ -16,6 +16,7 @@ from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read
 from bouton.forecasting.data.frequency import Frequency
+from bouton.forecasting.data.known_values import usual_label
 from bouton.forecasting.data.public_holidays import (
     HOLIDAY,
     holiday_names,
@@ -128,6 +129,8 @@ def read_time_series(
         cure = index.cure_for_duplicates(table, time, series, roles.target)
         raise InputError(f"{_duplicates(table, time)}. {cure}")
     rule, frequency = ResamplingRule.infer(index, pl.concat(targets), options, table.name)
+    if how != "last":
+        rule = replace(rule, known={name: usual_label(table.frame[name]) for name in roles.known})
     template = "{source}: the time is in {time:list}, in {frequency}."
     notify(template, source=table.name, time=time, frequency=frequency)
     if frequency.zone == "UTC" and options.zone is None:

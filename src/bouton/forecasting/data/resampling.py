@@ -1,7 +1,8 @@
 """Resample a table's rows to one for each time step."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from bouton.forecasting.data.infer_frequency import (
     native_frequency,
     own_anchors,
 )
+from bouton.forecasting.data.known_values import gathered
 from bouton.forecasting.data.time_index import TimeIndex
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.options import TimeSeriesOptions
@@ -36,6 +38,8 @@ class ResamplingRule(JsonRecord):
     own_anchors: bool = False
     """Whether each series' steps end when its own observations come."""
     keeps_long_gaps: bool = False
+    known: Mapping[str, str | None] = field(default_factory=dict)
+    """The known columns that stand for their whole step, with the usual label of each."""
 
     @classmethod
     def infer(
@@ -75,12 +79,16 @@ class ResamplingRule(JsonRecord):
     def resample(
         self, frame: pl.DataFrame, index: TimeIndex, frequency: Frequency, how: str, source: str
     ) -> TimeSeries:
-        """The first column is the target, aggregated `how`. The others keep their last value."""
+        """The first column is the target, aggregated `how`. Lagged ones keep their last value."""
         frame = pl.DataFrame(_finite(values).gather(index.rows) for values in frame)
         target, anchors = frame.columns[0], None if self.native else self._anchors(frequency, index)
         steps = frequency.to_steps(index.stamps, anchors and anchors.take(index.series))
         has_value, starts = frame[target].is_not_null().to_numpy(), _starts(index.series, steps)
         sizes = np.diff(starts, append=len(steps))
+        for name in self.known.keys() & frame.columns:
+            ticks = self.native.to_steps(index.stamps) if self.native else steps
+            known = gathered(frame[name], self.known[name], index.series, steps, ticks)
+            frame = frame.with_columns(known)
         if crowded := int(np.sum(sizes > 1)):
             frame = _aggregate(frame, sizes, "sum" if how == "count" else how)
         if crowded and not self.fills_zeros:
