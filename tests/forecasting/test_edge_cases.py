@@ -36,8 +36,10 @@ def test_a_year_goes_with_quarters_or_the_names_of_months(name, parts, following
 
 
 def test_weeks_are_not_taken_for_months():
-    with pytest.raises(InputError, match="takes 'Week' for months"):
-        forecast({"Year": [2020] * 30, "Week": range(1, 31), "y": noise(30)}, time="Year,Week")
+    log = {"Year": [2020] * 30, "Week": range(1, 31), "y": noise(30)}
+    assert forecast(log, time="Year,Week").upcoming["time"][0] == date(2020, 7, 27)
+    with pytest.raises(InputError, match="takes 'Part' for months"):
+        forecast(pl.DataFrame(log).rename({"Week": "Part"}), time="Year,Part")
 
 
 def test_a_time_of_day_in_a_daily_series_is_no_part_of_its_timestamps():

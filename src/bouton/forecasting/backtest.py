@@ -94,9 +94,10 @@ class Backtest:
         backtest = cls.from_step(start, data, train := data.filter(data.steps <= start), spec)
         if not _can_train(train, spec) or not len(backtest.actual):
             needed = math.ceil((spec.horizon + nearest - 1 + FEWEST_RESIDUALS) / 0.8)
+            length = f" of {data.frequency.step}" * (data.frequency.unit is None)
             raise InputError(
                 f"{data.name} is too short, or has too many gaps: it has {data.target!r} for "
-                f"{counted(data.length, 'step')} of {data.frequency.step}. To train and backtest a "
+                f"{counted(data.length, 'step')}{length}. To train and backtest a "
                 f"forecast {counted(spec.horizon, 'step')} ahead takes {needed:,} in a row. Give a "
                 "longer time series or a shorter --ahead."
             )

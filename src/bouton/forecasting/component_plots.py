@@ -12,7 +12,7 @@ from bouton.core.arrays import Floats
 from bouton.display import style
 from bouton.display.style import BLUE, MUTED, ORANGE, canvas, short
 from bouton.forecasting.components import Components
-from bouton.forecasting.plots import date_ticks, time_line
+from bouton.forecasting.plots import time_line, time_ticks
 
 _MAX_BARS, _MAX_DOTS = 12, 1000
 _PANEL_SIZE = 7.0, 2.4
@@ -47,7 +47,7 @@ def component(found: Components, name: str, ax: Axes) -> None:
                 ax.plot(*line, color=color, lw=width)
             ax.set_ylabel(short(data.target, 30))
             style.number_ticks(ax.yaxis)
-            date_ticks(ax)
+            time_ticks(ax, data)
         if data.series_column is not None:
             style.note(ax, short(data.aliases[found.series], 24))
         style.grid(ax)
@@ -62,7 +62,9 @@ def _season(found: Components, season: str, values: Floats, ax: Axes) -> None:
     ax.plot(*line, color=BLUE, lw=1.5, marker="o" if len(rows) <= 31 else "", ms=3)
     ax.axhline(0, **style.DASHED)
     style.number_ticks(ax.yaxis)
-    date_ticks(ax)
+    time_ticks(ax, data)
+    if data.frequency.unit is not None:
+        return
     untyped: Any = dates
     if season == "week":
         ax.xaxis.set_major_locator(untyped.DayLocator())

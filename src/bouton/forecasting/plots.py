@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from bouton.core.arrays import Floats, Ints
 from bouton.core.checks import whole
@@ -64,7 +65,7 @@ def forecast(
             ax.fill_between(times, low, high, color=BLUE, alpha=0.15, lw=0)
         if record.upcoming:
             at, values = shown(record.upcoming, 1)
-            times, marker = _datetimes(data, code, at), "o" if len(at) == 1 else ""
+            times, marker = _x_values(data, code, at), "o" if len(at) == 1 else ""
             for low, high in (values[1:3], values[3:5]) if spec.is_regression else ():
                 if len(at) > 1:
                     ax.fill_between(times, low, high, color=ORANGE, alpha=0.2, lw=0)
@@ -75,7 +76,7 @@ def forecast(
         style.legend(ax, entries)
         if data.series_column is not None:
             style.note(ax, short(data.aliases[code], 24))
-        date_ticks(ax)
+        time_ticks(ax, data)
         style.grid(ax)
     return ax
 
@@ -93,14 +94,19 @@ def calibration(record: TrainingRecord, ax: Axes | None = None) -> Axes:
     return reliability_diagram(probabilities, outcomes, np.ones(len(actual)), event, ax)
 
 
-def date_ticks(ax: Axes) -> None:
+def time_ticks(ax: Axes, data: TimeSeries) -> None:
+    if data.frequency.unit is not None:
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        return
     untyped: Any = dates
     ax.xaxis.set_major_locator(locator := untyped.AutoDateLocator(minticks=3, maxticks=7))
     ax.xaxis.set_major_formatter(untyped.ConciseDateFormatter(locator))
 
 
-def _datetimes(data: TimeSeries, series: int, steps: Ints) -> Any:
+def _x_values(data: TimeSeries, series: int, steps: Ints) -> Any:
     times = data.times(steps, np.full(len(steps), series))
+    if data.frequency.unit is not None:
+        return times.to_numpy()
     return epoch_micros(times, wall_clock=True).astype("datetime64[us]")
 
 
@@ -115,6 +121,6 @@ def time_line(data: TimeSeries, series: int, steps: Ints, values: Floats) -> tup
         steps, values = steps[keep], values[keep]
     jumps = np.diff(steps)
     gaps = np.flatnonzero(jumps > 2 * max(stride, np.median(jumps) if len(jumps) else 0)) + 1
-    return _datetimes(data, series, np.insert(steps, gaps, steps[gaps])), np.insert(
+    return _x_values(data, series, np.insert(steps, gaps, steps[gaps])), np.insert(
         values, gaps, np.nan
     )

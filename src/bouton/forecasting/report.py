@@ -109,13 +109,16 @@ def _total_blocks(upcoming: Forecasts, model: Predictor, are_several: bool) -> l
     whole = Totals.of(model, data, samples, [])
     value, narrow, wide = _interval_rows(whole.values)[0]
     first, last = as_text(whole.first[0]), as_text(whole.last[0])
+    are_steps_several = first != last
+    if data.frequency.spans_days:
+        first = str(data.frequency.first_days(whole.first)[0])
     account = (
         f"The total{' of all series' * are_several} for {first}{f' to {last}' * (last != first)} "
         f"is {value}. Its 80% interval is {narrow}, and its 95% one {wide}."
     )
     if lack := shortfall(model, data, samples):
         account += f" {lack}"
-    if not are_several or first == last or not upcoming.spec.every_step:
+    if not (are_several and are_steps_several and upcoming.spec.every_step):
         return [account]
     each, steps = (Totals.of(model, data, samples, by) for by in (data.keys.columns, [TIME]))
     largest = np.argsort(-np.abs(each.values[:, 0]), kind="stable")[: 2 * _LISTED_SERIES]

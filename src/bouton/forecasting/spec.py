@@ -197,7 +197,8 @@ class ForecastSpec(JsonRecord):
         if self.within:
             when = f"at any time in {window}" + ", step by step" * self.every_step
         else:
-            when = f"at each step of {window}" if self.every_step else f"in {self.ahead}"
+            each = "each of" if self.ahead.endswith(" steps") else "each step of"
+            when = f"at {each} {window}" if self.every_step else f"in {self.ahead}"
         if self.above is not None:
             return f"Will {self.target} be above {self.above:.15g} {when}?"
         if len(self.classes) == 2:

@@ -90,9 +90,10 @@ def totals_frame(
         totals = Totals.of(model, data, samples, level, coverages)
         is_one_series = set(names) <= set(level)
         start, end = (
-            data.times(steps, totals.series) if is_one_series else data.frequency.to_times(steps)
+            data.times(steps, totals.series) if is_one_series else data.frequency.names(steps)
             for steps in (totals.first, totals.last)
         )
+        start = data.frequency.first_days(totals.first) if data.frequency.spans_days else start
         columns = {"start": start, "end": end, "forecast": totals.values[:, 0]}
         columns |= interval_columns(totals.values, coverages) | {"forecasts": totals.counts}
         keys = [name for name in names if name in level]

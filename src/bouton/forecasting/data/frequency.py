@@ -6,7 +6,7 @@ A step of the calendar ends with its last microsecond.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, WEEK, Duration
 
 MONDAY = 4 * DAY  # The first after the Unix epoch.
+NO_UNIT = Duration()  # Of numbered steps whose length is unknown.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -63,6 +64,14 @@ class Frequency(JsonRecord):
     """Whether steps are whole hours, days, weeks or months, and not moments of observation."""
     in_month: tuple[int, ...] = ()
     """The phases of a month's steps where it has several, as on the 1st and the 15th."""
+    unit: Duration | None = None
+    """Where the times are numbers such as 1, 2, 3, the length that 1 stands for."""
+
+    @classmethod
+    def of_numbers(cls, unit: Duration) -> Self:
+        """Step n is the number n. Without a unit the steps are years, which have no seasons."""
+        step = Duration(months=12) if unit == NO_UNIT else unit
+        return cls(step, dates=step.micros % DAY == 0)
 
     @property
     def spacing(self) -> int:
@@ -113,15 +122,30 @@ class Frequency(JsonRecord):
         return steps * self.step.micros + phase
 
     def to_times(self, steps: Ints, anchors: Anchors | None = None) -> pl.Series:
-        """Each step's name: when it ends, but when it starts for a part of a calendar day."""
+        """Each step's time: when it ends, but when it starts for a part of a calendar day."""
         ends = self.ends(steps, anchors)
         if self.dates:
             return pl.Series("time", ends // DAY).cast(pl.Date)
         return self._moments(ends + 1 - self.step.micros if self.is_calendar else ends)
 
+    def names(self, steps: Ints, anchors: Anchors | None = None) -> pl.Series:
+        """The steps as the user knows them: their times, or their numbers."""
+        times = self.to_times(steps, anchors)
+        if self.unit is None:
+            return times
+        return pl.Series("time", self.of_numbers(self.unit).to_steps(times))
+
     def starts(self, steps: Ints) -> pl.Series:
         """The first moment that belongs to each step."""
         return self._moments(self.ends(steps - 1) + 1)
+
+    @property
+    def spans_days(self) -> bool:
+        """Whether each step gathers several days, and is named by the last."""
+        return self.is_calendar and self.spacing > DAY and self.unit is None
+
+    def first_days(self, steps: Ints) -> pl.Series:
+        return self.starts(steps).dt.date()
 
     def _moments(self, micros: Ints) -> pl.Series:
         times = pl.Series("time", micros).cast(pl.Datetime("us"))
@@ -136,7 +160,9 @@ class Frequency(JsonRecord):
         return local.fill_null(later)
 
     def format_step(self, step: int, anchors: Anchors | None = None) -> str:
-        time = self.to_times(np.array([step]), anchors)
+        time = self.names(np.array([step]), anchors)
+        if self.unit is not None:
+            return f"step {time[0]}"
         whole_minutes = self.step.micros % MINUTE == 0 and time.dt.epoch("us")[0] % MINUTE == 0
         form = "%F" if self.dates else "%F %R" if whole_minutes else "%F %T%.f"
         return str(time.dt.to_string(form + " %Z" * bool(self.zone and not self.dates))[0])
@@ -158,6 +184,8 @@ class Frequency(JsonRecord):
         """In steps. At a daily or finer frequency a month is 30 days, and a year 365."""
         if isinstance(ahead, int):
             return ahead
+        if self.unit == NO_UNIT:
+            raise InputError("The steps are numbered, so give --ahead as a number, or give --step.")
         fixed = ahead
         if ahead.months and not self.step.months:
             days = ahead.months * 365 // 12
@@ -173,7 +201,7 @@ class Frequency(JsonRecord):
     def horizon_text(self, ahead: Duration | int) -> str:
         horizon, is_closed = self.horizon(ahead), bool(self.days or self.hours)
         if isinstance(ahead, int):
-            if self.in_month or (is_closed and horizon > 1):
+            if self.in_month or self.unit == NO_UNIT or (is_closed and horizon > 1):
                 return counted(horizon, "step")
             ahead = Duration(self.step.micros * horizon, self.step.months * horizon)
         if horizon * self.step.length != ahead.length:
@@ -193,6 +221,8 @@ class Frequency(JsonRecord):
         return {name: count for name, count in counts.items() if count > 1}
 
     def __str__(self) -> str:
+        if self.unit == NO_UNIT:
+            return "numbered steps"
         if self.in_month:
             return f"{len(self.in_month)} steps a month"
         words = f"steps of {self.step}"

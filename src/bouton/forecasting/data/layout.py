@@ -15,6 +15,7 @@ from bouton.core.notices import emit, notify
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read
+from bouton.forecasting.data.date_columns import as_long, date_columns, unpivoted
 from bouton.forecasting.data.frequency import Frequency
 from bouton.forecasting.data.known_values import usual_label
 from bouton.forecasting.data.public_holidays import (
@@ -25,6 +26,7 @@ from bouton.forecasting.data.public_holidays import (
 )
 from bouton.forecasting.data.resampling import ResamplingRule
 from bouton.forecasting.data.roles import ColumnRoles, is_usable, unused_name
+from bouton.forecasting.data.step_numbers import unit_of
 from bouton.forecasting.data.time_index import TimeIndex
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.data.timestamps import with_time_index
@@ -53,6 +55,8 @@ class TimeSeriesLayout(JsonRecord):
     wide: tuple[str, ...] = ()
     """The columns of a wide table, which are a series each. `target` then names their values."""
     holidays: str | None = None
+    has_date_columns: bool = False
+    """Whether the training table had a column for each date. Later ones may have either form."""
 
     def to_json(self) -> dict[str, Any]:
         # Files have a lone series column as a name, and none as null.
@@ -65,11 +69,20 @@ class TimeSeriesLayout(JsonRecord):
 
     def read(self, source: Any, options: ReadOptions) -> TimeSeries:
         """Read a later table as the training table was read."""
-        table = read(with_time_index(source), options.including(self.markers), self.schema)
+        options = options.including(self.markers)
+        # Given a schema, the reader may skip other columns, which here hold the values.
+        expected = {} if self.has_date_columns else self.schema
+        labels = [name for name in self.series if self.schema[name].kind == "text"]
+        options = options if expected else replace(options, as_text=(*options.as_text, *labels))
+        table = read(with_time_index(source), options, expected)
+        if self.has_date_columns and date_columns(table):
+            table = unpivoted(table, self.time[0], self.series, self.target, options)
         emit(*table.notices)
         if absent := [name for name in self.schema if name not in table.frame.columns]:
             raise InputError(f"{table.name} lacks {listed(absent)}, which the forecaster needs.")
-        index = TimeIndex.of(table, self.time, self.series, self.frequency.zone)
+        index = TimeIndex.of(
+            table, self.time, self.series, self.frequency.zone, self.frequency.unit
+        )
         if not self.allows_duplicates and index.is_mostly_duplicates:
             raise InputError(
                 f"{_duplicates(table, self.time)}, unlike those that the forecaster learned from. "
@@ -117,18 +130,22 @@ def read_time_series(
     if options.holidays is not None:
         holiday_names(options.holidays, range(0))  # Refuses a wrong code before the data is read.
     parts = [part for name in options.series for part in (name, *str(name).split(","))]
-    table = read(with_time_index(source), reading, key=parts)
-    emit(*table.notices)
-    roles = ColumnRoles.find(table, names_given(target), options)
+    given = read(with_time_index(source), reading, key=parts)
+    emit(*given.notices)
+    table, target, options = as_long(given, names_given(target), options, reading)
+    roles = ColumnRoles.find(table, target, options)
     time, series, how = roles.time, roles.series, options.combine or "last"
     targets = _target_values(table, roles.wide or (roles.target,), roles.targets, how)
 
-    index = TimeIndex.of(table, time, series, options.zone, infer_zone=True)
+    if (unit := unit_of(table, time, options)) is not None:
+        options = replace(options, step=None)
+    index = TimeIndex.of(table, time, series, options.zone, unit, infer_zone=True)
     allows_duplicates = options.step is not None or options.combine is not None
     if not allows_duplicates and index.is_mostly_duplicates:
         cure = index.cure_for_duplicates(table, time, series, roles.target)
         raise InputError(f"{_duplicates(table, time)}. {cure}")
     rule, frequency = ResamplingRule.infer(index, pl.concat(targets), options, table.name)
+    frequency = replace(frequency, unit=unit)
     if how != "last":
         rule = replace(rule, known={name: usual_label(table.frame[name]) for name in roles.known})
     template = "{source}: the time is in {time:list}, in {frequency}."
@@ -159,6 +176,7 @@ def read_time_series(
         rule,
         roles.wide,
         options.holidays,
+        table is not given,
     )
     return layout, layout._resample(table, index)
 

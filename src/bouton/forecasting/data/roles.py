@@ -30,9 +30,9 @@ class ColumnRoles:
 
     @classmethod
     def find(cls, table: Table, given: Sequence[str], options: TimeSeriesOptions) -> Self:
-        series = _columns(table, options.series, "--series")
-        known = _columns(table, options.known, "--known")
-        ignored = _columns(table, options.ignore, "--ignore")
+        series = named_columns(table, options.series, "--series")
+        known = named_columns(table, options.known, "--known")
+        ignored = named_columns(table, options.ignore, "--ignore")
         counts, columns = options.combine == "count", table.frame.columns
         if options.wide and given:
             raise InputError("--wide takes every column of numbers, so leave it or --target out.")
@@ -42,7 +42,7 @@ class ColumnRoles:
                 "series give --wide, and to count rows --combine count."
             )
         is_new = counts and len(given) == 1 and not match_names([str(given[0])], columns)
-        targets = () if is_new else _columns(table, given, "--target")
+        targets = () if is_new else named_columns(table, given, "--target")
         taken = [*(() if counts else targets), *known, *ignored]
         time = find_time_columns(table, options.time, taken, series)
         if counts:  # Every row has its keys, so to count those is to count rows.
@@ -91,7 +91,7 @@ class ColumnRoles:
                     raise InputError(f"{cause} needs numbers, and {name!r} has labels.")
 
 
-def _columns(table: Table, given: Sequence[str], option: str) -> tuple[str, ...]:
+def named_columns(table: Table, given: Sequence[str], option: str) -> tuple[str, ...]:
     """One name with commas stands for several, unless a column has it."""
     if len(given) == 1 and not match_names([str(given[0])], table.frame.columns):
         given = str(given[0]).split(",")
@@ -103,7 +103,7 @@ def _number_columns(table: Table, taken: Collection[str]) -> tuple[str, ...]:
     if not (names := tuple(v.name for v in free if v.dtype.is_numeric() and v.count())):
         raise InputError(f"--wide needs columns of numbers, and {table.name} has none.")
     numbers = table.frame[list(names)].cast(pl.Float64).fill_null(0)
-    for reason, is_derived in ("row numbers", _counts_rows), ("the total of the rest", _is_total):
+    for reason, is_derived in ("row numbers", _counts_rows), ("the total of the rest", is_total):
         total = numbers.sum_horizontal()
         derived = [values.name for values in numbers if is_derived(values, total)]
         if 0 < len(derived) < numbers.width:
@@ -119,7 +119,7 @@ def _counts_rows(values: pl.Series, _: pl.Series) -> bool:
     return values[0] in (0, 1) and (values.diff() == 1).all()
 
 
-def _is_total(values: pl.Series, total: pl.Series) -> bool:
+def is_total(values: pl.Series, total: pl.Series) -> bool:
     return (2 * values).is_close(total, rel_tol=1e-3).all()
 
 

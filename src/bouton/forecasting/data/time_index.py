@@ -12,8 +12,9 @@ from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify, warn
 from bouton.core.shell import quote
 from bouton.files.table import Table
-from bouton.forecasting.data.durations import DAY
+from bouton.forecasting.data.durations import DAY, Duration
 from bouton.forecasting.data.frequency import epoch_micros
+from bouton.forecasting.data.step_numbers import as_timestamps
 from bouton.forecasting.data.timestamps import localize, parse_timestamps
 
 _HOUR_NAME = re.compile(r"hour|^(hr|hh|h|time)$", re.IGNORECASE)
@@ -39,9 +40,13 @@ class TimeIndex:
         time: tuple[str, ...],
         series: tuple[str, ...],
         zone: str | None,
+        unit: Duration | None,
         infer_zone: bool = False,
     ) -> Self:
-        stamps = parse_timestamps(table, time)
+        """`unit` is that of numbered steps."""
+        stamps = (
+            parse_timestamps(table, time) if unit is None else as_timestamps(table, time[0], unit)
+        )
         if infer_zone:
             zone = zone or getattr(stamps.dtype, "time_zone", None)
         keys, codes = pl.DataFrame(), pl.zeros(len(stamps), pl.Int64, eager=True)

@@ -87,7 +87,7 @@ class TimeSeries:
 
     def times(self, steps: Ints, series: Ints) -> pl.Series:
         """The steps' names, as each of these series has them."""
-        return self.frequency.to_times(steps, self.anchors and self.anchors.take(series))
+        return self.frequency.names(steps, self.anchors and self.anchors.take(series))
 
     def is_past(self, steps: Ints, series: Ints) -> Bools:
         """Which of these series' steps end no later than the last observation of any."""

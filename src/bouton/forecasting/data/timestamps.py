@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from bouton.core.errors import InputError, listed
@@ -11,12 +12,18 @@ from bouton.core.notices import notify
 from bouton.files.inference.dates import ParsedDates, expand_compact_dates
 from bouton.files.inference.times import parse_times
 from bouton.files.table import Table
-from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, SECOND
+from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, SECOND, Duration
 from bouton.preprocessing.labelled_table import find_column
 
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|^(ts|tm|dt|t)$", re.IGNORECASE)
 _CLOCK_NAME = re.compile(r"time|hour|hhmm(ss)?", re.IGNORECASE)
 _QUARTER_NAME = re.compile(r"quarter|qtr|^q$", re.IGNORECASE)
+_WEEK_NAME = re.compile(r"(iso)?[ _]?(week|wk)[ _]?(no|nr|num|number)?", re.IGNORECASE)
+_NUMBERING_NAME = re.compile(
+    r"(?:(hour|day|week|month|quarter|year)|t|time|(?:time)?[ _]?step|period|index|ds)"
+    r"[ _]?(?:no|nr|num|number|index|idx|id)?",
+    re.IGNORECASE,
+)
 _PART_NAMES = ("year|yr|yyyy", "month|mo|mm", "day|dy|dd", "hour|hr|hh", "minute|min|mn")
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME_OF_DAY_PARTS = ("hours", HOUR, 24), ("minutes", MINUTE, 59), ("seconds", SECOND, 59)
@@ -25,6 +32,7 @@ _PERIODS = (
     r"^(?<year>\d{4})[-/ ]?(?<unit>[qmw])(?<number>\d\d?)$",
     r"^(?<unit>q)(?<number>\d)[-/ ]?(?<year>\d{4})$",
 )
+_COMPACT = r"^(18|19|20)\d\d(\d\d){0,2}$"
 
 
 def with_time_index(data: Any) -> Any:
@@ -70,6 +78,9 @@ def find_time_columns(
         if not (found := [v.name for v in free if re.fullmatch(pattern, v.name.lower())]):
             break
         parts.append(found[0])
+    numberings = [v.name for v in free if is_numbering_name(v.name) and is_step_numbers(v)]
+    if not parts and len(numberings) == 1:
+        return (numberings[0],)
     # Fall back on a likely name: parsing that column will report what is wrong with it.
     if not (parts := parts or [v.name for v in free if _TIME_NAME.search(v.name)][:1]):
         raise InputError(
@@ -77,8 +88,43 @@ def find_time_columns(
             "it with --time."
         )
     if len(parts) == 1:
-        parts += [values.name for values in free if values.name.lower() in ("quarter", "qtr")][:1]
+        is_yearly = frame[list({*parts, *series})].n_unique() == frame.height
+        weeks = [v.name for v in free if _WEEK_NAME.fullmatch(v.name) and not is_yearly]
+        parts += (weeks + [v.name for v in free if v.name.lower() in ("quarter", "qtr")])[:1]
     return tuple(parts)
+
+
+def is_step_numbers(values: pl.Series) -> bool:
+    """Whole numbers that start too low to be years or a spreadsheet's days.
+
+    A 0 that stands for no date among those lies far from the rest.
+    """
+    if not values.dtype.is_integer() or not (values < 1000).any():
+        return False
+    gaps = np.diff(values.drop_nulls().unique().sort().to_numpy())
+    return not len(gaps) or bool(gaps[0] <= max(500, 10 * np.median(gaps)))
+
+
+def is_numbering_name(name: str) -> bool:
+    return bool(_NUMBERING_NAME.fullmatch(name))
+
+
+def named_unit(name: str) -> Duration | None:
+    """The length of the steps that a column of this name numbers, as 'week' does."""
+    match = _NUMBERING_NAME.fullmatch(name)
+    return Duration.parse("--step", f"1 {match[1]}") if match and match[1] else None
+
+
+def are_times(texts: pl.Series) -> pl.Series:
+    """Which are dates, periods or years."""
+    spellings = "|".join(re.sub(r"\?<\w+>", "", pattern) for pattern in (*_PERIODS, _COMPACT))
+    return ParsedDates.of(texts).is_valid | texts.str.to_lowercase().str.contains(spellings)
+
+
+def has_times(frame: pl.DataFrame) -> bool:
+    if any(map(named_unit, frame.columns)):
+        return True
+    return any(v.dtype in (pl.Date, pl.Datetime) or _decode(v, False) is not None for v in frame)
 
 
 def parse_timestamps(table: Table, names: Sequence[str]) -> pl.Series:
@@ -86,9 +132,24 @@ def parse_timestamps(table: Table, names: Sequence[str]) -> pl.Series:
     if absent := [name for name in names if name not in table.frame.columns]:
         raise InputError(f"{table.name} lacks the time column {listed(absent)}.")
     first, *rest = (table.frame[name] for name in names)
+    is_year = first.dtype.is_numeric() and first.is_between(1000, 2999).all()
     if first.dtype in (pl.Date, pl.Datetime):
         stamps = first
-    elif first.dtype.is_integer() and first.is_between(1000, 2999).all():
+    elif is_year and first.dtype.is_float() and not rest and _are_months(first):
+        months = pl.lit(12 * first).round().cast(pl.Int64)
+        stamps = pl.select(pl.date(months // 12, months % 12 + 1, 1)).to_series()
+    elif is_year and first.dtype.is_integer() and rest and _WEEK_NAME.fullmatch(rest[0].name):
+        weeks = _component(table, rest.pop(0), "weeks", 53)
+        spelled = pl.format("{}-{}-1", first, weeks)
+        stamps = pl.select(spelled.str.to_date("%G-%V-%u", strict=False)).to_series()
+        if len(lost := (stamps.is_null() & first.is_not_null() & weeks.is_not_null()).arg_true()):
+            raise InputError(
+                f"{table.name}: {first[lost[0]]} has no week {weeks[lost[0]]} by ISO 8601, in "
+                f"{table.row_name(lost[0])}. For weeks of another kind, give their dates."
+            )
+        if rest:
+            raise InputError(f"--time takes nothing after a year and a week: {listed(names)}.")
+    elif is_year and first.dtype.is_integer():
         month = _months(table, rest[0]) if rest else 1
         day = _component(table, rest[1], "days", 31) if rest[1:] else 1
         spelled = pl.format("{}-{}-{}", first, pl.lit(month), pl.lit(day))
@@ -100,8 +161,8 @@ def parse_timestamps(table: Table, names: Sequence[str]) -> pl.Series:
         raise InputError(
             f"{table.name}: the time column {first.name!r} holds {listed(first.drop_nulls()[:2])}, "
             "which are no dates. They may be written as 2024-01-31 18:30, as 202401311830, as "
-            "2024-Q1, as years or as Unix time. Format a spreadsheet's day numbers as dates, or "
-            "choose another column with --time."
+            "2024-Q1, as years, as 1, 2, 3 or as Unix time. Format a spreadsheet's day "
+            "numbers as dates, or choose another column with --time."
         )
     if len(rest) > len(_TIME_OF_DAY_PARTS):
         raise InputError(f"--time names too many columns: {listed(names)}.")
@@ -113,6 +174,11 @@ def parse_timestamps(table: Table, names: Sequence[str]) -> pl.Series:
         moments = stamps.cast(pl.Datetime("us")) if stamps.dtype == pl.Date else stamps
         stamps = moments + micros.cast(pl.Duration("us"))
     return stamps
+
+
+def _are_months(years: pl.Series) -> bool:
+    """Whether decimal years are each the start of a month, as 1991.5 is of July."""
+    return ((12 * years - (12 * years).round()).abs() < 0.07).all()
 
 
 def _time_of_day(table: Table, name: str) -> pl.Series | None:
