@@ -327,3 +327,11 @@ def test_a_graph_reads_a_padded_mark_as_missing(model, tmp_path):
     found = session.run(None, {"review": utf8, "size": np.zeros(4)})[0]
     expected = model.predict({"review": texts, "size": np.zeros(4)})
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_sentences_too_rare_to_be_labels_are_learned_by_their_wording():
+    rng = np.random.default_rng(0)
+    sentences, effects = np.array(gibberish(rng, 400, 6)), rng.normal(size=400)
+    chosen = rng.integers(400, size=800)
+    rows = {"note": sentences[chosen], "y": effects[chosen] + rng.normal(0, 0.5, 800)}
+    assert texts_of(rows | {"size": rng.random(800)}, "y", "auto") == {"note"}

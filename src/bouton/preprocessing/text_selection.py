@@ -15,6 +15,7 @@ from bouton.preprocessing.encoding import Encoding, hash_rows
 from bouton.preprocessing.screening import is_free_text
 from bouton.preprocessing.text.corpus import PAGE, Corpus
 from bouton.preprocessing.text.ridge import RidgeData, TextRidge
+from bouton.preprocessing.text.tfidf import FEWEST_ROWS
 
 _PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
 _TRIAL_ROWS, _TRIAL_CHARACTERS, _TRIAL_OUTPUTS = 10_000, 2_000_000, 8
@@ -77,7 +78,16 @@ def _try_texts(
             if (error := np.sum(data.weights[:, None] * (targets - predicted) ** 2)) >= best[0]:
                 break
             best = error, penalty, predicted.astype(float)
-        yield name, best[1], _adds_to_labels(best[2], targets, corpus.codes, data)
+        yield name, best[1], _adds_to_labels(best[2], targets, _labels(corpus), data)
+
+
+def _labels(corpus: Corpus) -> Ints:
+    """Each row's text, or a code of its own where a model of the other rows would not keep that."""
+    rows = np.bincount(corpus.codes)
+    is_lost = rows <= FEWEST_ROWS
+    repeated = int(np.flatnonzero(rows > 1).max(initial=-1)) + 1
+    is_lost[:repeated] &= corpus.are_private(repeated)
+    return np.where(is_lost[corpus.codes], len(rows) + np.arange(len(corpus.codes)), corpus.codes)
 
 
 def _adds_to_labels(predicted: Floats, targets: Floats, codes: Ints, data: RidgeData) -> bool:
