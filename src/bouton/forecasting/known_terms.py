@@ -92,7 +92,7 @@ class Terms(JsonRecord):
             total = np.zeros(len(main) + 1)  # ABSENT indexes the last.
             for days, share in shares.items():
                 total[beside[days]] += share * sizes[events]
-            return total[:-1] * (main == 0)
+            return np.where(main == 0, total[:-1], 0)
 
         yield from (spread(main, {days: 1}) for days in (-1, 1))
         fading = {days: 1 - (abs(days) - 1) / _EVENT_DAYS for days in beside}
