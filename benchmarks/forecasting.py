@@ -34,7 +34,6 @@ from bouton.forecasting.training import run_backtest
 from bouton.preprocessing.screening import reason_to_leave_out
 
 cached = Memory(Path(tempfile.gettempdir()) / "bouton-forecast-peers", verbose=0).cache
-DEFAULT_TRAINING = TrainingOptions(NetworkOptions(), seed=0, threads=1)
 
 # Each set's step, as a count and a unit, and its season.
 COMPETITIONS = {
@@ -68,7 +67,9 @@ def backtest_of(source, target, ahead, above, reading=None, time=()):
     )
     spec = ForecastSpec.of(data, Duration.parse("ahead", ahead), above)
     backtest = Backtest.of_last_fifth(data, spec)
-    forecasts = run_backtest(backtest, layout, DEFAULT_TRAINING)[1]
+    forecasts = run_backtest(
+        backtest, layout, TrainingOptions(NetworkOptions(), seed=0, threads=1)
+    )[1]
     return backtest.score(forecasts), backtest, layout
 
 

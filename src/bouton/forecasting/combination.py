@@ -29,5 +29,6 @@ def robust_weights(errors: Floats, effective_size: float, bend: float) -> Floats
         sizes = np.abs(np.einsum("m,ms->s", weights, errors))
         usual = np.minimum(sizes, np.quantile(sizes, 0.98)).mean() + 1e-100
         reweighted = errors / np.sqrt(np.maximum(sizes, bend * usual))
-        weights = optimal_weights(reweighted, 2 * effective_size, ridge=0.03)
+        # One stretch of time says less of the next than its number of errors suggests.
+        weights = optimal_weights(reweighted, effective_size / 2.5, ridge=0.03)
     return weights

@@ -72,7 +72,6 @@ def forecast(
     length = 1 if ahead is None else parse_horizon(ahead)
     windows = None if windows is None else whole("--windows", windows, most=_MAX_WINDOWS)
     seeded(seed), thread_count(threads)  # These refuse a wrong value before the data is read.
-    network = replace(network, families=network.families or "network")
     if network.members and network.members < FOLDS:
         notify("A forecaster needs a network for each of {n} folds, so it has {n}.", n=FOLDS)
         network = replace(network, members=FOLDS)

@@ -33,7 +33,7 @@ _BYTES_PER_CELL = 40
 _CV_BLOCKS = 10
 # In a series shorter than so many horizons, every validation block overlaps the training blocks.
 _MIN_HORIZONS = 20
-_FEW_SAMPLES, _MOST_SAMPLES = 250, 100_000
+_FEW_SAMPLES, _MOST_SAMPLES = 250, 40_000
 # The standard errors that a correction must pass. A rare event falls in few blocks, so even real
 # skill at classes is never very significant.
 _Z_REGRESSION, _Z_CLASSIFICATION = 2.5, 1.0
@@ -99,8 +99,10 @@ class HybridModel:
                 f"Up to {data.frequency.format_step(data.steps.max())}, {data.name} always gives "
                 f"the same answer to '{spec}' Ask of something that both happens and fails to."
             )
-        kept = np.sort(np.random.default_rng(0).permutation(len(actual))[:_MOST_SAMPLES])
-        samples, actual, lags = samples.take(kept), actual[kept], Lags.choose(data, spec.horizon)
+        if spec.is_regression:  # A class may be rare, and need every sample.
+            kept = np.sort(np.random.default_rng(0).permutation(len(actual))[:_MOST_SAMPLES])
+            samples, actual = samples.take(kept), actual[kept]
+        lags = Lags.choose(data, spec.horizon)
         baseline = None if spec.classes else StatisticalBaseline.fit(data, samples, lags)
         pipeline = FeaturePipeline(spec, lags, layout.exogenous, layout.known, baseline)
         cased = [name for name, column in layout.schema.items() if column.keep_case]
@@ -110,7 +112,8 @@ class HybridModel:
         blocks = time_blocks(steps, spec.horizon, _CV_BLOCKS)
         # Train less where the correction will be dropped, or is hardly ever significant.
         if is_too_short := len(np.unique_counts(steps).values) < _MIN_HORIZONS * spec.horizon:
-            options = options._replace(network=replace(network, effort="low", epochs=1))
+            token = replace(network, effort="low", epochs=1, families="network")
+            options = options._replace(network=token)
         elif len(steps) < _FEW_SAMPLES and network.effort == "medium":
             options = options._replace(network=replace(network, effort="low"))
         y = ((actual - level) / scale)[:, None] if spec.is_regression else actual

@@ -22,10 +22,11 @@ class Hybrid(ForecastMember):
     def fit(cls, task: Task, earlier: Self | None = None) -> Self | None:
         if len(task.spec.labelled_samples(task.data)[1]) < FEWEST_RESIDUALS:
             return None
+        # Trees add nothing to the correction of a number, and take longer.
+        network = replace(task.options.network, families=task.options.network.families or "network")
         if earlier is None:  # This one is only to be validated.
-            network = replace(task.options.network, effort="low")
-            task = task._replace(options=task.options._replace(network=network))
-        return cls(HybridModel.fit(*task))
+            network = replace(network, effort="low")
+        return cls(HybridModel.fit(*task._replace(options=task.options._replace(network=network))))
 
     def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:
         return self.model.predict(data, samples, (), threads)[:, 0]

@@ -30,13 +30,13 @@ from bouton.network.trainer import Trainer
 
 # Each network's window, against the shortest that shows the seasons and the horizon. Every second
 # network reads the changes from cycle to cycle, since networks that differ average better.
-_LENGTHS = {"low": (1,), "medium": (1, 1, 1.5, 1.1), "high": (1, 1, 1.5, 1.1, 2, 1.5) * 2}
+_LENGTHS = {"low": (1,), "medium": (1, 1, 2, 1.1, 1.5), "high": (1, 1, 2, 1.1, 1.5, 2, 3) * 2}
 _LONGEST_PERIOD, _LONGEST_WINDOW = 700, 800
-_FEWEST_WINDOWS = 50
-_MOST_CELLS = 25_000_000
+_FEWEST_WINDOWS, _MANY_WINDOWS = 50, 20_000
+_MOST_CELLS = 35_000_000
 _BATCH_SIZE, _MOST_UPDATES = 256, 2500
-# Times the root of the number of windows.
-_UPDATES = 3.0
+# The updates are so many times the square root of the number of windows.
+_UPDATES = 3.5
 # The weight of a cycle in a window's seasonal profile, against the next one's.
 _CYCLE_DECAY = 0.7
 # A window is drawn e times less often for each such share of its series that follows it.
@@ -85,13 +85,13 @@ class WindowNetworks(ForecastMember):
         updates = min(_UPDATES * math.sqrt(len(origins)), _MOST_UPDATES)
         draws, networks = int(updates * _BATCH_SIZE), list[BaseNetwork]()
         threads, done = thread_count(options.threads), np.zeros(len(shape.lengths))
-        seconds = options.network.with_time_share(min(threads / len(done), 1))
+        each = options.network.with_time_share(min(threads / len(done), 1))
 
         def train(place: int, rng: np.random.Generator) -> Iterator[None]:
             length = shape.lengths[place]
             count = min(draws, _MOST_CELLS // (length + len(shape.horizons)), 8 * len(origins))
             block = _examples(task.data, shape, place, rng.choice(origins, count, p=chances))
-            settings = _settings(seconds, round(draws / count), is_intermittent(task.data))
+            settings = _settings(each, round(draws / count), task.data)
             trainer = Trainer(networks[place].state, InMemorySource(block), settings)
             for _ in trainer.slices():
                 done[place] = trainer.progress
@@ -143,7 +143,7 @@ class WindowNetworks(ForecastMember):
 class _Normalized(NamedTuple):
     inputs: Floats32
     baseline: Floats
-    """[window, horizon]: the last cycle's mean, with the seasonal profile."""
+    """[window, horizon]: the last value, moved along the seasonal profile."""
     scale: Floats
     """[window, 1]: the error of the seasonal naive forecast, which is the outputs' unit."""
 
@@ -162,6 +162,7 @@ def _normalized(windows: Floats, shape: Shape, place: int) -> _Normalized:
     scale = np.maximum(changes / np.maximum(seen, 0.2), 1e-3).astype(np.float32)
     profile = _profile(cycles)
     rest = (cycles - profile[:, None]).reshape(count, length)
+    level, rest = level + size * rest[:, -1:], rest - rest[:, -1:]
     if place % 2:
         rest[:, :-period] -= rest[:, period:]
     amplitude = np.abs(profile).mean(axis=1, keepdims=True)
@@ -245,17 +246,17 @@ def _network(
     return BaseNetwork.from_parameters(network.architecture, parameters, seed)
 
 
-def _settings(options: NetworkOptions, epochs: int, is_intermittent: bool) -> Settings:
+def _settings(options: NetworkOptions, epochs: int, data: TimeSeries) -> Settings:
     return Settings(
         epochs=min(options.epochs or epochs, epochs),
         batch_size=_BATCH_SIZE,
         # The median of intermittent demand is 0, and no total could be made from that.
-        loss="squared" if is_intermittent else "absolute",
+        loss="squared" if is_intermittent(data) else "absolute",
         optimizer="adam",
         learning_rate=0.004,
         schedule="linear",
         warmup=0.1,
-        dropout=0.03,
+        dropout=0.1 if len(data.observed) < _MANY_WINDOWS else 0.0,
         weight_decay=0.2,
         precision=options.precision,
         seconds=options.seconds,
