@@ -4,7 +4,7 @@ Members that were trained on a cut of the data forecast what follows it. Their e
 weights and the intervals, and those that have a weight are then trained on all of it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -15,7 +15,6 @@ from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved
 from bouton.forecasting import bounds, outliers
 from bouton.forecasting.bounds import Bounds
-from bouton.forecasting.combination import robust_weights
 from bouton.forecasting.data.time_series import TimeSeries, numbers_at
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.model import HybridModel
@@ -25,9 +24,9 @@ from bouton.forecasting.members.base import Task
 from bouton.forecasting.members.hybrid import Hybrid
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.panel import Panel
-from bouton.forecasting.scales import error_units, is_intermittent
 from bouton.forecasting.spec import ForecastSpec, Samples
 from bouton.forecasting.validation import HeldOutForecasts, validation_samples, validation_start
+from bouton.forecasting.weights import MemberWeights
 
 # Of the time of a fit that has no earlier one to validate.
 _VALIDATION_SHARE = 0.3
@@ -39,7 +38,7 @@ _LEAST_WEIGHT = 0.05
 class _EnsembleFacts(JsonRecord):
     spec: ForecastSpec
     last_step: int
-    weights: dict[str, float]
+    weights: MemberWeights
     volatility: Volatility
     errors: ErrorModel
     bounds: Bounds
@@ -87,8 +86,9 @@ class ForecastEnsemble:
         validation = HeldOutForecasts(*keys, actual, forecasts, measures).after(past)
 
         panel = Panel.fit(task, _worth_fitting(validation, data, panel), panel)
-        weights = _weights(validation, data, list(panel.members))
-        errors = ErrorModel.fit(validation, _combine(validation.filled, weights), spec)
+        weights = MemberWeights.fit(validation, data, list(panel.members))
+        combined = weights.combine(data, validation.series, validation.filled)
+        errors = ErrorModel.fit(validation, combined, spec)
         last_step = int(data.steps[data.latest].max())
         reaches = Lags.choose(data, spec.horizon).longest_lag, outliers.reach(data)
         facts = _EnsembleFacts(spec, last_step, weights, volatility, errors, limits, *reaches)
@@ -127,7 +127,8 @@ class ForecastEnsemble:
         data, facts = data.filter(is_read), self.facts
         forecasts, measures = self.panel.predict(data, samples, facts.volatility, threads)
         lows, highs = facts.bounds.at(data, samples.origins)
-        values = _combine(forecasts.clip(lows[:, None], highs[:, None]), facts.weights)
+        forecasts = forecasts.clip(lows[:, None], highs[:, None])
+        values = facts.weights.combine(data, data.series[samples.origins], forecasts)
         return _Forecasts(values, facts.errors.scales(measures, samples.ahead, values), lows, highs)
 
     def check_coverage(self, coverage: float) -> None:
@@ -173,23 +174,6 @@ class ForecastEnsemble:
 
 def _worth_fitting(validation: HeldOutForecasts, data: TimeSeries, validated: Panel) -> list[str]:
     """The members that have earned a weight, and those that have had too little data to try."""
-    weights = _weights(validation, data, list(validated.members))
+    weights = MemberWeights.fit(validation, data, list(validated.members)).shared
     pairs = zip(MEMBERS, validation.forecasts.T, strict=True)
     return [n for n, own in pairs if np.isnan(own).all() or weights.get(n, 0) >= _LEAST_WEIGHT]
-
-
-def _weights(
-    validation: HeldOutForecasts, data: TimeSeries, names: Sequence[str]
-) -> dict[str, float]:
-    forecasts = validation.filled.T[[list(MEMBERS).index(name) for name in names]]
-    scales = error_units(data)[validation.series]
-    # Absolute errors would favour the members that forecast intermittent demand too low.
-    bend = 8 if is_intermittent(data) else 0.3
-    errors = (validation.actual - forecasts) / scales
-    weights = robust_weights(errors, validation.effective_size, bend)
-    return dict(zip(names, weights.tolist(), strict=True))
-
-
-def _combine(forecasts: Floats, weights: Mapping[str, float]) -> Floats:
-    columns = dict(zip(MEMBERS, forecasts.T, strict=True))
-    return np.asarray(sum(weight * columns[name] for name, weight in weights.items()))

@@ -121,7 +121,7 @@ def _hierarchical_ridge(design: Floats, values: Floats, series: Ints, groups: In
     grams, products, squares = moments[:, :-1, :-1], moments[:, :-1, -1], moments[:, -1, -1]
     sizes, count = np.bincount(series), len(moments)
     # A series of a few rows, or with no changes, has no noise to judge it by.
-    usual = squares.sum() / sizes.sum() + 1e-12
+    usual = squares.sum() / sizes.sum() + 1e-30
     noise, own = (squares + usual) / (sizes + 1), np.zeros_like(products)
     for _ in range(3):
         weighted, wanted = grams / noise[:, None, None], products / noise[:, None]

@@ -19,18 +19,18 @@ _OFFSET = 0.2
 class Link(JsonRecord):
     is_log: bool
     units: dict[str, float]
-    """Of each series in training, by which it is divided."""
+    """Each series' mean size in training, by which it is divided."""
 
     @classmethod
     def choose(cls, data: TimeSeries, fitted: Callable[[Floats], Floats]) -> Self:
         """The one that fits best. `fitted` smooths the linked values of the observed rows."""
         values, series = data.numbers(data.target)[data.observed], data.series[data.observed]
-        links, errors = [], []
+        by_series, links, errors = _units(data), [], []
+        units = by_series[series]
         for is_log in (False, True) if values.min() >= 0 else (False,):
-            units = _units(data, is_log)
-            links.append(link := cls(is_log, by_name(data, units.tolist())))
-            smooth = link.inverse(fitted(link.forward(values, units[series])), units[series])
-            errors.append(np.mean(np.abs(values - smooth) / _units(data, False)[series]))
+            links.append(link := cls(is_log, by_name(data, by_series.tolist())))
+            smooth = link.inverse(fitted(link.forward(values, units)), units)
+            errors.append(np.mean(np.abs(values - smooth) / units))
         return links[int(np.argmin(errors))]
 
     def units_of(self, data: TimeSeries, origins: Ints) -> Floats:
@@ -39,7 +39,7 @@ class Link(JsonRecord):
         if not np.isnan(units).any():
             return units
         past = data.filter(np.arange(len(data.steps)) <= first_origins(data, origins)[data.series])
-        return np.where(np.isnan(units), _units(past, self.is_log), units)
+        return np.where(np.isnan(units), _units(past), units)
 
     def forward(self, values: Floats, units: Floats) -> Floats:
         return np.log(np.maximum(values / units + _OFFSET, 1e-3)) if self.is_log else values / units
@@ -73,8 +73,6 @@ def first_origins(data: TimeSeries, origins: Ints) -> Ints:
     return firsts
 
 
-def _units(data: TimeSeries, is_log: bool) -> Floats:
-    values, count = data.numbers(data.target), len(data.labels)
-    centres = 0 if is_log else means_by(data.series, values, count)[data.series]
-    units = means_by(data.series, np.abs(values - centres), count)
+def _units(data: TimeSeries) -> Floats:
+    units = means_by(data.series, np.abs(data.numbers(data.target)), len(data.labels))
     return np.where(units > 0, units, 1.0)

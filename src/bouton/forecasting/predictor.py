@@ -91,7 +91,7 @@ class Predictor:
     @property
     def exogenous(self) -> tuple[str, ...]:
         """The columns that it reads, with the known ones."""
-        return self.hybrid.pipeline.exogenous if self.hybrid else self.known
+        return (self.hybrid and self.hybrid.exogenous) or self.known
 
     @property
     def last_step(self) -> int:
@@ -108,11 +108,10 @@ class Predictor:
 
     @property
     def weights(self) -> dict[str, float]:
-        return (
-            self.model.facts.weights
-            if isinstance(self.model, ForecastEnsemble)
-            else {"hybrid": 1.0}
-        )
+        """Each member's share."""
+        if isinstance(self.model, ForecastEnsemble):
+            return self.model.facts.weights.shared
+        return {"hybrid": 1.0}
 
     @property
     def features(self) -> Any:

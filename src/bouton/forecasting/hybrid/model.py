@@ -135,8 +135,13 @@ class HybridModel:
         return self.pipeline.spec
 
     @property
+    def exogenous(self) -> tuple[str, ...]:
+        """Those that have an effect, which is through the correction alone."""
+        return self.pipeline.exogenous if self.shrinkage else ()
+
+    @property
     def known(self) -> tuple[str, ...]:
-        return self.pipeline.known
+        return self.pipeline.known if self.shrinkage else ()
 
     @property
     def context_length(self) -> int:
@@ -167,13 +172,19 @@ class HybridModel:
         self, data: TimeSeries, samples: Samples, coverages: Sequence[float], threads: int | None
     ) -> Floats:
         """For each sample the classes' probabilities, or the value and each interval's ends."""
-        features, level, scale = self.pipeline.transform(data, samples)
-        predictions, widths = table_model.predict(self.model, features, threads)
+        spec, baseline = self.spec, self.pipeline.baseline
         if self.chain:
-            prior = self.chain.predict(data, spec := self.pipeline.spec, samples)
-            chances = prior + self.shrinkage * (predictions - prior)
+            chances = self.chain.predict(data, spec, samples)
+            if self.shrinkage:
+                features = self.pipeline.transform(data, samples)[0]
+                predictions = table_model.predict(self.model, features, threads)[0]
+                chances = chances + self.shrinkage * (predictions - chances)
             is_cumulative = spec.within and spec.every_step
             return _monotone(chances, samples, spec.positive_index) if is_cumulative else chances
+        if baseline and not self.shrinkage and not coverages:
+            return baseline.levels(data, samples, self.pipeline.lags)[:, None]
+        features, level, scale = self.pipeline.transform(data, samples)
+        predictions, widths = table_model.predict(self.model, features, threads)
         assert widths is not None
         widths = widths * (1 + self.widening * samples.ahead[:, None])
         offsets = widths * np.append(0, table_model.interval_quantiles(self.model, coverages))

@@ -1,4 +1,4 @@
-"""Every kind of member, by name. Each joins tests/forecasting/test_member_contract.py."""
+"""Every kind of member, by name. Each joins test_forecast_member_contract.py."""
 
 from bouton.forecasting.members.base import ForecastMember
 from bouton.forecasting.members.calendar import CalendarRegression
