@@ -139,7 +139,7 @@ QUESTIONS = {
     "forecaster_chances": lambda forecaster: ask_forecaster(forecaster, "weather"),
     "forecaster_classes": lambda forecaster: ask_forecaster(forecaster, "weather"),
     "forecaster_receipts": lambda forecaster: ask_forecaster(forecaster, "receipts", FORMAT_2),
-    "forecaster_ensemble": lambda forecaster: ask_forecaster(forecaster, "receipts", FORMAT_2),
+    "forecaster_ensemble": lambda forecaster: ask_forecaster(forecaster, "shops"),
     "map_table": lambda som: ask_map(som, FORMAT_1 / "rows.csv"),
     "map_array": lambda som: ask_map(som, read_array("points")),
     "network": ask_network,

@@ -1,6 +1,6 @@
 """How format_2/forecaster_ensemble.bouton was made. It must not be run again.
 
-It holds every kind of member, weights by series, and the effects of holidays.
+It holds every kind of member, weights by series, and the effects of a price and of holidays.
 
 It was run from tests/, as `python -m compatibility.make_format_2_ensemble`.
 """
@@ -8,7 +8,7 @@ It was run from tests/, as `python -m compatibility.make_format_2_ensemble`.
 import json
 
 import polars as pl
-from compatibility.answers import FORMAT_2, ask
+from compatibility.answers import FORMAT_1, FORMAT_2, ask
 from time_series import forecast
 
 import bouton
@@ -19,9 +19,9 @@ def main():
     path = FORMAT_2 / "forecaster_ensemble.bouton"
     path.touch(exist_ok=False)
     ensemble._LEAST_WEIGHT = 0
-    past = bouton.read_table(FORMAT_2 / "receipts.csv").filter(pl.col("time").dt.month() < 3)
-    options = {"series": "item", "combine": "sum", "holidays": "US", "effort": "medium"}
-    forecast(past, 2, every_step=True, hidden=[2], members=5, **options).save(path)
+    past = bouton.read_table(FORMAT_1 / "shops.csv").filter(pl.col("day").dt.month() < 7)
+    options = {"series": "shop", "known": "price", "holidays": "US", "effort": "medium"}
+    forecast(past, 3, "sold", every_step=True, hidden=[2], members=5, **options).save(path)
     answers = json.dumps(ask(path.stem, bouton.load(path)), separators=(",", ":"))
     path.with_suffix(".answers.json").write_text(answers + "\n")
 

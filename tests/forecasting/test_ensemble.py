@@ -55,7 +55,7 @@ def test_a_column_is_listed_as_used_only_if_it_has_an_effect(above):
     log = series_of(hidden_end(46 + 8 * offer + noise(70), 7), "1d", offer=offer, x=noise(70, 2))
     forecaster = forecast(log, "7d", every_step=True, above=above, known="offer")
     for name in "offer", "x":
-        has_effect = not forecaster.predict(log.with_columns(1 - pl.col(name))).equals(
+        has_effect = not forecaster.predict(log.with_columns(-pl.col(name) + 1)).equals(
             forecaster.predict(log)
         )
         assert has_effect == ("left out" not in forecaster.summary.columns[name])

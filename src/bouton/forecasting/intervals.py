@@ -26,7 +26,7 @@ _SCORES = np.linspace(-3.3, 3.3, 45)
 # Coefficients that hold until the errors show otherwise, in the order of `_features`.
 _PRIOR = np.array([0, 0.25, 0.3, 0, 0, 0, 0, 0, 0, 0, 0])
 # The strengths of that, of normal tails and of symmetry, in independent errors.
-_PRIOR_SIZE, _TAILS_SIZE, _SYMMETRY_SIZE = 10.0, 20.0, 2000.0
+_PRIOR_SIZE, _TAILS_SIZE, _SYMMETRY_SIZE = 10.0, 100.0, 2000.0
 # The weights and the scale were fitted to these same errors, so few of them look too small.
 _OPTIMISM = 2.0
 

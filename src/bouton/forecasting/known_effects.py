@@ -22,6 +22,8 @@ from bouton.forecasting.seasons import Smoother, seasons_of
 from bouton.forecasting.spec import Samples
 
 _MOST_CELLS = 20_000_000
+# The trend that is partialled out is a moving average of about so many rows.
+_TREND_ROWS = 112
 _ROUNDS = 12
 # The least prior variance of a coefficient, in those of the noise: no effect is ever quite 0.
 _LEAST_VARIANCE = 1e-4
@@ -110,7 +112,7 @@ def _smoother(data: TimeSeries) -> Smoother:
     seasons = [s for s in seasons if data.length >= (2 if s is seasons[0] else 6) * s.period]
     seasons = seasons[:1] + [season for season in seasons[1:] if season.name != "year"]
     period = seasons[-1].period if seasons else 1
-    return Smoother(data, seasons, period * -(-56 // period))
+    return Smoother(data, seasons, period * -(-_TREND_ROWS // period))
 
 
 def _hierarchical_ridge(design: Floats, values: Floats, series: Ints, groups: Ints) -> Floats:

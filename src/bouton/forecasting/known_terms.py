@@ -10,7 +10,7 @@ import polars as pl
 from bouton.core.arrays import Bools, Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import DAY
-from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.data.time_series import ABSENT, TimeSeries
 
 KINDS = 4
 """Of terms: the main effect, its refinements, the steps beside an event, and their refinements."""
@@ -73,17 +73,20 @@ class Terms(JsonRecord):
     def kinds(self) -> list[int]:
         """Of each term. Those of one kind share their prior."""
         occasions = len(self.labels or self.half_months)
-        around = [2, 2, *[3] * occasions] if self.is_event else []
+        around = [2, 2, *[3] * occasions] if self.is_event else [2] * (1 + len(self.knots))
         return [0, *[1] * (len(self.knots) + occasions), *around]
 
     def columns(self, data: TimeSeries) -> Iterator[Floats]:
         """Each term's value in every row, in the order of `kinds`."""
         yield (main := self._main(data))
-        for knot in self.knots:
-            place = (knot - float(self.usual or 0)) / self.unit
-            yield np.maximum(main - place if place >= 0 else place - main, 0)
+        places = ((knot - float(self.usual or 0)) / self.unit for knot in self.knots)
+        bends = [np.maximum(main - place if place >= 0 else place - main, 0) for place in places]
+        yield from bends
         yield from (main * is_own for is_own in self._occasions(data, main))
         if not self.is_event:
+            # An effect may linger for a step, as heat does in a building.
+            before = data.shift(rows := np.arange(len(main)), -1)
+            yield from (own[np.where(before == ABSENT, rows, before)] for own in (main, *bends))
             return
         day, events = data.frequency.seasons().get("day", 1), np.flatnonzero(main)
         beside = {d: data.shift(events, d * day) for d in range(-_EVENT_DAYS, _EVENT_DAYS + 1) if d}

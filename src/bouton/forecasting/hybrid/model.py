@@ -32,7 +32,7 @@ _BYTES_PER_CELL = 40
 # Two for each fold. Shorter blocks could be predicted from their neighbours, as the future cannot.
 _CV_BLOCKS = 10
 # In a series shorter than so many horizons, every validation block overlaps the training blocks.
-_MIN_HORIZONS = 20
+MIN_HORIZONS = 20
 _FEW_SAMPLES, _MOST_SAMPLES = 250, 40_000
 # The standard errors that a correction must pass. A rare event falls in few blocks, so even real
 # skill at classes is never very significant.
@@ -111,7 +111,7 @@ class HybridModel:
         steps, network = data.steps[samples.origins], options.network
         blocks = time_blocks(steps, spec.horizon, _CV_BLOCKS)
         # Train less where the correction will be dropped, or is hardly ever significant.
-        if is_too_short := len(np.unique_counts(steps).values) < _MIN_HORIZONS * spec.horizon:
+        if is_too_short := len(np.unique_counts(steps).values) < MIN_HORIZONS * spec.horizon:
             token = replace(network, effort="low", epochs=1, families="network")
             options = options._replace(network=token)
         elif len(steps) < _FEW_SAMPLES and network.effort == "medium":
