@@ -79,3 +79,10 @@ def test_codes_dates_and_amounts_are_no_contacts():
 )
 def test_a_full_stop_counts_in_any_script_and_before_a_quote_or_emoji(text):
     assert is_sentence(text)
+
+
+def test_remarks_and_contacts_among_numbers_are_not_kept_as_markers(tmp_path):
+    strays = [*MESSAGES, *CONTACTS, *["not yet known"] * 3]
+    rows, model = trained([*strays, *map(str, np.linspace(0, 1, 300))])
+    assert held(dict.fromkeys(strays), rows, model, tmp_path) == ["not yet known"]
+    assert "7 '(other text)'" in model.summary.columns["note"]

@@ -1,5 +1,6 @@
 """A column on its way to a type, and the result. Text is parsed once for each distinct cell."""
 
+import re
 from collections import Counter
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from bouton.core import shell
 from bouton.core.errors import InputError
 from bouton.core.notices import Notice, notice
 from bouton.files.dtypes import normalize_dtype, series_from_values, to_text
+from bouton.files.inference.prose import PHRASE, count_words
 from bouton.files.lists import ListSeries
 from bouton.files.options import ColumnReadOptions
 from bouton.files.raw import RawTable
@@ -18,6 +20,7 @@ from bouton.files.schema import ColumnSchema
 # Whitespace, and the invisible characters that come with text pasted from pages.
 PADDING = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 _MAX_MARKERS = 100
+_CONTACT = re.compile(r"\S@\S|(\d\D{0,2}){10}")
 
 
 class TypedColumn(NamedTuple):
@@ -171,7 +174,12 @@ def totals(text: pl.Series, rows: pl.Series) -> list[tuple[str, int]]:
 def _tally(groups: _Groups) -> dict[str, int]:
     """Row counts, the commonest first. They are saved with a model, so the rarest are lumped."""
     ranked = totals(groups.text.str.head(60), groups.rows)
-    tally = dict(ranked[:_MAX_MARKERS])
-    if len(ranked) > _MAX_MARKERS:
-        tally["(other text)"] = sum(rows for _, rows in ranked[_MAX_MARKERS:])
+    tally = {text: rows for text, rows in ranked[:_MAX_MARKERS] if not _is_personal(text, rows)}
+    if rest := sum(rows for text, rows in ranked if text not in tally):
+        tally["(other text)"] = rest
     return tally
+
+
+def _is_personal(text: str, rows: int) -> bool:
+    """Whether it may be one person's remark, address or phone number, and no marker."""
+    return rows < 3 and (count_words(text) >= PHRASE or bool(_CONTACT.search(text)))
