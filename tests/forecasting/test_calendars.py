@@ -3,6 +3,7 @@
 import pickle
 from datetime import date, datetime
 
+import holidays
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -170,3 +171,17 @@ def test_a_bare_number_ahead_is_in_steps(ahead):
 def test_options_that_do_not_fit_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         forecast(series_of(noise(60), sky=["fair", "dull"] * 30), **options)
+
+
+def test_a_shop_without_rows_on_holidays_is_closed_then():
+    closed = holidays.US(years=range(2024, 2027))
+    days = [d for d in times(1085, "1d").dt.date() if d.weekday() < 6 and d not in closed]
+    log = pl.DataFrame({"time": days, "y": 200 + 5 * noise(len(days))})
+    forecaster = forecast(log, step="1w", combine="sum", holidays="US")
+    assert forecaster.summary.steps >= 154
+    assert forecaster.upcoming["time"][0] == date(2026, 12, 27)
+    assert forecaster.upcoming["forecast"][0] == pytest.approx(5 * 200, rel=0.05)
+    with pytest.warns(UserWarning, match="no rows on holidays"):
+        read(log, holidays="US")
+    lossy = log.sample(fraction=0.9, seed=0).sort("time")
+    assert read(lossy, combine="sum", holidays="US").frame["y"].min() > 0

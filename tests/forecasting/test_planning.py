@@ -194,3 +194,8 @@ def test_a_total_names_the_series_whose_rows_stop_early(shops, every_step):
         forecaster.totals("time", log.head(-1))
     with warnings.catch_warnings(action="error"):
         forecaster.totals("time", log), forecaster.totals(KEYS, log.head(-1))
+
+
+def test_a_backtest_that_stops_short_of_the_horizon_says_so(caplog):
+    forecast(series_of(noise(20), "1mo"), 12, every_step=True)
+    assert "room for only 4 steps ahead" in caplog.text

@@ -100,3 +100,10 @@ def test_a_total_of_weeks_starts_on_its_first_day():
     forecaster = forecast(receipts(140), 2, every_step=True, step="1w", combine="sum")
     assert forecaster.totals().row(0)[:2] == (date(2024, 5, 20), date(2024, 6, 2))
     assert "for 2024-05-20 to 2024-06-02" in forecaster.page().sections[0].blocks[0]
+
+
+def test_years_head_the_columns_though_every_row_grows(tmp_path):
+    amounts = {str(2000 + n): [100.5 + n, 300.5 + 2 * n, 70.5 + n] for n in range(18)}
+    pl.DataFrame({"land": ["a", "b", "c"], **amounts}).write_csv(tmp_path / "wide.csv")
+    data = read(tmp_path / "wide.csv", None)
+    assert (len(data.steps), ends(data)[-1]) == (54, date(2017, 1, 1))

@@ -110,12 +110,13 @@ def forecast(
         )
     if forecast and upcoming is not None:
         write_table(upcoming, forecast)
-    if totals:
-        write_table(forecaster.totals(), totals)
+    has_totals = upcoming is not None and forecaster.question.is_regression
+    with notices(quiet):
+        sums = forecaster.totals() if totals or (json and has_totals) else None
+    if totals and sums is not None:
+        write_table(sums, totals)
     if json:
-        has_totals = upcoming is not None and forecaster.question.is_regression
-        frames = {"forecast": upcoming, "by_series": forecaster.by_series}
-        frames["totals"] = forecaster.totals() if has_totals else None
+        frames = {"forecast": upcoming, "by_series": forecaster.by_series, "totals": sums}
         rows = {name: [] if own is None else own.to_dicts() for name, own in frames.items()}
         scores = {"scores": forecaster.scores, "baseline": forecaster.baseline}
         print(as_json(forecaster.summary, **scores, **rows, model=output))

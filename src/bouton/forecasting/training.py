@@ -87,6 +87,11 @@ def forecast(
     backtest = (
         Backtest.of_windows(data, spec, windows) if windows else Backtest.of_last_fifth(data, spec)
     )
+    if (reach := int(backtest.samples.ahead.max())) < spec.horizon:
+        template = (
+            "The backtest has room for only {reach:#step} ahead. Expect larger errors beyond."
+        )
+        notify(template, reach=reach)
     parts = backtest.windows or (backtest,)
     sizes = [len(own.observed) for own in (*(part.train for part in parts), data)]
     bounds = np.cumsum([0, *sizes]) / sum(sizes)

@@ -137,6 +137,8 @@ class _FirstRows:
         if words == [first] and len(first) > 1 and self.counts[0][first] == 1:
             return True  # As in "id,10,20".
         below = [self._values(k) for k in self.filled if k > i][:10]
+        if _are_years(values) and len(values) > 3:  # Amounts that grow each year run in order too.
+            return not any(map(_are_years, below))
         is_labelled = bool(words) or (not is_value(first) and self.counts[0][first] == 1)
         return _is_name_sequence(values, is_labelled) and not any(
             _is_name_sequence(row, is_labelled) for row in below
@@ -203,3 +205,9 @@ def _is_name_sequence(cells: list[str], is_labelled: bool) -> bool:
     years = are_whole and min(numbers) >= 1900 and max(numbers) <= 2100
     even = are_whole and len(steps) == 1 and len(numbers) >= 3
     return years or len(numbers) >= 12 or (even and (is_labelled or numbers[:2] == [0, 1]))
+
+
+def _are_years(cells: list[str]) -> bool:
+    """Whether they are years in a row."""
+    first = int(cells[0]) if cells and re.fullmatch("(19|20)[0-9][0-9]", cells[0]) else None
+    return first is not None and cells == [str(first + n) for n in range(len(cells))]

@@ -37,6 +37,17 @@ def holiday_names(place: str, years: range) -> dict[date, str]:
     return dict(holidays.country_holidays(country, subdivision, years, language=language))
 
 
+def is_closed_on_holidays(stamps: pl.Series, place: str) -> bool:
+    """Whether the days without any row are mostly holidays, and so are not lost."""
+    days = stamps.dt.date().unique().sort()
+    span = pl.date_range(days[0], days[-1], eager=True)
+    absent = span.filter(
+        span.dt.weekday().is_in(days.dt.weekday().to_list()) & ~span.is_in(days.to_list())
+    )
+    calendar = holiday_names(place, range(days[0].year, days[-1].year + 1))
+    return sum(day in calendar for day in absent) > max(0.6 * len(absent), 1)
+
+
 def with_future_rows(data: TimeSeries, horizon: int) -> TimeSeries:
     firsts, lasts = np.ones(len(data.labels), np.int64), np.zeros(len(data.labels), np.int64)
     series, steps = data.series[data.latest], data.steps[data.latest]

@@ -13,7 +13,7 @@ from bouton.core.errors import InputError
 from bouton.core.json_record import JsonRecord
 from bouton.core.notices import notify, warn
 from bouton.forecasting.data import partial_steps, transactions
-from bouton.forecasting.data.durations import Duration
+from bouton.forecasting.data.durations import DAY, Duration
 from bouton.forecasting.data.frequency import Anchors, Frequency
 from bouton.forecasting.data.gaps import long_gaps, report_gaps, warn_of_gaps
 from bouton.forecasting.data.infer_frequency import (
@@ -22,6 +22,7 @@ from bouton.forecasting.data.infer_frequency import (
     own_anchors,
 )
 from bouton.forecasting.data.known_values import gathered
+from bouton.forecasting.data.public_holidays import is_closed_on_holidays
 from bouton.forecasting.data.time_index import TimeIndex
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.options import TimeSeriesOptions
@@ -50,7 +51,10 @@ class ResamplingRule(JsonRecord):
         stamps, series, how = index.stamps, index.series, options.combine
         native = native_frequency(stamps, series, source)
         omits_zeros = not options.gaps and transactions.omits_zeros(index, native, values)
-        is_list = how == "count" or options.asks_for_zeros or (how == "sum" and omits_zeros)
+        may_close = not options.gaps and native.spacing <= DAY and values.dtype.is_numeric()
+        closes = may_close and options.holidays and is_closed_on_holidays(stamps, options.holidays)
+        is_list = how == "count" or options.asks_for_zeros
+        is_list |= how == "sum" and bool(omits_zeros or closes)
         if not is_list and (step or how == "sum"):
             is_list = transactions.are_transactions(index, native)
         if is_list and step and not how and not options.gaps and values.dtype.is_numeric():
@@ -63,6 +67,13 @@ class ResamplingRule(JsonRecord):
             warn(
                 "{source}: {target!r} is never 0, and many steps have no row. If those mean 0, "
                 "give --gaps zero, or the forecast will be too high; if not, --gaps missing.",
+                source=source,
+                target=values.name,
+            )
+        elif closes and not how:
+            warn(
+                "{source} has no rows on holidays, so they are forecast as if open. If {target!r} "
+                "is 0 then, give --gaps zero; if not, --gaps missing.",
                 source=source,
                 target=values.name,
             )
