@@ -107,3 +107,10 @@ def test_years_head_the_columns_though_every_row_grows(tmp_path):
     pl.DataFrame({"land": ["a", "b", "c"], **amounts}).write_csv(tmp_path / "wide.csv")
     data = read(tmp_path / "wide.csv", None)
     assert (len(data.steps), ends(data)[-1]) == (54, date(2017, 1, 1))
+
+
+def test_headings_that_may_be_day_or_month_first_are_asked_about(long):
+    wide = spread(long.filter(pl.col("time").dt.year() == 2024), "%d/%m/%Y")
+    with pytest.raises(InputError, match=r"The header of .*--date-order"):
+        read(wide, None)
+    assert ends(read(wide, None, {"date_order": "dmy"}))[:12] == MONTHS[:12].to_list()

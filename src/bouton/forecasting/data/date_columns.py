@@ -8,6 +8,7 @@ import polars as pl
 
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import emit, notify
+from bouton.files.formats.frames import read_frame
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.table import Table, read
@@ -90,7 +91,7 @@ def unpivoted(
     template = "{source} has a series in each row, and a date in each of {count:#column}."
     notify(template, source=table.name, count=cells.width)
     order = ReadOptions(date_order=reading.date_order, century_start=reading.century_start)
-    headings = read(pl.DataFrame({time: cells.columns}), order)
+    headings = read(read_frame({time: cells.columns}, f"The header of {table.name}"), order)
     emit(*headings.notices)
     stamps = parse_timestamps(headings, [time]).alias(time)
     values = cells[rows].unpivot()["value"].alias(target)
