@@ -37,13 +37,14 @@ class _Box(NamedTuple):
             box[edge.span > 0][edge.column] = edge.end
         return box
 
-    def holds(self, cells: Floats) -> bool:
+    def outside(self, cells: Floats) -> list[int]:
+        """The rows that pass an end."""
         lows, highs = self
         if cells.shape[1] == 1:
             row = cells.ravel().tolist()
-            return not (any(map(lt, row, lows)) or any(map(gt, row, highs)))
+            return [0] if any(map(lt, row, lows)) or any(map(gt, row, highs)) else []
         rows = cells[: len(lows)].T
-        return not ((rows < lows).any() or (rows > highs).any())
+        return [*np.flatnonzero(((rows < lows) | (rows > highs)).any(axis=1)).tolist()]
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,11 @@ class Trends(JsonRecord):
 
     def extended(self, logits: Floats, cells: Floats) -> Floats:
         """The members' logits[..., row, output], carried on along the slopes."""
-        if self._flat.holds(cells):
+        if not (rows := self._flat.outside(cells)):
             return logits
-        return logits + self._damped(_total(np.minimum(self._excess(cells), 1), self._arrays[3]))
+        excess, logits = np.minimum(self._excess(cells[:, rows]), 1), logits.astype(float)
+        logits[..., rows, :] += self._damped(_total(excess, self._arrays[3]))
+        return logits
 
     def extended_onnx(self, logits: Value, cells: Value) -> Value:
         if not self._flat.lows:
@@ -117,7 +120,7 @@ class Trends(JsonRecord):
         self, ends: list[Floats], logits: Floats, cells: Floats, head: OutputHead, coverage: float
     ) -> list[Floats]:
         """The ends of the intervals around these extended logits."""
-        if self._known.holds(cells):
+        if not self._known.outside(cells):
             return ends
         excess = self._excess(cells)
         *_, slopes, doubts = self._arrays
