@@ -245,7 +245,7 @@ def scaling(_):
     print_row("Series", "Rows", "Processor seconds", header=True)
     rng = np.random.default_rng(0)
     # The first loads the kernels.
-    for count, length in (1, 200), (100, 500), (1000, 500), (1, 50_000), (1, 500_000):
+    for count, length in (1, 200), (50, 400), (500, 400), (1, 20_000), (1, 200_000):
         waves = 5 + np.sin(2 * np.pi * (np.arange(length) / 24 + rng.random((count, 1))))
         noisy = waves + rng.normal(0, 0.3, waves.shape)
         competition, started = Competition("m4_hourly", noisy, noisy[:, :24]), process_time()
