@@ -1,7 +1,7 @@
 """Anchors, parts of months, holidays, and the shapes in which several series come."""
 
 import pickle
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import holidays
 import numpy as np
@@ -185,3 +185,15 @@ def test_a_shop_without_rows_on_holidays_is_closed_then():
         read(log, holidays="US")
     lossy = log.sample(fraction=0.9, seed=0).sort("time")
     assert read(lossy, combine="sum", holidays="US").frame["y"].min() > 0
+
+
+@pytest.mark.parametrize("change", [date(2024, 3, 31), date(2024, 10, 27)])
+def test_the_days_pattern_follows_the_clock_through_its_change(change):
+    start, end = (change + timedelta(days) for days in (-30, 4))
+    hours = pl.datetime_range(start, end, "1h", time_zone="Europe/London", eager=True)
+    is_open = pl.col("time").dt.hour().is_between(8, 16)
+    log = pl.DataFrame({"time": hours}).with_columns(y=100 + 50 * is_open + noise(len(hours)))
+    day = pl.col("time").dt.date()
+    forecaster = forecast(log.filter(day < change), "2d", every_step=True)
+    for plan in forecaster.upcoming, forecaster.predict(log.filter(day <= change)):
+        assert plan.select(pl.col("forecast") - 100 - 50 * is_open).to_series().abs().max() < 5

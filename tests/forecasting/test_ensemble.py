@@ -163,3 +163,19 @@ def test_the_components_are_those_that_made_the_series():
     assert list(found) == list(made)
     for name, values in made.items():
         assert np.abs(found[name] - values).mean() < 0.6, name
+
+
+def test_the_intervals_of_a_discontinued_item_hold_zero(monkeypatch):
+    predict = ensemble.Panel.predict
+
+    def a_little_high(*arguments):  # As from a season that the item once had.
+        forecasts, volatility = predict(*arguments)
+        return forecasts + 0.05, volatility
+
+    monkeypatch.setattr(ensemble.Panel, "predict", a_little_high)
+    sold = np.random.default_rng(0).poisson(30, (2, 280))
+    sold[1, 150:] = 0
+    forecaster = forecast(several(sold), 14, every_step=True, series="shop")
+    assert forecaster.by_series["coverage_80"][1] == 1
+    total = forecaster.totals("shop").row(1, named=True)
+    assert total["low_80"] == 0 < total["forecast"]

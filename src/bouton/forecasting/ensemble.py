@@ -52,10 +52,15 @@ class _Forecasts(NamedTuple):
     """Of their errors."""
     lows: Floats
     highs: Floats
+    held: Floats
+    """What every interval holds: the forecast, or the value of a series that stands still."""
 
     def with_intervals(self, offsets: Floats) -> Floats:
-        values, scales, lows, highs = (own[:, None] for own in self)
-        return np.asarray((values + scales * offsets).clip(lows, highs))
+        values, scales, lows, highs, held = (own[:, None] for own in self)
+        ends = values + scales * offsets
+        ends[:, 1::2] = np.minimum(ends[:, 1::2], held)
+        ends[:, 2::2] = np.maximum(ends[:, 2::2], held)
+        return np.asarray(ends.clip(lows, highs))
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ class ForecastEnsemble:
             volatility = Volatility.choose(data, spec.horizon)
             task = task._replace(options=options.stage(_VALIDATION_SHARE, 1 - _VALIDATION_SHARE))
         samples, limits = validation_samples(data, spec, start), Bounds.of(data)
-        forecasts, measures = panel.predict(data, samples, volatility, options.threads)
+        forecasts, measures = panel.predict(data, samples, spec, volatility, options.threads)
         forecasts = forecasts.clip(*(end[:, None] for end in limits.at(data, samples.origins)))
         keys = data.series[samples.origins], data.steps[samples.origins], samples.ahead
         actual = numbers_at(data.numbers(data.target), data.shift(*samples))
@@ -125,11 +130,15 @@ class ForecastEnsemble:
         is_read = data.steps >= firsts[data.series] - self.context_length
         samples = samples._replace(origins=np.cumsum(is_read)[samples.origins] - 1)
         data, facts = data.filter(is_read), self.facts
-        forecasts, measures = self.panel.predict(data, samples, facts.volatility, threads)
+        forecasts, measures = self.panel.predict(
+            data, samples, facts.spec, facts.volatility, threads
+        )
         lows, highs = facts.bounds.at(data, samples.origins)
         forecasts = forecasts.clip(lows[:, None], highs[:, None])
         values = facts.weights.combine(data, data.series[samples.origins], forecasts)
-        return _Forecasts(values, facts.errors.scales(measures, samples.ahead, values), lows, highs)
+        scales = facts.errors.scales(measures, samples.ahead, values)
+        held = np.where(scales > 0, values, data.numbers(data.target)[samples.origins])
+        return _Forecasts(values, scales, lows, highs, held)
 
     def check_coverage(self, coverage: float) -> None:
         self.facts.errors.check_coverage(coverage)

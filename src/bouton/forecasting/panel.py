@@ -13,10 +13,11 @@ from bouton.forecasting.intervals import Volatility
 from bouton.forecasting.known_effects import KnownEffects
 from bouton.forecasting.known_terms import Terms, is_unusual
 from bouton.forecasting.links import first_origins
+from bouton.forecasting.local_clock import on_local_clock, samples_on_local_clock
 from bouton.forecasting.members.base import ForecastMember, Task
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.outliers import without_outliers
-from bouton.forecasting.spec import Samples
+from bouton.forecasting.spec import ForecastSpec, Samples
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Panel:
 
     @classmethod
     def fit(cls, task: Task, names: Sequence[str], earlier: "Panel | None") -> Self:
-        data, effects, options = task.data, None, task.options
+        data, effects, options = on_local_clock(task.data)[0], None, task.options
         if terms := [Terms.of(data, name) for name in task.layout.known]:
             until = first_origins(data, data.latest)
             effects = KnownEffects.fit(
@@ -43,17 +44,23 @@ class Panel:
         return cls(members, effects)
 
     def predict(
-        self, data: TimeSeries, samples: Samples, volatility: Volatility, threads: int | None
+        self,
+        data: TimeSeries,
+        samples: Samples,
+        spec: ForecastSpec,
+        volatility: Volatility,
+        threads: int | None,
     ) -> tuple[Floats, Floats]:
         """forecasts[sample, kind of member], with NaN for those it lacks; and the volatility."""
-        rest = adjusted(data, samples.origins, self.effects)
+        local, asked = samples_on_local_clock(data, samples, spec)
+        rest = adjusted(local, asked.origins, self.effects)
         forecasts = np.full((len(MEMBERS), len(samples.origins)), np.nan)
         for row, name in zip(forecasts, MEMBERS, strict=True):
             if name in self.members and len(row):
-                row[:] = self.members[name].predict(rest, samples, threads)
+                row[:] = self.members[name].predict(rest, asked, threads)
         if self.effects:
             forecasts = self.effects.added_to(forecasts, data, samples)
-        return forecasts.T, volatility.at(rest, samples.origins)
+        return forecasts.T, volatility.at(rest, asked.origins)
 
     def to_saved(self) -> Saved:
         parts = {name: member.to_saved() for name, member in self.members.items()}
