@@ -28,8 +28,8 @@ from bouton.forecasting.data.layout import read_time_series
 from bouton.forecasting.hybrid.features import FeatureBuilder, as_frame
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.options import TimeSeriesOptions
-from bouton.forecasting.predictor import TrainingOptions
 from bouton.forecasting.spec import ForecastSpec
+from bouton.forecasting.task import TrainingOptions
 from bouton.forecasting.training import run_backtest
 from bouton.preprocessing.screening import reason_to_leave_out
 

@@ -10,11 +10,10 @@ from time_series import noise, series_of
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.forecasting.data.layout import read_time_series
-from bouton.forecasting.members.base import Task
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.options import TimeSeriesOptions
-from bouton.forecasting.predictor import TrainingOptions
 from bouton.forecasting.spec import ForecastSpec
+from bouton.forecasting.task import Task, TrainingOptions
 
 SPEC = ForecastSpec("y", "5 days", 5, every_step=True)
 OPTIONS = TrainingOptions(NetworkOptions("low", "network", hidden="16", epochs=8), 0, 1)

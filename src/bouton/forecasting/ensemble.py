@@ -20,11 +20,11 @@ from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.model import HybridModel
 from bouton.forecasting.intervals import ErrorModel, Volatility, normal_scores
 from bouton.forecasting.links import first_origins
-from bouton.forecasting.members.base import Task
 from bouton.forecasting.members.hybrid import Hybrid
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.panel import Panel
 from bouton.forecasting.spec import ForecastSpec, Samples
+from bouton.forecasting.task import Task
 from bouton.forecasting.validation import HeldOutForecasts, validation_samples, validation_start
 from bouton.forecasting.weights import MemberWeights
 

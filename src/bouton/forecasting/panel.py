@@ -14,10 +14,11 @@ from bouton.forecasting.known_effects import KnownEffects
 from bouton.forecasting.known_terms import Terms, is_unusual
 from bouton.forecasting.links import first_origins
 from bouton.forecasting.local_clock import on_local_clock, samples_on_local_clock
-from bouton.forecasting.members.base import ForecastMember, Task
+from bouton.forecasting.members.base import ForecastMember
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.outliers import without_outliers
 from bouton.forecasting.spec import ForecastSpec, Samples
+from bouton.forecasting.task import Task
 
 
 @dataclass(frozen=True)

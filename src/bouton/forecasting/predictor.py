@@ -18,12 +18,9 @@ from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.decomposition import decompose
 from bouton.forecasting.ensemble import ForecastEnsemble
 from bouton.forecasting.hybrid.model import HybridModel
-from bouton.forecasting.hybrid.table_model import TrainingOptions
-from bouton.forecasting.members.base import Task
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
+from bouton.forecasting.task import Task, TrainingOptions
 from bouton.preprocessing.screening import reason_to_leave_out
-
-__all__ = ["Predictor", "TrainingOptions"]
 
 
 @dataclass
@@ -44,7 +41,7 @@ class Predictor:
         used = [name for name in layout.exogenous if not reason_to_leave_out(data.frame[name])]
         task = Task(data, layout.keeping(tuple(used)), spec, options)
         if not spec.is_regression:
-            return cls(HybridModel.fit(*task), options.threads)
+            return cls(HybridModel.fit(task), options.threads)
         start = earlier.model if earlier and isinstance(earlier.model, ForecastEnsemble) else None
         return cls(ForecastEnsemble.fit(task, start), options.threads)
 

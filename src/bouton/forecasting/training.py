@@ -13,7 +13,7 @@ from bouton.core.checks import seeded, whole
 from bouton.core.errors import Interrupted
 from bouton.core.notices import Notice, NoticeCollector, emit, notice, notify, warn
 from bouton.core.options import split_options
-from bouton.core.progress import Progress, subrange
+from bouton.core.progress import Progress
 from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.forecasting.backtest import Backtest, BacktestResult
@@ -22,9 +22,10 @@ from bouton.forecasting.data.layout import TimeSeriesLayout, read_time_series
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.forecaster import Forecaster, future_samples
 from bouton.forecasting.options import TimeSeriesOptions
-from bouton.forecasting.predictor import Predictor, TrainingOptions
+from bouton.forecasting.predictor import Predictor
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 from bouton.forecasting.spec import COVERAGES, ForecastSpec
+from bouton.forecasting.task import TrainingOptions
 from bouton.preprocessing.screening import reason_to_leave_out
 
 _MAX_WINDOWS = 100
@@ -99,8 +100,7 @@ def forecast(
     def stage(number: int) -> TrainingOptions:
         """Each training has the share of the time and of the progress that it has of the data."""
         start, end = bounds[number : number + 2].tolist()
-        budgeted = replace(network, seconds=network.seconds and network.seconds * (end - start))
-        return TrainingOptions(budgeted, seed, threads, subrange(progress, start, end))
+        return TrainingOptions(network, seed, threads, progress).stage(start, end - start)
 
     try:
         model, forecasts = run_backtest(parts[0], layout, stage(0))

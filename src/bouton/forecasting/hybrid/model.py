@@ -16,15 +16,15 @@ from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved, nest, unnest
-from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.hybrid import table_model
 from bouton.forecasting.hybrid.baseline import StatisticalBaseline
 from bouton.forecasting.hybrid.features import Feature, FeatureBuilder, as_frame
 from bouton.forecasting.hybrid.lags import Lags
-from bouton.forecasting.hybrid.table_model import FeatureTable, TrainingOptions
+from bouton.forecasting.hybrid.table_model import FeatureTable
 from bouton.forecasting.naive import TransitionMatrix
 from bouton.forecasting.spec import ForecastSpec, Samples
+from bouton.forecasting.task import Task
 from bouton.forecasting.time_blocks import clustered_standard_error, time_blocks
 from bouton.model.model import Model
 
@@ -86,13 +86,8 @@ class HybridModel:
     """In files from before the ensemble: the intervals' growth with each step, and a bound."""
 
     @classmethod
-    def fit(
-        cls,
-        data: TimeSeries,
-        layout: TimeSeriesLayout,
-        spec: ForecastSpec,
-        options: TrainingOptions,
-    ) -> Self:
+    def fit(cls, task: Task) -> Self:
+        data, layout, spec, options = task
         samples, actual = spec.labelled_samples(data)
         if not spec.is_regression and actual.min() == actual.max():
             raise InputError(

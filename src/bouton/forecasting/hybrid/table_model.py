@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats, Floats32, Ints
-from bouton.core.progress import Progress, subrange
-from bouton.ensemble.options import NetworkOptions
 from bouton.files.schema import ColumnSchema
+from bouton.forecasting.task import TrainingOptions
 from bouton.model.finishing import Extras
 from bouton.model.model import Model
 from bouton.model.table_plan import plan_table
@@ -17,22 +16,6 @@ from bouton.objectives.target import Target
 from bouton.preprocessing.labelled_table import LabelledTable
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.table import table_preprocessor
-
-
-class TrainingOptions(NamedTuple):
-    network: NetworkOptions
-    seed: int | None
-    threads: int | None
-    progress: Progress | None = None
-
-    def stage(self, start: float, share: float) -> "TrainingOptions":
-        """For this part of the work, and of the time."""
-        progress = subrange(self.progress, start, start + share)
-        return self._replace(network=self.network.with_time_share(share), progress=progress)
-
-    def report(self, done: float | Floats) -> None:
-        if self.progress:
-            self.progress(float(np.mean(done)))
 
 
 class FeatureTable(NamedTuple):

@@ -1,22 +1,13 @@
 """`ForecastMember`: one method of forecasting a number, as the ensemble sees it."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 from bouton.core.arrays import Floats
 from bouton.files.model_file import Saved
-from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.hybrid.table_model import TrainingOptions
-from bouton.forecasting.spec import ForecastSpec, Samples
-
-
-class Task(NamedTuple):
-    data: TimeSeries
-    """Its target is free of outliers, and of the effects of the known columns."""
-    layout: TimeSeriesLayout
-    spec: ForecastSpec
-    options: TrainingOptions
+from bouton.forecasting.spec import Samples
+from bouton.forecasting.task import Task
 
 
 class ForecastMember(ABC):
@@ -28,7 +19,10 @@ class ForecastMember(ABC):
     @classmethod
     @abstractmethod
     def fit(cls, task: Task, earlier: Self | None = None) -> Self | None:
-        """None if the data is too short for it. `earlier`, from a shorter cut, stays unchanged."""
+        """None if the data is too short for it. The target has no outliers or known effects.
+
+        `earlier` was fitted to a shorter cut of the data, and stays unchanged.
+        """
 
     @abstractmethod
     def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:

@@ -15,9 +15,10 @@ from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.hybrid.baseline import StatisticalBaseline
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.links import Link, places_in
-from bouton.forecasting.members.base import ForecastMember, Task
+from bouton.forecasting.members.base import ForecastMember
 from bouton.forecasting.seasons import Season, Smoother, seasons_of
 from bouton.forecasting.spec import Samples
+from bouton.forecasting.task import Task
 
 
 @dataclass(frozen=True)

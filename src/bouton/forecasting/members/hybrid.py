@@ -8,8 +8,9 @@ from bouton.evaluation.conformal import FEWEST_RESIDUALS
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.hybrid.model import HybridModel
-from bouton.forecasting.members.base import ForecastMember, Task
+from bouton.forecasting.members.base import ForecastMember
 from bouton.forecasting.spec import Samples
+from bouton.forecasting.task import Task
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Hybrid(ForecastMember):
         network = replace(task.options.network, families=task.options.network.families or "network")
         if earlier is None:  # This one is only to be validated.
             network = replace(network, effort="low")
-        return cls(HybridModel.fit(*task._replace(options=task.options._replace(network=network))))
+        return cls(HybridModel.fit(task._replace(options=task.options._replace(network=network))))
 
     def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:
         return self.model.predict(data, samples, (), threads)[:, 0]
