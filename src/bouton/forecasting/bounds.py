@@ -8,7 +8,6 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.links import by_name
 
 # An extreme is a limit if a series came to it so many times, and stood there in this share of rows.
 _FEWEST_VISITS, _LEAST_SHARE = 5, 0.03
@@ -34,10 +33,10 @@ class Bounds(JsonRecord):
 
     def at(self, data: TimeSeries, origins: Ints) -> tuple[Floats, Floats]:
         """The lower and the upper limit of forecasts from each origin."""
-        values, names = data.numbers(data.target), [str(name) for name in data.aliases]
+        values, series = data.numbers(data.target), data.series[origins]
         floor = -np.inf if self.floor is None else self.floor
-        lows = np.array([self.lows.get(name, floor) for name in names])[data.series[origins]]
-        highs = np.array([self.highs.get(name, np.inf) for name in names])[data.series[origins]]
+        lows = data.look_up(self.lows, floor)[series]
+        highs = data.look_up(self.highs, np.inf)[series]
         least, most = (data.rolling(values, how, WINDOW)[origins] for how in ("min", "max"))
         lows = np.where(least >= lows, lows, np.where(least >= floor, floor, -np.inf))
         return lows, np.where(most > highs, np.inf, highs)
@@ -53,4 +52,4 @@ def _tops(data: TimeSeries, values: Floats) -> dict[str, float]:
     # A count that has seldom passed 0 or 1 meets its record often, and may still break it.
     is_small = (np.abs(tops) < 5) & (np.bincount(series, values % 1 != 0, count) == 0) & (tops > 0)
     limits = np.where((visits >= _FEWEST_VISITS) & is_often & ~is_small, tops, np.nan)
-    return {name: top for name, top in by_name(data, limits.tolist()).items() if not np.isnan(top)}
+    return {name: top for name, top in data.by_name(limits.tolist()).items() if not np.isnan(top)}

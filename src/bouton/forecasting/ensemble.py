@@ -19,7 +19,6 @@ from bouton.forecasting.data.time_series import TimeSeries, numbers_at
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.model import HybridModel
 from bouton.forecasting.intervals import ErrorModel, Volatility, normal_scores
-from bouton.forecasting.links import first_origins
 from bouton.forecasting.members.hybrid import Hybrid
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.panel import Panel
@@ -126,7 +125,7 @@ class ForecastEnsemble:
 
     def _forecasts(self, data: TimeSeries, samples: Samples, threads: int | None) -> _Forecasts:
         # Rows that no forecast reads would cost time, and their rounding errors would show.
-        firsts = np.append(data.steps, np.inf)[first_origins(data, samples.origins)]
+        firsts = np.append(data.steps, np.inf)[data.first_origins(samples.origins)]
         is_read = data.steps >= firsts[data.series] - self.context_length
         samples = samples._replace(origins=np.cumsum(is_read)[samples.origins] - 1)
         data, facts = data.filter(is_read), self.facts

@@ -16,7 +16,7 @@ from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries, numbers_at
 from bouton.forecasting.known_terms import KINDS, Terms
-from bouton.forecasting.links import Link, places_in
+from bouton.forecasting.links import Link
 from bouton.forecasting.scales import means_by
 from bouton.forecasting.seasons import Smoother, seasons_of
 from bouton.forecasting.spec import Samples
@@ -72,7 +72,7 @@ class KnownEffects:
 
     def by_column(self, data: TimeSeries) -> dict[str, Floats]:
         """Each column's effect in every row, on the linked scale."""
-        places = places_in(self.facts.link.units, data)[data.series]
+        places = self.facts.link.places_of(data)[data.series]
         coefficients = iter(self.coefficients.T)
         return {
             terms.column: np.asarray(
@@ -91,10 +91,8 @@ class KnownEffects:
         return data.with_target(link.add(values, -self.total(data), units))
 
     def added_to(self, forecasts: Floats, data: TimeSeries, samples: Samples) -> Floats:
-        effects, link = (
-            np.nan_to_num(numbers_at(self.total(data), data.shift(*samples))),
-            self.facts.link,
-        )
+        link = self.facts.link
+        effects = np.nan_to_num(numbers_at(self.total(data), data.shift(*samples)))
         units = link.units_of(data, samples.origins)[data.series[samples.origins]]
         return link.add(forecasts, effects, units)
 

@@ -1,8 +1,8 @@
 """The scale on which seasons and known effects add up: the target's own, or its logarithm."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -28,18 +28,23 @@ class Link(JsonRecord):
         by_series, links, errors = _units(data), [], []
         units = by_series[series]
         for is_log in (False, True) if values.min() >= 0 else (False,):
-            links.append(link := cls(is_log, by_name(data, by_series.tolist())))
+            links.append(link := cls(is_log, data.by_name(by_series.tolist())))
             smooth = link.inverse(fitted(link.forward(values, units)), units)
             errors.append(np.mean(np.abs(values - smooth) / units))
         return links[int(np.argmin(errors))]
 
     def units_of(self, data: TimeSeries, origins: Ints) -> Floats:
         """Of each series. One that is new has that of its rows up to the first of the origins."""
-        units = np.array([self.units.get(str(name), np.nan) for name in data.aliases])
+        units = data.look_up(self.units, np.nan)
         if not np.isnan(units).any():
             return units
-        past = data.filter(np.arange(len(data.steps)) <= first_origins(data, origins)[data.series])
+        past = data.filter(np.arange(len(data.steps)) <= data.first_origins(origins)[data.series])
         return np.where(np.isnan(units), _units(past), units)
+
+    def places_of(self, data: TimeSeries) -> Ints:
+        """Each series' place among those of training. A new one comes after them all."""
+        places = {name: place for place, name in enumerate(self.units)}
+        return data.look_up(places, len(places))
 
     def forward(self, values: Floats, units: Floats) -> Floats:
         return np.log(np.maximum(values / units + _OFFSET, 1e-3)) if self.is_log else values / units
@@ -52,25 +57,6 @@ class Link(JsonRecord):
         if self.is_log:
             return values + (values + _OFFSET * units) * np.expm1(effects)
         return values + effects * units
-
-
-def by_name(data: TimeSeries, values: list[Any]) -> dict[str, Any]:
-    """Values of all series, for those that have rows."""
-    names = data.aliases.to_list()
-    return {str(names[series]): values[series] for series in data.series[data.latest]}
-
-
-def places_in(names: Mapping[str, object], data: TimeSeries) -> Ints:
-    """Each series' place among the names of training. A new series comes after them all."""
-    places = {name: place for place, name in enumerate(names)}
-    return np.array([places.get(str(name), len(places)) for name in data.aliases])
-
-
-def first_origins(data: TimeSeries, origins: Ints) -> Ints:
-    """For each series, the last row that all its forecasts may see."""
-    firsts = np.full(len(data.labels), len(data.steps))
-    np.minimum.at(firsts, data.series[origins], origins)
-    return firsts
 
 
 def _units(data: TimeSeries) -> Floats:

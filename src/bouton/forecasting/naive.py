@@ -7,6 +7,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats, Ints
 from bouton.forecasting.data.time_series import TimeSeries, numbers_at
+from bouton.forecasting.scores import group_means
 from bouton.forecasting.spec import ForecastSpec, Samples, horizon_band
 
 
@@ -61,6 +62,5 @@ def naive_forecasts(
 def _means(data: TimeSeries, rows: Ints, values: Floats) -> Floats:
     """means[series, column] of the rows' values. A series without rows gets the overall mean."""
     series, count = data.series[rows], len(data.labels)
-    sizes = np.bincount(series, minlength=count)[:, None]
-    totals = np.column_stack([np.bincount(series, column, count) for column in values.T])
-    return np.where(sizes > 0, totals / np.maximum(sizes, 1), values.mean(axis=0))
+    means = np.column_stack([group_means(series, column, count) for column in values.T])
+    return np.where(np.isnan(means), values.mean(axis=0), means)

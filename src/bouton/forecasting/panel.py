@@ -12,7 +12,6 @@ from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.intervals import Volatility
 from bouton.forecasting.known_effects import KnownEffects
 from bouton.forecasting.known_terms import Terms, is_unusual
-from bouton.forecasting.links import first_origins
 from bouton.forecasting.local_clock import on_local_clock, samples_on_local_clock
 from bouton.forecasting.members.base import ForecastMember
 from bouton.forecasting.members.registry import MEMBERS
@@ -30,7 +29,7 @@ class Panel:
     def fit(cls, task: Task, names: Sequence[str], earlier: "Panel | None") -> Self:
         data, effects, options = on_local_clock(task.data)[0], None, task.options
         if terms := [Terms.of(data, name) for name in task.layout.known]:
-            until = first_origins(data, data.latest)
+            until = data.first_origins(data.latest)
             effects = KnownEffects.fit(
                 without_outliers(data, until, is_unusual(data, terms)), terms
             )
@@ -80,4 +79,4 @@ def adjusted(data: TimeSeries, origins: Ints, effects: KnownEffects | None) -> T
     """The data as the members see it, for forecasts from these origins."""
     if effects:
         data = effects.removed_from(data, origins)
-    return without_outliers(data, first_origins(data, origins))
+    return without_outliers(data, data.first_origins(origins))

@@ -11,7 +11,6 @@ from bouton.core.json_record import JsonRecord
 from bouton.forecasting.combination import robust_weights
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.hybrid.model import MIN_HORIZONS
-from bouton.forecasting.links import by_name
 from bouton.forecasting.members.hybrid import Hybrid
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.scales import error_units, is_intermittent, means_by
@@ -49,12 +48,12 @@ class MemberWeights(JsonRecord):
         tilts = _TILT * origins / (origins + _TILT_ORIGINS)
         tilted = weights * np.exp(-tilts[:, None] * (logs - logs.mean(axis=1, keepdims=True)))
         tilted /= tilted.sum(axis=1, keepdims=True)
-        return cls(shared, by_name(data, tilted.round(3).tolist()))
+        return cls(shared, data.by_name(tilted.round(3).tolist()))
 
     def combine(self, data: TimeSeries, series: Ints, forecasts: Floats) -> Floats:
         """Of forecasts[sample, kind of member]."""
         shared, columns = list(self.shared.values()), dict(zip(MEMBERS, forecasts.T, strict=True))
-        weights = np.array([self.by_series.get(str(name), shared) for name in data.aliases])
+        weights = data.look_up(self.by_series, shared)
         weights /= weights.sum(axis=1, keepdims=True)
         pairs = zip(weights.T, self.shared, strict=True)
         return np.asarray(sum(own[series] * columns[name] for own, name in pairs))

@@ -1,6 +1,6 @@
 """One or more time series in long format, with shifts and rolling windows that respect gaps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
@@ -84,6 +84,21 @@ class TimeSeries:
         if label not in codes:
             raise InputError(f"{self.name} has no series {label!r}. {suggestion(label, codes)}")
         return codes[label]
+
+    def by_name(self, values: Sequence[Any]) -> dict[str, Any]:
+        """A value of each series, under the name that a file may hold, for those that have rows."""
+        names = self.aliases.to_list()
+        return {str(names[series]): values[series] for series in self.series[self.latest]}
+
+    def look_up(self, by_name: Mapping[str, Any], default: Any) -> np.ndarray:
+        """Each series' value in what `by_name` gave in training, or the default if it is new."""
+        return np.array([by_name.get(str(name), default) for name in self.aliases])
+
+    def first_origins(self, origins: Ints) -> Ints:
+        """For each series, the last row that all its forecasts may see."""
+        firsts = np.full(len(self.labels), len(self.steps))
+        np.minimum.at(firsts, self.series[origins], origins)
+        return firsts
 
     def times(self, steps: Ints, series: Ints) -> pl.Series:
         """The steps' names, as each of these series has them."""

@@ -77,8 +77,7 @@ class Combination(JsonRecord):
         """The rolling mean absolute error, shrunk towards that of training. It is never 0."""
         total = data.rolling(errors, "sum", window)[origins]
         count = data.rolling(1.0 * ~np.isnan(errors), "sum", window)[origins]
-        prior = np.array([self.training_mae.get(str(n), np.nan) for n in data.aliases])
-        prior = prior[data.series[origins]]
+        prior = data.look_up(self.training_mae, np.nan)[data.series[origins]]
         # A series that training did not see has only its own past.
         prior = np.where(np.isnan(prior), total / (count + 1e-9), prior)
         weight = _TRAINING_ERROR_WEIGHT * window
@@ -120,9 +119,8 @@ class StatisticalBaseline:
         nearest, methods = self._nearest(samples), SimpleMethods(data, lags)
         levels = np.empty(len(nearest))
         for band in np.unique(nearest):
-            levels[nearest == band] = self.bands[band].combine(
-                methods, samples.take(nearest == band)
-            )
+            own = nearest == band
+            levels[own] = self.bands[band].combine(methods, samples.take(own))
         return levels
 
     def _nearest(self, samples: Samples) -> Ints:

@@ -14,7 +14,7 @@ from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.hybrid.baseline import StatisticalBaseline
 from bouton.forecasting.hybrid.lags import Lags
-from bouton.forecasting.links import Link, places_in
+from bouton.forecasting.links import Link
 from bouton.forecasting.members.base import ForecastMember
 from bouton.forecasting.seasons import Season, Smoother, seasons_of
 from bouton.forecasting.spec import Samples
@@ -67,7 +67,7 @@ class CalendarRegression(ForecastMember):
         return data.with_target(self.facts.link.add(values, -effects, units[data.series]))
 
     def _effects(self, data: TimeSeries, series: Ints, steps: Ints) -> Floats:
-        places, total = places_in(self.facts.link.units, data)[series], np.zeros(len(steps))
+        places, total = self.facts.link.places_of(data)[series], np.zeros(len(steps))
         for season, profiles in zip(self.facts.seasons, self.profiles, strict=True):
             total += profiles[places, season.phases(data.frequency, steps)[1]]
         return total
