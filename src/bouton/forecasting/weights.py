@@ -10,8 +10,6 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.combination import robust_weights
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.hybrid.model import MIN_HORIZONS
-from bouton.forecasting.members.hybrid import Hybrid
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.scales import error_units, is_intermittent, means_by
 from bouton.forecasting.validation import HeldOutForecasts
@@ -19,8 +17,6 @@ from bouton.forecasting.validation import HeldOutForecasts
 # A member that errs 1% more in a series than in the others loses up to so many percent of its
 # weight there, and half of that if the series has only so many origins to judge by.
 _TILT, _TILT_ORIGINS = 4.0, 15
-# In a long series the hybrid has been cross-validated on all of it, the others only on its end.
-_HYBRID_PRIOR = 5.0
 
 
 @dataclass(frozen=True)
@@ -34,10 +30,10 @@ class MemberWeights(JsonRecord):
         series, count = validation.series, len(data.labels)
         forecasts = validation.filled.T[[list(MEMBERS).index(name) for name in names]]
         errors = (validation.actual - forecasts) / error_units(data)[series]
+        horizon = int(validation.ahead.max())
+        prior = np.array([MEMBERS[name].prior_weight(data, horizon) for name in names])
         # Absolute errors would favour the members that forecast intermittent demand too low.
         is_sparse = is_intermittent(data)
-        is_long = data.length >= MIN_HORIZONS * validation.ahead.max()
-        prior = np.array([_HYBRID_PRIOR if is_long and n == Hybrid.name else 1 for n in names])
         weights = robust_weights(errors, validation.effective_size, 8 if is_sparse else 0.3, prior)
         shared = dict(zip(names, weights.tolist(), strict=True))
         if is_sparse or len(names) == 1 or len(data.latest) == 1:

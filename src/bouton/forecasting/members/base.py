@@ -24,6 +24,11 @@ class ForecastMember(ABC):
         `earlier` was fitted to a shorter cut of the data, and stays unchanged.
         """
 
+    @classmethod
+    def prior_weight(cls, data: TimeSeries, horizon: int) -> float:
+        """Its weight before any validation, against 1 for the others."""
+        return 1.0
+
     @abstractmethod
     def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:
         """A finite number for each sample, of any series, from the target up to its origin."""

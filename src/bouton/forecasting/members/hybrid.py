@@ -7,7 +7,7 @@ from bouton.core.arrays import Floats
 from bouton.evaluation.conformal import FEWEST_RESIDUALS
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.hybrid.model import HybridModel
+from bouton.forecasting.hybrid.model import MIN_HORIZONS, HybridModel
 from bouton.forecasting.members.base import ForecastMember
 from bouton.forecasting.spec import Samples
 from bouton.forecasting.task import Task
@@ -28,6 +28,11 @@ class Hybrid(ForecastMember):
         if earlier is None:  # This one is only to be validated.
             network = replace(network, effort="low")
         return cls(HybridModel.fit(task._replace(options=task.options._replace(network=network))))
+
+    @classmethod
+    def prior_weight(cls, data: TimeSeries, horizon: int) -> float:
+        """In a long series it has been cross-validated on all of it, the others only on its end."""
+        return 5.0 if data.length >= MIN_HORIZONS * horizon else 1.0
 
     def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:
         return self.model.predict(data, samples, (), threads)[:, 0]
