@@ -24,13 +24,13 @@ def optimal_weights(
     return np.asarray(weights / weights.sum())
 
 
-def robust_weights(errors: Floats, effective_size: float, bend: float, prior: Floats) -> Floats:
-    """For Huber's loss, which grows linearly from `bend` times the mean absolute error on."""
+def robust_weights(errors: Floats, effective_size: float, delta: float, prior: Floats) -> Floats:
+    """For Huber's loss, which grows linearly from `delta` times the mean absolute error on."""
     weights = np.full(len(errors), 1 / len(errors))
     for _ in range(6):
         sizes = np.abs(np.einsum("m,ms->s", weights, errors))
         usual = np.minimum(sizes, np.quantile(sizes, 0.98)).mean() + 1e-100
-        reweighted = errors / np.sqrt(np.maximum(sizes, bend * usual))
+        reweighted = errors / np.sqrt(np.maximum(sizes, delta * usual))
         # One stretch of time says less of the next than its number of errors suggests.
         weights = optimal_weights(reweighted, effective_size / 2.5, 0.03, prior / prior.mean())
     return weights

@@ -6,7 +6,7 @@ from bouton.core.arrays import Floats
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.known_effects import KnownEffects
 from bouton.forecasting.links import Link
-from bouton.forecasting.panel import adjusted
+from bouton.forecasting.pool import adjusted
 from bouton.forecasting.seasons import Smoother, seasons_of
 
 

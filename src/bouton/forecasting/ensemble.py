@@ -21,7 +21,7 @@ from bouton.forecasting.hybrid.model import HybridModel
 from bouton.forecasting.intervals import ErrorModel, Volatility, normal_scores
 from bouton.forecasting.members.hybrid import Hybrid
 from bouton.forecasting.members.registry import MEMBERS
-from bouton.forecasting.panel import Panel
+from bouton.forecasting.pool import MemberPool
 from bouton.forecasting.spec import ForecastSpec, Samples
 from bouton.forecasting.task import Task
 from bouton.forecasting.validation import HeldOutForecasts, validation_samples, validation_start
@@ -64,7 +64,7 @@ class _Forecasts(NamedTuple):
 
 @dataclass(frozen=True)
 class ForecastEnsemble:
-    panel: Panel
+    pool: MemberPool
     facts: _EnsembleFacts
     validation: HeldOutForecasts | None = None
     """For a later fit to add to. It is never saved."""
@@ -74,29 +74,29 @@ class ForecastEnsemble:
         """`earlier` was fitted to a shorter cut of the same data, and so can be validated."""
         data, layout, spec, options = task
         if earlier:
-            panel, start, past = earlier.panel, earlier.last_step, earlier.validation
+            pool, start, past = earlier.pool, earlier.last_step, earlier.validation
             volatility = earlier.facts.volatility
         else:
             start, past = validation_start(data, spec), None
             cut, first = data.filter(data.steps <= start), options.stage(0, _VALIDATION_SHARE)
-            panel = Panel.fit(Task(cut, layout, spec, first), list(MEMBERS), None)
+            pool = MemberPool.fit(Task(cut, layout, spec, first), list(MEMBERS), None)
             volatility = Volatility.choose(data, spec.horizon)
             task = task._replace(options=options.stage(_VALIDATION_SHARE, 1 - _VALIDATION_SHARE))
         samples, limits = validation_samples(data, spec, start), Bounds.of(data)
-        forecasts, measures = panel.predict(data, samples, spec, volatility, options.threads)
+        forecasts, measures = pool.predict(data, samples, spec, volatility, options.threads)
         forecasts = forecasts.clip(*(end[:, None] for end in limits.at(data, samples.origins)))
         keys = data.series[samples.origins], data.steps[samples.origins], samples.ahead
         actual = numbers_at(data.numbers(data.target), data.shift(*samples))
         validation = HeldOutForecasts(*keys, actual, forecasts, measures).after(past)
 
-        panel = Panel.fit(task, _worth_fitting(validation, data, panel), panel)
-        weights = MemberWeights.fit(validation, data, list(panel.members))
+        pool = MemberPool.fit(task, _worth_fitting(validation, data, pool), pool)
+        weights = MemberWeights.fit(validation, data, list(pool.members))
         combined = weights.combine(data, validation.series, validation.filled)
         errors = ErrorModel.fit(validation, combined, spec)
         last_step = int(data.steps[data.latest].max())
         reaches = Lags.choose(data, spec.horizon).longest_lag, outliers.reach(data)
         facts = _EnsembleFacts(spec, last_step, weights, volatility, errors, limits, *reaches)
-        return cls(panel, facts, validation)
+        return cls(pool, facts, validation)
 
     def predict(
         self, data: TimeSeries, samples: Samples, coverages: Sequence[float], threads: int | None
@@ -129,7 +129,7 @@ class ForecastEnsemble:
         is_read = data.steps >= firsts[data.series] - self.context_length
         samples = samples._replace(origins=np.cumsum(is_read)[samples.origins] - 1)
         data, facts = data.filter(is_read), self.facts
-        forecasts, measures = self.panel.predict(
+        forecasts, measures = self.pool.predict(
             data, samples, facts.spec, facts.volatility, threads
         )
         lows, highs = facts.bounds.at(data, samples.origins)
@@ -156,31 +156,33 @@ class ForecastEnsemble:
 
     @property
     def known(self) -> tuple[str, ...]:
-        effects = self.panel.effects
+        effects = self.pool.effects
         return tuple(terms.column for terms in effects.facts.terms) if effects else ()
 
     @property
     def hybrid(self) -> HybridModel | None:
-        member = self.panel.members.get(Hybrid.name)
+        member = self.pool.members.get(Hybrid.name)
         return member.model if isinstance(member, Hybrid) else None
 
     @property
     def context_length(self) -> int:
-        lengths = (member.context_length for member in self.panel.members.values())
+        lengths = (member.context_length for member in self.pool.members.values())
         longest = max(*lengths, self.facts.volatility.context_length, bounds.WINDOW)
         return longest + self.facts.outlier_reach
 
     def to_saved(self) -> Saved:
-        panel = self.panel.to_saved()
-        return Saved("ensemble", self.facts.to_json() | {"parts": panel.facts}, panel.arrays)
+        pool = self.pool.to_saved()
+        return Saved("ensemble", self.facts.to_json() | {"parts": pool.facts}, pool.arrays)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        panel = Panel.from_saved(saved._replace(facts=saved.facts["parts"]))
-        return cls(panel, _EnsembleFacts.from_json(saved.facts))
+        pool = MemberPool.from_saved(saved._replace(facts=saved.facts["parts"]))
+        return cls(pool, _EnsembleFacts.from_json(saved.facts))
 
 
-def _worth_fitting(validation: HeldOutForecasts, data: TimeSeries, validated: Panel) -> list[str]:
+def _worth_fitting(
+    validation: HeldOutForecasts, data: TimeSeries, validated: MemberPool
+) -> list[str]:
     """The members that have earned a weight, and those that have had too little data to try."""
     weights = MemberWeights.fit(validation, data, list(validated.members)).shared
     pairs = zip(MEMBERS, validation.forecasts.T, strict=True)

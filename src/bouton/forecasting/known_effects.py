@@ -15,7 +15,7 @@ from bouton.core.blas import one_thread
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries, numbers_at
-from bouton.forecasting.known_terms import KINDS, Terms
+from bouton.forecasting.known_terms import TermKind, Terms
 from bouton.forecasting.links import Link
 from bouton.forecasting.scales import means_by
 from bouton.forecasting.seasons import Smoother, seasons_of
@@ -51,7 +51,7 @@ class KnownEffects:
         design = np.array([column[rows] for own in terms for column in own.columns(data)])
         rests = np.array([smoother.remainder(term) for term in design])
         groups = np.concatenate(
-            [KINDS * place + np.array(own.kinds) for place, own in enumerate(terms)]
+            [len(TermKind) * place + np.array(own.kinds) for place, own in enumerate(terms)]
         )
         series = np.unique(smoother.series, return_inverse=True)[1]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Self
 
 import numpy as np
@@ -12,15 +13,23 @@ from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import DAY
 from bouton.forecasting.data.time_series import ABSENT, TimeSeries
 
-KINDS = 4
-"""Of terms: the main effect, its refinements, the steps beside an event, and their refinements."""
-
 _KNOTS = 0.15, 0.35, 0.55, 0.75, 0.9
 _MOST_LABELS = 30
 # A term that is not 0 in a smaller share of the rows marks an event.
 _RARE = 0.15
 # An event's effect fades over so many days on either side.
 _EVENT_DAYS = 4
+
+
+class TermKind(IntEnum):
+    """A column's terms of one kind share their prior."""
+
+    MAIN = 0
+    DETAIL = 1
+    """A bend of the main effect, or how one occasion differs from it."""
+    NEARBY = 2
+    """The effect on a neighbouring step."""
+    NEARBY_DETAIL = 3
 
 
 @dataclass(frozen=True)
@@ -70,11 +79,13 @@ class Terms(JsonRecord):
         return cls(values.name, usual, unit, tuple(knots.tolist()))
 
     @property
-    def kinds(self) -> list[int]:
-        """Of each term. Those of one kind share their prior."""
+    def kinds(self) -> list[TermKind]:
+        main, detail, nearby, nearby_detail = TermKind
         occasions = len(self.labels or self.half_months)
-        around = [2, 2, *[3] * occasions] if self.is_event else [2] * (1 + len(self.knots))
-        return [0, *[1] * (len(self.knots) + occasions), *around]
+        own = [main, *[detail] * (len(self.knots) + occasions)]
+        if self.is_event:
+            return [*own, nearby, nearby, *[nearby_detail] * occasions]
+        return own + [nearby] * (1 + len(self.knots))
 
     def columns(self, data: TimeSeries) -> Iterator[Floats]:
         """Each term's value in every row, in the order of `kinds`."""
@@ -122,7 +133,7 @@ def is_unusual(data: TimeSeries, terms: Sequence[Terms]) -> Bools:
     unusual = np.zeros(len(data.steps), bool)
     for own in terms:
         for kind, column in zip(own.kinds, own.columns(data), strict=True):
-            if kind < 2 and np.mean(column != 0) < _RARE:
+            if kind < TermKind.NEARBY and np.mean(column != 0) < _RARE:
                 unusual |= column != 0
     return unusual
 

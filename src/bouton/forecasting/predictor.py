@@ -68,7 +68,7 @@ class Predictor:
     def decompose(self, data: TimeSeries) -> dict[str, Floats]:
         """Each component's part in each row's target."""
         model = self.model
-        return decompose(data, model.panel.effects if isinstance(model, ForecastEnsemble) else None)
+        return decompose(data, model.pool.effects if isinstance(model, ForecastEnsemble) else None)
 
     def check_coverage(self, coverage: float) -> None:
         self.model.check_coverage(coverage)

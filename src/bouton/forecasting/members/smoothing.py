@@ -30,7 +30,7 @@ _ALPHAS = 0.02, 0.06, 0.12, 0.2, 0.35, 0.55, 0.8, 1.0
 
 
 @dataclass(frozen=True)
-class Smoothing(ForecastMember, JsonRecord):
+class ExponentialSmoothing(ForecastMember, JsonRecord):
     period: int
     length: int
     """Of the window, in whole cycles."""
@@ -76,7 +76,7 @@ class Smoothing(ForecastMember, JsonRecord):
         return cls.from_json(saved.facts)
 
 
-class Theta(Smoothing):
+class Theta(ExponentialSmoothing):
     """Assimakopoulos and Nikolopoulos (2000): simple smoothing, with half the slope of the line."""
 
     name = "theta"
@@ -85,11 +85,12 @@ class Theta(Smoothing):
         drift = _slope(values)[:, None] / 2
         alphas = np.array(_ALPHAS)
         flat = values - drift * np.arange(1 - values.shape[1], 1)
-        levels, _, fits = _smooth(flat, alphas, 0 * alphas, 0 * alphas)
-        return np.asarray(np.sum(_by_likelihood(fits) * levels, axis=0)[:, None] + drift * horizons)
+        levels, _, log_likelihoods = _smooth(flat, alphas, *np.zeros((2, len(alphas))))
+        level = np.sum(_akaike_weights(log_likelihoods) * levels, axis=0)[:, None]
+        return np.asarray(level + drift * horizons)
 
 
-class DampedTrend(Smoothing):
+class DampedTrend(ExponentialSmoothing):
     """Gardner and McKenzie (1985), from no trend at all to Holt's straight one."""
 
     name = "damped trend"
@@ -98,9 +99,9 @@ class DampedTrend(Smoothing):
         trends = (0, 0), (0.02, 1), (0.1, 0.95), (0.35, 0.85)
         grid = [(alpha, alpha * share, phi) for alpha, (share, phi) in product(_ALPHAS, trends)]
         alphas, betas, phis = np.transpose(grid)
-        levels, slopes, fits = _smooth(values, alphas, betas, phis)
+        levels, slopes, log_likelihoods = _smooth(values, alphas, betas, phis)
         # As in Akaike's criterion, a trend pays for its two parameters.
-        weights = _by_likelihood(fits - 2 * (phis > 0)[:, None])
+        weights = _akaike_weights(log_likelihoods - 2 * (phis > 0)[:, None])
         reach = np.cumsum(phis[:, None] ** np.arange(1, horizons[-1] + 1), axis=1)[:, horizons - 1]
         level = np.sum(weights * levels, axis=0)[:, None]
         return np.asarray(level + np.einsum("gw,gh->wh", weights * slopes, reach))
@@ -138,12 +139,12 @@ def _smooth(
         level += alpha * error
         if has_trend:
             slope += beta * error
-    fits = -is_seen.sum(axis=1) / 2 * np.log(squares + 1e-9)
-    return level.astype(float), slope.astype(float), fits
+    log_likelihoods = -is_seen.sum(axis=1) / 2 * np.log(squares + 1e-9)
+    return level.astype(float), slope.astype(float), log_likelihoods
 
 
-def _by_likelihood(fits: Floats) -> Floats:
-    weights = np.exp(fits - fits.max(axis=0))
+def _akaike_weights(log_likelihoods: Floats) -> Floats:
+    weights = np.exp(log_likelihoods - log_likelihoods.max(axis=0))
     return np.asarray(weights / weights.sum(axis=0))
 
 

@@ -1,4 +1,4 @@
-"""The members of an ensemble, which forecast the target less its outliers and known effects."""
+"""The pool of members, which forecast the target less its outliers and known effects."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,12 +21,12 @@ from bouton.forecasting.task import Task
 
 
 @dataclass(frozen=True)
-class Panel:
+class MemberPool:
     members: Mapping[str, ForecastMember]
     effects: KnownEffects | None
 
     @classmethod
-    def fit(cls, task: Task, names: Sequence[str], earlier: "Panel | None") -> Self:
+    def fit(cls, task: Task, names: Sequence[str], earlier: "MemberPool | None") -> Self:
         data, effects, options = on_local_clock(task.data)[0], None, task.options
         if terms := [Terms.of(data, name) for name in task.layout.known]:
             until = data.first_origins(data.latest)
@@ -66,7 +66,7 @@ class Panel:
         parts = {name: member.to_saved() for name, member in self.members.items()}
         parts |= {"effects": self.effects.to_saved()} if self.effects else {}
         arrays = {k: a for name, part in parts.items() for k, a in nest(name, part.arrays).items()}
-        return Saved("panel", {name: part.facts for name, part in parts.items()}, arrays)
+        return Saved("pool", {name: part.facts for name, part in parts.items()}, arrays)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
