@@ -22,21 +22,24 @@ def several(rows, step="1d", **others):
     return pl.concat(logs)
 
 
-def test_no_member_sees_the_future_through_the_ensemble(monkeypatch):
+@pytest.mark.parametrize("windows", [None, 2])
+def test_no_member_sees_the_future_through_the_ensemble(monkeypatch, windows):
     monkeypatch.setattr(ensemble, "_LEAST_WEIGHT", 0)
-    promoted = noise(300, 1) > 1.2
-    values = 50 + np.resize(WEEK, 300) + 9 * promoted + noise(300)
-    values[278] = 900  # Whether it is an outlier must not hang on what follows.
-    changed = np.append(values[:280], values[280:] * 18)
+    promoted, today = noise(300, 1) > 1.2, times(300, "1d")[294]
+    values = 50 + np.resize(WEEK, 300) + 9 * promoted + noise((3, 300))
+    values[:, 293] = 900  # Whether it is an outlier must not hang on what follows.
+    values[2, :280] = np.nan  # Nor must the scale of a series that training did not see.
+    changed = np.hstack([values[:, :294], values[:, 294:] * 18])
+    options = {"every_step": True, "series": "shop", "known": "promoted", "windows": windows}
     first, second = (
-        forecast(series_of(y, "1d", promoted=1 * promoted), "4d", every_step=True, known="promoted")
-        for y in (values, changed)
+        forecast(several(y, promoted=1 * promoted), "4d", **options) for y in (values, changed)
     )
     assert set(first.predictor.weights) == set(MEMBERS)
-    is_earlier = pl.col("time") - pl.duration(days="steps_ahead") < times(300, "1d")[280]
-    one, two = (own.backtest.drop("actual").filter(is_earlier) for own in (first, second))
-    assert len(one) > 150
-    assert_frame_equal(one, two, check_exact=True)
+    is_earlier = pl.col("time") - pl.duration(days="steps_ahead") < today
+    one, two = (own.backtest.drop("actual") for own in (first, second))
+    assert one.filter(is_earlier)["shop"].n_unique() == 3
+    assert_frame_equal(one.filter(is_earlier), two.filter(is_earlier), check_exact=True)
+    assert not one.equals(two)
 
 
 def test_a_known_number_counts_in_three_months_and_may_bend():

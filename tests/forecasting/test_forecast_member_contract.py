@@ -1,6 +1,7 @@
 """What the ensemble relies on in every member. A new one joins by entering the registry."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -21,11 +22,15 @@ WEEK = np.array([0, 1, 2, 3, 10, 14, 5])
 
 
 def shops(length=700, sizes=(1, 300)):
-    """A weekly pattern, with noise of the shop's size and a gap now and then."""
+    """A weekly pattern, with noise of the shop's size and a gap now and then.
+
+    `x` foretells the noise, or the hybrid would drop its correction and never read its features.
+    """
     for seed, size in enumerate(sizes):
-        sold = size * (40 + np.resize(WEEK, length) + noise(length, seed))
+        lead = noise(length + 1, seed)
+        sold = size * (40 + np.resize(WEEK, length) + lead[:-1])
         sold[50::31] = np.nan
-        yield series_of(sold, "1d", shop=[f"shop {seed}"] * length, x=noise(length, 9))
+        yield series_of(sold, "1d", shop=[f"shop {seed}"] * length, x=lead[1:])
 
 
 def task_of(logs):
@@ -60,7 +65,8 @@ def test_it_learns_a_season_at_any_scale(member, data):
 def test_no_forecast_sees_its_future(member, data, origin):
     samples, is_later = samples_between(data, origin, 400), data.steps > data.steps.min() + origin
     changed = data.with_target(np.where(is_later, 1e4 * noise(len(is_later)), data.numbers("y")))
-    changed.frame.replace_column(1, pl.Series("x", np.where(is_later, 99, data.numbers("x"))))
+    lead = np.where(is_later, 99, data.numbers("x"))
+    changed = replace(changed, frame=changed.frame.with_columns(x=lead))
     before, after = (member.predict(own, samples) for own in (data, changed))
     is_earlier = ~is_later[samples.origins]
     np.testing.assert_array_equal(before[is_earlier], after[is_earlier])
