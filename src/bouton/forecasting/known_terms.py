@@ -11,7 +11,7 @@ import polars as pl
 from bouton.core.arrays import Bools, Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.durations import DAY
-from bouton.forecasting.data.time_series import ABSENT, TimeSeries
+from bouton.forecasting.data.time_series import ABSENT, TimeSeries, hashed
 
 _KNOTS = 0.15, 0.35, 0.55, 0.75, 0.9
 _MOST_LABELS = 30
@@ -36,7 +36,7 @@ class TermKind(IntEnum):
 class Terms(JsonRecord):
     column: str
     usual: float | str | None
-    """The value that has no effect: the median, or the commonest label."""
+    """The value that has no effect: the median, or the commonest label. Labels are hashed."""
     unit: float = 1.0
     knots: tuple[float, ...] = ()
     """Where the effect of a number may bend."""
@@ -61,7 +61,8 @@ class Terms(JsonRecord):
     def _of_labels(cls, values: pl.Series) -> Self:
         counts = values.rename("label").value_counts().sort("count", "label", descending=True)
         usual, *others = counts["label"].to_list()
-        labels = tuple(label for label in others[:_MOST_LABELS] if label is not None)
+        labels = tuple(hashed(label) for label in others[:_MOST_LABELS] if label is not None)
+        usual = None if usual is None else hashed(usual)
         return cls(values.name, usual, labels=labels if len(labels) > 1 else ())
 
     @classmethod
@@ -116,12 +117,19 @@ class Terms(JsonRecord):
         if self.labels is None:
             changes: Floats = np.nan_to_num(data.numbers(self.column) - float(self.usual or 0))
             return changes / self.unit
-        labels = data.frame[self.column].cast(pl.String)
+        labels = self._labels(data)
         return (labels.ne_missing(self.usual) & labels.is_not_null()).cast(pl.Float64).to_numpy()
 
+    def _labels(self, data: TimeSeries) -> pl.Series:
+        """Each row's, hashed where these terms have it so."""
+        labels, own = data.frame[self.column].cast(pl.String), {self.usual, *(self.labels or ())}
+        hashes = {label: hashed(label) for label in labels.drop_nulls().unique()}
+        return labels.replace({label: name for label, name in hashes.items() if name in own})
+
     def _occasions(self, data: TimeSeries, main: Floats) -> Iterator[Bools]:
-        for label in self.labels or ():
-            yield data.frame[self.column].cast(pl.String).eq_missing(label).to_numpy()
+        if self.labels:
+            labels = self._labels(data)
+            yield from (labels.eq_missing(label).to_numpy() for label in self.labels)
         if self.half_months:
             half_months = np.zeros(len(main), np.int64)
             half_months[main != 0] = _half_months(data, np.flatnonzero(main))

@@ -68,7 +68,7 @@ class TimeSeries:
         """The labels as files and reports may hold them: hashed, if they are private."""
         if not self.is_private:
             return self.labels
-        return pl.Series([sha256(str(label).encode()).hexdigest()[:12] for label in self.labels])
+        return pl.Series([hashed(label) for label in self.labels])
 
     @property
     def length(self) -> int:
@@ -196,6 +196,11 @@ class TimeSeries:
         parts["frequency"] = Frequency.from_json(state["frequency"])
         parts["anchors"] = state["anchors"] and Anchors(*state["anchors"])
         return cls(**{**state, **parts})
+
+
+def hashed(label: object) -> str:
+    """A name by which a saved file knows a label again, without holding it."""
+    return sha256(str(label).encode()).hexdigest()[:12]
 
 
 def numbers_at(values: Floats, rows: Ints) -> Floats:
