@@ -9,11 +9,12 @@ import sys
 
 import numpy as np
 import polars as pl
-from compatibility.answers import FORMAT_2, ask, read_array
+from compatibility.answers import FORMAT_1, FORMAT_2, ask, read_array
 from time_series import forecast, receipts
 
 import bouton
 from bouton import Conv, GlobalPool, Pool
+from bouton.forecasting import ensemble
 
 SMALL = {"hidden": [4], "members": 2, "learning_rate": 0.02, "threads": 1}
 WORDS = {"Crème": 1, "STRASSE": -1, "Привет!": 2, "東京の天気": -2, "ภาษา": 1, "2024": -1, "🙂": 2}
@@ -126,6 +127,15 @@ def convolution():
     network = bouton.Network([x.shape[1:], *layers], "silu", "softmax", seed=0)
     network.train(x, np.arange(len(x)) % 3, epochs=20)
     freeze("network_convolution", network)
+
+
+def forecast_ensemble():
+    """Every kind of member, weights by series, and the effects of a price and of holidays."""
+    ensemble._LEAST_WEIGHT = 0
+    past = bouton.read_table(FORMAT_1 / "shops.csv").filter(pl.col("day").dt.month() < 7)
+    options = {"series": "shop", "known": "price", "holidays": "US", "effort": "medium"}
+    forecaster = forecast(past, 3, "sold", every_step=True, hidden=[2], members=5, **options)
+    freeze("forecaster_ensemble", forecaster)
 
 
 if __name__ == "__main__":

@@ -18,13 +18,14 @@ from bouton.forecasting.bounds import Bounds
 from bouton.forecasting.data.time_series import TimeSeries, numbers_at
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.model import HybridModel
-from bouton.forecasting.intervals import ErrorModel, Volatility, normal_scores
+from bouton.forecasting.intervals import ErrorModel, normal_scores
 from bouton.forecasting.members.hybrid import Hybrid
 from bouton.forecasting.members.registry import MEMBERS
 from bouton.forecasting.pool import MemberPool
 from bouton.forecasting.spec import ForecastSpec, Samples
 from bouton.forecasting.task import Task
 from bouton.forecasting.validation import HeldOutForecasts, validation_samples, validation_start
+from bouton.forecasting.volatility import Volatility
 from bouton.forecasting.weights import MemberWeights
 
 # Of the time of a fit that has no earlier one to validate.

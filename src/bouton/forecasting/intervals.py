@@ -16,8 +16,6 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.blas import one_thread
 from bouton.core.json_record import JsonRecord
 from bouton.evaluation.conformal import warn_of_coverage
-from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.scales import differences, periods_seen
 from bouton.forecasting.spec import ForecastSpec
 from bouton.forecasting.validation import HeldOutForecasts
 
@@ -29,34 +27,6 @@ _PRIOR = np.array([0, 0.25, 0.3, 0, 0, 0, 0, 0, 0, 0, 0])
 _PRIOR_SIZE, _TAILS_SIZE, _SYMMETRY_SIZE = 10.0, 100.0, 2000.0
 # The weights and the scale were fitted to these same errors, so few of them look too small.
 _OPTIMISM = 2.0
-
-
-@dataclass(frozen=True)
-class Volatility(JsonRecord):
-    """Measures how much a series has moved before each origin."""
-
-    period: int
-    window: int
-
-    @classmethod
-    def choose(cls, data: TimeSeries, horizon: int) -> Self:
-        period = max(periods_seen(data, 2, 200)[:1], default=1)
-        if period == 1:
-            period = 2
-        return cls(period, max(7 * period, 4 * horizon, 48))
-
-    @property
-    def context_length(self) -> int:
-        return self.window + 2 * self.period
-
-    def at(self, data: TimeSeries, origins: Ints) -> Floats:
-        """[origin, measure]: the level, then mean absolute changes, which may be NaN."""
-        values, short = data.numbers(data.target), max(self.window // 6, 6)
-        plain, seasonal = (differences(data, values, lag) for lag in (1, self.period))
-        twice = differences(data, seasonal, 1), differences(data, seasonal, self.period)
-        long = (values, seasonal, plain, *twice)
-        measures = [*((own, self.window) for own in long), (seasonal, short), (plain, short)]
-        return np.column_stack([data.rolling(np.abs(v), "mean", w)[origins] for v, w in measures])
 
 
 @dataclass(frozen=True)
