@@ -14,7 +14,7 @@ from time_series import forecast, receipts
 
 import bouton
 from bouton import Conv, GlobalPool, Pool
-from bouton.forecasting import ensemble
+from bouton.forecasting.ensemble import model as ensemble
 
 SMALL = {"hidden": [4], "members": 2, "learning_rate": 0.02, "threads": 1}
 WORDS = {"Crème": 1, "STRASSE": -1, "Привет!": 2, "東京の天気": -2, "ภาษา": 1, "2024": -1, "🙂": 2}

@@ -7,8 +7,8 @@ from polars.testing import assert_frame_equal
 from time_series import forecast, noise, series_of, times
 
 import bouton
-from bouton.forecasting import ensemble
-from bouton.forecasting.members.registry import MEMBERS
+from bouton.forecasting.ensemble import model as ensemble
+from bouton.forecasting.ensemble.members.registry import MEMBERS
 
 WEEK = np.array([0, 1, 2, 3, 10, 14, 5]) - 5.0
 
@@ -179,13 +179,13 @@ def test_the_components_are_those_that_made_the_series():
 
 
 def test_the_intervals_of_a_discontinued_item_hold_zero(monkeypatch):
-    predict = ensemble.Panel.predict
+    predict = ensemble.MemberPool.predict
 
     def a_little_high(*arguments):  # As from a season that the item once had.
         forecasts, volatility = predict(*arguments)
         return forecasts + 0.05, volatility
 
-    monkeypatch.setattr(ensemble.Panel, "predict", a_little_high)
+    monkeypatch.setattr(ensemble.MemberPool, "predict", a_little_high)
     sold = np.random.default_rng(0).poisson(30, (2, 280))
     sold[1, 150:] = 0
     forecaster = forecast(several(sold), 14, every_step=True, series="shop")

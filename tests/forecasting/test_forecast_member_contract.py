@@ -11,7 +11,7 @@ from time_series import noise, series_of
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.options import ReadOptions
 from bouton.forecasting.data.layout import read_time_series
-from bouton.forecasting.members.registry import MEMBERS
+from bouton.forecasting.ensemble.members.registry import MEMBERS
 from bouton.forecasting.options import TimeSeriesOptions
 from bouton.forecasting.spec import ForecastSpec
 from bouton.forecasting.task import Task, TrainingOptions

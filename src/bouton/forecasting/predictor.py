@@ -15,8 +15,8 @@ from bouton.core.errors import listed
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.layout import TimeSeriesLayout
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.decomposition import decompose
-from bouton.forecasting.ensemble import ForecastEnsemble
+from bouton.forecasting.ensemble.decomposition import decompose
+from bouton.forecasting.ensemble.model import ForecastEnsemble
 from bouton.forecasting.hybrid.model import HybridModel
 from bouton.forecasting.spec import COVERAGES, ForecastSpec, Samples
 from bouton.forecasting.task import Task, TrainingOptions

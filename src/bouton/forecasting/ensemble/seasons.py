@@ -15,7 +15,7 @@ from bouton.core.arrays import Floats, Ints
 from bouton.forecasting.data.durations import DAY, MONTH
 from bouton.forecasting.data.frequency import Frequency, epoch_micros
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.scales import means_by
+from bouton.forecasting.ensemble.scales import means_by
 
 _MIN_CYCLES, _MOST_PHASES = 1.5, 2016
 _ROUNDS = 3

@@ -9,7 +9,7 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.scales import means_by
+from bouton.forecasting.ensemble.scales import means_by
 
 # The share of a series' mean that is added before the logarithm, so that it takes a 0.
 _OFFSET = 0.2

@@ -16,9 +16,9 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.members.base import ForecastMember
-from bouton.forecasting.members.windows import Windows
-from bouton.forecasting.scales import periods_seen
+from bouton.forecasting.ensemble.members.base import ForecastMember
+from bouton.forecasting.ensemble.members.windows import Windows
+from bouton.forecasting.ensemble.scales import periods_seen
 from bouton.forecasting.spec import Samples
 from bouton.forecasting.task import Task
 

@@ -7,8 +7,8 @@ from bouton.core.arrays import Floats
 from bouton.evaluation.conformal import FEWEST_RESIDUALS
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.ensemble.members.base import ForecastMember
 from bouton.forecasting.hybrid.model import MIN_HORIZONS, HybridModel
-from bouton.forecasting.members.base import ForecastMember
 from bouton.forecasting.spec import Samples
 from bouton.forecasting.task import Task
 

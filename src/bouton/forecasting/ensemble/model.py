@@ -13,20 +13,24 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved
-from bouton.forecasting import bounds, outliers
-from bouton.forecasting.bounds import Bounds
 from bouton.forecasting.data.time_series import TimeSeries, numbers_at
+from bouton.forecasting.ensemble import bounds, outliers
+from bouton.forecasting.ensemble.bounds import Bounds
+from bouton.forecasting.ensemble.intervals import ErrorModel, normal_scores
+from bouton.forecasting.ensemble.members.hybrid import Hybrid
+from bouton.forecasting.ensemble.members.registry import MEMBERS
+from bouton.forecasting.ensemble.pool import MemberPool
+from bouton.forecasting.ensemble.validation import (
+    HeldOutForecasts,
+    validation_samples,
+    validation_start,
+)
+from bouton.forecasting.ensemble.volatility import Volatility
+from bouton.forecasting.ensemble.weights import MemberWeights
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.model import HybridModel
-from bouton.forecasting.intervals import ErrorModel, normal_scores
-from bouton.forecasting.members.hybrid import Hybrid
-from bouton.forecasting.members.registry import MEMBERS
-from bouton.forecasting.pool import MemberPool
 from bouton.forecasting.spec import ForecastSpec, Samples
 from bouton.forecasting.task import Task
-from bouton.forecasting.validation import HeldOutForecasts, validation_samples, validation_start
-from bouton.forecasting.volatility import Volatility
-from bouton.forecasting.weights import MemberWeights
 
 # Of the time of a fit that has no earlier one to validate.
 _VALIDATION_SHARE = 0.3

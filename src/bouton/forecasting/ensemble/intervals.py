@@ -16,8 +16,8 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.blas import one_thread
 from bouton.core.json_record import JsonRecord
 from bouton.evaluation.conformal import warn_of_coverage
+from bouton.forecasting.ensemble.validation import HeldOutForecasts
 from bouton.forecasting.spec import ForecastSpec
-from bouton.forecasting.validation import HeldOutForecasts
 
 # The normal scores at which the quantiles are kept.
 _SCORES = np.linspace(-3.3, 3.3, 45)

@@ -19,9 +19,9 @@ from bouton.core.json_record import JsonRecord
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.model_file import Saved, nest, unnest
 from bouton.forecasting.data.time_series import TimeSeries, numbers_at
-from bouton.forecasting.members.base import ForecastMember
-from bouton.forecasting.members.windows import Windows, filled
-from bouton.forecasting.scales import error_units, is_intermittent, periods_seen
+from bouton.forecasting.ensemble.members.base import ForecastMember
+from bouton.forecasting.ensemble.members.windows import Windows, filled
+from bouton.forecasting.ensemble.scales import error_units, is_intermittent, periods_seen
 from bouton.forecasting.spec import Samples
 from bouton.forecasting.task import Task
 from bouton.network.base import BaseNetwork

@@ -8,7 +8,7 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.scales import differences, periods_seen
+from bouton.forecasting.ensemble.scales import differences, periods_seen
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import numpy as np
 
 from bouton.core.arrays import Floats
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.known_effects import KnownEffects
-from bouton.forecasting.links import Link
-from bouton.forecasting.pool import adjusted
-from bouton.forecasting.seasons import Smoother, seasons_of
+from bouton.forecasting.ensemble.known_effects import KnownEffects
+from bouton.forecasting.ensemble.links import Link
+from bouton.forecasting.ensemble.pool import adjusted
+from bouton.forecasting.ensemble.seasons import Smoother, seasons_of
 
 
 def decompose(data: TimeSeries, effects: KnownEffects | None) -> dict[str, Floats]:

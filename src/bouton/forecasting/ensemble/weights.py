@@ -10,9 +10,9 @@ from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.combination import robust_weights
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.members.registry import MEMBERS
-from bouton.forecasting.scales import error_units, is_intermittent, means_by
-from bouton.forecasting.validation import HeldOutForecasts
+from bouton.forecasting.ensemble.members.registry import MEMBERS
+from bouton.forecasting.ensemble.scales import error_units, is_intermittent, means_by
+from bouton.forecasting.ensemble.validation import HeldOutForecasts
 
 # A member that errs 1% more in a series than in the others loses up to so many percent of its
 # weight there, and half of that if the series has only so many origins to judge by.

@@ -15,10 +15,10 @@ from bouton.core.blas import one_thread
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries, numbers_at
-from bouton.forecasting.known_terms import TermKind, Terms
-from bouton.forecasting.links import Link
-from bouton.forecasting.scales import means_by
-from bouton.forecasting.seasons import Smoother, seasons_of
+from bouton.forecasting.ensemble.known_terms import TermKind, Terms
+from bouton.forecasting.ensemble.links import Link
+from bouton.forecasting.ensemble.scales import means_by
+from bouton.forecasting.ensemble.seasons import Smoother, seasons_of
 from bouton.forecasting.spec import Samples
 
 _MOST_CELLS = 20_000_000

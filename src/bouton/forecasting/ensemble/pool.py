@@ -9,15 +9,15 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints
 from bouton.files.model_file import Saved, nest, unnest
 from bouton.forecasting.data.time_series import TimeSeries
-from bouton.forecasting.known_effects import KnownEffects
-from bouton.forecasting.known_terms import Terms, is_unusual
-from bouton.forecasting.local_clock import on_local_clock, samples_on_local_clock
-from bouton.forecasting.members.base import ForecastMember
-from bouton.forecasting.members.registry import MEMBERS
-from bouton.forecasting.outliers import without_outliers
+from bouton.forecasting.ensemble.known_effects import KnownEffects
+from bouton.forecasting.ensemble.known_terms import Terms, is_unusual
+from bouton.forecasting.ensemble.local_clock import on_local_clock, samples_on_local_clock
+from bouton.forecasting.ensemble.members.base import ForecastMember
+from bouton.forecasting.ensemble.members.registry import MEMBERS
+from bouton.forecasting.ensemble.outliers import without_outliers
+from bouton.forecasting.ensemble.volatility import Volatility
 from bouton.forecasting.spec import ForecastSpec, Samples
 from bouton.forecasting.task import Task
-from bouton.forecasting.volatility import Volatility
 
 
 @dataclass(frozen=True)

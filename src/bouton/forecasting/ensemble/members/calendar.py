@@ -12,11 +12,11 @@ from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved
 from bouton.forecasting.data.time_series import TimeSeries
+from bouton.forecasting.ensemble.links import Link
+from bouton.forecasting.ensemble.members.base import ForecastMember
+from bouton.forecasting.ensemble.seasons import Season, Smoother, seasons_of
 from bouton.forecasting.hybrid.baseline import StatisticalBaseline
 from bouton.forecasting.hybrid.lags import Lags
-from bouton.forecasting.links import Link
-from bouton.forecasting.members.base import ForecastMember
-from bouton.forecasting.seasons import Season, Smoother, seasons_of
 from bouton.forecasting.spec import Samples
 from bouton.forecasting.task import Task
 
