@@ -73,11 +73,15 @@ def test_a_rare_event_is_no_outlier_however_it_is_written(spelling):
     assert upcoming["forecast"].to_numpy() == pytest.approx(sold[-7:], rel=0.1)
 
 
-def test_a_file_holds_no_notes_of_a_known_column(tmp_path):
-    notes = np.full(150, "", object)
-    notes[[20, 60, 100]] = "Ann Okoro is off sick today", "call bob@example.org", "fair"
-    log = series_of(hidden_end(50 + 30 * (notes != "") + noise(150), 7), "1d", note=notes.tolist())
-    forecast(log, "7d", every_step=True, known="note").save(tmp_path / "f.bouton")
+@pytest.mark.parametrize(
+    ("usual", "options"), [([""], {"known": "note"}), (["dry", "wet"], {"above": 50})]
+)
+def test_a_file_holds_no_notes_of_single_rows(usual, options, tmp_path):
+    notes = np.resize(np.array(usual, object), 150)
+    notes[5::14], notes[9::14], notes[11::14] = "fair", "match", "strike"
+    notes[[20, 60]] = "Ann Okoro is off sick today", "call bob@example.org"
+    log = series_of(hidden_end(50 + noise(150), 7), "1d", note=notes.tolist())
+    forecast(log, "7d", every_step=True, **options).save(tmp_path / "f.bouton")
     saved = (tmp_path / "f.bouton").read_bytes().lower()
     assert b"okoro" not in saved
     assert b"bob@" not in saved

@@ -16,6 +16,7 @@ from bouton.core.checks import require_memory
 from bouton.core.errors import InputError, counted
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved, nest, unnest
+from bouton.forecasting.data.public_holidays import HOLIDAY
 from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.hybrid import table_model
 from bouton.forecasting.hybrid.baseline import StatisticalBaseline
@@ -27,6 +28,7 @@ from bouton.forecasting.spec import ForecastSpec, Samples
 from bouton.forecasting.task import Task
 from bouton.forecasting.time_blocks import clustered_standard_error, time_blocks
 from bouton.model.model import Model
+from bouton.preprocessing.privacy import are_withheld
 
 _BYTES_PER_CELL = 40
 # Two for each fold. Shorter blocks could be predicted from their neighbours, as the future cannot.
@@ -101,7 +103,8 @@ class HybridModel:
         baseline = None if spec.classes else StatisticalBaseline.fit(data, samples, lags)
         pipeline = FeaturePipeline(spec, lags, layout.exogenous, layout.known, baseline)
         cased = [name for name, column in layout.schema.items() if column.keep_case]
-        features, level, scale = pipeline.transform(data, samples, cased)
+        public = _without_private_labels(data, layout.exogenous)
+        features, level, scale = pipeline.transform(public, samples, cased)
 
         steps, network = data.steps[samples.origins], options.network
         blocks = time_blocks(steps, spec.horizon, _CV_BLOCKS)
@@ -210,6 +213,18 @@ class HybridModel:
             facts["widening"],
             facts["lowest"],
         )
+
+
+def _without_private_labels(data: TimeSeries, columns: Sequence[str]) -> TimeSeries:
+    """The table model cannot tell a stray note itself, as a row recurs in many samples."""
+    frame = data.frame
+    for values in (data.frame[name] for name in columns if name != HOLIDAY):
+        if values.dtype == pl.String:
+            labels, rows = values.rename("label").drop_nulls().value_counts()
+            # An empty cell is the usual label of a column of notes.
+            are_private = are_withheld(labels, rows.to_numpy(), values.fill_null(""))
+            frame = frame.with_columns(values.replace(labels.filter(are_private), None))
+    return replace(data, frame=frame)
 
 
 def _shrinkage(residuals: Floats, corrections: Floats, steps: Ints, spec: ForecastSpec) -> float:
