@@ -186,6 +186,10 @@ class Competition(NamedTuple):
         columns = "forecast", "low_80", "high_80", "low_95", "high_95"
         return made.upcoming.select(columns).to_numpy().reshape(len(histories), horizon, -1)
 
+    def seasonal_naive(self):
+        season, horizon = COMPETITIONS[self.name][2], self.future.shape[1]
+        return np.array([np.resize(own[-season:], horizon) for own in self.histories])
+
     def mase(self, forecasts):
         season = COMPETITIONS[self.name][2]
         scales = [np.abs(own[season:] - own[:-season]).mean() for own in self.histories]
@@ -199,12 +203,14 @@ class Competition(NamedTuple):
 
 
 def competitions(names):
-    print_row("Set", "Series", "MASE", "80%", "95%", "Processor seconds", header=True)
+    print_row("Set", "Series", "MASE", "Seasonal naive", "80%", "95%", "Seconds", header=True)
     for competition in map(Competition.read, names or COMPETITIONS):
         started = process_time()
         values = competition.forecast(competition.histories)
         seconds = f"{process_time() - started:.1f}"
-        print_row(competition.name, f"{len(values):,}", *competition.scores(values), seconds)
+        mase, *covered = competition.scores(values)
+        naive = competition.mase(competition.seasonal_naive())
+        print_row(competition.name, f"{len(values):,}", mase, naive, *covered, seconds)
 
 
 def single(_):
