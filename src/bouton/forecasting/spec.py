@@ -42,6 +42,10 @@ class Samples(NamedTuple):
         """The time steps that are forecast."""
         return data.steps[self.origins] + self.ahead
 
+    def targets(self, data: TimeSeries) -> Floats:
+        """The numeric target at those steps, or NaN."""
+        return numbers_at(data.numbers(data.target), data.shift(*self))
+
     def seasonal_rows(self, data: TimeSeries, period: int) -> Ints:
         """The latest rows up to the origins that lie whole periods before the steps forecast."""
         return data.shift(self.origins, -(-self.ahead % period))

@@ -13,7 +13,7 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.files.model_file import Saved
-from bouton.forecasting.data.time_series import TimeSeries, numbers_at
+from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.ensemble import bounds, outliers
 from bouton.forecasting.ensemble.bounds import Bounds
 from bouton.forecasting.ensemble.intervals import ErrorModel, normal_scores
@@ -90,9 +90,7 @@ class ForecastEnsemble:
         samples, limits = validation_samples(data, spec, start), Bounds.of(data)
         forecasts, measures = pool.predict(data, samples, spec, volatility, options.threads)
         forecasts = forecasts.clip(*(end[:, None] for end in limits.at(data, samples.origins)))
-        keys = data.series[samples.origins], data.steps[samples.origins], samples.ahead
-        actual = numbers_at(data.numbers(data.target), data.shift(*samples))
-        validation = HeldOutForecasts(*keys, actual, forecasts, measures).after(past)
+        validation = HeldOutForecasts.of(data, samples, forecasts, measures).after(past)
 
         pool = MemberPool.fit(task, _worth_fitting(validation, data, pool), pool)
         weights = MemberWeights.fit(validation, data, list(pool.members))

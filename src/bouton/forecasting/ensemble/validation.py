@@ -1,11 +1,11 @@
 """Rolling-origin validation: what the members forecast of rows that they were not trained on."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bouton.core.arrays import Floats, Ints
-from bouton.forecasting.data.time_series import TimeSeries, numbers_at
+from bouton.forecasting.data.time_series import TimeSeries
 from bouton.forecasting.spec import ForecastSpec, Samples
 
 _SAMPLES, _SAMPLES_PER_SERIES, _FEWEST_ORIGINS = 60_000, 60, 16
@@ -23,6 +23,11 @@ class HeldOutForecasts(NamedTuple):
     """A column for each kind of member, with NaN where there was none."""
     volatility: Floats
     """What `ErrorModel` reads of the past."""
+
+    @classmethod
+    def of(cls, data: TimeSeries, samples: Samples, forecasts: Floats, volatility: Floats) -> Self:
+        series, steps = data.series[samples.origins], data.steps[samples.origins]
+        return cls(series, steps, samples.ahead, samples.targets(data), forecasts, volatility)
 
     def after(self, past: "HeldOutForecasts | None") -> "HeldOutForecasts":
         if past is None:
@@ -66,4 +71,4 @@ def validation_samples(data: TimeSeries, spec: ForecastSpec, start: int) -> Samp
     is_kept = is_wanted.sum(axis=1)[places] > 0
     which, ahead = np.nonzero(is_wanted[places[is_kept]])
     samples = Samples(rows[is_kept][which], horizons[ahead])
-    return samples.take(~np.isnan(numbers_at(data.numbers(data.target), data.shift(*samples))))
+    return samples.take(~np.isnan(samples.targets(data)))

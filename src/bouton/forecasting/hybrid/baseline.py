@@ -12,7 +12,7 @@ import numpy as np
 from bouton.core.arrays import Floats, Ints
 from bouton.core.json_record import JsonRecord
 from bouton.forecasting.combination import optimal_weights
-from bouton.forecasting.data.time_series import ABSENT, TimeSeries, numbers_at
+from bouton.forecasting.data.time_series import ABSENT, TimeSeries
 from bouton.forecasting.hybrid.lags import Lags
 from bouton.forecasting.hybrid.simple_methods import SimpleMethods
 from bouton.forecasting.spec import Samples, horizon_band
@@ -91,7 +91,7 @@ class StatisticalBaseline:
 
     @classmethod
     def fit(cls, data: TimeSeries, samples: Samples, lags: Lags) -> Self:
-        actual = numbers_at(data.numbers(data.target), data.shift(*samples))
+        actual = samples.targets(data)
         samples, actual = samples.take(is_known := ~np.isnan(actual)), actual[is_known]
         combinations, bands, methods = [], horizon_band(samples.ahead), SimpleMethods(data, lags)
         history = samples.origins - np.searchsorted(data.series, data.series[samples.origins])
