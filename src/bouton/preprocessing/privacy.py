@@ -6,8 +6,9 @@ import polars as pl
 from bouton.core.arrays import Bools, Ints
 from bouton.files.inference.prose import PHRASE, count_words
 from bouton.preprocessing.contacts import holds_contacts, mention_contacts
-from bouton.preprocessing.text.tfidf import FEWEST_ROWS
 
+# Hashing alone hides nothing, so a model holds no n-gram of fewer rows than this.
+FEWEST_ROWS = 3
 # Rare labels that fill more of a column, as in a tiny table or one of pairs, are all that it has.
 _STRAY_SHARE = 0.25
 

@@ -12,10 +12,10 @@ from bouton.core.notices import emit
 from bouton.preprocessing.encoders.base import EncodingOptions, TrainingColumn
 from bouton.preprocessing.encoders.text import cut_notices
 from bouton.preprocessing.encoding import Encoding, hash_rows
+from bouton.preprocessing.privacy import FEWEST_ROWS
 from bouton.preprocessing.screening import is_free_text
 from bouton.preprocessing.text.corpus import PAGE, Corpus
 from bouton.preprocessing.text.ridge import RidgeData, TextRidge
-from bouton.preprocessing.text.tfidf import FEWEST_ROWS
 
 _PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
 _TRIAL_ROWS, _TRIAL_CHARACTERS, _TRIAL_OUTPUTS = 10_000, 2_000_000, 8

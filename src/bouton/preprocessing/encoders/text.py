@@ -23,12 +23,12 @@ from bouton.preprocessing.encoders.base import (
 )
 from bouton.preprocessing.encoders.categories import MOST_LEVELS, CategoryEncoder
 from bouton.preprocessing.encoders.reader import ColumnReader
-from bouton.preprocessing.privacy import are_withheld
+from bouton.preprocessing.privacy import FEWEST_ROWS, are_withheld
 from bouton.preprocessing.steps import Step
 from bouton.preprocessing.text.corpus import Corpus
 from bouton.preprocessing.text.ngrams import MOST_CHARACTERS, digests_of
 from bouton.preprocessing.text.onnx import OnnxText, raw_digest
-from bouton.preprocessing.text.tfidf import FEWEST_ROWS, Tfidf
+from bouton.preprocessing.text.tfidf import Tfidf
 
 _SVD_CHARACTERS = 1_000_000
 _STRATA, _ROWS_A_STRATUM = 16, 10

@@ -14,10 +14,9 @@ from bouton.compute.processor import LANES
 from bouton.core.arrays import Floats, Floats32, Ints, Ints8, Ints32, distinct
 from bouton.core.blas import one_thread
 from bouton.preprocessing.kernels.text import BUCKET_SHIFT, PRIME, add_to_rows, look_up, sum_rows
+from bouton.preprocessing.privacy import FEWEST_ROWS
 from bouton.preprocessing.text.ngrams import fold_texts, in_batches
 
-# Hashing alone hides nothing, so a model holds no n-gram of fewer rows than this.
-FEWEST_ROWS = 3
 _MOST_NGRAMS = 50_000
 # Weights are whole numbers up to this. Their sums are then exact, in any order and any runtime.
 _LARGEST = 127
