@@ -4,7 +4,8 @@ Usage: ./dev bench convolution [--threads N] [--peer-times FILE] [--alone] [NAME
 
 Both train the same layers with AdamW on the same batches. PyTorch is channels last, with its fused
 optimiser. It runs eagerly in float32 and in bfloat16, and then compiled in the faster of the two.
-One thread is timed by its processor time, and more by the clock. The best of several passes counts.
+One thread is timed by its processor time, and more by the clock. The median pass counts.
+GFLOP/s count the zeros around a map too, as is usual, though bouton skips most of them.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import numpy as np
 
 from benchmarks.common import geometric_mean, print_row
 from bouton import Conv, GlobalPool, Network, Pool
-from bouton.compute.processor import HAS_FAST_BF16
+from bouton.compute.processor import HAS_BF16
 
 CLASSES, PASSES, CIFAR = 10, 5, (32, 32, 3)
 MEAN, MAX = GlobalPool("mean"), GlobalPool("max")
@@ -119,24 +120,42 @@ def pytorch(architecture, x, y, batch, threads, bf16, compiled):
         torch.compiler.reset()
         loss_of = torch.compile(loss_of, dynamic=False)
 
-    def epoch():
+    def epoch_seconds():
+        started = clock(threads)
         for rows in torch.randperm(len(x)).split(batch):
             optimizer.zero_grad()
             loss_of(images[rows], labels[rows]).backward()
             optimizer.step()
+        return clock(threads) - started
 
-    return epoch
+    return epoch_seconds
 
 
-def best_seconds(epochs, threads):
-    """For each function, taking turns. The first pass warms up."""
-    clock, found = time.process_time if threads == 1 else time.perf_counter, []
-    for _ in range(PASSES + 1):
-        for epoch in epochs:
-            started = clock()
-            epoch()
-            found.append(clock() - started)
-    return np.reshape(found, (-1, len(epochs)))[1:].min(axis=0).tolist()
+def own(network, x, y, batch, threads):
+    def epoch_seconds():
+        """Those of a run's third epoch, as a real run sets up its buffers and threads only once."""
+        ends, options = [], {"batch_size": batch, "optimizer": "adam", "weight_decay": 0.01}
+        network.train(
+            x,
+            y,
+            epochs=3,
+            threads=threads,
+            callback=lambda _: ends.append(clock(threads)),
+            **options,
+        )
+        return ends[-1] - ends[-2]
+
+    return epoch_seconds
+
+
+def clock(threads):
+    return time.process_time() if threads == 1 else time.perf_counter()
+
+
+def median_seconds(ways):
+    """For each way, taking turns. The first pass warms up."""
+    passes = [[epoch_seconds() for epoch_seconds in ways.values()] for _ in range(1 + PASSES)]
+    return dict(zip(ways, np.median(passes[1:], axis=0).tolist(), strict=True))
 
 
 def race(name, threads, peer):
@@ -144,25 +163,18 @@ def race(name, threads, peer):
     sizes, batch = NETWORKS[name]
     network, rng = Network([*sizes, CLASSES], output="softmax", seed=0), np.random.default_rng(0)
     work = operations(network.architecture)
-    rows = batch * int(np.clip(5e10 * threads / (work * batch), 2, 32))
+    rows = batch * int(np.clip(3e10 * threads / (work * batch), threads, 32))
     x, y = rng.normal(size=(rows, *sizes[0])).astype(np.float32), rng.integers(CLASSES, size=rows)
-    options = {"batch_size": batch, "optimizer": "adam", "weight_decay": 0.01, "threads": threads}
-    # Three epochs a call, as a real run sets up its buffers only once.
-    ways = {"bouton": lambda: network.train(x, y, epochs=3, **options)}
+    ways = {"bouton": own(network, x, y, batch, threads)}
     if peer is None:
         shared, precisions = (network.architecture, x, y, batch, threads), ("float32", "bf16")
-        eager = {p: pytorch(*shared, p == "bf16", False) for p in precisions[: 1 + HAS_FAST_BF16]}
-        seconds = dict(zip(eager, best_seconds(eager.values(), threads), strict=True))
+        eager = {p: pytorch(*shared, p == "bf16", False) for p in precisions[: 1 + HAS_BF16]}
+        seconds = median_seconds(eager)
         faster = min(seconds, key=seconds.get)
-        ways |= {
-            faster: eager[faster],
-            f"{faster}, compiled": pytorch(*shared, faster == "bf16", True),
-        }
-    speeds = {
-        way: rows / s for way, s in zip(ways, best_seconds(ways.values(), threads), strict=True)
-    }
-    own = 3 * speeds.pop("bouton")
-    return own, speeds if peer is None else peer, work
+        ways[faster] = eager[faster]
+        ways[f"{faster}, compiled"] = pytorch(*shared, faster == "bf16", True)
+    speeds = {way: rows / seconds for way, seconds in median_seconds(ways).items()}
+    return speeds.pop("bouton"), speeds if peer is None else peer, work
 
 
 def main(arguments):
@@ -188,11 +200,13 @@ def main(arguments):
     print_row(*header, header=True)
     for name in options.names:
         key = f"{name} on {options.threads}"
-        own, peer, work = race(name, options.threads, peers.get(key, {} if options.alone else None))
-        cells = [name, f"{work / 1e6:,.0f}", f"{own:,.0f}", f"{own * work / 1e9:,.0f}"]
+        speed, peer, work = race(
+            name, options.threads, peers.get(key, {} if options.alone else None)
+        )
+        cells = [name, f"{work / 1e6:,.0f}", f"{speed:,.0f}", f"{speed * work / 1e9:,.0f}"]
         if peer:
             peers[key], way = peer, max(peer, key=peer.get)
-            ratios.append(own / peer[way])
+            ratios.append(speed / peer[way])
             cells += [f"{peer[way]:,.0f}", way, f"{ratios[-1]:.2f}"]
             if kept:
                 kept.write_text(json.dumps(peers))

@@ -27,6 +27,7 @@ NETWORKS = {
     ],
     "lone pools": [(13, 13, 3), Pool(2), Conv(18), Pool(2), Pool(3, "mean"), 4],
     "large maps": [(23, 19, 3), Conv(16, **NORMED), Conv(8), Pool(5), 4],
+    "wide strides": [(7, 6, 33), Conv(35, 4, 2), Conv(40, 1, 2), Conv(32, 5), Conv(3, 2, 2), 4],
     "no dense layer": [(6, 6, 2), Conv(8), Conv(4, **NORMED), GlobalPool()],
 }
 each_network = pytest.mark.parametrize("sizes", NETWORKS.values(), ids=NETWORKS)
@@ -75,7 +76,7 @@ def test_outputs_and_gradients_agree_with_the_naive_network(sizes, activation):
 
 CONVS = st.builds(
     Conv,
-    st.sampled_from([1, 3, 8, 16, 18, 65]),
+    st.sampled_from([1, 3, 8, 17, 33, 65]),
     st.integers(1, 4),
     st.sampled_from([1, 1, 2, 3]),
     st.sampled_from(["same", "valid"]),
@@ -102,7 +103,7 @@ def test_any_stack_of_layers_agrees_with_the_naive_network(image, layers, dense,
 
 @pytest.mark.skipif(not HAS_BF16, reason="needs AVX-512 BF16")
 @each_network
-@pytest.mark.parametrize("rows", [7, 18])
+@pytest.mark.parametrize("rows", [7, 16])
 def test_gradients_in_bfloat16_are_near(sizes, rows):
     # Rounding may change which pixel wins a maximum, and so hide an error among large ones.
     sizes = [replace(layer, kind="mean") if hasattr(layer, "kind") else layer for layer in sizes]
@@ -113,8 +114,8 @@ def test_gradients_in_bfloat16_are_near(sizes, rows):
 
 
 def test_a_long_batch_is_normalised_in_micro_batches():
-    network, x, targets = problem(NETWORKS["residual"], rows=60)
-    halves = [reference(network, x[part], targets[part]) for part in (np.s_[:30], np.s_[30:])]
+    network, x, targets = problem(NETWORKS["residual"], rows=30)
+    halves = [reference(network, x[part], targets[part]) for part in (np.s_[:15], np.s_[15:])]
     expected = {name: (halves[0][name] + halves[1][name]) / 2 for name in halves[0]}
     assert_close(gradient_of(network, x, targets), expected)
 

@@ -36,9 +36,10 @@ class Matrix(NamedTuple):
     """From one row to the next."""
 
 
-class Axis(NamedTuple):
-    """Offsets that no stride gives: `scale` times each entry of a table of 32-bit integers."""
+class Indexed(NamedTuple):
+    """Rows that no stride gives: each is at `at`, plus `scale` times its entry in a table."""
 
+    at: int
     table: int
     scale: int
 
@@ -57,9 +58,8 @@ def _offset(builder: Any, start: Any, count: Any, stride: Any) -> Any:
     return builder.add(start, builder.mul(count, stride))
 
 
-def _vector_at(builder: Any, matrix: Matrix, row: Any, vector: int = 0) -> Any:
-    first = pointer(builder, _offset(builder, matrix.at, row, matrix.stride), FLOATS.llvm)
-    return builder.gep(first, [INT32(vector)])
+def _vector_at(builder: Any, matrix: Matrix, row: int) -> Any:
+    return pointer(builder, _offset(builder, matrix.at, row, matrix.stride), FLOATS.llvm)
 
 
 def _emit_fma(builder: Any, *terms: Any) -> Any:
@@ -67,10 +67,10 @@ def _emit_fma(builder: Any, *terms: Any) -> Any:
 
 
 def _emit_tile(
-    builder: Any, fma: Any, vectors: int, right: Matrix, depth: Any, accumulate: Any, *access: Any
+    builder: Any, fma: Any, vectors: int, depth: Any, accumulate: Any, *access: Any
 ) -> None:
-    """`access` is the addresses of the rows of out and of left, and a function that gives the
-    offset along a row of left for each step of the depth.
+    """`access` is the addresses of the rows of out and of left, and a function that gives for each
+    step of the depth the offset along a row of left, and the address of a row of right.
     """
     kind, (out_rows, left_rows, step) = FLOATS.llvm, access
     results = {
@@ -83,11 +83,9 @@ def _emit_tile(
             builder.store(builder.load(results[place], align=4), total)
     left_rows = [pointer(builder, start, kind.element) for start in left_rows]
     with cgutils.for_range(builder, depth) as loop:
-        columns = [
-            builder.load(_vector_at(builder, right, loop.index, vector), align=4)
-            for vector in range(vectors)
-        ]
-        along = step(loop.index)
+        along, right_row = step(loop.index)
+        right = pointer(builder, right_row, kind)
+        columns = [builder.load(builder.gep(right, [INT32(n)]), align=4) for n in range(vectors)]
         for row, start in enumerate(left_rows):
             factor = broadcast(builder, builder.load(builder.gep(start, [along])))
             for vector, column in enumerate(columns):
@@ -123,34 +121,39 @@ def _tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: A
         start = _offset(builder, matrix.at, first, matrix.stride)
         return [_offset(builder, start, row, matrix.stride) for row in range(height)]
 
-    def step(index: Any) -> Any:
+    def step(index: Any) -> tuple[Any, Any]:
         ahead = _offset(builder, prefetch, index, builder.add(prefetch_step, prefetch_step))
         for at in ahead, builder.add(ahead, prefetch_step):
             emit_prefetch(builder, at)
-        return builder.mul(index, left_step)
+        return builder.mul(index, left_step), _offset(builder, right.at, index, right.stride)
 
     for fma, vectors, *rows in _each_tile(builder, shape):
         strips = strip(out, *rows), strip(left, *rows)
-        _emit_tile(builder, fma, vectors, right, depth, accumulate, *strips, step)
+        _emit_tile(builder, fma, vectors, depth, accumulate, *strips, step)
 
 
-@emitted(types.void, *(types.UniTuple(types.intp, size) for size in (3, 3, 2, 3, 4)))
-def _indexed_tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: Any) -> None:
-    right = Matrix(*cgutils.unpack_tuple(builder, right))
-    *steps, depth, accumulate = cgutils.unpack_tuple(builder, options)
+@emitted(types.void, *[types.UniTuple(types.intp, 3)] * 3, types.UniTuple(types.intp, 4))
+def _indexed_tiles(builder: Any, out: Any, left: Any, shape: Any, options: Any) -> None:
+    # The inner loop has no register to spare: with one more value in it, LLVM spills accumulators.
+    right, steps, depth, accumulate = cgutils.unpack_tuple(builder, options)
 
-    def offset_of(table: Any, scale: Any, index: Any) -> Any:
-        entry = builder.load(builder.gep(pointer(builder, table, INT32), [index]))
-        return builder.mul(builder.sext(entry, scale.type), scale)
+    def entry(table: Any, index: Any) -> Any:
+        value = builder.load(builder.gep(pointer(builder, table, INT32), [index]))
+        return builder.sext(value, index.type)
 
     def strip(matrix: Any, first: Any, height: int) -> list[Any]:
         at, table, scale = cgutils.unpack_tuple(builder, matrix)
         rows = (builder.add(first, first.type(row)) for row in range(height))
-        return [builder.add(at, offset_of(table, scale, row)) for row in rows]
+        return [_offset(builder, at, entry(table, row), scale) for row in rows]
+
+    def step(columns: int, index: Any) -> tuple[Any, Any]:
+        pair = _offset(builder, steps, 2, index)
+        along, row = (entry(pair, index.type(side)) for side in (0, 1))
+        return along, _offset(builder, right, columns, row)
 
     for fma, vectors, *rows in _each_tile(builder, shape):
-        access = strip(out, *rows), strip(left, *rows), partial(offset_of, *steps)
-        _emit_tile(builder, fma, vectors, right, depth, accumulate, *access)
+        access = strip(out, *rows), strip(left, *rows), partial(step, vectors * LANES)
+        _emit_tile(builder, fma, vectors, depth, accumulate, *access)
 
 
 @routine
@@ -195,27 +198,28 @@ def matmul(
 
 @routine
 def indexed_matmul(
-    out: tuple[int, Axis],
-    left: tuple[int, Axis, Axis],
-    right: Matrix,
+    out: Indexed,
+    left: Indexed,
+    right: int,
+    steps: int,
     rows: int,
     columns: int,
     depth: int,
     accumulate: bool,
     bf16: int,
 ) -> None:
-    """As `matmul`, where `out` is an address and its rows, and `left` has its columns too."""
-    (out_at, out_rows), (left_at, left_rows, steps) = out, left
+    """As `matmul`, by tables of int32. `right` is a contiguous panel.
+
+    `steps` has a pair for each step of the depth: a place along a row of left, and a row of right.
+    """
     block = (depth - 1) // ((depth * columns - 1) // _BLOCK_WORDS + 1) + 1
     for row in range(0, rows, _BLOCK_ROWS):
         for start in range(0, depth, block):
-            adds = int(accumulate or start > 0)
             _indexed_tiles(
-                (out_at, out_rows.table + row, out_rows.scale),
-                (left_at, left_rows.table + row, left_rows.scale),
-                (right.at + start * right.stride, right.stride),
+                (out.at, out.table + row, out.scale),
+                (left.at, left.table + row, left.scale),
                 (min(_BLOCK_ROWS, rows - row), columns, bf16),
-                (steps.table + start, steps.scale, min(block, depth - start), adds),
+                (right, steps + 2 * start, min(block, depth - start), int(accumulate or start > 0)),
             )
 
 

@@ -91,14 +91,14 @@ def emit_prefetch(builder: Any, at: Any) -> None:
     call_llvm(builder, "prefetch.p0", ir.VoidType(), line, for_reading, into_level_2, as_data)
 
 
-_prefetch_line = emitted(types.void, types.intp)(emit_prefetch)
+prefetch_line = emitted(types.void, types.intp)(emit_prefetch)
 
 
 @inline
 def prefetch(at: int, count: int) -> None:
     """Prefetch `count` words. Any address is harmless."""
     for word in range(at, at + count, CACHE_LINE):
-        _prefetch_line(word)
+        prefetch_line(word)
 
 
 @inline

@@ -25,9 +25,9 @@ EMBEDDING_DIM = QUAD
 # Two parameters' names, which saved files fix.
 INPUT_SCALE, EMBEDDINGS = "gains.0", "curves"
 # Multiplications in one micro-batch of images, so that a step takes some tens of milliseconds.
-_MICRO_BATCH_WORK = 10**9
+_MICRO_BATCH_WORK = 2 * 10**9
 # Fewer images than the first give poor statistics, and more than the second leave the cache.
-_MIN_IMAGES, _MAX_IMAGES = 4, 32
+_MIN_IMAGES, _MAX_IMAGES = 4, 16
 
 
 @dataclass(frozen=True)

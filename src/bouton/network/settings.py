@@ -86,9 +86,8 @@ class Settings(CheckedOptions):
         is_large = HAS_FAST_BF16 and work >= _BF16_PRODUCTS_FROM
         if not {"float32": False, "bf16": HAS_BF16, "auto": is_large}[self.precision]:
             return []
-        # A word holds two channels, and the images themselves stay exact.
-        widths = architecture.widths
-        layers = [n for n in architecture.convolutions if n > 1 and widths[n - 1] % 2 == 0]
+        # The images themselves stay exact.
+        layers = [number for number in architecture.convolutions if number > 1]
         if rows >= _BF16_MIN_ROWS:
             shapes = enumerate(pairwise(architecture.dense_widths[:-1]), len(architecture.maps) + 1)
             layers += [number for number, shape in shapes if min(shape) >= _BF16_MIN_WIDTH]

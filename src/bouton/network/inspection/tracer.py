@@ -48,11 +48,8 @@ def trace_row(
     for number in architecture.weighted_layers:
         weights, biases = f"weights.{number}", f"biases.{number}"
         if workspace.maps and number in architecture.convolutions:
-            deltas, by_weight, by_bias = (
-                workspace.maps.sums(number),
-                stored[weights],
-                stored[biases],
-            )
+            deltas = workspace.maps.sums(number)
+            by_weight, by_bias = stored[weights], stored[biases]
         else:
             by_bias = deltas = workspace.buffer("deltas", number - len(architecture.maps))[0]
             by_weight = np.outer([received, *layers][number - 1].outputs, deltas)

@@ -5,11 +5,12 @@ Each image has sums of its own, which are then added in order, so the threads do
 
 import math
 
+from bouton.compute.bfloat16 import load_either
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import load, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import Vec, splat, sqrt
-from bouton.network.convolution.kernels.records import Stage, sums_at
+from bouton.network.convolution.kernels.records import Stage, image_at
 
 EPSILON = 1e-5
 # The running statistics follow quickly at first, and in the end average this many micro-batches.
@@ -34,13 +35,14 @@ def sum_pairs(stage: Stage, at: int, rows: int) -> tuple[Vec, Vec]:
 @routine
 def measure(stage: Stage, first: int, last: int) -> None:
     """Each image's mean and variance. Sums are taken from its first pixel, to keep their digits."""
-    pixels, stride = stage.pixels, stage.sums_stride
+    pixels = stage.sums.height * stage.sums.width
+    stride, bf16 = stage.sums.pixel_stride, stage.sums.bf16
     for image in range(first, last):
         for channel in range(0, stage.outputs.channels, LANES):
-            sums = sums_at(stage, image, channel)
-            origin, total, squares = load(sums), splat(0.0), splat(0.0)
+            sums = image_at(stage.sums, image)
+            origin, total, squares = load_either(sums, channel, bf16), splat(0.0), splat(0.0)
             for pixel in range(pixels):
-                offset = load(sums + pixel * stride) - origin
+                offset = load_either(sums, pixel * stride + channel, bf16) - origin
                 total, squares = total + offset, squares + offset * offset
             mean = total / pixels
             variance = squares / pixels - mean * mean

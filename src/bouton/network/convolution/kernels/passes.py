@@ -8,7 +8,8 @@ from bouton.compute.memory import copy, read_integer
 from bouton.network.convolution.kernels.normalization import measure, update_statistics
 from bouton.network.convolution.kernels.pointwise import (
     activate_and_pool,
-    unpool,
+    activation_backward,
+    normalization_backward,
     update_biases_and_scales,
 )
 from bouton.network.convolution.kernels.products import (
@@ -48,7 +49,7 @@ def forward_maps(job: Job, stack: Stack, start: int, rows: int, training: bool) 
         source = job.inputs + row_index(job, start + image) * job.input_width
         _transfer(images, images.values, image, source, False)
     if training and job.row % job.batch_size == 0:
-        for number in range(len(stages)):
+        for number in range(job.thread, len(stages), job.threads):
             pack_weights(job, stages[number])
         synchronize(job)
     for number in range(len(stages)):
@@ -56,7 +57,7 @@ def forward_maps(job: Job, stack: Stack, start: int, rows: int, training: bool) 
         needs_batch = training and stage.scales > 0
         for image in range(first, last, stage.chunk):
             end = min(image + stage.chunk, last)
-            convolve(stage, image, end)
+            convolve(job, stage, image, end)
             if needs_batch:
                 measure(stage, image, end)
             else:
@@ -84,13 +85,14 @@ def backward_maps(job: Job, stack: Stack, update: Update, rows: int) -> None:
         stage = stages[number]
         if stage.scales:
             for image in range(first, last, stage.chunk):
-                unpool(stage, image, min(image + stage.chunk, last), rows, False)
+                activation_backward(stage, image, min(image + stage.chunk, last), rows)
             synchronize(job)
         for image in range(first, last, stage.chunk):
             end = min(image + stage.chunk, last)
-            unpool(stage, image, end, rows, True)
-            if number:
-                propagate(stage, image, end)
+            if not stage.scales:
+                activation_backward(stage, image, end, rows)
+            normalization_backward(stage, image, end, rows)
+            propagate(stage, image, end)
         if stage.learns:
             synchronize(job)
             update_weights(job, update, stage, rows)

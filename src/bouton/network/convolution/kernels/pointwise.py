@@ -1,18 +1,18 @@
 """From a stage's sums to its outputs in one pass, and back: norm, residual, activation and pool.
 
 Nothing in between is stored. To calculate it again costs less than to fetch it from memory.
+Each pass prefetches the next chunk of images, as its own reads are too far apart to be foreseen.
 """
 
 import math
 
 from bouton.compute.bfloat16 import load_either, store_either
-from bouton.compute.gemm import PANEL
 from bouton.compute.jit import inline, routine
-from bouton.compute.memory import clear, load, read_integer, store
+from bouton.compute.memory import clear, load, prefetch_line, read_integer, store
 from bouton.compute.processor import LANES
 from bouton.compute.vector import Vec, lane_numbers, splat, where
 from bouton.network.convolution.kernels.normalization import standardization, store_pair, sum_pairs
-from bouton.network.convolution.kernels.records import Stage, sums_at, weights_at
+from bouton.network.convolution.kernels.records import Stage, image_at, weights_at
 from bouton.network.kernels.activations import activate
 from bouton.network.kernels.optimizers import Update, apply_gradients
 from bouton.network.kernels.records import Job
@@ -30,85 +30,113 @@ def _residual(stage: Stage, image: int, pixel: int, channel: int) -> Vec:
     return load_either(stage.residual.values, index, stage.residual.bf16)
 
 
+@inline
+def _winners(winners: int, index: int, to_next_chunk: int) -> Vec:
+    """Which pixel of a unit counts, in each lane."""
+    if not winners:
+        return splat(0.0)
+    prefetch_line(winners + index + to_next_chunk)
+    return load(winners + index)
+
+
 @routine
 def activate_and_pool(stage: Stage, first: int, last: int, rows: int) -> None:
     """`rows` is the size of the micro-batch whose statistics to use, or 0 for the running ones."""
-    out, stride, window, winners = stage.outputs, stage.sums_stride, stage.window, stage.winners
-    values, places, bf16, cells = out.values, out.places, out.bf16, out.height * out.width
-    activation, has_residual, share = stage.activation, stage.residual_places, splat(1.0 / window)
+    out, window, winners, activation = stage.outputs, stage.window, stage.winners, stage.activation
+    places, bf16, has_residual = stage.sums.places, stage.sums.bf16, stage.residual_places
+    ahead, step = image_at(stage.sums, last), LANES >> bf16
     for channel in range(0, out.channels, LANES):
         mean, _, gain = standardization(stage, channel, rows)
-        bias = load(weights_at(stage, channel))
+        bias, share = load(weights_at(stage, channel)), splat(1.0 / window)
         for image in range(first, last):
-            sums, start = sums_at(stage, image, channel), image * out.image_stride + channel
-            for cell in range(cells):
+            sums, start = image_at(stage.sums, image), image * out.image_stride + channel
+            for cell in range(out.height * out.width):
                 pooled, winner, turn = splat(-math.inf if winners else 0.0), splat(0.0), splat(0.0)
                 for pixel in range(cell * window, (cell + 1) * window):
-                    x = (load(sums + pixel * stride) - mean) * gain + bias
+                    prefetch_line(ahead := ahead + step)
+                    own = load_either(sums, read_integer(places + pixel) + channel, bf16)
+                    x = (own - mean) * gain + bias
                     if has_residual:
                         x += _residual(stage, image, pixel, channel)
                     y = activate(activation, (x,))[0]
                     if winners:
-                        winner, pooled, turn = (
-                            where(y > pooled, turn, winner),
-                            max(y, pooled),
-                            turn + 1,
-                        )
+                        winner, turn = where(y > pooled, turn, winner), turn + 1
+                        pooled = max(y, pooled)
                     else:
                         pooled += y * share
-                index = start + read_integer(places + cell)
-                store_either(values, index, pooled, bf16)
+                index = start + read_integer(out.places + cell)
+                store_either(out.values, index, pooled, out.bf16)
                 if winners:
                     store(winners + index, winner)
 
 
 @routine
-def unpool(stage: Stage, first: int, last: int, rows: int, is_final: bool) -> None:
-    """Take the outputs' deltas back to the sums, which they replace if this pass `is_final`.
-
-    Batch normalisation needs a pass before that one, to find the micro-batch's gradients.
-    """
-    out, stride, window, winners = stage.outputs, stage.sums_stride, stage.window, stage.winners
-    cells, pixels, bf16 = out.height * out.width, stage.pixels, stage.inputs.bf16
-    activation, has_residual = stage.activation, stage.residual_places
-    share, knows_gradients = splat(1.0 if winners else 1.0 / window), is_final and stage.scales > 0
+def activation_backward(stage: Stage, first: int, last: int, rows: int) -> None:
+    """From the outputs' deltas to the units', and to each image's part of two gradients."""
+    out, units = stage.outputs, stage.unit_deltas
+    winners, activation = stage.winners, stage.activation
+    places, bf16, has_residual = stage.sums.places, stage.sums.bf16, stage.residual_places
+    span, to_next_chunk = stage.window if winners else 1, (last - first) * out.image_stride
+    ahead, step = image_at(stage.sums, last), LANES >> bf16
     for channel in range(0, out.channels, LANES):
         mean, inverse, gain = standardization(stage, channel, rows)
-        bias, within = load(weights_at(stage, channel)), channel % PANEL
-        # What a sum loses by moving the mean and the variance.
-        level, trend = sum_pairs(stage, stage.gradients + channel, rows * knows_gradients)
+        bias, share = load(weights_at(stage, channel)), splat(span / stage.window)
+        is_real = lane_numbers() < out.channels - channel
+        for image in range(first, last):
+            sums, start = image_at(stage.sums, image), image * out.image_stride + channel
+            deltas, total, moment = image_at(units, image) + channel, splat(0.0), splat(0.0)
+            for unit in range(stage.units):
+                index = start + read_integer(stage.unit_outputs + unit)
+                prefetch_line(out.deltas + index + to_next_chunk)
+                winner, turn = _winners(winners, index, to_next_chunk), splat(0.0)
+                own, residual = splat(0.0), splat(0.0)
+                for pixel in range(unit * span, (unit + 1) * span):
+                    prefetch_line(ahead := ahead + step)
+                    wins, turn = winner == turn, turn + 1
+                    place = read_integer(places + pixel) + channel
+                    own = where(wins, load_either(sums, place, bf16), own)
+                    if has_residual:
+                        residual = where(wins, _residual(stage, image, pixel, channel), residual)
+                slope = activate(activation, ((own - mean) * gain + bias + residual,))[1]
+                delta = where(is_real, load(out.deltas + index) * share * slope, 0.0)
+                store(deltas + read_integer(units.places + unit), delta)
+                total, moment = total + delta, moment + delta * (own - mean)
+            store_pair(stage, stage.gradients + channel, image, total, moment * inverse)
+
+
+@routine
+def normalization_backward(stage: Stage, first: int, last: int, rows: int) -> None:
+    """From the units' deltas to the sums', which replace the sums, and along a residual link."""
+    units, winners, out = stage.unit_deltas, stage.winners, stage.sums
+    span, pixels = stage.window if winners else 1, out.height * out.width
+    places, bf16, has_residual = out.places, out.bf16, stage.residual_places
+    ahead, to_next_chunk = image_at(stage.sums, last), (last - first) * units.image_stride
+    for channel in range(0, out.channels, LANES):
+        mean, inverse, gain = standardization(stage, channel, rows)
+        # What each sum loses by moving the micro-batch's mean and variance.
+        level, trend = sum_pairs(stage, stage.gradients + channel, rows if stage.scales else 0)
         level, trend = level / (rows * pixels), trend * inverse / (rows * pixels)
         for image in range(first, last):
-            sums, start = sums_at(stage, image, channel), image * out.image_stride + channel
-            total, moment = splat(0.0), splat(0.0)
-            for cell in range(cells + 1):  # The last holds the pixels that are in no window.
-                from_above, winner, turn, end = splat(0.0), splat(0.0), splat(0.0), pixels
-                if cell < cells:
-                    index, end = start + read_integer(out.places + cell), (cell + 1) * window
-                    is_real = lane_numbers() < out.channels - channel
-                    from_above = where(is_real, load(out.deltas + index) * share, 0.0)
-                    if winners:
-                        winner = load(winners + index)
-                for pixel in range(cell * window, end):
-                    centered = load(sums + pixel * stride) - mean
-                    x = centered * gain + bias
-                    if has_residual:
-                        x += _residual(stage, image, pixel, channel)
-                    delta = from_above * activate(activation, (x,))[1]
-                    if winners:
-                        delta, turn = where(winner == turn, delta, 0.0), turn + 1
-                    total, moment = total + delta, moment + delta * centered
-                    if not is_final:
-                        continue
+            sums = image_at(out, image)
+            for unit in range(stage.units + 1):  # The last holds the pixels that are in no window.
+                own, winner, turn, end = splat(0.0), splat(0.0), splat(0.0), pixels
+                if unit < stage.units:
+                    index = image * units.image_stride + read_integer(units.places + unit) + channel
+                    prefetch_line(units.values + index + to_next_chunk)
+                    own, end = load(units.values + index), (unit + 1) * span
+                    winner = _winners(winners, index, to_next_chunk)
+                for pixel in range(unit * span, end):
+                    prefetch_line(ahead := ahead + (LANES >> bf16))
+                    delta, turn = where(winner == turn, own, 0.0), turn + 1
                     if has_residual:
                         at = stage.residual.deltas + _residual_index(stage, image, pixel, channel)
                         store(at, load(at) + delta)
-                    delta = gain * (delta - level - trend * centered)
-                    store_either(sums - within + pixel * stride, within, delta, bf16)
-            if not knows_gradients:
-                store_pair(stage, stage.gradients + channel, image, total, moment * inverse)
-    if is_final:  # Others add to these.
-        clear(out.deltas + first * out.image_stride, (last - first) * out.image_stride)
+                    place = read_integer(places + pixel) + channel
+                    centered = load_either(sums, place, bf16) - mean
+                    store_either(sums, place, gain * (delta - level - trend * centered), bf16)
+    if stage.outputs.is_residual:
+        size = stage.outputs.image_stride
+        clear(stage.outputs.deltas + first * size, (last - first) * size)
 
 
 @inline

@@ -12,47 +12,60 @@ from bouton.network.kernels.records import panel_rows
 
 
 class Maps(Record):
-    """A micro-batch of feature maps, channels last, inside the zeros that their reader needs."""
+    """A micro-batch of feature maps, channels last, and perhaps inside a border of zeros."""
 
     values: int
-    bf16: int  # 1 if the values are bfloat16, and so are the products of the stage that reads them
-    deltas: int  # float32, laid out as the values are; 0 for the images
+    bf16: int  # 1 if the values are bfloat16, and so are the products that read them
     height: int
     width: int
     channels: int
     pixel_stride: int  # these two count values
     image_stride: int
     places: int  # a table: where each pixel starts in its image
+    deltas: int  # for a stage's outputs: float32, laid out as the values are
+    is_residual: int  # 1 if a residual link reads them, so that their deltas are a sum
+
+
+class Product(Record):
+    """A part of one of a convolution's matrix products, as the tables of `indexed_matmul`.
+
+    Of `rows` and `depth`, the one that counts pixels is for one image. Its tables cover a chunk.
+    """
+
+    rows: int
+    depth: int
+    out: int
+    left: int
+    steps: int
+
+
+class Sweep(Record):
+    """Filters that move over some maps: forward, or transposed and backward over the deltas."""
+
+    weights: int  # in panels of so many rows
+    panel_rows: int
+    products: Sequence[Product]
 
 
 class Stage(Record):
     """A convolution with all that follows it pixel by pixel: norm, residual, activation and pool.
 
-    Its pixels are numbered one pooling window after another, and those in no window come last.
+    Its pixels are taken one pooling window after another, and those in no window come last.
     """
 
     inputs: Maps
+    sums: Maps  # whose places are in that order; backpropagation leaves their deltas there
     outputs: Maps
-    pixels: int
     chunk: int  # how many images one product takes
+    forward: Sweep
+    backward: Sweep
+    gradient: Sequence[Product]  # in the order of the weights' rows
     # The weights are a dense layer's, with an input for each channel at each tap of the filter.
-    taps: int
     weights: int
-    learns: int
-    vnni_weights: int
-    transposed_weights: int
+    taps: int
+    learns: int  # 0 for the fixed filters before a pool that follows no convolution
     weight_rate: float
     bias_rate: float
-    # The filters' sums, and then their deltas: a plane for each panel, with a row for each pixel.
-    sums: int
-    sums_stride: int
-    plane: int
-    # Tables.
-    counting: int  # 0, 1, 2 and so on
-    corners: int  # the input pixel at which each patch of a chunk begins
-    patch_values: int  # where each value of a patch lies, from its corner
-    patch_words: int  # the same for each word
-    delta_words: int  # where each word of a pixel's deltas lies
     # Batch normalisation. Without it, `scales` is 0.
     scales: int
     means: int
@@ -64,6 +77,10 @@ class Stage(Record):
     activation: int
     window: int  # its number of pixels; 1 without a pool
     winners: int  # for a max pool, which pixel of its window each output came from; else 0
+    # A unit has one activation that counts: it is a max pool's window, or else a pixel.
+    units: int
+    unit_outputs: int  # a table: the place of the output that each goes to
+    unit_deltas: Maps  # at their pre-activations
 
 
 class Stack(Record):
@@ -78,6 +95,5 @@ def weights_at(stage: Stage, channel: int) -> int:
 
 
 @inline
-def sums_at(stage: Stage, image: int, channel: int) -> int:
-    first_pixel = image * stage.pixels * stage.sums_stride
-    return stage.sums + channel // PANEL * stage.plane + first_pixel + channel % PANEL
+def image_at(maps: Maps, image: int) -> int:
+    return maps.values + (image * maps.image_stride >> maps.bf16)
