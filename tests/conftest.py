@@ -8,6 +8,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # Unless told before it loads, ONNX Runtime reports its use over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# No test downloads a backbone, or finds one that the user has.
+os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path(__file__).with_name("no-models"))}
 os.environ["MPLBACKEND"] = "Agg"  # No windows, wherever there is a display.
 
 

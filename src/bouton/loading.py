@@ -13,6 +13,7 @@ _KINDS = {
     "network": ("bouton.network.network", "Network"),
     "forecaster": ("bouton.forecasting.forecaster", "Forecaster"),
     "image model": ("bouton.model.model", "Model"),
+    "photo model": ("bouton.model.model", "Model"),
     "map": ("bouton.maps.map", "Map"),
     "hopfield": ("bouton.network.hopfield", "Hopfield"),
     "table model": ("bouton.model.model", "Model"),

@@ -6,10 +6,13 @@ tests/, `python -m compatibility.make_format_2 FUNCTION`.
 
 import json
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 from compatibility.answers import FORMAT_1, FORMAT_2, ask, read_array
+from naive_transformer import write_backbone
 from time_series import forecast, receipts
 
 import bouton
@@ -136,6 +139,15 @@ def forecast_ensemble():
     options = {"series": "shop", "known": "price", "holidays": "US", "effort": "medium"}
     forecaster = forecast(past, 3, "sold", every_step=True, hidden=[2], members=5, **options)
     freeze("forecaster_ensemble", forecaster)
+
+
+def photos():
+    """A backbone with random weights, and networks on its features."""
+    x = read_array("colour").astype(np.uint8)
+    with TemporaryDirectory() as folder:
+        options = {"pretrained": write_backbone(Path(folder)), "size": "12x8", "epochs": 20}
+        model = bouton.train(x, labels=np.arange(len(x)) % 3, hidden=[4], members=2, **options)
+    freeze("photos", model)
 
 
 if __name__ == "__main__":

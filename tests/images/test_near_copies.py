@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageEnhance
 
 import bouton
-from bouton.preprocessing.images.near_copies import near_copy_groups
+from bouton.preprocessing.images.near_copies import near_copy_groups, thumbnails_of
 
 
 def versions(rng, channels):
@@ -26,7 +26,9 @@ def as_pixels(images):
 def test_copies_are_grouped_and_nothing_else(channels):
     rng = np.random.default_rng(0)
     images = [image for _ in range(200) for image in versions(rng, channels)]
-    np.testing.assert_array_equal(near_copy_groups(as_pixels(images)), np.arange(800) // 4 * 4)
+    np.testing.assert_array_equal(
+        near_copy_groups(thumbnails_of(as_pixels(images))), np.arange(800) // 4 * 4
+    )
 
 
 def test_a_slow_change_makes_no_chain():
@@ -34,13 +36,13 @@ def test_a_slow_change_makes_no_chain():
     angles = np.linspace(0, 2, 60)[:, None, None, None]
     others = np.random.default_rng(1).uniform(0, 255, (2000, 8, 8, 1))
     images = [*(128 + first * np.cos(angles) + second * np.sin(angles)), *others]
-    assert np.bincount(near_copy_groups(as_pixels(images))).max() <= 5
+    assert np.bincount(near_copy_groups(thumbnails_of(as_pixels(images)))).max() <= 5
 
 
 def test_pictures_of_one_scene_are_not_one_group():
     rng = np.random.default_rng(0)
     images = versions(rng, 1)[0].clip(30, 225) + rng.integers(-20, 20, (300, 26, 30, 1))
-    assert np.bincount(near_copy_groups(as_pixels(images))).max() <= 30
+    assert np.bincount(near_copy_groups(thumbnails_of(as_pixels(images)))).max() <= 30
 
 
 def test_near_copies_do_not_flatter_the_score():

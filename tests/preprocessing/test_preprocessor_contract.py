@@ -1,13 +1,13 @@
 """What every `Preprocessor` must do."""
 
-import json
-
 import numpy as np
 import pytest
 from examples import houses
+from naive_transformer import write_backbone
 from oracles import run_onnx
 
 import bouton
+from bouton.files.model_file import Saved, read_model_file, write_model_file
 from bouton.preprocessing.registry import PREPROCESSORS
 
 ROWS, LABELS = 40, np.arange(40) % 2
@@ -15,12 +15,15 @@ SAMPLES = {
     "table model": houses(ROWS),
     "image model": np.random.default_rng(0).integers(256, size=(ROWS, 6, 5, 3), dtype=np.uint8),
 }
+SAMPLES["photo model"] = SAMPLES["image model"]
 
 
 @pytest.fixture(scope="module", params=PREPROCESSORS)
-def fitted(request):
-    data = SAMPLES[request.param]
-    preprocessor = bouton.train(data, labels=LABELS, members=1, epochs=1).intake
+def fitted(request, tmp_path_factory):
+    data, options = SAMPLES[request.param], {}
+    if request.param == "photo model":
+        options = {"pretrained": write_backbone(tmp_path_factory.mktemp("tiny")), "size": "12x8"}
+    preprocessor = bouton.train(data, labels=LABELS, members=1, epochs=1, **options).intake
     assert type(preprocessor) is PREPROCESSORS[request.param]
     return preprocessor, data
 
@@ -59,9 +62,10 @@ def test_an_unknown_option_is_named(fitted):
         preprocessor.transform(data, {"validation": 1}, ["label"])
 
 
-def test_it_survives_json(fitted):
+def test_it_survives_a_model_file(fitted, tmp_path):
     preprocessor, data = fitted
-    loaded = type(preprocessor).from_json(json.loads(json.dumps(preprocessor.to_json())))
+    write_model_file(tmp_path / "file", Saved("", preprocessor.to_json(), {}))
+    loaded = type(preprocessor).from_json(read_model_file(tmp_path / "file").facts)
     assert loaded.describe() == preprocessor.describe() != {}
     np.testing.assert_array_equal(inputs_of(loaded, data), inputs_of(preprocessor, data))
 

@@ -39,7 +39,7 @@ def train(
     images: Images = ImageOptions(),
     reading: flags.Reading = flags.AS_WRITTEN,
 ) -> None:
-    """Learn to predict a column of a table, or the class of an image.
+    """Learn to predict a column of a table, or an image's class or number.
 
     Args:
         data: The table's file, a folder of its parts, or - for standard input. Or images: a folder

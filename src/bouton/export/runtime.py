@@ -1,4 +1,4 @@
-"""Serialise a graph, and check it in ONNX Runtime. This needs the extra `onnx`."""
+"""Serialise a graph, and run or check it in ONNX Runtime. This needs the extra `onnx`."""
 
 import os
 from importlib.metadata import version
@@ -45,20 +45,26 @@ def _declaration(port: Port) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(port.name, kind, port.shape, port.facts["meaning"])
 
 
-def check_examples(graph: Graph, contents: bytes) -> None:
-    """The runtime must give the model's own predictions for the example rows."""
+def open_session(contents: bytes) -> Any:
+    """It has no threads of its own, so it survives a fork. Several threads may run it at once."""
     # Unless told before it loads, ONNX Runtime reports its use over the network.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
-    results = session.run(None, {port.name: port.examples for port in graph.inputs})
+    return onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
+
+
+def check_examples(graph: Graph, contents: bytes) -> None:
+    """The runtime must give the model's own predictions for the example rows."""
+    results = open_session(contents).run(None, {port.name: port.examples for port in graph.inputs})
     for port, found in zip(graph.outputs, results, strict=True):
         expected, tolerance = port.examples, port.facts.get("tolerance")
         agrees = np.abs(found - expected) <= tolerance if tolerance else found == expected
         if not agrees.all():
+            import onnxruntime
+
             place = tuple(np.argwhere(~agrees)[0])
             raise InputError(
                 f"Nothing was written, as the export failed its check: for example row "

@@ -21,7 +21,6 @@ from bouton.model.model import Model
 from bouton.objectives.calibration import calibrate
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.encoded_table import EncodedTable
-from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.labelled_table import LabelledTable
 
 _GRID_ROWS = 2000
@@ -52,8 +51,7 @@ def finish_table_model(
     sample = cells[:, rng.permutation(len(dataset.y))[:_GRID_ROWS]]
     if target.objective.learns_ratios:
         _balance_totals(dataset, model, result)
-    if target.objective.numeric and len(result.rows) >= FEWEST_RESIDUALS:
-        model.ranges = _fit_intervals(encoding, dataset, result, table.groups, rng)
+    add_intervals(dataset, table.groups, rng, model, result)
     if Extras.REPORT in extras and model.summary.held_out.has_skill:
         shares = permutation_importance(encoding, dataset, result, rng)
         effects = list(partial_dependence(encoding, sample, target, result.ensemble, shares))
@@ -79,21 +77,23 @@ def _balance_totals(dataset: Dataset, model: Model, result: CrossValidated) -> N
     model.ensemble = replace(ensemble, head=head)
 
 
-def _fit_intervals(
-    encoding: Encoding,
+def add_intervals(
     dataset: Dataset,
-    result: CrossValidated,
     groups: Ints | None,
     rng: np.random.Generator,
-) -> ConformalIntervals:
-    rows, weights = result.rows, result.out_of_fold.weights
+    model: Model,
+    result: CrossValidated,
+) -> None:
+    rows, weights, intake = result.rows, result.out_of_fold.weights, model.intake
+    if not dataset.target.objective.numeric or len(rows) < FEWEST_RESIDUALS:
+        return
     chosen = rng.permutation(len(rows))[:MOST_RESIDUALS]
     if groups is not None:  # The first rows validate the scales, so those are whole groups.
         codes = np.unique(groups[rows[chosen]], return_inverse=True)[1]
         chosen = chosen[np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")]
-    inputs = dataset.inputs[rows[chosen]][:, : encoding.width - len(encoding.embeddings)]
+    inputs = dataset.inputs[rows[chosen]][:, : intake.width - len(intake.embeddings)]
     residuals, censored = conformal_residuals(result.ensemble.head, result.out_of_fold)
     # New rows may lie beyond all of a small table, as none of its own does.
     residuals, logits = residuals[chosen] * (1 + 6 / len(rows)), result.logits[chosen]
     censored = None if censored is None else censored[chosen]
-    return ConformalIntervals.fit(inputs, logits, residuals, rng, weights[chosen], censored)
+    model.ranges = ConformalIntervals.fit(inputs, logits, residuals, rng, weights[chosen], censored)

@@ -63,8 +63,11 @@ class TrainingPlan:
     """Each adds to a model that can predict already, and so can be cut short by Ctrl-C."""
     group: str | None = None
     hold_out: HoldOut | None = None
+    done: float = 0.0
+    """The share of all the work that the preprocessing was."""
 
     def train(self, threads: int | None, progress: Progress | None = None) -> Model:
+        progress = subrange(progress, self.done, 1)
         dataset, target, preprocessor = self.dataset, self.dataset.target, self.preprocessor
         share = 1 - STAND_IN_SHARE if self.hold_out and self.hold_out.stand_in else 1
         result = self.recipe.fit(dataset, thread_count(threads), subrange(progress, 0, share))

@@ -31,7 +31,7 @@ def train(
     checkpoint: PathLike | None = None,
     **options: Any,
 ) -> Model:
-    """Learn to predict a column of a table from its other columns, or the class of an image.
+    """Learn to predict a column of a table from its other columns, or an image's class or number.
 
     Args:
         data: A table: a path, a Polars or pandas frame, a dict of columns or an array of rows.
@@ -45,7 +45,7 @@ def train(
         progress: Called with the share of the training that is done.
         checkpoint: A file to save to as training goes. The same call later resumes from it.
         **options: Those that docs/tables.md and docs/images.md list: `task`, `ignore`, `hidden`,
-            `members`, `epochs`, `seconds`, `size`, `warp`, ...
+            `members`, `epochs`, `seconds`, `pretrained`, `size`, ...
 
     Raises:
         InputError: The data or an option is wrong.
@@ -53,7 +53,7 @@ def train(
     """
     with checkpointing(checkpoint, seed), ExitStack() as files:
         if holds_images(data):
-            plan = read_and_plan_images(data, target, labels, seed, options, threads)
+            plan = read_and_plan_images(data, target, labels, seed, options, threads, progress)
         else:
             plan = read_and_plan_table(data, target, labels, seed, options, files)
         model = plan.train(threads, progress)

@@ -82,7 +82,7 @@ def _trace(model: Model, request: Request, rows: Transformed | None) -> ModelTra
 
 
 def _typed_row(model: Model, line: str) -> Any:
-    if model.intake.image_shape:
+    if model.intake.unit == "image":
         raise InputError("To trace an image, give it as DATA, and --row 1.")
     values = cells(line)
     if not values or not all("=" in value for value in values):

@@ -9,6 +9,7 @@ from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.blas import one_thread
 from bouton.ensemble.kernels.predict import sum_basis
 from bouton.ensemble.members.base import MemberContext
+from bouton.ensemble.members.features import Source
 from bouton.ensemble.members.stepwise import (
     Arrays,
     Examples,
@@ -40,6 +41,13 @@ class LinearMember(StepwiseMember):
         ):
             return []
         return [cls._round(context, _MOST_ROWS, {}, for_trees=False)]
+
+    @classmethod
+    def probe(cls, head: OutputHead, width: int, seed: int, seconds: float | None) -> Self:
+        """A linear probe: it takes all the inputs as they are."""
+        return cls(
+            {}, StepwisePlan(head, list(map(Source, range(width))), seed, _MOST_ROWS, seconds, {})
+        )
 
     def _frequencies(self, plan: StepwisePlan, train: Examples) -> tuple[Floats, Floats]:
         """Those of the basis's cosines, each with its phase; and each term's prior deviation."""

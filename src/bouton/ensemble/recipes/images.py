@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bouton.core.progress import Progress
-from bouton.ensemble.cross_validation import CrossValidated, cross_validate
+from bouton.core.progress import Progress, subrange
+from bouton.ensemble.cross_validation import CrossValidated, combine, cross_validate
 from bouton.ensemble.folds import k_fold
+from bouton.ensemble.members.linear import LinearMember
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.members.network_defaults import (
     TRAINING_COPIES,
@@ -15,7 +16,10 @@ from bouton.ensemble.members.network_defaults import (
     default_settings,
     initial_parameters,
 )
+from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import FOLDS, NetworkOptions
+from bouton.ensemble.recipes.table import train_rounds
+from bouton.ensemble.training import is_interrupted
 from bouton.network.network import Network
 from bouton.network.settings import Settings
 from bouton.objectives.head import OutputHead
@@ -23,6 +27,8 @@ from bouton.preprocessing.dataset import Dataset
 
 _EPOCHS, _FEWEST_UPDATES = 24, 2000
 _EPOCHS_BY_EFFORT = {"low": 0.5, "medium": 1, "high": 3}
+# Images times outputs. The probe's solver holds several such arrays, and passes over them often.
+_MOST_PROBED_LOGITS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,30 @@ class ImageRecipe:
             network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
             members.append(NetworkMember(network, settings))
         return members
+
+
+class PhotoRecipe(ImageRecipe):
+    """For a backbone's features: the networks and a linear probe, weighed by ensemble selection."""
+
+    def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
+        is_too_large = self.images * dataset.target.outputs > _MOST_PROBED_LOGITS
+        if is_too_large or LinearMember not in chosen_families(self.options):
+            return super().fit(dataset, threads, progress)
+        options = self.options.with_time_share(0.5)
+        networks = ImageRecipe(self.images, self.width, options, self.rng)
+        first = networks.fit(dataset, threads, subrange(progress, 0, 0.5))
+        if not len(first.rows) or is_interrupted(first.runs):
+            return first
+        head, folds = dataset.fit_head(), first.splits
+        seed = int(self.rng.integers(2**31))
+        probes = [LinearMember.probe(head, self.width, seed, options.seconds) for _ in folds]
+        try:
+            train_rounds([probes], folds, dataset, head, threads, subrange(progress, 0.5, 1))
+        except KeyboardInterrupt:
+            return first.interrupted()
+        rounds = [first.ensemble.members, probes]
+        result = combine(dataset, head, rounds, folds, first.runs, select=True)
+        return result._replace(ensemble=result.ensemble.with_a_network(rounds[0][0]))
 
 
 def _settings(head: OutputHead, rows: int, options: NetworkOptions) -> Settings:

@@ -168,7 +168,7 @@ class TableRecipe:
             folds = first.splits
         trained, untrained = self._propose_rounds(first, context)
         untrained = [own[: len(folds)] for own in untrained]
-        later = _train_rounds(untrained, folds, dataset, head, threads, progress)
+        later = train_rounds(untrained, folds, dataset, head, threads, progress)
         if any(run.stopped_by == "seconds" for run in later):  # The summary reads the first runs.
             first = first._replace(runs=[replace(run, stopped_by="seconds") for run in first.runs])
         if not (rounds := trained + untrained):
@@ -193,7 +193,7 @@ class TableRecipe:
         return trained, untrained
 
 
-def _train_rounds(
+def train_rounds(
     rounds: Sequence[Round],
     folds: list[Split],
     dataset: Dataset,

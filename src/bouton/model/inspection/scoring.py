@@ -21,7 +21,7 @@ from bouton.preprocessing.labelled_rows import known_targets
 
 def encode_rows(model: BaseModel, data: Any, labelled: bool = False, **options: Any) -> Transformed:
     """The table, with any targets that it has, and its inputs. `labelled` insists on targets."""
-    labelled = labelled or not model.intake.image_shape
+    labelled = labelled or model.intake.unit != "image"
     return model.intake.transform(data, options, model.target.names, labelled, model.threads)
 
 

@@ -15,7 +15,11 @@ from bouton.files.partitions import is_part
 
 _SYSTEM_FILES = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r"}
 _DIGITS = re.compile(r"(\d+)")
-_SPLIT_NAME = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
+_TRAIN_NAME = re.compile(r"train(ing)?", re.IGNORECASE)
+_VALIDATION_NAME = re.compile(r"val(id(ation)?)?|dev", re.IGNORECASE)
+_SPLIT_NAME = re.compile(
+    f"{_TRAIN_NAME.pattern}|{_VALIDATION_NAME.pattern}|test(ing)?", re.IGNORECASE
+)
 
 
 def find_images(folder: Path, by_class: bool) -> list[Path]:
@@ -43,25 +47,43 @@ def find_images(folder: Path, by_class: bool) -> list[Path]:
     return images
 
 
+def find_splits(folder: Path) -> tuple[Path, Path | None]:
+    """Of a data set that comes split, the folders to train and to validate on. Else it and None."""
+    if not folder.is_dir():
+        return folder, None
+    subfolders = sorted(folder / name for name in next(_walk(folder))[0])
+    train, validation = (
+        [own for own in subfolders if pattern.fullmatch(own.name)]
+        for pattern in (_TRAIN_NAME, _VALIDATION_NAME)
+    )
+    splits = [own for own in subfolders if _SPLIT_NAME.fullmatch(own.name)]
+    if len(train) != 1 or len(validation) > 1 or len(splits) < min(2, len(subfolders)):
+        return folder, None
+    if others := [own.name for own in subfolders if own not in train + validation]:
+        text = "Training on {train}, and not on {names:list}, which evaluate can score later."
+        notify(text, train=train[0], names=others)
+    return train[0], validation[0] if validation else None
+
+
 def _partition(files: list[Path], test: Callable[[Path], bool]) -> tuple[list[Path], list[Path]]:
     return list(filter(test, files)), list(filterfalse(test, files))
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """A class's folder may be a link. Links further down are not followed, as they may loop."""
-
+def _walk(top: Path) -> Iterator[tuple[list[str], list[Path]]]:
     def refuse(error: OSError) -> NoReturn:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
-    def walk(top: Path) -> Iterator[tuple[list[str], list[Path]]]:
-        for place, folders, names in os.walk(top, onerror=refuse):
-            folders[:] = filter(_is_visible, folders)
-            yield folders, list(map(Path(place).joinpath, filter(_is_visible, names)))
+    for place, folders, names in os.walk(top, onerror=refuse):
+        folders[:] = filter(_is_visible, folders)
+        yield folders, list(map(Path(place).joinpath, filter(_is_visible, names)))
 
-    subfolders, loose = next(walk(folder))
+
+def _files(folder: Path) -> Iterator[Path]:
+    """A class's folder may be a link. Links further down are not followed, as they may loop."""
+    subfolders, loose = next(_walk(folder))
     yield from loose
     for subfolder in subfolders:
-        for _, files in walk(folder / subfolder):
+        for _, files in _walk(folder / subfolder):
             yield from files
 
 

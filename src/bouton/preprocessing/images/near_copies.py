@@ -20,18 +20,21 @@ _SORTINGS, _WINDOW, _MOST_OF_64_BITS = 12, 3, 8
 _IMAGES_A_SLICE = 4096
 
 
-def near_copy_groups(pixels: Pixels) -> Ints:
-    """For each image, the first of those that it is a near copy of, or else itself."""
+def thumbnails_of(pixels: Pixels) -> Floats32:
     starts = range(0, len(pixels), _IMAGES_A_SLICE)
-    thumbnails = np.vstack([_thumbnails(pixels[at : at + _IMAGES_A_SLICE]) for at in starts])
-    pairs, everyone = _candidate_pairs(thumbnails), np.arange(len(pixels))
+    return np.vstack([_thumbnails(pixels[at : at + _IMAGES_A_SLICE]) for at in starts])
+
+
+def near_copy_groups(thumbnails: Floats32) -> Ints:
+    """For each image, the first of those that it is a near copy of, or else itself."""
+    pairs, everyone = _candidate_pairs(thumbnails), np.arange(len(thumbnails))
     distances = _distances(thumbnails, *pairs)
     groups, radius = everyone.copy(), _RADIUS
     # Images that merely look alike form chains, or make up much of the set. Such a group is
     # linked again within a smaller radius, which still holds any copies among them.
     while (is_near := distances <= radius).any() and radius >= 1:
         pairs, distances = pairs[:, is_near], distances[is_near]
-        first = _connected_components(pairs, len(pixels))
+        first = _connected_components(pairs, len(thumbnails))
         linked = np.flatnonzero(first != everyone)
         is_loose = np.bincount(first, minlength=len(first)) > len(first) / 10
         is_loose[first[linked[_distances(thumbnails, linked, first[linked]) > 1.25 * radius]]] = (

@@ -20,7 +20,7 @@ def pixels_onnx(shape: ImageShape, span: tuple[float, float], examples: Floats32
         meaning=f"Pixels from {black:g} for black to {white:g} for white, of any size, in 1 to 4 "
         "channels: grey or red, green and blue, then perhaps opacity",
         range=[black, white],
-        example_shape=list(shape),
+        example_shape=list(examples.shape[1:]),
     )
     sides = graph.node("Shape", [image], np.int64)
     colours = _composite((image - black) / (white - black), sides.take(3))

@@ -1,5 +1,6 @@
 """What a user can ask of training on images. The command line has a flag for each."""
 
+import os
 import re
 from dataclasses import dataclass
 
@@ -12,9 +13,12 @@ FOR_TABLES = "is for tables, and these are images"
 
 @dataclass(frozen=True)
 class ImageOptions:
+    pretrained: str = "auto"
+    """The backbone whose features are learned from: none, or a DINOv2 model's name or folder. The
+    default, auto, is facebook/dinov2-small for images of 64 pixels a side or more."""
     size: str | None = None
     """The pixels that the network sees: 50 for a square, or 64x48, the width first. The default
-    is the images' usual size, up to 32."""
+    is the images' usual size, up to 32; with a backbone it follows the effort."""
     grey: bool = False
     """Leave out colour."""
     warp: float | None = None
@@ -22,6 +26,16 @@ class ImageOptions:
 
     def __post_init__(self) -> None:
         self.sides()
+        if not (isinstance(self.pretrained, str | os.PathLike) and self.pretrained):
+            raise InputError(
+                "pretrained must be 'auto', 'none', or a model's name or folder, not "
+                f"{self.pretrained!r}."
+            )
+        object.__setattr__(self, "pretrained", os.fspath(self.pretrained))
+        if self.warp and self.pretrained not in ("auto", "none"):
+            raise InputError(
+                "A pretrained backbone sees each image once, as it is. Leave out --warp."
+            )
         if self.warp is not None:
             not_negative("warp", self.warp, below=5)
 

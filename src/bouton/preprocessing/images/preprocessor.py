@@ -12,10 +12,11 @@ from bouton.core.arrays import Floats
 from bouton.core.checks import positive, whole
 from bouton.core.notices import warn
 from bouton.core.options import check_options, refuse_options
+from bouton.export.graph import Value
 from bouton.files.options import ReadOptions
 from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read
-from bouton.preprocessing.base import OnnxInputs, Preprocessor, Transformed
+from bouton.preprocessing.base import Inputs, OnnxInputs, Preprocessor, Transformed
 from bouton.preprocessing.images.augmentation import ImageInputs
 from bouton.preprocessing.images.onnx import pixels_onnx
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
@@ -48,7 +49,7 @@ class ImagePreprocessor(Preprocessor):
     def fit(
         cls, source: ImageSource, options: ImageOptions, threads: int
     ) -> tuple[Self, ImageInputs]:
-        shapes, span = source.shapes(), _span(source)
+        shapes, span = source.shapes(), span_of(source)
         height, width = options.sides() or _median_sides(shapes)
         channels = 1 if options.grey else max(shape.channels for shape in shapes)
         pixels = collapse_grey(source.pixels(ImageShape(height, width, channels), span, threads))
@@ -59,7 +60,7 @@ class ImagePreprocessor(Preprocessor):
             float(means.mean()),
             max(float(sample.std()), 1.0),
             (float(means.min()), float(means.max())),
-            source.labels is not None and source.labels.dtype == pl.String,
+            source.has_text_labels,
         )
         return fitted, ImageInputs(pixels, fitted.shape, fitted.center, fitted.spread)
 
@@ -68,7 +69,7 @@ class ImagePreprocessor(Preprocessor):
         return self.shape.cells
 
     @property
-    def image_shape(self) -> ImageShape:
+    def image_shape(self) -> ImageShape | None:
         return self.shape
 
     def describe(self) -> dict[str, str]:
@@ -84,12 +85,16 @@ class ImagePreprocessor(Preprocessor):
     ) -> Transformed:
         check_options(refuse_options(options, FOR_TABLES, ReadOptions), ["labels"])
         source = open_images(data, options.get("labels"), labelled, self.shape)
-        pixels = source.pixels(self.shape, self.span, thread_count(threads))
-        self._warn_if_out_of_distribution(source, pixels)
-        table = image_table(source, targets[0], self.has_text_labels)
-        return Transformed(table, ImageInputs(pixels, self.shape, self.center, self.spread))
+        inputs, brightness = self._read(source, thread_count(threads))
+        self._warn_if_out_of_distribution(source, brightness)
+        return Transformed(image_table(source, targets[0], self.has_text_labels), inputs)
 
-    def _warn_if_out_of_distribution(self, source: ImageSource, pixels: Pixels) -> None:
+    def _read(self, source: ImageSource, threads: int) -> tuple[Inputs, Floats]:
+        """The inputs, and each image's mean pixel."""
+        pixels = source.pixels(self.shape, self.span, threads)
+        return ImageInputs(pixels, self.shape, self.center, self.spread), mean_brightness(pixels)
+
+    def _warn_if_out_of_distribution(self, source: ImageSource, means: Floats) -> None:
         (black, white), (low, high) = self.span, source.value_range() or self.span
         span = white - black
         is_scaled_down = 0 < high <= 1 < black + span * self.center / WHITE
@@ -104,7 +109,7 @@ class ImagePreprocessor(Preprocessor):
                 white=white,
             )
             return
-        (darkest, lightest), means = self.lightness, mean_brightness(pixels)
+        darkest, lightest = self.lightness
         margin = max((lightest - darkest) / 2, WHITE / 4)
         if len(unlike := np.flatnonzero((means < darkest - margin) | (means > lightest + margin))):
             how = "lighter" if means[unlike[0]] > lightest else "darker"
@@ -119,13 +124,20 @@ class ImagePreprocessor(Preprocessor):
 
     def to_onnx(self) -> OnnxInputs:
         # Noise as light as the training's images, in numbers that are short to write.
-        (black, white), size = self.span, (_EXAMPLE_IMAGES, *self.shape)
+        (black, white), size = self.span, (_EXAMPLE_IMAGES, *self._example_shape)
         noise = np.random.default_rng(0).normal(self.center, self.spread, size).clip(0, WHITE)
         examples = np.asarray(
             black + (white - black) * np.round(noise / WHITE * 16) / 16, np.float32
         )
         pixels = pixels_onnx(self.shape, self.span, examples)
-        return OnnxInputs((pixels - self.center) / self.spread, examples)
+        return OnnxInputs(self._inputs_onnx(pixels), examples)
+
+    @property
+    def _example_shape(self) -> ImageShape:
+        return self.shape
+
+    def _inputs_onnx(self, pixels: Value) -> Value:
+        return (pixels - self.center) / self.spread
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -145,7 +157,7 @@ def _median_sides(shapes: Sequence[ImageShape]) -> tuple[int, int]:
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 
-def _span(source: ImageSource) -> tuple[float, float]:
+def span_of(source: ImageSource) -> tuple[float, float]:
     """Bytes, and arrays that fill most of a usual range, have that range; others have their own."""
     ends = source.value_range()
     if ends is None or all(stack.dtype == np.uint8 for stack in source.stacks):

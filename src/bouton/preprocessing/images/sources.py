@@ -48,6 +48,10 @@ class ImageSource:
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def has_text_labels(self) -> bool:
+        return self.labels is not None and self.labels.dtype == pl.String
+
     def shapes(self) -> list[ImageShape]:
         """Of each part. Of a file, only the header is read."""
         return [
@@ -58,6 +62,11 @@ class ImageSource:
         ]
 
     @property
+    def counts(self) -> list[int]:
+        """How many images each part holds."""
+        return list(map(_count, self.parts))
+
+    @property
     def stacks(self) -> list[Stack]:
         return [part for part in self.parts if isinstance(part, np.ndarray)]
 
@@ -66,11 +75,24 @@ class ImageSource:
         ends = [float(end) for stack in self.stacks for end in (stack.min(), stack.max())]
         return (min(ends), max(ends)) if ends else None
 
-    def pixels(self, shape: ImageShape, span: tuple[float, float], threads: int) -> Pixels:
+    def batches(self, most: int) -> Iterator["ImageSource"]:
+        """Without their labels."""
+        singles = (
+            single
+            for part in self.parts
+            for single in (part[:, None] if isinstance(part, np.ndarray) else [part])
+        )
+        for start in range(0, len(self), most):
+            names = self.names[start : start + most]
+            yield ImageSource(self.name, list(islice(singles, most)), names)
+
+    def pixels(
+        self, shape: ImageShape, span: tuple[float, float], threads: int, enlarge: bool = False
+    ) -> Pixels:
         """For a network that sees `shape`. `span` stands for black and white in an array."""
         sizes = {p.shape[1:3] if isinstance(p, np.ndarray) else shape[:2] for p in self.parts}
         height, width = sizes.pop()
-        if not sizes and height <= shape.height and width <= shape.width:
+        if not (sizes or enlarge) and height <= shape.height and width <= shape.width:
             shape = ImageShape(height, width, shape.channels)  # The kernel enlarges them.
         pixels = allocate_pixels(len(self), shape)
         starts = [0, *accumulate(map(_count, chunks := list(self._chunks())))]
@@ -232,7 +254,7 @@ def _labels(source: ImageSource, labels: Any) -> pl.Series:
     if np.shape(labels) not in ((len(source),), (len(source), 1)):
         raise InputError(
             f"There are {counted(len(source), 'image')} in {source.name}, but the shape of {place} "
-            f"is {np.shape(labels)}. Give one class for each image."
+            f"is {np.shape(labels)}. Give one label for each image."
         )
     # Like a subfolder's name, a label is taken as it is spelled: 01 is not 1, nor null missing.
     given = read_frame({"label": labels if np.ndim(labels) == 1 else np.ravel(labels)})
