@@ -31,6 +31,7 @@ from bouton.objectives.head import Predictions, exposed
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Encoded, Inputs, Preprocessor, Transformed, take_rows
+from bouton.preprocessing.images.pixels import ShownImage
 from bouton.preprocessing.labelled_rows import scored_rows
 from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.registry import PREPROCESSORS
@@ -67,6 +68,8 @@ class BaseModel(StrictAttributes, Savable):
     """What a file keeps of the `answers` for two classes: their weight in bins of probability."""
     histograms: dict[str, Histogram] = field(default_factory=dict)
     """Each column's counts in about ten bins, from which `evaluate` measures its drift."""
+    mistaken: dict[int, ShownImage] = field(default_factory=dict)
+    """The few images that `answers` has most wrong, for the report. They are never saved."""
 
     @property
     def task(self) -> str:

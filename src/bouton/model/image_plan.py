@@ -103,9 +103,11 @@ def read_and_plan_images(
         partial(add_intervals, rows, rows.groups, rng),
         lambda model, _: add_breakdown(model),
     ]
-    plan = TrainingPlan(source.name, preprocessor, rows, recipe, seed, started)
+    plan = TrainingPlan(
+        source.name, preprocessor, rows, recipe, seed, started, scored_images=source
+    )
     plan = replace(plan, finishing_steps=steps, done=_BACKBONE_SHARE if extractor else 0)
-    return plan if validation is None else _with_validation(plan, validation, threads)
+    return plan if validation is None else _with_validation(plan, preprocessor, validation, threads)
 
 
 def _feature_extractor(
@@ -133,15 +135,18 @@ def _feature_extractor(
     return FeatureExtractor(backbone, 1 if image.grey else int(shapes[:, 2].max()))
 
 
-def _with_validation(plan: TrainingPlan, validation: Any, threads: int | None) -> TrainingPlan:
+def _with_validation(
+    plan: TrainingPlan, intake: ImagePreprocessor, validation: Any, threads: int | None
+) -> TrainingPlan:
     (data, labels, weights), target = validation_parts(validation), plan.dataset.target
-    given = plan.preprocessor.transform(data, {"labels": labels}, target.names, True, threads)
+    images = open_images(data, labels, True, intake.shape)
+    given = intake.transform_source(images, target.names[0], threads)
     source = given.table.name if isinstance(data, str | os.PathLike) else "the validation set"
     y, inputs = known_targets(target, given.table)[1], given.inputs  # Every image has a label.
     rows = HeldOutRows(source, (inputs, None), y, sample_weights(given.table, weights))
     known, own = _checksums(plan.dataset.inputs), _checksums(inputs)
     copies = list(copy_warnings(known, plan.dataset.y, own, y, "image"))
-    return replace(plan, warnings=copies, hold_out=HoldOut.of(rows))
+    return replace(plan, warnings=copies, hold_out=HoldOut.of(rows), scored_images=images)
 
 
 def _target_name(target: Any) -> str:

@@ -4,18 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
+import numpy as np
+
 from bouton.compute.threads import thread_count
 from bouton.core.arrays import Bools
 from bouton.core.errors import Interrupted
 from bouton.core.notices import Notice, NoticeCollector
 from bouton.core.progress import Progress, subrange
 from bouton.ensemble.cross_validation import CrossValidated, Recipe
+from bouton.model.mistakes import mistaken_images
 from bouton.model.model import Model
 from bouton.model.summary import Summary, Validation, training_warnings
 from bouton.model.validation import validate
 from bouton.preprocessing.base import Preprocessor
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.held_out import HeldOutRows
+from bouton.preprocessing.images.sources import ImageSource
 from bouton.preprocessing.table import table_preprocessor
 
 # With `time`, the share of the work that the model of the earlier rows takes.
@@ -63,6 +67,8 @@ class TrainingPlan:
     """Each adds to a model that can predict already, and so can be cut short by Ctrl-C."""
     group: str | None = None
     hold_out: HoldOut | None = None
+    scored_images: ImageSource | None = None
+    """Those of the hold-out, or else of the dataset."""
     done: float = 0.0
     """The share of all the work that the preprocessing was."""
 
@@ -107,6 +113,9 @@ class TrainingPlan:
             if self.hold_out:
                 self.hold_out.validate(model, subrange(progress, share, 1))
                 model.summary = replace(model.summary, seconds=perf_counter() - self.started)
+            if self.scored_images and model.answers:
+                rows = np.arange(len(self.scored_images)) if self.hold_out else result.rows
+                model.mistaken = mistaken_images(model, model.answers, self.scored_images, rows)
         except KeyboardInterrupt:
             raise Interrupted(model) from None
         return model

@@ -18,12 +18,18 @@ def images(tiles: ArrayLike, titles: Sequence[str] = (), ax: Axes | None = None)
 
     Each is scaled to its own largest value.
     """
-    colors = _colors(tiles)
+    return mosaic(_colors(tiles), titles, ax)
+
+
+def mosaic(
+    colors: NDArray[Any], titles: Sequence[str], ax: Axes | None, columns: int | None = None
+) -> Axes:
+    """colors[image, row, column, channel], from 0 to 1."""
     count, height, width = colors.shape[:3]
     gap = 0.08 * max(height, width)
     step = np.array([width + gap, height + gap + (0.2 * height if len(titles) else 0)])
     # As many columns as make the tiles largest in a frame of that aspect ratio.
-    columns = min(
+    columns = columns or min(
         range(1, count + 1),
         key=lambda n: max(n * step[0] / _ASPECT, math.ceil(count / n) * step[1]),
     )

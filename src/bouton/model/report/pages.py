@@ -13,6 +13,7 @@ from bouton.model.base import BaseModel
 from bouton.model.inspection.members import named_member, networks_of
 from bouton.model.inspection.regions import has_regions, model_regions
 from bouton.model.report.importance import importance_section
+from bouton.model.report.mistakes import evaluated_mistakes, mistake_section
 from bouton.model.report.scores import evaluation_sections, family_section, validation_sections
 from bouton.network.report import (
     layer_table,
@@ -61,14 +62,18 @@ def describe_targets(model: BaseModel) -> str:
 
 def training_page(model: BaseModel) -> Page:
     segments = segment_section(model.summary.held_out.breakdown.segments)
-    sections = *validation_sections(model), segments, importance_section(model)
+    mistakes = mistake_section(model, model.answers, model.mistaken)
+    sections = *validation_sections(model), mistakes, segments, importance_section(model)
     return model_page(model, *sections, family_section(model), feature_section(model))
 
 
 def evaluation_page(model: BaseModel, data: Any, **options: Any) -> tuple[Evaluation, Page]:
     source = os.fspath(data) if isinstance(data, str | os.PathLike) else "the data"
     found, predictions = model.evaluate_rows(data, **options)
-    return found, model_page(model, *evaluation_sections(model, found, predictions, source))
+    sections = evaluation_sections(model, found, predictions, source)
+    return found, model_page(
+        model, *sections, evaluated_mistakes(model, predictions, data, options)
+    )
 
 
 def network_section(model: BaseModel, member: int = 1, table: Table | None = None) -> Section:

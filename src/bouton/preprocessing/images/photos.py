@@ -147,7 +147,7 @@ class PhotoPreprocessor(ImagePreprocessor):
             "image": f"{self.shape}, as {self.width} features of {self.extractor.backbone.name}"
         }
 
-    def _read(self, source: ImageSource, threads: int) -> tuple[Floats32, Floats]:
+    def read(self, source: ImageSource, threads: int) -> tuple[Floats32, Floats]:
         features, brightness, _ = self.extractor.extract(source, self.span, threads)
         return self.standardized(features), brightness
 

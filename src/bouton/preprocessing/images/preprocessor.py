@@ -85,11 +85,16 @@ class ImagePreprocessor(Preprocessor):
     ) -> Transformed:
         check_options(refuse_options(options, FOR_TABLES, ReadOptions), ["labels"])
         source = open_images(data, options.get("labels"), labelled, self.shape)
-        inputs, brightness = self._read(source, thread_count(threads))
-        self._warn_if_out_of_distribution(source, brightness)
-        return Transformed(image_table(source, targets[0], self.has_text_labels), inputs)
+        return self.transform_source(source, targets[0], threads)
 
-    def _read(self, source: ImageSource, threads: int) -> tuple[Inputs, Floats]:
+    def transform_source(
+        self, source: ImageSource, target: str, threads: int | None
+    ) -> Transformed:
+        inputs, brightness = self.read(source, thread_count(threads))
+        self._warn_if_out_of_distribution(source, brightness)
+        return Transformed(image_table(source, target, self.has_text_labels), inputs)
+
+    def read(self, source: ImageSource, threads: int) -> tuple[Inputs, Floats]:
         """The inputs, and each image's mean pixel."""
         pixels = source.pixels(self.shape, self.span, threads)
         return ImageInputs(pixels, self.shape, self.center, self.spread), mean_brightness(pixels)

@@ -75,13 +75,17 @@ class ImageSource:
         ends = [float(end) for stack in self.stacks for end in (stack.min(), stack.max())]
         return (min(ends), max(ends)) if ends else None
 
+    def _singles(self) -> Iterator[Picture | Stack]:
+        for part in self.parts:
+            yield from part[:, None] if isinstance(part, np.ndarray) else [part]
+
+    def single(self, row: int) -> "ImageSource":
+        parts = list(islice(self._singles(), row, row + 1))
+        return ImageSource(self.name, parts, self.names[row : row + 1])
+
     def batches(self, most: int) -> Iterator["ImageSource"]:
         """Without their labels."""
-        singles = (
-            single
-            for part in self.parts
-            for single in (part[:, None] if isinstance(part, np.ndarray) else [part])
-        )
+        singles = self._singles()
         for start in range(0, len(self), most):
             names = self.names[start : start + most]
             yield ImageSource(self.name, list(islice(singles, most)), names)
