@@ -166,3 +166,16 @@ def test_copies_among_the_validation_photos_are_noticed(backbone):
     options = {"pretrained": backbone, "size": 16, "validation": (images[30:], labels[30:])}
     with pytest.warns(BoutonWarning, match="copies of 10 of the 30"):
         bouton.train(images[:40], labels=labels[:40], **options, **QUICK)
+
+
+def test_weights_a_time_limit_and_a_checkpoint_work_with_a_backbone(backbone, tmp_path):
+    images, labels = photos(60)
+    options = {"labels": labels, "pretrained": backbone, "size": 16, "class_weight": "balanced"}
+    options |= {"sample_weight": np.arange(60) % 3}
+    first, again = (
+        bouton.train(images, checkpoint=tmp_path / "checkpoint", epochs=20, **options)
+        for _ in range(2)
+    )
+    np.testing.assert_array_equal(first.predict_proba(images), again.predict_proba(images))
+    limited = bouton.train(images, epochs=10**7, seconds=0.5, **options)
+    assert limited.summary.stopped_by == "seconds"
