@@ -57,8 +57,8 @@ class CrossValidated(NamedTuple):
     teacher: Predictions | None = None
     """Where it is distilled: the ensemble's out-of-fold predictions for the same rows."""
 
-    def interrupted(self) -> "CrossValidated":
-        return self._replace(runs=[replace(run, stopped_by="interrupted") for run in self.runs])
+    def stopped_by(self, reason: str) -> "CrossValidated":
+        return self._replace(runs=[replace(run, stopped_by=reason) for run in self.runs])
 
     def with_inputs(self, kept: Bools) -> "CrossValidated":
         ensemble, *by_fold = (own.with_inputs(kept) for own in (self.ensemble, *self.by_fold))

@@ -342,8 +342,8 @@ class BaseModel(StrictAttributes, Savable):
         model.histograms = {name: Histogram.from_json(own) for name, own in histograms.items()}
         if "ranges" in facts:
             ranges = Saved(kind, facts["ranges"], unnest("ranges", arrays))
-            width = intake.width - len(intake.embeddings)
-            model.ranges = ConformalIntervals.from_saved(ranges, width, ensemble.head.outputs)
+            outputs = ensemble.head.outputs
+            model.ranges = ConformalIntervals.from_saved(ranges, intake.plain_width, outputs)
         return model
 
     def __getstate__(self) -> dict[str, Any]:

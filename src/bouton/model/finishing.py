@@ -91,7 +91,7 @@ def add_intervals(
     if groups is not None:  # The first rows validate the scales, so those are whole groups.
         codes = np.unique(groups[rows[chosen]], return_inverse=True)[1]
         chosen = chosen[np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")]
-    inputs = dataset.inputs[rows[chosen]][:, : intake.width - len(intake.embeddings)]
+    inputs = dataset.inputs[rows[chosen]][:, : intake.plain_width]
     residuals, censored = conformal_residuals(result.ensemble.head, result.out_of_fold)
     # New rows may lie beyond all of a small table, as none of its own does.
     residuals, logits = residuals[chosen] * (1 + 6 / len(rows)), result.logits[chosen]

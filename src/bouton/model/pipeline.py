@@ -83,10 +83,11 @@ class TrainingPlan:
                 ensemble, head=replace(ensemble.head, low=whole.low, high=whole.high)
             )
             result = result._replace(ensemble=ensemble)
+        unread = []
         if result.kept_inputs is not None:
             preprocessor = table_preprocessor(preprocessor).with_inputs(result.kept_inputs)
-        read = preprocessor.describe()
-        unread = [name for name in columns if name not in read]
+            read = {encoder.name for encoder in preprocessor.encoders}
+            unread = [name for name in columns if name not in read]
         columns |= dict.fromkeys(unread, "dropped by feature selection")
         baseline = target.mean(dataset.y, dataset.weights)
         target = target.with_cheapest_cutoff(ensemble.head.prior, baseline)

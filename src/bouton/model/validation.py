@@ -93,7 +93,7 @@ def _intervals(
     head, logits = model.ensemble.head, model.logits(inputs, cells)
     residuals, censored = conformal_residuals(head, Predictions(y, predicted, weights))
     if (ranges := model.ranges) is None:
-        plain = inputs[:, : intake.width - len(intake.embeddings)]
+        plain = inputs[:, : intake.plain_width]
         ranges = ConformalIntervals.fit(plain, logits, residuals, rng, weights, censored)
     if are_own:
         return ranges.recalibrated(head, inputs, logits, y, weights, model.exposure(cells))

@@ -77,6 +77,11 @@ class Preprocessor(JsonRecord, ABC):
         return {}
 
     @property
+    def plain_width(self) -> int:
+        """The number of inputs that feed no embedding."""
+        return self.width - len(self.embeddings)
+
+    @property
     def image_shape(self) -> tuple[int, ...] | None:
         """Height, width and channels, if the inputs are pixels."""
         return None

@@ -109,11 +109,9 @@ class Encoding:
         features = np.unique(self.sources[inputs]).tolist()
         return [*features, *range(self.features, len(self.columns))]
 
-    def cells_read(self, inputs: Bools) -> list[int]:
+    def cells_read(self, inputs: Bools) -> Ints:
         """The cells of those columns."""
-        return sorted(
-            cell for column in self.columns_read(inputs) for cell in self.cells_of[column]
-        )
+        return np.flatnonzero(np.isin(self.cell_sources, self.columns_read(inputs)))
 
     def with_inputs(self, kept: Bools) -> Self:
         """Without the other inputs, and so without the columns that only those are made from."""

@@ -68,12 +68,15 @@ class NetworkMember(Member):
     def parameter_count(self) -> int:
         return self.network.architecture.parameter_count
 
-    def inputs_read(self) -> Ints:
+    @property
+    def _sources(self) -> Ints:
+        """The input behind each row of the first layer's weights. An embedding has several."""
         own = self.network.architecture
-        widths = np.ones(own.sizes[0], int)
-        widths[len(widths) - len(own.embeddings) :] = EMBEDDING_DIM
-        has_weights = self.network.parameters["weights.1"].any(axis=1)
-        return np.unique(np.arange(len(widths)).repeat(widths)[has_weights])
+        plain, embedded = np.split(np.arange(own.sizes[0]), [own.sizes[0] - len(own.embeddings)])
+        return np.append(plain, embedded.repeat(EMBEDDING_DIM))
+
+    def inputs_read(self) -> Ints:
+        return np.unique(self._sources[self.network.parameters["weights.1"].any(axis=1)])
 
     def accepts(self, width: int, embeddings: tuple[int, ...], outputs: int) -> bool:
         own = self.network.architecture
@@ -81,9 +84,9 @@ class NetworkMember(Member):
 
     def with_inputs(self, kept: Bools) -> Self:
         own, parameters = self.network.architecture, self.network.parameters
-        plain, embedded = np.split(kept, [len(kept) - len(own.embeddings)])
+        embedded = kept[len(kept) - len(own.embeddings) :]
         for name in INPUT_SCALE, "weights.1":
-            parameters[name] = parameters[name][np.append(plain, embedded.repeat(EMBEDDING_DIM))]
+            parameters[name] = parameters[name][kept[self._sources]]
         if own.embeddings:
             parameters[EMBEDDINGS] = parameters[EMBEDDINGS][embedded.repeat(own.embeddings)]
         lengths = tuple(compress(own.embeddings, embedded))

@@ -47,7 +47,7 @@ class DistilledRecipe:
                 read, options = table.with_inputs(taught.kept_inputs), self.teacher.options
                 distillation = _Distillation(taught, read, options, teacher.rng, threads)
                 return distillation.run(subrange(progress, _TEACHING, 1))
-        return taught.interrupted()
+        return taught.stopped_by("interrupted")
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,9 @@ class _Distillation:
         head, every_row = taught.ensemble.head, len(dataset.y)
         folds = taught.splits[: math.ceil(_SCORED_ROWS * len(taught.splits) / every_row)]
         teachers = [(own, s.train) for own, s in zip(taught.by_fold, taught.splits, strict=True)]
-        shares = [self._sensitivities(*own) for own in teachers]
+        residuals = residuals_of(head.predict(taught.logits), dataset.y[taught.rows])
+        errors = np.mean(residuals**2, axis=0) if len(residuals) else np.array(np.inf)
+        shares = [self._sensitivities(*own, errors) for own in teachers]
         selected = [needed_columns(own) for own in shares]
         columns = np.unique(np.hstack(selected))
         kept = affordable_inputs(encoding, columns, np.mean(shares, axis=0))
@@ -95,11 +97,8 @@ class _Distillation:
             teacher=teacher if shared.any() else None,
         )
 
-    def _sensitivities(self, teacher: Ensemble, rows: Ints32) -> Floats:
-        taught, dataset = self.taught, self.table.dataset
-        residuals = residuals_of(teacher.head.predict(taught.logits), dataset.y[taught.rows])
-        errors = np.mean(residuals**2, axis=0) if len(residuals) else np.array(np.inf)
-        inputs = dataset.inputs_for(rows)[self.rng.permutation(rows)]
+    def _sensitivities(self, teacher: Ensemble, rows: Ints32, errors: Floats) -> Floats:
+        inputs = self.table.dataset.inputs_for(rows)[self.rng.permutation(rows)]
         return sensitivities(teacher, self.table.encoding, inputs, errors)
 
     def _transfer_set(

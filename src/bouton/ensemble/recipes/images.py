@@ -85,7 +85,7 @@ class PhotoRecipe(ImageRecipe):
         try:
             train_rounds([probes], folds, dataset, head, threads, subrange(progress, 0.5, 1))
         except KeyboardInterrupt:
-            return first.interrupted()
+            return first.stopped_by("interrupted")
         rounds = [first.ensemble.members, probes]
         result = combine(dataset, head, rounds, folds, first.runs, select=True)
         return result._replace(ensemble=result.ensemble.with_a_network(rounds[0][0]))

@@ -103,7 +103,7 @@ class TableRecipe:
         with suppress(KeyboardInterrupt):
             return self._fit_rest(first, dataset, folds, threads, subrange(progress, share, 1))
         # Half-trained members would only harm the finished ones.
-        return first.interrupted()
+        return first.stopped_by("interrupted")
 
     def _after_refits(self, dataset: Dataset, folds: list[Split]) -> Dataset:
         """They are cached, and cannot be cut short. So they come first, out of any time limit."""
@@ -170,7 +170,7 @@ class TableRecipe:
         untrained = [own[: len(folds)] for own in untrained]
         later = train_rounds(untrained, folds, dataset, head, threads, progress)
         if any(run.stopped_by == "seconds" for run in later):  # The summary reads the first runs.
-            first = first._replace(runs=[replace(run, stopped_by="seconds") for run in first.runs])
+            first = first.stopped_by("seconds")
         if not (rounds := trained + untrained):
             notify("No family that was asked for suits this table, so the model is one network.")
             return first
