@@ -43,8 +43,8 @@ def build():
     [source], [wheel] = Path("dist").glob("*.tar.gz"), Path("dist").glob("*.whl")
     with tarfile.open(source) as archive:
         names = {name.partition("/")[2] for name in archive.getnames()} - {"PKG-INFO"}
-    kept = "src", "docs", "tests", "README.md", "LICENSE", "pyproject.toml", ".gitignore"
-    compare(source, names, tracked(".", *kept))
+    files = "README.md", "CHANGELOG.md", "LICENSE", "pyproject.toml", ".gitignore"
+    compare(source, names, tracked(".", "src", "docs", "tests", *files))
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     compare(wheel, names, tracked("src"))
