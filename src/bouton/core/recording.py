@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeAlias, TypeVar
 
+import numpy as np
+
 from bouton.core.checks import require_memory, whole
 from bouton.core.errors import InputError
 
@@ -11,7 +13,8 @@ Event = TypeVar("Event")
 # Called on the caller's thread. A true result ends the run.
 Callback: TypeAlias = Callable[[Event], object]
 
-DEFAULT_SNAPSHOTS, _MAX_SNAPSHOTS = 80, 1000
+# More frames than the second would be drawn in vain: they do not fit in a file.
+DEFAULT_SNAPSHOTS, _MAX_SNAPSHOTS = 80, 300
 
 
 def checked_callback(callback: Callback[Event] | None) -> Callback[Event] | None:
@@ -30,40 +33,44 @@ class Recorder(Generic[Snapshot]):
     def __init__(self, most: int) -> None:
         self._most, self._stride, self._step = most, 1, -1
         self._snapshots: list[Snapshot] = []
-        self.due = 0
+
+    @property
+    def due(self) -> int:
         """The step of the next snapshot."""
+        even = len(self._snapshots) * self._stride
+        return even + max(even - self._most, 0) ** 2 // self._most
 
     def offer(self, take: Callable[[], Snapshot], step: int | None = None) -> None:
         """Call `take` if a snapshot is due. Steps count from 0; by default, one an offer."""
         self._step = self._step + 1 if step is None else step
         while self._step >= self.due:
-            if has_room := len(self._snapshots) < self._most - 1:
+            if len(self._snapshots) < self._most - 1:  # One place is kept for `finish`.
                 self._snapshots.append(take())
-            else:
-                self._snapshots, self._stride = self._snapshots[::2], 2 * self._stride
-            even = len(self._snapshots) * self._stride
-            self.due = even + max(even - self._most, 0) ** 2 // self._most
-            if has_room:
                 return
+            self._snapshots, self._stride = self._snapshots[::2], 2 * self._stride
 
     def finish(self, last: Snapshot) -> list[Snapshot]:
         return [*self._snapshots, last]
+
+
+def snapshot_limit(record: bool | int) -> int:
+    if isinstance(record, bool | np.bool_):
+        return DEFAULT_SNAPSHOTS
+    return whole("record, unless it is True or False,", record, 2, _MAX_SNAPSHOTS)
 
 
 def recorder_for(record: bool | int, snapshot_bytes: int = 0) -> Recorder[Any] | None:
     """From the option `record`: False, True, or the most snapshots to keep."""
     if not record:
         return None
-    name = "record, unless it is True or False,"
-    most = DEFAULT_SNAPSHOTS if record in (True,) else whole(name, record, 2, _MAX_SNAPSHOTS)
-    cure = "Keep fewer, as record=10 does."
+    most, cure = snapshot_limit(record), "Keep fewer, as record=10 does."
     require_memory(most * snapshot_bytes, f"A recording of {most} snapshots", cure)
     return Recorder(most)
 
 
 def thinned(count: int, record: bool | int = True) -> list[int]:
     """Of a run that is over and had so many states, those that a recorder would have kept."""
-    recorder = recorder_for(record)
-    while recorder and recorder.due < count - 1:
+    recorder = Recorder[int](snapshot_limit(record))
+    while recorder.due < count - 1:
         recorder.offer(lambda: recorder.due, recorder.due)
-    return recorder.finish(count - 1) if recorder else []
+    return recorder.finish(count - 1)

@@ -22,8 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from PIL.Image import Image
 
-# Of the frames as PNG. In a page they take a third more, and the whole stays under 3 MB.
-_MAX_BYTES = 2_000_000
+_MAX_BYTES = 2_900_000
 _SECONDS, _FRAME_MILLISECONDS = 7, (80, 600)
 _FIRST_MILLISECONDS, _LAST_MILLISECONDS = 800, 2500
 _PLAYER_PIXELS = 64
@@ -64,7 +63,7 @@ class Animation:
         if suffix not in (".gif", ".html", ".htm"):
             raise InputError(f"An animation is a .gif or an .html file, and {path} is neither.")
         check_output(path)
-        content = self._gif() if suffix == ".gif" else self._html().encode(errors="replace")
+        content = self._gif() if suffix == ".gif" else self._html()
         with atomic_write(path) as stream:
             stream.write(content)
 
@@ -72,7 +71,7 @@ class Animation:
         # In a frame of its own, the player's keys and styles do not meet the notebook's.
         width, height = self._images[0].size
         size = f"width: 100%; max-width: {width}px; height: {height + _PLAYER_PIXELS}px"
-        title, page = html.escape(self.title), html.escape(self._html(is_embedded=True))
+        title, page = html.escape(self.title), html.escape(self._html(is_embedded=True).decode())
         return (
             f'<iframe title="{title}" sandbox="allow-scripts" style="{size}; border: 0" '
             f'srcdoc="{page}"></iframe>'
@@ -85,38 +84,44 @@ class Animation:
         panes = [(pane.draw, pane.width) for pane in self.panes]
         return render(panes, self.labels, self.height)
 
-    def _durations(self, count: int) -> list[int]:
-        shortest, longest = _FRAME_MILLISECONDS
-        each = min(max(round(1000 * _SECONDS // count, -1), shortest), longest)
-        return [_FIRST_MILLISECONDS, *[each] * (count - 2), _LAST_MILLISECONDS][-count:]
-
     def _gif(self) -> bytes:
         def encode(frames: list[int]) -> bytes:
             first, *rest = (self._images[frame] for frame in frames)
-            timing = {"duration": self._durations(len(frames)), "loop": 0}
+            timing = {"duration": _durations(len(frames)), "loop": 0}
             return _encoded(first, "gif", save_all=True, append_images=rest, **timing)
 
-        frames = list(range(len(self.labels)))
-        while len(content := encode(frames)) > _MAX_BYTES and len(frames) > 2:
-            frames = _thinned(frames)
-        return content
+        return _within_limit(encode, len(self.labels))
 
-    def _html(self, is_embedded: bool = False) -> str:
-        pictures = [_encoded(image, "png", compress_level=4) for image in self._images]
-        frames = list(range(len(pictures)))
-        while sum(len(pictures[frame]) for frame in frames) > _MAX_BYTES and len(frames) > 2:
-            frames = _thinned(frames)
-        shown = [
-            {"png": base64.b64encode(pictures[n]).decode(), "label": self.labels[n], "ms": duration}
-            for n, duration in zip(frames, self._durations(len(frames)), strict=True)
-        ]
-        page = templates().get_template("animation.html")
-        width = self._images[0].width
-        return page.render(animation=self, frames=shown, width=width, is_embedded=is_embedded)
+    def _html(self, is_embedded: bool = False) -> bytes:
+        pngs = (_encoded(image, "png", compress_level=4) for image in self._images)
+        pictures, width = [base64.b64encode(png).decode() for png in pngs], self._images[0].width
+
+        def encode(frames: list[int]) -> bytes:
+            shown = [
+                {"png": pictures[frame], "label": self.labels[frame], "ms": duration}
+                for frame, duration in zip(frames, _durations(len(frames)), strict=True)
+            ]
+            template = templates().get_template("animation.html")
+            page = template.render(
+                animation=self, frames=shown, width=width, is_embedded=is_embedded
+            )
+            return page.encode(errors="replace")
+
+        return _within_limit(encode, len(pictures))
 
 
-def _thinned(frames: list[int]) -> list[int]:
-    return [*frames[:-1:2], frames[-1]]
+def _durations(count: int) -> list[int]:
+    shortest, longest = _FRAME_MILLISECONDS
+    each = min(max(round(1000 * _SECONDS // count, -1), shortest), longest)
+    return [_FIRST_MILLISECONDS, *[each] * (count - 2), _LAST_MILLISECONDS][-count:]
+
+
+def _within_limit(encode: Callable[[list[int]], bytes], count: int) -> bytes:
+    """The file of all frames or, while that is too large, of every other one and the last."""
+    frames = list(range(count))
+    while len(content := encode(frames)) > _MAX_BYTES and len(frames) > 2:
+        frames = [*frames[:-1:2], frames[-1]]
+    return content
 
 
 def _encoded(image: "Image", kind: str, **options: Any) -> bytes:

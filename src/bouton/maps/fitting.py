@@ -1,9 +1,8 @@
 """From data to a `Map`: all at once, or a batch at a time for `partial_fit`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +28,8 @@ from bouton.maps.options import MapOptions
 from bouton.maps.recording import MapRecording
 from bouton.maps.statistics import UnitStatistics, topographic_error
 from bouton.maps.table_space import FeatureSpace, TableSpace
-from bouton.maps.training import default_epochs, train_batch, train_online
-from bouton.maps.vectors import EncodedRows, MapSnapshot, Vectors
+from bouton.maps.training import MapTrainer, default_epochs, train_online
+from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.preprocessing.arrays import is_bare_rows
 from bouton.preprocessing.contacts import holds_contacts
 from bouton.preprocessing.labelled_table import find_column
@@ -114,52 +113,36 @@ def fit_map(
     rows, rng, workers = data.rows.vectors, seeded(seed), thread_count(threads)
     grid, codebook = _initialize(rows, len(rows), options, rng)
     epochs = options.epochs or default_epochs(len(rows), grid)
-    schedule, done = options.schedule_for(grid), 0.0
-
+    trainer = MapTrainer(rows, codebook, grid, options.schedule_for(grid), epochs, options.method)
     callback, recorder = checked_callback(callback), recorder_for(record, codebook.padded.nbytes)
-    batches = train_batch(rows, codebook, grid, schedule, epochs, workers)
 
-    def train_epoch(epoch: int) -> Iterator[float]:
-        if options.method == "batch":
-            return islice(batches, 1)
-        order, step = rng.permutation(len(rows)), 1 / (epochs * len(rows))
-        pause = math.ceil(epochs * len(rows) / _RECORDED_SLICES) if recorder else None
-        return train_online(rows, order, codebook, grid, schedule, epoch / epochs, step, pause)
-
-    def snapshot() -> MapSnapshot:
-        # A batch takes one radius for a whole epoch, and so ends at the last an epoch sooner.
-        lag = options.method == "batch"
-        share = max(done * epochs - lag, 0) / (epochs - lag) if epochs > lag else 1.0
-        return MapSnapshot(done * epochs, float(schedule.radii(share)), Vectors.of(codebook.values))
-
-    def finish(completed: int) -> tuple[Map, Matches]:
+    def finish() -> tuple[Map, Matches]:
         matches = match_rows(rows, codebook, workers)
         statistics = _statistics(data, matches, grid)
         source = data.rows.table.name if data.rows.table else "an array"
-        som = Map(grid, data.space, codebook, statistics, source, completed, options.clusters)
+        som = Map(grid, data.space, codebook, statistics, source, trainer.epoch, options.clusters)
         som.threads = threads
         if data.label is not None:
             som.labels = label_units(data.label, matches.bmus, som.division.of_cell)
         if recorder:
-            som.recording = MapRecording.of(grid, *data, recorder.finish(snapshot()))
+            som.recording = MapRecording.of(grid, *data, recorder.finish(trainer.snapshot()))
         return som, matches
 
     if recorder:
-        recorder.offer(snapshot)
+        recorder.offer(trainer.snapshot)
     try:
-        for epoch in range(1, epochs + 1):
-            for done in train_epoch(epoch - 1):
-                if progress:
-                    progress(done)
-                if recorder:
-                    recorder.offer(snapshot)
-            if callback:
+        for ends_epoch in trainer.slices(rng, workers, _RECORDED_SLICES if recorder else 1):
+            if progress:
+                progress(trainer.progress)
+            if recorder:
+                recorder.offer(trainer.snapshot)
+            if callback and ends_epoch:
                 weights = data.space.weights(codebook).reshape(*grid.shape, -1)
-                if callback(MapEpoch(epoch, snapshot().radius, weights)):
+                if callback(MapEpoch(trainer.epoch, trainer.radius, weights)):
                     break
     except KeyboardInterrupt:
-        raise Interrupted(finish(math.floor(done * epochs + 1e-9))[0]) from None
-    return finish(epoch)
+        raise Interrupted(finish()[0]) from None
+    return finish()
 
 
 @dataclass

@@ -11,7 +11,7 @@ from bouton.core.arrays import Floats, Floats32, Ints, Ints32
 from bouton.maps.grid import Grid
 from bouton.maps.kernels.updates import Neighbourhood, accumulate, online_steps, set_means, smooth
 from bouton.maps.matching import best_matching_units
-from bouton.maps.vectors import Vectors
+from bouton.maps.vectors import MapSnapshot, Vectors
 
 # Float32 sums of more rows than this would lose digits.
 _ROWS_PER_SUM = 2**15
@@ -39,6 +39,48 @@ class DecaySchedule:
 def default_epochs(rows: int, grid: Grid) -> int:
     """Enough for each unit to meet 20 rows, and for the radius to shrink in small steps."""
     return min(max(math.ceil(20 * grid.units / rows), 12), 100)
+
+
+@dataclass
+class MapTrainer:
+    """One run of so many epochs, by either method. It changes the codebook in place."""
+
+    rows: Vectors
+    codebook: Vectors
+    grid: Grid
+    schedule: DecaySchedule
+    epochs: int
+    method: str
+    progress: float = 0.0
+
+    @property
+    def epoch(self) -> int:
+        """How many are complete."""
+        return math.floor(self.progress * self.epochs + 1e-9)
+
+    @property
+    def radius(self) -> float:
+        # A batch takes one radius for a whole epoch, and so ends at the last an epoch sooner.
+        lag, done = self.method == "batch", self.progress * self.epochs
+        share = max(done - lag, 0) / (self.epochs - lag) if self.epochs > lag else 1.0
+        return float(self.schedule.radii(share))
+
+    def snapshot(self) -> MapSnapshot:
+        codebook = Vectors.of(self.codebook.values)
+        return MapSnapshot(self.progress * self.epochs, self.radius, codebook)
+
+    def slices(self, rng: np.random.Generator, threads: int, pauses: int) -> Iterator[bool]:
+        """Yields whether an epoch has ended. Online training pauses about so often, or more."""
+        rows, epochs, shared = self.rows, self.epochs, (self.codebook, self.grid, self.schedule)
+        if self.method == "batch":
+            for self.progress in train_batch(rows, *shared, epochs, threads):
+                yield True
+            return
+        step, size = 1 / (epochs * len(rows)), math.ceil(epochs * len(rows) / pauses)
+        for epoch in range(epochs):
+            order = rng.permutation(len(rows))
+            for self.progress in train_online(rows, order, *shared, epoch / epochs, step, size):
+                yield self.epoch > epoch
 
 
 def unit_totals(rows: Vectors, bmus: Ints32, units: int) -> Floats32:

@@ -1,21 +1,17 @@
-"""`Network`: the public class, which adds training, inspection and export to `BaseNetwork`."""
+"""`Network`: the public class, which adds search, inspection and export to `TrainableNetwork`."""
 
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from bouton.core.options import split_options
-from bouton.core.progress import Progress
-from bouton.core.recording import Callback
 from bouton.display.page import notebook_view
 from bouton.export.writing import Exported, write_onnx
 from bouton.files.atomic import PathLike
-from bouton.network.base import BaseNetwork
 from bouton.network.inspection.names import NamedNetwork
 from bouton.network.onnx import network_graph
-from bouton.network.run import Epoch, Run
 from bouton.network.settings import Settings
-from bouton.network.training import train_network
+from bouton.network.training import TrainableNetwork
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +22,7 @@ if TYPE_CHECKING:
     from bouton.search.result import Found
 
 
-class Network(BaseNetwork):
+class Network(TrainableNetwork):
     """A feed-forward network: a multilayer perceptron, or a convolutional network.
 
     Args:
@@ -39,39 +35,6 @@ class Network(BaseNetwork):
         weight_range: Draw the initial weights and thresholds from within this distance of 0.
             By default the weights' range suits each layer's size, and thresholds are 0.
     """
-
-    def train(
-        self,
-        x: ArrayLike,
-        y: ArrayLike,
-        *,
-        sample_weight: ArrayLike | None = None,
-        validation: tuple[ArrayLike, ...] | None = None,
-        shuffle: bool = True,
-        threads: int | None = None,
-        progress: Progress | None = None,
-        callback: Callback[Epoch] | None = None,
-        record: bool | int = False,
-        **settings: Any,
-    ) -> Run:
-        """Go on training from where the last call ended.
-
-        Args:
-            x: A row of inputs for each example.
-            y: A row of target outputs for each; for a softmax, class indices.
-            sample_weight: How much each row counts.
-            validation: `(x, y)` or `(x, y, sample_weight)`, scored after each epoch.
-            shuffle: Whether each epoch takes the rows in a new order.
-            threads: At most this many; by default, one for each core. The result is the same.
-            progress: Called with the share of the run that is done.
-            callback: Called with each epoch's entry of the history. A true result ends the run.
-            record: Keep snapshots for the result's `animate`: True, or at most so many.
-            **settings: `epochs`, `batch_size`, `optimizer`, `learning_rate`, `momentum`, `loss`,
-                `dropout`, `weight_decay`, `schedule`, `warmup`, `calming`, `stop_error`,
-                `stop_accuracy`, `patience`, `seconds` and the others in docs/network.md.
-        """
-        given = sample_weight, validation, shuffle, threads, progress, callback, record
-        return train_network(self, x, y, *given, **settings)
 
     def search(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, **options: Any

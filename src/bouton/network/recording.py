@@ -74,7 +74,7 @@ class RecordingSource:
         return WeightsSnapshot(step, epoch, state.architecture.unpack(state.parameters), row)
 
     def recording(self, run: Run, validation: Block | None) -> TrainingRecording:
-        last, ending = self._snapshot(0)._replace(step=run.steps), ""
+        last, ending = self._snapshot(run.steps)._replace(row=None), ""
         if run.kept_epoch < run.epochs or run.stopped_by == "diverged":
             last, ending = last._replace(epoch=run.kept_epoch), "the weights that are kept"
         blocks = {"training": self._whole, "validation": validation}

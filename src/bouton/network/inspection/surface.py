@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import require_memory, whole
 from bouton.core.errors import InputError, listed
-from bouton.core.recording import thinned
+from bouton.core.recording import snapshot_limit, thinned
 from bouton.display.animation import Animated, Animation
 from bouton.display.page import Picture, notebook_view
 from bouton.network.base import BaseNetwork
 from bouton.network.checks import checked_rows
 from bouton.network.inspection.names import NetworkPart, find_part
 from bouton.network.inspection.scoring import target_outputs
-from bouton.network.training import train_network
+from bouton.network.training import TrainableNetwork
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,7 +73,7 @@ def surface_picture(surface: Surface) -> Picture:
 
 
 def error_surface(
-    network: BaseNetwork,
+    network: TrainableNetwork,
     x: ArrayLike,
     y: ArrayLike,
     weights: Sequence[str] | None = None,
@@ -100,12 +100,13 @@ def error_surface(
     if unfit := sorted(_WHOLE_RUN_SETTINGS & set(settings)):
         raise InputError(f"A path is trained an epoch at a time, so leave out {listed(unfit)}.")
     parts = None if weights is None else _two_parts(weights, network)
+    frames = snapshot_limit(record or True)
     size = 4 * architecture.parameter_count * whole("epochs", epochs)
     require_memory(size, f"A path of {epochs:,} epochs", "Use fewer epochs.")
     rows, trained = checked_rows(architecture, x, y), copy.deepcopy(network)
     targets, snapshots = np.asarray(rows.targets), [trained.parameters]
     for _ in range(epochs):
-        stopped_by = train_network(trained, rows.inputs, targets, epochs=1, **settings).stopped_by
+        stopped_by = trained.train(rows.inputs, targets, epochs=1, **settings).stopped_by
         snapshots.append(trained.parameters)
         if stopped_by != "epochs":
             break
@@ -126,7 +127,7 @@ def error_surface(
         for (name, index, sign), value in zip(places, (across[column], up[row]), strict=True):
             parameters[name][index] = sign * value
         errors[row, column] = error_at(parameters)
-    shown = {epoch: error_at(snapshots[epoch]) for epoch in thinned(len(path), record or True)}
+    shown = {epoch: error_at(snapshots[epoch]) for epoch in thinned(len(path), frames)}
     return Surface(parts, across, up, errors, path, trained, shown)
 
 

@@ -34,13 +34,14 @@ class LearningFrames:
     ) -> None:
         self._named, self._snapshots, self._rows = named, snapshots, rows
         self._architecture = architecture = named.network.architecture
-        self._networks = [
-            BaseNetwork.from_parameters(architecture, own.parameters, seed=0) for own in snapshots
-        ]
         self._is_perceptron, sizes = architecture.has_threshold_units, architecture.sizes
         for names, size in (named.input_names, sizes[0]), (named.output_names, sizes[-1]):
             if len(names) not in (0, size):
                 raise InputError(f"Give {counted(size, 'name')}, one each, and not {names!r}.")
+
+    def _network(self, frame: int) -> BaseNetwork:
+        """Made when it is needed: all at once would take several times the recording's memory."""
+        return BaseNetwork.from_parameters(self._architecture, self._snapshots[frame].parameters, 0)
 
     def animation(self, ending: str) -> Animation:
         sizes, weights = self._architecture.sizes, Pane(self._diagram, 3.7)
@@ -85,23 +86,26 @@ class LearningFrames:
             by_row = 100 * misses.any(axis=1) if self._is_perceptron else (misses**2).mean(axis=1)
             return float(np.average(by_row, weights=rows.weights if np.any(rows.weights) else None))
 
-        return list(map(error, self._networks))
+        return [error(self._network(frame)) for frame in range(len(self._snapshots))]
 
     def _diagram(self, ax: Axes) -> DrawFrame:
         draw_weights = diagram_layout(self._named, ax)
         for neurons in ax.collections:
             neurons.set(animated=True, clip_on=False)
-        return lambda frame: draw_weights(self._networks[frame])
+        return lambda frame: draw_weights(self._network(frame))
 
     def _tiles(self, ax: Axes) -> DrawFrame:
         tiles(self._named, ax, _MOST_TILES)
         shown = strongest_tiles(self._named.network, _MOST_TILES)
-        frames = [self._named._replace(network=network) for network in self._networks]
-        return lambda frame: repaint(ax, tile_values(frames[frame])[shown])
+
+        def frame(number: int) -> None:
+            repaint(ax, tile_values(self._named._replace(network=self._network(number)))[shown])
+
+        return frame
 
     def _regions(self, ax: Axes) -> DrawFrame:
         x, y = self._rows["training"][:2]
-        last = network_regions(self._networks[-1], x, y, _MESH_SIDE)
+        last = network_regions(self._named.network, x, y, _MESH_SIDE)
         across, up = self._named.input_names or last.labels
         classes = last.classes
         if len(self._named.output_names) == len(classes):
@@ -111,7 +115,7 @@ class LearningFrames:
             artist.set_animated(True)
 
         def frame(number: int) -> None:
-            network = self._networks[number]
+            network = self._network(number)
             ax.images[0].set_data(shading(network_regions(network, x, side=_MESH_SIDE)))
             if self._architecture.sizes[1] <= MOST_LINES:
                 _draw_lines(ax, network.weights[0], network.thresholds[0], self._is_perceptron)
@@ -132,7 +136,7 @@ class LearningFrames:
             style.legend(ax, [*marks, (curve, "network")])
             style.number_ticks(ax.xaxis, ax.yaxis)
         x = np.linspace(*ax.get_xlim(), 300)[:, None]
-        return lambda frame: curve.set_data(x, self._networks[frame].forward(x))
+        return lambda frame: curve.set_data(x, self._network(frame).forward(x))
 
 
 def _draw_lines(ax: Axes, weights: Floats32, thresholds: Floats32, is_bold: bool) -> None:
