@@ -1,6 +1,6 @@
 """Watch a route's search: tell a callback how it stands, and keep snapshots of that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,15 @@ from bouton.routes.step import RouteStep
 
 # A step shows up to so many of a population, and fewer where the routes are long.
 _MOST_OTHERS, _MOST_STOPS = 25, 20_000
+
+
+def step_bytes(places: int) -> int:
+    """The most that one step holds: the best route, and those that are being tried."""
+    return 8 * places * (1 + _others_shown(places))
+
+
+def _others_shown(places: int) -> int:
+    return min(_MOST_OTHERS, 2 + _MOST_STOPS // places)
 
 
 @dataclass(frozen=True)
@@ -38,11 +47,11 @@ class RouteWatcher:
         recorder: Recorder[RouteStep] | None,
     ) -> None:
         self._reduction, self._callback, self._recorder = reduction, callback, recorder
-        self._seen: tuple[int, int] | None = None
+        self._seen: tuple[int, int, int] | None = None
 
     def __call__(self, run: RouteRun) -> None:
         """Does nothing unless the search has moved on since the last call."""
-        before, now = self._seen, (run.cost, run.iterations)
+        before, now = self._seen, (run.cost, run.bound, run.iterations)
         if not run.is_feasible or now == before:
             return
         self._seen = now
@@ -52,14 +61,18 @@ class RouteWatcher:
             raise Stopped("callback")
 
     def snapshots(self, run: RouteRun) -> list[RouteStep] | None:
-        return self._recorder.finish(self._step(run, most=0)) if self._recorder else None
+        return (
+            self._recorder.finish(replace(self._step(run), trying=[])) if self._recorder else None
+        )
 
-    def _step(self, run: RouteRun, most: int = _MOST_OTHERS) -> RouteStep:
+    def _step(self, run: RouteRun) -> RouteStep:
         expand, problem = self._reduction.expand, run.problem
-        most = min(most, 2 + _MOST_STOPS // len(problem))
+        most = _others_shown(len(problem))
         trying = [
             expand(order[not problem.closed :].astype(np.int64)) for order in run.trying[:most]
         ]
-        length, bound = run.length_of(run.cost), run.length_of(min(run.bound, run.cost))
-        best = expand(problem.places_of(run.best))
+        with run.lock:  # Other threads may be at work.
+            nodes, cost = run.best, run.cost
+        length, bound = run.length_of(cost), run.length_of(min(run.bound, cost))
+        best = expand(problem.places_of(nodes))
         return RouteStep(best, length, bound, run.iterations, trying, run.temperature)

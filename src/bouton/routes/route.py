@@ -23,7 +23,7 @@ from bouton.routes.kernels.candidates import scan_matrix
 from bouton.routes.kernels.costs import edge_costs, leg_lengths
 from bouton.routes.options import METHOD_RULES, METHODS, ColumnOptions, MethodOptions, Place
 from bouton.routes.places import Places
-from bouton.routes.recording import RouteRecording, RouteWatcher
+from bouton.routes.recording import RouteRecording, RouteWatcher, step_bytes
 from bouton.routes.result import COOLING, HISTORY, Route
 from bouton.routes.run import TOLERANCE, RouteRun, Stopwatch
 from bouton.routes.solvers.dispatch import check_method, solve
@@ -83,7 +83,7 @@ def route(
     check_method(method, problem, order)
 
     reduction = Reduction(problem)
-    recorder, watcher = recorder_for(record, 8 * len(found)), None
+    recorder, watcher = recorder_for(record, step_bytes(len(found))), None
     if checked_callback(callback) or recorder:
         watcher = RouteWatcher(reduction, callback, recorder)
     run = RouteRun(reduction.reduced, rules, clock, generator, threads, progress, watcher)
@@ -95,8 +95,9 @@ def route(
         raise Interrupted(
             _result(found, reduction, run, method, "interrupted", watcher)
         ) from interrupt
-    with suppress(Stopped):  # It is over anyway, but a callback is to see the end.
-        run.show()
+    if stopped_by != "callback":
+        with suppress(Stopped):  # It is over anyway, but a callback is to see the end.
+            run.show()
     return _result(found, reduction, run, method, stopped_by, watcher)
 
 

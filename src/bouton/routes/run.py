@@ -87,7 +87,7 @@ class RouteRun:
         self.cooling: list[tuple[int, float, float]] = []
         self._progress, self._caller = progress, threading.current_thread()
         self._closing = _CLOSING_SECONDS + _CLOSING_SECONDS_PER_PLACE * len(problem)
-        self._lock = threading.Lock()
+        self.lock = threading.Lock()
         distances = problem.distances
         self._required_length = sum(float(distances.between(*leg)) for leg in problem.required)
         # With integer distances, every tour's cost is a multiple of this. Otherwise it is 0.
@@ -102,7 +102,7 @@ class RouteRun:
     def submit(self, nodes: Ints32, cost: int | None = None, or_equal: bool = False) -> None:
         """Make this tour the incumbent if it is better."""
         cost = tour_cost(self.graph, nodes) if cost is None else int(cost)
-        with self._lock:
+        with self.lock:
             if cost < self.cost:
                 self.nodes, self.cost, self._improved_at = nodes.copy(), cost, self.iterations
                 self._record()
@@ -111,7 +111,7 @@ class RouteRun:
 
     def raise_bound(self, bound: int) -> None:
         bound += -bound % (self._cost_unit or 1)
-        with self._lock:
+        with self.lock:
             if bound > self.bound:
                 self.bound = bound
                 self._record()
@@ -197,10 +197,15 @@ class RouteRun:
         def watched(job: Iterable[object]) -> Iterator[None]:
             for _ in job:
                 self.check_clock()
+                self.show()
                 yield
 
+        def poll() -> None:
+            self._show_progress()
+            self.show()
+
         if min(len(jobs), self.threads) > 1:
-            run_round_robin(map(watched, jobs), self.threads, self._show_progress)
+            run_round_robin(map(watched, jobs), self.threads, poll)
         else:
             for job in jobs:
                 for _ in watched(job):
