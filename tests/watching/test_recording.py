@@ -1,6 +1,7 @@
 """Recording and callbacks: they show what really happened, and change none of it."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -105,6 +106,20 @@ def test_a_callback_stops_training_and_sees_the_live_network():
     assert errors == pytest.approx([epoch.validation_error for epoch in run.history], rel=1e-4)
 
 
+def test_an_animation_holds_little_beside_the_recording():
+    rows = np.resize(X, (20, 300))
+    run = bouton.Network([300, 300, 1], seed=0).train(
+        rows, Y[:20], batch_size=1, epochs=2, learning_rate=1e-4, record=40
+    )
+    recorded = len(run.recording.snapshots) * 4 * 300**2
+    bouton.Network([2, 1]).train(X, Y, epochs=1, record=2).animate()  # For its imports.
+    tracemalloc.start()
+    run.animate()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < recorded
+
+
 def test_the_perceptron_estimator_is_watched_and_still_pickles():
     fitted = bouton.Perceptron().fit(X, X[:, 0] > 0, record=True, callback=lambda epoch: True)
     assert fitted.n_iter_ == 1
@@ -163,6 +178,26 @@ def test_a_route_is_watched_unchanged_and_can_be_stopped(method, ends):
     assert pickle.loads(pickle.dumps(watched)).recording is None
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_routes_callback_sees_the_bound_rise_and_can_stop_the_proof(threads):
+    places, seen = np.random.default_rng(1).random((70, 2)), []
+    whole = bouton.route(places, seed=0, threads=threads, callback=seen.append)
+    bounds = [step.bound for step in seen]
+    assert bounds == sorted(bounds)
+    assert bounds[-1] == pytest.approx(whole.bound)
+    in_proof = [step.bound for step in seen if step.iterations == whole.iterations]
+    assert len(set(in_proof)) > 3
+    seen.clear()
+
+    def stop(step):
+        seen.append(step)
+        return step.bound > min(in_proof)
+
+    stopped = bouton.route(places, seed=0, threads=threads, callback=stop)
+    assert (stopped.stopped_by, stopped.optimal) == ("callback", False)
+    assert sum(step.bound > min(in_proof) for step in seen) == 1
+
+
 @pytest.mark.parametrize("method", [name for name in SEARCHES if name != "bayesian"])
 def test_a_search_is_recorded_unchanged(method):
     options = {"evaluations": 600, "seed": 0}
@@ -206,6 +241,10 @@ def test_a_routes_cooling_is_drawn():
     [
         (lambda net: net.train(X, Y, epochs=1).animate(), "record=True"),
         (lambda net: net.train(X, Y, record="yes"), "record, unless it is True"),
+        (lambda net: net.train(X, Y, record=1), "record, unless it is True"),
+        (lambda net: net.error_surface(X, Y, record=301), "record, unless it is True"),
+        (lambda net: net.train(X, Y, calback=print), "Did you mean 'callback'"),
+        (lambda net: bouton.train(X, labels=Y, callback=3), "must be a function"),
         (lambda net: net.train(X, Y, callback=3), "must be a function"),
         (lambda net: bouton.route(CITIES, callback=3), "must be a function"),
         (

@@ -9,9 +9,11 @@ import numpy as np
 from bouton.compute.threads import thread_count
 from bouton.core.arrays import Bools
 from bouton.core.errors import Interrupted
-from bouton.core.notices import Notice, NoticeCollector
+from bouton.core.notices import Notice, NoticeCollector, warning
 from bouton.core.progress import Progress, subrange
+from bouton.core.recording import Callback
 from bouton.ensemble.cross_validation import CrossValidated, Recipe
+from bouton.model.callback import TrainingStep, TrainingWatcher
 from bouton.model.mistakes import mistaken_images
 from bouton.model.model import Model
 from bouton.model.summary import Summary, Validation, training_warnings
@@ -24,6 +26,10 @@ from bouton.preprocessing.table import table_preprocessor
 
 # With `time`, the share of the work that the model of the earlier rows takes.
 STAND_IN_SHARE = 0.45
+_NOT_VALIDATED = (
+    "The callback stopped the training before the latest rows were scored, so the scores are "
+    "cross-validated. Expect worse on later rows."
+)
 
 FinishingStep = Callable[[Model, CrossValidated], None]
 
@@ -43,9 +49,16 @@ class HoldOut:
     def of(cls, rows: HeldOutRows) -> "HoldOut":
         return cls(rows, Validation(rows.source))
 
-    def validate(self, model: Model, progress: Progress | None) -> None:
-        with NoticeCollector().collecting():  # They are not about the model that is returned.
-            stand_in = self.stand_in and self.stand_in().train(model.threads, progress)
+    def validate(self, model: Model, progress: Progress | None, watcher: TrainingWatcher) -> None:
+        stand_in = None
+        if self.stand_in and not watcher.has_stopped:
+            # Its notices are not about the model that is returned.
+            with NoticeCollector().collecting(), watcher.stoppable():
+                stand_in = self.stand_in().train(model.threads, progress)
+        if self.stand_in and not stand_in:
+            model.add_warning(warning(_NOT_VALIDATED))
+            model.summary = replace(model.summary, stopped_by="callback")
+            return
         facts = replace(self.facts, cross_validated=model.scores)
         validate(model, self.rows, stand_in)
         model.summary = replace(model.summary, validation=facts)
@@ -72,11 +85,19 @@ class TrainingPlan:
     done: float = 0.0
     """The share of all the work that the preprocessing was."""
 
-    def train(self, threads: int | None, progress: Progress | None = None) -> Model:
-        progress = subrange(progress, self.done, 1)
+    def train(
+        self,
+        threads: int | None,
+        progress: Progress | None = None,
+        callback: Callback[TrainingStep] | None = None,
+    ) -> Model:
+        watcher = TrainingWatcher(progress, callback, self.started)
+        progress = subrange(watcher, self.done, 1)
         dataset, target, preprocessor = self.dataset, self.dataset.target, self.preprocessor
         share = 1 - STAND_IN_SHARE if self.hold_out and self.hold_out.stand_in else 1
         result = self.recipe.fit(dataset, thread_count(threads), subrange(progress, 0, share))
+        if watcher.has_stopped:
+            result = result.stopped_by("callback")
         ensemble, columns = result.ensemble, preprocessor.describe()
         if whole := dataset.full_table:  # Its range is wider than the sample's.
             ensemble = replace(
@@ -112,11 +133,12 @@ class TrainingPlan:
             for step in self.finishing_steps:
                 step(model, result)
             if self.hold_out:
-                self.hold_out.validate(model, subrange(progress, share, 1))
+                self.hold_out.validate(model, subrange(progress, share, 1), watcher)
                 model.summary = replace(model.summary, seconds=perf_counter() - self.started)
             if self.scored_images and model.answers:
                 rows = np.arange(len(self.scored_images)) if self.hold_out else result.rows
                 model.mistaken = mistaken_images(model, model.answers, self.scored_images, rows)
         except KeyboardInterrupt:
             raise Interrupted(model) from None
+        watcher.tell(1.0)  # It is over anyway, but a callback is to see the end.
         return model

@@ -10,10 +10,12 @@ from PIL.Image import Image
 
 from bouton.core.notices import emit
 from bouton.core.progress import Progress
+from bouton.core.recording import Callback, checked_callback
 from bouton.ensemble.checkpoints import checkpointing
 from bouton.files.atomic import PathLike
 from bouton.files.formats.idx import idx_axes
 from bouton.files.partitions import parts_of
+from bouton.model.callback import TrainingStep
 from bouton.model.image_plan import read_and_plan_images
 from bouton.model.model import Model
 from bouton.model.table_plan import read_and_plan_table
@@ -28,6 +30,7 @@ def train(
     seed: int | None = 0,
     threads: int | None = None,
     progress: Progress | None = None,
+    callback: Callback[TrainingStep] | None = None,
     checkpoint: PathLike | None = None,
     **options: Any,
 ) -> Model:
@@ -43,6 +46,8 @@ def train(
         seed: The same seed gives the same model, on any number of threads.
         threads: By default, one for each core.
         progress: Called with the share of the training that is done.
+        callback: Called about ten times a second with that share, as `progress`, and the `seconds`
+            so far. A true result ends the run, and the best model so far is returned.
         checkpoint: A file to save to as training goes. The same call later resumes from it.
         **options: Those that docs/tables.md and docs/images.md list: `task`, `ignore`, `hidden`,
             `members`, `epochs`, `seconds`, `pretrained`, `size`, ...
@@ -51,12 +56,13 @@ def train(
         InputError: The data or an option is wrong.
         Interrupted: On Ctrl-C. Its `result` is the best model so far.
     """
+    checked_callback(callback)
     with checkpointing(checkpoint, seed), ExitStack() as files:
         if holds_images(data):
             plan = read_and_plan_images(data, target, labels, seed, options, threads, progress)
         else:
             plan = read_and_plan_table(data, target, labels, seed, options, files)
-        model = plan.train(threads, progress)
+        model = plan.train(threads, progress, callback)
     emit(*model.notices)
     return model
 
