@@ -1,10 +1,8 @@
 """Make the reference pages from the code. `./dev docs` writes them."""
 
-from pathlib import Path
-
 from generate import commands, python
+from generate.markdown import DOCS
 
-DOCS = Path(__file__).resolve().parents[1]
 NOTE = "<!-- Made from the code by `./dev docs`. Do not edit. -->"
 
 

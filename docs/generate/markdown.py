@@ -1,6 +1,15 @@
 """Docstrings as Markdown."""
 
 import re
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parents[1]
+
+
+def page_link(found):
+    """By the page's title, up to any colon."""
+    title = re.search(r"# ([^:\n]*)", (DOCS / found[1]).read_text(encoding="utf-8"))[1]
+    return f"[{title}]({found[1]})"
 
 
 def prose(text):
@@ -8,7 +17,7 @@ def prose(text):
     pieces = " ".join(text.split()).split("`")
     for place in range(0, len(pieces), 2):
         piece = re.sub(r"--\w[\w-]*|\w+(?:\[[\w, ]+\])+", r"`\g<0>`", pieces[place])
-        pieces[place] = re.sub(r"docs/([\w-]+\.md)", r"[\1](\1)", piece)
+        pieces[place] = re.sub(r"docs/([\w-]+\.md)", page_link, piece)
     return "`".join(pieces)
 
 

@@ -19,8 +19,11 @@ INTRODUCTION = """\
 
 Types are left out here; the package is annotated, so an editor shows them. Where a function takes
 `**options`, they are its [command's options](commands.md): `--batch-size` is `batch_size`."""
-# bouton's folders call these on each other, so they have no underscore. They are not for users.
-INTERNAL = {"forward", "match", "stops"}
+# bouton's folders use these of each other's classes, so they have no underscore. Users do not.
+INTERNAL = {
+    *("binned_answers", "border", "forward", "histograms", "marginals", "match"),
+    *("mistaken", "notices", "panes", "recording", "stops", "trends"),
+}
 USUAL = {"fit", "fit_predict", "plot", "predict", "predict_proba", "report", "save", "score"}
 
 
@@ -63,7 +66,7 @@ def members(kind):
                 found[name] = getattr(member, "fget", None) or member.func, False
             elif inspect.isfunction(member) or isinstance(member, classmethod):
                 found[name] = getattr(kind, name), True
-    return {name: found[name] for name in sorted(found) if name[0] != "_" and name not in INTERNAL}
+    return {name: found[name] for name in sorted(found) if is_public(name)}
 
 
 def fields(kind):
@@ -74,7 +77,11 @@ def fields(kind):
         for parent in filter(is_ours, kind.__mro__)
         for one in docstring_parser.parse_from_object(parent).params
     }
-    return {name: meanings.get(name) for name in getattr(kind, "_fields", names) if name[0] != "_"}
+    return {name: meanings.get(name) for name in getattr(kind, "_fields", names) if is_public(name)}
+
+
+def is_public(name):
+    return name[0] != "_" and name not in INTERNAL
 
 
 def is_ours(thing):
