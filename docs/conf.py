@@ -22,7 +22,6 @@ smartquotes = False  # It would turn an option's two hyphens into a dash.
 html_theme = "pydata_sphinx_theme"
 html_theme_options = {
     "navbar_center": [],
-    "navbar_align": "right",
     "article_header_start": [],
     "secondary_sidebar_items": ["page-toc"],
     "footer_start": [],

@@ -104,9 +104,9 @@ def segment_section(found: Sequence[Segments]) -> Section:
     off.sort(key=lambda pair: -_gap(*pair))
     total, columns = sum(len(own.rows) for own in found), len({own.column for own in found})
     among = f"{total} segments of {counted(columns, 'leading column')}"
-    lead = f"Actual and predicted agree in all {among}, but for chance or a trifle."
+    lead = f"Actual and predicted agree in all {among}: no gap is large and significant."
     if off:
-        lead = f"The model is off in {len(off)} of {among}, by more than chance or a trifle."
+        lead = f"The model is off in {len(off)} of {among}, by a large, significant gap."
     blocks: list[Block] = [lead]
     if off:
         header = "Column", "Segment", *["Of"] * has_several, "Rows", "Actual", "Predicted"
