@@ -35,6 +35,9 @@ Quiet = Annotated[bool, GENERAL, Parameter(negative=(), help="Show no progress a
 Report = Annotated[
     str | None, GENERAL, Parameter(help="Also write the result, with pictures, to this HTML file.")
 ]
+Animate = Annotated[
+    str | None, GENERAL, Parameter(help="Also write an animation of the run: .gif or .html.")
+]
 Labels = Annotated[
     str | None,
     MAIN,

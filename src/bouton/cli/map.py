@@ -8,6 +8,7 @@ from bouton.cli.naming import check_outputs, named_after, save_as, saving_if_int
 from bouton.cli.pages import show_page, write_report
 from bouton.core.errors import InputError
 from bouton.core.notices import notify
+from bouton.display.animation import animation_suffix
 from bouton.display.terminal import as_json, command_line, notices, progress_bar, show
 from bouton.files.output import check_table_output, keeps_types, write_table
 from bouton.maps.fitting import fit_map, read_map_data
@@ -29,6 +30,7 @@ def map(
     answers: Annotated[str | None, flags.MAIN] = None,
     output: flags.Output = None,
     report: flags.Report = None,
+    animate: flags.Animate = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -48,24 +50,36 @@ def map(
         output: The map's file, for `bouton predict`. By default it is named after the table, and
             replaces nothing.
     """
-    if output and Path(output).suffix.lower() in (".csv", ".tsv", ".parquet", ".html", ".png"):
+    if output and Path(output).suffix.lower() in (
+        ".csv",
+        ".tsv",
+        ".parquet",
+        ".html",
+        ".png",
+        ".gif",
+    ):
         raise InputError(
             f"-o names the map's own file, such as map.bouton, and not {output}. For the rows' "
-            "clusters use --answers, and for plots --report."
+            "clusters use --answers, and for plots --report or --animate."
         )
     if answers == "-":
         raise InputError("--answers needs a file. `bouton predict` writes to standard output.")
     output = output or named_after(data, ".bouton")
-    check_outputs([output, report, answers], [data])
+    check_outputs([output, report, answers, animate], [data])
     check_table_output(answers)
+    if animate:
+        animation_suffix(animate)
     with notices(quiet):
         training = read_map_data(data, reading, label, ignore, keep)
         with saving_if_interrupted(output, "map"), progress_bar("Mapping", quiet) as progress:
-            som, matches = fit_map(training, options, seed, threads, progress)
+            som, matches = fit_map(training, options, seed, threads, progress, record=bool(animate))
         output = save_as(output, som.save)
         if answers:
             write_table(som.prediction_table(training.rows, matches, keeps_types(answers)), answers)
             notify("Wrote {count:#row} to {path}.", count=len(matches.bmus), path=answers)
+        if animate:
+            som.animate(animate)
+            notify("Wrote the animation to {path}.", path=animate)
     placements = som.placements(training.rows, matches)
     page = map_page(som, outlier_section(som, training.rows, placements))
     if report:

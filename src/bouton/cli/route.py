@@ -9,6 +9,7 @@ from bouton.cli import flags
 from bouton.cli.naming import check_outputs, interrupted_output, save_as
 from bouton.core.errors import Interrupted, counted
 from bouton.core.options import as_keywords
+from bouton.display.animation import animation_suffix
 from bouton.display.terminal import as_json, notices, progress_bar, show, show_table, tell
 from bouton.routes.options import ColumnOptions, MethodOptions
 
@@ -36,6 +37,7 @@ def route(
     patience: Annotated[int | None, _LIMITS] = None,
     output: flags.Output = None,
     report: flags.Report = None,
+    animate: flags.Animate = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     json: flags.Json = False,
@@ -62,7 +64,9 @@ def route(
     from bouton.routes.io.writing import check_route_output
 
     check_route_output(output, [places])
-    check_outputs([None if output == "-" else output, report], [places])
+    check_outputs([None if output == "-" else output, report, animate], [places])
+    if animate:
+        animation_suffix(animate)
     try:
         with notices(quiet), progress_bar("Searching", quiet) as progress:
             found = bouton.route(
@@ -79,26 +83,32 @@ def route(
                 seed=seed,
                 threads=threads,
                 progress=progress,
+                record=bool(animate),
                 on_read=lambda read: check_route_output(output, places=read),
                 **as_keywords(columns, settings, reading),
             )
     except Interrupted as interruption:
         tell("Interrupted. This is the best route so far.")
-        _deliver(interruption.result, interrupted_output(output), interrupted_output(report), json)
+        _deliver(interruption.result, json, *map(interrupted_output, (output, report, animate)))
         raise
-    _deliver(found, output, report, json)
+    _deliver(found, json, output, report, animate)
 
 
-def _deliver(found: "Route", output: str | None, report: str | None, json: bool) -> None:
+def _deliver(
+    found: "Route", json: bool, output: str | None, report: str | None, animate: str | None
+) -> None:
     # The report comes first, since the output may be a pipe that closes.
     report = report and save_as(report, found.report)
-    output = output and save_as(output, found.save)
+    try:
+        output = output and save_as(output, found.save)
+    finally:  # This takes seconds, in which Ctrl-C must not cost the route.
+        animate = animate and save_as(animate, found.animate)
     if output == "-":
         tell(f"{found.in_units(found.length)}, {found.verdict}.")
     elif json:
         print(as_json(_record(found)))
     else:
-        _show(found, [path for path in (output, report) if path], with_stops=not output)
+        _show(found, [path for path in (output, report, animate) if path], with_stops=not output)
 
 
 def _record(found: "Route") -> dict[str, Any]:

@@ -30,6 +30,12 @@ _PLAYER_PIXELS = 64
 DrawFrame = Callable[[int], object]
 
 
+def animation_suffix(path: PathLike) -> str:
+    if (suffix := Path(path).suffix.lower()) not in (".gif", ".html", ".htm"):
+        raise InputError(f"An animation is a .gif or an .html file, and {path} is neither.")
+    return suffix
+
+
 @dataclass(frozen=True)
 class Pane:
     draw: Callable[["Axes"], DrawFrame]
@@ -59,9 +65,7 @@ class Animation:
 
     def save(self, path: PathLike) -> None:
         """By the name's ending: a GIF, or an HTML page that needs no other file or network."""
-        suffix = Path(path).suffix.lower()
-        if suffix not in (".gif", ".html", ".htm"):
-            raise InputError(f"An animation is a .gif or an .html file, and {path} is neither.")
+        suffix = animation_suffix(path)
         check_output(path)
         content = self._gif() if suffix == ".gif" else self._html()
         with atomic_write(path) as stream:
