@@ -1,7 +1,7 @@
 """`bouton.Perceptron`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from bouton.estimators.base import Estimator, dense
 from bouton.estimators.targets import class_indices, class_weights, known_classes
 from bouton.network.checks import checked_inputs, checked_weights, require_no_labels
 from bouton.network.network import Network
+from bouton.network.recording import TrainingRecording
 from bouton.network.run import Epoch, Run
 
 _PATIENCE_ROWS = 10_000
@@ -74,7 +75,7 @@ class Perceptron(ClassifierMixin, Estimator):
         network = Network(sizes, output="step", seed=self._seed()) if is_new else self.network_
         # A small data set may be separated only after many epochs without improvement.
         patience = math.ceil(_PATIENCE_ROWS / len(y)) if self.patience is None else self.patience
-        self.run_ = network.train(
+        self.run_: Run = network.train(
             dense(X),
             one_vs_rest,
             sample_weight=weights,
@@ -85,6 +86,10 @@ class Perceptron(ClassifierMixin, Estimator):
             patience=patience,
             **watch,
         )
+        if isinstance(recording := self.run_.recording, TrainingRecording):
+            inputs, outputs = list(getattr(self, "feature_names_in_", ())), list(map(str, classes))
+            named = replace(recording, input_names=inputs, output_names=outputs)
+            self.run_ = replace(self.run_, recording=named)
         self.network_: Network = network
         self.classes_ = classes
         self.n_iter_ = self.run_.epochs

@@ -38,6 +38,7 @@ def unfolding(
             (units,) = ax.plot([], "o", color=INK, ms=3 * width, mew=0, animated=True)
             style.legend(ax, [*entries, (lines, "the map")], columns=4)
             style.number_ticks(ax.xaxis, ax.yaxis)
+            ax.yaxis.set_visible(rows.width > 1)
 
         def frame(number: int) -> None:
             places = project(snapshots[number].codebook)
@@ -64,7 +65,9 @@ def unfolding(
 def _projection(
     space: FeatureSpace, rows: Vectors
 ) -> tuple[Sequence[str], Callable[[Vectors], Floats]]:
-    """The axes' names, and where vectors lie: by their two features, or on the principal plane."""
+    """The axes' names, and where vectors lie: by their features, or on the principal plane."""
+    if rows.width == 1:
+        return [*space.names, ""], lambda vectors: np.pad(space.decode(vectors), [(0, 0), (0, 1)])
     if rows.width == 2:
         return space.names, space.decode
     mean, axes = principal_plane(rows)

@@ -27,6 +27,9 @@ class TrainingRecording:
     rows: dict[str, Block]
     """A sample of the training rows, and of any validation rows."""
     ending: str
+    input_names: Sequence[str] = ()
+    output_names: Sequence[str] = ()
+    """For pictures, where `animate` is given none."""
 
     def animation(
         self,
@@ -37,7 +40,8 @@ class TrainingRecording:
         from bouton.network.plots.learning import LearningFrames
 
         last = BaseNetwork.from_parameters(self.architecture, self.snapshots[-1].parameters, 0)
-        named = NamedNetwork(last, names_given(inputs), names_given(outputs), shape)
+        names = names_given(inputs) or self.input_names, names_given(outputs) or self.output_names
+        named = NamedNetwork(last, *names, shape)
         return LearningFrames(named, self.snapshots, self.rows).animation(self.ending)
 
 

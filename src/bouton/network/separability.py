@@ -23,7 +23,7 @@ def with_separability(run: Run, rows: Block) -> Run:
             True: "A line separates these classes, but the perceptron needs more epochs to find it",
             None: "The perceptron has not converged: perhaps no line separates these classes",
         }
-        kept = ". It keeps its best weights, those of epoch {epoch}."
+        kept = ". It keeps the weights of epoch {epoch}."
         warn(why[separable] + kept, epoch=run.kept_epoch)
     return replace(run, separable=separable)
 

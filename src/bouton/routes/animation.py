@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from bouton.core.arrays import Ints
+from bouton.core.arrays import Floats, Ints
 from bouton.core.recording import thinned
 from bouton.core.wording import plain_number
 from bouton.display import style
@@ -54,25 +54,34 @@ def untangling(
         if any(crowds):
             caption += " Behind it are some of the routes that are being tried."
         if np.isfinite(heat := np.array([own.temperature for own in steps], float)).any():
-            caption = "While it is hot, the route takes many changes for the worse; later, few."
-            labels = [f"{a}    temperature {b:.3g}" for a, b in zip(labels, heat, strict=True)]
+            caption = "While it is hot, the route takes many changes for the worse; later, few. "
+            caption += "The last frame goes back to the best."
+            degrees = [plain_number(float(f"{own:.3g}")) for own in heat]
+            labels = [f"{a}    temperature {b}" for a, b in zip(labels, degrees, strict=True)]
             chart = partial(
                 temperature_beside, iterations, "Iterations", heat, "length", y, lengths
             )
             curve = Pane(revealed(chart, iterations).draw, 4.6)
+    caption += " The orange dot is the start." * (not problem.closed)
     labels = [
         f"{method}    {a}    length {in_units(b)}" for a, b in zip(labels, lengths, strict=True)
     ]
-    maps = [] if places.coordinates is None else [Pane(partial(_map, places, tours), 4.8)]
-    return Animation("A route takes shape", caption, labels, [*maps, curve], height=4.5)
+    pane = Pane(partial(_map, places, problem, steps[-1].order, tours), 4.8)
+    return Animation("A route takes shape", caption, labels, [pane, curve], height=4.5)
 
 
-def _map(places: Places, tours: Tours, ax: Axes) -> DrawFrame:
-    assert places.coordinates is not None
+def _map(places: Places, problem: RouteProblem, result: Ints, tours: Tours, ax: Axes) -> DrawFrame:
+    is_small, has_map = len(result) <= plots.MAX_NAMED, places.coordinates is not None
     with style.canvas(ax):
-        points, edge = plots.set_up_map(ax, places.coordinates, places.distances.on_globe)
+        points = _on_a_circle(result) if places.coordinates is None else places.coordinates
+        points, edge = plots.set_up_map(ax, points, has_map and places.distances.on_globe)
         ax.update_datalim(points)
         plots.draw_places(ax, points, zorder=3, animated=True)
+        if is_small and (places.name_column or not has_map):
+            ax.margins(0.18)
+            plots.label_stops(ax, points[result], [*map(style.short, places.names[result])])
+        if not has_map:
+            style.note(ax, "no coordinates: on a circle, in the final order")
         ax.autoscale_view()
         if edge is None:
             ax.set_axis_off()
@@ -84,5 +93,15 @@ def _map(places: Places, tours: Tours, ax: Axes) -> DrawFrame:
         ax.add_collection(LineCollection(crowd, colors=style.ORANGE, alpha=0.1, lw=width / 2))
         for line in plots.pieces(points[route], edge):
             ax.plot(*line.T, color=style.BLUE, lw=width, zorder=2.5)
+            if is_small and places.distances.one_way:
+                plots.draw_arrows(ax, line)
+        if not problem.closed:
+            ax.plot(*points[route[0]], "o", color=style.ORANGE, markersize=8, zorder=4)
 
     return frame
+
+
+def _on_a_circle(order: Ints) -> Floats:
+    """Clockwise from the top, so that a route looks the more tangled the more it differs."""
+    angles = 2 * np.pi * np.argsort(order) / len(order)
+    return np.column_stack([np.sin(angles), np.cos(angles)])

@@ -17,7 +17,7 @@ from bouton.files.atomic import PathLike, atomic_write
 from bouton.routes.antimeridian import cut_at_date_line, emptiest_meridian
 from bouton.search.plots import temperature_beside
 
-_MAX_NAMED, _MAX_DOTTED, _MAX_AS_VECTORS = 30, 2_000, 5_000
+MAX_NAMED, _MAX_DOTTED, _MAX_AS_VECTORS = 30, 2_000, 5_000
 _MAP_SIZE = 6.4, 4.8
 _LABEL: dict[str, Any] = {"fontsize": 8, "color": style.INK}
 
@@ -39,11 +39,11 @@ def draw_route(
         marks = [(ax.plot(*path[0], "o", color=style.ORANGE, markersize=8)[0], "start")]
         if len(path) == count:
             marks.append((ax.plot(*path[-1], "s", color=style.ORANGE, markersize=7)[0], "end"))
-        if count <= _MAX_NAMED:
+        if count <= MAX_NAMED:
             ax.margins(0.13)
-            _label_stops(ax, path, names)
+            label_stops(ax, path, [f"{n}. {style.short(name)}" for n, name in enumerate(names, 1)])
             for line in pieces(path, edge):
-                _draw_arrows(ax, line)
+                draw_arrows(ax, line)
         style.legend(ax, marks)
         # Below the picture, since a small one has no room beside the legend.
         ax.set_xlabel(summary if on_globe else f"x\n{summary}", fontsize=style.SMALL)
@@ -76,14 +76,14 @@ def draw_places(ax: Axes, points: Floats, **look: Any) -> None:
         ax.plot(*points.T, "o", color=style.INK, markersize=size, **look)
 
 
-def _label_stops(ax: Axes, path: Floats, names: list[str]) -> None:
-    """Each stop's number and name, on the side that faces away from its two legs."""
-    spots = path[: len(names)]
+def label_stops(ax: Axes, path: Floats, labels: list[str]) -> None:
+    """Each on the side of its stop that faces away from the two legs."""
+    spots = path[: len(labels)]
     legs = np.array([np.roll(spots, shift, axis=0) - spots for shift in (1, -1)]) @ [1, 1j]
     before, after = np.exp(1j * np.angle(legs))
     away = np.exp(1j * np.angle(-before - after + 0.01j * after))
     halo = [withStroke(linewidth=2, foreground="white")]
-    for number, (name, spot, side) in enumerate(zip(names, spots, away, strict=True), start=1):
+    for label, spot, side in zip(labels, spots, away, strict=True):
         across = ("right", "center", "left")[np.digitize(side.real, [-0.4, 0.4])]
         up = ("top", "center", "bottom")[np.digitize(side.imag, [-0.4, 0.4])]
         look: dict[str, Any] = {
@@ -92,11 +92,10 @@ def _label_stops(ax: Axes, path: Floats, names: list[str]) -> None:
             "path_effects": halo,
             "textcoords": "offset points",
         }
-        text, offset = f"{number}. {style.short(name)}", (6 * side.real, 6 * side.imag)
-        ax.annotate(text, tuple(spot), offset, **look, **_LABEL)
+        ax.annotate(label, tuple(spot), (6 * side.real, 6 * side.imag), **look, **_LABEL)
 
 
-def _draw_arrows(ax: Axes, line: Floats) -> None:
+def draw_arrows(ax: Axes, line: Floats) -> None:
     """In the middle of each leg that is long enough for one."""
     legs, room = np.diff(line, axis=0), 0.07 * np.ptp(line, axis=0).max()
     head = {"arrowstyle": "-|>", "color": style.BLUE, "lw": 0, "mutation_scale": 15}

@@ -1,6 +1,7 @@
 """The frames of a search: its points as they close in, and its cost."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,13 +17,12 @@ from bouton.display import style
 from bouton.display.animation import Animation, DrawFrame, Pane
 from bouton.display.charts.timeline import revealed
 from bouton.display.style import AMOUNT, BLUE, INK, ORANGE
-from bouton.search.dimensions import Dimension
 from bouton.search.evaluation import CostFunction, Evaluator, Function
 from bouton.search.plots import plot_convergence, plot_cooling
 from bouton.search.result import SearchSnapshot
 from bouton.search.spaces import GeneSpace
 
-_SIDE, _MOST_LINES, _MOST_NAMED = 80, 60, 8
+_SIDE, _MOST_LINES, _MOST_NAMED, _LETTERS_ACROSS = 80, 60, 8, 50
 _TRIED: dict[str, Any] = {"ls": "", "marker": "o", "ms": 6, "color": ORANGE, "mec": "white"}
 _BEST: dict[str, Any] = {"ls": "", "marker": "*", "ms": 15, "color": "gold", "mec": INK}
 
@@ -49,6 +49,8 @@ def searching(
     elif space:
         panes.insert(0, Pane(partial(_parallel_coordinates, space, snapshots), 5))
         caption = "Each line is a point that was just tried, across its variables."
+    else:
+        panes[0] = replace(panes[0], width=6.5)  # With room for the label above it.
     labels = [
         f"{method}    evaluation {own.evaluations:,}    best cost {plain_number(own.cost)}"
         for own in snapshots
@@ -82,7 +84,7 @@ def _plane(
         return np.vstack([space.decode(genes).T, costs])[:2]
 
     tried = np.hstack([places(own.points, own.costs) for own in snapshots])
-    names = [*map(_name, space.dimensions), "cost"]
+    names = [*space.titles, "cost"]
     with style.canvas(ax, x=names[0], y=names[1]):
         if landscape is None:
             ax.plot(*tried, ".", color=style.FAINT, ms=5)
@@ -122,12 +124,15 @@ def _draw_landscape(ax: Axes, places: Floats, costs: Floats) -> None:
 def _parallel_coordinates(
     space: GeneSpace, snapshots: Sequence[SearchSnapshot], ax: Axes
 ) -> DrawFrame:
-    across = np.arange(1, snapshots[0].best.size + 1)
+    across = np.arange(snapshots[0].best.size)
     with style.canvas(ax, x="Variable", y="Place in its range"):
-        ax.set(xlim=(0.7, len(across) + 0.3), ylim=(-0.03, 1.03))
+        ax.set(xlim=(-0.3, len(across) - 0.7), ylim=(-0.03, 1.03))
         style.number_ticks(ax.xaxis, whole=True)
         if len(space.dimensions) == space.width <= _MOST_NAMED:
-            ax.set_xticks(across, [_name(own).split()[-1][:9] for own in space.dimensions])
+            names = [style.short(title) for title in space.titles]
+            is_crowded = len(names) * max(map(len, names)) > _LETTERS_ACROSS
+            slanted: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+            ax.set_xticks(across, names, **slanted if is_crowded else {})
         if len(across) < space.width:
             style.note(ax, f"the first {len(across)} of {space.width:,}")
         style.share_ticks(ax.yaxis)
@@ -140,7 +145,3 @@ def _parallel_coordinates(
         best.set_ydata(snapshots[number].best[0])
 
     return frame
-
-
-def _name(dimension: Dimension) -> str:
-    return dimension.label.strip("'")

@@ -43,6 +43,11 @@ class GeneSpace:
             self._array_type = np.float64 if kinds == {REAL} else np.int64
         self.start = None if start is None else self._encode(start)
 
+    @property
+    def titles(self) -> list[str]:
+        """The variables' names, for a picture."""
+        return [*map(str, self._names or (dim.label for dim in self.dimensions))]
+
     def _labelled(self, given: Any) -> list[tuple[str, Any]]:
         if self._is_single:
             return [("the variable", given)]

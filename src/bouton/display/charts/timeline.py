@@ -40,9 +40,10 @@ def curves(steps: ArrayLike, lines: Mapping[str, Any], x: str, y: str) -> Pane:
     def chart(ax: Axes) -> None:
         with style.canvas(ax, x=x, y=y):
             pairs = zip(values, style.SERIES, strict=False)
-            drawn = [ax.plot(places[order], own, color=color, lw=2)[0] for own, color in pairs]
+            look = "-" if np.ptp(places) else "o"  # A run may end where it starts.
+            drawn = [ax.plot(places[order], own, look, c=color, lw=2)[0] for own, color in pairs]
             style.legend(ax, list(zip(drawn, lines, strict=True)))
-            style.number_ticks(ax.xaxis, whole=np.ptp(places) >= 3)
+            style.number_ticks(ax.xaxis, whole=not 0 < np.ptp(places) < 3)
             style.fit_scale(ax, values.ravel())
             style.grid(ax)
 
