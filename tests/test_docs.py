@@ -98,7 +98,7 @@ def broken_links(page):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch, few_frames):
+def folder(tmp_path, monkeypatch, few_frames, fewer_synthetic_rows):
     import matplotlib
 
     matplotlib.use("agg")

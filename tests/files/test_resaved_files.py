@@ -17,7 +17,7 @@ STYLES = {
     "unicode.txt": ("utf-16", {"separator": "\t", "quote_style": "always"}),
 }
 COPIES = [*STYLES, "book.xlsx", "table.parquet", "table.jsonl"]
-QUICK = {"effort": "low", "seed": 0}
+QUICK = {"effort": "low", "epochs": 3, "seed": 0}
 JOBS = {
     "train": lambda path: bouton.train(path, "sales", **QUICK).predict(path.with_name("plain.csv")),
     "forecast": lambda path: bouton.forecast(path, "sales", ahead="1d", **QUICK).backtest.rows(),

@@ -16,14 +16,7 @@ from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.synthetic import perturbed_rows
 
 COMPACT = QUICK | {"compact": True, "effort": "low"}
-
-
-@pytest.fixture(autouse=True, scope="module")
-def fewer_synthetic_rows():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(transfer_set, "_FEWEST", 4000)
-        patch.setattr(transfer_set, "_SYNTHETIC", 1)
-        yield
+pytestmark = pytest.mark.usefixtures("fewer_synthetic_rows")
 
 
 def with_noise(table, seed=0):
