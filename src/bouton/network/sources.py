@@ -47,7 +47,7 @@ class InMemorySource:
     def block(self, key: int, row: int, progress: float = 0.0) -> Block:
         if not self._shuffled:
             return self._block
-        indices = self._block.order
+        inputs, targets, weights, indices, start = self._block
         order = np.arange(self.rows, dtype=np.int32) if indices is None else indices.copy()
         shuffle(order, key)
-        return self._block._replace(order=order)
+        return Block(inputs, targets, weights, order, start)
