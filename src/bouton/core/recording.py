@@ -13,7 +13,7 @@ Event = TypeVar("Event")
 # Called on the caller's thread. A true result ends the run.
 Callback: TypeAlias = Callable[[Event], object]
 
-# More frames than the second would be drawn in vain: they do not fit in a file.
+# Frames are held in memory, and more than the second seldom fit in a file.
 DEFAULT_SNAPSHOTS, _MAX_SNAPSHOTS = 80, 300
 
 
