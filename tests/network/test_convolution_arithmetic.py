@@ -28,6 +28,11 @@ NETWORKS = {
     "lone pools": [(13, 13, 3), Pool(2), Conv(18), Pool(2), Pool(3, "mean"), 4],
     "large maps": [(23, 19, 3), Conv(16, **NORMED), Conv(8), Pool(5), 4],
     "wide strides": [(7, 6, 33), Conv(35, 4, 2), Conv(40, 1, 2), Conv(32, 5), Conv(3, 2, 2), 4],
+    "winograd": [
+        (13, 12, 2),
+        *(Conv(25), Conv(71, **NORMED), Conv(25, residual=2), Pool(2)),
+        *(Conv(33, padding="valid"), 4),
+    ],
     "no dense layer": [(6, 6, 2), Conv(8), Conv(4, **NORMED), GlobalPool()],
 }
 each_network = pytest.mark.parametrize("sizes", NETWORKS.values(), ids=NETWORKS)
@@ -118,6 +123,17 @@ def test_a_long_batch_is_normalised_in_micro_batches():
     halves = [reference(network, x[part], targets[part]) for part in (np.s_[:15], np.s_[15:])]
     expected = {name: (halves[0][name] + halves[1][name]) / 2 for name in halves[0]}
     assert_close(gradient_of(network, x, targets), expected)
+
+
+@pytest.mark.parametrize("name", ["large maps", "winograd"])
+def test_a_short_last_batch_keeps_nothing_of_the_gradient_before_it(name):
+    network, x, targets = problem(NETWORKS[name], rows=17)
+    apart = copy.deepcopy(network)
+    options = {"batch_size": 16, "epochs": 1, "shuffle": False, "precision": "float32"}
+    network.train(x, targets, **options)
+    for part in np.s_[:16], np.s_[16:]:
+        apart.train(x[part], targets[part], **options)
+    assert_close(network.parameters, apart.parameters, 1e-5)
 
 
 def test_dropout_takes_the_last_maps_and_the_dense_layers():

@@ -90,6 +90,17 @@ class Reads(NamedTuple):
         )
 
 
+def tile_patches(shape: tuple[int, int], side: int, before: int, source: tuple[int, int]) -> Ints:
+    """[tile][pixel]: for each 2 × 2 tile of a map, a square of the source's pixels.
+
+    It starts `before` pixels up and left of the tile. A pixel outside the source is -1.
+    """
+    down, across = (np.add.outer(np.arange(0, n, 2), np.arange(side)) - before for n in shape)
+    row, column = down[:, None, :, None], across[None, :, None, :]
+    is_inside = (row >= 0) & (row < source[0]) & (column >= 0) & (column < source[1])
+    return np.where(is_inside, row * source[1] + column, _NOTHING).reshape(-1, side * side)
+
+
 def window_order(shape: MapShape, window: tuple[int, int]) -> Ints:
     """A map's pixels, one pooling window after another, and then those that are in none."""
     row, column = np.indices(shape[:2]) // np.reshape(window, (2, 1, 1))

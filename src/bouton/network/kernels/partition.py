@@ -43,6 +43,28 @@ def own_slab(job: Job, column: int, width: int, rows: int, grain: int) -> Slab:
     return Slab(first, last, column, min(PANEL, width - column))
 
 
+class Share(NamedTuple):
+    """A thread's part of a matrix, from `start` up to `end` out of so many equal `parts`."""
+
+    start: int
+    end: int
+    parts: int
+
+
+@inline
+def own_share(job: Job, number: int, matrices: int) -> Share:
+    """Of one of several equal matrices, which the threads divide as if laid end to end."""
+    start, parts = job.thread * matrices - number * job.threads, job.threads
+    return Share(min(max(start, 0), parts), min(max(start + matrices, 0), parts), parts)
+
+
+@inline
+def shared_slab(share: Share, column: int, width: int, rows: int, grain: int) -> Slab:
+    first = _boundary(share.start, share.parts, column, width, rows, grain)
+    last = _boundary(share.end, share.parts, column, width, rows, grain)
+    return Slab(first, last, column, min(PANEL, width - column))
+
+
 @inline
 def owns_next(job: Job, column: int, width: int) -> bool:
     """Whether the next panel is this thread's too. To prefetch another's would slow both."""

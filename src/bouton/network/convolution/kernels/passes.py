@@ -3,8 +3,10 @@
 A thread keeps its images through every stage. Only batch statistics and gradients join them.
 """
 
+from bouton.compute.gemm import PANEL
 from bouton.compute.jit import inline, kernel
 from bouton.compute.memory import copy, read_integer
+from bouton.network.convolution.kernels.gradients import add_gradient, update_weights
 from bouton.network.convolution.kernels.normalization import measure, update_statistics
 from bouton.network.convolution.kernels.pointwise import (
     activate_and_pool,
@@ -12,12 +14,7 @@ from bouton.network.convolution.kernels.pointwise import (
     normalization_backward,
     update_biases_and_scales,
 )
-from bouton.network.convolution.kernels.products import (
-    convolve,
-    pack_weights,
-    propagate,
-    update_weights,
-)
+from bouton.network.convolution.kernels.products import pack_weights, run_sweep
 from bouton.network.convolution.kernels.records import Maps, Stack
 from bouton.network.kernels.gather import row_index
 from bouton.network.kernels.optimizers import Update
@@ -40,6 +37,19 @@ def _transfer(maps: Maps, buffer: int, image: int, flat: int, flattens: bool) ->
         copy(plain if flattens else padded, padded if flattens else plain, run * maps.channels)
 
 
+@inline
+def _pack_stack(job: Job, stack: Stack, training: bool) -> None:
+    """The threads take the blocks of weights in turns."""
+    turn = 0
+    for number in range(len(stack.stages)):
+        stage = stack.stages[number]
+        for column in range(0, stage.sums.pixel_stride, PANEL):
+            for channel in range(0, stage.inputs.pixel_stride, PANEL):
+                if (turn := turn + 1) % job.threads == job.thread:
+                    pack_weights(stage, channel, column, training, job.scratch)
+    synchronize(job)
+
+
 @kernel
 def forward_maps(job: Job, stack: Stack, start: int, rows: int, training: bool) -> None:
     """From the micro-batch's images to the pre-activations of the job's first layer."""
@@ -48,16 +58,14 @@ def forward_maps(job: Job, stack: Stack, start: int, rows: int, training: bool) 
     for image in range(first, last):
         source = job.inputs + row_index(job, start + image) * job.input_width
         _transfer(images, images.values, image, source, False)
-    if training and job.row % job.batch_size == 0:
-        for number in range(job.thread, len(stages), job.threads):
-            pack_weights(job, stages[number])
-        synchronize(job)
+    if not training or job.row % job.batch_size == 0:
+        _pack_stack(job, stack, training)
     for number in range(len(stages)):
         stage = stages[number]
         needs_batch = training and stage.scales > 0
         for image in range(first, last, stage.chunk):
             end = min(image + stage.chunk, last)
-            convolve(job, stage, image, end)
+            run_sweep(stage.forward, stage.inputs, image, end, job.scratch)
             if needs_batch:
                 measure(stage, image, end)
             else:
@@ -92,9 +100,16 @@ def backward_maps(job: Job, stack: Stack, update: Update, rows: int) -> None:
             if not stage.scales:
                 activation_backward(stage, image, end, rows)
             normalization_backward(stage, image, end, rows)
-            propagate(stage, image, end)
+            if stage.inputs.deltas:
+                run_sweep(stage.backward, stage.sums, image, end, job.scratch)
         if stage.learns:
-            synchronize(job)
-            update_weights(job, update, stage, rows)
-            if job.thread == 0:
-                update_biases_and_scales(job, update, stage, rows)
+            if stage.groups % job.threads:  # Then a thread needs another's images.
+                synchronize(job)
+            add_gradient(job, update, stage, rows)
+    synchronize(job)
+    for number in range(len(stages)):
+        stage = stages[number]
+        if stage.learns and update.is_last:
+            update_weights(job, update, stage)
+        if stage.learns and number % job.threads == job.thread:
+            update_biases_and_scales(job, update, stage, rows)

@@ -3,51 +3,58 @@
 With a row of P for each patch of the inputs, the sums are P W, and the weights' gradient is P' D
 for the sums' deltas D. The inputs' deltas are a convolution of D with the transposed weights.
 P is never written out: the tile finds a value from its patch's corner and its place in a patch.
-Each of the three is a list of products, one for each block that geometry.py found.
+Each of the three is a list of products, one for each block that geometry.py found. A stage in
+Winograd's form has those of winograd.py instead.
 """
 
 from bouton.compute.bfloat16 import repack_vnni, store_bf16, to_vnni
-from bouton.compute.gemm import PANEL, Indexed, indexed_matmul, transpose_panel
+from bouton.compute.gemm import PANEL, Indexed, Matrix, indexed_matmul, transpose_panel
 from bouton.compute.jit import inline, routine
 from bouton.compute.memory import copy, load
 from bouton.compute.processor import LANES
 from bouton.network.convolution.kernels.records import Maps, Stage, Sweep, image_at, weights_at
-from bouton.network.kernels.optimizers import Update, apply_gradients
-from bouton.network.kernels.partition import GRAIN, own_slab
-from bouton.network.kernels.records import Job
+from bouton.network.convolution.kernels.winograd import POINTS, sweep_tiles, transform_filters
+from bouton.network.kernels.partition import GRAIN, Share, shared_slab
 
 
 @inline
-def _tap_at(sweep: Sweep, source: Maps, tap: int, column: int, columns: int) -> int:
-    """In a panel of packed weights. An odd last channel shares its word with zeros."""
-    words = (source.channels + source.bf16) >> source.bf16
-    return sweep.weights + column * sweep.panel_rows + tap * words * columns
+def _packed(sweep: Sweep, row: int, column: int, columns: int) -> Matrix:
+    """A block of packed weights at the first tap, and the stride to the next tap."""
+    at = sweep.weights + column * sweep.panel_rows + row * columns
+    return Matrix(at, sweep.tap_rows * columns)
 
 
 @routine
-def pack_weights(job: Job, stage: Stage) -> None:
-    """Copy the weights into the forms that the sweeps read.
-
-    A transpose writes whole squares, so each tap's may run into the next one's, which follows it.
-    """
-    inputs, sums, bf16 = stage.inputs, stage.sums, stage.inputs.bf16
-    for tap in range(stage.taps):
-        for column in range(0, sums.pixel_stride, PANEL):
-            columns = min(PANEL, sums.pixel_stride - column)
-            weights = weights_at(stage, column) + (1 + tap * inputs.channels) * columns
-            if bf16:
-                out = _tap_at(stage.forward, inputs, tap, column, columns)
-                to_vnni(out, weights, inputs.channels, columns)
-            for channel in range(0, inputs.pixel_stride if inputs.deltas else 0, PANEL):
-                rows = min(PANEL, inputs.pixel_stride - channel)
-                out = _tap_at(stage.backward, sums, tap, channel, rows) + (column >> bf16) * rows
-                transpose_panel(out, weights + channel * columns, rows, columns, bf16, job.scratch)
+def pack_weights(stage: Stage, channel: int, column: int, training: bool, scratch: int) -> None:
+    """Copy a panel's weights for a panel of channels into the forms that the sweeps read."""
+    inputs, bf16, taps = stage.inputs, stage.inputs.bf16, stage.taps
+    rows = min(PANEL, inputs.pixel_stride - channel)
+    columns = min(PANEL, stage.sums.pixel_stride - column)
+    source = Matrix(weights_at(stage, column) + (1 + channel) * columns, inputs.channels * columns)
+    forward = _packed(stage.forward, channel >> bf16, column, columns)
+    backward = _packed(stage.backward, column >> bf16, channel, rows)
+    if stage.forward.tiles:
+        points = Matrix(scratch + PANEL * PANEL, rows * columns + LANES) if bf16 else forward
+        transform_filters(points, source, rows * columns)
+        source, taps = points, POINTS
+    for tap in range(taps if training else 0):
+        weights = source.at + tap * source.stride
+        if bf16:
+            real = min(rows, inputs.channels - channel)
+            to_vnni(forward.at + tap * forward.stride, weights, real, columns)
+        if inputs.deltas:
+            out = backward.at + tap * backward.stride
+            transpose_panel(out, weights, rows, columns, bf16, scratch)
 
 
 @routine
-def _sweep(sweep: Sweep, source: Maps, out: Maps, at: int, first: int, last: int) -> None:
-    """For a chunk of images. The results start `at` a place, in float32 laid out as `out` is."""
-    bf16, padded = source.bf16, out.pixel_stride
+def run_sweep(sweep: Sweep, source: Maps, first: int, last: int, scratch: int) -> None:
+    """For a chunk of images: the sums without the biases, or the inputs' deltas."""
+    if sweep.tiles:
+        sweep_tiles(sweep, source, first, last, scratch)
+        return
+    bf16, out, padded = source.bf16, sweep.out, sweep.out.pixel_stride
+    at = scratch if out.bf16 else image_at(out, first)
     for column in range(0, padded, PANEL):
         columns = min(PANEL, padded - column)
         for number in range(len(sweep.products)):
@@ -63,24 +70,9 @@ def _sweep(sweep: Sweep, source: Maps, out: Maps, at: int, first: int, last: int
                 out.is_residual > 0,
                 bf16,
             )
-
-
-@inline
-def convolve(job: Job, stage: Stage, first: int, last: int) -> None:
-    """The sums, without the biases."""
-    sums, at = stage.sums, image_at(stage.sums, first)
-    _sweep(stage.forward, stage.inputs, sums, job.scratch if sums.bf16 else at, first, last)
-    for value in range(0, (last - first) * sums.image_stride * sums.bf16, LANES):
-        store_bf16(at, value, load(job.scratch + value))
-
-
-@inline
-def propagate(stage: Stage, first: int, last: int) -> None:
-    """The inputs' deltas, unless they are the images."""
-    inputs = stage.inputs
-    if inputs.deltas:
-        at = inputs.deltas + first * inputs.image_stride
-        _sweep(stage.backward, stage.sums, inputs, at, first, last)
+    at = image_at(out, first)
+    for value in range(0, (last - first) * out.image_stride * out.bf16, LANES):
+        store_bf16(at, value, load(scratch + value))
 
 
 @inline
@@ -100,41 +92,38 @@ def _pack_panel(out: int, maps: Maps, first: int, images: int, column: int, colu
 
 
 @routine
-def update_weights(job: Job, update: Update, stage: Stage, rows: int) -> None:
-    """This thread's slabs of the gradient, each a sum over all the images.
-
-    In bfloat16 a word holds the same value of two images, so one table serves every tap.
+def add_patches_gradient(
+    stage: Stage, out: int, share: Share, start: int, end: int, adds: bool, scratch: int
+) -> None:
+    """Over these images. In bfloat16 a word holds the same value of two, so one table serves every
+    tap.
     """
     inputs, padded, bf16 = stage.inputs, stage.sums.pixel_stride, stage.inputs.bf16
-    size, spare = inputs.image_stride, job.scratch + stage.chunk * inputs.image_stride
-    for image in range(0, rows, stage.chunk << bf16):
-        images, values = min(stage.chunk << bf16, rows - image), image_at(inputs, image)
+    size, spare = inputs.image_stride, scratch + stage.chunk * inputs.image_stride
+    height = stage.taps * inputs.channels
+    for image in range(start, end, stage.chunk << bf16):
+        images, values = min(stage.chunk << bf16, end - image), image_at(inputs, image)
         if bf16:
-            repack_vnni(job.scratch, size, values, size >> 1, images, size)
-            values = job.scratch
+            repack_vnni(scratch, size, values, size >> 1, images, size)
+            values = scratch
         for column in range(0, padded, PANEL):
-            slab = own_slab(job, column, padded, stage.taps * inputs.channels, GRAIN)
+            slab = shared_slab(share, column, padded, height, GRAIN)
             if slab.first == slab.last:
                 continue
-            columns, weights = slab.columns, weights_at(stage, column) + slab.columns
-            deltas = _pack_panel(spare, stage.sums, image, images, column, columns)
+            deltas = _pack_panel(spare, stage.sums, image, images, column, slab.columns)
             for number in range(len(stage.gradient)):
                 product = stage.gradient[number]
                 first = max(slab.first - number * product.rows, 0)
                 last = min(slab.last - number * product.rows, product.rows)
                 if first < last and product.depth:
                     indexed_matmul(
-                        Indexed(weights + job.gradient_offset, product.out + first, columns),
+                        Indexed(out + column * height, product.out + first, slab.columns),
                         Indexed(values, product.left + first, 1),
                         deltas,
                         product.steps,
                         last - first,
-                        columns,
+                        slab.columns,
                         ((images + bf16) >> bf16) * product.depth,
-                        image > 0 or not update.is_first,
+                        adds or image > start,
                         bf16,
                     )
-            if update.is_last and image + images == rows:
-                at, count = weights + slab.first * columns, (slab.last - slab.first) * columns
-                gradient = at + job.gradient_offset
-                apply_gradients(job, update, at, gradient, count, stage.weight_rate, True)

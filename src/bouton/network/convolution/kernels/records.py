@@ -42,9 +42,16 @@ class Product(Record):
 class Sweep(Record):
     """Filters that move over some maps: forward, or transposed and backward over the deltas."""
 
-    weights: int  # in panels of so many rows
+    out: Maps  # where the results go
+    weights: int  # in panels of so many rows, and so many for each tap or Winograd's point
     panel_rows: int
+    tap_rows: int
     products: Sequence[Product]
+    # In Winograd's form it has tiles in place of products: so many in an image, with two tables of
+    # places. Beyond a map's edge they name its image's last pixel, a spare one of zeros.
+    tiles: int
+    patches: int
+    results: int
 
 
 class Stage(Record):
@@ -60,6 +67,10 @@ class Stage(Record):
     forward: Sweep
     backward: Sweep
     gradient: Sequence[Product]  # in the order of the weights' rows
+    # A partial gradient for each group of images: panels, with no row for the biases.
+    groups: int
+    partials: int
+    partial_size: int
     # The weights are a dense layer's, with an input for each channel at each tap of the filter.
     weights: int
     taps: int
