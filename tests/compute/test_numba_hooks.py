@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 from bouton.compute import compiler
-from bouton.compute.jit import _OPTIONS, routine
+from bouton.compute.jit import _FLAGS, emitted, inline, routine
+
+_OPTIONS = _FLAGS | {"pipeline_class": compiler.Compiler}
 
 
 def recurrence(values):
@@ -20,7 +22,7 @@ def recurrence(values):
 
 
 def is_unrolled(function, **options):
-    compiled = numba.njit(**options)(function)
+    compiled = numba.jit(**options)(function)
     assert compiled(np.ones(3)) == 1.75
     return "xtraiter" in compiled.inspect_llvm(compiled.signatures[0])  # LLVM's name for the rest.
 
@@ -33,18 +35,32 @@ def test_neither_a_kernel_nor_a_routine_is_unrolled():
     assert not is_unrolled(lambda values: called(values), **_OPTIONS)
 
 
+def test_a_long_routine_has_one_copy_in_a_kernel_whoever_calls_it():
+    @emitted(numba.float64, numba.float64)
+    def halve_often(builder, x):
+        for _ in range(300):
+            x = builder.fmul(x, x.type(0.5))
+        return x
+
+    long = routine(lambda x: halve_often(x))
+    short = inline(lambda x: long(x) + long(x + x))
+    compiled = numba.jit(**_OPTIONS)(lambda x: short(x) - long(-x))
+    assert compiled(2.0**300) == 4
+    assert compiled.inspect_llvm(compiled.signatures[0]).count("fmul") in range(300, 310)
+    assert numba.njit(lambda x: short(x))(2.0**300) == 3, "Numba's own compiler can call it too"
+
+
 @pytest.mark.parametrize(
     "undo",
     [
         lambda patch: patch.delattr(compiler._Lower, "post_lower"),
         lambda patch: patch.delattr(compiler._Lowering, "lowering_class"),
-        lambda patch: patch.setattr(compiler, "NativeLowering", object),
     ],
-    ids=["hook renamed", "class ignored", "pass replaced"],
+    ids=["hook renamed", "class ignored"],
 )
 def test_a_hook_that_numba_no_longer_calls_is_an_error(monkeypatch, undo):
     undo(monkeypatch)
-    compiled = numba.njit(**_OPTIONS)(recurrence)
+    compiled = numba.jit(**_OPTIONS)(recurrence)
     for _ in range(2):
         with pytest.raises(RuntimeError, match="miscompiled loop"):
             compiled(np.ones(3))

@@ -1,18 +1,20 @@
-"""Numba's compiler, without the unrolling of loops whose length is known only at run time.
+"""Numba's compiler, cut down to what kernels need, and without one kind of unrolling.
 
-Numba optimises a routine again in each caller, so LLVM unrolls such a loop twice over. LLVM 22 can
-then lose the test that guards it, and the loop runs past its end. Kernels work on whole vectors
-and gain nothing from that unrolling; without it they also compile sooner.
+LLVM 22 can lose the test that guards a loop whose length is known only at run time, if it unrolls
+that loop twice over. The loop then runs past its end. Kernels work on whole vectors and gain
+nothing from that unrolling; without it they also compile sooner.
 """
 
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import register_pass
+from numba.core import typed_passes, untyped_passes
+from numba.core.compiler import CompilerBase
+from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.lowering import Lower
-from numba.core.typed_passes import NativeLowering
+
+from bouton.compute.library import KernelLibrary, RoutineLibrary
 
 _HINTED = "bouton_loop_hints"
 
@@ -31,22 +33,38 @@ class _Lower(Lower):  # type: ignore[misc]
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(NativeLowering):  # type: ignore[misc]
+class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
     _name = "bouton_lowering"
     lowering_class = _Lower
 
 
+# Numba's other passes serve closures, `with`, array expressions and the counting of references.
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    _Lowering,
+    typed_passes.NoPythonBackend,
+)
+
+
 class Compiler(CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [
-            (_Lowering if step is NativeLowering else step, purpose)
-            for step, purpose in pipeline.passes
-        ]
+        pipeline = PassManager("bouton")
+        for step in _PASSES:
+            pipeline.add_pass(step, step.name())
         pipeline.finalize()
         return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
+        library = RoutineLibrary if self.state.flags.no_compile else KernelLibrary
+        self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         compiled = super().compile_extra(function)
         # These hooks are private. Were one renamed, it would simply never be called.
         if not compiled.metadata.get(_HINTED):

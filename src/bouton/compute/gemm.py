@@ -28,6 +28,7 @@ _WIDE_HEIGHT, _NARROW_HEIGHT = 6, 8
 STRIP = 24
 # An indexed product is made in blocks of so many rows, and so many words of the right matrix.
 _BLOCK_ROWS, _BLOCK_WORDS = 10 * STRIP, 6144
+_FLOAT = ir.FloatType()
 
 
 class Matrix(NamedTuple):
@@ -69,19 +70,18 @@ def _emit_fma(builder: Any, *terms: Any) -> Any:
 def _emit_tile(
     builder: Any, fma: Any, vectors: int, depth: Any, accumulate: Any, *access: Any
 ) -> None:
-    """`access` is the addresses of the rows of out and of left, and a function that gives for each
+    """`access` is pointers to the rows of out and of left, and a function that gives for each
     step of the depth the offset along a row of left, and the address of a row of right.
     """
     kind, (out_rows, left_rows, step) = FLOATS.llvm, access
     results = {
-        (row, vector): builder.gep(pointer(builder, start, kind), [INT32(vector)])
+        (row, vector): builder.gep(builder.bitcast(start, kind.as_pointer()), [INT32(vector)])
         for (row, start), vector in product(enumerate(out_rows), range(vectors))
     }
     totals = {place: cgutils.alloca_once_value(builder, kind(None)) for place in results}
     with builder.if_then(builder.trunc(accumulate, ir.IntType(1))):
         for place, total in totals.items():
             builder.store(builder.load(results[place], align=4), total)
-    left_rows = [pointer(builder, start, kind.element) for start in left_rows]
     with cgutils.for_range(builder, depth) as loop:
         along, right_row = step(loop.index)
         right = pointer(builder, right_row, kind)
@@ -104,12 +104,15 @@ def _each_tile(builder: Any, shape: Any) -> Iterator[tuple[Any, int, Any, int]]:
     variant, intp = builder.add(columns, in_bf16), rows.type
     for bf16, vectors in product(range(1 + HAS_BF16), range(1, _MAX_VECTORS + 1)):
         with builder.if_then(builder.icmp_signed("==", variant, intp(vectors * LANES + bf16))):
-            first, fma = intp(0), emit_bf16_dot if bf16 else _emit_fma
-            for height in _NARROW_HEIGHT if vectors * 9 < REGISTERS else _WIDE_HEIGHT, 4, 2, 1:
-                count = builder.udiv(builder.sub(rows, first), intp(height))
-                with cgutils.for_range(builder, count) as loop:
-                    yield fma, vectors, _offset(builder, first, height, loop.index), height
-                first = _offset(builder, first, height, count)
+            fma = emit_bf16_dot if bf16 else _emit_fma
+            tallest = _NARROW_HEIGHT if vectors * 9 < REGISTERS else _WIDE_HEIGHT
+            with cgutils.for_range(builder, builder.udiv(rows, intp(tallest))) as loop:
+                yield fma, vectors, builder.mul(loop.index, intp(tallest)), tallest
+            rest = builder.urem(rows, intp(tallest))
+            for height in 4, 2, 1:
+                with builder.if_then(cgutils.is_true(builder, builder.and_(rest, intp(height)))):
+                    first = builder.sub(rows, builder.and_(rest, intp(2 * height - 1)))
+                    yield fma, vectors, first, height
 
 
 @emitted(types.void, *(types.UniTuple(types.intp, size) for size in (2, 2, 2, 3, 5)))
@@ -118,8 +121,10 @@ def _tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: A
     left_step, depth, accumulate, prefetch, prefetch_step = cgutils.unpack_tuple(builder, options)
 
     def strip(matrix: Matrix, first: Any, height: int) -> list[Any]:
-        start = _offset(builder, matrix.at, first, matrix.stride)
-        return [_offset(builder, start, row, matrix.stride) for row in range(height)]
+        rows = [pointer(builder, _offset(builder, matrix.at, first, matrix.stride), _FLOAT)]
+        while len(rows) < height:  # Products would be hoisted, and cost small tiles a tenth.
+            rows.append(builder.gep(rows[-1], [matrix.stride]))
+        return rows
 
     def step(index: Any) -> tuple[Any, Any]:
         ahead = _offset(builder, prefetch, index, builder.add(prefetch_step, prefetch_step))
@@ -144,7 +149,8 @@ def _indexed_tiles(builder: Any, out: Any, left: Any, shape: Any, options: Any) 
     def strip(matrix: Any, first: Any, height: int) -> list[Any]:
         at, table, scale = cgutils.unpack_tuple(builder, matrix)
         rows = (builder.add(first, first.type(row)) for row in range(height))
-        return [_offset(builder, at, entry(table, row), scale) for row in rows]
+        starts = (_offset(builder, at, entry(table, row), scale) for row in rows)
+        return [pointer(builder, start, _FLOAT) for start in starts]
 
     def step(columns: int, index: Any) -> tuple[Any, Any]:
         pair = _offset(builder, steps, 2, index)
@@ -157,6 +163,12 @@ def _indexed_tiles(builder: Any, out: Any, left: Any, shape: Any, options: Any) 
 
 
 @routine
+def _run_tiles(out: Any, left: Any, right: Any, shape: Any, options: Any) -> None:
+    """A kernel's one copy of the tiles. With a loop around them, a call would set up all shapes."""
+    _tiles(out, left, right, shape, options)
+
+
+@inline
 def matmul(
     out: Matrix,
     left: Matrix,
@@ -183,7 +195,7 @@ def matmul(
     which, fetched = 0, 0
     for row in range(0, rows, max(height, 1)):
         ahead = prefetch.at + which * prefetch.stride + fetched
-        _tiles(
+        _run_tiles(
             (out.at + row * out.stride, out.stride),
             (left.at + row * left.stride, left.stride),
             (right.at, right.stride),

@@ -2,11 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeVar, cast
 
-from numba import config, njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba import config, jit, types
+from numba.core import cgutils, compiler
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic
 
 from bouton.compute.cache import KernelCache
 from bouton.compute.compiler import Compiler
@@ -21,29 +24,52 @@ if config.DISABLE_JIT:
     )
 
 # Without Numba's runtime there is no reference counting, and no way to make an array.
-_OPTIONS = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "pipeline_class": Compiler,
-}
+_FLAGS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """An entry point, for Python or `call_kernel`. It is cached on disk, and releases the GIL."""
-    dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = jit(nogil=True, pipeline_class=Compiler, **_FLAGS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
 def routine(function: Function) -> Function:
-    """A function that compiled code calls. From Python it stays the plain function."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """A function that compiled code calls, by position. From Python it stays the plain function."""
+    return _register(function, is_inline=False)
 
 
 def inline(function: Function) -> Function:
     """A routine that is small enough to be copied into each caller."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return _register(function, is_inline=True)
+
+
+def _register(function: Function, is_inline: bool) -> Function:
+    """As Numba's `register_jitable`, which would make machine code of each routine by itself, and
+    again for each kind of caller, since a callee inherits its caller's `forceinline`.
+    """
+
+    @cache
+    def lowered(arguments: tuple[Any, ...]) -> Any:
+        flags, target = compiler.Flags(), cpu_target.target_context
+        cpu_target.options.parse_as_flags(flags, _FLAGS | {"forceinline": is_inline})
+        flags.no_compile = flags.no_cpython_wrapper = True
+        routine = Compiler(target.typing_context, target, None, arguments, None, flags, {})
+        result = routine.compile_extra(function)
+        target.insert_user_function(result.fndesc, result.fndesc, [result.library])
+        return result
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            return None if keywords else lowered(tuple(arguments)).signature
+
+        def get_impl_key(self, signature: Any) -> Any:
+            return lowered(signature.args).fndesc
+
+    infer_global(function, types.Function(Template))
+    return function
 
 
 def emitted(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
