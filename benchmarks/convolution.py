@@ -19,21 +19,13 @@ import numpy as np
 from benchmarks.common import geometric_mean, print_row
 from bouton import Conv, GlobalPool, Network, Pool
 from bouton.compute.processor import HAS_BF16
+from bouton.ensemble.recipes.convolutional import LARGE, MEDIUM, SMALL, map_layers
+from bouton.network.convolution.layers import MapShape
 
 CLASSES, PASSES, CIFAR = 10, 5, (32, 32, 3)
-MEAN, MAX = GlobalPool("mean"), GlobalPool("max")
-
-
-def normed(filters, **options):
-    return Conv(filters, batch_norm=True, **options)
-
-
-def halving(*filters):
-    return *map(normed, filters), Pool(2)
-
-
-def residual(filters):
-    return normed(filters), normed(filters, residual=2)
+MEAN = GlobalPool("mean")
+# What each effort trains on CIFAR-10: the layers and the batch size.
+DEFAULTS = {"low": (SMALL, 32), "medium": (MEDIUM, 64), "high": (LARGE, 128)}
 
 
 def drawn(seed):
@@ -57,16 +49,11 @@ NETWORKS = {
         64,
     ),
     "32-64": ([(28, 28, 1), Conv(32), Pool(2), Conv(64), Pool(2), 128], 64),
-    "cifar-small": ([CIFAR, *halving(32), *halving(64), *halving(128), normed(128), MEAN], 128),
-    "cifar-medium": (
-        [CIFAR, *halving(32), *halving(64, 64), *halving(128), *residual(128), MEAN],
-        128,
-    ),
-    "cifar-large": (
-        [CIFAR, *halving(32, 64), *residual(64), *halving(128), *halving(256), *residual(256), MAX],
-        128,
-    ),
-    **{f"random-{seed}": drawn(seed) for seed in (1, 2, 3)},
+    **{
+        f"cifar-{name}": ([CIFAR, *map_layers(MapShape(*CIFAR), blocks)], batch)
+        for name, (blocks, batch) in DEFAULTS.items()
+    },
+    **{f"random-{seed}": drawn(seed) for seed in (101, 102, 103)},
 }
 
 

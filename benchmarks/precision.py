@@ -1,4 +1,4 @@
-"""What bfloat16 costs in accuracy: images, trained with it and without it, on three seeds.
+"""What bfloat16 costs in accuracy: dense networks on images, with it and without, on three seeds.
 
 ./dev bench precision [--threads N]
 """
@@ -9,13 +9,13 @@ import numpy as np
 
 import bouton
 from benchmarks.common import print_row
-from benchmarks.digits import FASHION, MNIST, load
+from benchmarks.images import FASHION, MNIST, load
 
 
 def main(arguments):
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--threads", type=int)
-    options = vars(parser.parse_args(arguments))
+    options = vars(parser.parse_args(arguments)) | {"hidden": "256,256,128"}
     print_row("Data", "Precision", "Test accuracy", "Mean", header=True)
     for folder in filter(lambda folder: folder.exists(), (MNIST, FASHION)):
         (images, labels), (test, test_labels) = load(folder)

@@ -135,6 +135,7 @@ QUESTIONS = {
     "table_classic": ask_table_model,
     "images_grey": lambda model: ask_image_model(model, "grey"),
     "images_colour": lambda model: ask_image_model(model, "colour"),
+    "images_convolution": lambda model: ask_image_model(model, "colour"),
     "photos": lambda model: ask_image_model(model, "colour"),
     "forecaster_amounts": lambda forecaster: ask_forecaster(forecaster, "shops"),
     "forecaster_chances": lambda forecaster: ask_forecaster(forecaster, "weather"),

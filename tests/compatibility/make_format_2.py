@@ -17,6 +17,7 @@ from time_series import forecast, receipts
 
 import bouton
 from bouton import Conv, GlobalPool, Pool
+from bouton.ensemble.recipes import convolutional
 from bouton.forecasting.ensemble import model as ensemble
 
 SMALL = {"hidden": [4], "members": 2, "learning_rate": 0.02, "threads": 1}
@@ -139,6 +140,13 @@ def forecast_ensemble():
     options = {"series": "shop", "known": "price", "holidays": "US", "effort": "medium"}
     forecaster = forecast(past, 3, "sold", every_step=True, hidden=[2], members=5, **options)
     freeze("forecaster_ensemble", forecaster)
+
+
+def small_images():
+    """Convolutional networks as the members of a model."""
+    x = read_array("colour").astype(np.uint8)
+    convolutional._FOR_FEW_IMAGES["medium"] = ((Conv(2, batch_norm=True),),) * 2
+    freeze("images_convolution", bouton.train(x, labels=np.arange(len(x)) % 3, members=2))
 
 
 def photos():

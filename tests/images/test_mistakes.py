@@ -32,7 +32,7 @@ def test_the_wrong_label_is_shown_with_the_corner_that_decided(model, tmp_path):
     image = model.mistaken[mistake.row]
     assert image.name == "37"
     np.testing.assert_array_equal(image.pixels[0] // 257, corners(200, 0, 37)[0][37])
-    heat = occlusion_map(model, image.pixels, mistake)
+    heat = occlusion_map(model, image, mistake)
     assert heat[:4, 8:].min() > 3 * np.abs(heat[6:, :6]).max()
     model.report(tmp_path / "page.html")
     assert "Where the model looked" in (tmp_path / "page.html").read_text("utf-8")

@@ -5,7 +5,7 @@ from scipy.ndimage import map_coordinates
 
 from bouton.preprocessing.dataset import TrainingData
 from bouton.preprocessing.images import augmentation as warps
-from bouton.preprocessing.images.augmentation import AugmentedSource, ImageInputs, Warper
+from bouton.preprocessing.images.augmentation import Augmentation, ImageInputs, Warper
 from bouton.preprocessing.images.pixels import WHITE, ImageShape, allocate_pixels
 
 
@@ -75,13 +75,13 @@ def test_a_turn_keeps_right_angles_in_an_oblong_image(in_colour, monkeypatch):
     assert 0.15 < np.abs(down[:, 1]).max() <= warps.ROTATION
 
 
-def test_half_of_the_warped_images_show_one_channel_as_grey():
+def test_a_quarter_of_the_warped_images_show_one_channel_as_grey():
     pixels = allocate_pixels(60_000, ImageShape(4, 5, 3))
     pixels[...] = np.arange(3)[:, None, None]
     colours = warped(ImageInputs(pixels, ImageShape(4, 5, 3), 0.0, 1.0), key=1)[:, 3, 4]
     found, counts = np.unique(colours, axis=0, return_counts=True)
     assert found.tolist() == [[0, 0, 0], [0, 1, 2], [1, 1, 1], [2, 2, 2]]
-    np.testing.assert_allclose(counts, [10_000, 30_000, 10_000, 10_000], rtol=0.03)
+    np.testing.assert_allclose(counts, [5000, 45_000, 5000, 5000], rtol=0.03)
 
 
 def test_the_kernel_writes_nothing_past_its_rows():
@@ -97,9 +97,7 @@ def test_the_kernel_writes_nothing_past_its_rows():
 def test_an_epoch_serves_each_image_once_beside_its_own_target(training, progress, share):
     pixels, chosen = random_pixels(700, (32, 32, 1)), np.arange(100, 700, dtype=np.int32)
     numbers = np.arange(700, dtype=np.float32)
-    source = AugmentedSource(
-        pixels, 1.0, TrainingData(pixels, numbers, numbers + 1), chosen, training
-    )
+    source = Augmentation(1.0, 0.5)(TrainingData(pixels, numbers, numbers + 1), chosen, training)
     served, changed = [], 0
     while len(served) < source.rows:
         block = source.block(9, len(served), progress)

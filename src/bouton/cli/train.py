@@ -16,7 +16,7 @@ from bouton.preprocessing.options import DataOptions
 Parts = Annotated[DataOptions, flags.group("Columns and rows", 2)]
 Networks = Annotated[NetworkOptions, flags.group("Members", 3)]
 Classic = Annotated[ClassicOptions, flags.group("Classic backpropagation", 4, negative=())]
-Images = Annotated[ImageOptions, flags.group("Images", 5, negative=())]
+Images = Annotated[ImageOptions, flags.group("Images", 5)]
 
 
 def train(

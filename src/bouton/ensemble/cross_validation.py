@@ -57,6 +57,10 @@ class CrossValidated(NamedTuple):
     teacher: Predictions | None = None
     """Where it is distilled: the ensemble's out-of-fold predictions for the same rows."""
 
+    def holding_out(self, row: int) -> Ensemble:
+        folds = zip(self.splits, self.by_fold, strict=True)
+        return next(members for split, members in folds if row in split.validation)
+
     def stopped_by(self, reason: str) -> "CrossValidated":
         return self._replace(runs=[replace(run, stopped_by=reason) for run in self.runs])
 

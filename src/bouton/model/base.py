@@ -24,6 +24,7 @@ from bouton.evaluation.trends import Trends
 from bouton.files.model_file import Savable, Saved, nest, unnest
 from bouton.model.evaluation_rows import EvaluationRows
 from bouton.model.prediction_table import interval_columns, prediction_columns
+from bouton.model.shown_image import ShownImage
 from bouton.model.summary import Summary
 from bouton.network.run import Run
 from bouton.objectives.decisions import Costs
@@ -31,7 +32,6 @@ from bouton.objectives.head import Predictions, exposed
 from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Encoded, Inputs, Preprocessor, Transformed, take_rows
-from bouton.preprocessing.images.pixels import ShownImage
 from bouton.preprocessing.labelled_rows import scored_rows
 from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.registry import PREPROCESSORS

@@ -21,7 +21,8 @@ from bouton.core.options import refuse_options, split_options
 from bouton.core.progress import Progress, subrange
 from bouton.ensemble.duplicates import duplicate_groups, merge_groups
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
-from bouton.ensemble.recipes.images import ImageRecipe, PhotoRecipe
+from bouton.ensemble.recipes.convolutional import ConvolutionalRecipe
+from bouton.ensemble.recipes.images import ImageRecipe, PhotoRecipe, PixelRecipe
 from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
 from bouton.model.aggregates import add_breakdown
@@ -35,7 +36,7 @@ from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.base import Inputs
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.held_out import HeldOutRows, validation_parts
-from bouton.preprocessing.images.augmentation import AugmentedSource, ImageInputs
+from bouton.preprocessing.images.augmentation import ImageInputs
 from bouton.preprocessing.images.folders import find_splits
 from bouton.preprocessing.images.near_copies import near_copy_groups, thumbnails_of
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
@@ -96,9 +97,9 @@ def read_and_plan_images(
     else:
         preprocessor, inputs = ImagePreprocessor.fit(source, image, thread_count(threads))
         groups = _copy_groups(inputs, thumbnails_of(inputs.pixels), y, rng)
-        recipe = ImageRecipe(len(y), preprocessor.width, network, rng)
-        strength = recipe.augmentation * (1.0 if image.warp is None else image.warp)
-        rows = dataset(inputs, groups=groups, loader=partial(AugmentedSource, inputs, strength))
+        rows = dataset(inputs, groups=groups)
+        kind = ConvolutionalRecipe if network.hidden is None else PixelRecipe
+        recipe = kind(len(y), preprocessor.width, network, rng, preprocessor.shape, image)
     steps: list[FinishingStep] = [
         partial(add_intervals, rows, rows.groups, rng),
         lambda model, _: add_breakdown(model),
@@ -115,7 +116,7 @@ def _feature_extractor(
 ) -> FeatureExtractor | None:
     """None where bouton's own networks learn from the pixels."""
     is_auto, sides = image.pretrained == "auto", image.sides()
-    if image.pretrained == "none" or (is_auto and (image.warp or network.hidden is not None)):
+    if image.pretrained == "none" or (is_auto and (image.augments or network.hidden is not None)):
         return None
     shapes = np.array(source.shapes())
     shortest = np.median(np.repeat(shapes[:, :2].min(axis=1), source.counts))

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bouton.compute.threads import thread_count
-from bouton.core.arrays import Floats, Ints, Ints32
+from bouton.core.arrays import Floats, Ints
+from bouton.ensemble.cross_validation import CrossValidated
 from bouton.model.base import BaseModel
+from bouton.model.shown_image import ShownImage
 from bouton.objectives.head import Predictions
 from bouton.objectives.target import Target
-from bouton.preprocessing.images.pixels import WHITE, Pixels, ShownImage
+from bouton.preprocessing.images.pixels import WHITE
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor
 from bouton.preprocessing.images.sources import ImageSource, open_images
 
@@ -41,32 +43,37 @@ def worst_mistakes(target: Target, predictions: Predictions) -> list[Mistake]:
 
 
 def mistaken_images(
-    model: BaseModel, predictions: Predictions, source: ImageSource, rows: Ints | Ints32
+    model: BaseModel, predictions: Predictions, source: ImageSource, scored: Ints | CrossValidated
 ) -> dict[int, ShownImage]:
-    """By their rows in the predictions, which are of these `rows` of the source."""
+    """By their rows in the predictions. Those are of some rows of the source, or out of fold."""
     intake, images = _image_intake(model), {}
     for mistake in worst_mistakes(model.target, predictions):
-        one = source.single(int(rows[mistake.row]))
+        if isinstance(scored, CrossValidated):
+            row = int(scored.rows[mistake.row])
+            ensemble = scored.holding_out(row)
+        else:
+            row, ensemble = int(scored[mistake.row]), model.ensemble
+        one = source.single(row)
         pixels = one.pixels(intake.shape, intake.span, threads=1, enlarge=True)
-        images[mistake.row] = ShownImage(str(one.names[0]), pixels[0])
+        images[mistake.row] = ShownImage(str(one.names[0]), pixels[0], ensemble)
     return images
 
 
-def occlusion_map(model: BaseModel, image: Pixels, mistake: Mistake) -> Floats:
+def occlusion_map(model: BaseModel, image: ShownImage, mistake: Mistake) -> Floats:
     """Occlusion sensitivity (Zeiler and Fergus, 2014): how masking a pixel cuts the error.
 
     For classes the error is the log odds of the predicted one against the actual one.
     """
-    intake, (_, height, width) = _image_intake(model), image.shape
+    intake, (_, height, width) = _image_intake(model), image.pixels.shape
     row, column = np.arange(height) * _CELLS // height, np.arange(width) * _CELLS // width
     places = product(range(_CELLS - 1), repeat=2)
     masks = np.array(
         [np.outer(np.isin(row, [r, r + 1]), np.isin(column, [c, c + 1])) for r, c in places]
     )
-    (black, white), values = intake.span, image.transpose(1, 2, 0)
+    (black, white), values = intake.span, image.pixels.transpose(1, 2, 0)
     masked = np.where(masks[..., None], intake.center, values)
     source = open_images(black + (white - black) / WHITE * np.concatenate([values[None], masked]))
-    logits = model.logits(intake.read(source, thread_count(model.threads))[0], None)
+    logits = image.ensemble.logits(intake.read(source, thread_count(model.threads))[0])
     if model.target.objective.numeric:
         error = logits[:, 0] * np.sign(mistake.predicted - mistake.actual)
     else:

@@ -136,8 +136,8 @@ class TrainingPlan:
                 self.hold_out.validate(model, subrange(progress, share, 1), watcher)
                 model.summary = replace(model.summary, seconds=perf_counter() - self.started)
             if self.scored_images and model.answers:
-                rows = np.arange(len(self.scored_images)) if self.hold_out else result.rows
-                model.mistaken = mistaken_images(model, model.answers, self.scored_images, rows)
+                scored = np.arange(len(self.scored_images)) if self.hold_out else result
+                model.mistaken = mistaken_images(model, model.answers, self.scored_images, scored)
         except KeyboardInterrupt:
             raise Interrupted(model) from None
         watcher.tell(1.0)  # It is over anyway, but a callback is to see the end.

@@ -9,6 +9,7 @@ from bouton.core.errors import counted
 from bouton.core.lazy import LazyModule
 from bouton.display.page import PageTable, Picture
 from bouton.network.base import BaseNetwork
+from bouton.network.convolution.layers import Conv
 from bouton.network.inspection.names import NamedNetwork, NetworkPart
 from bouton.network.inspection.regions import MOST_LINES, DecisionRegions
 from bouton.network.inspection.trace import MOST_ROWS, figure
@@ -19,7 +20,12 @@ _MOST_SOURCES = 6
 
 
 def shape_of(network: BaseNetwork) -> str:
-    return "-".join(map(str, network.architecture.widths))
+    """Such as "64-128-10 neurons", or "2 convolutional layers and 128-10 neurons"."""
+    architecture = network.architecture
+    convolutions = sum(isinstance(layer, Conv) for layer in architecture.maps)
+    dense = "-".join(map(str, architecture.dense_widths[bool(convolutions) :]))
+    front = f"{counted(convolutions, 'convolutional layer')} and " if convolutions else ""
+    return f"{front}{dense} neurons"
 
 
 def network_facts(network: BaseNetwork) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def examine(intact: Network, request: Request) -> Findings:
         blocks.append(region_picture(network, lambda: network_regions(network, x, y)))
     blocks += [layer_table(network), *weight_tables(network, request.trace.most)]
     sections = [Section("Architecture and weights", blocks), *results.sections]
-    page = Page(f"A network of {shape_of(intact)} neurons", f"From {request.name}.", sections)
+    page = Page(f"A network of {shape_of(intact)}", f"From {request.name}.", sections)
     return Findings(page, {"kind": "network", **network_facts(intact), **results.facts})
 
 

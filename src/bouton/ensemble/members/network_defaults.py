@@ -18,6 +18,7 @@ from bouton.core.checks import one_of
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.options import NetworkOptions
 from bouton.network.architecture import EMBEDDING_DIM, EMBEDDINGS, INPUT_SCALE, Architecture
+from bouton.network.convolution.folding import neutral_normalization
 from bouton.network.kernels.activations import HIDDEN_ACTIVATIONS
 from bouton.network.network import Network
 from bouton.network.settings import RateMultipliers, Settings
@@ -189,11 +190,12 @@ def initial_parameters(
     rng: np.random.Generator,
     weight_std: float = 1.0,
     bias_std: float = 0.0,
-) -> dict[str, Floats]:
+) -> dict[str, np.ndarray]:
     parameters = {}
     for name, shape in architecture.shapes.items():
         if name.startswith("weights"):
-            parameters[name] = rng.standard_normal(shape) * (weight_std / math.sqrt(shape[0]))
+            fan_in = math.prod(shape[:-1])
+            parameters[name] = rng.standard_normal(shape) * (weight_std / math.sqrt(fan_in))
         elif name.startswith("biases") and bias_std:
             parameters[name] = rng.standard_normal(shape) * bias_std
         else:
@@ -202,7 +204,7 @@ def initial_parameters(
     last = len(architecture.activations)
     parameters[f"weights.{last}"] *= 0
     parameters[f"biases.{last}"] = head.prior
-    return parameters
+    return parameters | neutral_normalization(architecture)
 
 
 def _initial_embeddings(

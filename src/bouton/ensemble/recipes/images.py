@@ -1,4 +1,4 @@
-"""The default ensemble for images, as a rule of their number. docs/images.md has the reasons."""
+"""Ensembles for images, as a rule of their number. docs/images.md has the reasons."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ import numpy as np
 
 from bouton.core.progress import Progress, subrange
 from bouton.ensemble.cross_validation import CrossValidated, combine, cross_validate
-from bouton.ensemble.folds import k_fold
+from bouton.ensemble.folds import Split, k_fold
 from bouton.ensemble.members.linear import LinearMember
 from bouton.ensemble.members.network import NetworkMember
 from bouton.ensemble.members.network_defaults import (
@@ -20,51 +20,98 @@ from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import FOLDS, NetworkOptions
 from bouton.ensemble.recipes.table import train_rounds
 from bouton.ensemble.training import is_interrupted
+from bouton.network.architecture import Architecture
 from bouton.network.network import Network
 from bouton.network.settings import Settings
 from bouton.objectives.head import OutputHead
 from bouton.preprocessing.dataset import Dataset
+from bouton.preprocessing.images.augmentation import Augmentation
+from bouton.preprocessing.images.options import ImageOptions
+from bouton.preprocessing.images.pixels import ImageShape
 
+EPOCHS_BY_EFFORT = {"low": 0.5, "medium": 1, "high": 3}
 _EPOCHS, _FEWEST_UPDATES = 24, 2000
-_EPOCHS_BY_EFFORT = {"low": 0.5, "medium": 1, "high": 3}
 # Images times outputs. The probe's solver holds several such arrays, and passes over them often.
 _MOST_PROBED_LOGITS = 2_000_000
 
 
 @dataclass(frozen=True)
 class ImageRecipe:
+    """Fully connected networks."""
+
     images: int
     width: int
     options: NetworkOptions
     rng: np.random.Generator
 
     @property
-    def _are_many(self) -> bool:
+    def are_many(self) -> bool:
         """Then a twentieth of the images give a sound score, and one network will do."""
         return self.images >= 10_000
 
     @property
-    def augmentation(self) -> float:
-        """Many images show much of their own variety, and need less that is made up."""
-        return 0.7 if self._are_many else 1.0
+    def count(self) -> int:
+        return self.options.members or (1 if self.are_many else FOLDS)
 
     def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
-        folds = k_fold(dataset.y, dataset.groups, 20 if self._are_many else FOLDS, self.rng)
+        return self.fit_on(dataset, self.folds(dataset), threads, progress)
+
+    def folds(self, dataset: Dataset) -> list[Split]:
+        return k_fold(dataset.y, dataset.groups, 20 if self.are_many else FOLDS, self.rng)
+
+    def fit_on(
+        self, dataset: Dataset, folds: list[Split], threads: int, progress: Progress | None
+    ) -> CrossValidated:
         return cross_validate(dataset, self._members, folds, threads, progress)
 
     def _members(self, head: OutputHead, rows: int) -> list[NetworkMember]:
-        options, rng, hidden, count = self.options, self.rng, (128, 128, 128), FOLDS
-        if self._are_many:
-            hidden, count = (256, 256, 128), 1
-            options = replace(options, batch_size=options.batch_size or 256)
-        architecture = default_architecture(self.width, hidden, head, options)
-        count, settings, members = options.members or count, _settings(head, rows, options), []
-        architecture.check_memory(copies=TRAINING_COPIES * count)
-        for _ in range(count):
-            parameters = initial_parameters(architecture, head, rng)
-            network = Network.from_parameters(architecture, parameters, int(rng.integers(2**62)))
+        architecture, settings = self.architecture(head), self.settings(head, rows)
+        architecture.check_memory(copies=TRAINING_COPIES * self.count)
+        members = []
+        for _ in range(self.count):
+            parameters = initial_parameters(architecture, head, self.rng)
+            network = Network.from_parameters(
+                architecture, parameters, int(self.rng.integers(2**62))
+            )
             members.append(NetworkMember(network, settings))
         return members
+
+    def architecture(self, head: OutputHead) -> Architecture:
+        hidden = (256, 256, 128) if self.are_many else (128, 128, 128)
+        return default_architecture(self.width, hidden, head, self.options)
+
+    def settings(self, head: OutputHead, rows: int) -> Settings:
+        """Those of a table, but augmentation takes the place of dropout and of early stopping."""
+        options = self.options
+        if self.are_many:
+            options = replace(options, batch_size=options.batch_size or 256)
+        settings = default_settings(head.objective, rows, options)
+        batch = settings.batch_size
+        updates = math.ceil(rows / batch) if isinstance(batch, int) else 1
+        usual = max(_EPOCHS, _FEWEST_UPDATES / updates) * EPOCHS_BY_EFFORT[options.effort]
+        epochs = options.epochs or math.ceil(usual)
+        return replace(settings, epochs=epochs, dropout=options.dropout or 0.0, keep_best=False)
+
+
+@dataclass(frozen=True)
+class PixelRecipe(ImageRecipe):
+    """For pixels, which are augmented as the networks train."""
+
+    shape: ImageShape
+    image: ImageOptions
+
+    def fit_on(
+        self, dataset: Dataset, folds: list[Split], threads: int, progress: Progress | None
+    ) -> CrossValidated:
+        # Many images show much of their own variety, and need less that is made up.
+        warp = (0.7 if self.are_many else 1.0) * (1 if self.image.warp is None else self.image.warp)
+        share = self.warped_share(len(folds[0].train))
+        loader = Augmentation(warp, share, bool(self.image.mirror))
+        return super().fit_on(dataset._replace(loader=loader), folds, threads, progress)
+
+    def warped_share(self, rows: int) -> float:
+        """Where images are well aligned, a dense network learns less from warped ones alone."""
+        return 0.5
 
 
 class PhotoRecipe(ImageRecipe):
@@ -89,12 +136,3 @@ class PhotoRecipe(ImageRecipe):
         rounds = [first.ensemble.members, probes]
         result = combine(dataset, head, rounds, folds, first.runs, select=True)
         return result._replace(ensemble=result.ensemble.with_a_network(rounds[0][0]))
-
-
-def _settings(head: OutputHead, rows: int, options: NetworkOptions) -> Settings:
-    """Those of a table, but augmentation takes the place of dropout and of early stopping."""
-    settings = default_settings(head.objective, rows, options)
-    updates = math.ceil(rows / settings.batch_size) if isinstance(settings.batch_size, int) else 1
-    usual = max(_EPOCHS, _FEWEST_UPDATES / updates) * _EPOCHS_BY_EFFORT[options.effort]
-    epochs = options.epochs or math.ceil(usual)
-    return replace(settings, epochs=epochs, dropout=options.dropout or 0.0, keep_best=False)

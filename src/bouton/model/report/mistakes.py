@@ -13,8 +13,9 @@ from bouton.display.page import PageTable, Picture, Section
 from bouton.display.sizes import SIZE
 from bouton.model.base import BaseModel
 from bouton.model.mistakes import mistaken_images, occlusion_map, worst_mistakes
+from bouton.model.shown_image import ShownImage
 from bouton.objectives.head import Predictions
-from bouton.preprocessing.images.pixels import WHITE, ShownImage
+from bouton.preprocessing.images.pixels import WHITE
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor
 from bouton.preprocessing.images.sources import open_images
 
@@ -52,7 +53,7 @@ def mistake_section(
 
     @cache
     def maps() -> list[Floats]:
-        return [occlusion_map(model, images[own.row].pixels, own) for own in mistakes]
+        return [occlusion_map(model, images[own.row], own) for own in mistakes]
 
     severity = plain_number if numeric else share_text
     rows = [

@@ -83,7 +83,7 @@ def network_section(model: BaseModel, member: int = 1, table: Table | None = Non
     if len(networks) > 1:
         shapes = ", ".join(dict.fromkeys(map(shape_of, networks)))
         blocks.append(
-            f"The ensemble has {len(networks)} networks of {shapes} neurons. The weights here "
+            f"The ensemble has {len(networks)} networks of {shapes}. The weights here "
             f"are those of network {member}."
         )
     if has_regions(model):

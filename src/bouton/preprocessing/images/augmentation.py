@@ -17,10 +17,8 @@ from bouton.preprocessing.kernels.warp import COEFFICIENTS, FIELDS, WarpJob, war
 
 # The most that each distortion does at strength 1. Lengths are shares of half the image's side.
 SHIFT, ROTATION, ZOOM, SHEAR, ELASTIC = 0.12, 0.25, 0.15, 0.15, 0.07
-# Where images are well aligned, a network that sees only warped ones learns less than with none.
-WARPED_SHARE = 0.5
-# Of those. A warp leaves colour alone, so a network would learn to know each image by its colour.
-GREY_SHARE = 0.5
+# Of the warped images. A warp leaves colour alone, so a network would know each by its colour.
+GREY_SHARE = 0.25
 _CONSTANT, _ACROSS, _DOWN, _FIRST_WAVE = range(4)
 _COLUMN, _ROW = range(2)
 # A block of inputs stays in the cache between the kernel that writes it and those that read it.
@@ -105,18 +103,37 @@ def _distortions(aspect: float) -> np.ndarray:
     return distortions
 
 
+def mirrored(inputs: Floats32, shape: ImageShape) -> Floats32:
+    """With left and right swapped."""
+    places = np.arange(shape.cells).reshape(shape)[:, ::-1]
+    return inputs.take(places.ravel(), axis=1)
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """A dataset's `Loader`. Validation images stay as they are."""
+
+    strength: float = 0.0
+    warped_share: float = 0.0
+    mirror: bool = False
+
+    def __call__(self, data: TrainingData, rows: Ints32, training: bool) -> "AugmentedSource":
+        return AugmentedSource(self if training else Augmentation(), data, rows, training)
+
+
 class AugmentedSource:
-    """A `DataSource` of the images that `rows` names. Validation images stay as they are.
+    """A `DataSource` of the images that `rows` names.
 
     Ever fewer are warped in the second half of a run, so that it ends on images as they really are.
     """
 
     def __init__(
-        self, images: ImageInputs, strength: float, data: TrainingData, rows: Ints32, training: bool
+        self, augmentation: Augmentation, data: TrainingData, rows: Ints32, training: bool
     ) -> None:
+        images = data.inputs
+        assert isinstance(images, ImageInputs)
         self.rows, self._data, self._training = len(rows), data, training
-        self._strength = strength if training else 0.0
-        self._warper = Warper(images)
+        self._augmentation, self._warper, self._shape = augmentation, Warper(images), images.shape
         self._unshuffled, self._order, self._key = rows, rows.copy(), -1
         # A power of two, as batches are.
         length = 2 ** max(7, (_BLOCK_CELLS // images.shape.cells).bit_length() - 1)
@@ -128,11 +145,13 @@ class AugmentedSource:
             shuffle(self._order, key)
         start = row - row % len(self._inputs)
         chosen = self._order[start : start + len(self._inputs)]
-        inputs = self._inputs[: len(chosen)]
-        warped = round(len(chosen) * WARPED_SHARE * flat_cosine(progress))
+        inputs, augmentation = self._inputs[: len(chosen)], self._augmentation
+        warped = round(len(chosen) * augmentation.warped_share * flat_cosine(progress))
         # The numbers next to the key are taken, by the shuffle and by dropout.
-        self._warper.write(inputs[:warped], chosen[:warped], key + 2 + start, self._strength)
+        self._warper.write(inputs[:warped], chosen[:warped], key + 2 + start, augmentation.strength)
         self._warper.write(inputs[warped:], chosen[warped:])
+        if augmentation.mirror:
+            inputs[::2] = mirrored(inputs[::2], self._shape)
         targets, weights = (
             None if part is None else part[chosen]
             for part in (self._data.targets, self._data.weights)

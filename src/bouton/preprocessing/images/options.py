@@ -23,6 +23,8 @@ class ImageOptions:
     """Leave out colour."""
     warp: float | None = None
     """Data augmentation: how far to distort the training images. The default is 1; 0 is none."""
+    mirror: bool | None = None
+    """Train on mirror images too. By default, where validation shows that it helps."""
 
     def __post_init__(self) -> None:
         self.sides()
@@ -32,12 +34,20 @@ class ImageOptions:
                 f"{self.pretrained!r}."
             )
         object.__setattr__(self, "pretrained", os.fspath(self.pretrained))
-        if self.warp and self.pretrained not in ("auto", "none"):
+        if self.mirror not in (None, False, True):
+            raise InputError(f"mirror is True or False, not {self.mirror!r}.")
+        if self.augments and self.pretrained not in ("auto", "none"):
             raise InputError(
-                "A pretrained backbone sees each image once, as it is. Leave out --warp."
+                "A pretrained backbone sees each image once, as it is. Leave out --warp and "
+                "--mirror."
             )
         if self.warp is not None:
             not_negative("warp", self.warp, below=5)
+
+    @property
+    def augments(self) -> bool:
+        """Whether augmentation was asked for, which only networks that see pixels have."""
+        return bool(self.warp or self.mirror)
 
     def sides(self) -> tuple[int, int] | None:
         """The height and the width."""

@@ -31,12 +31,6 @@ class ImageShape(NamedTuple):
         return f"{self.width} × {self.height} {'grey' if self.channels == 1 else 'colour'} pixels"
 
 
-class ShownImage(NamedTuple):
-    name: str
-    pixels: Pixels
-    """Of this one image."""
-
-
 def allocate_pixels(count: int, shape: ImageShape) -> Pixels:
     """The kernel reads a pixel's neighbours even where they count for nothing, so room follows."""
     cells = count * shape.cells

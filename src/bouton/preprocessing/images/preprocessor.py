@@ -23,7 +23,7 @@ from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
 from bouton.preprocessing.images.pixels import WHITE, ImageShape, Pixels, collapse_grey
 from bouton.preprocessing.images.sources import ImageSource, open_images
 
-# A dense network gains little from more detail than this, and pays for every pixel.
+# Trained from scratch, a network gains little from more detail, and pays for every pixel.
 _LONGEST_SIDE = 32
 _USUAL_WHITES = (1, 255, 65535)
 _SAMPLED_IMAGES, _EXAMPLE_IMAGES = 2000, 3

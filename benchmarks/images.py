@@ -1,14 +1,19 @@
-"""Images: `mnist`, `fashion`, `large [EPOCHS]` or `small`. The default is `mnist`.
+"""Accuracy and time on small images, with nothing pretrained.
+
+Usage: ./dev bench images [mnist|fashion|cifar [EFFORT [SEED]] | dense | small]
 
 Times are of training alone, from an array in memory, with the kernels already compiled.
 """
 
 import resource
 import sys
+import tarfile
+from functools import partial
 from pathlib import Path
 from time import perf_counter, process_time
 
 import numpy as np
+from PIL import Image
 
 import bouton
 from benchmarks.common import SHARED, print_row
@@ -16,12 +21,22 @@ from bouton.files.formats.idx import labels_beside, read_idx
 
 MNIST = SHARED / "data" / "digits"
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist.
+CIFAR = SHARED / "data" / "photos" / "cifar10-jpeg.tar.gz"
 
 
 def load(folder):
     """The training images and labels, and the test images and labels."""
     files = [folder / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k")]
     return [(read_idx(file), read_idx(labels_beside(file))) for file in files]
+
+
+def load_cifar():
+    parts = {"train": [], "test": []}
+    with tarfile.open(CIFAR) as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            part, label, _ = member.name.split("/")[-3:]
+            parts[part].append((np.asarray(Image.open(archive.extractfile(member))), label))
+    return [[np.array(column) for column in zip(*part, strict=True)] for part in parts.values()]
 
 
 def report(name, fit, test):
@@ -48,22 +63,15 @@ def run_scikit_learn(name, train, test):
     report(name, lambda: MLPClassifier(random_state=0).fit(rows, train[1]), (test_rows, test[1]))
 
 
-def mnist():
+def default(name, read, effort="medium", seed="0"):
+    run_bouton(f"{name}, {effort} effort", *read(), effort=effort, seed=int(seed))
+
+
+def dense():
     train, test = load(MNIST)
-    run_bouton("bouton", train, test)
-    run_scikit_learn("scikit-learn's MLP", train, test)
-
-
-def fashion(seeds="3"):
-    train, test = load(FASHION)
-    for seed in range(int(seeds)):
-        run_bouton(f"bouton, seed {seed}", train, test, seed=seed)
-        run_bouton(f"bouton without warps, seed {seed}", train, test, seed=seed, warp=0)
-
-
-def large(epochs="4"):
-    options = {"size": 50, "hidden": "1700,1700,1700", "epochs": int(epochs)}
-    run_bouton(f"2500-1700-1700-1700-10, {epochs} epochs", *load(MNIST), **options)
+    run_bouton("MNIST: 256-256-128", train, test, hidden="256,256,128")
+    run_scikit_learn("MNIST: scikit-learn's MLP", train, test)
+    run_bouton("2500-1700-1700-1700-10", train, test, size=50, hidden="1700,1700,1700", epochs=4)
     unit = 1 if sys.platform == "darwin" else 1024
     print(
         f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6:.0f} MB"
@@ -87,7 +95,13 @@ def small():
 
 def main(arguments: list[str]) -> None:
     name, *rest = arguments or ["mnist"]
-    parts = {part.__name__: part for part in (mnist, fashion, large, small)}
+    parts = {
+        "mnist": partial(default, "MNIST", partial(load, MNIST)),
+        "fashion": partial(default, "Fashion-MNIST", partial(load, FASHION)),
+        "cifar": partial(default, "CIFAR-10", load_cifar),
+        "dense": dense,
+        "small": small,
+    }
     if name not in parts:
         sys.exit(__doc__)
     bouton.train(np.random.default_rng(0).random((40, 28, 28)), labels=[0, 1] * 20, epochs=1)
