@@ -5,6 +5,7 @@ import datetime as dt
 import io
 import json
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -138,7 +139,9 @@ def test_a_time_zone_is_kept_and_an_offset_is_applied(tmp_path):
     patched = base64.b64encode(base64.b64decode(schema).replace(b"Israel", b"+05:30"))
     assert patched != schema
     (tmp_path / "t.parquet").write_bytes(saved.getvalue().replace(schema, patched))
-    assert read(tmp_path / "t.parquet").frame["t"][0] == moment
+    with ThreadPoolExecutor(4) as pool:  # One that finishes must not end the others' allowance.
+        tables = list(pool.map(read, [tmp_path / "t.parquet"] * 40))
+    assert {table.frame["t"][0] for table in tables} == {moment}
 
 
 def test_a_model_that_saw_periods_as_labels_still_does():

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import polars as pl
 from bouton.core.errors import InputError
 
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+_ENVIRONMENT_LOCK = RLock()
 _ANCHORS = {
     name: offset
     for names, first in (
@@ -43,14 +45,18 @@ _INTERVALS = {
 
 @contextmanager
 def offsets_allowed() -> Iterator[None]:
-    """Polars refuses a zone such as +05:30 unless this variable is set."""
-    was_set = _ANY_ZONE in os.environ
-    os.environ.setdefault(_ANY_ZONE, "1")
-    try:
-        yield
-    finally:
-        if not was_set:
-            os.environ.pop(_ANY_ZONE, None)
+    """Polars refuses a zone such as +05:30 unless this variable is set.
+
+    All threads share the environment, so one reads at a time. Polars uses every core anyway.
+    """
+    with _ENVIRONMENT_LOCK:
+        was_set = _ANY_ZONE in os.environ
+        os.environ.setdefault(_ANY_ZONE, "1")
+        try:
+            yield
+        finally:
+            if not was_set:
+                del os.environ[_ANY_ZONE]
 
 
 def is_arrow_table(source: Any) -> bool:
