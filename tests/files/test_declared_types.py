@@ -4,8 +4,10 @@ import base64
 import datetime as dt
 import io
 import json
+import os
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -19,6 +21,7 @@ from PIL import Image, ImageOps
 
 import bouton
 from bouton import InputError
+from bouton.files.formats import arrow
 from bouton.files.formats.frames import read_frame
 from bouton.files.formats.images import read_image
 from bouton.files.table import read
@@ -139,9 +142,25 @@ def test_a_time_zone_is_kept_and_an_offset_is_applied(tmp_path):
     patched = base64.b64encode(base64.b64decode(schema).replace(b"Israel", b"+05:30"))
     assert patched != schema
     (tmp_path / "t.parquet").write_bytes(saved.getvalue().replace(schema, patched))
-    with ThreadPoolExecutor(4) as pool:  # One that finishes must not end the others' allowance.
-        tables = list(pool.map(read, [tmp_path / "t.parquet"] * 40))
-    assert {table.frame["t"][0] for table in tables} == {moment}
+    assert read(tmp_path / "t.parquet").frame["t"][0] == moment
+
+
+def test_one_threads_end_does_not_forbid_another_threads_offsets():
+    began, first_ended = Event(), Event()
+
+    def second():
+        with arrow.offsets_allowed():
+            began.set()
+            first_ended.wait()
+            return arrow._ANY_ZONE in os.environ
+
+    with ThreadPoolExecutor(1) as pool:
+        with arrow.offsets_allowed():
+            is_allowed = pool.submit(second)
+            began.wait(0.05)
+        first_ended.set()
+    assert is_allowed.result()
+    assert arrow._ANY_ZONE not in os.environ
 
 
 def test_a_model_that_saw_periods_as_labels_still_does():
