@@ -5,9 +5,11 @@ import datetime
 import json
 import math
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+from PIL import Image
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 FORMAT_2 = Path(__file__).parent / "format_2"
@@ -79,6 +81,22 @@ def ask_image_model(model, name):
     return ask_model(model, images, labels=np.resize(model.classes, len(images)))
 
 
+def write_images(folder):
+    """A table of their paths."""
+    images = read_array("colour").astype(np.uint8)
+    names, width = [f"{n}.png" for n in range(len(images))], np.arange(len(images)) % 7 / 2
+    for image, name in zip(images, names, strict=True):
+        Image.fromarray(image).save(folder / name)
+    red = images[..., 0].mean(axis=(1, 2)) / 50 + width
+    return pl.DataFrame({"photo": names, "width": width, "red": red})
+
+
+def ask_image_paths(model):
+    with TemporaryDirectory() as folder:
+        write_images(Path(folder)).head(12).write_csv(table := Path(folder, "rows.csv"))
+        return {"summary": model.summary, "predict": model.predict(table)}
+
+
 def ask_forecaster(forecaster, name, folder=FORMAT_1):
     log = folder / f"{name}.csv"
     verdict = forecaster.evaluate(log)
@@ -137,6 +155,9 @@ QUESTIONS = {
     "images_colour": lambda model: ask_image_model(model, "colour"),
     "images_convolution": lambda model: ask_image_model(model, "colour"),
     "photos": lambda model: ask_image_model(model, "colour"),
+    "paths_photos": ask_image_paths,
+    "paths_pixels": ask_image_paths,
+    "images_listed": ask_image_paths,
     "forecaster_amounts": lambda forecaster: ask_forecaster(forecaster, "shops"),
     "forecaster_chances": lambda forecaster: ask_forecaster(forecaster, "weather"),
     "forecaster_classes": lambda forecaster: ask_forecaster(forecaster, "weather"),

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from compatibility.answers import FORMAT_1, FORMAT_2, ask, read_array
+from compatibility.answers import FORMAT_1, FORMAT_2, ask, read_array, write_images
 from naive_transformer import write_backbone
 from time_series import forecast, receipts
 
@@ -156,6 +156,17 @@ def photos():
         options = {"pretrained": write_backbone(Path(folder)), "size": "12x8", "epochs": 20}
         model = bouton.train(x, labels=np.arange(len(x)) % 3, hidden=[4], members=2, **options)
     freeze("photos", model)
+
+
+def image_paths():
+    """A column of images beside another, with and without a backbone; and such a column alone."""
+    with TemporaryDirectory() as name:
+        rows = write_images(folder := Path(name))
+        own = {"image_root": folder, "epochs": 20, **SMALL}
+        options = {"pretrained": write_backbone(folder / "tiny"), "size": "8x4"}
+        freeze("paths_photos", bouton.train(rows, "red", **options, **own))
+        freeze("paths_pixels", bouton.train(rows, "red", size=2, **own))
+        freeze("images_listed", bouton.train(rows.drop("width"), "red", size=3, **own))
 
 
 if __name__ == "__main__":

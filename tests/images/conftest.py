@@ -2,6 +2,7 @@ import gzip
 
 import numpy as np
 import pytest
+from naive_transformer import write_backbone
 from PIL import Image
 from sklearn.datasets import load_digits
 
@@ -19,6 +20,11 @@ def digits():
 def digit_model(digits):
     images, labels = digits
     return bouton.train(images[:600], labels=labels[:600], epochs=10, members=1)
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    return write_backbone(tmp_path_factory.mktemp("models") / "tiny")
 
 
 @pytest.fixture

@@ -24,11 +24,6 @@ def photos(count, seed=0, side=64):
 
 
 @pytest.fixture(scope="module")
-def backbone(tmp_path_factory):
-    return write_backbone(tmp_path_factory.mktemp("models") / "tiny")
-
-
-@pytest.fixture(scope="module")
 def model(backbone, tmp_path_factory):
     (images, labels), copy = photos(70), tmp_path_factory.mktemp("gone") / "tiny"
     shutil.copytree(backbone, copy)

@@ -16,7 +16,7 @@ from bouton.export.graph import Graph
 from bouton.preprocessing.text.corpus import Corpus
 from bouton.preprocessing.text.ngrams import MOST_CHARACTERS, digests_of, fold_texts
 from bouton.preprocessing.text.onnx import OnnxText
-from bouton.preprocessing.text.ridge import RidgeData, TextRidge
+from bouton.preprocessing.text.ridge import CrossFittedRidge, RidgeData
 from bouton.preprocessing.text.tfidf import Tfidf
 
 ALPHABET = "aAbéÉ12 \t\n.,'-ЯяΣσς東京の天ภา🙂\0\u0301\u200b\u3000Ａ𠀋"  # noqa: RUF001
@@ -121,7 +121,7 @@ def test_each_row_is_predicted_by_a_ridge_regression_on_the_other_folds(monkeypa
     y, weights = frame["stars"].to_numpy()[:, None], rng.uniform(0.5, 2, len(frame))
     data = RidgeData.of(y, weights, np.empty((len(y), 0), np.float32), corpus.codes)
     tfidf, targets = corpus.vocabulary(), data.centred(rows)
-    _, found = TextRidge(corpus, tfidf, data).cross_fit(rows, targets, penalty=0.5)
+    _, found = CrossFittedRidge.of_texts(corpus, tfidf, data).cross_fit(rows, targets, penalty=0.5)
     x, fold = dense(tfidf, frame["review"].to_list()), data.groups[rows] % data.folds
     for held_out, seen in (rows[fold == 2], fold != 2), (np.arange(20), fold >= 0):
         ridge = Ridge(0.5, fit_intercept=False)
@@ -136,7 +136,7 @@ def test_a_path_gives_each_penalty_its_own_ridge_regression(rows, monkeypatch):
     corpus = Corpus.of(frame["review"], frame.hash_rows(), keep_case=False)
     targets = np.column_stack([frame["stars"] - 3, np.zeros(rows)])
     data = RidgeData.of(targets, np.linspace(1, 2, rows), np.empty((rows, 0), np.float32), None)
-    ridge = TextRidge(corpus, corpus.vocabulary(), data)
+    ridge = CrossFittedRidge.of_texts(corpus, corpus.vocabulary(), data)
     for penalty, found in zip(penalties, ridge.path(targets, penalties), strict=True):
         _, expected = ridge.cross_fit(np.arange(rows), targets, penalty)
         np.testing.assert_allclose(found, expected, atol=0.01)

@@ -26,6 +26,7 @@ from bouton.model.pipeline import HoldOut
 from bouton.model.table_plan import plan_table
 from bouton.model.validation_rows import read_validation
 from bouton.objectives.target import Target
+from bouton.preprocessing.image_columns import with_image_features
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.table import table_preprocessor
@@ -138,6 +139,7 @@ class TableEstimator(Estimator):
         else:
             # A column that is constant in a first small batch may matter later.
             table = splitting.grouped(_table(rows, y, target, data_options, screen=not partial))
+            table = with_image_features(table, self.effort, self._threads())
             hold_out = self._hold_out(table, splitting)
             table = _with_classes(table, target)
             seed, threads = self._seed(), self._threads()
@@ -157,7 +159,7 @@ class TableEstimator(Estimator):
             return None
         rows, y = self._validated(splitting.X_val, reset=False), splitting.y_val
         given = rows, _label_columns(y, table.target), splitting.sample_weight_val
-        return HoldOut.of(read_validation(table, given, None, ReadOptions()))
+        return HoldOut.of(read_validation(table, given, None, ReadOptions(), self._threads()))
 
     def _predict_raw(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")

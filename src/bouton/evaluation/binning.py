@@ -33,7 +33,7 @@ class TextLength(NumberEncoder):
 
 def binned_as(encoder: ColumnEncoder) -> ColumnEncoder:
     """Prose has no labels to be binned by, so it is binned by its length."""
-    if encoder.component_count and not encoder.named_levels:
+    if encoder.kind == "text" and encoder.component_count and not encoder.named_levels:
         return TextLength(encoder.name, encoder.missing, high=np.inf, whole=True, rows=encoder.rows)
     return encoder
 

@@ -112,7 +112,7 @@ def _how_it_leaks(
         )
     if leaks:
         return "by its values"
-    if len(components) and _wording_leaks(components, y, are_classes):
+    if column.kind == "text" and len(components) and _wording_leaks(components, y, are_classes):
         return "by its wording"
     if not (are_classes or is_date or is_clock) and _are_bins(cells, y):
         return "by its values, which are ranges of the target"

@@ -19,7 +19,7 @@ def columns_that_matter(
     spread, rng = ensemble.head.unit, np.random.default_rng(0)
     rows = rng.permutation(len(y))[:_SCREENING_ROWS]
     columns = _candidates(cells[: len(encoding.columns), rows], predicted[rows] / spread)
-    columns = np.union1d(columns, encoding.texts) if encoding.texts else columns
+    columns = np.union1d(columns, encoding.projected) if encoding.projected else columns
     background = cells[:, np.resize(rows, _ROWS)]
     changed = np.repeat(background[:, None], len(columns) + 1, axis=1)
     for number, column in enumerate(columns, 1):

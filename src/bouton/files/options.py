@@ -1,6 +1,7 @@
 """The reader's options: what a user can say about a table that its cells cannot."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -61,6 +62,9 @@ class ReadOptions:
     """A column to read as numbers, its other cells being missing. May be repeated."""
     keep_case: tuple[str, ...] = ()
     """A column in which 'a' and 'A' are different labels. May be repeated."""
+    image_root: str | None = None
+    """The folder that holds the images which a column names, and outside which none is read. By
+    default their paths start from the table's own folder."""
 
     def __post_init__(self) -> None:
         normalized: dict[str, Any] = {
@@ -69,6 +73,10 @@ class ReadOptions:
         }
         if self.sheet is not None:
             normalized["sheet"] = str(self.sheet)
+        if self.image_root is not None:
+            if not (isinstance(self.image_root, str | os.PathLike) and self.image_root):
+                raise InputError(f"image_root must be a folder, not {self.image_root!r}.")
+            normalized["image_root"] = os.fspath(self.image_root)
         if self.separator is not None:
             normalized["separator"] = _separator(str(self.separator))
         if self.skip_lines is not None:

@@ -50,7 +50,7 @@ class TableSpace:
         steps = [
             step for step in full.steps if _counts_in_distance(step, full.columns[step.column])
         ]
-        for index in full.texts:  # One spread for all components keeps the texts' distances.
+        for index in full.projected:  # One spread for all components keeps the texts' distances.
             spread = math.hypot(*(step.spread for step in steps if step.column == index))
             steps = [s._replace(spread=spread) if s.column == index else s for s in steps]
         if not steps:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,6 @@ from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats, Floats32, Ints, distinct
 from bouton.core.checks import one_of, seeded
 from bouton.core.errors import InputError, listed
-from bouton.core.notices import notify
 from bouton.core.options import refuse_options, split_options
 from bouton.core.progress import Progress, subrange
 from bouton.ensemble.duplicates import duplicate_groups, merge_groups
@@ -38,20 +37,28 @@ from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.held_out import HeldOutRows, validation_parts
 from bouton.preprocessing.images.augmentation import ImageInputs
 from bouton.preprocessing.images.folders import find_splits
-from bouton.preprocessing.images.near_copies import near_copy_groups, thumbnails_of
+from bouton.preprocessing.images.listing import InputsWithGaps, Listing, is_table
+from bouton.preprocessing.images.near_copies import joined_groups, near_copy_groups, thumbnails_of
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
-from bouton.preprocessing.images.photos import FeatureExtractor, PhotoPreprocessor
+from bouton.preprocessing.images.photos import PhotoPreprocessor, choose_extractor
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor, image_table
-from bouton.preprocessing.images.pretrained import load_backbone
 from bouton.preprocessing.images.sources import ImageSource, open_images
-from bouton.preprocessing.labelled_rows import known_targets
+from bouton.preprocessing.labelled_rows import scored_rows
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.weights import class_weights, sample_weights
 
-_SMALLEST_PHOTO = 64
-_SIDES = {"low": 112, "medium": 168, "high": 224}
 # Of the progress bar.
-_BACKBONE_SHARE = 0.9
+BACKBONE_SHARE = 0.9
+
+
+class LabelledImages(NamedTuple):
+    source: ImageSource
+    target: Target
+    y: Floats
+    weights: Floats
+    class_weight: Any
+    groups: Ints | None = None
+    listing: Listing | None = None
 
 
 def read_and_plan_images(
@@ -64,7 +71,7 @@ def read_and_plan_images(
     progress: Progress | None = None,
 ) -> TrainingPlan:
     """`bouton.train` explains the arguments."""
-    started, rng, options = perf_counter(), seeded(seed), dict(options)
+    options = dict(options)
     by_image, by_class = options.pop("sample_weight", None), options.pop("class_weight", None)
     validation, task = options.pop("validation", None), options.pop("task", None)
     decisions = [options.pop(option, None) for option in ("positive", "cutoff", "costs")]
@@ -80,17 +87,31 @@ def read_and_plan_images(
     source = replace(source, labels=table.frame[name])
     target = _infer_target(source.name, table.frame[name], task).with_positive(*decisions)
     y, weights = target.encode(table.frame), sample_weights(table, by_image)
-    dataset = partial(
-        Dataset,
-        target=target,
-        y=y,
-        weights=weights,
-        class_weights=class_weights(target, y, weights, by_class),
-    )
+    labelled = LabelledImages(source, target, y, weights, by_class)
+    plan = plan_images(labelled, image, network, seed, threads, progress)
+    return plan if validation is None else with_validation(plan, validation, {}, threads)
+
+
+def plan_images(
+    labelled: LabelledImages,
+    image: ImageOptions,
+    network: NetworkOptions,
+    seed: int | None,
+    threads: int | None,
+    progress: Progress | None,
+) -> TrainingPlan:
+    started, rng = perf_counter(), seeded(seed)
+    source, target, y, weights, by_class, given_groups, listing = labelled
+    factors = class_weights(target, y, weights, by_class)
+
+    def dataset(inputs: Inputs, groups: Ints | None) -> Dataset:
+        return Dataset(inputs, target, y, weights, factors, joined_groups(given_groups, groups))
+
     preprocessor: ImagePreprocessor
-    if extractor := _feature_extractor(source, image, network):
+    wants_pixels = image.pretrained == "auto" and network.hidden is not None
+    if extractor := None if wants_pixels else choose_extractor(source, image, network.effort):
         preprocessor, features, thumbnails = PhotoPreprocessor.fit_features(
-            source, extractor, thread_count(threads), subrange(progress, 0, _BACKBONE_SHARE)
+            source, extractor, thread_count(threads), subrange(progress, 0, BACKBONE_SHARE)
         )
         rows = dataset(features, groups=_copy_groups(features, thumbnails, y, rng))
         recipe: ImageRecipe = PhotoRecipe(len(y), preprocessor.width, network, rng)
@@ -104,47 +125,25 @@ def read_and_plan_images(
         partial(add_intervals, rows, rows.groups, rng),
         lambda model, _: add_breakdown(model),
     ]
+    preprocessor = replace(preprocessor, listing=listing)
     plan = TrainingPlan(
         source.name, preprocessor, rows, recipe, seed, started, scored_images=source
     )
-    plan = replace(plan, finishing_steps=steps, done=_BACKBONE_SHARE if extractor else 0)
-    return plan if validation is None else _with_validation(plan, preprocessor, validation, threads)
+    return replace(plan, finishing_steps=steps, done=BACKBONE_SHARE if extractor else 0)
 
 
-def _feature_extractor(
-    source: ImageSource, image: ImageOptions, network: NetworkOptions
-) -> FeatureExtractor | None:
-    """None where bouton's own networks learn from the pixels."""
-    is_auto, sides = image.pretrained == "auto", image.sides()
-    if image.pretrained == "none" or (is_auto and (image.augments or network.hidden is not None)):
-        return None
-    shapes = np.array(source.shapes())
-    shortest = np.median(np.repeat(shapes[:, :2].min(axis=1), source.counts))
-    if is_auto and min(shortest, *(sides or [shortest])) < _SMALLEST_PHOTO:
-        return None
-    try:
-        backbone = load_backbone(image.pretrained, sides or (_SIDES[network.effort],) * 2)
-    except InputError as error:
-        if not is_auto:
-            raise
-        text = (
-            "Training networks from scratch, though a pretrained backbone is far more accurate on "
-            "photos. {cause}"
-        )
-        notify(text, cause=error)
-        return None
-    return FeatureExtractor(backbone, 1 if image.grey else int(shapes[:, 2].max()))
-
-
-def _with_validation(
-    plan: TrainingPlan, intake: ImagePreprocessor, validation: Any, threads: int | None
+def with_validation(
+    plan: TrainingPlan, validation: Any, reading: Mapping[str, Any], threads: int | None
 ) -> TrainingPlan:
     (data, labels, weights), target = validation_parts(validation), plan.dataset.target
-    images = open_images(data, labels, True, intake.shape)
-    given = intake.transform_source(images, target.names[0], threads)
-    source = given.table.name if isinstance(data, str | os.PathLike) else "the validation set"
-    y, inputs = known_targets(target, given.table)[1], given.inputs  # Every image has a label.
-    rows = HeldOutRows(source, (inputs, None), y, sample_weights(given.table, weights))
+    intake = cast(ImagePreprocessor, plan.preprocessor)
+    options = {**reading, "labels": labels} if is_table(data) else {"labels": labels}
+    images, table = intake.open(data, options, target.names, labelled=True)
+    kept, y, weights = scored_rows(target, table, sample_weights(table, weights))
+    images = images.subset(kept)
+    inputs = intake.transform_source(images, table, threads).inputs
+    source = table.name if isinstance(data, str | os.PathLike) else "the validation set"
+    rows = HeldOutRows(source, (inputs, None), y, weights)
     known, own = _checksums(plan.dataset.inputs), _checksums(inputs)
     copies = list(copy_warnings(known, plan.dataset.y, own, y, "image"))
     return replace(plan, warnings=copies, hold_out=HoldOut.of(rows), scored_images=images)
@@ -190,6 +189,7 @@ def _copy_groups(
 
 def _checksums(inputs: Inputs) -> Floats:
     """Two unrelated ones for each image, as `duplicate_groups` needs more than one column."""
+    inputs = inputs.inputs if isinstance(inputs, InputsWithGaps) else inputs
     images = inputs.pixels if isinstance(inputs, ImageInputs) else inputs[:]
     checks = zlib.crc32, zlib.adler32
     return np.array([[check(image.data) for image in images] for check in checks], float)

@@ -12,13 +12,14 @@ from bouton.model.base import BaseModel
 from bouton.model.shown_image import ShownImage
 from bouton.objectives.head import Predictions
 from bouton.objectives.target import Target
-from bouton.preprocessing.images.pixels import WHITE
+from bouton.preprocessing.images.pixels import BYTE_SPAN, WHITE, ImageShape
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor
 from bouton.preprocessing.images.sources import ImageSource, open_images
 
 _MOST = 6
 # A mask covers two cells each way of a grid with so many.
 _CELLS = 6
+_THUMBNAIL = ImageShape(128, 128, 3), BYTE_SPAN
 
 
 class Mistake(NamedTuple):
@@ -31,7 +32,9 @@ class Mistake(NamedTuple):
 
 
 def worst_mistakes(target: Target, predictions: Predictions) -> list[Mistake]:
-    """A class that the model lacks is no mistake of its own."""
+    """A class that the model lacks is no mistake of its own. Several targets have none."""
+    if len(target.names) > 1:
+        return []
     y, outputs = predictions.y.ravel(), predictions.predicted
     predicted = target.objective.decide(outputs, target.decision_rule).ravel()
     if target.objective.numeric:
@@ -46,7 +49,8 @@ def mistaken_images(
     model: BaseModel, predictions: Predictions, source: ImageSource, scored: Ints | CrossValidated
 ) -> dict[int, ShownImage]:
     """By their rows in the predictions. Those are of some rows of the source, or out of fold."""
-    intake, images = _image_intake(model), {}
+    intake, images = model.intake, {}
+    seen = (intake.shape, intake.span) if isinstance(intake, ImagePreprocessor) else _THUMBNAIL
     for mistake in worst_mistakes(model.target, predictions):
         if isinstance(scored, CrossValidated):
             row = int(scored.rows[mistake.row])
@@ -54,8 +58,9 @@ def mistaken_images(
         else:
             row, ensemble = int(scored[mistake.row]), model.ensemble
         one = source.single(row)
-        pixels = one.pixels(intake.shape, intake.span, threads=1, enlarge=True)
-        images[mistake.row] = ShownImage(str(one.names[0]), pixels[0], ensemble)
+        pixels = one.pixels(*seen, threads=1, enlarge=True)
+        name = "(missing)" if one.names[0] is None else str(one.names[0])
+        images[mistake.row] = ShownImage(name, pixels[0], ensemble)
     return images
 
 
@@ -64,7 +69,8 @@ def occlusion_map(model: BaseModel, image: ShownImage, mistake: Mistake) -> Floa
 
     For classes the error is the log odds of the predicted one against the actual one.
     """
-    intake, (_, height, width) = _image_intake(model), image.pixels.shape
+    intake, (_, height, width) = model.intake, image.pixels.shape
+    assert isinstance(intake, ImagePreprocessor)
     row, column = np.arange(height) * _CELLS // height, np.arange(width) * _CELLS // width
     places = product(range(_CELLS - 1), repeat=2)
     masks = np.array(
@@ -79,8 +85,3 @@ def occlusion_map(model: BaseModel, image: ShownImage, mistake: Mistake) -> Floa
     else:
         error = logits[:, int(mistake.predicted)] - logits[:, int(mistake.actual)]
     return np.asarray(np.tensordot(error[0] - error[1:], masks, 1) / masks.sum(axis=0))
-
-
-def _image_intake(model: BaseModel) -> ImagePreprocessor:
-    assert isinstance(model.intake, ImagePreprocessor)
-    return model.intake

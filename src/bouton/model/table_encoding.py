@@ -33,7 +33,7 @@ def encode_table(
     identities = preprocessor.encoding.identities(cells)
     if (groups := table.groups) is None:
         groups = duplicate_groups(identities, table.y, rng)
-    elif table.group:
+    elif table.group or table.embedders:
         groups = merge_groups(groups, duplicate_groups(identities, table.y, rng))
     encoding = trend_or_season(preprocessor.encoding, cells, y)
     encoding = with_codes_and_ranks(encoding, cells, y, groups, options)
@@ -48,10 +48,10 @@ def encode_table(
         groups_are_duplicates=table.groups is None,
         exposure=exposure,
     )
-    if encoding.texts:
-        from bouton.preprocessing.text_scores import with_text_scores
+    if encoding.projected:
+        from bouton.preprocessing.ridge_scores import with_ridge_scores
 
-        encoding, cells, dataset = with_text_scores(
+        encoding, cells, dataset = with_ridge_scores(
             encoding, cells, dataset, table.features, table.texts, is_sample
         )
     return replace(preprocessor, encoding=encoding), cells, dataset

@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from bouton.core.checks import seeded
-from bouton.core.errors import InputError
+from bouton.core.errors import InputError, listed
 from bouton.core.notices import Notice
 from bouton.core.options import refuse_options, split_options
+from bouton.core.progress import Progress, subrange
 from bouton.ensemble.cross_validation import Recipe
 from bouton.ensemble.members.registry import chosen_families
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
@@ -28,6 +29,8 @@ from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
 from bouton.model.entity_scores import add_entity_scores
 from bouton.model.finishing import Extras, finish_table_model
+from bouton.model.image_plan import BACKBONE_SHARE
+from bouton.model.listing_plan import is_listing, plan_listing
 from bouton.model.pipeline import STAND_IN_SHARE, FinishingStep, HoldOut, TrainingPlan
 from bouton.model.summary import Validation
 from bouton.model.table_encoding import encode_table
@@ -38,7 +41,9 @@ from bouton.model.validation_rows import (
     split_by_time,
 )
 from bouton.preprocessing.encoded_table import EncodedTable
+from bouton.preprocessing.image_columns import with_image_features
 from bouton.preprocessing.images.options import ImageOptions
+from bouton.preprocessing.images.sources import named_images
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 
@@ -50,13 +55,14 @@ def read_and_plan_table(
     seed: int | None,
     options: Mapping[str, Any],
     files: ExitStack,
+    threads: int | None = None,
+    progress: Progress | None = None,
 ) -> TrainingPlan:
     """`bouton.train` explains the arguments. A large table's shards last as long as `files`."""
-    options = refuse_options(options, "is for images, and this is a table", ImageOptions)
     if isinstance(labels, str | os.PathLike):
         raise InputError("A file of labels goes with an IDX file of images. A table has a target.")
-    kinds = DataOptions, NetworkOptions, ClassicOptions, ReadOptions
-    roles, network, classic, reading = split_options(options, *kinds)
+    kinds = DataOptions, NetworkOptions, ClassicOptions, ReadOptions, ImageOptions
+    roles, network, classic, reading, image = split_options(options, *kinds)
     chosen_families(network)  # A wrong name is refused before a long read.
     if classic and roles.time is not None:
         raise InputError("The classic network splits its rows by --split, and takes no --time.")
@@ -71,14 +77,41 @@ def read_and_plan_table(
         table, rest = stream.table, stream if stream.is_sampled else None
     else:
         table, rest = read_labelled_table(data, target, labels, roles, reading), None
+    if not table.image_paths.width:
+        refuse_options(
+            options, "is for images, and no column of this table names any", ImageOptions
+        )
+    elif rest:
+        raise InputError(
+            f"{table.source} is too large to hold in memory, as a table of images must be. Train "
+            f"on fewer rows, or leave {listed(table.image_paths.columns)} out with --ignore."
+        )
+    elif is_listing(table, roles, network) and not classic:
+        return plan_listing(table, roles, image, network, reading, seed, threads, progress)
+    elif image.augments:
+        raise InputError(
+            "A model of a table sees each image once, as it is. Leave out --warp and --mirror."
+        )
+    reading_share = subrange(progress, 0, BACKBONE_SHARE)
+    table = with_image_features(table, network.effort, threads, image, reading_share)
     if table.times is not None:
-        return _plan_by_time(table, table.times, roles, network, seed)
+        return _with_images(_plan_by_time(table, table.times, roles, network, seed), table)
     hold_out = None
     if roles.validation is not None:
         hold_out = HoldOut.of(
-            read_validation(table, roles.validation, roles.sample_weight, reading)
+            read_validation(table, roles.validation, roles.sample_weight, reading, threads)
         )
-    return plan_table(table, roles, network, seed, classic=classic, stream=rest, hold_out=hold_out)
+    plan = plan_table(table, roles, network, seed, classic=classic, stream=rest, hold_out=hold_out)
+    return _with_images(plan, table)
+
+
+def _with_images(plan: TrainingPlan, table: LabelledTable) -> TrainingPlan:
+    """The first column of them shows the mistakes."""
+    if not (paths := (plan.hold_out.rows if plan.hold_out else table).image_paths).width:
+        return plan
+    has_backbone = any(embedder.backbone for embedder in table.embedders.values())
+    images = named_images(table.source, paths[table.image_paths.columns[0]])
+    return replace(plan, scored_images=images, done=BACKBONE_SHARE * has_backbone)
 
 
 def _plan_by_time(

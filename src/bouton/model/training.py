@@ -38,8 +38,9 @@ def train(
 
     Args:
         data: A table: a path, a Polars or pandas frame, a dict of columns or an array of rows.
-            Or images: a folder with a subfolder for each class, an IDX file, an array of the
-            shape (images, height, width) or (images, height, width, channels), or a list.
+            A column may hold the paths of images. Or images: a folder with a subfolder for each
+            class, an IDX file, an array of the shape (images, height, width) or (images, height,
+            width, channels), or a list.
         target: The column to predict, or a list of them. For images, a name for their label.
         labels: In place of a target, its values as an array beside the data. For images, also
             an IDX file.
@@ -61,7 +62,9 @@ def train(
         if holds_images(data):
             plan = read_and_plan_images(data, target, labels, seed, options, threads, progress)
         else:
-            plan = read_and_plan_table(data, target, labels, seed, options, files)
+            plan = read_and_plan_table(
+                data, target, labels, seed, options, files, threads, progress
+            )
         model = plan.train(threads, progress, callback)
     emit(*model.notices)
     return model

@@ -13,18 +13,24 @@ from bouton.core.errors import InputError, counted
 from bouton.core.notices import Notice, emit, notify, warning
 from bouton.ensemble.duplicates import count_copies
 from bouton.ensemble.folds import FEWEST_ROWS, latest_fifth_start
+from bouton.files.image_paths import with_image_files
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
 from bouton.preprocessing.held_out import HeldOutRows, validation_parts
+from bouton.preprocessing.image_columns import embedded
 from bouton.preprocessing.labelled_rows import scored_rows
 from bouton.preprocessing.labelled_table import LabelledTable
 from bouton.preprocessing.weights import sample_weights
 
 
 def read_validation(
-    table: LabelledTable, validation: Any, weight_column: object, reading: ReadOptions
+    table: LabelledTable,
+    validation: Any,
+    weight_column: object,
+    reading: ReadOptions,
+    threads: int | None = None,
 ) -> HeldOutRows:
     """By the training table's schema. Rows without a target, or of no weight, are left out."""
     data, labels, weights = validation_parts(validation)
@@ -32,6 +38,7 @@ def read_validation(
     data = name_columns(data, table.positions) if is_bare_rows(data) else data
     given = read(data, reading if is_file else table.markers, table.schema, key=table.group)
     emit(*given.notices)
+    given = with_image_files(given, table.image_paths.columns, reading.image_root)
     holder = given = given if is_file else replace(given, name="the validation table")
     if labels is not None:
         beside = read_labels(labels, given, {name: table.schema[name] for name in names})
@@ -43,7 +50,9 @@ def read_validation(
             text = "There is no column {column!r} in {name}, so its rows count alike."
             notify(text, name=given.name, column=column)
     kept, y, weights = scored_rows(table.target, holder, sample_weights(given, weights))
-    return HeldOutRows(given.name, given.frame.filter(kept), y, weights)
+    frame = given.frame.filter(kept)
+    paths = pl.DataFrame([own for own in frame if own.name in table.image_paths.columns])
+    return HeldOutRows(given.name, embedded(table, frame, threads), y, weights, paths)
 
 
 def split_by_time(times: pl.Series) -> tuple[Bools, Bools]:

@@ -1,6 +1,7 @@
 """Rows and labels that come as arrays or lists, without names."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,3 +43,10 @@ def read_labels(labels: Any, beside: Table, expected: Schema | None = None) -> T
         rows, given = counted(beside.frame.height, "row"), counted(targets.frame.height, "label")
         raise InputError(f"The data has {rows} but {given}. One input needs the shape (rows, 1).")
     return targets
+
+
+def with_labels(table: Table, labels: Any, expected: Schema) -> Table:
+    """With the labels that stand beside it as its target columns."""
+    beside = read_labels(labels, table, expected)
+    frame = table.frame.with_columns(beside.frame)
+    return replace(table, frame=frame, schema={**table.schema, **beside.schema})

@@ -29,7 +29,7 @@ _CELLS_A_SLICE, _ROWS_A_BLOCK = 2_000_000, 128
 class Encoding:
     """A frame becomes cells[cell, row] by the encoders, and those inputs[row, step].
 
-    There is a cell for each column, in their order. The texts' components follow.
+    There is a cell for each column, in their order. The components of texts and images follow.
     """
 
     def __init__(self, columns: Sequence[ColumnEncoder], steps: Sequence[Step]) -> None:
@@ -44,7 +44,7 @@ class Encoding:
         ends = list(accumulate(counts, initial=len(counts)))
         self.cells_of = [[index, *range(*pair)] for index, pair in enumerate(pairwise(ends))]
         """For each column: its own cell, and then its components'."""
-        self.texts = [index for index, count in enumerate(counts) if count]
+        self.projected = [index for index, count in enumerate(counts) if count]
         """The columns that have components."""
         self._records, self._knots = step_table(self.steps, levels, self.cells_of)
 
@@ -75,6 +75,10 @@ class Encoding:
     def embeddings(self) -> tuple[int, ...]:
         """The number of points in each."""
         return tuple(step.points for step in self.steps if step.is_embedded)
+
+    @property
+    def image_columns(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == "image"]
 
     @property
     def sources(self) -> Ints:
@@ -156,14 +160,16 @@ class Encoding:
             row[:] = column.transform(frame[column.name])
 
         mapped(threads, fill, cells, self.columns)
-        return self.with_components(cells, frame)
+        return self.with_components(cells, frame, threads)
 
-    def with_components(self, cells: Floats, values: Mapping[str, Any] | pl.DataFrame) -> Floats:
-        """From the columns' own cells, and the texts' values by name."""
-        if not self.texts:
+    def with_components(
+        self, cells: Floats, values: Mapping[str, Any] | pl.DataFrame, threads: int = 1
+    ) -> Floats:
+        """From the columns' own cells, and the values of those that have components."""
+        if not self.projected:
             return cells
-        texts = (self.columns[index] for index in self.texts)
-        return np.vstack([cells, *(text.components(values[text.name]) for text in texts)])
+        columns = (self.columns[index] for index in self.projected)
+        return np.vstack([cells, *(own.components(values[own.name], threads) for own in columns)])
 
     def assign(self, cells: Floats, index: int, own: Floats) -> None:
         """Give a column these cells. A text's must be named levels, and its components follow."""
@@ -173,7 +179,7 @@ class Encoding:
 
     def identities(self, cells: Floats) -> Floats:
         """A number for each column and row, which is the same where the values are."""
-        if not self.texts:
+        if not self.projected:
             return cells
         pairs = zip(self.columns, self.cells_of, strict=True)
         return np.array([column.identity(cells[own]) for column, own in pairs])
@@ -196,7 +202,7 @@ class Encoding:
         if None in cells:
             return None
         inputs, own = np.empty((1, self.width), np.float32), np.array(cells, np.float64)[:, None]
-        if self.texts:
+        if self.projected:
             own = self.with_components(own, {name: [value] for name, value in row.items()})
             own = np.ascontiguousarray(own)
         encode(self._records, self._knots, own, inputs, np.empty(1), np.empty(1, np.uint64))

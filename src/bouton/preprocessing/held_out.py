@@ -1,6 +1,6 @@
 """`HeldOutRows`: labelled rows that no part of a model has learned from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Number
 from typing import Any
 
@@ -20,6 +20,7 @@ class HeldOutRows:
     """A table stays a typed frame, so that models with different encoders can be scored on it."""
     y: Floats
     weights: Floats
+    image_paths: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def cells_by(self, encoding: Encoding) -> Floats:
         assert isinstance(self.features, pl.DataFrame)

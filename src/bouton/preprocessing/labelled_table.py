@@ -10,6 +10,7 @@ import polars as pl
 from bouton.core.arrays import Bools, Floats, Ints
 from bouton.core.errors import InputError, listed, suggestion
 from bouton.core.notices import emit, notify
+from bouton.files.image_paths import with_image_files
 from bouton.files.inference.labels import RESPELLED
 from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
@@ -31,6 +32,8 @@ from bouton.preprocessing.labelled_rows import require_amounts, trainable_rows
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.screening import (
     IDENTIFIER,
+    NO_IMAGES,
+    find_image_columns,
     is_wordy,
     may_be_text,
     notify_left_out,
@@ -66,6 +69,10 @@ class LabelledTable:
     """The `time` column."""
     texts: Mapping[str, float] = field(default_factory=dict)
     """The columns whose wording is learned from, with each one's ridge penalty."""
+    image_paths: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The features that name image files."""
+    embedders: Mapping[str, Any] = field(default_factory=dict)
+    """For each of those, the `Embedder` whose vectors have replaced it among the `features`."""
 
     @property
     def group(self) -> str | None:
@@ -76,6 +83,7 @@ class LabelledTable:
         return replace(
             self,
             features=self.features.filter(rows),
+            image_paths=pl.DataFrame([paths.filter(rows) for paths in self.image_paths]),
             y=self.y[rows],
             weights=self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
@@ -88,13 +96,17 @@ class LabelledTable:
         own = self.subset(rows)
         columns = {column.name: column for column in own.features}
         columns |= {own.entities.column: own.entities.values} if own.entities else {}
-        return HeldOutRows(self.source, pl.DataFrame(columns), own.y, own.weights)
+        return HeldOutRows(self.source, pl.DataFrame(columns), own.y, own.weights, own.image_paths)
 
     def fit_preprocessor(self, options: EncodingOptions) -> tuple[TablePreprocessor, Floats]:
         """The preprocessor, and the features' cells."""
         columns = [
             TrainingColumn(
-                c, self.schema[n].keep_case, self.respellings.get(n), as_text=n in self.texts
+                c,
+                self.schema[n].keep_case,
+                self.respellings.get(n),
+                as_text=n in self.texts,
+                embedder=self.embedders.get(n),
             )
             for n, c in self.features.to_dict().items()
         ]
@@ -135,7 +147,9 @@ def read_labelled_table(
     unread = [
         n for n in ignored if options.time is None or not match_names([str(options.time)], [n])
     ]
-    table = read(data, reading, ignored=unread, key=options.group)
+    table = read(
+        data, reading, ignored=unread + list(map(str, options.as_image)), key=options.group
+    )
     respelled = [notice for notice in table.notices if notice.template.endswith(RESPELLED)]
     emit(*(notice for notice in table.notices if notice not in respelled))
     holder, names = _find_targets(table, None if isinstance(target, Target) else target, labels)
@@ -182,22 +196,37 @@ def read_labelled_table(
     positions = [name for name in frame.columns if name not in roles and name not in own_targets]
     columns = [name for name in positions if name != exposure]
     wanted = {find_column(table, name, "--keep") for name in options.keep}
-    candidates = [name for name in columns if name not in wanted]
+    forced = [find_column(table, name, "--as-image") for name in options.as_image]
+    if taken := set(forced) - set(columns):
+        raise InputError(f"{listed(taken)} names images, so it cannot have another role too.")
+    images, lost = find_image_columns(table, columns, forced, reading)
+    # Rows that are left out need no image.
+    named = [table.frame[name].set(pl.Series(~kept), None) for name in images]
+    located = replace(table, frame=table.frame.with_columns(named))
+    frame = with_image_files(located, images, reading.image_root).frame.filter(kept)
+    candidates = [name for name in columns if name not in wanted and name not in images]
     unfit = screen_columns(replace(table, frame=frame), candidates, contacts_only=not screen)
+    unfit |= {name: NO_IMAGES for name in lost if name not in wanted}
+    unfit |= {name: "empty" for name in images if not frame[name].count()}
     reads_text = options.text != "never"
     used = [n for n in columns if n not in unfit or (reads_text and is_wordy(frame[n], unfit[n]))]
     notify_left_out({name: reason for name, reason in unfit.items() if name not in used})
     entities = None if options.group is None else Entities.of(frame[group], set_folds=True)
     if screen and find_group and not entities:
         others = pl.DataFrame(
-            [column for column in frame if column.name not in own_targets + exposures]
+            [
+                column
+                for column in frame
+                if column.name not in own_targets + exposures + images + lost
+            ]
         )
         found = find_entities(others, unfit, y, not target.objective.numeric)
         entities, identifiers = _choose_entities(list(found), used, wanted)
         used = [name for name in used if name not in identifiers]
         unfit = dict.fromkeys(identifiers, IDENTIFIER) | unfit
     groups = entities.codes if entities and entities.set_folds else None
-    features = pl.DataFrame([frame[name] for name in used])
+    # No trial of a text is to see a path, which may spell the target.
+    features = pl.DataFrame([frame[n].is_null() if n in images else frame[n] for n in used])
     exposed = None if exposure is None else frame[exposure].cast(pl.Float64).to_numpy()
     rates = as_rates(target.objective, y, weights[kept], exposed)
     texts = {}
@@ -209,12 +238,14 @@ def read_labelled_table(
     notify_left_out(useless)
     used = [name for name in used if name not in useless]
     unfit = {name: reason for name, reason in unfit.items() if name not in used}
-    emit(*(notice for notice in respelled if notice.facts["column"] not in texts))
+    emit(*(notice for notice in respelled if notice.facts["column"] not in (*texts, *images)))
     excluded = roles | {name: f"left out: {reason}" for name, reason in unfit.items()}
     if entities and entities.set_folds:
         excluded[entities.column] = _GROUPS
     if not used:
         why = "".join(f" {name!r} is {reason}." for name, reason in list(unfit.items())[:5])
+        if list(unfit.values()) == [IDENTIFIER]:
+            why += " If it names image files, say so with --as-image."
         raise InputError(f"{table.name} has no column to learn {listed(names)} from.{why}")
     used += exposures
     if clash := set(names) & set(used):
@@ -234,12 +265,13 @@ def read_labelled_table(
         excluded=excluded,
         groups=groups,
         texts=texts,
+        image_paths=pl.DataFrame([frame[name] for name in used if name in images]),
         entities=entities,
         times=None if options.time is None else _times(table, options.time, names).filter(kept),
         respellings={
             name: respellings(table.raw[name], table.frame[name])
             for name in used
-            if frame[name].dtype == pl.String
+            if frame[name].dtype == pl.String and name not in images
         },
     )
 

@@ -33,6 +33,9 @@ class DataOptions:
     text: str = "auto"
     """Whether to learn from the wording of columns of text: auto, where cross-validation shows that
     it helps (the default), always or never."""
+    as_image: tuple[str, ...] = ()
+    """A column that names image files, though it does not look so, as identifiers without .jpg do.
+    May be repeated."""
     group: str | None = None
     """A column, such as the patient, whose rows are never split between folds."""
     validation: str | None = None
@@ -64,7 +67,7 @@ class DataOptions:
         if self.task is not None:
             one_of("task", self.task, TASKS)
         one_of("text", self.text, ("auto", "always", "never"))
-        for option in "ignore", "keep":
+        for option in "ignore", "keep", "as_image":
             object.__setattr__(self, option, names_given(getattr(self, option)))
         if not isinstance(self.class_weight, str | Mapping | None):
             raise InputError(f"class_weight is 'balanced' or a dict, not {self.class_weight!r}.")

@@ -1,12 +1,15 @@
-"""Find the columns that are no features: empty, constant, or identifiers; and those of text."""
+"""Find the columns that are no features (empty, constant, identifiers), or are text or images."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import polars as pl
 
 from bouton.core.notices import notify
+from bouton.files.image_paths import finds_images, names_images
+from bouton.files.inference.names import match_names
 from bouton.files.inference.prose import is_prose
+from bouton.files.options import ReadOptions
 from bouton.files.table import Table
 from bouton.preprocessing.contacts import holds_contacts
 from bouton.preprocessing.encoders.base import EncodingOptions
@@ -24,6 +27,7 @@ _ENOUGH_ROWS = 20
 _COMMON, _ALWAYS_MANY = 100, 1000
 IDENTIFIER, FREE_TEXT = "an identifier", "free text"
 CONTACTS = "an identifier (e-mail addresses or phone numbers)"
+NO_IMAGES = "paths of images that were not found (see --image-root)"
 
 
 def screen_columns(
@@ -38,6 +42,22 @@ def screen_columns(
         elif not contacts_only and (reason := reason_to_leave_out(values)):
             unfit[name] = reason
     return unfit
+
+
+def find_image_columns(
+    table: Table, names: Iterable[str], forced: Collection[str], reading: ReadOptions
+) -> tuple[list[str], list[str]]:
+    """Those that name image files; and those whose files are absent, unless they are categories."""
+    images, lost = list(forced), []
+    as_text = match_names(reading.as_text, table.frame.columns).values()
+    for values in (table.frame[name] for name in names if name not in (*forced, *as_text)):
+        if not names_images(values) or (distinct := values.drop_nulls().n_unique()) < 2:
+            continue
+        if finds_images(table, values.name, reading.image_root):
+            images.append(values.name)
+        elif distinct > min(EncodingOptions.most_one_hot, values.count() / 2):
+            lost.append(values.name)
+    return images, lost
 
 
 def notify_left_out(unfit: Mapping[str, str]) -> None:

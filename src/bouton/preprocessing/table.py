@@ -17,6 +17,7 @@ from bouton.core.options import split_options
 from bouton.export.graph import Graph, Output, count_in_rows, joined, side_by_side
 from bouton.files.batches import read_batches
 from bouton.files.formats.frames import read_frame
+from bouton.files.image_paths import with_image_files
 from bouton.files.inference.column_types import pays_for_threads
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import is_streamed
@@ -24,7 +25,7 @@ from bouton.files.raw import RawTable
 from bouton.files.schema import Schema
 from bouton.files.table import Table, read
 from bouton.network.architecture import EMBEDDING_DIM
-from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
+from bouton.preprocessing.arrays import is_bare_rows, name_columns, with_labels
 from bouton.preprocessing.base import Encoded, OnnxInputs, Preprocessor, Transformed
 from bouton.preprocessing.encoders.base import ColumnEncoder
 from bouton.preprocessing.encoders.reader import ColumnReader
@@ -95,7 +96,17 @@ class TablePreprocessor(Preprocessor):
         options, may_lack = options.including(self.markers), next(iter(targets), None)
         table = read(data, options, self._schema_without(() if labelled else targets), may_lack)
         emit(*table.notices)
-        return table
+        return with_image_files(table, self.encoding.image_columns, options.image_root)
+
+    def open(
+        self, data: Any, options: Mapping[str, Any], targets: Sequence[str], labelled: bool
+    ) -> Table:
+        """As `read`, from a user's keywords, and with any `labels` as its target columns."""
+        (reading,) = split_options(options, ReadOptions, also=["labels"] * labelled)
+        table = self.read(data, reading, targets, labelled)
+        if (labels := options.get("labels")) is None:
+            return table
+        return with_labels(table, labels, {name: self.schema[name] for name in targets})
 
     def with_inputs(self, kept: Bools) -> Self:
         """It then needs only the columns that these inputs are made from."""
@@ -114,15 +125,11 @@ class TablePreprocessor(Preprocessor):
         labelled: bool = False,
         threads: int | None = None,
     ) -> Transformed:
-        (reading,) = split_options(options, ReadOptions, also=["labels"] * labelled)
-        table = self.read(data, reading, targets, labelled)
-        threads = thread_count(threads) if pays_for_threads(table.frame) else 1
+        table = self.open(data, options, targets, labelled)
+        is_slow = self.encoding.image_columns or pays_for_threads(table.frame)
+        threads = thread_count(threads) if is_slow else 1
         cells = self.encoding.cells(table.frame, table.name, threads)
         emit(*self.encoding.out_of_distribution(table.frame, cells, threads))
-        if (labels := options.get("labels")) is not None:
-            beside = read_labels(labels, table, {name: self.schema[name] for name in targets})
-            frame = table.frame.with_columns(beside.frame)
-            table = replace(table, frame=frame, schema={**table.schema, **beside.schema})
         return Transformed(table, LazyInputs(self.encoding, cells), cells)
 
     def transform_batches(

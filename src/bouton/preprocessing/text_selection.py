@@ -1,7 +1,6 @@
 """Choose by cross-validation which columns' wording is learned from, and their ridge penalties."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,10 +14,9 @@ from bouton.preprocessing.encoding import Encoding, hash_rows
 from bouton.preprocessing.privacy import FEWEST_ROWS
 from bouton.preprocessing.screening import is_free_text
 from bouton.preprocessing.text.corpus import PAGE, Corpus
-from bouton.preprocessing.text.ridge import RidgeData, TextRidge
+from bouton.preprocessing.text.ridge import CrossFittedRidge, RidgeData
 
-_PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
-_TRIAL_ROWS, _TRIAL_CHARACTERS, _TRIAL_OUTPUTS = 10_000, 2_000_000, 8
+_TRIAL_ROWS, _TRIAL_CHARACTERS = 10_000, 2_000_000
 # A text must explain this share of the variance that is left, and by so many standard errors.
 _LEAST_GAIN, _SIGNIFICANT = 0.003, 2.5
 # The labels' target encodings are smoothed by so many rows.
@@ -68,17 +66,12 @@ def _try_texts(
     # Copies of a row must share a fold. They are numbered by place, as a hash may change.
     _, firsts, copies = np.unique(hashes, return_index=True, return_inverse=True)
     data = RidgeData.of(y, weights, covariates, firsts[copies] if groups is None else groups[rows])
-    leading = np.argsort(-data.targets.var(axis=0), kind="stable")[:_TRIAL_OUTPUTS]
-    data = replace(data, targets=data.targets[:, leading])
-    targets = data.residuals(np.arange(len(y)), data.targets - data.targets.mean(axis=0))
+    data, targets = data.for_trial()
     for name in names:
         corpus = Corpus.of(sample[name], hashes, keep_case=False)
-        ridge, best = TextRidge(corpus, corpus.vocabulary(), data), (np.inf, 0.0, targets)
-        for penalty, predicted in zip(_PENALTIES, ridge.path(targets, _PENALTIES), strict=True):
-            if (error := np.sum(data.weights[:, None] * (targets - predicted) ** 2)) >= best[0]:
-                break
-            best = error, penalty, predicted.astype(float)
-        yield name, best[1], _adds_to_labels(best[2], targets, _labels(corpus), data)
+        ridge = CrossFittedRidge.of_texts(corpus, corpus.vocabulary(), data)
+        penalty, predicted = ridge.best_penalty(targets)
+        yield name, penalty, _adds_to_labels(predicted, targets, _labels(corpus), data)
 
 
 def _labels(corpus: Corpus) -> Ints:

@@ -112,7 +112,7 @@ class TableStream:
                 keys = RowKeys(
                     places, encoding.identities(cells), y[kept], self._groups(table, kept)
                 )
-                if encoding.texts:  # The sample's own ridge scores must be out of fold.
+                if encoding.projected:  # The sample's own ridge scores must be out of fold.
                     _, here, there = np.intersect1d(places, positions, True, return_indices=True)
                     inputs[here] = dataset.inputs[:][there]
                 classes: Any = 0

@@ -82,7 +82,7 @@ class _Synthesis:
 
     def rows(self, levels: Floats) -> MixableRows:
         cells = np.array([self._cells(*column) for column in enumerate(levels)])
-        for index in self._encoding.texts:
+        for index in self._encoding.projected:
             text = self._encoding.columns[index]
             cells[index] = np.nan  # A centroid is no label's text.
             cells = np.vstack([cells, text.component_quantiles(levels[index])])

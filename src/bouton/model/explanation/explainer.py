@@ -123,7 +123,8 @@ class Explainer:
         total, remainder = sizes.sum(axis=1), predicted - base - shares.sum(axis=1)
         shares += sizes * (remainder / np.where(total > 0, total, 1))[:, None]
         of, mattered = np.array(names, object)[outputs], np.full(shares.shape, None)
-        for column in self._encoding.texts if words else ():
+        texts = [n for n in self._encoding.projected if self._encoding.columns[n].kind == "text"]
+        for column in texts if words else ():
             from bouton.model.explanation.words import words_that_matter
 
             for row, text in enumerate(written.to_series(column)):

@@ -17,26 +17,38 @@ from bouton.model.shown_image import ShownImage
 from bouton.objectives.head import Predictions
 from bouton.preprocessing.images.pixels import WHITE
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor
-from bouton.preprocessing.images.sources import open_images
+from bouton.preprocessing.images.sources import named_images
+from bouton.preprocessing.labelled_rows import scored_rows
+from bouton.preprocessing.labelled_table import find_column
+from bouton.preprocessing.table import TablePreprocessor, table_preprocessor
+from bouton.preprocessing.weights import sample_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # What is left of the brightness where a part did not count.
 _DIMMED = 0.25
-_SIZE = SIZE[0], 2.6
+_SIZE, _ONE_ROW = (SIZE[0], 2.6), (SIZE[0], 1.4)
 
 
 def evaluated_mistakes(
     model: BaseModel, predictions: Predictions | None, data: Any, options: Mapping[str, Any]
 ) -> Section:
-    """Of what `evaluate` was given. A table has none."""
-    if predictions is None or not isinstance(model.intake, ImagePreprocessor):
+    """Of what `evaluate` was given, if it has images and can be read again."""
+    intake, names, options = model.intake, model.target.names, dict(options)
+    is_piped, weights = isinstance(data, str) and data == "-", options.pop("sample_weight", None)
+    columns = intake.encoding.image_columns if isinstance(intake, TablePreprocessor) else []
+    if predictions is None or is_piped or not (columns or isinstance(intake, ImagePreprocessor)):
         return Section("", [])
     with NoticeCollector().collecting():  # They were given at the first reading.
-        source = open_images(data, options.get("labels"), True, model.intake.shape)
-    weights = options.get("sample_weight")
-    rows = np.arange(len(source)) if weights is None else np.flatnonzero(np.asarray(weights, float))
+        if isinstance(intake, ImagePreprocessor):
+            source, table = intake.open(data, options, names, labelled=True)
+        else:
+            table = table_preprocessor(intake).open(data, options, names, labelled=True)
+            source = named_images(table.name, table.frame[columns[0]])
+        if isinstance(weights, str):
+            weights = table.frame[find_column(table, weights, "--sample-weight")]
+        rows = np.flatnonzero(scored_rows(model.target, table, sample_weights(table, weights))[0])
     return mistake_section(model, predictions, mistaken_images(model, predictions, source, rows))
 
 
@@ -67,6 +79,9 @@ def mistake_section(
         "too, as a confident mistake is often a wrong label."
     )
     picture = Picture("Where the model looked", caption, lambda ax: _draw(shown, maps(), ax), _SIZE)
+    if not isinstance(model.intake, ImagePreprocessor):
+        caption = "The other columns count too. Check whether each image belongs to its row."
+        picture = Picture("Their images", caption, lambda ax: _draw(shown, [], ax), _ONE_ROW)
     title = "Largest errors" if numeric else "Most confident mistakes"
     return Section(title, [PageTable(header, rows, "rlllr", wide=True), picture])
 
@@ -75,7 +90,9 @@ def _draw(images: Sequence[ShownImage], maps: Sequence[Floats], ax: "Axes") -> N
     from bouton.display.charts.tiles import mosaic
 
     colours = np.array([image.pixels.transpose(1, 2, 0) for image in images]) / WHITE * np.ones(3)
-    heat = np.array([own.clip(0) / (own.max() if own.max() > 0 else 1) for own in maps])
-    lit = colours * (_DIMMED + (1 - _DIMMED) * heat[..., None])
-    numbers = [str(number) for number in range(1, len(images) + 1)]
-    mosaic(np.concatenate([colours, lit]), numbers + [""] * len(images), ax, len(images))
+    titles = [str(number) for number in range(1, len(images) + 1)]
+    if maps:
+        heat = np.array([own.clip(0) / (own.max() if own.max() > 0 else 1) for own in maps])
+        lit = colours * (_DIMMED + (1 - _DIMMED) * heat[..., None])
+        colours, titles = np.concatenate([colours, lit]), titles + [""] * len(images)
+    mosaic(colours, titles, ax, len(images))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -42,6 +42,8 @@ class TrainingColumn(NamedTuple):
     """Whether its n-grams are to be learned from."""
     row_hashes: Callable[[], pl.Series] | None = None
     """Gives hashes that are the same for rows that are copies of each other."""
+    embedder: Any = None
+    """For a column of images: the `Embedder` whose vectors its values are."""
 
 
 class OnnxColumn(NamedTuple):
@@ -118,10 +120,10 @@ class ColumnEncoder(ABC):
 
     @property
     def component_count(self) -> int:
-        """How many further cells a value has, as a text does."""
+        """How many further cells a value has, as a text or an image does."""
         return 0
 
-    def components(self, values: Iterable[Any]) -> Floats:
+    def components(self, values: Iterable[Any], threads: int = 1) -> Floats:
         """components[component, row], of values that `transform` or the fast path has taken."""
         raise NotImplementedError
 
@@ -213,7 +215,13 @@ class ColumnEncoder(ABC):
         """Add the column as an input. Its examples are some ordinary rows, then five edge cases."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, **asdict(self)}
+        return {"kind": self.kind, **{own.name: getattr(self, own.name) for own in fields(self)}}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        own: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
+        del own["kind"]
+        return cls(**own)
 
 
 def as_python(value: object) -> object:

@@ -35,6 +35,8 @@ def encoder_for(values: pl.Series) -> type[ColumnEncoder]:
 
 def fit_encoder(column: TrainingColumn, options: EncodingOptions) -> tuple[ColumnEncoder, Floats]:
     """The encoder, and the column's cells."""
+    if column.embedder:
+        return _encoder_named("image").fit(column, options)
     if not column.as_text:
         kind = ExposureEncoder if column.is_exposure else encoder_for(column.values)
         encoder, cells = kind.fit(column, options)
@@ -44,14 +46,17 @@ def fit_encoder(column: TrainingColumn, options: EncodingOptions) -> tuple[Colum
 
 
 def encoder_from_json(saved: Mapping[str, Any]) -> ColumnEncoder:
-    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
-    return _encoder_named(fields.pop("kind"))(**fields)
+    return _encoder_named(saved["kind"]).from_json(dict(saved))
 
 
 def _encoder_named(kind: str) -> type[ColumnEncoder]:
-    """Text and the exposure are roles, which no type of column implies."""
+    """Text, images and the exposure are roles, which no type of column implies."""
     if kind == "text":
         from bouton.preprocessing.encoders.text import TextEncoder
 
         return TextEncoder
+    if kind == "image":
+        from bouton.preprocessing.encoders.images import ImageEncoder
+
+        return ImageEncoder
     return ExposureEncoder if kind == ExposureEncoder.kind else ENCODERS[kind]

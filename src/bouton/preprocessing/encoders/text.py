@@ -22,16 +22,17 @@ from bouton.preprocessing.encoders.base import (
     as_python,
 )
 from bouton.preprocessing.encoders.categories import MOST_LEVELS, CategoryEncoder
+from bouton.preprocessing.encoders.projected import ProjectedEncoder
 from bouton.preprocessing.encoders.reader import ColumnReader
 from bouton.preprocessing.privacy import FEWEST_ROWS, are_withheld
 from bouton.preprocessing.steps import Step
 from bouton.preprocessing.text.corpus import Corpus
 from bouton.preprocessing.text.ngrams import MOST_CHARACTERS, digests_of
 from bouton.preprocessing.text.onnx import OnnxText, raw_digest
+from bouton.preprocessing.text.ridge import CrossFittedRidge, RidgeData
 from bouton.preprocessing.text.tfidf import Tfidf
 
 _SVD_CHARACTERS = 1_000_000
-_STRATA, _ROWS_A_STRATUM = 16, 10
 # The reader may respell these: 7.0 as 7, 501 as 00501, or a cell of padding alone as missing.
 _DOUBTFUL = re.compile(r"\W*(\d+(\.0+)?)?\W*")
 _MARKERS = frozenset(re.sub(r"\W", "", marker) for marker in (*NA_AMONG_LABELS, "NA"))
@@ -42,18 +43,16 @@ _EXAMPLES = (
 
 
 @dataclass(frozen=True)
-class TextEncoder(CategoryEncoder):
+class TextEncoder(ProjectedEncoder):
     """A level is found by its text's hash, or digest, so a sentence needs only a stand-in name."""
 
-    kind, is_invertible = "text", False
+    kind = "text"
     digests: tuple[int, ...] = ()
     hidden: tuple[int, ...] = ()
     """The levels that have stand-in names."""
     hashes: Ints32 | None = field(default=None, compare=False, repr=False)
     weights: Ints8 | None = field(default=None, compare=False, repr=False)
     """Those of the `Tfidf`, unless the column is only a category of sentences."""
-    centroids: Floats32 | None = field(default=None, compare=False, repr=False)
-    """centroids[stratum, component]: the means of equal parts of the training rows."""
 
     @classmethod
     def fit(cls, column: TrainingColumn, options: EncodingOptions) -> tuple[Self, Floats]:
@@ -91,20 +90,18 @@ class TextEncoder(CategoryEncoder):
     def with_tfidf(self, tfidf: Tfidf) -> Self:
         return replace(self, hashes=tfidf.hashes, weights=tfidf.weights)
 
-    def fit_components(self, values: pl.Series) -> tuple[Self, Floats]:
-        components = self.components(values)
-        return self.with_centroids(components, components[-1:]), components
+    def with_directions(self, directions: Floats32) -> tuple[Self, float]:
+        tfidf, factor = self.tfidf.with_directions(directions)
+        return self.with_tfidf(tfidf), factor
 
-    def with_centroids(self, components: Floats, scores: Floats) -> Self:
-        """The training rows are stratified by which of their scores is highest, and how high."""
-        order = np.lexsort((scores.max(axis=0), scores.argmax(axis=0)))
-        strata = np.array_split(order, min(max(len(order) // _ROWS_A_STRATUM, 1), _STRATA))
-        means = [components[:, rows].mean(axis=1) for rows in strata]
-        return replace(self, centroids=np.array(means, np.float32))
+    def to_json(self) -> dict[str, Any]:
+        saved = super().to_json()
+        saved["centroids"] = saved.pop("centroids")  # A file numbers its arrays in this order.
+        return saved
 
-    def component_quantiles(self, levels: Floats) -> Floats:
-        assert self.centroids is not None
-        return np.array(self.centroids[(levels * len(self.centroids)).astype(int)].T, float)
+    def ridge(self, values: pl.Series, data: RidgeData) -> CrossFittedRidge:
+        corpus = Corpus.of(values, values.hash(), self.keep_case)
+        return CrossFittedRidge.of_texts(corpus, self.tfidf, data)
 
     @cached_property
     def tfidf(self) -> Tfidf:
@@ -114,18 +111,10 @@ class TextEncoder(CategoryEncoder):
     def component_count(self) -> int:
         return 0 if self.weights is None else self.tfidf.weights.shape[1]
 
-    def components(self, values: Iterable[Any]) -> Floats:
+    def components(self, values: Iterable[Any], threads: int = 1) -> Floats:
         texts = [text if isinstance(text, str) else "" for text in values]
         index = {text: number for number, text in enumerate(dict.fromkeys(texts))}
         return self.tfidf.project(list(index))[list(map(index.__getitem__, texts))].T
-
-    def identity(self, cells: Floats) -> Floats:
-        if not self.component_count:
-            return super().identity(cells)
-        # A text that is no level is known by its norm and first SVD component, which owe nothing
-        # to the target. The affine map keeps their sum off the levels' whole numbers.
-        others: Floats = np.pi * cells[1:3].sum(axis=0) - 1
-        return np.asarray(np.where(np.isnan(cells[0]), others, cells[0]))
 
     def steps(self, index: int, cells: Floats, options: EncodingOptions) -> Iterator[Step]:
         # The missing level is always there, but only rows that have it can train its one-hot.

@@ -40,7 +40,8 @@ def find_images(folder: Path, by_class: bool) -> list[Path]:
     if not images:
         raise InputError(
             f"{folder} has no subfolders of images, so their classes are not known. Put each "
-            f"image in a subfolder named after its class, as in {folder / 'cat' / loose[0].name}."
+            f"image in a subfolder named after its class, as in {folder / 'cat' / loose[0].name}. "
+            "Or train on a table of their names and classes."
         )
     _notify_skipped(loose, folder, "in no class's subfolder")
     _check_classes(folder, {image.parts[depth] for image in images})

@@ -47,6 +47,21 @@ def near_copy_groups(thumbnails: Floats32) -> Ints:
     return groups
 
 
+def joined_groups(groups: Ints | None, copies: Ints | None) -> Ints | None:
+    """The finest groups that part neither the rows of a group nor copies.
+
+    Where a stock picture so links half of the rows, there could be no folds, and the groups stand.
+    """
+    if groups is None or copies is None:
+        return copies if groups is None else groups
+    rows, links = np.arange(len(groups)), []
+    for codes in groups, copies:
+        _, first, which = np.unique(codes, return_index=True, return_inverse=True)
+        links.append([rows, first[which]])
+    joined = _connected_components(np.hstack(links), len(rows))
+    return joined if np.bincount(joined).max() <= len(rows) / 2 else groups
+
+
 def _thumbnails(pixels: Pixels) -> Floats32:
     """The means of blocks of pixels, without the image's brightness and contrast."""
     rows, columns = (np.linspace(0, n, min(n, _SIDE) + 1).astype(int) for n in pixels.shape[2:])

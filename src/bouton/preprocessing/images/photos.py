@@ -10,15 +10,21 @@ import numpy as np
 from bouton.compute.threads import run_round_robin
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import require_memory
+from bouton.core.errors import InputError
 from bouton.core.extras import require_extra
+from bouton.core.notices import notify
 from bouton.core.progress import Progress
 from bouton.export.graph import Graph, Output, Value, joined
 from bouton.preprocessing.images.backbone import Backbone
 from bouton.preprocessing.images.near_copies import thumbnails_of
+from bouton.preprocessing.images.options import ImageOptions
 from bouton.preprocessing.images.pixels import WHITE, ImageShape, Pixels
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor, mean_brightness, span_of
+from bouton.preprocessing.images.pretrained import load_backbone
 from bouton.preprocessing.images.sources import ImageSource
 
+_SMALLEST_PHOTO = 64
+_SIDES = {"low": 112, "medium": 168, "high": 224}
 # Only so many images' pixels are in memory at once.
 _BATCH = 32
 # The contract's examples are written out in full, so they are small, and the graph enlarges them.
@@ -91,6 +97,31 @@ class FeatureExtractor:
             if progress:
                 progress(min(len(parts) * _BATCH / len(source), 1))
         return Extracted(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def choose_extractor(
+    source: ImageSource, image: ImageOptions, effort: str
+) -> FeatureExtractor | None:
+    """None where the pixels are learned from."""
+    is_auto, sides = image.pretrained == "auto", image.sides()
+    if image.pretrained == "none" or (is_auto and image.augments):
+        return None
+    shapes = np.array(source.shapes())
+    shortest = np.median(np.repeat(shapes[:, :2].min(axis=1), source.counts))
+    if is_auto and min(shortest, *(sides or [shortest])) < _SMALLEST_PHOTO:
+        return None
+    try:
+        backbone = load_backbone(image.pretrained, sides or (_SIDES[effort],) * 2)
+    except InputError as error:
+        if not is_auto:
+            raise
+        text = (
+            "Learning from the pixels, though a pretrained backbone is far more accurate on "
+            "photos. {cause}"
+        )
+        notify(text, cause=error)
+        return None
+    return FeatureExtractor(backbone, 1 if image.grey else int(shapes[:, 2].max()))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ Pixels: TypeAlias = NDArray[np.uint16]
 """pixels[image, channel, row, column], from 0 for black to WHITE."""
 
 WHITE = 65535
+BYTE_SPAN = 0.0, 255.0
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as in JPEG.
 NEARLY_WHITE = 0.9
 

@@ -1,7 +1,7 @@
 """`ImagePreprocessor`: one shape, and one standardisation for all pixels, fixed in training."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -18,10 +18,11 @@ from bouton.files.schema import ColumnSchema
 from bouton.files.table import Table, read
 from bouton.preprocessing.base import Inputs, OnnxInputs, Preprocessor, Transformed
 from bouton.preprocessing.images.augmentation import ImageInputs
+from bouton.preprocessing.images.listing import InputsWithGaps, Listing, is_table
 from bouton.preprocessing.images.onnx import pixels_onnx
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
-from bouton.preprocessing.images.pixels import WHITE, ImageShape, Pixels, collapse_grey
-from bouton.preprocessing.images.sources import ImageSource, open_images
+from bouton.preprocessing.images.pixels import BYTE_SPAN, WHITE, ImageShape, Pixels, collapse_grey
+from bouton.preprocessing.images.sources import ImageSource, named_images, open_images
 
 # Trained from scratch, a network gains little from more detail, and pays for every pixel.
 _LONGEST_SIDE = 32
@@ -44,6 +45,8 @@ class ImagePreprocessor(Preprocessor):
     """The mean pixel of the darkest and of the lightest image in training."""
     has_text_labels: bool
     """If not, a subfolder such as 7 spells a number."""
+    listing: Listing | None = field(default=None, kw_only=True)
+    """If a table named the training images. Such tables are then taken too."""
 
     @classmethod
     def fit(
@@ -83,16 +86,32 @@ class ImagePreprocessor(Preprocessor):
         labelled: bool = False,
         threads: int | None = None,
     ) -> Transformed:
+        return self.transform_source(*self.open(data, options, targets, labelled), threads)
+
+    def open(
+        self, data: Any, options: Mapping[str, Any], targets: Sequence[str], labelled: bool
+    ) -> tuple[ImageSource, Table]:
+        """The images, still unread, and a table with a row for each."""
+        if self.listing and is_table(data):
+            table = self.listing.read(data, options, targets, labelled)
+            return named_images(table.name, table.frame[self.listing.column]), table
         check_options(refuse_options(options, FOR_TABLES, ReadOptions), ["labels"])
         source = open_images(data, options.get("labels"), labelled, self.shape)
-        return self.transform_source(source, targets[0], threads)
+        return source, image_table(source, targets[0], self.has_text_labels)
 
     def transform_source(
-        self, source: ImageSource, target: str, threads: int | None
+        self, source: ImageSource, table: Table, threads: int | None
     ) -> Transformed:
         inputs, brightness = self.read(source, thread_count(threads))
+        if len(missing := np.flatnonzero(source.names.is_null())):
+            text = (
+                "There is no image in {count:#row} of {name}, first {first}, and so only a guess."
+            )
+            warn(text, count=len(missing), name=table.name, first=table.row_name(int(missing[0])))
+            inputs = InputsWithGaps(inputs, source.names.is_not_null().to_numpy())
+            brightness[missing] = self.center
         self._warn_if_out_of_distribution(source, brightness)
-        return Transformed(image_table(source, target, self.has_text_labels), inputs)
+        return Transformed(table, inputs)
 
     def read(self, source: ImageSource, threads: int) -> tuple[Inputs, Floats]:
         """The inputs, and each image's mean pixel."""
@@ -153,7 +172,8 @@ class ImagePreprocessor(Preprocessor):
         positive("The pixels' spread", saved["spread"])
         (black, white), (darkest, lightest) = saved["span"], saved["lightness"]
         checked = {"shape": shape, "span": (black, white), "lightness": (darkest, lightest)}
-        return cls(**{**saved, **checked})
+        listing = (own := saved.get("listing")) and Listing.from_json(own)
+        return cls(**{**saved, **checked, "listing": listing})
 
 
 def _median_sides(shapes: Sequence[ImageShape]) -> tuple[int, int]:
@@ -166,7 +186,7 @@ def span_of(source: ImageSource) -> tuple[float, float]:
     """Bytes, and arrays that fill most of a usual range, have that range; others have their own."""
     ends = source.value_range()
     if ends is None or all(stack.dtype == np.uint8 for stack in source.stacks):
-        return 0.0, 255.0
+        return BYTE_SPAN
     low, high = ends
     usual = [white for white in _USUAL_WHITES if low >= 0 and white / 2 < high <= white]
     black, white = min(low, 0.0), float(usual[0]) if usual else high

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, groupby, islice, pairwise, starmap
+from itertools import accumulate, compress, groupby, islice, pairwise, starmap
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from PIL import Image
 
 from bouton.compute.memory import as_contiguous
 from bouton.compute.threads import run_round_robin
-from bouton.core.arrays import Floats32
+from bouton.core.arrays import Bools, Floats32
 from bouton.core.errors import InputError, counted
 from bouton.core.masks import with_nan_for_masked
 from bouton.files.dtypes import normalize_dtype
@@ -42,7 +42,7 @@ class ImageSource:
     name: str
     parts: Sequence[Picture | Stack]
     names: pl.Series
-    """Each image's file, or else its number."""
+    """Each image's file, or else its number. Null for a table's row that has none."""
     labels: pl.Series | None = None
 
     def __len__(self) -> int:
@@ -82,6 +82,13 @@ class ImageSource:
     def single(self, row: int) -> "ImageSource":
         parts = list(islice(self._singles(), row, row + 1))
         return ImageSource(self.name, parts, self.names[row : row + 1])
+
+    def subset(self, rows: Bools) -> "ImageSource":
+        if rows.all():
+            return self
+        return ImageSource(
+            self.name, list(compress(self._singles(), rows)), self.names.filter(rows)
+        )
 
     def batches(self, most: int) -> Iterator["ImageSource"]:
         """Without their labels."""
@@ -172,6 +179,13 @@ def open_images(
     else:
         source = _source("the array", [_stack(data, "The array", known)])
     return replace(source, labels=_labels(source, labels)) if labelled else source
+
+
+def named_images(name: str, paths: Iterable[str | None]) -> ImageSource:
+    """Those of a table's column. A blank stands in for each that is missing."""
+    blank, paths = Image.new("L", (1, 1), 128), list(paths)
+    parts: list[Picture] = [blank if path is None else Path(path) for path in paths]
+    return ImageSource(name, parts, pl.Series("file", paths, pl.String))
 
 
 def listed_pictures(data: Any) -> Any:

@@ -1,18 +1,28 @@
 """Solve (X'WX + penalty) solution = X'sums. Each column has its own weights and its own system."""
 
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 import numpy as np
 
 from bouton.core.arrays import Bools, Floats32
-from bouton.preprocessing.text.tfidf import TfidfMatrix
 
 # The tolerance is on the solution's relative error, which the residual over the penalty bounds.
 _MOST_ITERATIONS, _TOLERANCE = 25, 0.2
 
 
+class LinearOperator(Protocol):
+    """X, as far as its products go."""
+
+    def head(self, count: int) -> "LinearOperator": ...
+
+    def times(self, vectors: Floats32) -> Floats32: ...
+
+    def transposed_times(self, values: Floats32) -> Floats32: ...
+
+
 def conjugate_gradients(
-    matrix: TfidfMatrix, weights: Floats32, sums: Floats32, penalty: float
+    matrix: LinearOperator, weights: Floats32, sums: Floats32, penalty: float
 ) -> Floats32:
     residual = matrix.transposed_times(sums)
     solution, direction = np.zeros_like(residual), residual.copy()
@@ -31,7 +41,7 @@ def conjugate_gradients(
 
 
 def lanczos_path(
-    matrix: TfidfMatrix, weights: Floats32, sums: Floats32, penalties: Iterable[float]
+    matrix: LinearOperator, weights: Floats32, sums: Floats32, penalties: Iterable[float]
 ) -> Iterator[Floats32]:
     """For each penalty, X times what `conjugate_gradients` would give, but for rounding.
 

@@ -1,18 +1,19 @@
-"""Ridge regression of the target on a text's whole TF-IDF, by cross-fitting.
+"""Ridge regression of the target on a text's whole TF-IDF or an image's features, by cross-fitting.
 
 Its predictions are inputs to every member, as a category's target encoding is to trees. So a
 row's own prediction must come from a fit to other rows.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32, known_mean
 from bouton.core.blas import one_thread
 from bouton.preprocessing.text.corpus import Corpus
-from bouton.preprocessing.text.krylov import conjugate_gradients, lanczos_path
+from bouton.preprocessing.text.krylov import LinearOperator, conjugate_gradients, lanczos_path
 from bouton.preprocessing.text.tfidf import Tfidf
 
 # More outputs than these are reduced by a random projection.
@@ -21,11 +22,13 @@ _MOST_OUTPUTS = 48
 _FEW_OUTPUTS = 4
 _MOST_COVARIATES, _COVARIATE_PENALTY = 300, 10.0
 _MOST_CHARACTERS = 8_000_000
+_PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
+_TRIAL_OUTPUTS = 8
 
 
 @dataclass(frozen=True)
 class RidgeData:
-    """What all of a table's texts are regressed against."""
+    """What all of a table's texts and images are regressed against."""
 
     targets: Floats
     weights: Floats
@@ -51,6 +54,12 @@ class RidgeData:
         groups = np.arange(len(y)) if groups is None else np.unique_inverse(groups)[1]
         shuffled = rng.permutation(groups.max() + 1)[groups]
         return cls(codes, weights / weights.mean(), covariates[:, :_MOST_COVARIATES], shuffled)
+
+    def for_trial(self) -> tuple[Self, Floats]:
+        """With only the targets that vary most; and what the other columns leave of those."""
+        leading = np.argsort(-self.targets.var(axis=0), kind="stable")[:_TRIAL_OUTPUTS]
+        own = replace(self, targets=(targets := self.targets[:, leading]))
+        return own, own.residuals(np.arange(len(targets)), targets - targets.mean(axis=0))
 
     @property
     def outputs(self) -> int:
@@ -84,10 +93,25 @@ def _random_projection(outputs: int, rng: np.random.Generator) -> Floats:
     return rng.choice([-1.0, 1.0], (outputs, _MOST_OUTPUTS))
 
 
-class TextRidge:
-    def __init__(self, corpus: Corpus, tfidf: Tfidf, data: RidgeData) -> None:
-        self._matrix, self._codes = tfidf.matrix(corpus.texts.to_list()), corpus.codes
-        self._data, self._fitted_texts = data, corpus.sample_size(_MOST_CHARACTERS)
+class CrossFittedRidge:
+    def __init__(self, matrix: LinearOperator, codes: Ints, fitted: int, data: RidgeData) -> None:
+        """Each row's code is its line of the matrix. So many of the first lines are `fitted`."""
+        self._matrix, self._codes, self._fitted, self._data = matrix, codes, fitted, data
+
+    @classmethod
+    def of_texts(cls, corpus: Corpus, tfidf: Tfidf, data: RidgeData) -> Self:
+        matrix = tfidf.matrix(corpus.texts.to_list())
+        return cls(matrix, corpus.codes, corpus.sample_size(_MOST_CHARACTERS), data)
+
+    def best_penalty(self, targets: Floats) -> tuple[float, Floats]:
+        """By cross-validation; and every row's prediction with it."""
+        best = np.inf, _PENALTIES[0], targets
+        for penalty, predicted in zip(_PENALTIES, self.path(targets, _PENALTIES), strict=True):
+            error = np.sum(self._data.weights[:, None] * (targets - predicted) ** 2)
+            if error >= best[0]:
+                break
+            best = error, penalty, predicted.astype(float)
+        return best[1:]
 
     def cross_fit(
         self, rows: Ints | Ints32, targets: Floats, penalty: float
@@ -96,7 +120,7 @@ class TextRidge:
 
         That of one of these rows is from the other folds of them.
         """
-        fits, texts = self._fit_of_each_row(rows), self._fitted_texts
+        fits, texts = self._fit_of_each_row(rows), self._fitted
         totals = self._totals(rows, targets, fits, texts)
         solution = conjugate_gradients(self._matrix.head(texts), *totals, penalty)
         return solution[:, -targets.shape[1] :], self._by_row(self._matrix.times(solution), fits)

@@ -23,6 +23,7 @@ from bouton.model.aggregates import add_breakdown
 from bouton.model.model import Model
 from bouton.model.table_encoding import encode_table
 from bouton.model.table_plan import plan_table
+from bouton.preprocessing.image_columns import with_image_features
 from bouton.preprocessing.labelled_table import LabelledTable, read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.table import table_preprocessor
@@ -91,6 +92,7 @@ def tune(
     max_trials = math.inf if trials is None else whole("trials", trials)
     seed = int(seeded(None).integers(2**31)) if seed is None else whole("seed", seed, least=0)
     table = read_labelled_table(data, target, labels, roles, reading)
+    table = with_image_features(table, networks.effort, threads)
     tuned = Tuner(table, roles, networks, seed, threads, progress, max_trials).run()
     given = _keywords(roles) | _keywords(reading) | ({} if labels is None else {"labels": labels})
     keywords = given | tuned.options | ({"seed": seed} if seed else {})

@@ -112,6 +112,11 @@ def domains_of(
     unread: Sequence[str] = (),
 ) -> list[Domain]:
     """To fix or bound a column that feature selection has left `unread` changes nothing."""
+    if images := preprocessor.encoding.image_columns:
+        raise InputError(
+            f"The model reads images in {listed(images)}, among which there is no searching. "
+            "Train one that leaves them out with --ignore."
+        )
     domains = {column.name: training_domain(column) for column in preprocessor.encoding.columns}
     fixed = _by_column(fix, "--fix", domains, unread)
     bounded = _by_column(bound, "--bound", domains, unread)

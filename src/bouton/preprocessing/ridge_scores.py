@@ -1,4 +1,4 @@
-"""Add each text's ridge scores to an encoding, and refit them for each split's training rows."""
+"""Add the ridge scores of texts and images to an encoding, and refit them for each split."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -9,22 +9,21 @@ import polars as pl
 
 from bouton.core.arrays import Floats, Floats32, Ints32
 from bouton.preprocessing.dataset import Dataset, Refit
-from bouton.preprocessing.encoders.text import TextEncoder
+from bouton.preprocessing.encoders.projected import ProjectedEncoder
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.steps import component_steps
-from bouton.preprocessing.text.corpus import Corpus
-from bouton.preprocessing.text.ridge import RidgeData, TextRidge
+from bouton.preprocessing.text.ridge import CrossFittedRidge, RidgeData
 
 
 class _Scorer(NamedTuple):
     column: int
-    ridge: TextRidge
+    ridge: CrossFittedRidge
     penalty: float
     factor: float
     """By which the column's cells exceed the ridge's predictions."""
 
 
-def with_text_scores(
+def with_ridge_scores(
     encoding: Encoding,
     cells: Floats,
     dataset: Dataset,
@@ -32,29 +31,34 @@ def with_text_scores(
     penalties: Mapping[str, float],
     is_sample: bool = False,
 ) -> tuple[Encoding, Floats, Dataset]:
-    """The scores become each text's last components. These rows' own are out of fold.
+    """The scores become each such column's last components. These rows' own are out of fold.
 
     If the rows are a sample, all folds share one encoding of the whole table. So the ridge is
     fitted to half of them, and the model is scored on the other half alone.
     """
     columns, steps = list(encoding.columns), list(encoding.steps)
-    others = [n for n, s in enumerate(steps) if not (s.is_embedded or s.column in encoding.texts)]
+    others = [
+        n for n, s in enumerate(steps) if not (s.is_embedded or s.column in encoding.projected)
+    ]
     covariates = dataset.inputs[:][:, others]
     data = RidgeData.of(dataset.y, dataset.training_weights, covariates, dataset.groups)
     is_fitted = data.groups <= data.groups.max() // (2 if is_sample else 1)
     rows = np.flatnonzero(is_fitted)
     targets, scorers, parts = data.centred(rows), [], [cells[: len(columns)]]
-    for index in encoding.texts:
-        text = cast(TextEncoder, columns[index])
-        values, penalty = features[text.name], penalties[text.name]
-        ridge = TextRidge(Corpus.of(values, values.hash(), text.keep_case), text.tfidf, data)
+    for index in encoding.projected:
+        encoder = cast(ProjectedEncoder, columns[index])
+        values, penalty = features[encoder.name], penalties.get(encoder.name)
+        if penalty is None:
+            trial, left = data.for_trial()
+            penalty = encoder.ridge(values, trial).best_penalty(left)[0]
+        ridge = encoder.ridge(values, data)
         coefficients, predicted = ridge.cross_fit(rows, targets, penalty)
-        tfidf, factor = text.tfidf.with_directions(coefficients)
+        scored, factor = encoder.with_directions(coefficients)
         scores = predicted.T.astype(float) * factor
         parts.append(components := np.vstack([cells[encoding.cells_of[index][1:]], scores]))
         of_targets = scores[: data.targets.shape[1]]
-        columns[index] = text.with_tfidf(tfidf).with_centroids(components, of_targets)
-        steps += component_steps(index, scores, first=text.component_count + 1)
+        columns[index] = scored.with_centroids(components, of_targets)
+        steps += component_steps(index, scores, first=encoder.component_count + 1)
         scorers.append(_Scorer(index, ridge, penalty, factor))
     encoding, cells = Encoding(columns, steps), np.vstack(parts)
     inputs = encoding.inputs(cells)
