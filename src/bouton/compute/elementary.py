@@ -1,4 +1,6 @@
-"""exp, log and tanh on whole vectors, good to a few units in the last place of a float32."""
+"""exp, log, tanh and cos on whole vectors, good to a few units in the last place of a float32."""
+
+import math
 
 from bouton.compute.jit import inline
 from bouton.compute.vector import Vec, bits_of, from_bits, magnitude, to_floats, where
@@ -45,3 +47,13 @@ def tanh(x: Vec) -> Vec:
     twice = x + x
     expm1 = where(magnitude(twice) < 0.35, _small_expm1(twice), exp(twice) - 1.0)
     return expm1 / (expm1 + 2.0)
+
+
+@inline
+def cos(x: Vec) -> Vec:
+    """As the sine of an angle within ±π/2, by Taylor's series. The error grows as x's own does."""
+    turns = x * (0.5 / math.pi)
+    r = (0.25 - magnitude(turns - ((turns + _ROUNDER) - _ROUNDER))) * (2 * math.pi)
+    square = r * r
+    tail = -1 / 5040 + square * (1 / 362880 - square * (1 / 39916800))
+    return r + r * square * (-1 / 6 + square * (1 / 120 + square * tail))

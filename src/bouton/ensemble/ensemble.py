@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,8 @@ from bouton.objectives.head import OutputHead
 from bouton.preprocessing.base import Inputs
 
 _ROWS_A_SLICE = 4096
+# Of a member. Up to so many, NumPy's slow running sum still beats a loop over the members.
+_FEW_LOGITS = 400
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,11 @@ class Ensemble:
         if len(logits) == 1:
             return np.asarray(logits[0], np.float64)
         # In the members' order, so that a row gets the same bits alone as among others.
+        if logits[0].size > _FEW_LOGITS:
+            total = np.zeros(logits.shape[1:])
+            for own, weight in zip(logits, self.weights or repeat(1), strict=False):
+                total += own * np.float64(weight)
+            return total if self.weights else total / len(logits)
         if self.weights is None:
             return np.asarray(np.add.accumulate(logits, dtype=np.float64)[-1] / len(logits))
         return np.asarray(np.add.accumulate(logits * self.shares[:, None, None])[-1])

@@ -4,14 +4,25 @@ A level's encoding is its rows' mean target, shrunk by empirical Bayes (Micci-Ba
 Training rows get it by cross-fitting, so that none sees its own target.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from bouton.compute.memory import address, as_contiguous, round_up
+from bouton.compute.processor import CACHE_LINE
+from bouton.compute.records import Record
 from bouton.core.arrays import Floats, Floats32, Ints, Ints32
-from bouton.ensemble.kernels.predict import INPUT, MOST_SOFT, TABLE_LENGTH, UNCLIPS, take_features
+from bouton.ensemble.kernels.features import (
+    INPUT,
+    LINE,
+    MOST_SOFT,
+    TABLE_LENGTH,
+    UNCLIPS,
+    FeatureMap,
+    take_features,
+)
 from bouton.export.graph import Value, joined
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.kernels.encode import SOFT_LIMIT
@@ -95,11 +106,12 @@ class Features:
     def __len__(self) -> int:
         return len(self.sources)
 
+    def record(self) -> FeatureMap:
+        return FeatureMap(sources=self.sources, table=self.table)
+
     def transform(self, inputs: Floats32) -> Floats32:
-        features = np.empty((len(inputs), len(self.sources)), np.float32)
-        inputs = np.require(inputs, np.float32, ["C", "A", "W"])
-        take_features(self.sources, self.table, inputs, features)
-        return features
+        features = np.empty((len(inputs), len(self)), np.float32)
+        return run_kernel(take_features, self.record(), len(self), inputs, features)
 
     def inputs_of(self, features: Ints | slice) -> Ints:
         """Those that these features are made from."""
@@ -122,6 +134,16 @@ class Features:
                 code = (code > 0).astype(np.float32) @ np.arange(1, one_hots + 1)[:, None]
             parts.append(table.take(code.astype(np.int64) + start))
         return joined(parts).take(np.argsort(np.argsort(~is_copy, kind="stable")), axis=1)
+
+
+def run_kernel(
+    kernel: Callable[..., None], record: Record, lines: int, inputs: Floats32, out: Floats32
+) -> Floats32:
+    """Fill `out` by a kernel that makes features of inputs, in so many lines of work space."""
+    inputs, work = as_contiguous(inputs), np.empty(lines * LINE + CACHE_LINE, np.float32)
+    aligned = round_up(address(work), CACHE_LINE)
+    kernel(record, address(inputs), inputs.shape[1], len(inputs), aligned, address(out))
+    return out
 
 
 def centred(targets: Floats) -> Floats:

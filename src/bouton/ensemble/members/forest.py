@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from bouton.core.arrays import Floats, Floats32
-from bouton.ensemble.kernels.predict import IDENTITY, LOG, LOGIT
+from bouton.ensemble.kernels.trees import IDENTITY, LOG, LOGIT
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.stepwise import Arrays, Examples, MayGoOn, StepwisePlan
 from bouton.ensemble.members.trees import Tree, TreeMember, pack_trees

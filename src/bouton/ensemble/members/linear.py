@@ -7,7 +7,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.blas import one_thread
-from bouton.ensemble.kernels.predict import sum_basis
+from bouton.ensemble.kernels.basis import Bases, Basis, sum_bases
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.features import Source
 from bouton.ensemble.members.stepwise import (
@@ -80,12 +80,17 @@ class LinearMember(StepwiseMember):
 
     @classmethod
     def stacked_logits(cls, members: Sequence[Self]) -> Callable[[Floats32], Floats32]:
-        names, outputs = (
-            ("sources", "table", "frequencies"),
-            members[0].arrays["coefficients"].shape[2],
-        )
-        fixed = [(*(m.arrays[n] for n in names), m.arrays["coefficients"][-1]) for m in members]
-        return stack(sum_basis, fixed, outputs, ((outputs,), np.float64))
+        terms, outputs = max(member.arrays["coefficients"].shape[1:] for member in members)
+        bases = [
+            Basis(
+                features=member.features.record(),
+                frequencies=member.arrays["frequencies"],
+                coefficients=member.arrays["coefficients"][-1].T.copy(),
+                outputs=outputs,
+            )
+            for member in members
+        ]
+        return stack(sum_bases, Bases(members=bases), terms, len(members), outputs)
 
     @property
     def parameter_count(self) -> int:

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from bouton.compute.memory import as_contiguous
 from bouton.core.arrays import Bools, Floats32, Ints
 from bouton.ensemble.folds import Split
 from bouton.ensemble.members.base import Member, MemberContext, in_rounds
@@ -14,7 +15,7 @@ from bouton.ensemble.members.network_defaults import fixed_epoch_networks
 from bouton.export.graph import Value
 from bouton.files.model_file import Saved
 from bouton.network.architecture import EMBEDDING_DIM, EMBEDDINGS, INPUT_SCALE
-from bouton.network.inference import RowInference
+from bouton.network.inference import BatchInference, RowInference
 from bouton.network.network import Network
 from bouton.network.onnx import network_logits
 from bouton.network.settings import Settings
@@ -53,14 +54,19 @@ class NetworkMember(Member):
 
     @classmethod
     def stacked_logits(cls, members: Sequence[Self]) -> Callable[[Floats32], Floats32]:
-        """One row goes through all the networks in one call of the kernel."""
-        one_row = RowInference([member.network.state for member in members], logits=True).forward
-        many_rows = super().stacked_logits(members)
+        """One row goes through all the networks in one call of the kernel.
+
+        A batch is checked by the first network alone, as all take the same inputs.
+        """
+        states = [member.network.state for member in members]
+        one_row = RowInference(states, logits=True).forward
+        others = [BatchInference(state) for state in states[1:]]
 
         def stacked(inputs: Floats32) -> Floats32:
             if len(inputs) == 1 and (logits := one_row(inputs)) is not None:
                 return logits[:, None]
-            return many_rows(inputs)
+            first = members[0].logits(inputs := as_contiguous(inputs))
+            return np.array([first, *(own.forward(inputs, True, 1) for own in others)])
 
         return stacked
 

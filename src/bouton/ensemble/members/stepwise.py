@@ -16,11 +16,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bouton.compute.records import Record
 from bouton.core.arrays import Bools, Floats, Floats32, Ints32
 from bouton.ensemble.folds import Split
-from bouton.ensemble.kernels.predict import BLOCK, INPUT
+from bouton.ensemble.kernels.features import INPUT
 from bouton.ensemble.members.base import Member, MemberContext
-from bouton.ensemble.members.features import Features, Source, feature_sources
+from bouton.ensemble.members.features import Features, Source, feature_sources, run_kernel
 from bouton.files.model_file import Saved
 from bouton.network.run import Epoch, Run
 from bouton.objectives.head import OutputHead
@@ -131,23 +132,12 @@ class StepwiseMember(Member):
 
 
 def stack(
-    kernel: Callable[..., None], members: Sequence[Any], outputs: int, scratch: tuple[Any, Any]
+    kernel: Callable[..., None], record: Record, lines: int, members: int, outputs: int
 ) -> Callable[[Floats32], Floats32]:
-    """`stacked_logits` by a kernel, from each member's first arguments, which start with `sources`.
-
-    They share the work space, of which `scratch` gives the shape and type.
-    """
-    width = max(len(own[0]) for own in members)
-
-    def stacked(inputs: Floats32) -> Floats32:
-        features = np.empty((min(len(inputs), BLOCK), width), np.float32)
-        shared = np.require(inputs, np.float32, ["C", "A", "W"]), features, np.empty(*scratch)
-        logits = np.empty((len(members), len(inputs), outputs), np.float32)
-        for arguments, own in zip(members, logits, strict=True):
-            kernel(*arguments, *shared, own)
-        return logits
-
-    return stacked
+    """`stacked_logits` by one call of a kernel."""
+    return lambda inputs: run_kernel(
+        kernel, record, lines, inputs, np.empty((members, len(inputs), outputs), np.float32)
+    )
 
 
 def summed_curves(curves: Sequence[Sequence[float] | Floats]) -> Floats:

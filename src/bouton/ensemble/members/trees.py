@@ -1,13 +1,27 @@
 """Sums of decision trees, which scikit-learn grows. Prediction needs only their arrays."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bouton.core.arrays import Bools, Floats, Floats32, Ints
-from bouton.ensemble.kernels import predict
-from bouton.ensemble.kernels.predict import DEPTH, FEATURE, FIRST_OUTPUT, LEFT, ROOT, STEP
+from bouton.compute.processor import LANES
+from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
+from bouton.ensemble.kernels.trees import (
+    DEPTH,
+    FEATURE,
+    FIRST_OUTPUT,
+    IDENTITY,
+    LEFT,
+    LOG,
+    ROOT,
+    SPARE_LINES,
+    STEP,
+    Forests,
+    Trees,
+    sum_trees,
+)
 from bouton.ensemble.members.stepwise import Arrays, StepwiseMember, stack
 from bouton.export.graph import Value
 from bouton.objectives.head import OutputHead
@@ -16,10 +30,14 @@ from bouton.objectives.head import OutputHead
 _MOST_OUTPUTS = 12
 # A step down a tree takes as long as this many of a network's multiply-adds.
 _COST_OF_A_SPLIT = 100
+_BY_NODE = "nodes", "thresholds", "values"
+# With so many splits or fewer, a tree is quickest to predicate whole. In a larger one a split is
+# worth it if enough rows reach it, which the share of the tree that is below it shows.
+_MOST_PREDICATED, _LEAST_SHARE = 6 * LANES, 0.35 / LANES
 
 
 class Tree(NamedTuple):
-    """As the library gives it: node 0 is the root, and a row goes left if x <= threshold."""
+    """As the library gives it: the nodes are in preorder, and a row goes left if x <= threshold."""
 
     is_leaf: Bools
     features: Ints
@@ -33,7 +51,7 @@ class Tree(NamedTuple):
     step: int = 0
 
 
-def pack_trees(trees: Sequence[Tree], bias: Floats, link: int = predict.IDENTITY) -> Arrays:
+def pack_trees(trees: Sequence[Tree], bias: Floats, link: int = IDENTITY) -> Arrays:
     """In the kernel's layout, step by step."""
     rows, start = [], 0
     width = trees[0].values.shape[1] if trees else 1
@@ -61,6 +79,30 @@ def pack_trees(trees: Sequence[Tree], bias: Floats, link: int = predict.IDENTITY
     }
 
 
+def _top_splits(roots: Ints32, left: Ints32) -> dict[str, Any]:
+    """The fields of `Trees` that say which splits to predicate."""
+    splits = np.flatnonzero(left > np.arange(len(left)))
+    if not (is_all_top := len(splits) <= _MOST_PREDICATED * len(roots)):
+        sizes, trees = _descendants(left), np.searchsorted(roots, splits, "right") - 1
+        splits = splits[sizes[splits] >= _LEAST_SHARE * sizes[roots][trees]]
+    return {
+        "top_splits": splits.astype(np.int32),
+        "top_starts": np.searchsorted(splits, [*roots, len(left)]).astype(np.int32),
+        "is_all_top": is_all_top,
+    }
+
+
+def _descendants(left: Ints32) -> Ints:
+    """How many each node has. They lie together, from its left child to its last split's right."""
+    numbers = np.arange(len(left))
+    is_split = left > numbers
+    right = left + is_split
+    last = np.where(is_split[right], right, np.where(is_split[left], left, numbers))
+    while ((further := last[last]) != last).any():
+        last = further
+    return np.asarray((right[last] + 1 - left) * is_split)
+
+
 class TreeMember(StepwiseMember):
     @staticmethod
     def _can_learn(head: OutputHead) -> bool:
@@ -70,15 +112,29 @@ class TreeMember(StepwiseMember):
         arrays, trees = self.arrays, self.arrays["trees"]
         if len(dropped := trees[trees[:, STEP] >= steps]):
             arrays["trees"] = trees[: -len(dropped)].copy()
-            for name in "nodes", "thresholds", "values":
+            for name in _BY_NODE:
                 arrays[name] = arrays[name][: dropped[0, ROOT]].copy()
+            vars(self).pop("_top", None)
 
     @classmethod
     def stacked_logits(cls, members: Sequence[Self]) -> Callable[[Floats32], Floats32]:
-        names = "sources", "table", "trees", "nodes", "thresholds", "values", "bias"
-        fixed = [(*(m.arrays[name] for name in names), m.arrays["link"].item()) for m in members]
-        outputs, scratch = len(members[0].arrays["bias"]), ((2, predict.BLOCK), np.int32)
-        return stack(predict.sum_trees, fixed, outputs, scratch)
+        outputs = len(members[0].arrays["bias"])
+        lines = max(len(member.features) for member in members) + outputs + SPARE_LINES
+        forests = Forests(members=[member._record() for member in members])
+        return stack(sum_trees, forests, lines, len(members), outputs)
+
+    @cached_property
+    def _top(self) -> dict[str, Any]:
+        return _top_splits(self.arrays["trees"][:, ROOT], self.arrays["nodes"][:, LEFT])
+
+    def _record(self) -> Trees:
+        return Trees(
+            features=self.features.record(),
+            leaf_width=self.arrays["values"].shape[1],
+            link=self.arrays["link"].item(),
+            **{name: self.arrays[name] for name in ("trees", *_BY_NODE, "bias")},
+            **self._top,
+        )
 
     @property
     def parameter_count(self) -> int:
@@ -98,15 +154,18 @@ class TreeMember(StepwiseMember):
         if not self._has_types(**types, thresholds=(real, 1), values=(real, 2)):
             return False
         trees, nodes, values = (self.arrays[name] for name in ("trees", "nodes", "values"))
-        (features, left), can_go_right = nodes.T, self.arrays["thresholds"] < np.inf
+        (features, left), thresholds = nodes.T, self.arrays["thresholds"]
+        is_split = left != np.arange(len(left))
         return bool(
             self.features.accepts(width)
             and (len(self.arrays["bias"]), trees.shape[1]) == (outputs, 4)
-            and len(values) == len(can_go_right) == len(nodes)
+            and len(values) == len(thresholds) == len(nodes)
             and min(trees.min(initial=0), nodes.min(initial=0)) >= 0
             and (trees[:, ROOT] < len(nodes)).all()
+            and (left >= np.arange(len(left))).all()
             and (trees[:, FIRST_OUTPUT] <= outputs - values.shape[1]).all()
-            and ((features < len(self.features)) & (left < len(nodes) - can_go_right)).all()
+            and ((features < len(self.features)) & (left < len(nodes) - is_split)).all()
+            and np.isposinf(thresholds[~is_split]).all()
         )
 
     def to_onnx(self, inputs: Value) -> Value:
@@ -115,9 +174,9 @@ class TreeMember(StepwiseMember):
         if len(own["trees"]):
             attributes = _onnx_attributes(own)
             sums += inputs.graph.node("TreeEnsembleRegressor", [features], np.float32, **attributes)
-        if (link := own["link"].item()) == predict.IDENTITY:
+        if (link := own["link"].item()) == IDENTITY:
             return sums
-        return (sums if link == predict.LOG else sums / (sums * -1 + 1)).apply("Log")
+        return (sums if link == LOG else sums / (sums * -1 + 1)).apply("Log")
 
 
 def _onnx_attributes(arrays: Arrays) -> dict[str, Any]:
