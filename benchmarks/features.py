@@ -17,7 +17,7 @@ from time import perf_counter
 
 from benchmarks.common import print_row
 
-_ENOUGH_SECONDS = 3
+_ENOUGH_SECONDS = 1.5
 
 
 def timed(job):

@@ -43,6 +43,55 @@ def sales(months):
     return pd.DataFrame({"time": pd.date_range("2015", periods=months, freq="MS"), "sold": sold})
 
 
+def receipts(items, weeks):
+    """A row for each sale. Each item has a rate that drifts, and follows the week."""
+    rng, day = np.random.default_rng(items), np.arange(7 * weeks)
+    drift = np.cumsum(rng.normal(0, 0.03, (items, len(day))), axis=1)
+    rates = rng.uniform(1, 8, (items, 1)) * np.exp(drift) * (1 + 0.6 * (day % 7 > 4))
+    item, day = np.divmod(np.arange(rates.size).repeat(rng.poisson(rates).ravel()), len(day))
+    minutes = day * 24 * 60 + rng.integers(8 * 60, 20 * 60, len(day))
+    columns = {"time": pd.Timestamp("2024") + pd.to_timedelta(minutes, "min")}
+    columns |= {"item": [f"I{n}" for n in item], "units": rng.integers(1, 4, len(day))}
+    return pd.DataFrame(columns).sort_values("time")
+
+
+def transaction_races(folder, items, weeks):
+    """The error is that of a last week, which neither side is given."""
+    log = receipts(items, weeks + 1)
+    is_known = log["time"] < pd.Timestamp("2024") + pd.Timedelta(weeks=weeks)
+    actual, log = peers.daily(log[~is_known]).stack(), log[is_known]
+    log.to_csv(folder / "receipts.csv", index=False)
+
+    def checked(plan):
+        def error():
+            table = pd.DataFrame({n: plan[n].to_numpy() for n in ("time", "item", "forecast")})
+            keys = [pd.to_datetime(table["time"]), table["item"]]
+            errors = table.set_index(keys)["forecast"] - actual
+            return f"error {np.sqrt(np.mean(errors.to_numpy() ** 2)):.3g}"
+
+        return error
+
+    def from_shell(run, *words):
+        run(folder, *words)
+        return checked(pd.read_csv(folder / "plan.csv"))
+
+    options = {"every_step": True, "series": "item", "combine": "sum"}
+    flags = "--target units --ahead 7d --every-step --series item --combine sum -o plan.csv"
+    jobs = {
+        "Python": (
+            lambda: checked(bouton.forecast(log, "units", "7d", **options).upcoming),
+            lambda: checked(peers.plan(log)),
+        ),
+        "command": (
+            partial(from_shell, command, "forecast", "receipts.csv", *flags.split()),
+            partial(from_shell, python, peers.__file__, "plan", "receipts.csv"),
+        ),
+    }
+    for interface, (ours, theirs) in jobs.items():
+        size = f"{len(log):,} sales of {items} items"
+        yield Race("forecast transactions", interface, size, ours, "pandas, LightGBM", theirs)
+
+
 def described(error):
     return lambda: f"error {float(error):.3g}"
 
@@ -56,6 +105,8 @@ def races(folder):
             json.loads(command(folder, "forecast", *words, "--json"))["scores"]["rmse"]
         )
 
+    yield from transaction_races(folder, 4, 26)
+    yield from transaction_races(folder, 100, 52)
     monthly = sales(108)
     monthly.to_csv(folder / "sales.csv", index=False)
     yield Race(

@@ -1,11 +1,11 @@
-"""How a forecast is made without bouton. As a script: `smooth|boost|predict FILE`."""
+"""How a forecast is made without bouton. As a script: `smooth|boost|predict|plan FILE`."""
 
 import sys
 
 import numpy as np
 import pandas as pd
 
-MONTHS_AHEAD, HOURS_AHEAD = 3, 6
+MONTHS_AHEAD, HOURS_AHEAD, DAYS_AHEAD = 3, 6, 7
 
 
 def smooth(data):
@@ -64,10 +64,37 @@ def boost(data):
     return model, np.sqrt(np.mean(errors**2))
 
 
+def daily(receipts):
+    """units[day, item]."""
+    days = receipts["time"].dt.floor("D")
+    return receipts.pivot_table("units", days, "item", "sum").asfreq("D").fillna(0)
+
+
+def plan(receipts):
+    """Each item's next week by one model, from lags of a week or more. It is backtested first."""
+    from lightgbm import LGBMRegressor
+
+    units = daily(receipts)
+    days = pd.date_range(units.index[0], periods=len(units) + DAYS_AHEAD, name="time")
+    units = units.reindex(days)
+    past = units.shift(DAYS_AHEAD)
+    columns = {f"lag{lag}": past.shift(lag) for lag in (0, 7, 14)}
+    columns |= {f"mean{days}": past.rolling(days, 1).mean() for days in (7, 28, 91)}
+    x, y = pd.DataFrame({name: own.stack() for name, own in columns.items()}), units.stack()
+    x["weekday"] = x.index.get_level_values("time").day_of_week
+    model, known = LGBMRegressor(objective="poisson", verbose=-1), y.count()
+    cut = known * 4 // 5
+    model.fit(x[:cut], y[:cut]).score(x[cut:known], y[cut:known])
+    forecast = model.fit(x[:known], y[:known]).predict(x[known:])
+    return x[known:].assign(forecast=forecast)["forecast"].reset_index()
+
+
 if __name__ == "__main__":
     job, data = sys.argv[1], pd.read_csv(sys.argv[2], parse_dates=["time"])
     if job == "smooth":
         print(smooth(data))
+    elif job == "plan":
+        plan(data).to_csv("plan.csv")
     elif job == "boost":
         model, error = boost(data)
         model.save_model("log.cbm")

@@ -51,22 +51,22 @@ def array_races(count):
 
     def theirs():
         models["theirs"] = peers.fit(images, labels)
-        return right(lambda: models["theirs"].predict(peers.rows(tests)), actual)
+        return right(lambda: peers.predict(models["theirs"], tests), actual)
 
-    yield Race("train on an array of images", "Python", size, ours, "scikit-learn", theirs)
+    yield Race("train on an array of images", "Python", size, ours, "PyTorch", theirs)
     yield Race(
         "predict an array of images",
         "Python",
         size,
         lambda: models["ours"].predict(tests),
-        "scikit-learn",
-        lambda: models["theirs"].predict(peers.rows(tests)),
+        "PyTorch",
+        lambda: peers.predict(models["theirs"], tests),
     )
 
 
 def folder_races(folder, count, size, suffix):
     name = f"{count:,} {suffix.upper()}s of {size[0]} × {size[1]}"
-    side, peer = min(size[0], 32), "Pillow, scikit-learn"
+    side, peer = min(size[0], 32), "Pillow, PyTorch"
     script = partial(python, folder, peers.__file__)
     for part, seed in ("known", 0), ("new", 1):
         filed(folder / part, *letters(count, side, seed), size, suffix)
@@ -95,7 +95,7 @@ def folder_races(folder, count, size, suffix):
 
 def races(folder):
     """Each race of `predict` uses the models of the race before it."""
-    for count in 1000, 12_000:
+    for count in 500, 4000:
         yield from array_races(count)
-    yield from folder_races(folder / "photos", 600, (640, 480), "jpg")
-    yield from folder_races(folder / "scans", 12_000, (24, 24), "png")
+    yield from folder_races(folder / "photos", 300, (640, 480), "jpg")
+    yield from folder_races(folder / "scans", 2000, (24, 24), "png")
