@@ -14,6 +14,7 @@ from bouton import InputError
 from bouton.cli.main import main
 from bouton.core.notices import BoutonWarning
 from bouton.files.model_file import write_model_file
+from bouton.model.evaluation import predict_labelled
 
 QUICK = {"epochs": 2, "members": 1}
 
@@ -280,7 +281,7 @@ def test_labels_beside_images_keep_their_spelling_and_type(digits, classes):
     images, labels = digits[0][:24], [classes[n % len(classes)] for n in range(24)]
     model = bouton.train(images, labels=labels, hidden=4, **QUICK)
     assert [(type(c), c) for c in model.classes] == [(type(c), c) for c in classes]
-    truth = model.predict_labelled(images, labels=labels).y
+    truth = predict_labelled(model, images, labels=labels).y
     assert truth.tolist() == [classes.index(label) for label in labels]
 
 

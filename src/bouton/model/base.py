@@ -1,17 +1,16 @@
-"""A model's prediction, scoring and saving. `Model` adds the tools that are built on these."""
+"""A model's state, its predictions and its saved form. `Model` adds the tools built on these."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.attributes import StrictAttributes
 from bouton.core.errors import InputError, listed
-from bouton.core.notices import Notice, emit, warn
+from bouton.core.notices import Notice, emit
 from bouton.ensemble.ensemble import Ensemble
 from bouton.evaluation.binned_predictions import from_bins, to_bins
 from bouton.evaluation.breakdown import Breakdown, confusion_of
@@ -19,11 +18,9 @@ from bouton.evaluation.conformal import FEWEST_RESIDUALS, ConformalIntervals, re
 from bouton.evaluation.covariate_shift import FEWEST_ROWS, Marginal, ShiftMonitor
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.partial_dependence import Effect
-from bouton.evaluation.stability import DriftMeter, Histogram
+from bouton.evaluation.stability import Histogram
 from bouton.evaluation.trends import Trends
 from bouton.files.model_file import Savable, Saved, nest, unnest
-from bouton.model.evaluation_rows import EvaluationRows
-from bouton.model.prediction_table import interval_columns, prediction_columns
 from bouton.model.shown_image import ShownImage
 from bouton.model.summary import Summary
 from bouton.network.run import Run
@@ -186,13 +183,15 @@ class BaseModel(StrictAttributes, Savable):
         self, data: Any, coverage: float = 0.9, **options: Any
     ) -> tuple[Floats, Floats]:
         """A prediction interval: the ends between which this share of true values should fall."""
-        interval = self._interval(coverage)
+        interval = self.interval_rule(coverage)
         ends = [interval(*part, self.logits(*part)) for part in self._inputs(data, options)]
         low, high = np.concatenate(ends, axis=1)
         return self.target.decode(low), self.target.decode(high)
 
-    def _interval(self, coverage: float) -> Callable[[Inputs, Floats | None, Floats], list[Floats]]:
-        """What gives the ends for a batch and its logits."""
+    def interval_rule(
+        self, coverage: float
+    ) -> Callable[[Inputs, Floats | None, Floats], list[Floats]]:
+        # What gives the ends for a batch and its logits.
         ranges = require_intervals(self.ranges)
         ranges.check_coverage(coverage)
         head, trends = self.ensemble.head, self.trends
@@ -230,52 +229,8 @@ class BaseModel(StrictAttributes, Savable):
         # These rows' errors take the place of those of the test on the latest training rows.
         self.trends = self.trends and replace(self.trends, time_edge=None, time_factors=())
 
-    def _predicted_columns(
-        self, data: Any, coverage: float | None, options: Mapping[str, Any]
-    ) -> Iterator[tuple[Transformed, list[pl.Series]]]:
-        """Each batch, and the columns that are added to it."""
-        interval = None if coverage is None else self._interval(coverage)
-        for rows, logits in self._batches(data, options):
-            head, exposure = self.ensemble.head, self.exposure(rows.cells)
-            columns = list(prediction_columns(self.target, head, logits, exposure))
-            if interval:
-                columns += interval_columns(self.target, *interval(*rows.encoded, logits))
-            yield rows, columns
-
-    def evaluate(self, data: Any, *, sample_weight: Any = None, **options: Any) -> Evaluation:
-        """Score rows that hold the target, or have `labels=` beside them, and measure their drift.
-
-        Rows without any target get the drift alone. `sample_weight` is a column's name or an array.
-        """
-        return self.evaluate_rows(data, sample_weight=sample_weight, **options)[0]
-
-    def evaluate_rows(self, data: Any, **options: Any) -> tuple[Evaluation, Predictions | None]:
-        # With the predictions that were scored.
-        rows = self._evaluation_rows(data, options)
-        drift = rows.meter.drift()
-        if drift and not rows.has_targets:
-            text = "There is no {target:list} in {name}, so there are no scores, only the drift."
-            warn(text, target=self.target.names, name=rows.source)
-            return Evaluation(drift=drift, mean_prediction=rows.mean(self.ensemble.head)), None
-        predictions, features = rows.labelled(self.ensemble.head)
-        breakdown = Breakdown.of(self.target, predictions, features, fewest=1)
-        found = self.score_predictions(predictions)
-        return replace(found, breakdown=breakdown, drift=drift), predictions
-
     def score_predictions(self, predictions: Predictions) -> Evaluation:
         return Evaluation.of(self.target, predictions, np.array(self.summary.usual_answer))
-
-    def predict_labelled(self, data: Any, **options: Any) -> Predictions:
-        # Only for those rows that have a target.
-        return self._evaluation_rows(data, options).labelled(self.ensemble.head)[0]
-
-    def _evaluation_rows(self, data: Any, options: dict[str, Any]) -> EvaluationRows:
-        encoders, weights = self.intake.encoders, options.pop("sample_weight", None)
-        meter = DriftMeter(encoders, self.histograms, self.intake.missing_shares)
-        rows = EvaluationRows(self.target, encoders, self.importance, weights, meter)
-        for batch, logits in self._batches(data, options, labelled=True):
-            rows.add(batch, logits, self.exposure(batch.cells))
-        return rows
 
     def add_warning(self, record: Notice) -> None:
         self.notices = [*self.notices, record]
@@ -298,10 +253,10 @@ class BaseModel(StrictAttributes, Savable):
             yield batch
         emit(*monitor.warnings())
 
-    def _batches(
+    def batch_logits(
         self, data: Any, options: Mapping[str, Any], labelled: bool = False
     ) -> Iterator[tuple[Transformed, Floats]]:
-        """Each with its logits."""
+        # Each batch, with its logits.
         names, threads = self.target.names, self.threads
         batches = self.intake.transform_batches(data, options, names, labelled, threads)
         for rows in self.monitored(batches):

@@ -8,12 +8,14 @@ import polars as pl
 from bouton.core.checks import whole
 from bouton.core.errors import InputError, listed
 from bouton.core.options import refuse_options
+from bouton.evaluation.evaluation import Evaluation
 from bouton.export.writing import Exported, write_onnx
 from bouton.files.atomic import PathLike
 from bouton.model.base import BaseModel
+from bouton.model.evaluation import evaluate_rows
 from bouton.model.explanation.options import ExplainOptions
 from bouton.model.onnx import model_graph
-from bouton.model.prediction_table import with_predictions
+from bouton.model.prediction_table import interval_columns, prediction_columns, with_predictions
 
 if TYPE_CHECKING:
     from bouton.model.inspection.trace import ModelTrace
@@ -64,10 +66,22 @@ class Model(BaseModel):
 
             reasons, explainer = whole("reasons", reasons), Explainer(self, options, "low")
             options = explainer.reading
-        for rows, columns in self._predicted_columns(data, coverage, options):
+        interval = None if coverage is None else self.interval_rule(coverage)
+        for rows, logits in self.batch_logits(data, options):
+            head, exposure = self.ensemble.head, self.exposure(rows.cells)
+            columns = list(prediction_columns(self.target, head, logits, exposure))
+            if interval:
+                columns += interval_columns(self.target, *interval(*rows.encoded, logits))
             if explainer and reasons:
                 columns += explainer.explain(rows).reasons(reasons)
             yield with_predictions(rows.table, columns, typed)
+
+    def evaluate(self, data: Any, *, sample_weight: Any = None, **options: Any) -> Evaluation:
+        """Score rows that hold the target, or have `labels=` beside them, and measure their drift.
+
+        Rows without any target get the drift alone. `sample_weight` is a column's name or an array.
+        """
+        return evaluate_rows(self, data, sample_weight=sample_weight, **options)[0]
 
     def explain(self, data: Any, **options: Any) -> pl.DataFrame:
         """Shapley values: `base`, then each column's contribution. A row sums to its prediction.

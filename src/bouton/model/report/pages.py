@@ -10,6 +10,7 @@ from bouton.evaluation.breakdown_report import segment_section
 from bouton.evaluation.evaluation import Evaluation
 from bouton.files.table import Table
 from bouton.model.base import BaseModel
+from bouton.model.evaluation import evaluate_rows
 from bouton.model.inspection.members import named_member, networks_of
 from bouton.model.inspection.regions import has_regions, model_regions
 from bouton.model.report.importance import importance_section
@@ -69,7 +70,7 @@ def training_page(model: BaseModel) -> Page:
 
 def evaluation_page(model: BaseModel, data: Any, **options: Any) -> tuple[Evaluation, Page]:
     source = os.fspath(data) if isinstance(data, str | os.PathLike) else "the data"
-    found, predictions = model.evaluate_rows(data, **options)
+    found, predictions = evaluate_rows(model, data, **options)
     sections = evaluation_sections(model, found, predictions, source)
     return found, model_page(
         model, *sections, evaluated_mistakes(model, predictions, data, options)

@@ -21,6 +21,7 @@ from bouton.evaluation.report import operating_point
 from bouton.evaluation.residuals import Residuals
 from bouton.evaluation.segments import Segments
 from bouton.model.base import BaseModel
+from bouton.model.evaluation import evaluate_rows, predict_labelled
 from bouton.model.inspection.members import named_member
 from bouton.model.inspection.regions import model_regions
 from bouton.model.inspection.scoring import encode_rows
@@ -186,7 +187,7 @@ def predicted(
     """Predicted against actual. Of several targets, it shows the first unless one is named."""
     _require_task(model, "Predicted against actual", "numbers")
     if data is not None and not isinstance(data, Predictions):
-        data = model.predict_labelled(data, **options)
+        data = predict_labelled(model, data, **options)
     if (rows := data or model.answers) is None:
         raise InputError(_NEEDS_ROWS.format("Predicted against actual"))
     y, estimates, *_ = rows
@@ -207,7 +208,7 @@ def _evaluation(
     if isinstance(data, Predictions):
         breakdown = Breakdown.of(model.target, data, fewest=1)
         return replace(model.score_predictions(data), breakdown=breakdown)
-    found = model.summary.held_out if data is None else model.evaluate(data, **options)
+    found = model.summary.held_out if data is None else evaluate_rows(model, data, **options)[0]
     if found.breakdown == Breakdown():
         raise InputError(_NEEDS_ROWS.format(plot))
     return found

@@ -1,6 +1,5 @@
-"""`EvaluationRows`: what `evaluate` keeps of each batch, so that a large table can be scored."""
+"""Score a model on new rows, and measure their drift."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,36 +7,56 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Bools, Floats
+from bouton.core.notices import warn
 from bouton.evaluation.binning import FeatureCells, features_of
-from bouton.evaluation.breakdown import leading
+from bouton.evaluation.breakdown import Breakdown, leading
+from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.stability import DriftMeter
 from bouton.files.table import Table
+from bouton.model.base import BaseModel
 from bouton.objectives.head import OutputHead, Predictions, exposed
-from bouton.objectives.target import Target
 from bouton.preprocessing.base import Transformed
-from bouton.preprocessing.encoders.base import ColumnEncoder
 from bouton.preprocessing.labelled_rows import concatenate, scored_rows, target_columns
 from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.weights import sample_weights
 
 
-class EvaluationRows:
-    def __init__(
-        self,
-        target: Target,
-        encoders: Sequence[ColumnEncoder],
-        importance: Mapping[str, float],
-        sample_weight: Any,
-        meter: DriftMeter,
-    ) -> None:
-        self.meter, self._target, self._weights = meter, target, sample_weight
-        self._encoders, self._importance = encoders, importance
+def evaluate_rows(
+    model: BaseModel, data: Any, **options: Any
+) -> tuple[Evaluation, Predictions | None]:
+    """As `Model.evaluate`, with the predictions that were scored."""
+    rows, head = _EvaluationRows(model, data, options), model.ensemble.head
+    drift = rows.meter.drift()
+    if drift and not rows.has_targets:
+        text = "There is no {target:list} in {name}, so there are no scores, only the drift."
+        warn(text, target=model.target.names, name=rows.source)
+        return Evaluation(drift=drift, mean_prediction=rows.mean(head)), None
+    predictions, features = rows.labelled(head)
+    breakdown = Breakdown.of(model.target, predictions, features, fewest=1)
+    found = model.score_predictions(predictions)
+    return replace(found, breakdown=breakdown, drift=drift), predictions
+
+
+def predict_labelled(model: BaseModel, data: Any, **options: Any) -> Predictions:
+    """Only for those rows that have a target."""
+    return _EvaluationRows(model, data, options).labelled(model.ensemble.head)[0]
+
+
+class _EvaluationRows:
+    """The little that is kept of each batch, so that a large table can be scored."""
+
+    def __init__(self, model: BaseModel, data: Any, options: dict[str, Any]) -> None:
+        self._target, self._weights = model.target, options.pop("sample_weight", None)
+        self._encoders, self._importance = model.intake.encoders, model.importance
+        self.meter = DriftMeter(self._encoders, model.histograms, model.intake.missing_shares)
         self._tables: list[Table] = []
         self._logits: list[Floats] = []
         self._exposures: list[Floats] = []
         self._leading: list[list[FeatureCells]] = []
+        for batch, logits in model.batch_logits(data, options, labelled=True):
+            self._add(batch, logits, model.exposure(batch.cells))
 
-    def add(self, rows: Transformed, logits: Floats, exposure: Floats | None) -> None:
+    def _add(self, rows: Transformed, logits: Floats, exposure: Floats | None) -> None:
         kept = list(self._target.names)
         if isinstance(self._weights, str):
             self._weights = find_column(rows.table, self._weights, "--sample-weight")
