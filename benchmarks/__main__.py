@@ -1,4 +1,7 @@
-"""Usage: ./dev bench [NAME [ARGUMENTS]]. Without a name, the training race."""
+"""Usage: ./dev bench [NAME [ARGUMENTS]]. Without a name, the training race.
+
+With --avx2, every library is held to AVX2.
+"""
 
 import os
 import sys
@@ -16,4 +19,7 @@ if __name__ == "__main__":
     names = [file.stem for file in files if "\ndef main(" in file.read_text()]
     if name not in names:
         sys.exit(f"{__doc__}\nNames: {', '.join(names)}")
+    if "--avx2" in arguments:
+        arguments.remove("--avx2")
+        import_module("benchmarks.avx2").hold_to_avx2()
     import_module(f"benchmarks.{name}").main(arguments)

@@ -1,6 +1,6 @@
-"""What bfloat16 costs in accuracy: dense networks on images, with it and without, on three seeds.
+"""What mixed precision costs in accuracy: dense networks on images, on three seeds.
 
-./dev bench precision [--threads N]
+./dev bench precision [--threads N] [--avx2]
 """
 
 import argparse

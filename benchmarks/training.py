@@ -1,6 +1,8 @@
 """Training throughput in rows a second, against scikit-learn, PyTorch and JAX.
 
 ./dev bench training [NAME ...] [--one-core] [--beside] [--random COUNT] [--avx2] [--compile]
+
+A name may also be any widths and batch, as 333-600-300-26:200.
 """
 
 import argparse
@@ -14,6 +16,7 @@ from time import perf_counter
 
 import numpy as np
 
+from benchmarks.avx2 import hold_to_avx2, is_held
 from benchmarks.common import geometric_mean, print_row
 from benchmarks.peers import Workload, jax_scan, pytorch, scikit_learn
 
@@ -25,16 +28,6 @@ WORKLOADS = {
     "large": Workload((2500, 1700, 1700, 1700, 10), 128, "adam", 3840),
 }
 EPOCHS = 4
-# Each library's own switch for an older processor. They must be set before it is imported.
-AVX2 = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+64bit,+cmov,+cx8,+fxsr,+mmx,+sse,+sse2,+avx,+avx2,+fma",
-    "ATEN_CPU_CAPABILITY": "avx2",
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
-    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
-    "OPENBLAS_CORETYPE": "Haswell",
-    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
-}
 
 
 def random_workloads(count, seed):
@@ -52,6 +45,13 @@ def random_workloads(count, seed):
             sizes, batch, ("adam", "sgd")[number // 4 % 2], steps * batch, activation, 0.1
         )
         yield f"{'-'.join(map(str, sizes))}, batch {batch}, {activation}, {work.optimizer}", work
+
+
+def named(name):
+    if name in WORKLOADS:
+        return WORKLOADS[name]
+    sizes, batch = name.split(":")
+    return Workload(tuple(map(int, sizes.split("-"))), int(batch), "adam", 100 * int(batch))
 
 
 def off_by_one(work):
@@ -112,6 +112,12 @@ def keep_to_one_core():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
+def start_single_core():
+    keep_to_one_core()
+    if is_held():
+        hold_to_avx2()
+
+
 def shortened(work):
     """Fewer steps, for the peers that spend 100 microseconds of Python on each."""
     return work._replace(rows=min(work.rows, 1000 * work.batch))
@@ -139,18 +145,15 @@ def main(arguments):
     parser.add_argument("--random", type=int, default=0, help="run this many random shapes")
     parser.add_argument("--beside", action="store_true", help="add one to each width and batch")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--avx2", action="store_true", help="hold everyone to AVX2")
     parser.add_argument(
         "--compile", action="store_true", help="add torch.compile, which is slow to start"
     )
     parser.add_argument("--chart", help="draw the ratios into this file")
     args = parser.parse_args(arguments)
-    if args.avx2:
-        os.environ.update(AVX2)
     if args.one_core:
         keep_to_one_core()
-    threads, bf16 = len(os.sched_getaffinity(0)), not (args.one_core or args.avx2)
-    bouton = partial(ours, precision="auto" if bf16 else "float32")
+    threads, bf16 = len(os.sched_getaffinity(0)), not (args.one_core or is_held())
+    bouton = partial(ours, precision="float32" if args.one_core else "auto")
     # Each library counts with its best entry. As bouton may go on with one thread, so may they.
     entries = [
         ("bouton", bouton, threads),
@@ -165,15 +168,14 @@ def main(arguments):
     if args.compile:
         entries.append(("PyTorch", partial(pytorch, bf16=bf16, compiled=True), threads))
     workloads = dict(random_workloads(args.random, args.seed)) or {
-        n: off_by_one(WORKLOADS[n]) if args.beside else WORKLOADS[n]
-        for n in args.names or WORKLOADS
+        n: off_by_one(named(n)) if args.beside else named(n) for n in args.names or WORKLOADS
     }
 
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(threads)
     # JAX counts its cores once, as it starts.
-    single_core = ProcessPoolExecutor(1, get_context("spawn"), keep_to_one_core)
+    single_core = ProcessPoolExecutor(1, get_context("spawn"), start_single_core)
 
     def run(who, library, count, work):
         if who == "JAX" and count < threads:
