@@ -151,20 +151,24 @@ def peak():
     """What one core reaches on a product that stays in its nearest cache."""
     from numba import njit
 
-    from bouton.compute.gemm import PANEL, Matrix, Prefetch, matmul
+    from bouton.compute.gemm import PANEL, Matrix, Prefetch, Quantized, matmul
     from bouton.compute.memory import address, aligned_zeros
-    from bouton.compute.processor import HAS_BF16
+    from bouton.compute.processor import HAS_BF16, HAS_INT16
 
     @njit
-    def repeat(at, bf16):
-        out, left, right = Matrix(at, PANEL), Matrix(at + 1024, 144), Matrix(at + 2048, PANEL)
+    def repeat(at, right, bf16):
+        out, left = Matrix(at, PANEL), Matrix(at + 1024, 144)
         for _ in range(10_000):
             matmul(out, left, 1, right, 6, PANEL, 128, False, bf16, Prefetch(at, 0, 0, 0))
 
     cells = aligned_zeros(2048 + 128 * PANEL)
-    for bf16, name in enumerate(("float32", "bf16")[: 1 + HAS_BF16]):
-        seconds = best_seconds(lambda bf16=bf16: repeat(address(cells), bf16), 1)
-        flops = 10_000 * 2 * 6 * PANEL * 128 * (1 + bf16)
+    at = address(cells)
+    for name in ["float32"] + ["bf16"] * HAS_BF16 + ["int16"] * HAS_INT16:
+        right = (
+            Quantized(at + 2048, PANEL, at + 512) if name == "int16" else Matrix(at + 2048, PANEL)
+        )
+        seconds = best_seconds(partial(repeat, at, right, int(name == "bf16")), 1)
+        flops = 10_000 * 2 * 6 * PANEL * 128 * (1 if name == "float32" else 2)
         print_row(f"One core's peak in {name}", f"{flops / seconds / 1e9:.0f} GFLOP/s", "", "")
 
 

@@ -14,7 +14,8 @@ SSE = "+64bit,+cmov,+cx8,+fxsr,+mmx,+sse,+sse2"
 
 @pytest.mark.skipif(not IS_X86 or "+avx2" not in FEATURES, reason="needs an x86 that runs AVX2")
 @pytest.mark.parametrize(
-    ("name", "features", "lanes"), [("haswell", f"{SSE},+avx,+avx2,+fma", 8), ("x86-64", SSE, 4)]
+    ("name", "features", "lanes"),
+    [("haswell", f"{SSE},+avx,+avx2,+fma,+vaes", 8), ("x86-64", SSE, 4)],
 )
 def test_the_arithmetic_holds_on_an_older_processor(name, features, lanes):
     tests = (Path(__file__).parents[1] / "network").glob("test_*arithmetic.py")

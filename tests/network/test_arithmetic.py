@@ -10,14 +10,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bouton import Network
-from bouton.compute.processor import HAS_BF16
+from bouton import Conv, Network
+from bouton.compute.processor import HAS_BF16, HAS_INT16
 from bouton.network import parallel
 from bouton.network.architecture import Architecture
 
 HIDDEN = ["linear", "relu", "silu", "sigmoid", "tanh"]
 HEADS = [(name, "squared") for name in [*HIDDEN, "softmax"]]
 HEADS += [("sigmoid", "cross_entropy"), ("softmax", "cross_entropy")]
+
+
+# On AVX2, every dense hidden layer then multiplies in int16, however small.
+always_int16 = patch.multiple("bouton.network.settings", _INT16_WORK_FROM=0, _INT16_MAX_COST=3)
+needs_int16 = pytest.mark.skipif(not HAS_INT16, reason="the processor does not use int16")
 
 
 def problem(sizes, output, rows, seed=0):
@@ -148,6 +153,58 @@ def test_bfloat16_gradients_are_near_those_of_float32(sizes, rows):
         assert 0 < np.abs(bf16[name] - values).max() < 0.02 * np.abs(values).max(), name
 
 
+def assert_int16_is_near(network, x, y, share):
+    with always_int16:
+        exact, int16 = (gradient_of(network, x, y, precision=name) for name in ("float32", "auto"))
+    assert not np.array_equal(*(np.concatenate([*g.values()], None) for g in (exact, int16)))
+    for name, values in exact.items():
+        assert np.abs(int16[name] - values).max() <= share * np.abs(values).max() + 1e-7, name
+
+
+@needs_int16
+@settings(max_examples=25)
+@given(
+    sizes=st.lists(st.integers(5, 70) | st.integers(250, 530), min_size=2, max_size=3),
+    rows=st.integers(1, 70) | st.integers(250, 300),
+    hidden=st.sampled_from(["tanh", "sigmoid"]),
+)
+def test_int16_gradients_are_near_those_of_float32(sizes, rows, hidden):
+    x, y, _, _ = problem([*sizes, 3], "linear", rows)
+    assert_int16_is_near(Network([*sizes, 3], hidden, seed=0, weight_range=0.1), x, y, 0.002)
+
+
+@needs_int16
+def test_int16_layers_pass_deltas_to_a_convolution():
+    rng = np.random.default_rng(0)
+    network = Network([(6, 6, 2), Conv(9), 50, 3], "tanh", seed=0)
+    assert_int16_is_near(network, rng.random((13, 6, 6, 2)), rng.random((13, 3)), 0.002)
+
+
+@needs_int16
+@pytest.mark.parametrize("size", [-30, 1e-6])
+@pytest.mark.parametrize("used", [1, 512])
+def test_int16_neither_overflows_on_parallel_operands_nor_loses_small_ones(size, used):
+    x, weights = np.zeros((256, 512)), np.zeros((512, 32))
+    x[:, :used], weights[:used] = size, 1 / used
+    network = Network.from_weights([weights, np.full((32, 1), 1 / 32)], None, "linear", "linear")
+    with always_int16:
+        found = gradient_of(network, x, np.zeros(256))
+    # Every neuron gives `size`, which is also the error.
+    np.testing.assert_allclose(found["biases.2"], size, rtol=1e-3)
+    np.testing.assert_allclose(found["biases.1"], size / 32, rtol=1e-3)
+    np.testing.assert_allclose(found["weights.1"], x[:1].T * size / 32 + 0 * weights, 1e-3, 1e-7)
+
+
+@needs_int16
+@pytest.mark.parametrize("outlier", [-999, 1e30])
+def test_a_batch_with_a_huge_input_stays_in_float32(outlier):
+    network, (x, y, _, _) = Network([300, 70, 3], "tanh", seed=0), problem([300, 3], "linear", 40)
+    x[17, 280] = outlier
+    with always_int16:
+        exact, auto = (gradient_of(network, x, y, precision=name) for name in ("float32", "auto"))
+    np.testing.assert_equal(auto, exact)
+
+
 def test_packed_moments_follow_the_reference_while_the_variance_slowly_decays(monkeypatch):
     monkeypatch.setattr(Architecture, "overflows_cache", True)
     x = np.random.default_rng(0).uniform(0.5, 1.5, (3000, 9))
@@ -183,8 +240,10 @@ def test_any_number_of_threads_gives_the_same_bits(sizes, batch_size, threads, e
     x[:, -2:] = rng.uniform(0, 3, (len(x), 2))
     options = {"optimizer": "adam", "dropout": 0.1, "batch_size": batch_size, "epochs": 2}
     alone, together = (Network.from_parameters(architecture, parameters, seed=0) for _ in range(2))
-    history = alone.train(x, y, threads=1, precision=precision, **options).history
+    with always_int16:
+        history = alone.train(x, y, threads=1, precision=precision, **options).history
     with (
+        always_int16,
         patch.object(parallel, "_MIN_WORK_PER_THREAD", 1),
         patch.object(parallel.AdaptiveThreads, "_choose"),
     ):

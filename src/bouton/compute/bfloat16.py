@@ -69,7 +69,7 @@ def load_either(row: int, column: int, bf16: int) -> Vec:
 
 @inline
 def store_either(row: int, column: int, vector: Vec, bf16: int) -> None:
-    if bf16:
+    if HAS_BF16 and bf16:
         store_bf16(row, column, vector)
     else:
         store(row + column, vector)

@@ -3,12 +3,10 @@
 import math
 
 from bouton.compute.jit import inline
-from bouton.compute.vector import Vec, bits_of, from_bits, magnitude, to_floats, where
+from bouton.compute.vector import ROUNDER, Vec, bits_of, from_bits, magnitude, to_floats, where
 
 # ln 2 in two parts. The first has so few digits that its multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.12194440e-4
-# A float32 of this size has no fraction, so adding it rounds to a whole number.
-_ROUNDER = 1.5 * 2**23
 _BITS_OF_ONE, _BITS_OF_ROOT_HALF = 0x3F800000, 0x3F3504F3
 
 
@@ -24,8 +22,8 @@ def _small_expm1(r: Vec) -> Vec:
 def exp(x: Vec) -> Vec:
     """e^x = 2^n e^r. It stays finite and above zero."""
     x = min(max(x, -87.0), 87.0)
-    shifted = x * 1.4426950408889634 + _ROUNDER
-    n = shifted - _ROUNDER
+    shifted = x * 1.4426950408889634 + ROUNDER
+    n = shifted - ROUNDER
     two_to_the_n = from_bits((bits_of(shifted) << 23) + _BITS_OF_ONE)
     return two_to_the_n + two_to_the_n * _small_expm1(x - n * _LN2_HIGH - n * _LN2_LOW)
 

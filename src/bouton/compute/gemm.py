@@ -5,7 +5,7 @@ result is summed in the same order, whichever tile it falls in, so a row gets th
 as in a batch.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from numba import types
 from numba.core import cgutils
 
 from bouton.compute.bfloat16 import emit_bf16_dot, to_bf16
+from bouton.compute.int16 import emit_dequantize, emit_int16_dot
 from bouton.compute.jit import emitted, inline, routine
 from bouton.compute.memory import emit_prefetch, pointer
 from bouton.compute.processor import CACHE_LINE, HAS_BF16, LANES, REGISTERS
@@ -28,6 +29,8 @@ _WIDE_HEIGHT, _NARROW_HEIGHT = 6, 8
 STRIP = 24
 # An indexed product is made in blocks of so many rows, and so many words of the right matrix.
 _BLOCK_ROWS, _BLOCK_WORDS = 10 * STRIP, 6144
+# Cache lines that a tile may prefetch in each step of its depth: one for every six cycles.
+_PREFETCHES = _MAX_VECTORS // 2
 _FLOAT = ir.FloatType()
 
 
@@ -35,6 +38,14 @@ class Matrix(NamedTuple):
     at: int
     stride: int
     """From one row to the next."""
+
+
+class Quantized(NamedTuple):
+    """A right operand in int16. The left one has each row's scale one step before its start."""
+
+    at: int
+    stride: int
+    scales: int
 
 
 class Indexed(NamedTuple):
@@ -67,44 +78,59 @@ def _emit_fma(builder: Any, *terms: Any) -> Any:
     return call_llvm(builder, f"fmuladd.v{LANES}f32", FLOATS.llvm, *terms)
 
 
+_FMAS = (_emit_fma, emit_bf16_dot)[: 1 + HAS_BF16]
+
+
 def _emit_tile(
     builder: Any, fma: Any, vectors: int, depth: Any, accumulate: Any, *access: Any
 ) -> None:
     """`access` is pointers to the rows of out and of left, and a function that gives for each
-    step of the depth the offset along a row of left, and the address of a row of right.
+    step of the depth the offset along a row of left, and the address of a row of right. In int16
+    a last pair of those gives the scales.
     """
-    kind, (out_rows, left_rows, step) = FLOATS.llvm, access
+    kind, (out_rows, left_rows, step, *scales) = FLOATS.llvm, access
     results = {
         (row, vector): builder.gep(builder.bitcast(start, kind.as_pointer()), [INT32(vector)])
         for (row, start), vector in product(enumerate(out_rows), range(vectors))
     }
     totals = {place: cgutils.alloca_once_value(builder, kind(None)) for place in results}
-    with builder.if_then(builder.trunc(accumulate, ir.IntType(1))):
-        for place, total in totals.items():
-            builder.store(builder.load(results[place], align=4), total)
-    with cgutils.for_range(builder, depth) as loop:
-        along, right_row = step(loop.index)
+
+    def combine(operation: Any, along: Any, right_row: Any) -> None:
         right = pointer(builder, right_row, kind)
         columns = [builder.load(builder.gep(right, [INT32(n)]), align=4) for n in range(vectors)]
         for row, start in enumerate(left_rows):
             factor = broadcast(builder, builder.load(builder.gep(start, [along])))
             for vector, column in enumerate(columns):
                 total = totals[row, vector]
-                builder.store(fma(builder, factor, column, builder.load(total)), total)
+                builder.store(operation(builder, factor, column, builder.load(total)), total)
+
+    def add_results(add: Any) -> None:
+        with builder.if_then(builder.trunc(accumulate, ir.IntType(1))):
+            for place, total in totals.items():
+                builder.store(add(builder.load(results[place], align=4), total), total)
+
+    if not scales:
+        add_results(lambda result, _zero: result)
+    with cgutils.for_range(builder, depth) as loop:
+        combine(fma, *step(loop.index))
+    if scales:
+        combine(emit_dequantize, *scales)
+        add_results(lambda result, total: builder.fadd(result, builder.load(total)))
     for place, total in totals.items():
         builder.store(builder.load(total), results[place], align=4)
 
 
-def _each_tile(builder: Any, shape: Any) -> Iterator[tuple[Any, int, Any, int]]:
+def _each_tile(
+    builder: Any, shape: Any, fmas: Sequence[Any]
+) -> Iterator[tuple[Any, int, Any, int]]:
     """Code for every width and precision. Each runs its tallest tile, then those for the rest.
 
     Yields inside each loop: the multiply-add, the vectors, the first row and the height.
     """
     rows, columns, in_bf16 = cgutils.unpack_tuple(builder, shape)
     variant, intp = builder.add(columns, in_bf16), rows.type
-    for bf16, vectors in product(range(1 + HAS_BF16), range(1, _MAX_VECTORS + 1)):
+    for (bf16, fma), vectors in product(enumerate(fmas), range(1, _MAX_VECTORS + 1)):
         with builder.if_then(builder.icmp_signed("==", variant, intp(vectors * LANES + bf16))):
-            fma = emit_bf16_dot if bf16 else _emit_fma
             tallest = _NARROW_HEIGHT if vectors * 9 < REGISTERS else _WIDE_HEIGHT
             with cgutils.for_range(builder, builder.udiv(rows, intp(tallest))) as loop:
                 yield fma, vectors, builder.mul(loop.index, intp(tallest)), tallest
@@ -115,9 +141,10 @@ def _each_tile(builder: Any, shape: Any) -> Iterator[tuple[Any, int, Any, int]]:
                     yield fma, vectors, first, height
 
 
-@emitted(types.void, *(types.UniTuple(types.intp, size) for size in (2, 2, 2, 3, 5)))
+@emitted(types.void, *(size and types.UniTuple(types.intp, size) for size in (2, 2, None, 3, 5)))
 def _tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: Any) -> None:
-    out, left, right = (Matrix(*cgutils.unpack_tuple(builder, m)) for m in (out, left, right))
+    out, left = (Matrix(*cgutils.unpack_tuple(builder, m)) for m in (out, left))
+    right, right_stride, *scales = cgutils.unpack_tuple(builder, right)
     left_step, depth, accumulate, prefetch, prefetch_step = cgutils.unpack_tuple(builder, options)
 
     def strip(matrix: Matrix, first: Any, height: int) -> list[Any]:
@@ -127,14 +154,17 @@ def _tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: A
         return rows
 
     def step(index: Any) -> tuple[Any, Any]:
-        ahead = _offset(builder, prefetch, index, builder.add(prefetch_step, prefetch_step))
-        for at in ahead, builder.add(ahead, prefetch_step):
-            emit_prefetch(builder, at)
-        return builder.mul(index, left_step), _offset(builder, right.at, index, right.stride)
+        first = builder.mul(index, index.type(_PREFETCHES))
+        ahead = _offset(builder, prefetch, first, prefetch_step)
+        for line in range(_PREFETCHES):
+            emit_prefetch(builder, _offset(builder, ahead, line, prefetch_step))
+        return builder.mul(index, left_step), _offset(builder, right, index, right_stride)
 
-    for fma, vectors, *rows in _each_tile(builder, shape):
+    fmas = [emit_int16_dot] if scales else _FMAS
+    scales = scales and [builder.neg(left_step), *scales]
+    for fma, vectors, *rows in _each_tile(builder, shape, fmas):
         strips = strip(out, *rows), strip(left, *rows)
-        _emit_tile(builder, fma, vectors, depth, accumulate, *strips, step)
+        _emit_tile(builder, fma, vectors, depth, accumulate, *strips, step, *scales)
 
 
 @emitted(types.void, *[types.UniTuple(types.intp, 3)] * 3, types.UniTuple(types.intp, 4))
@@ -157,7 +187,7 @@ def _indexed_tiles(builder: Any, out: Any, left: Any, shape: Any, options: Any) 
         along, row = (entry(pair, index.type(side)) for side in (0, 1))
         return along, _offset(builder, right, columns, row)
 
-    for fma, vectors, *rows in _each_tile(builder, shape):
+    for fma, vectors, *rows in _each_tile(builder, shape, _FMAS):
         access = strip(out, *rows), strip(left, *rows), partial(step, vectors * LANES)
         _emit_tile(builder, fma, vectors, depth, accumulate, *access)
 
@@ -173,7 +203,7 @@ def matmul(
     out: Matrix,
     left: Matrix,
     left_step: int,
-    right: Matrix,
+    right: Matrix | Quantized,
     rows: int,
     columns: int,
     depth: int,
@@ -185,20 +215,21 @@ def matmul(
 
     `left_step` is the stride along a row of `left`, so its transpose costs nothing. `columns` is a
     whole number of vectors, and at most a PANEL. With `bf16` 1, each word of the operands holds two
-    bfloat16 values. The `prefetch` is spread over the tiles, so that it overlaps their arithmetic.
+    bfloat16 values, and with a `Quantized` right, two int16 values. The `prefetch` is spread over
+    the tiles, so that it overlaps their arithmetic.
     """
     height, per_tile, step = rows, 0, 0
     if prefetch.size and prefetch.ranges:
         height = _WIDE_HEIGHT if columns == PANEL else _NARROW_HEIGHT
         per_tile = prefetch.size // max(rows // height // prefetch.ranges, 1)
-        step = min(per_tile // (2 * depth) + 1, CACHE_LINE)
+        step = min(per_tile // (_PREFETCHES * depth) + 1, CACHE_LINE)
     which, fetched = 0, 0
     for row in range(0, rows, max(height, 1)):
         ahead = prefetch.at + which * prefetch.stride + fetched
         _run_tiles(
             (out.at + row * out.stride, out.stride),
             (left.at + row * left.stride, left.stride),
-            (right.at, right.stride),
+            right,
             (min(height, rows - row), columns, bf16),
             (left_step, depth, int(accumulate), ahead, step),
         )
@@ -258,7 +289,7 @@ def transpose_square(builder: Any, out: Any, out_stride: Any, source: Any, strid
 def transpose_panel(out: int, panel: int, rows: int, columns: int, bf16: int, spare: int) -> None:
     """Transpose whole squares of a panel. In bfloat16 it needs a `spare` square of a PANEL."""
     stride = columns
-    if bf16:
+    if HAS_BF16 and bf16:
         to_bf16(spare, PANEL // 2, panel, stride, rows, columns)
         panel, stride, columns = spare, PANEL // 2, columns >> 1
     for row in range(0, rows, LANES):

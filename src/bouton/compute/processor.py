@@ -1,4 +1,4 @@
-"""The CPU features that Numba compiles for: vector width, registers and bfloat16."""
+"""The CPU features that Numba compiles for: vector width, registers and 16-bit products."""
 
 import platform
 
@@ -27,3 +27,6 @@ HAS_BF16 = LANES == 16 and "+avx512bf16" in FEATURES
 # AMD's bfloat16 products are twice as fast as its float32 ones. Intel's are not, and only AMD has
 # SSE4a.
 HAS_FAST_BF16 = HAS_BF16 and "+sse4a" in FEATURES
+# All of AVX2 has int16 products, but Zen 2 and Haswell make only one a cycle, which gains nothing.
+# VAES marks the later cores: Zen 3, Alder Lake, and their successors.
+HAS_INT16 = LANES == 8 and {"+avx2", "+vaes"} <= set(FEATURES.split(","))

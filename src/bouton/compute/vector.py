@@ -21,6 +21,8 @@ from bouton.compute.processor import LANES
 Vec: TypeAlias = Any
 
 INT32 = ir.IntType(32)
+# A float32 of this size has no fraction. Adding it rounds to a whole number, in the lowest bits.
+ROUNDER = 1.5 * 2**23
 
 
 class VectorType(types.Type):  # type: ignore[misc]

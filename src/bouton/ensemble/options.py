@@ -81,7 +81,7 @@ class NetworkOptions(CheckedOptions):
     weight_decay: float | None = checked(None, not_negative)
     """How strongly the weights are drawn towards zero."""
     precision: Literal["auto", "float32", "bf16"] = "auto"
-    """float32 turns off the bfloat16 products that training uses where they are faster."""
+    """float32 turns off the 16-bit products that training uses where they are faster."""
     seconds: float | None = checked(None, positive)
     """A limit on the training time. The schedule is shortened to fit."""
 

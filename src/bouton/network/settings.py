@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bouton.compute.processor import HAS_BF16, HAS_FAST_BF16
+from bouton.compute.processor import HAS_BF16, HAS_FAST_BF16, HAS_INT16
 from bouton.core.checks import between, not_negative, one_of, positive, whole
 from bouton.core.errors import InputError
 from bouton.core.options import CheckedOptions, checked
@@ -20,6 +20,11 @@ from bouton.network.kernels.schedules import SCHEDULES
 _BF16_PRODUCTS_FROM, _BF16_COPY_FROM = 40_000, 5_000_000
 # Below these, converting a product's operands costs more than bfloat16 saves.
 _BF16_MIN_ROWS, _BF16_MIN_WIDTH = 16, 40
+# Quantising a product's operands costs, against the product, in proportion to 1 / rows + 1 / inputs
+# + 1 / neurons. Up to this, int16 should save more even on Intel's cores, where it gains least.
+_INT16_MAX_COST = 0.05
+# Parameters times an epoch's rows, from which int16 is worth the time that it takes to compile.
+_INT16_WORK_FROM = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,15 @@ class Settings(CheckedOptions):
             shapes = enumerate(pairwise(architecture.dense_widths[:-1]), len(architecture.maps) + 1)
             layers += [number for number, shape in shapes if min(shape) >= _BF16_MIN_WIDTH]
         return layers
+
+    def int16_layers(self, architecture: Architecture, rows: int, epoch_rows: int) -> list[int]:
+        """The same on AVX2: the dense hidden layers whose products are faster in int16."""
+        is_large = architecture.parameter_count * epoch_rows >= _INT16_WORK_FROM
+        if not (HAS_INT16 and is_large) or self.precision == "float32":
+            return []
+        costs = (1 / rows + 1 / a + 1 / b for a, b in pairwise(architecture.dense_widths[:-1]))
+        numbered = enumerate(costs, len(architecture.maps) + 1)
+        return [number for number, cost in numbered if cost <= _INT16_MAX_COST]
 
     def packs_moments(self, architecture: Architecture) -> bool:
         """Whether Adam keeps both moments in one word, as memory traffic is most of its cost."""

@@ -72,7 +72,10 @@ class Trainer:
         most = architecture.micro_batch_rows(_MAX_MICRO_BATCH)
         micro_batch = math.ceil(batch / math.ceil(batch / most))
         bf16_layers = settings.bf16_layers(architecture, micro_batch)
-        self.workspace = Workspace(architecture, state.parameters, micro_batch, bf16_layers)
+        int16_layers = settings.int16_layers(architecture, micro_batch, source.rows)
+        self.workspace = Workspace(
+            architecture, state.parameters, micro_batch, bf16_layers, int16_layers
+        )
         self._configure_job(batch)
         self._configure_optimizer()
         self._threads = AdaptiveThreads(self.workspace, threads)

@@ -15,7 +15,9 @@ from bouton.network.architecture import EMBEDDINGS, Architecture
 from bouton.network.convolution.buffers import MapBuffers
 from bouton.network.convolution.kernels.passes import forward_maps
 from bouton.network.kernels.activations import ACTIVATIONS
+from bouton.network.kernels.backward import backward_int16
 from bouton.network.kernels.loops import infer
+from bouton.network.kernels.quantized import affine_int16, quantize_inputs, quantized_size
 from bouton.network.kernels.records import SCRATCH_SIZE, Job, JobList, Layer
 from bouton.network.sources import Block
 
@@ -32,6 +34,7 @@ class Workspace:
         parameters: Floats32,
         micro_batch_rows: int,
         bf16_layers: Collection[int] = (),
+        int16_layers: Collection[int] = (),
         fuses_pools: bool = True,
     ) -> None:
         self.job = job = Job()
@@ -59,11 +62,15 @@ class Workspace:
                 self.maps.stack.buffer_info()[0],
                 entry_point(forward_maps),
             )
+        if int16_layers:
+            kernels = quantize_inputs, affine_int16, backward_int16
+            job.quantize_inputs, job.affine_int16, job.backward_int16 = map(entry_point, kernels)
         # Maps that are the output layer get their activation here.
         names = ("linear", *architecture.activations[first:])[:-1]
         for number, name in enumerate((*names, architecture.output)):
             layer, width = self.layers[number], architecture.dense_widths[number]
             layer.width, layer.bf16 = width, number in self._bf16_layers
+            layer.int16 = first + number in int16_layers
             layer.activation = list(ACTIVATIONS).index(name)
             layer.is_threshold = ACTIVATIONS[name].is_threshold and number > 0
             layer.weights = addresses[f"weights.{first + number}"] if number else 0
@@ -97,7 +104,9 @@ class Workspace:
                 if (key := self._key(name, number, thread)) not in self._buffers:
                     self._buffers[key] = self._new_buffer(name, number)
                 setattr(layer, name, address(self._buffers[key]))
-        size = SCRATCH_SIZE + self.micro_batch_rows * PANEL
+        rows, widest = self.micro_batch_rows, max(layer.width for layer in layers)
+        quantizes = any(layer.int16 for layer in layers)
+        size = SCRATCH_SIZE + (quantized_size(rows, widest) if quantizes else rows * PANEL)
         return self._hold(
             aligned_zeros(max(size, self.maps.scratch_size if self.maps else 0))
         ), layers

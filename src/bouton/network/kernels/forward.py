@@ -2,14 +2,14 @@
 
 from bouton.compute.bfloat16 import store_either, to_vnni
 from bouton.compute.gemm import PANEL, Matrix, Prefetch, matmul
-from bouton.compute.jit import inline, routine
+from bouton.compute.jit import call_kernel, inline, routine
 from bouton.compute.memory import load, read, round_up, store, write
-from bouton.compute.processor import LANES
+from bouton.compute.processor import HAS_BF16, HAS_INT16, LANES
 from bouton.compute.random import splitmix64, uniform_lanes
 from bouton.compute.vector import lane_sum, magnitude, splat, where
-from bouton.network.kernels.activations import SOFTMAX, TIE_TOLERANCE, activate, softmax
+from bouton.network.kernels.activations import RELU, SOFTMAX, TIE_TOLERANCE, activate, softmax
 from bouton.network.kernels.partition import GRAIN, Slab, own_slab, owns_next, synchronize
-from bouton.network.kernels.records import SCRATCH_ROWS, SCRATCH_SIZE, Job, Layer, panel_rows
+from bouton.network.kernels.records import SCRATCH_SIZE, Job, Layer, panel_rows
 
 
 @inline
@@ -22,11 +22,11 @@ def _affine(job: Job, below: Layer, layer: Layer, slab: Slab) -> None:
     # In bfloat16 the biases take a row of words to themselves, as the constant takes a word.
     depth = 1 + ((below.width + bf16) >> bf16)
     # Equal blocks, which may reach into the spare square: 256 inputs and a bias are still one.
-    most = (SCRATCH_ROWS + LANES) * (2 - bf16)
+    most = (256 + 2 * LANES) >> bf16
     block = (depth - 1) // ((depth - 1) // most + 1) + 1
     for start in range(0, depth, block):
         count, weights = min(block, depth - start), panel + start * columns
-        if bf16:
+        if HAS_BF16 and bf16:
             biases, weights = int(start == 0), job.scratch
             to_vnni(weights, panel, biases, columns)
             source = panel + (2 * (start + biases) - 1) * columns
@@ -82,6 +82,13 @@ def _activate(layer: Layer, slab: Slab, keeps_slopes: bool, dropout: float, key:
     feeds_bf16 = layer.vnni_outputs
     for neuron in range(start, start + columns, LANES):
         scale = load(scales + neuron) if scales else splat(1.0)
+        if activation == RELU and keeps_slopes and not (scales or dropout or feeds_bf16):
+            # This does so little that the branches below would take most of its time.
+            for at in range(first * stride + neuron, last * stride, stride):
+                y, slope = activate(RELU, (load(preactivations + at),))
+                store(outputs + at, y)
+                store(preactivations + at, slope)
+            continue
         for row in range(first, last):
             at = row * stride + neuron
             x = load(preactivations + at)
@@ -107,6 +114,8 @@ def forward(job: Job, rows: int, training: bool, fade: float, key: int) -> None:
         layer, below = job.layers[number], job.layers[max(number - 1, 0)]
         padded, dropout = round_up(layer.width, LANES), layer.dropout * fade
         mask_key = splitmix64(key, number) if dropout else 0
+        if HAS_INT16 and layer.int16:
+            call_kernel(job.quantize_inputs, (job, below, layer, rows))
         for neuron in range(0, padded, PANEL if number else padded):
             slab = Slab(0, rows, 0, padded)
             if number:
@@ -116,6 +125,8 @@ def forward(job: Job, rows: int, training: bool, fade: float, key: int) -> None:
                 is_narrow = 4 * layer.width <= LANES and 3 * LANES <= below.width <= SCRATCH_SIZE
                 if is_narrow and number == final:
                     _affine_narrow(job, below, layer, slab.first, slab.last)
+                elif HAS_INT16 and layer.is_quantized:
+                    call_kernel(job.affine_int16, (job, below, layer, slab))
                 else:
                     _affine(job, below, layer, slab)
             if layer.is_threshold:

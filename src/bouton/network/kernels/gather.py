@@ -3,7 +3,7 @@
 from bouton.compute.bfloat16 import store_bf16
 from bouton.compute.jit import inline
 from bouton.compute.memory import copy, load, prefetch, read, read_integer, store, write
-from bouton.compute.processor import LANES
+from bouton.compute.processor import HAS_BF16, LANES
 from bouton.compute.vector import lane_numbers, where
 from bouton.network.kernels.embeddings import embed
 from bouton.network.kernels.records import Job, Layer
@@ -49,7 +49,7 @@ def gather(job: Job, first: Layer, last: Layer, start: int, rows: int) -> None:
             _prefetch_row(job, start + row + _PREFETCH_DISTANCE)
         index = row_index(job, start + row)
         source, values = job.inputs + index * width, buffer + row * first.stride
-        if first.vnni_outputs and not first.scales:
+        if HAS_BF16 and first.vnni_outputs and not first.scales:
             for column in range(0, plain, LANES):
                 within = min(column, plain - LANES)
                 store_bf16(values, within, load(source + within))

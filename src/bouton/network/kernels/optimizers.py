@@ -48,32 +48,51 @@ def apply_gradients(
 ) -> None:
     """Update `count` parameters, at the learning rate times `factor`."""
     rate, kept = update.rate * factor, 1.0 - update.decay * decays
-    momentum, variance_momentum = job.momentum, job.variance_momentum
-    velocities, variances = at + job.moment_offset, at + 2 * job.moment_offset
-    if job.optimizer == _ADAM:  # The AdamW update.
-        # Steps of the golden ratio spread the dither evenly over its range.
-        is_packed, dither = job.packs_moments, job.step * 40503 & 0xFFFF
-        for i in range(0, count, LANES):
-            gradient, mean = load(gradients + i) * update.per_row, load(velocities + i)
-            mean, variance = _unpack_moments(mean) if is_packed else (mean, load(variances + i))
-            mean = momentum * mean + (1.0 - momentum) * gradient
-            variance *= variance_momentum
-            variance += (1.0 - variance_momentum) * gradient * gradient
-            if is_packed:
-                store(velocities + i, _pack_moments(mean, variance, dither))
-            else:
-                store(velocities + i, mean)
-                store(variances + i, variance)
-            # An infinite variance would freeze its weight for good. As a NaN it is noticed.
-            change = rate * mean / (sqrt(variance) + update.epsilon) + 0.0 * variance
-            store(at + i, kept * load(at + i) - change)
+    if job.optimizer == _ADAM:
+        if job.packs_moments:  # A copy of the loop for each layout, so that neither branches.
+            _adamw(job, update, at, gradients, count, rate, kept, True)
+        else:
+            _adamw(job, update, at, gradients, count, rate, kept, False)
         return
+    momentum, velocities = job.momentum, at + job.moment_offset
     for i in range(0, count, LANES):
         change = (rate * update.per_row) * load(gradients + i)
         if momentum:  # Heavy-ball momentum (Polyak, 1964): a share of the last change is repeated.
             change += momentum * load(velocities + i)
             store(velocities + i, change)
         store(at + i, kept * load(at + i) - change)
+
+
+@inline
+def _adamw(
+    job: Job,
+    update: Update,
+    at: int,
+    gradients: int,
+    count: int,
+    rate: float,
+    kept: float,
+    is_packed: bool,
+) -> None:
+    momentum, variance_momentum = job.momentum, job.variance_momentum
+    means, variances = at + job.moment_offset, at + 2 * job.moment_offset
+    to_mean = (1.0 - momentum) * update.per_row
+    to_variance = (1.0 - variance_momentum) * update.per_row * update.per_row
+    # Steps of the golden ratio spread the dither evenly over its range.
+    dither = job.step * 40503 & 0xFFFF
+    for i in range(0, count, LANES):
+        gradient, mean = load(gradients + i), load(means + i)
+        mean, variance = _unpack_moments(mean) if is_packed else (mean, load(variances + i))
+        mean = to_mean * gradient + momentum * mean
+        variance = to_variance * gradient * gradient + variance_momentum * variance
+        if is_packed:
+            store(means + i, _pack_moments(mean, variance, dither))
+        else:
+            store(means + i, mean)
+            store(variances + i, variance)
+        # An infinite variance would freeze its weight for good. As a NaN it is noticed.
+        weight = kept * load(at + i) + 0.0 * variance
+        store(at + i, weight - rate * (mean / (sqrt(variance) + update.epsilon)))
 
 
 @inline

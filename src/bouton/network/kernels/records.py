@@ -14,8 +14,8 @@ from bouton.compute.processor import LANES
 from bouton.compute.records import Record
 
 # A thread's scratch holds this many rows of a panel, which stay in the L1 cache, and a spare
-# square. Room for one panel of deltas in VNNI layout follows.
-SCRATCH_ROWS = 128
+# square. Room for one panel in VNNI layout follows.
+SCRATCH_ROWS = 128 if PANEL > 16 else 256
 SCRATCH_SIZE = (SCRATCH_ROWS + PANEL) * PANEL
 
 
@@ -37,6 +37,9 @@ class Layer(Record):
     bf16: int
     vnni_outputs: int
     bf16_deltas: int
+    # 1 if they may be made in int16, on copies of the operands; and if this micro-batch's are.
+    int16: int
+    is_quantized: int
     # Each rate multiplies the learning rate.
     weight_rate: float
     bias_rate: float
@@ -50,6 +53,10 @@ class Job(Record):
     stack: int
     forward_maps: int
     backward_maps: int
+    # The kernels of any layers in int16, likewise.
+    quantize_inputs: int
+    affine_int16: int
+    backward_int16: int
     # The block of rows. Without `order` they come as they lie; without weights each counts 1.
     inputs: int
     input_width: int
