@@ -51,7 +51,7 @@ def tanh(x: Vec) -> Vec:
 def cos(x: Vec) -> Vec:
     """As the sine of an angle within ±π/2, by Taylor's series. The error grows as x's own does."""
     turns = x * (0.5 / math.pi)
-    r = (0.25 - magnitude(turns - ((turns + _ROUNDER) - _ROUNDER))) * (2 * math.pi)
+    r = (0.25 - magnitude(turns - ((turns + ROUNDER) - ROUNDER))) * (2 * math.pi)
     square = r * r
     tail = -1 / 5040 + square * (1 / 362880 - square * (1 / 39916800))
     return r + r * square * (-1 / 6 + square * (1 / 120 + square * tail))
