@@ -13,10 +13,12 @@ from functools import cache
 from llvmlite import binding, ir
 
 _FEATURES = "+64bit,+cmov,+cx8,+fxsr,+mmx,+sse,+sse2,+avx,+avx2,+fma"
+# By these bouton knows the cores whose int16 products are fast.
+_HOST = binding.get_host_cpu_features()
+_MARKS = [f"+{name}" for name in ("vaes", "clflushopt", "sse4a") if _HOST.get(name)]
 _SWITCHES = {
     "NUMBA_CPU_NAME": "haswell",
-    # By VAES bouton knows the cores whose int16 products are fast.
-    "NUMBA_CPU_FEATURES": _FEATURES + ",+vaes" * binding.get_host_cpu_features().get("vaes", False),
+    "NUMBA_CPU_FEATURES": ",".join([_FEATURES, *_MARKS]),
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",

@@ -70,6 +70,15 @@ def _offset(builder: Any, start: Any, count: Any, stride: Any) -> Any:
     return builder.add(start, builder.mul(count, stride))
 
 
+def _opaque(builder: Any, row: Any) -> Any:
+    """Keep a pointer in a register of its own. LLVM would work it out again at each step of the
+    depth, and cores with 16 vector registers have no issue slots to spare for that.
+    """
+    if REGISTERS > 16:
+        return row
+    return builder.asm(ir.FunctionType(row.type, [row.type]), "", "=r,0", [row], side_effect=False)
+
+
 def _vector_at(builder: Any, matrix: Matrix, row: int) -> Any:
     return pointer(builder, _offset(builder, matrix.at, row, matrix.stride), FLOATS.llvm)
 
@@ -163,7 +172,7 @@ def _tiles(builder: Any, out: Any, left: Any, right: Any, shape: Any, options: A
     fmas = [emit_int16_dot] if scales else _FMAS
     scales = scales and [builder.neg(left_step), *scales]
     for fma, vectors, *rows in _each_tile(builder, shape, fmas):
-        strips = strip(out, *rows), strip(left, *rows)
+        strips = strip(out, *rows), [_opaque(builder, row) for row in strip(left, *rows)]
         _emit_tile(builder, fma, vectors, depth, accumulate, *strips, step, *scales)
 
 

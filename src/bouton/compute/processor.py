@@ -28,5 +28,6 @@ HAS_BF16 = LANES == 16 and "+avx512bf16" in FEATURES
 # SSE4a.
 HAS_FAST_BF16 = HAS_BF16 and "+sse4a" in FEATURES
 # All of AVX2 has int16 products, but Zen 2 and Haswell make only one a cycle, which gains nothing.
-# VAES marks the later cores: Zen 3, Alder Lake, and their successors.
-HAS_INT16 = LANES == 8 and {"+avx2", "+vaes"} <= set(FEATURES.split(","))
+# VAES marks the cores from Zen 3 and Alder Lake on, and CLFLUSHOPT Intel's from Skylake on.
+_IS_RECENT = "+vaes" in FEATURES or ("+clflushopt" in FEATURES and "+sse4a" not in FEATURES)
+HAS_INT16 = LANES == 8 and "+avx2" in FEATURES and _IS_RECENT
