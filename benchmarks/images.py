@@ -5,7 +5,6 @@ Usage: ./dev bench images [mnist|fashion|cifar [EFFORT [SEED]] | dense | small]
 Times are of training alone, from an array in memory, with the kernels already compiled.
 """
 
-import resource
 import sys
 import tarfile
 from functools import partial
@@ -72,10 +71,6 @@ def dense():
     run_bouton("MNIST: 256-256-128", train, test, hidden="256,256,128")
     run_scikit_learn("MNIST: scikit-learn's MLP", train, test)
     run_bouton("2500-1700-1700-1700-10", train, test, size=50, hidden="1700,1700,1700", epochs=4)
-    unit = 1 if sys.platform == "darwin" else 1024
-    print(
-        f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6:.0f} MB"
-    )
 
 
 def small():
