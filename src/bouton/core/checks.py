@@ -55,12 +55,17 @@ def seeded(seed: int | None) -> np.random.Generator:
     return np.random.default_rng(None if seed is None else whole("seed", seed, least=0))
 
 
-def require_memory(size: int, what: str, cure: str) -> None:
-    """Refuse a job of `size` bytes that would only end in swapping."""
+def memory_for(size: int) -> float:
+    """The bytes that are free. It is not worth asking for a small `size`, which is taken to fit."""
     if size < 2**28:
-        return
+        return math.inf
     from bouton.core.memory import available_memory
 
-    if size > (free := available_memory()):
+    return available_memory()
+
+
+def require_memory(size: int, what: str, cure: str) -> None:
+    """Refuse a job of `size` bytes that would only end in swapping."""
+    if size > (free := memory_for(size)):
         amounts = f"{size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free"
         raise InputError(f"{what} needs {amounts}. {cure}")

@@ -26,10 +26,12 @@ from bouton.network.onnx import network_logits
 from bouton.network.settings import Settings
 from bouton.objectives.head import OutputHead, Predictions
 from bouton.objectives.metrics import effective_rows, known_by_target
+from bouton.preprocessing.base import Inputs
 from bouton.preprocessing.dataset import TrainingData
 
 FEWEST_RESIDUALS, MOST_RESIDUALS = 10, 50_000
 _MOST_QUANTILES, _HIDDEN = 1999, 32
+_ROWS_A_SLICE = 4096
 # A score that takes any low end down to 0, and an exposure that stands in for none in a division.
 _FAR_BELOW, _LEAST_EXPOSURE = -1e100, 1e-30
 
@@ -151,9 +153,13 @@ class ConformalIntervals:
         sizes = self.network.architecture.sizes
         return sizes[0] - sizes[-1]
 
-    def scales(self, inputs: Floats32, logits: Floats) -> Floats:
-        features = _features(inputs[:, : self._width], logits)
-        return np.asarray(np.exp(self.network.forward(features), dtype=float))
+    def scales(self, inputs: Inputs, logits: Floats) -> Floats:
+        scales = np.empty(logits.shape)
+        for start in range(0, len(logits), _ROWS_A_SLICE):
+            rows = slice(start, start + _ROWS_A_SLICE)
+            features = _features(inputs[rows][:, : self._width], logits[rows])
+            scales[rows] = np.exp(self.network.forward(features), dtype=float)
+        return scales
 
     def check_coverage(self, coverage: float) -> None:
         warn_of_coverage(self.errors, coverage)
@@ -166,7 +172,7 @@ class ConformalIntervals:
     def predict(
         self,
         head: OutputHead,
-        inputs: Floats32,
+        inputs: Inputs,
         logits: Floats,
         coverage: float,
         exposure: Floats | None = None,

@@ -198,7 +198,7 @@ class BaseModel(StrictAttributes, Savable):
 
         def interval(inputs: Inputs, cells: Floats | None, logits: Floats) -> list[Floats]:
             exposure = self.exposure(cells)
-            ends = ranges.predict(head, inputs[:], logits, coverage, exposure)
+            ends = ranges.predict(head, inputs, logits, coverage, exposure)
             if trends and cells is not None:
                 ends = trends.widened(ends, logits, cells, head, coverage)
             return [exposed(end, exposure) for end in ends]

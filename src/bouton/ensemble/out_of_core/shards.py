@@ -2,8 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from hashlib import sha256
 from typing import IO, Any
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from bouton.compute.random import shuffle
 from bouton.core.arrays import Bools, Ints32
-from bouton.core.errors import InputError
+from bouton.files.temporary import temporary_file_errors
 from bouton.network.sources import Block
 
 SHARD_BYTES = 2**23
@@ -40,7 +39,7 @@ class Shards:
         deal = self._rng.permutation(block.rows)
         arrays = {"inputs": block.inputs, "targets": block.targets, "weights": block.weights}
         # Plain writes, as a full disk under a memory map ends the process without a word.
-        with _explained_errors():
+        with temporary_file_errors("the encoded rows"):
             for name, array in (arrays | {"tags": tags}).items():
                 if array is not None:
                     self._write(name, array, deal)
@@ -91,14 +90,3 @@ class ShardSource:
         shuffle(order, (key + 2 + shard) % 2**62)
         inputs, targets, weights = (self._shards.read(name, shard) for name in Block._fields[:3])
         return Block(inputs, targets, weights, order, int(ends[turn]) - len(order))
-
-
-@contextmanager
-def _explained_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"Cannot keep the encoded rows in {tempfile.gettempdir()}: {error.strerror or error}. "
-            "Make room there, or name another folder in the environment variable TMPDIR."
-        ) from error

@@ -1,4 +1,4 @@
-"""Images in memory: of one shape, composited on an opaque background, in 16 bits."""
+"""Decoded images: of one shape, composited on an opaque background, in 16 bits."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -8,7 +8,9 @@ from PIL import Image
 
 from bouton.compute.processor import LANES
 from bouton.core.arrays import Floats32
-from bouton.core.checks import require_memory
+from bouton.core.checks import memory_for
+from bouton.core.notices import notify
+from bouton.files.temporary import mapped_zeros
 
 Pixels: TypeAlias = NDArray[np.uint16]
 """pixels[image, channel, row, column], from 0 for black to WHITE."""
@@ -17,6 +19,7 @@ WHITE = 65535
 BYTE_SPAN = 0.0, 255.0
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as in JPEG.
 NEARLY_WHITE = 0.9
+_MOST_OF_MEMORY = 0.5
 
 
 class ImageShape(NamedTuple):
@@ -35,8 +38,13 @@ class ImageShape(NamedTuple):
 def allocate_pixels(count: int, shape: ImageShape) -> Pixels:
     """The kernel reads a pixel's neighbours even where they count for nothing, so room follows."""
     cells = count * shape.cells
-    require_memory(2 * cells, f"Keeping {count:,} images of {shape}", "Give a smaller --size.")
-    room = np.zeros(cells + shape.width + LANES, np.uint16)
+    size = 2 * (cells + shape.width + LANES)
+    if size > _MOST_OF_MEMORY * memory_for(size):
+        text = "Keeping {count:#image} of {shape} in a temporary file, as they take {size:.1f} GB."
+        notify(text, count=count, shape=str(shape), size=size / 1e9)
+        room = np.frombuffer(mapped_zeros(size, f"{size / 1e9:.1f} GB of images"), np.uint16)
+    else:
+        room = np.zeros(size // 2, np.uint16)
     return room[:cells].reshape(count, shape.channels, shape.height, shape.width)
 
 
