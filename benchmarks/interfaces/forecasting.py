@@ -1,7 +1,7 @@
 """Forecasts of synthetic series. Each side backtests on the last fifth, then trains on all."""
 
 import json
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -146,30 +146,25 @@ def races(folder):
             lambda: described(script("boost", "log.csv")),
         )
 
-        @cache
-        def trained(ours=ours, data=data):
-            """Prediction time hardly depends on the size of the training data."""
-            forecaster, model = ours(epochs=1), peers.fit(*peers.training_set(data.head(3000)))
-            forecaster.save(folder / "log.bouton")
-            model.save_model(folder / "log.cbm")
-            return forecaster, model
-
+        # Prediction time hardly depends on the size of the training data.
+        known = data.groupby("meter").head(1000)
+        forecaster = bouton.forecast(known, "load", "6h", series="meter")
+        model = peers.fit(*peers.training_set(known))
+        forecaster.save(folder / "log.bouton")
+        model.save_model(folder / "log.cbm")
         yield Race(
             "predict a series",
             "Python",
             size,
-            lambda data=data, trained=trained: trained()[0].predict(data),
+            partial(forecaster.predict, data),
             "pandas, CatBoost",
-            lambda data=data, trained=trained: peers.upcoming(trained()[1], data),
+            partial(peers.upcoming, model, data),
         )
         yield Race(
             "predict a series",
             "command",
             size,
-            lambda trained=trained: (
-                trained(),
-                command(folder, "predict", "log.bouton", "log.csv"),
-            ),
+            partial(command, folder, "predict", "log.bouton", "log.csv"),
             "pandas, CatBoost",
             partial(script, "predict", "log.csv"),
         )
