@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bouton.core.arrays import Bools, Floats32, Ints
+from bouton.core.executor import ThreadPool
 from bouton.ensemble.ensemble import Ensemble
 from bouton.ensemble.folds import Split
 from bouton.preprocessing.dataset import TrainingData
@@ -43,12 +44,16 @@ class TransferSet(NamedTuple):
         """
         deadline, inputs, logits = perf_counter() + (seconds or math.inf), [], []
         wanted = min(max(_SYNTHETIC * len(real), _FEWEST), _MOST)
-        for block in chain([real], islice(synthetic, math.ceil(wanted / BLOCK))):
-            inputs.append(block.compress(kept, axis=1))
-            logits.append(teacher.logits(block, threads))
-            if perf_counter() > deadline:
-                break
-        objective, targets = teacher.head.objective, np.concatenate(logits)
+        with ThreadPool(threads) as pool:
+            for block in chain([real], islice(synthetic, math.ceil(wanted / BLOCK))):
+                logits.append(pool.submit(teacher.logits, block, threads))
+                inputs.append(block.compress(kept, axis=1))
+                # The next block is made while the latest are labelled.
+                logits[-threads:][0].result()
+                if perf_counter() > deadline:
+                    break
+        objective = teacher.head.objective
+        targets = np.concatenate([future.result() for future in logits])
         targets = targets if objective.numeric else objective.inverse_link(targets)
         repeats = max(round(_REAL * (len(targets) - len(real))) - len(real), 0)
         order = np.append(np.arange(len(targets)), np.arange(repeats) % len(real))
