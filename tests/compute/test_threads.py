@@ -1,4 +1,6 @@
 import itertools
+import threading
+import time
 from collections import Counter
 
 import numpy as np
@@ -15,6 +17,20 @@ def test_every_job_runs_to_its_end(threads):
         [map(done.append, itertools.product([job], range(50))) for job in range(5)], threads
     )
     assert sorted(done) == list(itertools.product(range(5), range(50)))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 9])
+def test_jobs_that_hold_the_gil_keep_to_one_thread_and_all_jobs_end(threads):
+    def job(seen):
+        for _ in range(3):
+            seen.append(threading.get_ident())
+            time.sleep(0.002)
+            yield
+
+    bound, others = [], []
+    jobs = [job(others) for _ in range(3)]
+    run_round_robin(jobs, threads, gil_bound=[job(bound) for _ in range(4)])
+    assert (len(bound), len(set(bound)), len(others)) == (12, 1, 9)
 
 
 def test_an_error_in_one_job_ends_the_endless_others():

@@ -27,18 +27,25 @@ def _cores() -> int:
 
 
 def run_round_robin(
-    jobs: Iterable[Iterator[object]], threads: int, poll: Callable[[], None] = lambda: None
+    jobs: Iterable[Iterator[object]],
+    threads: int,
+    poll: Callable[[], None] = lambda: None,
+    gil_bound: Iterable[Iterator[object]] = (),
 ) -> None:
     """Run each job, an iterator of short slices of work, to its end.
 
     Jobs are interleaved, so five of them keep two threads busy to the end, and all have come
     equally far when time runs out. The calling thread calls `poll` now and then. An error or
     Ctrl-C there or in a job ends all of them after their present slice.
+
+    The `gil_bound` jobs share one thread, which then joins the others. Two of them at once would
+    spend more time handing over the GIL than the second thread saves.
     """
-    waiting = deque(jobs)
+    shared, serial = deque(jobs), deque[Iterator[object]]()
+    (serial if threads > 1 else shared).extend(gil_bound)
     stopping = threading.Event()
 
-    def work() -> None:
+    def work(waiting: deque[Iterator[object]]) -> None:
         try:
             while not stopping.is_set():
                 try:
@@ -56,7 +63,9 @@ def run_round_robin(
 
     with ThreadPool(threads) as pool:
         try:
-            workers = [pool.submit(work) for _ in range(min(threads, len(waiting)))]
+            # The last of these waits for a thread, if the serial jobs have taken one.
+            queues = [serial] * bool(serial) + [shared] * min(threads, len(shared))
+            workers = [pool.submit(work, queue) for queue in queues]
             while wait(workers, timeout=0.1).not_done:
                 poll()
         finally:

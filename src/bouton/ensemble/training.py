@@ -55,8 +55,11 @@ def train_members(
         else:
             if slots:
                 notify("Images and streamed tables train on this machine, not on the cluster.")
-            slices = (job.slices(callback) for job, callback in zip(jobs, callbacks, strict=True))
-            run_round_robin(slices, threads, watch)
+            parallel, gil_bound = list[Iterator[None]](), list[Iterator[None]]()
+            for (member, split), job, callback in zip(pairs, jobs, callbacks, strict=True):
+                is_bound = len(split.train) < member.gil_bound_rows
+                (gil_bound if is_bound else parallel).append(job.slices(callback))
+            run_round_robin(parallel, threads, watch, gil_bound)
     if checkpoint:
         checkpoint.save()
     runs = [job.finish() for job in jobs]

@@ -72,6 +72,8 @@ class Member(ABC):
     family: ClassVar[str]
     prior_weight: ClassVar[float] = 1.0
     """The family's weight before any rows are seen, relative to the others'."""
+    gil_bound_rows: ClassVar[int] = 0
+    """On fewer training rows, its fit runs mostly in Python."""
 
     @classmethod
     @abstractmethod

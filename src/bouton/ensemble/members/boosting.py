@@ -19,7 +19,7 @@ _FEWEST_ROWS, _MOST_ROWS = 40, 100_000
 
 
 class BoostingMember(TreeMember):
-    family = "boosting"
+    family, gil_bound_rows = "boosting", 20_000
 
     @classmethod
     def propose(cls, context: MemberContext) -> list[list[Self]]:
