@@ -191,6 +191,18 @@ def test_the_table_s_name_chooses_between_folders_with_the_same_names(alone, fol
         alone.predict(tmp_path / "other.csv")
 
 
+def test_an_accent_is_found_in_either_of_its_spellings(alone, folder, tmp_path):
+    for number, name in enumerate(["caf\u00e9.png", "the\u0301.png"]):
+        shutil.copy(folder / f"shots/secret{number}.png", tmp_path / name)
+    table = {"photo": ["cafe\u0301.png", "th\u00e9.png"]}
+    assert list(alone.predict(table, image_root=tmp_path)) == ["red", "blue"]
+
+
+def test_a_first_row_that_names_an_image_is_no_header(rows, tmp_path):
+    rows["photo", "colour"].write_csv(tmp_path / "bare.csv", include_header=False)
+    assert bouton.read_table(tmp_path / "bare.csv").rows() == rows["photo", "colour"].rows()
+
+
 def test_identifiers_are_images_if_the_user_says_so(pictures, rows, tmp_path):
     for number, image in enumerate(pictures[:60]):
         Image.fromarray(image).save(tmp_path / f"{number:03}.png")

@@ -103,7 +103,7 @@ def _belongs_to(path: PathLike, source: object) -> bool:
         return idx_axes(place) > 1 and _is_same_file(file, labels_beside(place))
     if any(_is_same_file(file, part) for part in parts_of(place)):
         return True
-    from bouton.files.formats.images import SUFFIXES
+    from bouton.files.formats.image_names import SUFFIXES
 
     # A class's folder may be a link, so the path counts both as given and as resolved.
     folders = *Path(os.path.normpath(file)).parents, *file.resolve().parents

@@ -2,24 +2,26 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 import polars as pl
 
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.notices import notify
 from bouton.files.dtypes import normalize_dtype
-from bouton.files.formats.images import SUFFIXES
+from bouton.files.formats.image_names import SUFFIXES, is_image_name
 from bouton.files.table import Table
 
-_SUFFIX = re.compile("(?i)(" + "|".join(map(re.escape, sorted(SUFFIXES))) + ")$")
 # What an identifier may lack of its file's name.
-_IMPLIED_SUFFIXES = *sorted(SUFFIXES), *sorted(map(str.upper, SUFFIXES))
+_IMPLIED_SUFFIXES = *SUFFIXES, *map(str.upper, SUFFIXES)
 _URL = re.compile(r"(\w\w+:)?//")
 _SAMPLE = 50
+_FORMS: Final = "NFC", "NFD"
 
 
 def names_images(values: pl.Series) -> bool:
@@ -27,7 +29,7 @@ def names_images(values: pl.Series) -> bool:
     if values.dtype != pl.String:
         return False
     cells = _sample(values.drop_nulls())
-    return 2 * sum(bool(_SUFFIX.search(cell)) for cell in cells) > len(cells)
+    return 2 * sum(map(is_image_name, cells)) > len(cells)
 
 
 def finds_images(table: Table, column: str, root: str | None) -> bool:
@@ -120,10 +122,11 @@ def _is_within(path: str, root: str) -> bool:
 
 
 def _file(folder: Path, cell: str, root: str | None) -> str | None:
-    path = _path(folder, cell)
-    if _URL.match(cell.strip()):
+    if _URL.match(cell := cell.strip()):
         return None
-    names = [path] if _SUFFIX.search(path) else [path + suffix for suffix in _IMPLIED_SUFFIXES]
-    if root and not _is_within(names[0], root):
-        return None
-    return next(filter(os.path.isfile, names), None)
+    # macOS and the other systems spell an accent in different ways.
+    spellings = dict.fromkeys([cell, *(unicodedata.normalize(form, cell) for form in _FORMS)])
+    suffixes = ("",) if is_image_name(cell) else _IMPLIED_SUFFIXES
+    paths = (_path(folder, spelled + suffix) for spelled in spellings for suffix in suffixes)
+    allowed = (path for path in paths if not root or _is_within(path, root))
+    return next(filter(os.path.isfile, allowed), None)

@@ -12,22 +12,12 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from bouton.core.errors import InputError
+from bouton.files.formats.image_names import FORMATS
 from bouton.files.locks import retry_if_locked
 
 Picture: TypeAlias = Path | Image.Image
 
 MAX_PIXELS = 80_000_000
-# Pillow knows more, but hands some of them to other programs.
-_FORMATS = {
-    "PNG": ".png",
-    "JPEG": ".jpg .jpeg .jpe .jfif",
-    "BMP": ".bmp",
-    "GIF": ".gif",
-    "TIFF": ".tif .tiff",
-    "WEBP": ".webp",
-    "PPM": ".pbm .pgm .ppm",
-}
-SUFFIXES = frozenset(" ".join(_FORMATS.values()).split())
 # What makes an image upright, for each of EXIF's orientations.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -48,7 +38,7 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         yield picture
         return
     try:
-        with retry_if_locked(lambda: Image.open(picture, formats=list(_FORMATS))) as image:
+        with retry_if_locked(lambda: Image.open(picture, formats=list(FORMATS))) as image:
             if math.prod(image.size) > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image

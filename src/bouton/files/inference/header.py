@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise, takewhile
 
+from bouton.files.formats.image_names import is_image_name
 from bouton.files.inference.missing_values import NA_MARKERS
 from bouton.files.inference.names import name_key
 from bouton.files.inference.numbers import LOOKS_NUMERIC
@@ -113,6 +114,9 @@ class _FirstRows:
         """Where numbers do not tell, names are the cells that do not recur below."""
         row = self.rows[self.first_wide_row()]
         if any(is_value(row[k]) for k in self.value_columns):
+            return False
+        pairs = zip(row, self.rows[self.filled[-1]], strict=True)
+        if any(is_image_name(first) and is_image_name(last) for first, last in pairs):
             return False
         recurring = sum(self.counts[k][cell] > 1 for k, cell in enumerate(row) if cell)
         return 2 * recurring <= _count_filled(row)

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify
 from bouton.files.formats.idx import idx_axes
-from bouton.files.formats.images import SUFFIXES
+from bouton.files.formats.image_names import SUFFIXES
 from bouton.files.partitions import is_part
 
 _SYSTEM_FILES = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r"}

@@ -12,7 +12,7 @@ from bouton.core.json_record import JsonRecord
 from bouton.core.notices import emit
 from bouton.core.options import split_options
 from bouton.files.formats.idx import idx_axes
-from bouton.files.formats.images import SUFFIXES
+from bouton.files.formats.image_names import SUFFIXES
 from bouton.files.image_paths import with_image_files
 from bouton.files.options import ReadOptions
 from bouton.files.partitions import parts_of
