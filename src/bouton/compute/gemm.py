@@ -232,8 +232,8 @@ def matmul(
         height = _WIDE_HEIGHT if columns == PANEL else _NARROW_HEIGHT
         per_tile = prefetch.size // max(rows // height // prefetch.ranges, 1)
         step = min(per_tile // (_PREFETCHES * depth) + 1, CACHE_LINE)
-    which, fetched = 0, 0
-    for row in range(0, rows, max(height, 1)):
+    row, which, fetched = 0, 0, 0
+    while row < rows:  # A range divides by its step, which a small product would feel.
         ahead = prefetch.at + which * prefetch.stride + fetched
         _run_tiles(
             (out.at + row * out.stride, out.stride),
@@ -242,7 +242,7 @@ def matmul(
             (min(height, rows - row), columns, bf16),
             (left_step, depth, int(accumulate), ahead, step),
         )
-        which += 1
+        row, which = row + height, which + 1
         if which == prefetch.ranges:
             which, fetched = 0, fetched + per_tile
             step *= fetched < prefetch.size

@@ -74,7 +74,8 @@ def _activation_backward(job: Job, layer: Layer, slab: Slab) -> None:
     gradient = scales + job.gradient_offset
     for neuron in range(start, start + columns, LANES):
         total = splat(0.0)
-        for row in range(first * stride, last * stride, stride):
+        for number in range(first, last):
+            row = number * stride
             at_output = load(deltas + row + neuron)
             delta = at_output * load(slopes + row + neuron)
             if HAS_BF16 and bf16_deltas:

@@ -23,8 +23,8 @@ def _affine(job: Job, below: Layer, layer: Layer, slab: Slab) -> None:
     depth = 1 + ((below.width + bf16) >> bf16)
     # Equal blocks, which may reach into the spare square: 256 inputs and a bias are still one.
     most = (256 + 2 * LANES) >> bf16
-    block = (depth - 1) // ((depth - 1) // most + 1) + 1
-    for start in range(0, depth, block):
+    start, block = 0, depth if depth <= most else (depth - 1) // ((depth - 1) // most + 1) + 1
+    while start < depth:
         count, weights = min(block, depth - start), panel + start * columns
         if HAS_BF16 and bf16:
             biases, weights = int(start == 0), job.scratch
@@ -36,6 +36,7 @@ def _affine(job: Job, below: Layer, layer: Layer, slab: Slab) -> None:
         prefetch = Prefetch(following, (block << bf16) * columns if fetches else 0, 1, 0)
         left, right = Matrix(inputs + start, below.stride), Matrix(weights, columns)
         matmul(out, left, 1, right, last - first, columns, count, start > 0, bf16, prefetch)
+        start += block
 
 
 @inline
@@ -84,7 +85,8 @@ def _activate(layer: Layer, slab: Slab, keeps_slopes: bool, dropout: float, key:
         scale = load(scales + neuron) if scales else splat(1.0)
         if activation == RELU and keeps_slopes and not (scales or dropout or feeds_bf16):
             # This does so little that the branches below would take most of its time.
-            for at in range(first * stride + neuron, last * stride, stride):
+            for row in range(first, last):
+                at = row * stride + neuron
                 y, slope = activate(RELU, (load(preactivations + at),))
                 store(outputs + at, y)
                 store(preactivations + at, slope)
@@ -116,7 +118,7 @@ def forward(job: Job, rows: int, training: bool, fade: float, key: int) -> None:
         mask_key = splitmix64(key, number) if dropout else 0
         if HAS_INT16 and layer.int16:
             call_kernel(job.quantize_inputs, (job, below, layer, rows))
-        for neuron in range(0, padded, PANEL if number else padded):
+        for neuron in range(0, padded if number else 1, PANEL):  # The input is one slab.
             slab = Slab(0, rows, 0, padded)
             if number:
                 slab = own_slab(job, neuron, padded, rows, GRAIN)

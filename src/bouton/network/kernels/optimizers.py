@@ -55,11 +55,14 @@ def apply_gradients(
             _adamw(job, update, at, gradients, count, rate, kept, False)
         return
     momentum, velocities = job.momentum, at + job.moment_offset
+    if not momentum:
+        for i in range(0, count, LANES):
+            store(at + i, kept * load(at + i) - (rate * update.per_row) * load(gradients + i))
+        return
+    # Heavy-ball momentum (Polyak, 1964): a share of the last change is repeated.
     for i in range(0, count, LANES):
-        change = (rate * update.per_row) * load(gradients + i)
-        if momentum:  # Heavy-ball momentum (Polyak, 1964): a share of the last change is repeated.
-            change += momentum * load(velocities + i)
-            store(velocities + i, change)
+        change = (rate * update.per_row) * load(gradients + i) + momentum * load(velocities + i)
+        store(velocities + i, change)
         store(at + i, kept * load(at + i) - change)
 
 
