@@ -227,6 +227,26 @@ def test_a_validation_table_gives_the_scores(folder, table, target):
     assert trained.scores == pytest.approx(scores, rel=1e-3, abs=1e-4)
 
 
+def test_validation_rows_that_repeat_a_training_image_are_counted(folder, rows):
+    """Neither a stock picture nor a missing one counts, and the other cells differ."""
+    photos = [None, rows["photo"][0]] * 20 + rows["photo"][40:].to_list()
+    table = rows.select("area", "price", photo=pl.Series(photos))
+    later = pl.concat([table[:10], table[93:]]).with_columns(pl.col("area") + 0.001)
+    with pytest.warns(BoutonWarning, match="In 7 of the 117 validation rows, 'photo' has an image"):
+        bouton.train(table[:100], "price", validation=later, image_root=folder, **QUICK)
+
+
+def test_images_are_never_called_stable(mixed, folder, rows):
+    assert list(mixed.evaluate(folder / "new.csv").drift) == ["area"]
+    with pytest.warns(BoutonWarning, match="missing|distributed"):
+        assert mixed.evaluate(rows.with_columns(photo=None)).drift["photo"].level == "large"
+
+
+def test_a_table_without_rows_has_no_predictions(model, folder, rows):
+    of_pixels = bouton.train(folder / "colours.csv", "colour", epochs=1, members=1, mirror=False)
+    assert len(model.predict(rows[:0])) == len(of_pixels.predict(rows[:0])) == 0
+
+
 @pytest.mark.parametrize(
     "options", [{"time": "area"}, {"loss": "absolute"}, {"families": "linear"}, {"group": "lot"}]
 )

@@ -110,6 +110,9 @@ class DriftMeter:
     def drift(self) -> dict[str, Drift]:
         """The largest first."""
         found = {own.name: self._of(own) for own in self._encoders if self._odd[own.name].any()}
+        # An image's cell says only whether there is one, which cannot show that images are stable.
+        for name in {own.name for own in self._encoders if own.kind == "image"} - {*drifted(found)}:
+            found.pop(name, None)
 
         def size(drift: Drift) -> tuple[bool, float]:
             change = drift.unseen + abs(drift.missing - (drift.missing_in_training or 0))

@@ -38,6 +38,7 @@ from bouton.model.validation_rows import (
     copy_warnings,
     group_warnings,
     read_validation,
+    shared_image_warnings,
     split_by_time,
 )
 from bouton.preprocessing.encoded_table import EncodedTable
@@ -156,10 +157,12 @@ def plan_table(
         warnings += check_leakage(encoding, cells, table.target, table.y, roles.keep)
     if hold_out:
         rows, trained = hold_out.rows, hold_out.earlier
-        own = encoding.identities(rows.cells_by(encoding)), rows.y
+        own = encoding.identities(held_out := rows.cells_by(encoding)), rows.y
         shared = list(group_warnings(table, trained, rows))
         known = encoding.identities(cells[:, trained]), table.y[trained]
         warnings += [*copy_warnings(*known, *own), *shared]
+        if table.embedders:
+            warnings += shared_image_warnings(encoding, cells[:, trained], held_out)
         group = None if shared else group
     elif checks:
         order, trend = time_order(encoding, cells, dataset.y), encoding.trend_inputs(len(table.y))

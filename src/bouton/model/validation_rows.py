@@ -18,8 +18,10 @@ from bouton.files.inference.names import match_names
 from bouton.files.options import ReadOptions
 from bouton.files.table import read
 from bouton.preprocessing.arrays import is_bare_rows, name_columns, read_labels
+from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.held_out import HeldOutRows, validation_parts
 from bouton.preprocessing.image_columns import embedded
+from bouton.preprocessing.images.near_copies import MOST_COPIES_SHARE
 from bouton.preprocessing.labelled_rows import scored_rows
 from bouton.preprocessing.labelled_table import LabelledTable
 from bouton.preprocessing.weights import sample_weights
@@ -84,6 +86,25 @@ def copy_warnings(
             rows=len(y),
             unit=unit,
         )
+
+
+def shared_image_warnings(encoding: Encoding, trained: Floats, cells: Floats) -> Iterator[Notice]:
+    """Rows that share an image share a fold, so the scores are meant to be for new images."""
+    pairs = zip(encoding.identities(trained), encoding.identities(cells), strict=True)
+    for index, (known, own) in enumerate(pairs):
+        if (column := encoding.columns[index]).kind != "image":
+            continue
+        images, counts = np.unique_counts(known[trained[index] == 0])
+        # A stock picture, such as "no photo", recurs in new rows too.
+        is_stock = counts > max(MOST_COPIES_SHARE * counts.sum(), 1)
+        if count := int(np.isin(own, images[~is_stock]).sum()):
+            yield warning(
+                "In {count:,} of the {rows:,} validation rows, {column!r} has an image that "
+                "training saw too, so the scores are not for new images.",
+                count=count,
+                rows=len(own),
+                column=column.name,
+            )
 
 
 def group_warnings(

@@ -18,6 +18,8 @@ _RADIUS = 0.12 * _LENGTH
 # Each sorting takes 32 bits of the hash. Thumbnails within the radius differ in one bit of 25.
 _SORTINGS, _WINDOW, _MOST_OF_64_BITS = 12, 3, 8
 _IMAGES_A_SLICE = 4096
+# Of all images. A larger group is a stock picture, or images that merely look alike.
+MOST_COPIES_SHARE = 0.1
 
 
 def thumbnails_of(pixels: Pixels) -> Floats32:
@@ -36,7 +38,7 @@ def near_copy_groups(thumbnails: Floats32) -> Ints:
         pairs, distances = pairs[:, is_near], distances[is_near]
         first = _connected_components(pairs, len(thumbnails))
         linked = np.flatnonzero(first != everyone)
-        is_loose = np.bincount(first, minlength=len(first)) > len(first) / 10
+        is_loose = np.bincount(first, minlength=len(first)) > MOST_COPIES_SHARE * len(first)
         is_loose[first[linked[_distances(thumbnails, linked, first[linked]) > 1.25 * radius]]] = (
             True
         )

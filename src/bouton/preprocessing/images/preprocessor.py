@@ -102,6 +102,8 @@ class ImagePreprocessor(Preprocessor):
     def transform_source(
         self, source: ImageSource, table: Table, threads: int | None
     ) -> Transformed:
+        if not len(source):
+            return Transformed(table, np.empty((0, self.width), np.float32))
         inputs, brightness = self.read(source, thread_count(threads))
         if len(missing := np.flatnonzero(source.names.is_null())):
             text = (
