@@ -51,6 +51,19 @@ def test_a_long_routine_has_one_copy_in_a_kernel_whoever_calls_it():
 
 
 @pytest.mark.parametrize(
+    "values",
+    [(3, -2, 7), (np.float32(1.5), 2, np.int32(-4)), (1.5, np.nan, 2.5), (np.nan, 1.0, True)],
+)
+def test_min_max_and_int_agree_with_numbas_own(values):
+    def function(a, b, c):
+        return min(a, b), max(a, b, c), max(0, min(b, c)), int(c), int(-2.7)
+
+    own, numbas = numba.jit(**_OPTIONS)(function), numba.njit(function)
+    np.testing.assert_array_equal(own(*values), numbas(*values))
+    assert own.nopython_signatures == numbas.nopython_signatures
+
+
+@pytest.mark.parametrize(
     "undo",
     [
         lambda patch: patch.delattr(compiler._Lower, "post_lower"),

@@ -14,6 +14,7 @@ from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.lowering import Lower
 
+from bouton.compute.builtins import with_builtins
 from bouton.compute.library import KernelLibrary, RoutineLibrary
 
 _HINTED = "bouton_loop_hints"
@@ -65,7 +66,7 @@ class Compiler(CompilerBase):  # type: ignore[misc]
         library = RoutineLibrary if self.state.flags.no_compile else KernelLibrary
         self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        compiled = super().compile_extra(function)
+        compiled = super().compile_extra(with_builtins(function))
         # These hooks are private. Were one renamed, it would simply never be called.
         if not compiled.metadata.get(_HINTED):
             raise RuntimeError(
