@@ -220,3 +220,13 @@ def test_a_part_without_a_value_does_not_decide_a_columns_type(run):
         )
     run("predict sales.bouton parts -o answers.parquet")
     assert pl.read_parquet("answers.parquet")["rooms"].to_list() == [None, 3, 2.5]
+
+
+def test_the_program_trains_trees_without_loading_pandas():
+    houses().write_csv("houses.csv")
+    program = (
+        "import sys; from bouton.__main__ import start; assert not start(); "
+        "assert 'sklearn' in sys.modules and 'pandas' not in sys.modules"
+    )
+    line = "train houses.csv --target price --effort low --families trees"
+    subprocess.run([sys.executable, "-c", program, *line.split()], capture_output=True, check=True)
