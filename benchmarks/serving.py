@@ -121,20 +121,25 @@ def row():
 
 
 def start():
+    """Medians of whole processes, taking turns."""
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     train = "-m", "bouton", "train", CREDIT, "--target", "class", "-o", "credit.bouton"
 
-    def seconds(*words, **more):
-        started = perf_counter()
-        command = [sys.executable, *words]
-        subprocess.run(command, cwd=folder, env=environment | more, check=True, capture_output=True)
+    def seconds(folder, *words):
+        started, command = perf_counter(), [sys.executable, *words]
+        settings = environment | {"BOUTON_CACHE_DIR": folder}
+        subprocess.run(command, cwd=folder, env=settings, check=True, capture_output=True)
         return perf_counter() - started
 
-    with tempfile.TemporaryDirectory() as folder:
-        first, *warm = (seconds(*train, BOUTON_CACHE_DIR=folder) for _ in range(4))
-        peer = min(seconds("-c", CATBOOST_SCRIPT, CREDIT) for _ in range(3))
-    compare("`bouton train` on credit_g; a pandas and CatBoost script", "s", 1, min(warm), peer)
-    print_row("The first compile", f"{first - min(warm):.1f} s", "", "")
+    def turn():
+        with tempfile.TemporaryDirectory() as folder:
+            runs = train, train, (*train, "--families", "network"), ("-c", CATBOOST_SCRIPT, CREDIT)
+            return [seconds(folder, *words) for words in runs]
+
+    names = "The first `bouton train` on credit_g", "A later one", "With `--families network`"
+    *own, peer = np.median([turn() for _ in range(3)], axis=0)
+    for name, taken in zip(names, own, strict=True):
+        compare(f"{name}; a pandas and CatBoost script", "s", 1, taken, peer)
 
 
 def memory():

@@ -23,6 +23,7 @@ COMMANDS = {
     "forecast": "Forecast a column of a log, and show how well that would have worked.",
     "map": "Train a Kohonen self-organising map on a table, to find clusters and outliers.",
     "route": "Find the shortest route that visits each place once.",
+    "compile": "Compile the kernels now, as for a container image, so that no later run has to.",
 }
 
 

@@ -48,6 +48,8 @@ def train(
         output: The model's file. By default it is named after the table, and replaces nothing.
         checkpoint: Save to this file as training goes. The same command later goes on from it.
     """
+    from bouton.network.compiling import compile_ahead
+
     output = output or named_after(data, ".bouton")
     check_outputs([output, report, checkpoint], [data, labels or data, parts.validation or data])
     options = as_keywords(parts, networks, textbook, images, reading)
@@ -58,6 +60,7 @@ def train(
         on_cluster(cluster),
         progress_bar("Training", quiet) as progress,
     ):
+        compile_ahead(threads)  # Before the imports, which take as long as a small table's reading.
         model = bouton.train(
             data, target or None, seed=seed, threads=threads, progress=progress, **options
         )

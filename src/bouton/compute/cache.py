@@ -15,16 +15,29 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from llvmlite.binding import parse_assembly, parse_bitcode
+from llvmlite.binding import get_host_cpu_name, parse_assembly, parse_bitcode
 from numba.core import caching, serialize
 from platformdirs import user_cache_path
 
+from bouton.compute.background import QUEUE
 from bouton.compute.processor import FEATURES
 from bouton.core.notices import notify
 
 
-def _cache_home() -> Path:
+def cache_home() -> Path:
     return Path(os.environ.get("BOUTON_CACHE_DIR") or user_cache_path("bouton"))
+
+
+def processor_name() -> str:
+    return str(numba.config.CPU_NAME or get_host_cpu_name())
+
+
+def is_writable() -> bool:
+    try:
+        _Locator(Path(__file__).parent).ensure_cache_path()
+    except OSError:
+        return False
+    return True
 
 
 def hashed_sources(folder: Path) -> list[Path]:
@@ -43,8 +56,7 @@ def hashed_sources(folder: Path) -> list[Path]:
 @cache
 def _fingerprint(folder: Path) -> str:
     """A hash of the compiler's settings and of all code that a kernel in `folder` can reach."""
-    config = numba.config
-    compiler = sys.version, numba.__version__, config.CPU_NAME, FEATURES, config.BOUNDSCHECK
+    compiler = sys.version, numba.__version__, processor_name(), FEATURES, numba.config.BOUNDSCHECK
     code = b"".join(source.read_bytes() for source in hashed_sources(folder))
     return hashlib.sha256(repr(compiler).encode() + code).hexdigest()[:20]
 
@@ -59,7 +71,7 @@ class _Locator(caching._CacheLocator):  # type: ignore[misc]
         self._folder = folder
 
     def get_cache_path(self) -> str:
-        return str(_cache_home() / _fingerprint(self._folder))
+        return str(cache_home() / _fingerprint(self._folder))
 
     def get_source_stamp(self) -> str:
         return _fingerprint(self._folder)
@@ -113,19 +125,27 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+        self.name = f"{function.__module__}:{function.__name__}"
+
+    def is_empty(self) -> bool:
+        return not os.path.exists(self._cache_file._index_path)  # noqa: PTH110
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        if (compiled := self._load(signature, context)) is None:
+            _announce_compiling()
+            QUEUE.claim(self.name)
+            return self._load(signature, context)
+        return compiled
+
+    def _load(self, signature: Any, context: Any) -> Any:
         try:
             # Numba's own method first imports all that a compile would need, SciPy among it: a
             # quarter of a second and 45 MB. Kernels that do not allocate need none.
-            compiled = self._load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.
-            compiled = None
             with contextlib.suppress(OSError):
                 self.flush()
-        if compiled is None:
-            _announce_compiling()
-        return compiled
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
@@ -139,5 +159,5 @@ def _announce_unwritable() -> None:
     notify(
         "Compiled code cannot be kept in {folder}, so each run compiles it again. "
         "Set BOUTON_CACHE_DIR to a folder that you can write to.",
-        folder=_cache_home(),
+        folder=cache_home(),
     )

@@ -26,6 +26,7 @@ from bouton.forecasting.predictor import Predictor
 from bouton.forecasting.results import Forecasts, ForecastSummary, TrainingRecord
 from bouton.forecasting.spec import COVERAGES, ForecastSpec
 from bouton.forecasting.task import TrainingOptions
+from bouton.network.compiling import compile_ahead
 from bouton.preprocessing.screening import reason_to_leave_out
 
 _MAX_WINDOWS = 100
@@ -73,6 +74,7 @@ def forecast(
     length = 1 if ahead is None else parse_horizon(ahead)
     windows = None if windows is None else whole("--windows", windows, most=_MAX_WINDOWS)
     seeded(seed), thread_count(threads)  # These refuse a wrong value before the data is read.
+    compile_ahead(threads)
     if network.members and network.members < FOLDS:
         notify("A forecaster needs a network for each of {n} folds, so it has {n}.", n=FOLDS)
         network = replace(network, members=FOLDS)

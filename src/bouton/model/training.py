@@ -16,9 +16,11 @@ from bouton.files.atomic import PathLike
 from bouton.files.formats.idx import idx_axes
 from bouton.files.partitions import parts_of
 from bouton.model.callback import TrainingStep
+from bouton.model.first_run import prepare_later_rounds
 from bouton.model.image_plan import read_and_plan_images
 from bouton.model.model import Model
 from bouton.model.table_plan import read_and_plan_table
+from bouton.network.compiling import compile_ahead
 from bouton.preprocessing.images.sources import listed_pictures
 
 
@@ -58,6 +60,7 @@ def train(
         Interrupted: On Ctrl-C. Its `result` is the best model so far.
     """
     checked_callback(callback)
+    is_first_run = compile_ahead(threads)
     with checkpointing(checkpoint, seed), ExitStack() as files:
         if holds_images(data):
             plan = read_and_plan_images(data, target, labels, seed, options, threads, progress)
@@ -65,6 +68,8 @@ def train(
             plan = read_and_plan_table(
                 data, target, labels, seed, options, files, threads, progress
             )
+        if is_first_run:
+            prepare_later_rounds(plan, threads)
         model = plan.train(threads, progress, callback)
     emit(*model.notices)
     return model
