@@ -54,6 +54,16 @@ class Step(NamedTuple):
             return int(self.value) + 1
         return len(self.knots) + (self.kind == "code")
 
+    def is_one_hot(self, levels: Sequence[str | None]) -> bool:
+        """Whether it stands for one of its column's levels: the one that `value` numbers."""
+        return self.kind == "equals" and bool(levels) and not self.period
+
+    def flags_missing(self, levels: Sequence[str | None]) -> bool:
+        """Whether it is a missing-value indicator. Its `center` is then the share missing."""
+        if self.is_one_hot(levels):
+            return levels[int(self.value)] is None
+        return self.kind == "missing"
+
 
 def component_steps(column: int, components: Floats, first: int = 1) -> Iterator[Step]:
     """Those that standardise these training components, which are numbered from `first`."""

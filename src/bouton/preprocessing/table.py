@@ -70,7 +70,7 @@ class TablePreprocessor(Preprocessor):
         """A step has the share. The encoder's count may be of a sample, or of a first batch."""
         columns, shares = self.encoding.columns, {}
         for step in self.encoding.steps:
-            if _qualifier(step, columns[step.column].levels) == " missing":
+            if step.flags_missing(columns[step.column].levels):
                 shares[columns[step.column].name] = step.center
         return shares
 
@@ -220,11 +220,10 @@ def table_preprocessor(preprocessor: Preprocessor) -> TablePreprocessor:
 def _qualifier(step: Step, levels: Sequence[str | None]) -> str:
     if step.component:
         return f" component {step.component}"
-    if step.kind == "equals" and levels and not step.period:
-        level = levels[int(step.value)]
-        return " missing" if level is None else f" = {level}"
-    if step.kind == "missing":
+    if step.flags_missing(levels):
         return " missing"
+    if step.is_one_hot(levels):
+        return f" = {levels[int(step.value)]}"
     if step.kind == "lookup":
         return " rank"
     return " cycle" if step.period or step.kind == "wave" else ""
