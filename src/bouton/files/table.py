@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from bouton.core.errors import InputError, counted
+from bouton.core.errors import InputError, counted, suggestion
 from bouton.core.forking import require_polars
 from bouton.core.notices import Notice, emit
 from bouton.core.options import split_options
@@ -54,6 +54,16 @@ class Table:
                 column = column.cast(pl.Null)
             columns.append(column.alias(self.source_names.get(name, name)))
         return pl.DataFrame(columns)
+
+
+def find_column(table: Table, name: object, option: str) -> str:
+    """The column that a user means. Case and outer spaces do not matter, if only one fits."""
+    columns = table.frame.columns
+    if found := match_names([str(name)], columns):
+        return found[str(name)]
+    raise InputError(
+        f"{table.name} has no column {name!r} for {option}. {suggestion(name, columns)}"
+    )
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:

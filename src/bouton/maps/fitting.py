@@ -17,7 +17,7 @@ from bouton.core.progress import Progress
 from bouton.core.recording import Callback, checked_callback, recorder_for
 from bouton.files.inference.prose import holds_sentences
 from bouton.files.options import ReadOptions
-from bouton.files.table import Table, read
+from bouton.files.table import Table, find_column, read
 from bouton.maps.array_space import ArraySpace, as_matrix
 from bouton.maps.grid import Grid
 from bouton.maps.initialization import pca_codebook, principal_plane, random_codebook
@@ -32,7 +32,6 @@ from bouton.maps.training import MapTrainer, default_epochs, train_online
 from bouton.maps.vectors import EncodedRows, Vectors
 from bouton.preprocessing.arrays import is_bare_rows
 from bouton.preprocessing.contacts import holds_contacts
-from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.screening import FREE_TEXT, notify_left_out, screen_columns
 
 # In `partial_fit`, the schedule ends after this many rows a unit, and then holds its last values.

@@ -21,6 +21,7 @@ from bouton.evaluation.partial_dependence import Effect
 from bouton.evaluation.stability import Histogram
 from bouton.evaluation.trends import Trends
 from bouton.files.model_file import Savable, Saved, nest, unnest
+from bouton.files.table import find_column
 from bouton.model.shown_image import ShownImage
 from bouton.model.summary import Summary
 from bouton.network.run import Run
@@ -30,7 +31,6 @@ from bouton.objectives.metrics import Scores
 from bouton.objectives.target import Target
 from bouton.preprocessing.base import Encoded, Inputs, Preprocessor, Transformed, take_rows
 from bouton.preprocessing.labelled_rows import scored_rows
-from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.registry import PREPROCESSORS
 from bouton.preprocessing.weights import sample_weights
 

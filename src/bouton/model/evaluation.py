@@ -12,12 +12,11 @@ from bouton.evaluation.binning import FeatureCells, features_of
 from bouton.evaluation.breakdown import Breakdown, leading
 from bouton.evaluation.evaluation import Evaluation
 from bouton.evaluation.stability import DriftMeter
-from bouton.files.table import Table
+from bouton.files.table import Table, find_column
 from bouton.model.base import BaseModel
 from bouton.objectives.head import OutputHead, Predictions, exposed
 from bouton.preprocessing.base import Transformed
 from bouton.preprocessing.labelled_rows import concatenate, scored_rows, target_columns
-from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.weights import sample_weights
 
 

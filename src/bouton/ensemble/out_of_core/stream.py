@@ -23,7 +23,7 @@ from bouton.files.batches import read_batches
 from bouton.files.options import ReadOptions
 from bouton.files.raw import RawTable
 from bouton.files.sampling import draw_samples
-from bouton.files.table import Table, read
+from bouton.files.table import Table, find_column, read
 from bouton.network.sources import Block, DataSource
 from bouton.objectives.head import OutputHead, as_rates
 from bouton.objectives.target import Target
@@ -31,7 +31,7 @@ from bouton.objectives.task_detection import MOST_CLASSES
 from bouton.preprocessing.dataset import Dataset, FullTable, TrainingData, load_from_memory
 from bouton.preprocessing.encoding import Encoding
 from bouton.preprocessing.labelled_rows import require_amounts, trainable_rows
-from bouton.preprocessing.labelled_table import find_column, read_labelled_table
+from bouton.preprocessing.labelled_table import read_labelled_table
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.weights import sample_weights
 

@@ -9,11 +9,10 @@ import polars as pl
 from bouton.core.errors import InputError
 from bouton.core.notices import notify
 from bouton.files.inference.names import match_names
-from bouton.files.table import Table
+from bouton.files.table import Table, find_column
 from bouton.files.targets import require_clear_target
 from bouton.forecasting.data.timestamps import find_time_columns
 from bouton.forecasting.options import TimeSeriesOptions
-from bouton.preprocessing.labelled_table import find_column
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,8 @@ from bouton.core.errors import InputError, listed
 from bouton.core.notices import notify
 from bouton.files.inference.dates import ParsedDates, expand_compact_dates
 from bouton.files.inference.times import parse_times
-from bouton.files.table import Table
+from bouton.files.table import Table, find_column
 from bouton.forecasting.data.durations import DAY, HOUR, MINUTE, SECOND, Duration
-from bouton.preprocessing.labelled_table import find_column
 
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|^(ts|tm|dt|t)$", re.IGNORECASE)
 _CLOCK_NAME = re.compile(r"time|hour|hhmm(ss)?", re.IGNORECASE)

@@ -11,6 +11,7 @@ from bouton.core.notices import NoticeCollector
 from bouton.core.wording import plain_number, share_text
 from bouton.display.page import PageTable, Picture, Section
 from bouton.display.sizes import SIZE
+from bouton.files.table import find_column
 from bouton.model.base import BaseModel
 from bouton.model.mistakes import mistaken_images, occlusion_map, worst_mistakes
 from bouton.model.shown_image import ShownImage
@@ -19,7 +20,6 @@ from bouton.preprocessing.images.pixels import WHITE
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor
 from bouton.preprocessing.images.sources import named_images
 from bouton.preprocessing.labelled_rows import scored_rows
-from bouton.preprocessing.labelled_table import find_column
 from bouton.preprocessing.table import TablePreprocessor, table_preprocessor
 from bouton.preprocessing.weights import sample_weights
 
