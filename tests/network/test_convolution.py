@@ -88,6 +88,12 @@ def test_mistakes_are_named(make, message):
         make()
 
 
+def test_batches_too_small_to_normalise_draw_a_warning():
+    images, labels = np.random.default_rng(0).random((8, *IMAGE)), np.arange(8)
+    with pytest.warns(UserWarning, match="batches of 4 images or more. With 1,"):
+        Network(DEEP, output="softmax").train(images, labels, batch_size=1, epochs=1)
+
+
 def test_a_filter_is_set_by_hand_and_can_be_learned():
     sobel, x = np.outer([1, 2, 1], [-1, 0, 1]), np.random.default_rng(0).normal(size=(40, 7, 9))
     edges, sizes = correlate(x, sobel[None], mode="constant"), [(7, 9, 1), Conv(1)]

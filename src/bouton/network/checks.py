@@ -12,6 +12,7 @@ from bouton.core.arrays import Floats32
 from bouton.core.checks import one_of
 from bouton.core.errors import InputError, counted, listed
 from bouton.core.masks import with_nan_for_masked
+from bouton.core.notices import warn
 from bouton.network.architecture import Architecture
 from bouton.network.convolution.folding import neutral_normalization
 from bouton.network.convolution.layers import MapLayer, Pooling, map_shapes
@@ -237,3 +238,14 @@ def checked_activation(option: str, name: object) -> str:
             "plain NumPy, where any function will do."
         )
     return one_of(option, name, ACTIVATIONS)
+
+
+def warn_if_too_few_to_normalize(batch_size: int | str | None, least: int = 4) -> None:
+    """The statistics of a few images are far from the running ones, which predictions use."""
+    if isinstance(batch_size, int) and batch_size < least:
+        warn(
+            "Batch normalisation needs batches of {least} images or more. With {size}, the network "
+            "predicts worse than it trains. Raise the batch size.",
+            least=least,
+            size=batch_size,
+        )

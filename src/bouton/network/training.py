@@ -13,7 +13,7 @@ from bouton.core.options import split_options
 from bouton.core.progress import Progress
 from bouton.core.recording import Callback, checked_callback, recorder_for
 from bouton.network.base import BaseNetwork
-from bouton.network.checks import checked_rows
+from bouton.network.checks import checked_rows, warn_if_too_few_to_normalize
 from bouton.network.recording import RecordingSource
 from bouton.network.run import Epoch, Run
 from bouton.network.separability import with_separability
@@ -57,6 +57,8 @@ class TrainableNetwork(BaseNetwork):
         architecture, state = self.architecture, self.state
         rows = checked_rows(architecture, x, y, sample_weight, chosen.loss)
         held_out = None if validation is None else self._validation_rows(validation, chosen.loss)
+        if any(conv.batch_norm for conv in architecture.convolutions.values()):
+            warn_if_too_few_to_normalize(chosen.batch_size)
         recorder = recorder_for(record, state.parameters.nbytes)
         recorded = recorder and RecordingSource(rows, shuffle, state, recorder)
         source = recorded or InMemorySource(rows, shuffle)
