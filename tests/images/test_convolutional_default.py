@@ -69,6 +69,46 @@ def test_a_direction_that_the_pilot_missed_is_not_mirrored_away(caplog):
     assert "Mirroring helps" not in caplog.text
 
 
+def tilted_lines(count, seed):
+    """Each with its angle in degrees, which a warp changes."""
+    rng, (down, across) = np.random.default_rng(seed), np.mgrid[:10, :10] - 4.5
+    angles = rng.uniform(-20, 20, count)
+    distances = across + down * np.tan(np.radians(angles))[:, None, None]
+    return np.exp(-(distances**2)) + rng.normal(0, 0.03, distances.shape), angles
+
+
+def test_training_leaves_out_a_warp_that_changes_the_label(caplog):
+    (images, angles), new = tilted_lines(150, 0), tilted_lines(200, 1)
+    default = bouton.train(images, labels=angles, epochs=80)
+    warped = bouton.train(images, labels=angles, epochs=80, members=1, warp=1)
+    assert caplog.text.count("Warping harms") == 1
+    errors = [np.abs(model.predict(new[0]) - new[1]).mean() for model in (default, warped)]
+    assert errors[0] < errors[1] / 2
+
+
+def test_a_warp_that_keeps_the_label_stays_and_its_trial_changes_no_bit():
+    images, labels = scattered(SYMMETRIC, 120, 0, 0.2)
+    default, warped = (
+        bouton.train(images, labels=labels, warp=warp, seed=0, **QUICK) for warp in (None, 1)
+    )
+    np.testing.assert_array_equal(default.predict_proba(images), warped.predict_proba(images))
+
+
+@pytest.mark.parametrize("done", [0.12, 0.24], ids=["in the second pilot", "after the pilots"])
+def test_an_early_stop_keeps_the_pilot_that_has_finished(done):
+    images, labels = scattered(SYMMETRIC, 200, 0, 0.2)
+    model = bouton.train(images, labels=labels, epochs=40, callback=lambda s: s.progress > done)
+    assert model.summary.stopped_by == "callback"
+    assert accuracy(model, *scattered(SYMMETRIC, 200, 1, 0.2)) > 0.8
+
+
+def test_a_batch_too_small_to_normalise_draws_one_warning():
+    images, labels = scattered(SYMMETRIC, 20, 0)
+    with pytest.warns(UserWarning, match="Batch normalisation needs") as caught:
+        bouton.train(images, labels=labels, batch_size=2, epochs=1)
+    assert len(caught) == 1
+
+
 @pytest.mark.parametrize("hidden", [None, 64])
 def test_mirroring_on_request_teaches_the_side_that_training_lacks(hidden):
     images, labels = np.zeros((120, 6, 6), np.uint8), np.arange(120) % 2

@@ -22,7 +22,8 @@ class ImageOptions:
     grey: bool = False
     """Leave out colour."""
     warp: float | None = None
-    """Data augmentation: how far to distort the training images. The default is 1; 0 is none."""
+    """Data augmentation: how far to distort the training images. The default is 1, or 0 (none)
+    where validation shows that it harms."""
     mirror: bool | None = None
     """Train on mirror images too. By default, where validation shows that it helps."""
 
