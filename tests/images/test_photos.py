@@ -32,6 +32,15 @@ def model(backbone, tmp_path_factory):
     return trained
 
 
+def test_resized_copies_among_the_validation_photos_are_counted(backbone):
+    small = np.random.default_rng(0).integers(256, size=(60, 8, 8, 3), dtype=np.uint8)
+    images, labels = small.repeat(8, axis=1).repeat(8, axis=2), np.arange(60) % 2
+    darker = small[33:].repeat(12, axis=1).repeat(12, axis=2) // 2
+    options = {"validation": (darker, labels[33:]), "pretrained": backbone, "size": 16}
+    with pytest.warns(BoutonWarning, match="copies of 7 of the 27 validation images"):
+        bouton.train(images[:40], labels=labels[:40], **options, **QUICK)
+
+
 @pytest.fixture
 def hub(backbone, monkeypatch):
     """A stand-in for the download, which lists what it was asked for."""

@@ -16,7 +16,7 @@ from bouton.compute.threads import thread_count
 from bouton.core.arrays import Floats, Floats32, Ints, distinct
 from bouton.core.checks import one_of, seeded
 from bouton.core.errors import InputError, listed
-from bouton.core.options import refuse_options, split_options
+from bouton.core.options import as_keywords, refuse_options, split_options
 from bouton.core.progress import Progress, subrange
 from bouton.ensemble.duplicates import duplicate_groups, merge_groups
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
@@ -42,13 +42,14 @@ from bouton.preprocessing.images.near_copies import joined_groups, near_copy_gro
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
 from bouton.preprocessing.images.photos import PhotoPreprocessor, choose_extractor
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor, image_table
-from bouton.preprocessing.images.sources import ImageSource, open_images
+from bouton.preprocessing.images.sources import LABELS_IN_A_TABLE, ImageSource, open_images
 from bouton.preprocessing.labelled_rows import scored_rows
 from bouton.preprocessing.options import DataOptions
 from bouton.preprocessing.weights import class_weights, sample_weights
 
 # Of the progress bar.
 BACKBONE_SHARE = 0.9
+_PHOTOS_A_BATCH = 32
 
 
 class LabelledImages(NamedTuple):
@@ -59,6 +60,9 @@ class LabelledImages(NamedTuple):
     class_weight: Any
     groups: Ints | None = None
     listing: Listing | None = None
+    validation: Any = None
+    reading: ReadOptions | None = None
+    """For a table as the `validation`."""
 
 
 def read_and_plan_images(
@@ -87,9 +91,8 @@ def read_and_plan_images(
     source = replace(source, labels=table.frame[name])
     target = _infer_target(source.name, table.frame[name], task).with_positive(*decisions)
     y, weights = target.encode(table.frame), sample_weights(table, by_image)
-    labelled = LabelledImages(source, target, y, weights, by_class)
-    plan = plan_images(labelled, image, network, seed, threads, progress)
-    return plan if validation is None else with_validation(plan, validation, {}, threads)
+    labelled = LabelledImages(source, target, y, weights, by_class, validation=validation)
+    return plan_images(labelled, image, network, seed, threads, progress)
 
 
 def plan_images(
@@ -101,7 +104,7 @@ def plan_images(
     progress: Progress | None,
 ) -> TrainingPlan:
     started, rng = perf_counter(), seeded(seed)
-    source, target, y, weights, by_class, given_groups, listing = labelled
+    source, target, y, weights, by_class, given_groups, listing, validation, reading = labelled
     factors = class_weights(target, y, weights, by_class)
 
     def dataset(inputs: Inputs, groups: Ints | None) -> Dataset:
@@ -129,12 +132,21 @@ def plan_images(
     plan = TrainingPlan(
         source.name, preprocessor, rows, recipe, seed, started, scored_images=source
     )
-    return replace(plan, finishing_steps=steps, done=BACKBONE_SHARE if extractor else 0)
+    plan = replace(plan, finishing_steps=steps, done=BACKBONE_SHARE if extractor else 0)
+    if validation is None:
+        return plan
+    keywords = as_keywords(reading) if reading else {}
+    return _with_validation(plan, validation, keywords, thumbnails if extractor else None, threads)
 
 
-def with_validation(
-    plan: TrainingPlan, validation: Any, reading: Mapping[str, Any], threads: int | None
+def _with_validation(
+    plan: TrainingPlan,
+    validation: Any,
+    reading: Mapping[str, Any],
+    thumbnails: Floats32 | None,
+    threads: int | None,
 ) -> TrainingPlan:
+    """With the `thumbnails` of the training photos, near copies of them are counted too."""
     (data, labels, weights), target = validation_parts(validation), plan.dataset.target
     intake = cast(ImagePreprocessor, plan.preprocessor)
     options = {**reading, "labels": labels} if is_table(data) else {"labels": labels}
@@ -145,8 +157,20 @@ def with_validation(
     source = table.name if isinstance(data, str | os.PathLike) else "the validation set"
     rows = HeldOutRows(source, (inputs, None), y, weights)
     known, own = _checksums(plan.dataset.inputs), _checksums(inputs)
-    copies = list(copy_warnings(known, plan.dataset.y, own, y, "image"))
+    near = 0 if thumbnails is None else _count_near_copies(thumbnails, images, intake, threads)
+    copies = list(copy_warnings(known, plan.dataset.y, own, y, "image", near))
     return replace(plan, warnings=copies, hold_out=HoldOut.of(rows), scored_images=images)
+
+
+def _count_near_copies(
+    known: Floats32, images: ImageSource, intake: ImagePreprocessor, threads: int | None
+) -> int:
+    own = [
+        thumbnails_of(batch.pixels(intake.shape, intake.span, thread_count(threads), enlarge=True))
+        for batch in images.batches(_PHOTOS_A_BATCH)
+    ]
+    first = near_copy_groups(np.vstack([known, *own]))
+    return int(np.count_nonzero(first[len(known) :] < len(known)))
 
 
 def _target_name(target: Any) -> str:
@@ -165,7 +189,7 @@ def _infer_target(source: str, labels: pl.Series, task: str | None) -> Target:
     if len(classes) < 2:
         raise InputError(
             f"All images of {source} are of one class, {listed(classes)}. Two or more are "
-            "needed; in a folder, each has a subfolder."
+            f"needed; in a folder, each has a subfolder. {LABELS_IN_A_TABLE}"
         )
     are_amounts = labels.dtype.is_float() and (classes != classes.round()).any()
     if one_of("task", task or tasks[are_amounts], tasks) == Regression.task:

@@ -6,11 +6,10 @@ import numpy as np
 import polars as pl
 
 from bouton.core.notices import notify
-from bouton.core.options import as_keywords
 from bouton.core.progress import Progress
 from bouton.ensemble.options import NetworkOptions
 from bouton.files.options import ReadOptions
-from bouton.model.image_plan import LabelledImages, plan_images, with_validation
+from bouton.model.image_plan import LabelledImages, plan_images
 from bouton.model.pipeline import TrainingPlan
 from bouton.preprocessing.images.listing import Listing
 from bouton.preprocessing.images.options import ImageOptions
@@ -45,8 +44,6 @@ def plan_listing(
     labelled = LabelledImages(
         source, table.target, table.y, table.weights, roles.class_weight, table.groups, listing
     )
+    labelled = labelled._replace(validation=roles.validation, reading=reading)
     plan = plan_images(labelled, image, network, seed, threads, progress)
-    plan = replace(plan, excluded=table.excluded, group=table.group)
-    if roles.validation is None:
-        return plan
-    return with_validation(plan, roles.validation, as_keywords(reading), threads)
+    return replace(plan, excluded=table.excluded, group=table.group)

@@ -76,9 +76,10 @@ def split_by_time(times: pl.Series) -> tuple[Bools, Bools]:
 
 
 def copy_warnings(
-    trained: Floats, trained_y: Floats, cells: Floats, y: Floats, unit: str = "row"
+    trained: Floats, trained_y: Floats, cells: Floats, y: Floats, unit: str = "row", near: int = 0
 ) -> Iterator[Notice]:
-    if count := count_copies(trained, trained_y, cells, y):
+    """`near` is the number of near copies, where those are known."""
+    if count := max(count_copies(trained, trained_y, cells, y), near):
         yield warning(
             "The training data holds copies of {count:,} of the {rows:,} validation {unit}s. "
             "Unless new {unit}s will repeat old ones as often, that flatters the scores.",

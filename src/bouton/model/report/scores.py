@@ -95,7 +95,8 @@ def family_section(model: BaseModel) -> Section:
     if rows:
         rows.append(("all together", "100%", *(score_text(m, whole.get(m)) for m in metrics)))
     header = "Family", "Weight", *map(score_name, metrics)
-    caption = "Each score is the family's own, cross-validated. --families chooses among them."
+    caption = "Each score is the family's own, cross-validated."
+    caption += "" if model.intake.image_shape else " --families chooses among them."
     table = PageTable(header, rows, "lr" + "r" * len(metrics), caption=caption)
     blocks: list[Block] = [table] if rows else []
     if model.runs:

@@ -35,6 +35,7 @@ _SHRINKING_MARGIN = 3
 # Each may hold a whole decoded photograph.
 _MOST_READERS = 4
 _TINY_BYTES = 4000
+LABELS_IN_A_TABLE = "If a table has the images' names and labels, give that table as the data."
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,10 @@ def open_images(
         path = Path(data).expanduser()
         if path.is_dir():
             if labels is not None:
-                raise InputError(f"The subfolders of {path} name its classes. Leave out labels.")
+                raise InputError(
+                    f"The subfolders of {path} name its classes. Leave out labels. "
+                    f"{LABELS_IN_A_TABLE}"
+                )
             return _folder(path, labelled)
         if idx_axes(path):
             source = _source(str(path), [_stack(read_idx(path), str(path), known)])
