@@ -196,7 +196,7 @@ def test_a_wrong_folder_is_explained(digits, write_folder, classes, inside, mess
         ({"data": np.full((4, 3, 3), np.nan)}, "in image 0, has a pixel that is NaN"),
         ({"data": np.zeros((4, 7, 7, 7))}, r"shape \(4, 7, 7, 7\)"),
         ({"data": np.zeros((0, 7, 7))}, "no images"),
-        ({"data": np.zeros((4, 9)), "size": 3}, "is for images, and this is a table"),
+        ({"data": np.zeros((4, 9)), "size": 3}, "is for images, and no column of this table"),
     ],
 )
 def test_a_wrong_input_is_explained(digits, options, message):
