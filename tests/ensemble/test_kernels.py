@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from sklearn.tree import ExtraTreeRegressor
 
+from bouton.ensemble import ensemble
 from bouton.ensemble.kernels.features import BLOCK
 from bouton.ensemble.kernels.trees import LEFT, LOG
 from bouton.ensemble.members.features import Features
 from bouton.ensemble.members.forest import ForestMember
 from bouton.ensemble.members.linear import LinearMember
 from bouton.ensemble.members.trees import Tree, pack_trees
+from bouton.objectives.head import OutputHead
+from bouton.objectives.regression import Regression
 
 # One row, less than a vector, and blocks with a ragged end.
 ROWS = [1, 7, 30, 2 * BLOCK + 37]
@@ -55,6 +58,16 @@ def test_small_and_large_trees_sum_as_the_library_predicts(rows, outputs):
     logits = ForestMember.stacked_logits(members)(x)
     np.testing.assert_allclose(logits, np.log(expected), rtol=1e-6)
     np.testing.assert_array_equal(members[1].logits(x[-1:]), logits[1, -1:])
+
+
+@pytest.mark.parametrize("rows", [0, 1, 50, 700])
+def test_an_ensemble_gives_the_same_bits_in_slices_of_any_cost(rows, monkeypatch):
+    members, x = (forest(8, 1)[0], forest(1000, 1)[0]), inputs(rows)
+    head = OutputHead(Regression(), np.zeros(1), np.zeros(1), np.ones(1), -99, 99)
+    whole = ensemble.Ensemble(members, head, (0.3, 0.7)).logits(x)
+    np.testing.assert_allclose(whole, 0.3 * members[0].logits(x) + 0.7 * members[1].logits(x), 1e-6)
+    monkeypatch.setattr(ensemble, "_COST_OF_A_SLICE", 7 * sum(own.cost for own in members))
+    np.testing.assert_array_equal(ensemble.Ensemble(members, head, (0.3, 0.7)).logits(x, 2), whole)
 
 
 @pytest.mark.parametrize("fault", ["a loop", "a right child past the end", "a leaf that moves"])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, repeat
+from itertools import groupby, pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,8 @@ from bouton.network.network import Network
 from bouton.objectives.head import OutputHead
 from bouton.preprocessing.base import Inputs
 
-_ROWS_A_SLICE = 4096
+# A slice has so many rows, or fewer where they would take more multiply-adds.
+_ROWS_A_SLICE, _COST_OF_A_SLICE = 4096, 6 * 10**9
 # Of a member. Up to so many, NumPy's slow running sum still beats a loop over the members.
 _FEW_LOGITS = 400
 
@@ -102,24 +103,30 @@ class Ensemble:
         families = (list(own) for _, own in groupby(self.members, type))
         return [own[0].stacked_logits(own) for own in families]
 
+    @cached_property
+    def _most_rows(self) -> int:
+        cost = sum(member.cost for member in self.members) or 1
+        return min(math.ceil(_COST_OF_A_SLICE / cost), _ROWS_A_SLICE)
+
     def logits(self, inputs: Inputs, threads: int | None = 1) -> Floats:
         """The members' weighted mean logits[row, output]."""
-        if 0 < len(inputs) <= _ROWS_A_SLICE:
+        if len(inputs) == 1 or 0 < len(inputs) <= self._most_rows:
             return self.mean(self.member_logits(inputs[:]))
         # NumPy is slow along a short last axis. It adds a longer one in pairs, unlike one row's.
         means = np.empty(
             (len(inputs), self.head.outputs), order="F" if self.head.outputs < 8 else "C"
         )
-        starts = range(0, len(inputs), _ROWS_A_SLICE)
+        slices = math.ceil(len(inputs) / self._most_rows)
+        ends = np.linspace(0, len(inputs), slices + 1).round().astype(int).tolist()
+        parts = [slice(*pair) for pair in pairwise(ends)]
 
-        def fill(starts: range) -> Iterator[None]:
-            for start in starts:
-                rows = slice(start, start + _ROWS_A_SLICE)
+        def fill(parts: list[slice]) -> Iterator[None]:
+            for rows in parts:
                 means[rows] = self.mean(self.member_logits(inputs[rows]))
                 yield
 
         count = thread_count(threads)
-        run_round_robin((fill(starts[thread::count]) for thread in range(count)), count)
+        run_round_robin((fill(parts[thread::count]) for thread in range(count)), count)
         return means
 
     def mean(self, logits: Floats32) -> Floats:

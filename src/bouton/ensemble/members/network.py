@@ -75,6 +75,10 @@ class NetworkMember(Member):
         return self.network.architecture.parameter_count
 
     @property
+    def cost(self) -> int:
+        return self.parameter_count + self.network.architecture.map_work
+
+    @property
     def _sources(self) -> Ints:
         """The input behind each row of the first layer's weights. An embedding has several."""
         own = self.network.architecture
