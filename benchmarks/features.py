@@ -46,4 +46,5 @@ def main(arguments):
                 if all(word in " ".join(race[:3]) for word in asked.only):
                     (own, own_quality), (peer, peer_quality) = timed(race.ours), timed(race.theirs)
                     ours, theirs = f"{own:.3g} s{own_quality}", f"{peer:.3g} s{peer_quality}"
-                    print_row(*race[:3], ours, race.peer, theirs, f"{peer / own:.2g}")
+                    ratio = float(f"{peer / own:.2g}")
+                    print_row(*race[:3], ours, race.peer, theirs, f"{ratio:g}")
