@@ -189,6 +189,9 @@ def test_the_table_s_name_chooses_between_folders_with_the_same_names(alone, fol
     assert [alone.predict(tmp_path / f"{n}.csv")[0] for n in ("train", "test")] == ["red", "blue"]
     with pytest.raises(InputError, match="Say which with --image-root"):
         alone.predict(tmp_path / "other.csv")
+    shutil.rmtree(tmp_path / "test")
+    with pytest.raises(InputError, match="may be other images"):
+        alone.predict(tmp_path / "test.csv")
 
 
 def test_an_accent_is_found_in_either_of_its_spellings(alone, folder, tmp_path):

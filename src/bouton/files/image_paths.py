@@ -80,6 +80,7 @@ def _choose_folder(table: Table, column: str, root: str | None) -> Path:
     hints = _words(Path(table.name).stem), _words(column)
     for chosen in found, *([own for own in found if _words(own.name) & hint] for hint in hints):
         if len(chosen) == 1:
+            _refuse_another_split(table, chosen[0])
             text = "Reading the images of {column!r} from {folder}."
             notify(text, column=column, folder=str(chosen[0]))
             return chosen[0]
@@ -87,6 +88,16 @@ def _choose_folder(table: Table, column: str, root: str | None) -> Path:
         f"The images that column {column!r} of {table.name} names may be those in any of "
         f"{listed(map(str, found))}. Say which with --image-root."
     )
+
+
+def _refuse_another_split(table: Table, folder: Path) -> None:
+    """Each split often numbers its images from 1, so the other's files are there by chance."""
+    own, other = (_words(name) & {"train", "test"} for name in (Path(table.name).stem, folder.name))
+    if own and other and own.isdisjoint(other):
+        raise InputError(
+            f"Only {folder} has files of the names in {table.name}, and those may be other "
+            "images. Say where its images are with --image-root."
+        )
 
 
 def _base(table: Table, root: str | None) -> Path:
