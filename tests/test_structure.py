@@ -33,3 +33,17 @@ def test_no_two_classes_share_a_name():
     nodes = (node for own in MODULES.values() for node in own)
     counts = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
     assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_members_leave_late_imports_to_lazy_module():
+    """They train on several threads, where plain imports of one package race."""
+    late = [
+        f"{name}, line {node.lineno}"
+        for name, nodes in MODULES.items()
+        if name.startswith(("bouton.ensemble.members", "bouton.objectives"))
+        for function in nodes
+        if isinstance(function, ast.FunctionDef)
+        for node in ast.walk(function)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    assert late == []

@@ -11,10 +11,13 @@ import numpy as np
 
 from bouton.core.arrays import Floats, known_mean
 from bouton.core.checks import between
+from bouton.core.lazy import LazyModule
 from bouton.objectives.base import Support
 from bouton.objectives.metrics import Scores, regression_scores
 from bouton.objectives.regression import Regression
 from bouton.objectives.scales import LOG, PowerScale
+
+_sklearn_loss = LazyModule("sklearn._loss")
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,4 @@ class Tweedie(_Deviance):
 
     def boosting_loss(self) -> dict[str, Any]:
         # The booster takes any of the library's losses, though it has no name for this one.
-        from sklearn._loss import HalfTweedieLoss
-
-        return {"loss": HalfTweedieLoss(power=self.power)}
+        return {"loss": _sklearn_loss.HalfTweedieLoss(power=self.power)}

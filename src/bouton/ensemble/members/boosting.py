@@ -9,10 +9,12 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bouton.core.arrays import Floats
+from bouton.core.lazy import LazyModule
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.stepwise import Arrays, Examples, MayGoOn, StepwisePlan, summed_curves
 from bouton.ensemble.members.trees import Tree, TreeMember, pack_trees
 
+_sklearn_ensemble = LazyModule("sklearn.ensemble")
 # The logit of a class that a fold's training rows lack.
 _ABSENT = -8.0
 _FEWEST_ROWS, _MOST_ROWS = 40, 100_000
@@ -86,8 +88,6 @@ def _boost(
     may_go_on: MayGoOn,
 ) -> tuple[Any, Floats] | None:
     """The fitted booster and its validation losses, if there is anything to learn."""
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
     (x, y, weights), is_numeric = train, plan.head.objective.numeric
     scored = slice(None) if is_numeric else np.isin(validation[1], y)
     if len(np.unique(y)) < 2:
@@ -98,7 +98,11 @@ def _boost(
     is_usable = held_out[1].any() or not plan.head.objective.learns_ratios
     held_weight = held_out[2].sum() * is_usable
     held_x, held_y, held_weights = held_out if held_weight else train
-    kind = HistGradientBoostingRegressor if is_numeric else HistGradientBoostingClassifier
+    kind = (
+        _sklearn_ensemble.HistGradientBoostingRegressor
+        if is_numeric
+        else _sklearn_ensemble.HistGradientBoostingClassifier
+    )
     settings = plan.settings | plan.head.objective.boosting_loss()
     booster = kind(**settings, early_stopping=True, random_state=plan.seed)
     has_converged = booster._should_stop

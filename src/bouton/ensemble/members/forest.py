@@ -6,11 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from bouton.core.arrays import Floats, Floats32
+from bouton.core.lazy import LazyModule
 from bouton.ensemble.kernels.trees import IDENTITY, LOG, LOGIT
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.stepwise import Arrays, Examples, MayGoOn, StepwisePlan
 from bouton.ensemble.members.trees import Tree, TreeMember, pack_trees
 
+_sklearn_tree = LazyModule("sklearn.tree")
 _LINKS = {"linear": IDENTITY, "softmax": LOG, "sigmoid": LOGIT}
 # On more rows, a forest that is fine enough to add anything is too large to keep.
 _MOST_ROWS = 30_000
@@ -71,9 +73,7 @@ class ForestMember(TreeMember):
 def _grow(
     x: Floats32, y: Floats, weights: Floats, is_numeric: bool, rng: np.random.RandomState
 ) -> Any:
-    from sklearn.tree import ExtraTreeRegressor
-
-    tree = ExtraTreeRegressor(
+    tree = _sklearn_tree.ExtraTreeRegressor(
         # No leaf holds one row's amount.
         min_samples_leaf=2 if is_numeric else 1,
         min_samples_split=max(2, 2 * len(x) // _LEAVES),

@@ -8,12 +8,14 @@ from typing import Self
 import numpy as np
 
 from bouton.core.arrays import Floats
+from bouton.core.lazy import LazyModule
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.features import centred
 from bouton.ensemble.members.linear import LinearMember
 from bouton.ensemble.members.stepwise import Examples, StepwisePlan
 from bouton.search.gaussian_process import GaussianProcess
 
+_optimize = LazyModule("scipy.optimize")
 _MOST_FEATURES, _MOST_OUTPUTS = 60, 12
 _COSINES = 200
 # The length scales are fitted on a sample, as the cost grows with the cube of its rows.
@@ -45,8 +47,6 @@ class KernelMember(LinearMember):
 
 def _fit_kernel(x: Floats, y: Floats) -> tuple[Floats, float]:
     """Inverse squared length scales, and the linear part's weight, by the marginal likelihood."""
-    from scipy.optimize import minimize
-
     x, y = x - x.mean(axis=0), y / (y.std() or 1)
     spread = max(float(x.var(axis=0).sum()), 1e-9)
     # Log-normal priors, which matter on few rows: the relevances, the linear part and the noise.
@@ -71,5 +71,7 @@ def _fit_kernel(x: Floats, y: Floats) -> tuple[Floats, float]:
 
     bounds = np.column_stack([usual - 9, usual + 6])
     options = {"maxiter": 20, "ftol": 1e-4}
-    logs = minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    logs = _optimize.minimize(
+        loss, usual, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x
     return np.exp(logs[:-2]), float(np.exp(logs[-2]))

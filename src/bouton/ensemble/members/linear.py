@@ -7,6 +7,7 @@ import numpy as np
 
 from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.blas import one_thread
+from bouton.core.lazy import LazyModule
 from bouton.ensemble.kernels.basis import Bases, Basis, sum_bases
 from bouton.ensemble.members.base import MemberContext
 from bouton.ensemble.members.features import Source
@@ -21,6 +22,7 @@ from bouton.ensemble.members.stepwise import (
 from bouton.export.graph import Value, cosine_of_turns, joined
 from bouton.objectives.head import OutputHead
 
+_optimize = LazyModule("scipy.optimize")
 # Each is in rows' worth of curvature, for a feature with a deviation of 1.
 _PENALTIES = 2000 / 4 ** np.arange(11)
 _MOST_ROWS, _MOST_COEFFICIENTS, _MOST_FEATURES = 30_000, 10_000, 1000
@@ -141,8 +143,6 @@ class _RidgeSolver:
 
     def solve(self, penalty: float) -> tuple[Floats, Floats]:
         """The slopes and the bias. It starts from the solution before."""
-        from scipy.optimize import minimize
-
         penalties = np.append(np.full(len(self._axes), penalty), 0.0)[:, None] * self._curvature
         scales = (self._variances[:, None] * self._curvature + penalties) ** -0.5
 
@@ -155,7 +155,7 @@ class _RidgeSolver:
             return value + np.sum(penalties * solution**2) / 2, (gradient * scales).ravel()
 
         start, options = (self._solution / scales).ravel(), {"maxiter": 25, "gtol": 0.003}
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
+        found = _optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
         self._solution = found.x.reshape(self._solution.shape) * scales
         slopes = self._axes @ self._solution[:-1]
         return slopes, self._solution[-1] - self._center @ slopes
