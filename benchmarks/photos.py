@@ -112,7 +112,7 @@ def batch():
 def reference():
     from transformers import Dinov2Model
 
-    from bouton.preprocessing.images.photos import FeatureExtractor
+    from bouton.preprocessing.images.extractor import FeatureExtractor
     from bouton.preprocessing.images.pretrained import DEFAULT, load_backbone
 
     network = Dinov2Model.from_pretrained(DEFAULT).requires_grad_(False)

@@ -36,11 +36,12 @@ from bouton.preprocessing.base import Inputs
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.held_out import HeldOutRows, validation_parts
 from bouton.preprocessing.images.augmentation import ImageInputs
+from bouton.preprocessing.images.extractor import choose_extractor
 from bouton.preprocessing.images.folders import find_splits
 from bouton.preprocessing.images.listing import InputsWithGaps, Listing, is_table
 from bouton.preprocessing.images.near_copies import joined_groups, near_copy_groups, thumbnails_of
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
-from bouton.preprocessing.images.photos import PhotoPreprocessor, choose_extractor
+from bouton.preprocessing.images.photos import PhotoPreprocessor
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor, image_table
 from bouton.preprocessing.images.sources import LABELS_IN_A_TABLE, ImageSource, open_images
 from bouton.preprocessing.labelled_rows import scored_rows

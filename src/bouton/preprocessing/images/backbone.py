@@ -9,7 +9,7 @@ import numpy as np
 from bouton.core.arrays import Floats, Floats32
 from bouton.core.json_record import JsonRecord
 from bouton.export.graph import Value, joined
-from bouton.preprocessing.images.pixels import WHITE, ImageShape
+from bouton.preprocessing.images.pixels import WHITE
 
 # ImageNet's, by which the backbone's own training images were standardised.
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -102,9 +102,6 @@ class Backbone(JsonRecord):
     def width(self) -> int:
         """Of a token."""
         return len(self.class_token)
-
-    def image_shape(self, channels: int) -> ImageShape:
-        return ImageShape(self.rows * self.patch, self.columns * self.patch, channels)
 
     def tokens_onnx(self, pixels: Value, channels: int) -> Value:
         """tokens[image, token, width], the class token first, of pixels[image, pixel]."""

@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from bouton.core.arrays import Floats32
-from bouton.core.checks import require_memory
 from bouton.core.json_record import JsonRecord
 from bouton.core.progress import Progress
 from bouton.preprocessing.images.backbone import Backbone
+from bouton.preprocessing.images.extractor import FeatureExtractor, choose_extractor, require_room
 from bouton.preprocessing.images.near_copies import thumbnails_of
 from bouton.preprocessing.images.options import ImageOptions
-from bouton.preprocessing.images.photos import FeatureExtractor, choose_extractor
 from bouton.preprocessing.images.pixels import BYTE_SPAN, WHITE, ImageShape
 from bouton.preprocessing.images.sources import ImageSource, named_images
 
@@ -28,19 +27,19 @@ class Embedder(JsonRecord):
     backbone: Backbone | None = None
 
     def __post_init__(self) -> None:
-        backbone, channels = self.backbone, self.shape.channels
-        if channels not in (1, 3) or (backbone and backbone.image_shape(channels) != self.shape):
+        extractor = self._extractor
+        if self.shape.channels not in (1, 3) or (extractor and extractor.shape != self.shape):
             raise ValueError("the backbone does not fit the images")
 
     @classmethod
     def choose(cls, source: ImageSource, options: ImageOptions, effort: str) -> Self:
         if extractor := choose_extractor(source, options, effort):
-            return cls(extractor.backbone.image_shape(extractor.channels), extractor.backbone)
+            return cls(extractor.shape, extractor.backbone)
         return cls(ImageShape(*options.sides() or (_SIDE, _SIDE), 1 if options.grey else 3))
 
     @property
     def width(self) -> int:
-        return 2 * self.backbone.width if self.backbone else self.shape.cells
+        return self._extractor.width if self._extractor else self.shape.cells
 
     @cached_property
     def _extractor(self) -> FeatureExtractor | None:
@@ -50,8 +49,7 @@ class Embedder(JsonRecord):
         self, paths: pl.Series, threads: int, progress: Progress | None = None
     ) -> tuple[Floats32, Floats32]:
         """Each one's features and thumbnail. A file that recurs is read once."""
-        what = f"Keeping the features of {len(paths):,} images"
-        require_memory(12 * self.width * len(paths), what, "Give fewer at a time.")
+        require_room(len(paths), self.width)
         index = {path: number for number, path in enumerate(dict.fromkeys(paths))}
         source, rows = named_images("", index), [index[path] for path in paths]
         if self._extractor:
@@ -66,6 +64,4 @@ class Embedder(JsonRecord):
         return type(self), (self.shape, self.backbone)  # A runtime's session cannot be pickled.
 
     def __str__(self) -> str:
-        if self.backbone:
-            return f"{self.shape}, as {self.width} features of {self.backbone.name}"
-        return f"{self.shape}, without a backbone"
+        return str(self._extractor or f"{self.shape}, without a backbone")

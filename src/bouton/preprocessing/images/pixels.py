@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from bouton.compute.processor import LANES
-from bouton.core.arrays import Floats32
+from bouton.core.arrays import Floats, Floats32
 from bouton.core.checks import memory_for
 from bouton.core.notices import notify
 from bouton.files.temporary import mapped_zeros
@@ -70,6 +70,10 @@ def _composite(colours: Floats32, opacity: Floats32) -> Floats32:
 
 def _resized(plane: Floats32, height: int, width: int) -> Floats32:
     return np.asarray(Image.fromarray(plane).resize((width, height), Image.Resampling.BILINEAR))
+
+
+def mean_brightness(pixels: Pixels) -> Floats:
+    return np.asarray(pixels.mean(axis=(1, 2, 3)))
 
 
 def collapse_grey(pixels: Pixels) -> Pixels:

@@ -21,7 +21,13 @@ from bouton.preprocessing.images.augmentation import ImageInputs
 from bouton.preprocessing.images.listing import InputsWithGaps, Listing, is_table
 from bouton.preprocessing.images.onnx import pixels_onnx
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
-from bouton.preprocessing.images.pixels import BYTE_SPAN, WHITE, ImageShape, Pixels, collapse_grey
+from bouton.preprocessing.images.pixels import (
+    BYTE_SPAN,
+    WHITE,
+    ImageShape,
+    collapse_grey,
+    mean_brightness,
+)
 from bouton.preprocessing.images.sources import ImageSource, named_images, open_images
 
 # Trained from scratch, a network gains little from more detail, and pays for every pixel.
@@ -193,10 +199,6 @@ def span_of(source: ImageSource) -> tuple[float, float]:
     usual = [white for white in _USUAL_WHITES if low >= 0 and white / 2 < high <= white]
     black, white = min(low, 0.0), float(usual[0]) if usual else high
     return black, white if white > black else black + 1
-
-
-def mean_brightness(pixels: Pixels) -> Floats:
-    return np.asarray(pixels.mean(axis=(1, 2, 3)))
 
 
 def image_table(source: ImageSource, target: str, as_text: bool) -> Table:
