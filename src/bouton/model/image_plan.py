@@ -1,7 +1,6 @@
 """Plan the training of a model of images."""
 
 import os
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,16 +8,14 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 import polars as pl
 
 from bouton.compute.threads import thread_count
-from bouton.core.arrays import Floats, Floats32, Ints, distinct
+from bouton.core.arrays import Floats, Floats32, Ints
 from bouton.core.checks import one_of, seeded
 from bouton.core.errors import InputError, listed
 from bouton.core.options import as_keywords, refuse_options, split_options
 from bouton.core.progress import Progress, subrange
-from bouton.ensemble.duplicates import duplicate_groups, merge_groups
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.recipes.convolutional import ConvolutionalRecipe
 from bouton.ensemble.recipes.images import ImageRecipe, PhotoRecipe, PixelRecipe
@@ -26,6 +23,7 @@ from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
 from bouton.model.aggregates import add_breakdown
 from bouton.model.finishing import add_intervals
+from bouton.model.image_copies import checksums, copy_groups, count_near_copies
 from bouton.model.pipeline import FinishingStep, HoldOut, TrainingPlan
 from bouton.model.validation_rows import copy_warnings
 from bouton.objectives.classification import Classification
@@ -35,11 +33,10 @@ from bouton.objectives.task_detection import infer_target
 from bouton.preprocessing.base import Inputs
 from bouton.preprocessing.dataset import Dataset
 from bouton.preprocessing.held_out import HeldOutRows, validation_parts
-from bouton.preprocessing.images.augmentation import ImageInputs
 from bouton.preprocessing.images.extractor import choose_extractor
 from bouton.preprocessing.images.folders import find_splits
-from bouton.preprocessing.images.listing import InputsWithGaps, Listing, is_table
-from bouton.preprocessing.images.near_copies import joined_groups, near_copy_groups, thumbnails_of
+from bouton.preprocessing.images.listing import Listing, is_table
+from bouton.preprocessing.images.near_copies import joined_groups, thumbnails_of
 from bouton.preprocessing.images.options import FOR_TABLES, ImageOptions
 from bouton.preprocessing.images.photos import PhotoPreprocessor
 from bouton.preprocessing.images.preprocessor import ImagePreprocessor, image_table
@@ -50,7 +47,6 @@ from bouton.preprocessing.weights import class_weights, sample_weights
 
 # Of the progress bar.
 BACKBONE_SHARE = 0.9
-_PHOTOS_A_BATCH = 32
 
 
 class LabelledImages(NamedTuple):
@@ -117,11 +113,11 @@ def plan_images(
         preprocessor, features, thumbnails = PhotoPreprocessor.fit_features(
             source, extractor, thread_count(threads), subrange(progress, 0, BACKBONE_SHARE)
         )
-        rows = dataset(features, groups=_copy_groups(features, thumbnails, y, rng))
+        rows = dataset(features, groups=copy_groups(features, thumbnails, y, rng))
         recipe: ImageRecipe = PhotoRecipe(len(y), preprocessor.width, network, rng)
     else:
         preprocessor, inputs = ImagePreprocessor.fit(source, image, thread_count(threads))
-        groups = _copy_groups(inputs, thumbnails_of(inputs.pixels), y, rng)
+        groups = copy_groups(inputs, thumbnails_of(inputs.pixels), y, rng)
         rows = dataset(inputs, groups=groups)
         kind = ConvolutionalRecipe if network.hidden is None else PixelRecipe
         recipe = kind(len(y), preprocessor.width, network, rng, preprocessor.shape, image)
@@ -157,21 +153,10 @@ def _with_validation(
     inputs = intake.transform_source(images, table, threads).inputs
     source = table.name if isinstance(data, str | os.PathLike) else "the validation set"
     rows = HeldOutRows(source, (inputs, None), y, weights)
-    known, own = _checksums(plan.dataset.inputs), _checksums(inputs)
-    near = 0 if thumbnails is None else _count_near_copies(thumbnails, images, intake, threads)
+    known, own = checksums(plan.dataset.inputs), checksums(inputs)
+    near = 0 if thumbnails is None else count_near_copies(thumbnails, images, intake, threads)
     copies = list(copy_warnings(known, plan.dataset.y, own, y, "image", near))
     return replace(plan, warnings=copies, hold_out=HoldOut.of(rows), scored_images=images)
-
-
-def _count_near_copies(
-    known: Floats32, images: ImageSource, intake: ImagePreprocessor, threads: int | None
-) -> int:
-    own = [
-        thumbnails_of(batch.pixels(intake.shape, intake.span, thread_count(threads), enlarge=True))
-        for batch in images.batches(_PHOTOS_A_BATCH)
-    ]
-    first = near_copy_groups(np.vstack([known, *own]))
-    return int(np.count_nonzero(first[len(known) :] < len(known)))
 
 
 def _target_name(target: Any) -> str:
@@ -203,18 +188,3 @@ def _infer_target(source: str, labels: pl.Series, task: str | None) -> Target:
     # Subfolders A and a are two classes.
     keep_case = labels.dtype == pl.String and label_key(classes).n_unique() < len(classes)
     return infer_target(labels.to_frame(), Classification.task, keep_case)
-
-
-def _copy_groups(
-    inputs: Inputs, thumbnails: Floats32, y: Floats, rng: np.random.Generator
-) -> Ints | None:
-    near, exact = near_copy_groups(thumbnails), duplicate_groups(_checksums(inputs), y, rng)
-    return exact if len(distinct(near)) == len(near) else merge_groups(near, exact)
-
-
-def _checksums(inputs: Inputs) -> Floats:
-    """Two unrelated ones for each image, as `duplicate_groups` needs more than one column."""
-    inputs = inputs.inputs if isinstance(inputs, InputsWithGaps) else inputs
-    images = inputs.pixels if isinstance(inputs, ImageInputs) else inputs[:]
-    checks = zlib.crc32, zlib.adler32
-    return np.array([[check(image.data) for image in images] for check in checks], float)

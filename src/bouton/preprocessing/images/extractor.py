@@ -25,7 +25,7 @@ from bouton.preprocessing.images.sources import ImageSource
 _SMALLEST_PHOTO = 64
 _SIDES = {"low": 112, "medium": 168, "high": 224}
 # Only so many images' pixels are in memory at once.
-_BATCH = 32
+BATCH = 32
 
 
 class Extracted(NamedTuple):
@@ -96,13 +96,13 @@ class FeatureExtractor:
             features[:] = self.run(image)
             yield
 
-        for batch in source.batches(_BATCH):
+        for batch in source.batches(BATCH):
             pixels = batch.pixels(self.shape, span, threads, enlarge=True)
             features = np.empty((len(pixels), self.width), np.float32)
             run_round_robin(map(fill, features, pixels), threads)
             parts.append(Extracted(features, mean_brightness(pixels), thumbnails_of(pixels)))
             if progress:
-                progress(min(len(parts) * _BATCH / len(source), 1))
+                progress(min(len(parts) * BATCH / len(source), 1))
         return Extracted(*map(np.concatenate, zip(*parts, strict=True)))
 
 
