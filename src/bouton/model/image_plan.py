@@ -125,7 +125,9 @@ def plan_images(
         partial(add_intervals, rows, rows.groups, rng),
         lambda model, _: add_breakdown(model),
     ]
-    preprocessor = replace(preprocessor, listing=listing)
+    if listing:
+        has_text_labels = bool(target.classes) and isinstance(target.classes[0][0], str)
+        preprocessor = replace(preprocessor, listing=listing, has_text_labels=has_text_labels)
     plan = TrainingPlan(
         source.name, preprocessor, rows, recipe, seed, started, scored_images=source
     )

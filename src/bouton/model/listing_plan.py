@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from bouton.core.notices import notify
 from bouton.core.progress import Progress
@@ -38,8 +37,6 @@ def plan_listing(
         notify("Left out {count:#row} without an image.", count=count)
         table = table.subset(np.asarray(paths.is_not_null()))
     source = named_images(table.source, paths.drop_nulls())
-    if classes := table.target.classes:  # Their type says how to read a later folder's labels.
-        source = replace(source, labels=pl.Series(classes[0]))
     listing = Listing(paths.name, table.schema, table.markers)
     labelled = LabelledImages(
         source, table.target, table.y, table.weights, roles.class_weight, table.groups, listing
