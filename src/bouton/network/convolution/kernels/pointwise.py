@@ -14,11 +14,9 @@ from bouton.compute.processor import LANES
 from bouton.compute.vector import Vec, lane_numbers, splat, where
 from bouton.network.convolution.kernels.normalization import standardization, store_pair, sum_pairs
 from bouton.network.convolution.kernels.records import Stage, image_at, weights_at
-from bouton.network.kernels.activations import ACTIVATIONS, activate
+from bouton.network.kernels.activations import RELU, activate
 from bouton.network.kernels.optimizers import Update, apply_gradients
 from bouton.network.kernels.records import Job
-
-_RELU = list(ACTIVATIONS).index("relu")
 
 
 class _Form(NamedTuple):
@@ -34,16 +32,16 @@ _Pass = Callable[[Stage, int, int, int], None]
 
 
 def _specialized(function: Callable[[Stage, _Form, int, int, int], None]) -> _Pass:
-    """Compile a pass for the two commonest forms too. With constants it is twice as fast."""
+    """Compile a pass for ReLU too, alone and with a 2 × 2 max pool, as constants speed it up."""
     body = inline(function)
 
     def run(stage: Stage, first: int, last: int, rows: int) -> None:
         window, span = stage.window, stage.window if stage.winners else 1
-        is_plain = stage.activation == _RELU and not stage.residual_places
+        is_plain = stage.activation == RELU and not stage.residual_places
         if is_plain and window == 1:
-            body(stage, _Form(_RELU, 1, 1, 0), first, last, rows)
+            body(stage, _Form(RELU, 1, 1, 0), first, last, rows)
         elif is_plain and span == 4:
-            body(stage, _Form(_RELU, 4, 4, 0), first, last, rows)
+            body(stage, _Form(RELU, 4, 4, 0), first, last, rows)
         else:
             form = _Form(stage.activation, window, span, stage.residual_places)
             body(stage, form, first, last, rows)
