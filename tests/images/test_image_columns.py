@@ -112,6 +112,17 @@ def test_a_saved_model_holds_no_path_and_follows_the_table(model, folder, tmp_pa
         np.testing.assert_array_equal(copy.predict_outputs(moved), expected)
 
 
+def test_images_that_recur_in_many_rows_cannot_be_rebuilt_from_the_model(folder, rows, pictures):
+    table = rows.select("area", "price", photo=rows["photo"].gather(np.arange(200) % 8))
+    trained = bouton.train(table, "price", image_root=folder, **QUICK)
+    (encoder,) = (own for own in trained.intake.encoders if own.name == "photo")
+    features = pictures[:8].transpose(0, 3, 1, 2).reshape(8, -1) / 255
+    centred = (features - encoder.means) * encoder.scales
+    coordinates = np.linalg.lstsq(encoder.directions.T.astype(float), centred.T)[0]
+    left = centred - coordinates.T @ encoder.directions
+    assert np.linalg.norm(left) > 0.3 * np.linalg.norm(centred)
+
+
 def test_the_root_is_not_saved(folder, rows, tmp_path):
     for columns in ["photo", "price"], ["photo", "area", "price"]:
         trained = bouton.train(rows[columns], "price", image_root=folder, **QUICK)

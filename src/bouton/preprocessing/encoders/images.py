@@ -61,7 +61,8 @@ class ImageEncoder(ProjectedEncoder):
         scales = 1 / (np.maximum(deviations, deviations.mean() or 1) * width**0.5)
         with one_thread():
             axes = np.linalg.svd((sample - means) * scales, full_matrices=False)[2]
-        count = min(options.singular_vectors, max(len(sample) // _IMAGES_AN_AXIS, 2))
+        images = len(np.unique(sample, axis=0))
+        count = min(options.singular_vectors, max(images // _IMAGES_AN_AXIS, 2))
         encoder = cls(
             values.name,
             values.null_count(),
