@@ -25,7 +25,7 @@ from bouton.network.convolution.layers import MapShape
 CLASSES, PASSES, CIFAR = 10, 5, (32, 32, 3)
 MEAN = GlobalPool("mean")
 # What each effort trains on CIFAR-10: the layers and the batch size.
-DEFAULTS = {"low": (SMALL, 32), "medium": (MEDIUM, 64), "high": (LARGE, 128)}
+DEFAULTS = {"low": (SMALL, 64), "medium": (MEDIUM, 64), "high": (LARGE, 128)}
 
 
 def drawn(seed):
@@ -83,9 +83,10 @@ def pytorch(architecture, x, y, batch, threads, bf16, compiled):
         return nn.Sequential(conv, nn.BatchNorm2d(layer.filters)) if layer.batch_norm else conv
 
     layers, widths = architecture.maps, architecture.dense_widths
+    activate = nn.SiLU(True) if architecture.activations[0] == "silu" else nn.ReLU(True)
     front = nn.ModuleList(map(module, layers, architecture.map_shapes))
     dense = [
-        m for n in range(1, len(widths)) for m in (nn.Linear(*widths[n - 1 : n + 1]), nn.ReLU())
+        m for n in range(1, len(widths)) for m in (nn.Linear(*widths[n - 1 : n + 1]), activate)
     ]
     back = nn.Sequential(*dense[:-1])
     model = nn.ModuleList([front, back]).to(memory_format=torch.channels_last)
@@ -98,7 +99,7 @@ def pytorch(architecture, x, y, batch, threads, bf16, compiled):
             for layer, run in zip(layers, front, strict=True):
                 out = run(maps[-1])
                 if isinstance(layer, Conv):
-                    out = (out + maps[-layer.residual] if layer.residual else out).relu_()
+                    out = activate(out + maps[-layer.residual] if layer.residual else out)
                 maps.append(out)
             logits = back(maps[-1].permute(0, 2, 3, 1).flatten(1))
             return nn.functional.cross_entropy(logits, targets)
@@ -148,7 +149,8 @@ def median_seconds(ways):
 def race(name, threads, peer):
     """Images a second for bouton and for each of PyTorch's ways, unless `peer` has those."""
     sizes, batch = NETWORKS[name]
-    network, rng = Network([*sizes, CLASSES], output="softmax", seed=0), np.random.default_rng(0)
+    activation, rng = "silu" if name.startswith("cifar") else "relu", np.random.default_rng(0)
+    network = Network([*sizes, CLASSES], activation, "softmax", seed=0)
     work = operations(network.architecture)
     rows = batch * int(np.clip(3e10 * threads / (work * batch), threads, 32))
     x, y = rng.normal(size=(rows, *sizes[0])).astype(np.float32), rng.integers(CLASSES, size=rows)
