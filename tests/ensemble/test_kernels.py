@@ -60,6 +60,17 @@ def test_small_and_large_trees_sum_as_the_library_predicts(rows, outputs):
     np.testing.assert_array_equal(members[1].logits(x[-1:]), logits[1, -1:])
 
 
+@pytest.mark.parametrize("repeats", [1, 9])
+@pytest.mark.parametrize("threshold", [-3e38, -1.5, -1e-45, -0.0, 0.0, 1e-45, 1.5, 3e38])
+def test_a_split_orders_every_kind_of_float_as_numpy_does(threshold, repeats):
+    sizes, x = [0, 1e-45, 1.5, 1.5000001, 3e38, np.inf, np.nan], inputs(14 * repeats)
+    x[:, 0], threshold = np.tile([*sizes, *np.negative(sizes)], repeats), np.float32(threshold)
+    nodes = np.array([False, True, True]), np.zeros(3, int), np.full(3, threshold)
+    stump = Tree(*nodes, np.array([1, 0, 0]), np.array([2, 0, 0]), np.array([[0], [0], [1]]), 1)
+    member = ForestMember(COPIES | pack_trees([stump], np.zeros(1)))
+    np.testing.assert_array_equal(member.logits(x)[:, 0], x[:, 0] > threshold)
+
+
 @pytest.mark.parametrize("rows", [0, 1, 50, 700])
 def test_an_ensemble_gives_the_same_bits_in_slices_of_any_cost(rows, monkeypatch):
     members, x = (forest(8, 1)[0], forest(1000, 1)[0]), inputs(rows)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bouton.compute.processor import LANES
 from bouton.core.arrays import Bools, Floats, Floats32, Ints, Ints32
+from bouton.ensemble.kernels.features import LINE
 from bouton.ensemble.kernels.trees import (
     DEPTH,
     FEATURE,
@@ -20,6 +21,8 @@ from bouton.ensemble.kernels.trees import (
     STEP,
     Forests,
     Trees,
+    branches_of,
+    keys_of,
     sum_trees,
 )
 from bouton.ensemble.members.stepwise import Arrays, StepwiseMember, stack
@@ -33,7 +36,7 @@ _COST_OF_A_SPLIT = 100
 _BY_NODE = "nodes", "thresholds", "values"
 # With so many splits or fewer, a tree is quickest to predicate whole. In a larger one a split is
 # worth it if enough rows reach it, which the share of the tree that is below it shows.
-_MOST_PREDICATED, _LEAST_SHARE = 6 * LANES, 0.35 / LANES
+_MOST_PREDICATED, _LEAST_SHARE = 6 * LANES, 0.5 / LANES
 
 
 class Tree(NamedTuple):
@@ -79,15 +82,23 @@ def pack_trees(trees: Sequence[Tree], bias: Floats, link: int = IDENTITY) -> Arr
     }
 
 
-def _top_splits(roots: Ints32, left: Ints32) -> dict[str, Any]:
-    """The fields of `Trees` that say which splits to predicate."""
-    splits = np.flatnonzero(left > np.arange(len(left)))
-    if not (is_all_top := len(splits) <= _MOST_PREDICATED * len(roots)):
-        sizes, trees = _descendants(left), np.searchsorted(roots, splits, "right") - 1
-        splits = splits[sizes[splits] >= _LEAST_SHARE * sizes[roots][trees]]
+def _kernel_splits(roots: Ints32, nodes: Ints32, thresholds: Floats32) -> dict[str, Any]:
+    """The fields of `Trees` that hold the splits, and say which of them to predicate."""
+    lines, left, keys = nodes[:, FEATURE] * LINE, nodes[:, LEFT], keys_of(thresholds)
+    ends = np.arange(len(left), dtype=np.int32)
+    top = np.flatnonzero(left > ends)
+    if not (is_all_top := len(top) <= _MOST_PREDICATED * len(roots)):
+        sizes, trees = _descendants(left), np.searchsorted(roots, top, "right") - 1
+        top = top[sizes[top] >= _LEAST_SHARE * sizes[roots][trees]]
+    ends[top] = left[top]
+    while ((further := ends[ends[top]]) != ends[top]).any():
+        ends[top] = further
     return {
-        "top_splits": splits.astype(np.int32),
-        "top_starts": np.searchsorted(splits, [*roots, len(left)]).astype(np.int32),
+        "lines": lines,
+        "branches": branches_of(left, keys),
+        "top_splits": np.column_stack([lines[top], keys[top], ends[top], ends[left[top] + 1]]),
+        "top_ends": ends[roots],
+        "top_starts": np.searchsorted(top, [*roots, len(left)]).astype(np.int32),
         "is_all_top": is_all_top,
     }
 
@@ -114,7 +125,7 @@ class TreeMember(StepwiseMember):
             arrays["trees"] = trees[: -len(dropped)].copy()
             for name in _BY_NODE:
                 arrays[name] = arrays[name][: dropped[0, ROOT]].copy()
-            vars(self).pop("_top", None)
+            vars(self).pop("_splits", None)
 
     @classmethod
     def stacked_logits(cls, members: Sequence[Self]) -> Callable[[Floats32], Floats32]:
@@ -124,16 +135,17 @@ class TreeMember(StepwiseMember):
         return stack(sum_trees, forests, lines, len(members), outputs)
 
     @cached_property
-    def _top(self) -> dict[str, Any]:
-        return _top_splits(self.arrays["trees"][:, ROOT], self.arrays["nodes"][:, LEFT])
+    def _splits(self) -> dict[str, Any]:
+        own = self.arrays
+        return _kernel_splits(own["trees"][:, ROOT], own["nodes"], own["thresholds"])
 
     def _record(self) -> Trees:
         return Trees(
             features=self.features.record(),
             leaf_width=self.arrays["values"].shape[1],
             link=self.arrays["link"].item(),
-            **{name: self.arrays[name] for name in ("trees", *_BY_NODE, "bias")},
-            **self._top,
+            **{name: self.arrays[name] for name in ("trees", "values", "bias")},
+            **self._splits,
         )
 
     @property
