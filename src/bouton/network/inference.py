@@ -67,7 +67,7 @@ class BatchInference:
                 workspace = self._pool.pop()
             except IndexError:
                 most = architecture.micro_batch_rows(_MICRO_BATCH_ROWS)
-                workspace = Workspace(architecture, self._state.parameters, most)
+                workspace = Workspace(architecture, self._state.parameters, most, in_place=True)
             workspace.bind(Block(inputs), results, logits)
             yield from map(finite.append, workspace.forward_slices(start, end))
             workspace.release()

@@ -36,7 +36,10 @@ class Workspace:
         bf16_layers: Collection[int] = (),
         int16_layers: Collection[int] = (),
         fuses_pools: bool = True,
+        in_place: bool = False,
     ) -> None:
+        """`in_place` overwrites the pre-activations of scaled layers, and so spares the cache."""
+        self._in_place = in_place
         self.job = job = Job()
         self._alone = JobList(jobs=[job])
         self.layers = [Layer() for _ in architecture.dense_widths]
@@ -96,7 +99,8 @@ class Workspace:
         """A thread's scratch, and the layers' records with its buffers."""
         layers = [layer.copy_with() for layer in self.layers]
         for number, layer in enumerate(layers):
-            names = ["preactivations", "outputs", "deltas"]
+            in_place = self._in_place and layer.scales
+            names = ["preactivations"] * (not in_place) + ["outputs", "deltas"]
             names += ["scale_slopes"] * bool(layer.scales)
             names += ["bf16_deltas"] * (number in self._bf16_layers)
             names += ["vnni_outputs"] * (number + 1 in self._bf16_layers)
@@ -104,6 +108,8 @@ class Workspace:
                 if (key := self._key(name, number, thread)) not in self._buffers:
                     self._buffers[key] = self._new_buffer(name, number)
                 setattr(layer, name, address(self._buffers[key]))
+            if in_place:
+                layer.preactivations = layer.outputs
         rows, widest = self.micro_batch_rows, max(layer.width for layer in layers)
         quantizes = any(layer.int16 for layer in layers)
         size = SCRATCH_SIZE + (quantized_size(rows, widest) if quantizes else rows * PANEL)

@@ -80,7 +80,7 @@ ACTIVATIONS = {
     # Not elementwise: `softmax` below gives its outputs, and the loss applies its Jacobian.
     "softmax": Activation(_identity, lambda x: x.apply("Softmax", axis=1), (0, 1)),
 }
-RELU, SOFTMAX = map(list(ACTIVATIONS).index, ("relu", "softmax"))
+LINEAR, RELU, SILU, SOFTMAX = map(list(ACTIVATIONS).index, ("linear", "relu", "silu", "softmax"))
 # Those that a hidden layer can have, and be trained by gradient descent.
 HIDDEN_ACTIVATIONS = tuple(
     name for name, row in ACTIVATIONS.items() if not row.is_threshold and name != "softmax"

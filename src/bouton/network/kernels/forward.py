@@ -6,8 +6,16 @@ from bouton.compute.jit import call_kernel, inline, routine
 from bouton.compute.memory import load, read, round_up, store, write
 from bouton.compute.processor import HAS_BF16, HAS_INT16, LANES
 from bouton.compute.random import splitmix64, uniform_lanes
-from bouton.compute.vector import lane_sum, magnitude, splat, where
-from bouton.network.kernels.activations import RELU, SOFTMAX, TIE_TOLERANCE, activate, softmax
+from bouton.compute.vector import Vec, lane_sum, magnitude, splat, where
+from bouton.network.kernels.activations import (
+    LINEAR,
+    RELU,
+    SILU,
+    SOFTMAX,
+    TIE_TOLERANCE,
+    activate,
+    softmax,
+)
 from bouton.network.kernels.partition import GRAIN, Slab, own_slab, owns_next, synchronize
 from bouton.network.kernels.records import SCRATCH_SIZE, Job, Layer, panel_rows
 
@@ -69,6 +77,23 @@ def _round_ties(below: Layer, layer: Layer, slab: Slab) -> None:
             store(at, where(magnitude(load(at)) <= size * TIE_TOLERANCE, 0.0, load(at)))
 
 
+@inline
+def _scaled(x: Vec, y: Vec, scale: Vec, skip: float) -> Vec:
+    return skip * x + scale * (y - skip * x)
+
+
+@inline
+def _scaled_outputs(activation: int, layer: Layer, slab: Slab, skip: float) -> None:
+    first, last, start, columns = slab
+    stride, preactivations, outputs = layer.stride, layer.preactivations, layer.outputs
+    for neuron in range(start, start + columns, LANES):
+        scale, at = load(layer.scales + neuron), first * stride + neuron
+        for _ in range(first, last):
+            x = load(preactivations + at)
+            store(outputs + at, _scaled(x, activate(activation, (x,))[0], scale, skip))
+            at += stride
+
+
 @routine
 def _activate(layer: Layer, slab: Slab, keeps_slopes: bool, dropout: float, key: int) -> None:
     """Apply the activation, the learned scales and inverted dropout (Srivastava et al., 2014).
@@ -81,6 +106,16 @@ def _activate(layer: Layer, slab: Slab, keeps_slopes: bool, dropout: float, key:
     preactivations, outputs, scale_slopes = layer.preactivations, layer.outputs, layer.scale_slopes
     skip, boost = 1.0 if layer.weights else 0.0, 1.0 / (1.0 - dropout)
     feeds_bf16 = layer.vnni_outputs
+    is_usual = activation in (SILU, RELU, LINEAR)
+    if is_usual and scales and not (keeps_slopes or dropout or feeds_bf16):
+        # Tables are predicted by these. As constants, they leave their loops without a branch.
+        if activation == SILU:
+            _scaled_outputs(SILU, layer, slab, skip)
+        elif activation == RELU:
+            _scaled_outputs(RELU, layer, slab, skip)
+        else:
+            _scaled_outputs(LINEAR, layer, slab, skip)
+        return
     for neuron in range(start, start + columns, LANES):
         scale = load(scales + neuron) if scales else splat(1.0)
         if activation == RELU and keeps_slopes and not (scales or dropout or feeds_bf16):
@@ -97,7 +132,7 @@ def _activate(layer: Layer, slab: Slab, keeps_slopes: bool, dropout: float, key:
             y, slope = activate(activation, (x,))
             scale_slope = y - skip * x
             if scales:
-                y, slope = skip * x + scale * scale_slope, skip + scale * (slope - skip)
+                y, slope = _scaled(x, y, scale, skip), skip + scale * (slope - skip)
             if dropout:
                 mask = where(uniform_lanes(key, row * width + neuron) < dropout, 0.0, boost)
                 y, slope, scale_slope = y * mask, slope * mask, scale_slope * mask
