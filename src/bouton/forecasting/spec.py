@@ -46,6 +46,13 @@ class Samples(NamedTuple):
         """The numeric target at those steps, or NaN."""
         return numbers_at(data.numbers(data.target), data.shift(*self))
 
+    def with_context(self, data: TimeSeries, length: int) -> tuple[TimeSeries, "Samples"]:
+        """Each series from so many steps before its first origin, and the samples in those rows."""
+        firsts = np.append(data.steps, np.inf)[data.first_origins(self.origins)]
+        if (is_read := data.steps >= firsts[data.series] - length).all():
+            return data, self
+        return data.filter(is_read), self._replace(origins=np.cumsum(is_read)[self.origins] - 1)
+
     def seasonal_rows(self, data: TimeSeries, period: int) -> Ints:
         """The latest rows up to the origins that lie whole periods before the steps forecast."""
         return data.shift(self.origins, -(-self.ahead % period))

@@ -128,10 +128,7 @@ class ForecastEnsemble:
 
     def _forecasts(self, data: TimeSeries, samples: Samples, threads: int | None) -> _Forecasts:
         # Rows that no forecast reads would cost time, and their rounding errors would show.
-        firsts = np.append(data.steps, np.inf)[data.first_origins(samples.origins)]
-        is_read = data.steps >= firsts[data.series] - self.context_length
-        samples = samples._replace(origins=np.cumsum(is_read)[samples.origins] - 1)
-        data, facts = data.filter(is_read), self.facts
+        (data, samples), facts = samples.with_context(data, self.context_length), self.facts
         forecasts, measures = self.pool.predict(
             data, samples, facts.spec, facts.volatility, threads
         )

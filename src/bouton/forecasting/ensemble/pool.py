@@ -60,6 +60,7 @@ class MemberPool:
                 row[:] = self.members[name].predict(rest, asked, threads)
         if self.effects:
             forecasts = self.effects.added_to(forecasts, data, samples)
+        rest, asked = asked.with_context(rest, volatility.context_length)
         return forecasts.T, volatility.at(rest, asked.origins)
 
     def to_saved(self) -> Saved:

@@ -58,6 +58,7 @@ class CalendarRegression(ForecastMember):
     def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:
         facts, series = self.facts, data.series[samples.origins]
         units = facts.link.units_of(data, samples.origins)
+        data, samples = samples.with_context(data, self.context_length)
         levels = facts.level.levels(self._adjusted(data, units), samples, facts.lags)
         effects = self._effects(data, series, samples.steps(data))
         return facts.link.add(levels, effects, units[series])

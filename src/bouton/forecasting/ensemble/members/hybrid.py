@@ -35,6 +35,7 @@ class Hybrid(ForecastMember):
         return 5.0 if data.length >= MIN_HORIZONS * horizon else 1.0
 
     def predict(self, data: TimeSeries, samples: Samples, threads: int | None = 1) -> Floats:
+        data, samples = samples.with_context(data, self.context_length)
         return self.model.predict(data, samples, (), threads)[:, 0]
 
     @property
