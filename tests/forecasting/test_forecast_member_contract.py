@@ -105,6 +105,22 @@ def test_a_later_fit_repeats_and_leaves_the_earlier_one_alone(member, data):
     np.testing.assert_array_equal(member.predict(data, samples), before)
 
 
+@pytest.mark.parametrize("lacks", ["nothing", "rows", "values"])
+@pytest.mark.parametrize(("share", "method"), [(0.1, "higher"), (0.9, "lower")])
+def test_a_rolling_quantile_is_that_of_its_own_series_and_steps(share, method, lacks):
+    data = task_of(shops(90)).data
+    if lacks == "rows":
+        data = data.filter(data.steps % 9 > 0)
+    values = np.where((data.steps % 9 == 4) & (lacks == "values"), np.nan, data.numbers("y"))
+    values[data.series.searchsorted(data.series)] = 1
+    windows = (
+        values[(data.series == series) & (step - 50 < data.steps) & (data.steps <= step)]
+        for series, step in zip(data.series, data.steps, strict=True)
+    )
+    expected = [np.nanquantile(own, share, method=method) for own in windows]
+    np.testing.assert_array_equal(data.rolling_quantile(values, share, 50), expected)
+
+
 @pytest.mark.parametrize("name", MEMBERS)
 @pytest.mark.parametrize("length", [2, 12, 24])
 def test_on_a_few_rows_it_works_or_sits_out(name, length):

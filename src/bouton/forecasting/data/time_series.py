@@ -22,6 +22,8 @@ ABSENT = -1
 
 # Longer than any lag, so that a shift never reaches another series.
 _SERIES_STRIDE = 2**44
+# From so many rows on, Polars gains by taking each series by itself.
+_LONG_SERIES = 30
 
 
 @dataclass(frozen=True)
@@ -169,6 +171,12 @@ class TimeSeries:
     def rolling_quantile(self, values: Floats, share: float, window: int) -> Floats:
         """As `rolling`. It is one of the values, and of two the one nearer to the median."""
         nearer: Literal["lower", "higher"] = "lower" if share > 0.5 else "higher"
+        has_gaps = ((np.diff(self.steps) != 1) & (np.diff(self.series) == 0)).any()
+        is_long = len(values) >= _LONG_SERIES * len(self.labels)
+        if is_long and not (has_gaps or np.isnan(values).any()):  # Up to five times as fast.
+            by_rows = pl.col("value").rolling_quantile(share, nearer, window, min_samples=1)
+            frame = pl.DataFrame({"value": values, "series": self.series})
+            return frame.select(by_rows.over("series")).to_series().to_numpy()
         quantiles = pl.Series(values, nan_to_null=True).rolling_quantile_by(
             pl.Series(self._positions), f"{window}i", quantile=share, interpolation=nearer
         )
