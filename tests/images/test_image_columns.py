@@ -107,7 +107,7 @@ def test_a_saved_model_holds_no_path_and_follows_the_table(model, folder, tmp_pa
     expected = model.predict_outputs(folder / "new.csv")
     model.save(tmp_path / "model.bouton")
     assert b"secret" not in (tmp_path / "model.bouton").read_bytes()
-    moved = shutil.copytree(folder, tmp_path / "moved") / "new.csv"
+    moved = shutil.copytree(folder, tmp_path / "moved", copy_function=shutil.copy) / "new.csv"
     for copy in bouton.load(tmp_path / "model.bouton"), pickle.loads(pickle.dumps(model)):
         np.testing.assert_array_equal(copy.predict_outputs(moved), expected)
 

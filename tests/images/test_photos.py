@@ -26,7 +26,7 @@ def photos(count, seed=0, side=64):
 @pytest.fixture(scope="module")
 def model(backbone, tmp_path_factory):
     (images, labels), copy = photos(70), tmp_path_factory.mktemp("gone") / "tiny"
-    shutil.copytree(backbone, copy)
+    shutil.copytree(backbone, copy, copy_function=shutil.copy)
     trained = bouton.train(images, labels=labels, pretrained=copy, size=16, epochs=20)
     shutil.rmtree(copy)
     return trained

@@ -21,8 +21,8 @@ from bouton.model.explanation.wording import Units, leading_columns, picture_siz
 from bouton.preprocessing.table import table_preprocessor
 
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list(
-    "low to high", ["#f2c14e", "#3fa796", "#24205e"], bad="#a9b1ba"
-)
+    "low to high", ["#f2c14e", "#3fa796", "#24205e"]
+).with_extremes(bad="#a9b1ba")
 _SWARM_BINS, _MOST_LABELS = 60, 6
 
 
