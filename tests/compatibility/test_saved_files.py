@@ -62,6 +62,8 @@ def test_every_family_has_a_say_in_the_hybrid_files(name):
 
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_the_answers_are_those_of_the_release(name):
+    if "photos" in name:
+        pytest.importorskip("onnxruntime")
     expected = json.loads(FILES[name].with_suffix(".answers.json").read_text("utf-8"))
     assert_same(ask(name, load(name)), expected, name)
 

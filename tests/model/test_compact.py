@@ -82,6 +82,7 @@ def test_it_needs_only_the_columns_that_it_reads(model, tmp_path):
     assert model.predict(new.head(1).to_numpy()) == expected[0]
     with pytest.raises(InputError, match="needs the column 'area'"):
         model.predict(fewer.drop("area"))
+    pytest.importorskip("onnxruntime")
     assert [port["name"] for port in model.to_onnx(tmp_path / "m.onnx").inputs] == fewer.columns
 
 

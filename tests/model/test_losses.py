@@ -96,8 +96,6 @@ def test_ranges_hold_their_share_and_keep_to_the_support(loss):
 
 
 def test_it_saves_pickles_and_exports(loss, tmp_path):
-    import onnxruntime
-
     model = trained(loss)
     rows = policies(loss, 30, seed=1).with_columns(age=1.5 * pl.col("age"))
     expected = [model.predict(rows), *model.predict_range(rows)]
@@ -105,6 +103,7 @@ def test_it_saves_pickles_and_exports(loss, tmp_path):
     for copy in bouton.load(tmp_path / "m.bouton"), pickle.loads(pickle.dumps(model)):
         np.testing.assert_array_equal([copy.predict(rows), *copy.predict_range(rows)], expected)
         assert list(copy.scores.items()) == list(model.scores.items())
+    onnxruntime = pytest.importorskip("onnxruntime")
     model.to_onnx(tmp_path / "m.onnx")
     feed = {name: rows[name].to_numpy() for name in ("years", "age", "region")}
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
@@ -175,6 +174,7 @@ def test_a_constant_target_shows_no_skill(loss):
 
 
 def test_a_target_of_many_magnitudes_exports(tmp_path):
+    pytest.importorskip("onnxruntime")
     x = np.random.default_rng(0).random((200, 2))
     model = bouton.train(x, labels=np.exp(40 * x[:, 0]), loss="absolute", keep="x0", **QUICK)
     model.to_onnx(tmp_path / "m.onnx")

@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -78,7 +80,8 @@ def assert_private(folder, *saved):
 @pytest.mark.parametrize("group", [None, "owner", "phone"])
 def test_no_file_of_a_model_holds_them(table, group, tmp_path):
     model = bouton.train(table, "price", group=group, checkpoint=tmp_path / "job", **QUICK)
-    model.to_onnx(tmp_path / "m.onnx")
+    if find_spec("onnxruntime"):
+        model.to_onnx(tmp_path / "m.onnx")
     assert_private(tmp_path, model)
 
 

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import urllib.request
+from importlib.util import find_spec
 
 import pytest
 from examples import QUICK, houses
@@ -124,7 +125,7 @@ som, route = bouton.SelfOrganizingMap().fit(x), bouton.route(x[:6] * 900)
         "som.map_.predict_table(x)",
         "som.map_.place(x)",
         "route.save('route.csv')",
-        "model.to_onnx('houses.onnx')",
+        *["model.to_onnx('houses.onnx')"] * bool(find_spec("onnxruntime")),
         "bouton.train(x, labels=x[:, 0])",
         "bouton.read_table('houses.csv')",
     ]

@@ -23,9 +23,9 @@ def _polled_often(monkeypatch):
 
 def test_a_callback_sees_the_progress_and_changes_no_bit():
     seen, shares = [], []
-    plain = bouton.train(TABLE, "y", epochs=50, **SMALL)
+    plain = bouton.train(TABLE, "y", epochs=600, **SMALL)
     watched = bouton.train(
-        TABLE, "y", epochs=50, callback=seen.append, progress=shares.append, **SMALL
+        TABLE, "y", epochs=600, callback=seen.append, progress=shares.append, **SMALL
     )
     assert (watched.predict(TABLE) == plain.predict(TABLE)).all()
     assert watched.summary.stopped_by == plain.summary.stopped_by
@@ -60,7 +60,7 @@ def test_a_stopped_model_is_finished_and_saves(options, share, tmp_path):
 def test_a_run_that_stops_before_its_latest_rows_are_scored_says_so(share):
     with pytest.warns(BoutonWarning, match="the scores are cross-validated"):
         model = bouton.train(
-            DATED, "y", time="day", epochs=50, callback=lambda step: step.progress > share, **SMALL
+            DATED, "y", time="day", epochs=600, callback=lambda step: step.progress > share, **SMALL
         )
     assert (model.summary.stopped_by, model.summary.validation) == ("callback", None)
 
@@ -72,4 +72,4 @@ def test_ctrl_c_is_not_taken_for_the_callbacks_stop(share):
             raise KeyboardInterrupt
 
     with pytest.raises(bouton.Interrupted):
-        bouton.train(DATED, "y", time="day", epochs=50, callback=press, **SMALL)
+        bouton.train(DATED, "y", time="day", epochs=600, callback=press, **SMALL)
