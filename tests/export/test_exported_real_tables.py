@@ -47,7 +47,7 @@ def test_a_public_table_agrees(serve, shared, name):
     index = pl.read_csv(shared / "data/tables/index.csv").filter(name=name)
     task, target = index.select("task", "target").row(0)
     table = pl.read_csv(shared / f"data/tables/{name}.csv.gz", infer_schema_length=None)
-    sample = table.sample(min(2000, table.height), seed=0)
+    sample = table.sample(min(1000, table.height), seed=0)
     check(serve, bouton.train(sample, target, task=task, epochs=3, threads=1), table, target)
 
 

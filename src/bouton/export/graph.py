@@ -183,15 +183,14 @@ class Graph:
     def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Value:
         """Text is an array of objects."""
         array = np.asarray(values, dtype)
-        key = array.dtype, array.shape, (*array.flat,) if array.dtype == object else array.tobytes()
-        if key not in self._made:
+        if (key := _hashable(array)) not in self._made:
             self._made[key] = value = self._new("constant", array.dtype)
             self.constants[value.name] = array
         return self._made[key]
 
     def node(self, op: str, inputs: Sequence[Value], dtype: DTypeLike, **attributes: Any) -> Value:
         names = [value.name for value in inputs]
-        key = op, *names, repr(attributes)
+        key = op, *names, *attributes, *map(_hashable, attributes.values())
         if key not in self._made:
             self._made[key] = value = self._new(op, dtype)
             self.nodes.append(Node(op, names, value.name, attributes))
@@ -205,3 +204,9 @@ class Graph:
             name += "_"
         self._names.add(name)
         return name
+
+
+def _hashable(value: Any) -> Hashable:
+    if not isinstance(value, np.ndarray):
+        return repr(value)
+    return value.dtype, value.shape, (*value.flat,) if value.dtype == object else value.tobytes()

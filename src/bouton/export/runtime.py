@@ -33,11 +33,21 @@ def serialize(graph: Graph) -> bytes:
 
 
 def _node(node: Node) -> onnx.NodeProto:
-    attributes: dict[str, Any] = {
-        name: helper.np_dtype_to_tensor_dtype(value) if isinstance(value, np.dtype) else value
-        for name, value in node.attributes.items()
-    }
-    return helper.make_node(node.op, node.inputs, [node.output], **attributes)
+    attributes = dict(node.attributes)
+    made = helper.make_node(
+        node.op, node.inputs, [node.output], domain=attributes.pop("domain", None)
+    )
+    made.attribute.extend(_attribute(name, attributes[name]) for name in sorted(attributes))
+    return made
+
+
+def _attribute(name: str, value: Any) -> onnx.AttributeProto:
+    if isinstance(value, np.ndarray):
+        # ONNX's helper would check each of a forest's million numbers in Python.
+        field = {"i": "ints", "f": "floats", "S": "strings"}[value.dtype.kind]
+        return onnx.AttributeProto(name=name, type=field.upper(), **{field: value.tolist()})
+    is_type = isinstance(value, np.dtype)
+    return helper.make_attribute(name, helper.np_dtype_to_tensor_dtype(value) if is_type else value)
 
 
 def _declaration(port: Port) -> onnx.ValueInfoProto:

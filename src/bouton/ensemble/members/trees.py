@@ -197,11 +197,13 @@ def _onnx_attributes(arrays: Arrays) -> dict[str, Any]:
     tree, is_leaf = np.searchsorted(trees[:, ROOT], nodes, "right") - 1, left == nodes
     roots = trees[tree, ROOT]
     outputs = trees[tree[is_leaf], FIRST_OUTPUT, None] + np.arange(width)
-    lists = {
+    return {
+        "domain": "ai.onnx.ml",
+        "n_targets": len(arrays["bias"]),
         "nodes_treeids": tree,
         "nodes_nodeids": nodes - roots,
         "nodes_featureids": features,
-        "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
+        "nodes_modes": np.where(is_leaf, b"LEAF", b"BRANCH_LEQ"),
         "nodes_values": np.where(is_leaf, 0.0, arrays["thresholds"]),
         "nodes_truenodeids": np.where(is_leaf, 0, left - roots),
         "nodes_falsenodeids": np.where(is_leaf, 0, left + 1 - roots),
@@ -210,5 +212,3 @@ def _onnx_attributes(arrays: Arrays) -> dict[str, Any]:
         "target_ids": outputs.ravel(),
         "target_weights": values[is_leaf].ravel(),
     }
-    facts = {"domain": "ai.onnx.ml", "n_targets": len(arrays["bias"])}
-    return facts | {name: array.tolist() for name, array in lists.items()}
