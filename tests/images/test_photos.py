@@ -144,6 +144,7 @@ def test_a_name_may_have_a_revision(hub):
 
 @pytest.mark.parametrize("absent", ["download", "onnxruntime"])
 def test_without_a_backbone_the_default_trains_its_own_networks(caplog, monkeypatch, absent):
+    pytest.importorskip("huggingface_hub")
     monkeypatch.setattr("bouton.core.extras.find_spec", lambda name: name != absent)
     images, labels = photos(12)
     assert bouton.train(images, labels=labels, **QUICK).intake.shape == (32, 32, 3)
