@@ -59,7 +59,7 @@ def reference(network, x, targets=None, **options):
 
 def gradient_of(network, x, y, precision="float32", **options):
     moved, once = copy.deepcopy(network), {"batch_size": "all", "epochs": 1, "shuffle": False}
-    moved.train(x, y, learning_rate=1, precision=precision, **once, **options)
+    moved.train(x, y, precision=precision, **{"learning_rate": 1, **once, **options})
     before, after = network.parameters, moved.parameters
     return {name: before[name] - after[name] for name in network.architecture.learned}
 
@@ -130,10 +130,27 @@ def test_a_short_last_batch_keeps_nothing_of_the_gradient_before_it(name):
     network, x, targets = problem(NETWORKS[name], rows=17)
     apart = copy.deepcopy(network)
     options = {"batch_size": 16, "epochs": 1, "shuffle": False, "precision": "float32"}
-    network.train(x, targets, **options)
-    for part in np.s_[:16], np.s_[16:]:
-        apart.train(x[part], targets[part], **options)
-    assert_close(network.parameters, apart.parameters, 1e-5)
+    network.train(x, targets, learning_rate=0.1, **options)
+    apart.train(x[:16], targets[:16], learning_rate=0.1, **options)
+    share = 1 / 16 if network.architecture.has_batch_norm else 1
+    apart.train(x[16:], targets[16:], learning_rate=0.1 * share, **options)
+    learned = {name: apart.parameters[name] for name in network.architecture.learned}
+    assert_close({name: network.parameters[name] for name in learned}, learned, 1e-5)
+
+
+def test_a_last_batch_of_one_image_counts_for_one_image():
+    sizes = [(8, 8, 2), Conv(20, padding="valid", **NORMED), 4]
+    network, x, targets = problem(sizes, rows=17)
+    x[16] += 3
+    gradient = gradient_of(network, x, targets, batch_size=16, learning_rate=1e-3)
+    full, last = (reference(network, x[part], targets[part]) for part in np.s_[:16, 16:])
+    assert_close(gradient, {name: 1e-3 * (full[name] + last[name] / 16) for name in full}, 0.02)
+
+    network.train(x, targets, batch_size=16, epochs=1, shuffle=False, learning_rate=1e-12)
+    sums = naive.convolution(sizes[1], network.parameters["weights.1"], x.astype(float))[0]
+    before, own = sums[:16].mean((0, 1, 2)), sums[16].mean((0, 1))
+    expected = before + (own - before) / 16 / np.sqrt(2)
+    np.testing.assert_allclose(network.parameters["means.1"], expected, atol=1e-5)
 
 
 def test_dropout_takes_the_last_maps_and_the_dense_layers():

@@ -175,6 +175,10 @@ class Architecture(JsonRecord):
         layers = enumerate(self.map_shapes[1:], start=1)
         return sum(h * w * round_up(c, 16) * (fan_ins.get(n, 0) + 50) for n, (h, w, c) in layers)
 
+    @property
+    def has_batch_norm(self) -> bool:
+        return any(conv.batch_norm for conv in self.convolutions.values())
+
     def micro_batch_rows(self, most: int) -> int:
         """How many rows to take at a time. For images it is the same on every processor."""
         if not self.maps:

@@ -107,6 +107,8 @@ class Trainer:
         job.schedule = SCHEDULES.index(settings.schedule)
         job.warmup, job.fade = settings.warmup, settings.fade
         job.batch_size, job.epoch_rows = batch, self._source.rows
+        # A short last batch is normalised by poor statistics, so it must not make a full step.
+        job.least_divisor = batch if self._state.architecture.has_batch_norm else 1
         job.progress_per_row = 1 / (settings.epochs * self._source.rows)
         layers[0].dropout = settings.input_dropout
         for layer in layers[0 if self.workspace.maps else 1 : -1]:

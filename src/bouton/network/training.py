@@ -57,7 +57,7 @@ class TrainableNetwork(BaseNetwork):
         architecture, state = self.architecture, self.state
         rows = checked_rows(architecture, x, y, sample_weight, chosen.loss)
         held_out = None if validation is None else self._validation_rows(validation, chosen.loss)
-        if any(conv.batch_norm for conv in architecture.convolutions.values()):
+        if architecture.has_batch_norm:
             warn_if_too_few_to_normalize(chosen.batch_size)
         recorder = recorder_for(record, state.parameters.nbytes)
         recorded = recorder and RecordingSource(rows, shuffle, state, recorder)

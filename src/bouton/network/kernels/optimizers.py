@@ -39,7 +39,7 @@ def begin_update(
         job.variance_power *= job.variance_momentum
         root = math.sqrt(1.0 - job.variance_power)
         rate, epsilon = rate * root / (1.0 - job.momentum_power), _ADAM_EPSILON * root
-    return Update(is_first, is_last, rate, decay, 1.0 / rows, epsilon)
+    return Update(is_first, is_last, rate, decay, 1.0 / max(rows, job.least_divisor), epsilon)
 
 
 @routine

@@ -96,6 +96,7 @@ class Job(Record):
     schedule: int
     fade: int
     batch_size: int
+    least_divisor: int  # of a batch's sum of gradients, however few its rows
     epoch_rows: int
     random_key: int
     # Position. The kernel moves these on.

@@ -74,8 +74,9 @@ def standardization(stage: Stage, channel: int, rows: int) -> tuple[Vec, Vec, Ve
 
 
 @routine
-def update_statistics(stage: Stage, rows: int, step: int) -> None:
-    rate = 1.0 / min(math.sqrt(max(step, 1)), _MEMORY)
+def update_statistics(stage: Stage, rows: int, full_rows: int, step: int) -> None:
+    """A short micro-batch counts for its share of a full one."""
+    rate = rows / full_rows / min(math.sqrt(max(step, 1)), _MEMORY)
     for channel in range(0, stage.outputs.channels, LANES):
         mean, variance = _batch_moments(stage, channel, rows)
         means, variances = stage.means + channel, stage.variances + channel

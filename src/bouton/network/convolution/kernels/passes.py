@@ -75,7 +75,7 @@ def forward_maps(job: Job, stack: Stack, start: int, rows: int, training: bool) 
             for image in range(first, last, stage.chunk):
                 activate_and_pool(stage, image, min(image + stage.chunk, last), rows)
             if job.thread == 0:
-                update_statistics(stage, rows, job.step)
+                update_statistics(stage, rows, job.micro_batch_rows, job.step)
     synchronize(job)
     for image in range(rows):
         row = dense.preactivations + image * dense.stride
