@@ -77,13 +77,14 @@ def tilted_lines(count, seed):
     return np.exp(-(distances**2)) + rng.normal(0, 0.03, distances.shape), angles
 
 
-def test_training_leaves_out_a_warp_that_changes_the_label(caplog):
+@pytest.mark.parametrize(("options", "gain"), [({"epochs": 80}, 2), ({"hidden": 64}, 1.5)])
+def test_training_leaves_out_a_warp_that_changes_the_label(caplog, options, gain):
     (images, angles), new = tilted_lines(150, 0), tilted_lines(200, 1)
-    default = bouton.train(images, labels=angles, epochs=80)
-    warped = bouton.train(images, labels=angles, epochs=80, members=1, warp=1)
+    default = bouton.train(images, labels=angles, **options)
+    warped = bouton.train(images, labels=angles, members=1, warp=1, **options)
     assert caplog.text.count("Warping harms") == 1
     errors = [np.abs(model.predict(new[0]) - new[1]).mean() for model in (default, warped)]
-    assert errors[0] < errors[1] / 2
+    assert errors[0] < errors[1] / gain
 
 
 def test_a_warp_that_keeps_the_label_stays_and_its_trial_changes_no_bit():

@@ -18,7 +18,8 @@ from bouton.core.options import as_keywords, refuse_options, split_options
 from bouton.core.progress import Progress, subrange
 from bouton.ensemble.options import ClassicOptions, NetworkOptions
 from bouton.ensemble.recipes.convolutional import ConvolutionalRecipe
-from bouton.ensemble.recipes.images import ImageRecipe, PhotoRecipe, PixelRecipe
+from bouton.ensemble.recipes.images import ImageRecipe, PhotoRecipe
+from bouton.ensemble.recipes.pixels import PixelRecipe
 from bouton.files.inference.labels import label_key
 from bouton.files.options import ReadOptions
 from bouton.model.aggregates import add_breakdown

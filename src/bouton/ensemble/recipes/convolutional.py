@@ -4,20 +4,15 @@ docs/images.md has the reasons.
 """
 
 import math
-from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bouton.core.notices import notify
-from bouton.core.progress import Progress, subrange
+from bouton.core.progress import Progress
 from bouton.ensemble.cross_validation import CrossValidated
-from bouton.ensemble.folds import Split
 from bouton.ensemble.members.network_defaults import default_settings
-from bouton.ensemble.mirroring import mirroring_helps
-from bouton.ensemble.recipes.images import EPOCHS_BY_EFFORT, PixelRecipe
-from bouton.ensemble.training import is_interrupted
-from bouton.ensemble.warping import warping_harms
+from bouton.ensemble.recipes.images import EPOCHS_BY_EFFORT
+from bouton.ensemble.recipes.pixels import PixelRecipe
 from bouton.network.architecture import Architecture
 from bouton.network.checks import checked_architecture, warn_if_too_few_to_normalize
 from bouton.network.convolution.layers import Conv, MapLayer, Pool
@@ -46,8 +41,6 @@ _FOR_FEW_IMAGES = {"low": SMALL, "medium": SMALL, "high": MEDIUM}
 _FOR_MANY_IMAGES = {"low": SMALL, "medium": MEDIUM, "high": LARGE}
 # Strided convolutions shrink an image to the first side, and pools shrink its maps to the second.
 _FIRST_SIDE, _LAST_SIDE = 40, 4
-# For each pilot: of all that the members train on, or of a time limit.
-_PILOT_SHARE = 0.12
 
 
 def map_layers(shape: ImageShape, blocks: Blocks) -> list[MapLayer]:
@@ -66,46 +59,11 @@ def map_layers(shape: ImageShape, blocks: Blocks) -> list[MapLayer]:
 
 @dataclass(frozen=True)
 class ConvolutionalRecipe(PixelRecipe):
+    tries_mirroring = True
+
     def fit(self, dataset: Dataset, threads: int, progress: Progress | None) -> CrossValidated:
         warn_if_too_few_to_normalize(self.options.batch_size)
-        folds = self.folds(dataset)
-        image, may_warp = self.image, self.image.warp != 0 and len(folds[0].validation) > 0
-        tests_mirror = may_warp and image.mirror is None and self.shape.width > 1
-        # With many images a pilot has too few epochs for a warp to show its worth.
-        tests_warp = may_warp and image.warp is None and not self.are_many
-        if not (tests_mirror or tests_warp):
-            return self.fit_on(dataset, folds, threads, progress)
-        # The copy gives both pilots the same initial weights and order of images.
-        unwarped = replace(self, image=replace(image, warp=0), rng=deepcopy(self.rng))
-        pilots = list[CrossValidated]()
-        for recipe in [self, unwarped] if tests_warp else [self]:
-            start = _PILOT_SHARE * len(pilots)
-            own = subrange(progress, start, start + _PILOT_SHARE)
-            pilots.append(recipe._pilot(dataset, folds[0], threads, own))
-            if is_interrupted(pilots[-1].runs):
-                return pilots[0].stopped_by("interrupted")
-        if tests_warp and warping_harms(pilots[0], pilots[1], dataset):
-            notify("Warping harms on validation images, so training leaves it out.")
-            image = unwarped.image
-        elif tests_mirror and mirroring_helps(pilots[0], dataset, self.shape, threads):
-            notify("Mirroring helps on validation images, so training mirrors half of them.")
-            image = replace(image, mirror=True)
-        used = _PILOT_SHARE * len(pilots)
-        decided = replace(self, image=image, options=self.options.with_time_share(1 - used))
-        result = decided.fit_on(dataset, folds, threads, subrange(progress, used, 1))
-        pilot = pilots[-1 if image.warp == 0 else 0]
-        if is_interrupted(result.runs) and result.runs[0].epochs < pilot.runs[0].epochs:
-            return pilot.stopped_by("interrupted")
-        return result
-
-    def _pilot(
-        self, dataset: Dataset, fold: Split, threads: int, progress: Progress | None
-    ) -> CrossValidated:
-        """One small network, trained briefly, and without mirroring unless that was asked for."""
-        epochs = self._epochs(len(fold.train), "medium") * min(_PILOT_SHARE * self.count, 1)
-        options = self.options.with_time_share(_PILOT_SHARE)
-        options = replace(options, effort="low", members=1, epochs=math.ceil(epochs))
-        return replace(self, options=options).fit_on(dataset, [fold], threads, progress)
+        return super().fit(dataset, threads, progress)
 
     def architecture(self, head: OutputHead) -> Architecture:
         blocks = (_FOR_MANY_IMAGES if self.are_many else _FOR_FEW_IMAGES)[self.options.effort]

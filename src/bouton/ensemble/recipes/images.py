@@ -25,9 +25,6 @@ from bouton.network.network import Network
 from bouton.network.settings import Settings
 from bouton.objectives.head import OutputHead
 from bouton.preprocessing.dataset import Dataset
-from bouton.preprocessing.images.augmentation import Augmentation
-from bouton.preprocessing.images.options import ImageOptions
-from bouton.preprocessing.images.pixels import ImageShape
 
 EPOCHS_BY_EFFORT = {"low": 0.5, "medium": 1, "high": 3}
 _EPOCHS, _FEWEST_UPDATES = 24, 2000
@@ -91,27 +88,6 @@ class ImageRecipe:
         usual = max(_EPOCHS, _FEWEST_UPDATES / updates) * EPOCHS_BY_EFFORT[options.effort]
         epochs = options.epochs or math.ceil(usual)
         return replace(settings, epochs=epochs, dropout=options.dropout or 0.0, keep_best=False)
-
-
-@dataclass(frozen=True)
-class PixelRecipe(ImageRecipe):
-    """For pixels, which are augmented as the networks train."""
-
-    shape: ImageShape
-    image: ImageOptions
-
-    def fit_on(
-        self, dataset: Dataset, folds: list[Split], threads: int, progress: Progress | None
-    ) -> CrossValidated:
-        # Many images show much of their own variety, and need less that is made up.
-        warp = (0.7 if self.are_many else 1.0) * (1 if self.image.warp is None else self.image.warp)
-        share = self.warped_share(len(folds[0].train))
-        loader = Augmentation(warp, share, bool(self.image.mirror))
-        return super().fit_on(dataset._replace(loader=loader), folds, threads, progress)
-
-    def warped_share(self, rows: int) -> float:
-        """Where images are well aligned, a dense network learns less from warped ones alone."""
-        return 0.5
 
 
 class PhotoRecipe(ImageRecipe):
