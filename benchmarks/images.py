@@ -8,6 +8,7 @@ Times are of training alone, from an array in memory, with the kernels already c
 import sys
 import tarfile
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from time import perf_counter, process_time
 
@@ -34,7 +35,9 @@ def load_cifar():
     with tarfile.open(CIFAR) as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):
             part, label, _ = member.name.split("/")[-3:]
-            parts[part].append((np.asarray(Image.open(archive.extractfile(member))), label))
+            # Pillow 13.1 asks an open file for its descriptor, which an archive's member lacks.
+            file = BytesIO(archive.extractfile(member).read())
+            parts[part].append((np.asarray(Image.open(file)), label))
     return [[np.array(column) for column in zip(*part, strict=True)] for part in parts.values()]
 
 
