@@ -130,12 +130,13 @@ def test_a_short_last_batch_keeps_nothing_of_the_gradient_before_it(name):
     network, x, targets = problem(NETWORKS[name], rows=17)
     apart = copy.deepcopy(network)
     options = {"batch_size": 16, "epochs": 1, "shuffle": False, "precision": "float32"}
-    network.train(x, targets, learning_rate=0.1, **options)
-    apart.train(x[:16], targets[:16], learning_rate=0.1, **options)
+    network.train(x, targets, **options)
+    apart.train(x[:16], targets[:16], **options)
+    before = copy.deepcopy(apart).parameters
+    apart.train(x[16:], targets[16:], **options)
     share = 1 / 16 if network.architecture.has_batch_norm else 1
-    apart.train(x[16:], targets[16:], learning_rate=0.1 * share, **options)
-    learned = {name: apart.parameters[name] for name in network.architecture.learned}
-    assert_close({name: network.parameters[name] for name in learned}, learned, 1e-5)
+    expected = {key: old + share * (apart.parameters[key] - old) for key, old in before.items()}
+    assert_close(network.parameters, expected, 1e-5)
 
 
 def test_a_last_batch_of_one_image_counts_for_one_image():
