@@ -205,6 +205,18 @@ def test_a_batch_with_a_huge_input_stays_in_float32(outlier):
     np.testing.assert_equal(auto, exact)
 
 
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+def test_prefetching_changes_no_bit(monkeypatch, precision):
+    network, (x, y, _, _) = Network([300, 280, 70, 3], seed=0), problem([300, 3], "linear", 40)
+    monkeypatch.setattr("bouton.network.workspace._AVX2_PREFETCH_FROM", 0)
+    gradients = []
+    for prefetches in False, True:
+        monkeypatch.setattr(Architecture, "overflows_cache", prefetches)
+        with always_int16:
+            gradients.append(gradient_of(network, x, y, precision=precision))
+    np.testing.assert_equal(*gradients)
+
+
 def test_packed_moments_follow_the_reference_while_the_variance_slowly_decays(monkeypatch):
     monkeypatch.setattr(Architecture, "overflows_cache", True)
     x = np.random.default_rng(0).uniform(0.5, 1.5, (3000, 9))

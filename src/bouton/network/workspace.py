@@ -24,7 +24,7 @@ from bouton.network.sources import Block
 # Weights times rows in one call of a kernel: some tens of milliseconds at most.
 _SLICE_WORK = 3 * 10**8
 # Parameters. With AVX2 the L3 cache keeps up with the products, and prefetching from it costs 5%.
-_PREFETCH_FROM = 1_000_000 if LANES == 8 else 100_000
+_AVX2_PREFETCH_FROM = 1_000_000
 
 
 class Workspace:
@@ -84,7 +84,8 @@ class Workspace:
             layer.stride = row_stride(round_up(width, LANES) + 1)
 
         job.micro_batch_rows, job.input_width = micro_batch_rows, architecture.sizes[0]
-        job.threads, job.prefetches = 1, architecture.parameter_count > _PREFETCH_FROM
+        cache_keeps_up = LANES == 8 and architecture.parameter_count <= _AVX2_PREFETCH_FROM
+        job.threads, job.prefetches = 1, architecture.overflows_cache and not cache_keeps_up
         job.batch_targets = self._hold(self._new_buffer("targets", len(self.layers) - 1))
         job.batch_weights = self._hold(aligned_zeros(micro_batch_rows))
         self.loss_parameters = aligned_zeros(self.layers[-1].stride)[: self.layers[-1].width]
